@@ -4,9 +4,10 @@ export CARGO_TARGET_DIR ?= $(LAKELOOM_CACHE)/target
 export LAKELOOM_PYTHON := $(LAKELOOM_CACHE)/python/bin/python
 LAKELOOM := $(CARGO_TARGET_DIR)/debug/lakeloom
 PYTHON_TOOLS := $(LAKELOOM_CACHE)/python/requirements.txt
+BENCH_TOOLS := $(LAKELOOM_CACHE)/bench/requirements.txt
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site playground test lint release
+.PHONY: run build wasm site playground test lint bench release
 
 run: build
 	rm -rf dist/example
@@ -41,6 +42,11 @@ lint: wasm web/node_modules $(PYTHON_TOOLS)
 	scripts/require shellcheck
 	shellcheck scripts/* .ci/run
 
+# For example: make bench BENCH_OPTIONS='--scale 0.1 --only build,append'
+bench: $(BENCH_TOOLS)
+	cargo build --locked --release --package lakeloom
+	$(LAKELOOM_CACHE)/bench/bin/python -m bench --bin $(CARGO_TARGET_DIR)/release/lakeloom $(BENCH_OPTIONS)
+
 release: site
 	cargo build --locked --release --package lakeloom
 	cp $(CARGO_TARGET_DIR)/release/lakeloom dist/lakeloom
@@ -50,6 +56,8 @@ web/node_modules: web/package-lock.json
 	touch $@
 
 $(PYTHON_TOOLS): tests/requirements.txt
+$(BENCH_TOOLS): bench/requirements.txt
+$(PYTHON_TOOLS) $(BENCH_TOOLS):
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
 	cp $< $@

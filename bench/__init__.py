@@ -1,0 +1,1 @@
+"""Lakeloom beside DuckDB, on generated data. `make bench` runs it."""

@@ -1,0 +1,69 @@
+"""Runs the scenarios and prints their figures as a Markdown table."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from . import report, scd2, small_files, star
+from .project import Failure, Project
+
+SCENARIOS = {
+    "build": star.build,
+    "append": star.append,
+    "edit-recent": star.edit_recent,
+    "edit-scattered": star.edit_scattered,
+    "scd2": scd2.apply_changes,
+    "small-files": small_files.load,
+    "steady": star.steady,
+}
+
+
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--bin", type=Path, required=True, metavar="PATH", help="the lakeloom binary")
+    parser.add_argument("--scale", type=float, default=1, help="a fraction of the full size (default: 1)")
+    parser.add_argument(
+        "--only",
+        type=lambda names: list(dict.fromkeys(names.split(","))),
+        default=list(SCENARIOS),
+        metavar="NAME,...",
+        help=f"some of {', '.join(SCENARIOS)}",
+    )
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="DIR",
+        help="leave each project in DIR/NAME, and its state before the last timed update in DIR/NAME.before",
+    )
+    options = parser.parse_args()
+    if not options.bin.is_file():
+        parser.error(f"there is no binary at {options.bin}")
+    if not options.scale > 0:
+        parser.error("--scale must be above 0")
+    for name in options.only:
+        if name not in SCENARIOS:
+            parser.error(f"there is no scenario '{name}'; choose from {', '.join(SCENARIOS)}")
+        if options.keep and any((options.keep / kept).exists() for kept in (name, f"{name}.before")):
+            parser.error(f"{options.keep} already holds the scenario {name}")
+    return options
+
+
+def main() -> None:
+    options = read_options()
+    print(report.HEADER, flush=True)
+    for name in options.only:
+        with tempfile.TemporaryDirectory(prefix="lakeloom-bench-") as scratch:
+            folder = (options.keep or Path(scratch)).resolve() / name
+            project = Project(options.bin.resolve(), folder, keep=bool(options.keep))
+            try:
+                result = SCENARIOS[name](project, options.scale)
+            except Failure as failure:
+                sys.exit(f"{name}: {failure}")
+        print(report.row(name, result), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""A Lakeloom project, driven through the command line."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import measure
+
+
+class Failure(Exception):
+    """Lakeloom failed, or its result is not DuckDB's."""
+
+
+@dataclass(frozen=True)
+class Update:
+    seconds: float
+    peak_bytes: int
+    refreshes: dict[str, str]
+
+
+class Project:
+    def __init__(self, binary: Path, folder: Path, *, keep: bool) -> None:
+        self.folder = folder
+        self._command = [str(binary), "-C", str(folder)]
+        self._keep = keep
+        (folder / "transformations").mkdir(parents=True)
+
+    def define(self, pipeline: str) -> None:
+        (self.folder / "transformations" / "pipeline.sql").write_text(pipeline)
+
+    def sql(self, statements: str) -> str:
+        return _output([*self._command, "sql", "--format", "csv", statements])
+
+    def update(self) -> Update:
+        measured = json.loads(_output([sys.executable, measure.__file__, *self._command, "run", "--json"]))
+        datasets = json.loads(measured["output"])["datasets"]
+        refreshes = {dataset["name"].split(".")[-1]: dataset["refresh"] for dataset in datasets}
+        return Update(measured["seconds"], measured["peak_bytes"], refreshes)
+
+    def last_update(self) -> Update:
+        """An update uses up its changes, so to profile it takes a copy from before."""
+        if self._keep:
+            shutil.copytree(self.folder, self.folder.with_suffix(".before"))
+        return self.update()
+
+
+def _output(command: list[str]) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(f"Lakeloom ended with status {done.returncode}\n{done.stderr}{done.stdout}")
+    return done.stdout

@@ -9,6 +9,7 @@ mod dataframes;
 mod file_forms;
 mod function_list;
 mod golden;
+mod incremental_model;
 mod lessons;
 mod other_engines;
 mod spark_answers;

@@ -8,12 +8,15 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::streaming::StreamingTable;
 use datafusion::common::{DFSchema, TableReference};
+use datafusion::config::ConfigOptions;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::DataFusionError;
 use datafusion::execution::context::ExecutionProps;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
@@ -31,31 +34,57 @@ pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 pub const BATCH_ROWS: usize = 8192;
 
 #[derive(Clone)]
-pub struct Engine(Arc<SessionState>);
+pub struct Engine {
+    state: Arc<SessionState>,
+    memory: usize,
+}
 
 impl Engine {
-    /// With one thread, rows come in the order in which they are stored.
-    pub fn new(threads: usize) -> Self {
+    /// Sorts, aggregates and joins share `memory` bytes, and go on to temporary files beyond that.
+    pub fn new(threads: usize, memory: usize) -> Result<Self> {
         let mut config = SessionConfig::new().with_target_partitions(threads).with_batch_size(BATCH_ROWS);
         let options = config.options_mut();
         options.execution.skip_physical_aggregate_schema_check = true;
         options.optimizer.enable_leaf_expression_pushdown = false;
         options.optimizer.enable_dynamic_filter_pushdown = false;
         options.optimizer.enable_join_dynamic_filter_pushdown = false;
-        Self(Arc::new(SessionStateBuilder::new().with_config(config).build()))
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory))).build_arc()?;
+        let state = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build();
+        Ok(Self { state: Arc::new(state), memory })
+    }
+
+    fn with(&self, change: impl FnOnce(&mut ConfigOptions)) -> Self {
+        let mut state = SessionState::clone(&self.state);
+        change(state.config_mut().options_mut());
+        Self { state: Arc::new(state), memory: self.memory }
+    }
+
+    /// An engine whose rows come in the order in which they are stored.
+    pub fn ordered(&self) -> Self {
+        self.with(|options| options.execution.target_partitions = 1)
+    }
+
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// The optimized plan, in which each subquery has become a join if it can.
+    pub fn with_subqueries_as_joins(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+        let engine = self.with(|options| options.optimizer.enable_physical_uncorrelated_scalar_subquery = false);
+        Ok(engine.state.optimize(plan)?)
     }
 
     pub fn threads(&self) -> usize {
-        self.0.config().target_partitions()
+        self.state.config().target_partitions()
     }
 
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
-        let physical = self.0.create_physical_plan(plan).await.map_err(in_plain_words)?;
+        let physical = self.state.create_physical_plan(plan).await.map_err(in_plain_words)?;
         if self.threads() > 1 {
-            return Ok(execute_stream(physical, self.0.task_ctx())?.err_into().boxed());
+            return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());
         }
         // In a task of its own, so that the next batch is computed while the last one is written.
-        let mut parts = stream::iter(execute_stream_partitioned(physical.clone(), self.0.task_ctx())?).flatten();
+        let mut parts = stream::iter(execute_stream_partitioned(physical.clone(), self.state.task_ctx())?).flatten();
         let mut ahead = RecordBatchReceiverStream::builder(physical.schema(), 2);
         let sender = ahead.tx();
         ahead.spawn(async move {
@@ -95,6 +124,19 @@ fn in_plain_words(error: DataFusionError) -> Error {
 
 pub fn scan(table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
     Ok(LogicalPlanBuilder::scan(TableReference::bare("input"), provider_as_source(table), None)?.build()?)
+}
+
+/// Whether `scan` is the one from which the rows of `plan` come, however the optimizer has changed it.
+pub fn is_scan_of(scan: &TableScan, plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::TableScan(own) => Arc::ptr_eq(&own.source, &scan.source),
+        _ => plan.inputs().into_iter().any(|input| is_scan_of(scan, input)),
+    }
+}
+
+/// In bytes. A slice counts for its own rows only.
+pub fn size_of(batch: &RecordBatch) -> usize {
+    batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or_default()).sum()
 }
 
 pub fn scan_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {

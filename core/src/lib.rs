@@ -6,7 +6,7 @@
 //! 2. [`sql`] parses statements, and resolves queries into DataFusion plans. [`bind`] supplies their inputs.
 //! 3. [`graph`] orders the datasets and gives each its columns, or reports every error.
 //! 4. [`plan`] decides for each dataset whether to refresh it, and says why.
-//! 5. [`refresh`] makes one commit for each, and a [`report`].
+//! 5. [`refresh`] makes one commit for each, and a [`report`]. [`incremental`] computes what changes in a view.
 //!
 //! [`commands`] runs the statements of scripts, and [`python`] takes both kinds of SQL from Python code.
 //! Under all of them lie [`table`], [`catalog`] and [`files`],
@@ -21,6 +21,7 @@ pub mod error;
 pub mod files;
 pub mod graph;
 pub mod host;
+pub mod incremental;
 pub mod lakehouse;
 pub mod location;
 pub mod name;

@@ -14,9 +14,21 @@ use crate::table::{ColumnMeta, DataFile, PRIVATE_FOLDER};
 pub struct Progress {
     /// Of a materialized view.
     pub basis: Option<Basis>,
+    /// Of one that can be refreshed incrementally.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Steps>,
     /// Of a streaming table, by flow. A removed flow stays, so that it goes on if it comes back.
     pub flows: BTreeMap<String, FlowProgress>,
     pub cdc: Option<CdcState>,
+}
+
+/// What an incremental refresh goes on from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Steps {
+    /// A digest of the view's plan.
+    pub signature: String,
+    /// The rows of each step that keeps them.
+    pub kept: Vec<Vec<DataFile>>,
 }
 
 /// Everything that a view's rows depend on.
@@ -111,7 +123,8 @@ impl Progress {
 
     pub fn state_files(&self) -> impl Iterator<Item = &DataFile> {
         let operators = self.flows.values().flat_map(|flow| &flow.operators).flat_map(|operator| &operator.files);
-        operators.chain(self.cdc.iter().flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)))
+        let kept = self.steps.iter().flat_map(|steps| steps.kept.iter().flatten());
+        operators.chain(kept).chain(self.cdc.iter().flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)))
     }
 }
 

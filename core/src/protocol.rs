@@ -20,7 +20,7 @@ use crate::refresh::Selection;
 use crate::report::{Observer, Report};
 use crate::rows;
 use crate::sql::{functions, types};
-use crate::table::Writer;
+use crate::table::Encoder;
 use crate::workspace::{Options, Workspace};
 
 #[derive(Deserialize)]
@@ -179,11 +179,11 @@ async fn spreadsheet(Rows { schema, mut batches, dialect }: Rows) -> Result<Vec<
 }
 
 async fn parquet(Rows { schema, mut batches, .. }: Rows) -> Result<Vec<u8>> {
-    let mut writer = Writer::parquet(schema.clone())?;
+    let mut writer = Encoder::new(schema.clone());
     while let Some(batch) = batches.try_next().await? {
-        writer.write(&relabel(&schema, &batch)?)?;
+        writer.write(relabel(&schema, &batch)?)?;
     }
-    Ok(writer.into_inner()?)
+    Ok(writer.finish().await?.0)
 }
 
 /// Every table that exists, and every view that can be resolved.

@@ -83,6 +83,9 @@ pub struct DatasetReport {
     pub inputs: Vec<InputReport>,
     pub expectations: Vec<ExpectationReport>,
     pub error: Option<String>,
+    /// Whether a view's rows are what its query gives, if that was checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,6 +141,7 @@ impl DatasetReport {
             inputs: Vec::new(),
             expectations: Vec::new(),
             error: None,
+            verified: None,
         }
     }
 }

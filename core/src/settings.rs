@@ -24,6 +24,10 @@ const PLATFORM_KEYS: &str = "allow_duplicate_names budget_policy_id channel clus
 /// The name of a pipeline that has none and keeps its lakehouse to itself, so that its folder can move.
 const UNNAMED: &str = "pipeline";
 
+pub const MEMORY: &str = "lakeloom.memory";
+const DEFAULT_MEMORY: usize = 1 << 30;
+const MIN_MEMORY: usize = 64 << 20;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct SettingsFile {
@@ -63,6 +67,8 @@ pub struct Settings {
     pub conf: Conf,
     /// Prefixes of platform paths, and the folders that stand for them.
     pub paths: BTreeMap<String, String>,
+    /// In bytes.
+    pub memory: usize,
 }
 
 impl Settings {
@@ -93,6 +99,7 @@ impl Settings {
             },
             storage: file.storage,
             libraries: patterns.collect(),
+            memory: conf.get(MEMORY).map_or(Ok(DEFAULT_MEMORY), |size| memory(size))?,
             conf,
             paths: file.paths.unwrap_or_default(),
         })
@@ -101,6 +108,21 @@ impl Settings {
     /// Whether this pipeline may write what `owner` made. Naming a pipeline keeps its datasets.
     pub fn owns(&self, owner: &str) -> bool {
         owner == self.name || (owner == UNNAMED && self.storage.is_none())
+    }
+}
+
+/// A size as Spark spells it: `512m`, `4g` or `4GB`.
+fn memory(size: &str) -> Result<usize> {
+    let text = size.to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = match unit.trim_end_matches(['i', 'b']) {
+        "m" => Some(1 << 20),
+        "g" => Some(1 << 30),
+        _ => None,
+    };
+    match number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| (number * f64::from(unit)) as usize) {
+        Some(bytes @ MIN_MEMORY..) => Ok(bytes),
+        _ => bail!(Invalid, "`{MEMORY}` is a size of at least {}m, such as 512m or 4g, not '{size}'", MIN_MEMORY >> 20),
     }
 }
 

@@ -54,9 +54,10 @@ impl Workspace {
         let settings = Settings::load(&folder, options.conf, &diagnostics).await?;
         let session = Session::new(&settings);
         let now = Dialect::of(&settings.conf)?.apply(|| options.now.as_deref().map(calendar::instant)).transpose()?;
+        let engine = Engine::new(host.parallelism(), settings.memory)?;
         let project = Arc::new(Project {
-            engine: Engine::new(host.parallelism()),
-            ordered_engine: Engine::new(1),
+            ordered_engine: engine.ordered(),
+            engine,
             host,
             folder,
             settings,

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use datafusion::arrow::array::{AsArray, BooleanArray, RecordBatch};
 use datafusion::arrow::compute::{and, filter_record_batch, not};
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::{Binder, Purpose};
-use crate::engine::{self, Opener};
+use crate::engine::{self, Engine, Opener};
 use crate::error::{Kind, Result, count};
 use crate::name::{SchemaName, TableName, same};
 use crate::report::{ExpectationReport, word};
@@ -19,7 +20,7 @@ use crate::sql::ast::{Action, Rule};
 use crate::sql::functions::operators::holds;
 use crate::sql::lexer;
 use crate::sql::relation::{Column, Relation};
-use crate::sql::value::Value;
+use crate::sql::value::{Value, balanced};
 
 /// How many of the rows that break a rule are kept, and how much of each.
 const SAMPLES: usize = 20;
@@ -92,6 +93,38 @@ impl Tally {
     }
 }
 
+/// The place in a query where a dataset's rules are applied.
+pub struct Check {
+    pub tally: Arc<Tally>,
+    /// The rows, and after their columns whether each rule holds.
+    pub verdicts: LogicalPlan,
+    /// What the query reads in their place.
+    pub passed: LogicalPlan,
+    engine: Engine,
+    named: SchemaRef,
+    ids: SchemaRef,
+}
+
+impl Check {
+    /// Those of the rows with their `verdicts` that get through. All are counted, whatever is done with them later.
+    pub fn counted(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
+        let (engine, named, tally) = (self.engine.clone(), self.named.clone(), self.tally.clone());
+        let open: Opener = Box::new(move || {
+            let (plan, engine, named, tally) = (verdicts.clone(), engine.clone(), named.clone(), tally.clone());
+            let batches = stream::once(async move { engine.run(&plan).await }).try_flatten();
+            batches.map(move |batch| tally.sift(&batch?, &named)).boxed()
+        });
+        engine::scan_streams(self.ids.clone(), [open])
+    }
+
+    /// The same for rows that an earlier refresh has counted. They keep their verdicts.
+    pub fn passing(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
+        let holds = verdicts.schema().columns().into_iter().skip(self.ids.fields().len()).zip(&self.tally.rules);
+        let needed = holds.filter(|(_, rule)| rule.action == Action::Drop).map(|(holds, _)| Expr::Column(holds));
+        Ok(LogicalPlanBuilder::new(verdicts).filter(balanced(needed.collect(), Operator::And))?.build()?)
+    }
+}
+
 fn shortened(row: String) -> String {
     if row.len() <= SAMPLE_BYTES {
         row
@@ -101,7 +134,7 @@ fn shortened(row: String) -> String {
 }
 
 impl Binder<'_> {
-    /// The rows that the rules let through. Their tally joins [`super::Reads::tallies`].
+    /// The rows that the rules let through. The check joins [`super::Reads::checks`].
     pub fn expect(
         &mut self,
         rows: Relation,
@@ -137,17 +170,15 @@ impl Binder<'_> {
             rules: rules.to_vec(),
             counts: Mutex::new(Counts { rules: rules.iter().map(blank).collect(), dropped: 0 }),
         });
-        self.reads.tallies.push(tally.clone());
-
         let verdicts = conditions
             .into_iter()
             .map(|condition| (Column::new("", condition.ty), Value::boolean(holds(condition.expr))));
-        let (plan, engine, named) = (rows.clone().extend(verdicts)?.plan, self.engine.clone(), rows.schema());
-        let open: Opener = Box::new(move || {
-            let (plan, engine, named, tally) = (plan.clone(), engine.clone(), named.clone(), tally.clone());
-            let batches = stream::once(async move { engine.run(&plan).await }).try_flatten();
-            batches.map(move |batch| tally.sift(&batch?, &named)).boxed()
-        });
-        rows.with_rows_of(engine::scan_streams(rows.schema_by_id(), [open])?)
+        let (verdicts, engine) = (rows.clone().extend(verdicts)?.plan, self.engine.clone());
+        let mut check =
+            Check { tally, engine, named: rows.schema(), ids: rows.schema_by_id(), passed: verdicts.clone(), verdicts };
+        check.passed = check.counted(check.verdicts.clone())?;
+        let passed = rows.with_rows_of(check.passed.clone());
+        self.reads.checks.push(Arc::new(check));
+        passed
     }
 }

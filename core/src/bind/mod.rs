@@ -9,12 +9,13 @@ mod files;
 mod stream;
 mod table;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use datafusion::arrow::datatypes::SchemaRef;
-pub use expectations::Tally;
+use datafusion::logical_expr::LogicalPlan;
+pub use expectations::{Check, Tally};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
@@ -30,7 +31,7 @@ use crate::sql::dialect::Dialect;
 use crate::sql::relation::{Column, Delivery, Relation};
 use crate::sql::resolve::{Effects, Resolver};
 use crate::sql::{lexer, parser};
-use crate::table::ColumnMeta;
+use crate::table::{ColumnMeta, Snapshot};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
@@ -117,15 +118,25 @@ pub struct Reads {
     pub definition: Vec<String>,
     /// The inputs that are read whole.
     pub inputs: BTreeMap<String, InputState>,
+    /// Each place where one of those is a table that is read as it stands.
+    pub tables: Vec<TableRead>,
+    /// The tables among them whose past is read: an earlier version, or their changes.
+    pub histories: BTreeSet<String>,
     /// Where each stream stands once its new rows are taken.
     pub offsets: BTreeMap<String, Offset>,
     /// A phrase for each stream that has new rows.
     pub news: Vec<String>,
     /// How many rows each table or path offers. For files, that is known once they are read.
     pub rows: BTreeMap<String, Arc<AtomicU64>>,
-    pub tallies: Vec<Arc<Tally>>,
+    pub checks: Vec<Arc<Check>>,
     /// The inputs of the outermost query.
     pub direct: Vec<Direct>,
+}
+
+pub struct TableRead {
+    pub name: String,
+    pub snapshot: Snapshot,
+    pub rows: LogicalPlan,
 }
 
 pub struct Direct {

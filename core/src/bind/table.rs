@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::stream::StreamOptions;
-use super::{Binder, Purpose};
+use super::{Binder, Purpose, TableRead};
 use crate::error::{At, Kind, Result, bail};
 use crate::files::Given;
 use crate::name::{SchemaName, TableName};
@@ -81,10 +81,7 @@ impl Binder<'_> {
         let rows = match self.planned(name, options.change_feed) {
             Some(planned) => planned?,
             None if input.stream => self.stream(&name.to_string(), self.open(name).await?, &options).await?,
-            None => {
-                let table = self.travel(self.open(name).await?, as_of, schema).await?;
-                self.read_whole(&name.to_string(), &table)?
-            }
+            None => self.read_whole(&name.to_string(), self.open(name).await?, as_of, schema).await?,
         };
         Ok(Relation { delivery, ..rows })
     }
@@ -103,18 +100,27 @@ impl Binder<'_> {
         let options = self.stream_options(as_of, input, schema)?;
         let rows = match input.stream {
             true => Relation { delivery: Delivery::Append, ..self.stream(path, table, &options).await? },
-            false => {
-                let table = self.travel(table, as_of, schema).await?;
-                self.read_whole(path, &table)?
-            }
+            false => self.read_whole(path, table, as_of, schema).await?,
         };
         Ok((path.to_owned(), rows))
     }
 
-    fn read_whole(&mut self, name: &str, table: &Snapshot) -> Result<Relation> {
-        self.depend_on(name, table);
-        self.reads.rows.insert(name.to_owned(), Arc::new(row_count(&table.files).into()));
-        table.read()
+    async fn read_whole(
+        &mut self,
+        name: &str,
+        table: Snapshot,
+        as_of: Option<&AsOf>,
+        schema: &SchemaName,
+    ) -> Result<Relation> {
+        let snapshot = self.travel(table, as_of, schema).await?;
+        self.depend_on(name, &snapshot);
+        self.reads.rows.insert(name.to_owned(), Arc::new(row_count(&snapshot.files).into()));
+        let (name, rows) = (name.to_owned(), snapshot.read()?);
+        match as_of {
+            None => self.reads.tables.push(TableRead { name, snapshot, rows: rows.plan.clone() }),
+            Some(_) => self.reads.histories.extend([name]),
+        }
+        Ok(rows)
     }
 
     fn depend_on(&mut self, name: &str, table: &Snapshot) {
@@ -180,6 +186,7 @@ impl Binder<'_> {
         }
         self.note_missing_feed(&name.to_string(), &table);
         self.depend_on(&name.to_string(), &table);
+        self.reads.histories.insert(name.to_string());
         let commits = changes::commits(self.lakehouse.project.tables(), &table, versions[0]..=versions[1]).await?;
         Ok((name.to_string(), changes::feed(&table, &commits)?))
     }

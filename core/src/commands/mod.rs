@@ -22,8 +22,10 @@ pub use save::{Destination, save};
 use crate::bind::{Binder, Names, Purpose};
 use crate::engine::Batches;
 use crate::error::{At, Kind, Result};
+use crate::graph::Definitions;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
+use crate::refresh;
 use crate::report::Observer;
 use crate::settings::{Conf, Settings};
 use crate::source;
@@ -111,6 +113,10 @@ impl Command<'_> {
             StatementKind::Drop { kind, name, if_exists } => self.drop(*kind, name, *if_exists).await?,
             StatementKind::Alter { name, change } => self.alter(name, change).await?,
             StatementKind::Refresh { name, full } => self.refresh(name, *full).await?,
+            StatementKind::ExplainRefresh(name) => {
+                let definitions = Definitions::load(&self.lakehouse.project).await?;
+                return Ok(self.listing(refresh::explain(&self.lakehouse, definitions, &self.name(name)?).await?));
+            }
             StatementKind::Insert(insert) => self.insert(insert).await?,
             StatementKind::Merge(merge) => self.merge(merge).await?,
             StatementKind::Truncate(name) => self.truncate(name).await?,

@@ -2,15 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
+use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::Update;
 use crate::bind::Purpose;
 use crate::error::{At, Kind, Result};
-use crate::graph::{self, Dataset, Past, Prepared, PreparedFlow};
+use crate::graph::{self, Dataset, Past, PreparedFlow};
 use crate::location::Location;
-use crate::plan::{self, Decision};
+use crate::plan::{self, Decision, Demand};
 use crate::progress::Progress;
 use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh, Status};
 use crate::sql::ast::ObjectKind;
@@ -56,11 +57,25 @@ impl Update {
         full: bool,
         report: &mut DatasetReport,
     ) -> Result<()> {
-        self.try_refresh(dataset, root, full, report).await?;
+        match self.try_refresh(dataset, root, &if full { Demand::Full } else { Demand::UpToDate }, report).await {
+            // Vacuumed files, say, or a change that outgrows the memory. If the query is at fault, it fails again.
+            Err(error)
+                if report.refresh == Refresh::Incremental
+                    && dataset.kind != ObjectKind::StreamingTable
+                    && !matches!(error.kind, Kind::Violation | Kind::Conflict) =>
+            {
+                *report = DatasetReport {
+                    started_ms: report.started_ms,
+                    ..DatasetReport::new(report.name.clone(), dataset.kind)
+                };
+                self.try_refresh(dataset, root, &Demand::Again(error), report).await?;
+            }
+            result => result?,
+        }
         for flow in &dataset.later_snapshots {
             let mut step = DatasetReport::new(report.name.clone(), dataset.kind);
             let next = Dataset { flows: vec![flow.clone()], later_snapshots: Vec::new(), ..dataset.clone() };
-            self.try_refresh(&next, root, false, &mut step).await?;
+            self.try_refresh(&next, root, &Demand::UpToDate, &mut step).await?;
             report.rows_written += step.rows_written;
             report.rows_deleted += step.rows_deleted;
             report.version = step.version;
@@ -72,10 +87,10 @@ impl Update {
         &self,
         dataset: &Dataset,
         root: &Location,
-        full: bool,
+        demand: &Demand,
         report: &mut DatasetReport,
     ) -> Result<()> {
-        let base = self.lakehouse.snapshot(root).await?;
+        let (base, full) = (self.lakehouse.snapshot(root).await?, matches!(demand, Demand::Full));
         report.version = base.as_ref().map(|base| base.version);
         let past = if full { Past::default() } else { graph::past_of(&self.lakehouse, dataset).await? };
         let mut prepared = graph::prepare(&self.lakehouse, &self.names, dataset, &past, Purpose::Refresh).await?;
@@ -100,7 +115,7 @@ impl Update {
         let progress = if is_stream {
             job.streaming_table(&prepared, &past, &stored).await
         } else {
-            job.view(&prepared, &stored, full).await
+            job.view(&prepared, &stored, demand).await
         };
         discard(root, &job.spare_files).await;
         let progress = job.transaction.unless_failed(progress).await?;
@@ -118,20 +133,9 @@ impl Job<'_> {
         }
     }
 
-    async fn view(&mut self, prepared: &Prepared, stored: &Progress, full: bool) -> Result<Progress> {
-        let flow = &prepared.flows[0];
-        let basis = plan::basis(&self.update.lakehouse, &prepared.metadata, flow);
-        self.start(plan::for_view(&self.update.lakehouse, &basis, stored.basis.as_ref(), full).await?);
-        if self.report.refresh == Refresh::None {
-            return Ok(stored.clone());
-        }
-        self.append(flow).await?;
-        Ok(Progress { basis: Some(basis), ..Progress::default() })
-    }
-
-    pub async fn append(&mut self, flow: &PreparedFlow) -> Result<()> {
+    pub async fn append(&mut self, flow: &PreparedFlow, rows: &LogicalPlan) -> Result<()> {
         let before = self.report.rows_written;
-        let mut batches = flow.engine.run(&flow.rows.plan).await?;
+        let mut batches = flow.engine.run(rows).await?;
         while let Some(batch) = batches.try_next().await? {
             self.transaction.add(&batch).await?;
             self.report.rows_written += batch.num_rows() as u64;
@@ -148,9 +152,9 @@ impl Job<'_> {
         // A view that is read twice is checked twice.
         let counts = prepared
             .reads
-            .tallies
+            .checks
             .iter()
-            .map(|tally| tally.counts())
+            .map(|check| check.tally.counts())
             .unique_by(|counts| counts.rules.first().map(|rule| rule.dataset.clone()));
         let counts = counts.collect_vec();
         let (rules, dropped) =
@@ -185,7 +189,7 @@ impl Job<'_> {
             inputs: prepared.reads.direct.iter().map(|input| input.name.clone()).unique().collect(),
             expectations: rules.map(|rule| ExpectationReport { samples: Vec::new(), ..rule.clone() }).collect(),
         });
-        prepared.reads.tallies.iter().try_for_each(|tally| tally.verdict())
+        prepared.reads.checks.iter().try_for_each(|check| check.tally.verdict())
     }
 
     async fn commit(mut self, progress: Progress, stored: &Progress) -> Result<()> {

@@ -2,15 +2,19 @@
 
 mod cdc;
 mod dataset;
+mod explain;
 mod metrics;
 mod selection;
 mod stateful;
 mod streaming;
+mod verify;
+mod view;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+pub use explain::explain;
 pub use selection::Selection;
 use tokio::task::JoinSet;
 
@@ -32,6 +36,7 @@ pub struct Update {
     observer: Observer,
     /// By the host's clock, which moves even when the update's is fixed.
     started: DateTime<Utc>,
+    verifies: bool,
 }
 
 pub fn nothing_defined() -> Error {
@@ -69,7 +74,8 @@ pub async fn run(
         return Ok(Report { status: Status::Failed, ..report });
     }
     report.inactive = lakehouse.update_catalog(|catalog| register(catalog, &graph, &project.settings)).await?;
-    let update = Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started });
+    let update =
+        Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started, verifies: selection.verify });
     report.datasets = update.schedule(&graph, &chosen.datasets, &chosen.resets).await?;
     update.finish(report).await
 }
@@ -106,7 +112,7 @@ fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result
 
 impl Update {
     pub fn new(lakehouse: Arc<Lakehouse>, observer: Observer) -> Self {
-        Self { started: lakehouse.project.host.now(), lakehouse, names: Names::default(), observer }
+        Self { started: lakehouse.project.host.now(), lakehouse, names: Names::default(), observer, verifies: false }
     }
 
     fn elapsed_ms(&self) -> u64 {
@@ -160,8 +166,17 @@ impl Update {
                     let (update, dataset, root, full) =
                         (self.clone(), dataset.clone(), self.root_of(dataset)?, resets.contains(&name));
                     running.spawn(async move {
-                        let (report, result) = update.refresh(&dataset, &root, full).await;
-                        update.lakehouse.project.diagnostics.check(result);
+                        let (mut report, result) = update.refresh(&dataset, &root, full).await;
+                        let diagnostics = &update.lakehouse.project.diagnostics;
+                        if diagnostics.check(result).is_some()
+                            && update.verifies
+                            && dataset.kind != ObjectKind::StreamingTable
+                        {
+                            report.verified = match diagnostics.check(update.verify(&dataset, &root).await) {
+                                Some(was_compared) => was_compared.then_some(true),
+                                None => Some(false),
+                            };
+                        }
                         (name, report)
                     });
                     continue;
@@ -191,7 +206,7 @@ impl Update {
 
     /// Records the update in the event log and in `dbo.sys_dq_metrics`.
     pub async fn finish(&self, mut report: Report) -> Result<Report> {
-        if report.datasets.iter().any(|dataset| dataset.status == Status::Failed) {
+        if report.datasets.iter().any(|dataset| dataset.status == Status::Failed || dataset.verified == Some(false)) {
             report.status = Status::Failed;
         }
         report.duration_ms = self.elapsed_ms();

@@ -17,6 +17,8 @@ pub struct Selection {
     pub refresh: Vec<String>,
     pub full_refresh: Vec<String>,
     pub full_refresh_all: bool,
+    /// Compares each refreshed view with what its query gives.
+    pub verify: bool,
 }
 
 #[derive(Default)]

@@ -42,7 +42,7 @@ impl Job<'_> {
             if flow.rows.delivery == Delivery::Complete {
                 self.report.rows_deleted += self.transaction.remove_all();
             }
-            if flow.events.is_some() { cdc_flows.push(flow) } else { self.append(flow).await? }
+            if flow.events.is_some() { cdc_flows.push(flow) } else { self.append(flow, &flow.rows.plan).await? }
         }
         self.apply_changes(prepared, &cdc_flows, past, &mut progress).await?;
         // Whether a snapshot has changed is known only once it is compared.

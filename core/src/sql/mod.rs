@@ -1,7 +1,7 @@
 //! Spark SQL: from text to statements, and from queries to DataFusion plans with Spark's names, types and values.
 
 pub mod ast;
-mod correlation;
+pub mod correlation;
 pub mod dialect;
 pub mod functions;
 mod guard;

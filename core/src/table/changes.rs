@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::lit;
 use datafusion::scalar::ScalarValue;
 
-use super::scan::read_labelled;
+use super::scan::{self, read_labelled};
 use super::{ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore};
 use crate::error::{Result, bail};
 use crate::sql::relation::Relation;
@@ -24,6 +24,9 @@ pub enum ChangeType {
 }
 
 impl ChangeType {
+    pub const ARRIVING: [Self; 2] = [Self::Insert, Self::UpdatePostimage];
+    pub const LEAVING: [Self; 2] = [Self::Delete, Self::UpdatePreimage];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Insert => "insert",
@@ -68,14 +71,25 @@ pub async fn history(store: &dyn TableStore, table: &Snapshot, limit: usize) -> 
     Ok(commits)
 }
 
-/// The change feed of these commits, in their order.
-pub fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
-    let [change_type, labels @ ..] = feed_columns();
+fn of_change_files(table: &Snapshot) -> Result<Metadata> {
     if let Some(column) = feed_columns().iter().find(|column| table.metadata.column(&column.name).is_ok()) {
         bail!(Duplicate, "the table has a column `{}` of its own, which its change feed needs", column.name);
     }
-    let recorded =
-        Metadata { columns: [&table.metadata.columns[..], &[change_type]].concat(), ..(*table.metadata).clone() };
+    let columns = [&table.metadata.columns[..], &feed_columns()[..1]].concat();
+    Ok(Metadata { columns, ..(*table.metadata).clone() })
+}
+
+/// The rows of change files that have one of these types, with the table's columns.
+pub fn recorded(table: &Snapshot, files: &[DataFile], types: [ChangeType; 2]) -> Result<Relation> {
+    let rows = scan::read(&table.root, &of_change_files(table)?, files)?;
+    let (columns, label) =
+        (rows.columns[..rows.columns.len() - 1].to_vec(), rows.columns[rows.columns.len() - 1].expr());
+    rows.filter(label.in_list(types.map(|change| lit(change.name())).to_vec(), false))?.keep(&columns)
+}
+
+/// The change feed of these commits, in their order.
+pub fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
+    let ([_, labels @ ..], recorded) = (feed_columns(), of_change_files(table)?);
     let read = |metadata: &Metadata, (version, commit): &(u64, Commit), files: &[DataFile]| {
         let values =
             vec![ScalarValue::from(*version as i64), types::timestamp_value(commit.timestamp.timestamp_micros())];
@@ -91,7 +105,7 @@ pub fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
         if !commit.changes.is_empty() {
             // Rows that go come before rows that arrive, so that CDC by commit version ends on the new row.
             let changes = read(&recorded, entry, &commit.changes)?;
-            let leaving = [ChangeType::Delete, ChangeType::UpdatePreimage].map(|change| lit(change.name()));
+            let leaving = ChangeType::LEAVING.map(|change| lit(change.name()));
             for arrives in [false, true] {
                 let label = changes.columns[table.metadata.columns.len()].expr();
                 parts.push(changes.clone().filter(label.in_list(leaving.to_vec(), arrives))?);

@@ -145,6 +145,12 @@ impl Metadata {
         schema_of(&self.columns)
     }
 
+    /// Whether this table's files give their own values when they are read as files of the `later` table.
+    pub fn reads_as(&self, later: &Self) -> bool {
+        let stays = |old: &ColumnMeta| later.columns.iter().any(|new| new.name == old.name && new.ty == old.ty);
+        self.partitioned_by == later.partitioned_by && self.columns.iter().all(stays)
+    }
+
     pub fn column(&self, name: &str) -> Result<&ColumnMeta> {
         self.columns.iter().find(|column| same(&column.name, name)).ok_or_else(|| {
             let error = Kind::NotFound.error(format!("the table has no column `{name}`"));

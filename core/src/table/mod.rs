@@ -2,10 +2,14 @@
 //!
 //! The core reads and writes the files. A [`TableStore`] keeps only the log.
 
+pub mod bag;
 pub mod changes;
+mod encoder;
 mod identity;
 mod journal;
+pub mod keys;
 mod metadata;
+pub mod rewrite;
 pub mod scan;
 pub mod statistics;
 mod transaction;
@@ -17,6 +21,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+pub use encoder::Encoder;
 pub use journal::Journal;
 pub use metadata::{CHANGE_FEED, ColumnMeta, Metadata, schema_of};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
@@ -14,18 +14,21 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, Pa
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::{Expr, Operator, TableProviderFilterPushDown as Pushdown};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
-use super::{ColumnMeta, DataFile, Metadata, Snapshot, row_count, schema_of};
+use super::keys::Wanted;
+use super::statistics::{has_range, may_hold, row_count};
+use super::{ColumnMeta, DataFile, Metadata, Snapshot, schema_of};
 use crate::engine;
 use crate::error::Result;
 use crate::location::Location;
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::relation::Relation;
+use crate::sql::value::balanced;
 
 impl Snapshot {
     pub fn read(&self) -> Result<Relation> {
@@ -47,15 +50,15 @@ pub fn read_labelled(
     let (partitions, stored): (Vec<_>, Vec<_>) =
         metadata.columns.iter().cloned().partition(|it| metadata.partitioned_by.contains(&it.name));
     let constants: Vec<FieldRef> = schema_of(&[&partitions, labels].concat()).fields().to_vec();
-    let rows = files.iter().map(|(file, _)| row_count(std::slice::from_ref(file))).sum::<u64>();
-    let located = files.into_iter().map(|(file, labels)| {
-        let values = partitions.iter().map(|column| partition_value(&file, column)).chain(labels.into_iter().map(Ok));
+    let (files, labels_of_files): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    let located = files.iter().zip(labels_of_files).map(|(file, labels)| {
+        let values = partitions.iter().map(|column| partition_value(file, column)).chain(labels.into_iter().map(Ok));
         let mut located = PartitionedFile::new("", file.size).with_partition_values(values.collect::<Result<_>>()?);
         located.object_meta.location = root.join(&file.path)?.path;
         Ok(located)
     });
     let schema = TableSchema::builder(schema_of(&stored)).with_table_partition_cols(constants).build();
-    let table = Files { root: root.clone(), schema, files: located.collect::<Result<_>>()?, rows: rows as usize };
+    let table = Files { root: root.clone(), schema, located: located.collect::<Result<_>>()?, files };
     let rows = Relation::of(engine::scan(Arc::new(table))?)?;
     let in_order =
         metadata.columns.iter().chain(labels).filter_map(|column| rows.find(&column.name).cloned()).collect_vec();
@@ -81,8 +84,31 @@ pub fn read_with_file_index(snapshot: &Snapshot, files: &[DataFile]) -> Result<R
 struct Files {
     root: Location,
     schema: TableSchema,
-    files: Vec<PartitionedFile>,
-    rows: usize,
+    files: Vec<DataFile>,
+    /// The same files, with the values that they do not store.
+    located: Vec<PartitionedFile>,
+}
+
+impl Files {
+    /// The positions of the files that may hold the wanted values.
+    fn candidates(&self, wanted: &[Wanted]) -> Result<Vec<usize>> {
+        let mut candidates = (0..self.files.len()).collect_vec();
+        for keys in wanted {
+            let constant = self.schema.table_partition_cols().iter().position(|field| *field.name() == keys.column);
+            let possible = match constant {
+                Some(index) => keys.holds(self.located.iter().map(|file| file.partition_values[index].clone()))?,
+                None => may_hold(&self.files, &RecordBatch::try_from_iter([(&keys.column, keys.values.clone())])?)?,
+            };
+            candidates.retain(|index| possible[*index]);
+        }
+        Ok(candidates)
+    }
+
+    fn wanted(&self, condition: &Expr) -> Option<Wanted> {
+        let wanted = Wanted::of(condition)?;
+        let ty = self.schema.table_schema().field_with_name(&wanted.column).ok()?.data_type();
+        wanted.in_column_of(ty).filter(|_| has_range(ty))
+    }
 }
 
 #[async_trait]
@@ -95,30 +121,41 @@ impl TableProvider for Files {
         TableType::Base
     }
 
+    fn supports_filters_pushdown(&self, conditions: &[&Expr]) -> datafusion::error::Result<Vec<Pushdown>> {
+        let support = |it: &&Expr| if self.wanted(it).is_some() { Pushdown::Inexact } else { Pushdown::Unsupported };
+        Ok(conditions.iter().map(support).collect())
+    }
+
     async fn scan(
         &self,
         session: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _: &[Expr],
+        conditions: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        if self.files.is_empty() {
+        let wanted = conditions.iter().filter_map(|condition| self.wanted(condition)).collect_vec();
+        let candidates = self.candidates(&wanted)?;
+        if candidates.is_empty() {
             let schema: Schema =
                 projection.map_or_else(|| Ok((*self.schema()).clone()), |columns| self.schema().project(columns))?;
             return Ok(Arc::new(EmptyExec::new(Arc::new(schema))));
         }
         session.runtime_env().register_object_store(&self.root.origin, self.root.store.clone());
-        let groups = self.files.chunks(self.files.len().div_ceil(session.config().target_partitions()));
+        let groups = candidates.chunks(candidates.len().div_ceil(session.config().target_partitions()));
+        let groups = groups.map(|group| group.iter().map(|index| self.located[*index].clone()).collect::<FileGroup>());
         // The planner builds a join's hash table from the side with fewer rows.
-        let statistics = Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(self.rows));
-        let scan = FileScanConfigBuilder::new(
-            ObjectStoreUrl::parse(&self.root.origin)?,
-            Arc::new(ParquetSource::new(self.schema.clone())),
-        )
-        .with_file_groups(groups.map(|files| FileGroup::new(files.to_vec())).collect())
-        .with_statistics(statistics)
-        .with_projection_indices(projection.cloned())?
-        .with_limit(limit);
+        let rows: u64 = candidates.iter().filter_map(|index| row_count(&self.files[*index])).sum();
+        let statistics = Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize));
+        let mut source = ParquetSource::new(self.schema.clone());
+        if !wanted.is_empty() {
+            let ranges = balanced(wanted.iter().map(Wanted::ranges).try_collect()?, Operator::And);
+            source = source.with_predicate(session.create_physical_expr(ranges, &self.schema().try_into()?)?);
+        }
+        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(&self.root.origin)?, Arc::new(source))
+            .with_file_groups(groups.collect())
+            .with_statistics(statistics)
+            .with_projection_indices(projection.cloned())?
+            .with_limit(limit);
         Ok(DataSourceExec::from_data_source(scan.build()))
     }
 }

@@ -19,8 +19,13 @@ use crate::sql::types;
 const COLUMNS_WITH_STATISTICS: usize = 32;
 
 /// Parquet leaves NaN out of a float's range, and Delta has no range for booleans and bytes.
-fn has_range(ty: &DataType) -> bool {
+pub fn has_range(ty: &DataType) -> bool {
     types::digits(ty).is_some() || types::is_datetime(ty) || *ty == DataType::Utf8
+}
+
+/// Some writers pass a decimal's range through a double.
+fn has_exact_range(ty: &DataType) -> bool {
+    has_range(ty) && !matches!(ty, DataType::Decimal128(16.., _))
 }
 
 pub fn describe(footer: &ParquetMetaData, schema: &Schema) -> Result<String> {
@@ -55,7 +60,7 @@ pub fn row_count(file: &DataFile) -> Option<u64> {
 pub fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
     let mut possible = vec![keys.num_rows() > 0; files.len()];
     for (field, values) in
-        keys.schema().fields().iter().zip(keys.columns()).filter(|(field, _)| has_range(field.data_type()))
+        keys.schema().fields().iter().zip(keys.columns()).filter(|(field, _)| has_exact_range(field.data_type()))
     {
         let read = |part| {
             let texts = files.iter().map(|file| lookup(file, &[part, field.name()])).collect_vec();

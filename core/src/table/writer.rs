@@ -1,36 +1,36 @@
 //! Writes batches as Parquet files, a set of them for each partition.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use datafusion::arrow::array::{RecordBatch, StringArray, UInt32Array};
 use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
-use datafusion::parquet::basic::Compression;
-use datafusion::parquet::file::properties::WriterProperties;
+use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
-use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::encoder::{Encoder, ROW_GROUP_ROWS};
 use super::{DataFile, statistics};
-use crate::engine::relabel;
+use crate::engine::{Batches, relabel};
 use crate::error::Result;
 use crate::location::Location;
 use crate::sql::kernels::text::to_text;
 
-const MAX_FILE_BYTES: usize = 128 << 20;
-const ROW_GROUP_ROWS: usize = 128 << 10;
-/// Each open file buffers a row group.
+/// A file is rewritten whole when one of its rows goes, so files are kept small.
+pub const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
+const MAX_FILE_BYTES: usize = 64 << 20;
+/// Of the rows that wait for their row group to fill, in all open files.
+const MAX_WAITING_BYTES: usize = 64 << 20;
+/// So many row groups are encoded at once, while the next rows are computed.
+const ROW_GROUPS_AT_ONCE: usize = 4;
 const MAX_OPEN_FILES: usize = 500;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 type Partition = Vec<Option<String>>;
-/// The mutex only makes a Parquet writer `Sync`.
-type OpenFile = Mutex<ArrowWriter<Vec<u8>>>;
 
 pub struct Writer {
-    root: Location,
+    pub root: Location,
     /// Empty, or ends with a slash.
     folder: String,
     /// Starts each file's name, so that names sort as the files were written.
@@ -38,8 +38,9 @@ pub struct Writer {
     schema: SchemaRef,
     partition_columns: Vec<usize>,
     pub max_file_rows: usize,
-    /// With each file's number of rows.
-    open: IndexMap<Partition, (OpenFile, usize)>,
+    open: IndexMap<Partition, Encoder>,
+    /// Files that take no more rows, but may still be encoding some.
+    full: VecDeque<(Partition, Encoder)>,
     pub written: Vec<DataFile>,
 }
 
@@ -51,23 +52,22 @@ impl Writer {
             prefix: format!("part-{version:08}"),
             partition_columns: partitioned_by.iter().filter_map(|name| schema.index_of(name).ok()).collect(),
             schema,
-            max_file_rows: 8 * ROW_GROUP_ROWS,
+            max_file_rows: MAX_FILE_ROWS,
+            full: VecDeque::new(),
             open: IndexMap::new(),
             written: Vec::new(),
         }
     }
 
-    pub fn parquet(schema: SchemaRef) -> Result<ArrowWriter<Vec<u8>>> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
-            .set_coerce_types(true);
-        let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        Ok(ArrowWriter::try_new_with_options(Vec::new(), schema, options)?)
-    }
-
     fn data_columns(&self) -> Vec<usize> {
         (0..self.schema.fields().len()).filter(|index| !self.partition_columns.contains(index)).collect()
+    }
+
+    pub async fn write_all(&mut self, mut batches: Batches) -> Result<()> {
+        while let Some(batch) = batches.try_next().await? {
+            self.write(&batch).await?;
+        }
+        Ok(())
     }
 
     pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -96,30 +96,43 @@ impl Writer {
     }
 
     async fn write_partition(&mut self, partition: Partition, batch: RecordBatch) -> Result<()> {
-        if !self.open.contains_key(&partition) {
-            if self.open.len() == MAX_OPEN_FILES {
-                self.finish().await?;
-            }
-            self.open.insert(partition.clone(), (Self::parquet(batch.schema())?.into(), 0));
+        if !self.open.contains_key(&partition) && self.open.len() == MAX_OPEN_FILES {
+            self.end_files().await?;
         }
-        let (file, rows) = &mut self.open[&partition];
-        let file = file.get_mut();
-        file.write(&batch)?;
-        *rows += batch.num_rows();
-        if *rows >= self.max_file_rows || file.bytes_written() >= MAX_FILE_BYTES {
-            self.close(&partition).await?;
+        let file = self.open.entry(partition.clone()).or_insert_with(|| Encoder::new(batch.schema()));
+        file.write(batch)?;
+        if file.rows >= self.max_file_rows || file.bytes() >= MAX_FILE_BYTES {
+            file.end_row_group()?;
+            self.full.extend(self.open.shift_remove_entry(&partition));
         }
-        Ok(())
+        if self.open.values().map(|file| file.waiting_bytes).sum::<usize>() > MAX_WAITING_BYTES
+            && let Some(fullest) = self.open.values_mut().max_by_key(|file| file.waiting_bytes)
+        {
+            fullest.end_row_group()?;
+        }
+        self.catch_up(ROW_GROUPS_AT_ONCE).await
     }
 
-    async fn close(&mut self, partition: &Partition) -> Result<()> {
-        let Some(mut file) = self.open.shift_remove(partition).map(|(file, _)| file.into_inner()) else {
-            return Ok(());
-        };
-        let footer = file.finish()?;
-        let bytes = std::mem::take(file.inner_mut());
+    /// Waits until at most so many row groups are being encoded, and stores the files that are complete.
+    async fn catch_up(&mut self, most: usize) -> Result<()> {
+        loop {
+            if let Some((partition, file)) = self.full.pop_front_if(|(_, file)| file.busy() == 0) {
+                self.store(partition, file).await?;
+                continue;
+            }
+            let files = self.full.iter_mut().map(|(_, file)| file).chain(self.open.values_mut());
+            let mut busy = files.filter(|file| file.busy() > 0).collect_vec();
+            if busy.iter().map(|file| file.busy()).sum::<usize>() <= most {
+                return Ok(());
+            }
+            busy[0].take_row_group().await?;
+        }
+    }
+
+    async fn store(&mut self, partition: Partition, file: Encoder) -> Result<()> {
+        let (bytes, footer) = file.finish().await?;
         let names = self.partition_columns.iter().map(|index| self.schema.field(*index).name().clone());
-        let partition_values: IndexMap<_, _> = names.zip(partition.clone()).collect();
+        let partition_values: IndexMap<_, _> = names.zip(partition).collect();
         let folders = partition_folders(&partition_values);
         let (number, id) = (self.written.len(), uuid::Uuid::new_v4().simple());
         let written = DataFile {
@@ -133,12 +146,20 @@ impl Writer {
         Ok(())
     }
 
+    /// Later rows go to new files.
+    pub async fn end_files(&mut self) -> Result<()> {
+        while let Some((partition, mut file)) = self.open.shift_remove_index(0) {
+            file.end_row_group()?;
+            self.full.push_back((partition, file));
+            self.catch_up(ROW_GROUPS_AT_ONCE).await?;
+        }
+        Ok(())
+    }
+
     /// Closes the open files, and gives all that were written.
     pub async fn finish(&mut self) -> Result<Vec<DataFile>> {
-        for partition in self.open.keys().cloned().collect_vec() {
-            self.close(&partition).await?;
-        }
-        Ok(self.written.clone())
+        self.end_files().await?;
+        self.catch_up(0).await.map(|()| self.written.clone())
     }
 }
 

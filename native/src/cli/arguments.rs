@@ -88,6 +88,9 @@ pub struct Run {
     /// Keeps updating as files and commits arrive, until Ctrl-C
     #[arg(long)]
     pub continuous: bool,
+    /// Also computes each view anew, and fails if its stored rows differ
+    #[arg(long)]
+    pub verify: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

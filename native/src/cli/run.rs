@@ -17,8 +17,8 @@ use super::{Context, init, terminal};
 const PAUSE: Duration = Duration::from_millis(500);
 
 pub async fn run(context: &Context, arguments: Run) -> Result<()> {
-    let Run { refresh, full_refresh, full_refresh_all, json, continuous } = arguments;
-    let selection = Selection { refresh, full_refresh, full_refresh_all };
+    let Run { refresh, full_refresh, full_refresh_all, json, continuous, verify } = arguments;
+    let selection = Selection { refresh, full_refresh, full_refresh_all, verify };
     if continuous {
         return run_continuously(context, selection, json).await;
     }
@@ -50,8 +50,8 @@ async fn run_continuously(context: &Context, mut selection: Selection, json: boo
         }
         last_round = Some(diagnostics);
         if report.is_some_and(|report| !report.datasets.is_empty()) {
-            selection =
-                Selection { refresh: [selection.refresh, selection.full_refresh].concat(), ..Selection::default() };
+            let refresh = [selection.refresh, selection.full_refresh].concat();
+            selection = Selection { refresh, verify: selection.verify, ..Selection::default() };
         }
         tokio::select! {
             _ = &mut interrupted => return Ok(()),
@@ -134,6 +134,9 @@ fn summary(report: &Report) -> String {
                 &format!("  {name} is inactive: it is not defined any more, and keeps its rows until it is dropped")
             )
         );
+    }
+    if let verified @ 1.. = report.datasets.iter().filter(|dataset| dataset.verified == Some(true)).count() {
+        text += &format!("\nVerified {} against a full recompute", count(verified as u64, "view"));
     }
     let sources = if report.files.is_empty() { String::new() } else { format!(", from {}", report.files.join(", ")) };
     let verdict = if report.status == Status::Completed { "Completed" } else { "Failed" };

@@ -63,6 +63,19 @@ pub struct Spec {
     pub location: Option<String>,
     pub comment: Option<String>,
     pub properties: BTreeMap<String, String>,
+    pub policy: Policy,
+}
+
+/// `REFRESH POLICY`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Policy {
+    #[default]
+    Auto,
+    /// Whatever it costs.
+    Incremental,
+    /// And a refresh fails where it would have to be full.
+    Strict,
+    Full,
 }
 
 #[derive(Debug, Clone)]

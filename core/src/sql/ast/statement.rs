@@ -41,6 +41,7 @@ pub enum StatementKind {
     Insert(Insert),
     Merge(Box<Merge>),
     Truncate(Path),
+    ExplainRefresh(Path),
     Refresh {
         name: Path,
         full: bool,

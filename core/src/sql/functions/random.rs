@@ -36,7 +36,7 @@ pub fn functions() -> Vec<Function> {
                 bail!(Invalid, "`randstr` takes a length from 0 to 65,535");
             }
             let alphabet = ('0'..='9').chain('a'..='z').chain('A'..='Z').collect_vec();
-            Ok(Value::volatile(generator.name(), Vec::new(), Utf8, move |_, rows| {
+            Ok(Value::volatile(generator.name(&args), Vec::new(), Utf8, move |_, rows| {
                 let text = |_| {
                     Some((0..length).map(|_| alphabet[generator.next() as usize % alphabet.len()]).collect::<String>())
                 };
@@ -45,7 +45,7 @@ pub fn functions() -> Vec<Function> {
         }),
         scalar("shuffle", 1..=2, |args| {
             let (generator, (array, _)) = (Generator::seeded(&args, 1)?, args.array(0)?);
-            Ok(Value::volatile(generator.name(), vec![array.clone()], array.ty, move |columns, _| {
+            Ok(Value::volatile(generator.name(&args), vec![array.clone()], array.ty, move |columns, _| {
                 let rows =
                     ranges(&columns[0]).into_iter().map(|row| Some(row?.sorted_by_cached_key(|_| generator.next())));
                 nested::gather(items(&columns[0]), rows)
@@ -74,8 +74,8 @@ impl Generator {
         Ok(Self(seed.into()))
     }
 
-    fn name(&self) -> String {
-        format!("random_{}", self.0.load(Relaxed))
+    fn name(&self, args: &Args) -> String {
+        format!("{} {}", args.name, self.0.load(Relaxed))
     }
 
     fn next(&self) -> u64 {
@@ -92,7 +92,7 @@ impl Generator {
 
 fn doubles(args: &Args, seed: usize, draw: fn(&Generator) -> f64) -> Result<Value> {
     let generator = Generator::seeded(args, seed)?;
-    Ok(Value::volatile(format!("{}_{}", args.name, generator.name()), Vec::new(), Float64, move |_, rows| {
+    Ok(Value::volatile(generator.name(args), Vec::new(), Float64, move |_, rows| {
         Ok(Arc::new((0..rows).map(|_| draw(&generator)).collect::<Float64Array>()))
     }))
 }

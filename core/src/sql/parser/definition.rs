@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Parser;
 use crate::error::{Result, bail};
+use crate::sql::ast::Policy;
 use crate::sql::ast::{Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Rule, Spec};
 use crate::sql::dialect::Dialect;
 use crate::sql::lexer::TokenKind;
@@ -70,6 +71,10 @@ impl Parser {
             "TRIGGER",
             "OPTIONS",
         ])?;
+        if self.is("REFRESH POLICY") && !matches!(kind, ObjectKind::MaterializedView | ObjectKind::MaterializedLakeView)
+        {
+            bail!(Invalid at self.here(), "only a materialized view has a refresh policy");
+        }
         if self.is("(") {
             self.list_in_parens(|parser| parser.spec_item(spec, kind))?;
         } else if self.eat("USING") {
@@ -83,13 +88,18 @@ impl Parser {
                 spec.columns.extend(column.data_type.is_some().then_some(column));
             }
         } else if self.eat("CLUSTER BY") {
-            // Clustering and refresh policies change how rows are kept or computed, never which.
+            // Clustering changes how rows are kept, never which.
             if !self.eat("AUTO") && !self.eat("NONE") {
                 self.list_in_parens(Self::path)?;
             }
         } else if self.eat("REFRESH POLICY") {
-            self.refuse(&["INCREMENTAL STRICT"])?;
-            self.choose(&[("AUTO", ()), ("INCREMENTAL", ()), ("FULL", ())]).ok_or_else(|| self.expected("a policy"))?;
+            let policies = [
+                ("AUTO", Policy::Auto),
+                ("INCREMENTAL STRICT", Policy::Strict),
+                ("INCREMENTAL", Policy::Incremental),
+                ("FULL", Policy::Full),
+            ];
+            spec.policy = self.choose(&policies).ok_or_else(|| self.expected("AUTO, INCREMENTAL or FULL"))?;
         } else if self.eat("LOCATION") {
             spec.location = Some(self.string()?);
         } else if self.eat("COMMENT") {

@@ -18,6 +18,10 @@ const CONTAINERS: [(&str, Container); 5] = [
 
 impl Parser {
     pub(super) fn statement(&mut self) -> Result<StatementKind> {
+        if self.eat("EXPLAIN REFRESH") {
+            self.choose(&[("MATERIALIZED VIEW", ()), ("MATERIALIZED LAKE VIEW", ()), ("STREAMING TABLE", ())]);
+            return Ok(StatementKind::ExplainRefresh(self.path()?));
+        }
         self.refuse(&[
             "OPTIMIZE",
             "VACUUM",

@@ -1,0 +1,121 @@
+//! Refreshes a materialized view. Either way, its commit tells the net change to the views below.
+
+use std::sync::atomic::Ordering;
+
+use futures::TryStreamExt;
+
+use super::dataset::Job;
+use crate::error::Result;
+use crate::graph::{Prepared, PreparedFlow};
+use crate::incremental::{Change, Derivation, SourceChange};
+use crate::plan::{self, Demand, ViewPlan};
+use crate::progress::{Basis, InputState, Progress, Steps};
+use crate::report::Refresh;
+use crate::table::bag::{Bag, Sign};
+use crate::table::changes::ChangeType;
+use crate::table::rewrite::Rewriter;
+use crate::table::{Snapshot, row_count, scan};
+
+/// A view that is left alone still moves on after so many commits of a source, or it would read them again and again.
+const MAX_COMMITS_BEHIND: u64 = 8;
+
+impl Job<'_> {
+    pub(super) async fn view(&mut self, prepared: &Prepared, stored: &Progress, demand: &Demand) -> Result<Progress> {
+        let (lakehouse, flow, root) = (&self.update.lakehouse, &prepared.flows[0], self.transaction.root.clone());
+        let ViewPlan { decision, basis, steps, sources } =
+            plan::for_view(lakehouse, prepared, self.dataset.spec.policy, stored, demand).await?;
+        self.start(decision);
+        let mut derivation = Derivation::new(&lakehouse.project, &root);
+        let work = async {
+            match (self.report.refresh, steps.as_ref().zip(stored.steps.as_ref())) {
+                (Refresh::None, _) => Ok(()),
+                (Refresh::Incremental, Some((steps, before))) => {
+                    for (name, rows) in &flow.reads.rows {
+                        rows.store(sources.get(name).map_or(0, SourceChange::rows), Ordering::Relaxed);
+                    }
+                    self.apply(flow, derivation.change(steps, &sources, &before.kept).await?).await
+                }
+                _ => {
+                    let rows = match steps.as_ref().filter(|steps| steps.keeps_rows()) {
+                        Some(steps) => derivation.rows(steps).await?,
+                        None => flow.rows.plan.clone(),
+                    };
+                    self.append(flow, &rows).await?;
+                    self.publish_difference().await
+                }
+            }
+        };
+        if let Err(error) = work.await {
+            self.spare_files.extend(derivation.written());
+            return Err(error);
+        }
+        if self.report.refresh == Refresh::None {
+            let is_far = stored.basis.as_ref().is_some_and(|before| is_far_behind(before, &basis));
+            return Ok(if is_far { Progress { basis: Some(basis), ..stored.clone() } } else { stored.clone() });
+        }
+        let steps = steps.as_ref().map(|steps| Steps { signature: steps.signature(), kept: derivation.kept() });
+        Ok(Progress { basis: Some(basis), steps, ..Progress::default() })
+    }
+
+    async fn apply(&mut self, flow: &PreparedFlow, change: Change) -> Result<()> {
+        let project = &self.update.lakehouse.project;
+        let net = match change {
+            Change { added: Some(added), removed: None } => return self.append(flow, &added).await,
+            change => change.net(&project.engine, flow.rows.plan.schema()).await?,
+        };
+        self.report.rows_written = net.added.iter().map(|batch| batch.num_rows() as u64).sum();
+        self.report.rows_deleted = net.removed.iter().map(|batch| batch.num_rows() as u64).sum();
+        self.account(flow, self.report.rows_written)?;
+        let (files, transaction) = (self.transaction.files(), &mut self.transaction);
+        let mut rewriter = Rewriter {
+            engine: &project.ordered_engine,
+            metadata: &transaction.metadata,
+            writer: &mut transaction.rows,
+        };
+        transaction.commit.removed = rewriter.without(&files, &net.removed).await?;
+        for batch in &net.removed {
+            transaction.record(ChangeType::Delete, batch).await?;
+        }
+        for batch in &net.added {
+            transaction.add(batch).await?;
+            // If no file is rewritten, the added files are the change.
+            if !net.removed.is_empty() {
+                transaction.record(ChangeType::Insert, batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares the rows of a full refresh with those that they replace.
+    async fn publish_difference(&mut self) -> Result<()> {
+        let (engine, transaction) = (&self.update.lakehouse.project.engine, &mut self.transaction);
+        let is_comparable =
+            |base: &Snapshot| !base.files.is_empty() && base.metadata.schema() == transaction.metadata.schema();
+        let Some(base) = transaction.base.clone().filter(is_comparable) else { return Ok(()) };
+        let files = transaction.rows.finish().await?;
+        let (old, new) = (base.read()?.plan, scan::read(&base.root, &transaction.metadata, &files)?.plan);
+        let (before, now) = (row_count(&base.files), row_count(&files));
+        // A full refresh also mends a view whose files are lost. The commit's own files then tell the change.
+        let Ok(Some(difference)) = Bag::between(engine, &old, &new, before.max(now)).await else { return Ok(()) };
+        transaction.commit.keeps_rows = difference.is_empty();
+        if difference.is_empty() || difference.rows() == before + now {
+            return Ok(());
+        }
+        let mut rows = difference.into_rows(engine.run(&old).await?, engine.run(&new).await?);
+        while let Some((sign, batch)) = rows.try_next().await? {
+            transaction
+                .record(if sign == Sign::Added { ChangeType::Insert } else { ChangeType::Delete }, &batch)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+fn is_far_behind(before: &Basis, now: &Basis) -> bool {
+    before.inputs.values().zip(now.inputs.values()).any(|versions| match versions {
+        (InputState::Table { version: from, .. }, InputState::Table { version: to, .. }) => {
+            *to > from + MAX_COMMITS_BEHIND
+        }
+        _ => false,
+    })
+}

@@ -1,11 +1,10 @@
 //! Spark computes AND and OR from the left, and stops early. DataFusion does not, which shows where a side can fail.
 
-use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 use itertools::Itertools;
 
 use super::correlation;
-use super::value::{Value, balanced, may_fail};
+use super::value::{Value, balanced, is_repeatable, may_fail};
 
 /// A guard is written out twice, so a larger one could make nested conditions double at each level.
 const MAX_GUARD_SIZE: usize = 200;
@@ -36,6 +35,5 @@ fn must_stay_at_the_top(operand: &Expr) -> bool {
 }
 
 fn is_small(expr: &Expr) -> bool {
-    let mut nodes = 0..MAX_GUARD_SIZE;
-    !expr.is_volatile() && matches!(expr.exists(|_| Ok(nodes.next().is_none())), Ok(false))
+    is_repeatable(expr, MAX_GUARD_SIZE)
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::kernels::cast::Mode;
 use super::kernels::{self, Kernel, interval, nested, number};
-use super::{dialect, types};
+use super::{correlation, dialect, types};
 use crate::engine;
 use crate::error::{Kind, Result, bail};
 
@@ -150,13 +150,18 @@ impl Value {
         // The optimizer turns a CASE of booleans into AND and OR, which compute both of their sides.
         let is_guard = || may_fail(&otherwise.expr) || branches.iter().any(|(_, then)| may_fail(&then.expr));
         if otherwise.ty == DataType::Boolean && is_guard() {
-            let hidden = |result: Self| Self::retyped(result.expr, DataType::Int8);
-            let branches = branches.into_iter().map(|(when, then)| (when, hidden(then))).collect_vec();
-            let case = Self::case(branches, hidden(otherwise));
-            return Self::retyped(case.expr, DataType::Boolean);
+            return Self::disguised(|hide| {
+                let branches = branches.into_iter().map(|(when, then)| (when, hide(then.expr))).collect_vec();
+                Self::case(branches, hide(otherwise.expr))
+            });
         }
         let branches = branches.into_iter().map(|(when, then)| (Box::new(when), Box::new(then.expr))).collect();
         Self::new(Expr::Case(Case::new(None, branches, Some(Box::new(otherwise.expr)))), otherwise.ty)
+    }
+
+    /// A boolean that the optimizer leaves alone, because `build` makes it of conditions that are hidden as numbers.
+    pub fn disguised(build: impl FnOnce(fn(Expr) -> Self) -> Self) -> Self {
+        Self::retyped(build(|condition| Self::retyped(condition, DataType::Int8)).expr, DataType::Boolean)
     }
 
     /// This value, or NULL where `condition` holds.
@@ -212,13 +217,11 @@ impl Value {
 
     /// Computes a value that depends on no row.
     pub fn constant(&self) -> Result<ScalarValue> {
-        let reads_rows = |expr: &Expr| {
-            use Expr::*;
-            Ok(matches!(expr, Column(_) | OuterReferenceColumn(..) | ScalarSubquery(_) | Exists(_) | InSubquery(_)))
-        };
         match &self.expr {
             Expr::Literal(value, _) => Ok(value.clone()),
-            expr if expr.exists(reads_rows)? => bail!(Invalid, "this must be a constant"),
+            expr if expr.any_column_refs() || expr.contains_outer() || correlation::has_subquery(expr) => {
+                bail!(Invalid, "this must be a constant")
+            }
             expr => engine::evaluate(expr.clone()),
         }
     }
@@ -236,6 +239,12 @@ impl Value {
             Err(_) => bail!(Type, "this must be a whole number"),
         }
     }
+}
+
+/// Whether an expression can be written out again: it is not random, and has at most so many nodes.
+pub fn is_repeatable(expr: &Expr, max_size: usize) -> bool {
+    let mut nodes = 0..max_size;
+    !expr.is_volatile() && matches!(expr.exists(|_| Ok(nodes.next().is_none())), Ok(false))
 }
 
 pub fn may_fail(expr: &Expr) -> bool {

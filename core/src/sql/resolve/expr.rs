@@ -186,9 +186,7 @@ impl Resolver<'_> {
 fn keep_lists_apart(operands: Vec<Plain>) -> Vec<Plain> {
     let mut seen = HashSet::new();
     let apart = |operand: Plain| match if let Plain::Not(inner) = &operand { inner } else { &operand } {
-        Plain::InList(test) if !seen.insert(test.expr.clone()) => {
-            Value::retyped(Value::retyped(operand, DataType::Int8).expr, DataType::Boolean).expr
-        }
+        Plain::InList(test) if !seen.insert(test.expr.clone()) => Value::disguised(|hide| hide(operand)).expr,
         _ => operand,
     };
     operands.into_iter().map(apart).collect()

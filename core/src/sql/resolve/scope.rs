@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Expr;
 use itertools::Itertools;
 
@@ -15,7 +14,7 @@ use crate::span::Span;
 use crate::sql::ast::{self, Ident, Window};
 use crate::sql::functions::structs;
 use crate::sql::relation::Column;
-use crate::sql::value::Value;
+use crate::sql::value::{Value, is_repeatable};
 
 /// An alias is written out wherever it is used, and may itself use others.
 const MAX_ALIAS_SIZE: usize = 1000;
@@ -71,12 +70,7 @@ impl Scope {
         if found.next().is_some() {
             bail!(Duplicate at place, "`{name}` is ambiguous: the SELECT list has several columns of that name");
         }
-        let mut size = 0;
-        value.expr.apply(|_| {
-            size += 1;
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        if self.clause == "SELECT" && (size > MAX_ALIAS_SIZE || value.expr.is_volatile()) {
+        if self.clause == "SELECT" && !is_repeatable(&value.expr, MAX_ALIAS_SIZE) {
             bail!(
                 Unsupported at place,
                 "`{name}` is random or very long, so it cannot be reused here; compute it in a subquery"

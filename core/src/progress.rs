@@ -42,7 +42,7 @@ pub enum InputState {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FlowProgress {
-    /// By source: a table's name, or a path.
+    /// By source: a table's name, a path, or a Python data source's name.
     pub offsets: BTreeMap<String, Offset>,
     pub operators: Vec<OperatorState>,
     /// A digest of the query, for an aggregate that is rewritten whole and so must follow an edit at once.
@@ -61,8 +61,13 @@ pub struct SnapshotVersion {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Offset {
-    Table { id: String, version: u64 },
+    Table {
+        id: String,
+        version: u64,
+    },
     Files(Ingested),
+    /// A Python data source's own offset, as JSON.
+    Python(String),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

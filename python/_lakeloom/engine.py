@@ -49,7 +49,7 @@ def send(message: Message) -> Message:
         if _exchange is None:
             raise Problem(
                 "invalid",
-                "a UDF works on plain values, and cannot use `spark`, a DataFrame or `dbutils`",
+                "a UDF or a stream's reader works on plain values, and cannot use `spark`, a DataFrame or `dbutils`",
                 ["read what it needs before it is called, or use a join"],
             )
         reply: Message = json.loads(_exchange(encode(message)))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import json
 from contextlib import redirect_stdout
 
 from pyspark.sql import SparkSession
 
-from . import engine, imports, notebook, output, sources, udfs
+from . import engine, imports, notebook, notebooks, output, sources, udfs
 from .cells import Cell, Scope
 from .engine import Message
 from .notebook import parameters
@@ -49,35 +48,24 @@ def _explain(error: BaseException) -> Problem:
     return explain.problem(error)
 
 
-# The notebook's variables, and for each declaration the file that made it.
-_notebook: Scope
+# For each declaration, the file that made it.
 _origins: dict[int, tuple[Scope, str]] = {}
 
 
 def _start(order: Message, done: Message) -> None:
-    global _notebook
     engine.mode = order["mode"]
     for reset in (imports.reset, sources.reset, udfs.reset, declarations.reset, SparkSession._reset, _origins.clear):
         reset()
     notebook.reset(order.get("variables") or {})
-    _notebook = Scope()
-    _notebook.variables.update(parameters.given)
+    notebooks.reset()
 
 
 def _run(order: Message, done: Message) -> None:
-    cell = Cell(**order["cell"])
-    statements = parameters.applied_to(cell.parse())
-    last = statements[-1] if statements and order.get("interactive") else None
-    _notebook.enter(cell.path)
-    if isinstance(last, ast.Expr):
-        _notebook.run(cell.compile(statements[:-1]))
-        notebook.display(_notebook.evaluate(cell, last.value))
-    else:
-        _notebook.run(cell.compile(statements))
+    notebooks.main.run_cell(Cell(**order["cell"]), bool(order.get("interactive")))
 
 
 def _finish(order: Message, done: Message) -> None:
-    parameters.check_all_used()
+    parameters.main.check_all_used()
 
 
 def _load(order: Message, done: Message) -> None:

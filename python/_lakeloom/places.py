@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import islice
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import sources
 from .sources import Source
@@ -94,6 +94,11 @@ def stack() -> Iterator[tuple[FrameType, Place]]:
 def here() -> Place | None:
     """Where the user's code called ours."""
     return next((place for _, place in stack()), None)
+
+
+def global_variable(name: str) -> Any:
+    """As the innermost of the user's running code that has it sees it, or else None."""
+    return next((frame.f_globals[name] for frame, _ in stack() if name in frame.f_globals), None)
 
 
 def of_function(function: object) -> tuple[Place, ast.FunctionDef] | None:

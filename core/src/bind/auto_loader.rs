@@ -16,12 +16,10 @@ use crate::table::ColumnMeta;
 const SETTLING_MICROS: i64 = 1_000_000;
 
 impl Binder<'_> {
-    /// Names a reader's progress. Two readers of one path in one flow each have their own.
     pub(super) fn reader_key(&self, path: &str, options: &Options) -> String {
         let key =
             options.name_pattern.as_ref().map_or_else(|| path.to_owned(), |pattern| format!("{path} ({pattern})"));
-        let mut candidates = [key.clone()].into_iter().chain((2..).map(|number| format!("{key} #{number}")));
-        candidates.find(|key| !self.reads.offsets.contains_key(key)).unwrap_or_default()
+        self.unused_key(&key)
     }
 
     /// A file counts as read by its name, whatever its age.

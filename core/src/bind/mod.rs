@@ -6,6 +6,7 @@ mod auto_loader;
 mod event_log;
 mod expectations;
 mod files;
+mod python_source;
 mod stream;
 mod table;
 
@@ -235,12 +236,18 @@ impl<'a> Binder<'a> {
                     }
                     "table_changes" => self.table_changes(args, schema).await,
                     "event_log" | "expectation_violations" => self.event_log(&name.name, args, schema).await,
-
+                    "python_source" => self.python_source(args, input, schema),
                     function => self.files(function, args, input, schema).await,
                 },
             }
         }
         .boxed()
+    }
+
+    /// Names a reader's progress. Two readers of one source in one flow each have their own.
+    fn unused_key(&self, source: &str) -> String {
+        let mut candidates = [source.to_owned()].into_iter().chain((2..).map(|number| format!("{source} #{number}")));
+        candidates.find(|key| !self.reads.offsets.contains_key(key)).unwrap_or_default()
     }
 
     fn view_named(&self, name: &TableName) -> Result<Option<Arc<View>>> {

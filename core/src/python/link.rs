@@ -72,10 +72,11 @@ impl Link {
                 return Ok(done);
             }
             self.places.load(&self.folder, &place).await;
+            let is_about_a_file = matches!(body, Body::Notebook { .. } | Body::Cell { .. });
             let answer = desk.answer(body, place.and_then(|place| self.places.find(&place)));
             next = match self.diagnostics.divert(answer).await {
                 Ok(value) => json!({"type": "answer", "value": value}),
-                Err(error) => json!({"type": "answer", "error": problem(&error)}),
+                Err(error) => json!({"type": "answer", "error": self.problem(&error, is_about_a_file)}),
             };
         }
     }
@@ -93,6 +94,17 @@ impl Link {
         let related = problem.related.iter().map(|(place, _)| place);
         self.places.load(&self.folder, problem.place.iter().chain(related)).await;
         self.places.error(problem)
+    }
+
+    /// Python places an error at the line that asked, unless it lies in a UDF or in another notebook.
+    fn problem(&self, error: &Error, is_about_a_file: bool) -> Value {
+        let place = error.span.as_ref().filter(|_| is_about_a_file || error.kind == Kind::Python);
+        let related = error.related.iter().filter(|_| is_about_a_file);
+        json!({
+            "kind": error.kind, "message": error.message, "help": error.help,
+            "place": place.map(|span| self.places.of(span)),
+            "related": related.map(|(span, label)| (self.places.of(span), label)).collect_vec(),
+        })
     }
 
     fn warn(&self, mut warning: Error) {
@@ -123,15 +135,4 @@ impl Link {
         }
         wire::read(&values.iter().collect_vec(), returns)
     }
-}
-
-/// Python places an error at the line that asked, unless a UDF's own line is known.
-fn problem(error: &Error) -> Value {
-    let place = error.span.as_ref().filter(|_| error.kind == Kind::Python).map(|span| {
-        let at = span.position();
-        json!({
-            "path": at.path, "cell": at.cell, "line": at.line, "end_line": at.line, "column": null, "end_column": null,
-        })
-    });
-    json!({"kind": error.kind, "message": error.message, "help": error.help, "place": place})
 }

@@ -36,6 +36,14 @@ pub enum Body {
         #[serde(flatten)]
         to: Destination,
     },
+    Notebook {
+        name: String,
+        from: String,
+    },
+    Cell {
+        id: usize,
+        parameters: Conf,
+    },
     Conf,
     Set {
         key: String,

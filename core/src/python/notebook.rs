@@ -13,7 +13,8 @@ use crate::commands::{self, Outcome, Output, Session};
 use crate::error::{At, Kind, Result, bail};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::report::Observer;
-use crate::source::{Cell, Language, first_line};
+use crate::settings::Conf;
+use crate::source::{self, Cell, Language, first_line};
 use crate::span::Span;
 use crate::sql::ast::Statement;
 use crate::sql::script;
@@ -25,21 +26,18 @@ pub struct Notebook<'a> {
     pub output: &'a mut dyn Output,
 }
 
-/// A notebook while Python runs one of its cells.
+/// A notebook that has started Python.
 struct WithPython<'a, 'b> {
     notebook: &'a mut Notebook<'b>,
     link: &'a Arc<Link>,
+    /// The SQL cells of the notebooks that it has started, which Python runs by their positions here.
+    opened: Vec<Cell>,
 }
 
 impl Notebook<'_> {
     /// Stops at the first failure. `variables` replace the values that the cells give to Python variables.
     pub async fn run(&mut self, cells: &[Cell], variables: &BTreeMap<String, String>) -> Result<()> {
-        for cell in cells {
-            if let Language::Other(language) = &cell.language {
-                let error = Kind::Unsupported.error(format!("{language} cells are not supported"));
-                return Err(error.at(&first_line(&cell.code)).help("choose the other cells with `--cells`"));
-            }
-        }
+        check_languages(cells, "choose the other cells with `--cells`")?;
         if cells.iter().all(|cell| cell.language != Language::Python) {
             if let Some(name) = variables.keys().next() {
                 bail!(
@@ -47,29 +45,30 @@ impl Notebook<'_> {
                     "there is no Python cell, and so no variable `{name}`; `--conf` fills ${{{name}}} in SQL"
                 );
             }
-            return self.run_sql(cells).await.map(drop);
+            return self.run_sql(cells, Conf::new()).await.map(drop);
         }
         let link = Link::start(self.project, self.observer, "notebook", variables).await?;
-        // In a plain .py file, as in Python itself, a last expression shows nothing.
-        let interactive = cells.len() > 1 || cells[0].code.document().cell.is_some();
+        let (mut desk, interactive) =
+            (WithPython { notebook: self, link: &link, opened: Vec::new() }, is_interactive(cells));
         for cell in cells {
             let goes_on = match cell.language {
                 Language::Python => {
                     let order = json!({"type": "run", "cell": link.places.add(&cell.code), "interactive": interactive});
-                    !link.complete(order, &mut WithPython { notebook: self, link: &link }).await?.exited
+                    !link.complete(order, &mut desk).await?.exited
                 }
-                _ => self.run_sql(std::slice::from_ref(cell)).await?,
+                _ => desk.notebook.run_sql(std::slice::from_ref(cell), Conf::new()).await?,
             };
             if !goes_on {
                 return Ok(());
             }
         }
-        link.complete(json!({"type": "finish"}), &mut WithPython { notebook: self, link: &link }).await.map(drop)
+        link.complete(json!({"type": "finish"}), &mut desk).await.map(drop)
     }
 
-    /// With any syntax error, nothing runs and the answer is false.
-    async fn run_sql(&mut self, cells: &[Cell]) -> Result<bool> {
+    /// With any syntax error, nothing runs and the answer is false. `parameters` come before the settings.
+    async fn run_sql(&mut self, cells: &[Cell], parameters: Conf) -> Result<bool> {
         let (mut conf, diagnostics) = (self.session.conf.clone(), &self.project.diagnostics);
+        conf.extend(parameters);
         let cells = cells.iter().filter(|cell| cell.language == Language::Sql);
         let statements: Vec<_> =
             cells.flat_map(|cell| script::parse_script(&cell.code, &mut conf, diagnostics)).collect();
@@ -89,6 +88,41 @@ impl Notebook<'_> {
 
     async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
         commands::execute(self.lakehouse().await?, self.session, statement, self.observer).await
+    }
+}
+
+fn check_languages(cells: &[Cell], help: &str) -> Result<()> {
+    for cell in cells {
+        if let Language::Other(language) = &cell.language {
+            let error = Kind::Unsupported.error(format!("{language} cells are not supported"));
+            return Err(error.at(&first_line(&cell.code)).help(help));
+        }
+    }
+    Ok(())
+}
+
+/// In a plain .py file, as in Python itself, a last expression shows nothing.
+fn is_interactive(cells: &[Cell]) -> bool {
+    !matches!(cells, [only] if only.code.document().cell.is_none())
+}
+
+impl WithPython<'_, '_> {
+    /// The cells for `dbutils.notebook.run`. Python steps through them itself, so no order lies inside another.
+    async fn open(&mut self, name: &str, from: &str) -> Result<Value> {
+        let folder = &self.notebook.project.folder;
+        let path = source::find_notebook(folder, name, from).await?;
+        let cells = source::with_included(folder, source::cells(source::read_document(folder, &path).await?)?).await?;
+        check_languages(&cells, "write the cell in Python or SQL")?;
+        let mut steps = Vec::new();
+        for cell in &cells {
+            if cell.language == Language::Python {
+                steps.push(self.link.places.add(&cell.code));
+            } else if cell.language == Language::Sql {
+                steps.push(self.opened.len().into());
+                self.opened.push(cell.clone());
+            }
+        }
+        Ok(json!({"path": path, "cells": steps, "interactive": is_interactive(&cells)}))
     }
 }
 
@@ -128,6 +162,10 @@ impl Desk for WithPython<'_, '_> {
                 let statement = parse(&sql)?;
                 commands::save(notebook.lakehouse().await?, notebook.session, &statement, notebook.observer, to)
                     .await?;
+            }
+            Body::Notebook { name, from } => return self.open(&name, &from).await,
+            Body::Cell { id, parameters } => {
+                notebook.run_sql(self.opened.get(id..=id).unwrap_or_default(), parameters).await?;
             }
             Body::Write { path, text, overwrite } => {
                 files::write(&notebook.lakehouse().await?.locate_for_writing(&path)?, &path, text, overwrite).await?;

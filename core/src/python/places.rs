@@ -51,6 +51,20 @@ impl Places {
         Some(first.slice(start..start).to(&last.slice(end..end)))
     }
 
+    /// A place that `find` turns back into this span, or into its first line.
+    pub fn of(&self, span: &Span) -> Value {
+        let (document, origin, number) = (span.document(), span.origin(), span.position().line);
+        let start = document.text[..origin.start].rfind('\n').map_or(0, |at| at + 1);
+        let end = start + document.text[start..].lines().next().unwrap_or_default().len();
+        let mut all = self.0.lock();
+        let lines = all.entry((document.path.clone(), document.cell)).or_default();
+        let line = lines.entry(number).or_insert_with(|| Span::whole(document.clone()).slice(start..end)).origin();
+        json!({
+            "path": document.path, "cell": document.cell, "line": number, "end_line": number,
+            "column": origin.start.saturating_sub(line.start), "end_column": origin.end.saturating_sub(line.start),
+        })
+    }
+
     pub fn error(&self, problem: Problem) -> Error {
         let mut error = problem.kind.error(problem.message);
         error.help = problem.help;

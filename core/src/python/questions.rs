@@ -45,11 +45,16 @@ pub async fn describe(
     let inputs = binder.inputs(&statement.inputs, &session.schema).await?;
     let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
     let hidden = inputs.iter().filter(|_| inputs.len() == 1).flat_map(|input| &input.columns).filter(|it| it.hidden);
+    let watermark = rows
+        .visible()
+        .filter(|column| !column.ty.is_nested())
+        .find_map(|column| Some(json!({"column": column.name, "delay": column.delay?})));
     Ok(json!({
         "query": true,
         "columns": wire::of_fields(rows.schema().fields()),
         "hidden": wire::of_fields(&types::fields(hidden.map(|column| (&column.name, column.ty.clone())))),
         "streaming": rows.delivery != Delivery::Batch,
+        "watermark": watermark,
     }))
 }
 

@@ -28,14 +28,17 @@ pub async fn with_included(project: &Location, mut pending: Vec<Cell>) -> Result
     Ok(all)
 }
 
-/// Databricks names a notebook from the folder of the one that runs it, and Fabric by its name alone.
 async fn find(project: &Location, cell: &Cell) -> Result<String> {
     let text = cell.code.text().trim();
     if text.contains(['\n', '$', '{']) {
         let error = Kind::Unsupported.error("`%run` takes one path, and nothing else in its cell");
         return Err(error.help("set variables in the cell before it, which the other notebook can then read"));
     }
-    let (name, here) = (text.trim_matches(['"', '\'']), &cell.code.document().path);
+    find_notebook(project, text.trim_matches(['"', '\'']), &cell.code.document().path).await
+}
+
+/// Databricks names a notebook from the folder of the one that runs it, and Fabric by its name alone.
+pub async fn find_notebook(project: &Location, name: &str, here: &str) -> Result<String> {
     for (up, ending) in itertools::iproduct!(["..", "../.."], ENDINGS) {
         let file = project.join(&format!("{here}/{up}/{name}{ending}"))?;
         if let (Some(path), Ok(Some(_))) = (project.relative(&file.path), file.metadata().await) {
@@ -43,5 +46,5 @@ async fn find(project: &Location, cell: &Cell) -> Result<String> {
         }
     }
     let error = Kind::NotFound.error(format!("the project has no notebook {name}"));
-    Err(error.help("give its path from this notebook's folder, as in `%run ./setup`"))
+    Err(error.help("give its path from this notebook's folder, as in `./setup`"))
 }

@@ -7,7 +7,7 @@ mod notebook;
 use std::sync::Arc;
 
 pub use discover::{Sources, discover};
-pub use include::with_included;
+pub use include::{find_notebook, with_included};
 pub use notebook::{Cell, Language, cells};
 
 use crate::error::{Kind, Result, bail};

@@ -2,37 +2,71 @@
 
 from __future__ import annotations
 
-from typing import NoReturn
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NoReturn
 
 from pyspark.sql import SparkSession
-from pyspark.sql._engine import ask
-from pyspark.sql._text import table_name
+from pyspark.sql._engine import ask, in_pipeline
+from pyspark.sql._text import a_type, table_name
 
 from ..problems import Problem
+from . import parameters
 from .files import DatabricksFiles, FabricFiles
-from .parameters import Widgets
+from .parameters import Parameters, Widgets
 from .utility import Utility
+
+if TYPE_CHECKING:
+    from .. import notebooks
 
 
 class Exit(BaseException):
-    """Ends the notebook without an error."""
+    """Ends the notebook without an error. Its text is the notebook's result."""
 
 
 class Notebook(Utility):
     def exit(self, value: object = "") -> NoReturn:
-        print(f"Notebook exited: {value}")
-        raise Exit
+        if parameters.current() is parameters.main:
+            print(f"Notebook exited: {value}")
+        raise Exit(str(value))
 
-    def run(self, *arguments: object, **keywords: object) -> NoReturn:
-        help = ["include it with a `%run` cell, or start it with its own `lakeloom exec`"]
-        raise Problem("unsupported", "one notebook cannot start another", help)
-
-    runMultiple = run
+    def run(self, path: str, timeout_seconds: float = 0, arguments: Mapping[str, object] | None = None) -> str | None:
+        """The arguments fill widgets."""
+        given = Parameters(_checked(path, timeout_seconds, arguments), sets_variables=False)
+        return _caller().run_child(path, given, timeout_seconds, per_cell=False)
 
     @property
     def entry_point(self) -> NoReturn:
         help = ["pass what it needs with `--conf key=value`, and read that with `spark.conf.get`"]
         raise Problem("unsupported", "there is no workspace to ask for the user or the notebook's path", help)
+
+
+class FabricNotebook(Notebook):
+    def run(self, path: str, timeout_seconds: float = 0, arguments: Mapping[str, object] | None = None) -> str:
+        """The arguments take the place of variables, and keep their types."""
+        given = _checked(path, timeout_seconds, arguments)
+        for name, value in given.items():
+            if type(value) not in (str, int, float, bool, type(None)):
+                message = f"an argument is a string, a number or a boolean, and `{name}` is {a_type(value)}"
+                raise Problem("type", message, ["pass it as `json.dumps(...)`"])
+        return _caller().run_child(path, Parameters(given), timeout_seconds, per_cell=True) or ""
+
+
+def _checked(path: object, seconds: object, arguments: Mapping[str, object] | None) -> Mapping[str, object]:
+    given = {} if arguments is None else arguments
+    is_named = isinstance(given, Mapping) and all(isinstance(name, str) for name in given)
+    if not (isinstance(path, str) and isinstance(seconds, (int, float)) and is_named):
+        help = ['write: run("./other", 600, {"name": "value"})']
+        raise Problem("type", "`run` takes a path, a timeout in seconds, and a dict of arguments by name", help)
+    return given
+
+
+def _caller() -> notebooks.Notebook:
+    from .. import notebooks  # It runs code that has these utilities, and so imports them.
+
+    if in_pipeline():
+        help = ["include it with a `%run` cell, or start it with `lakeloom exec`"]
+        raise Problem("unsupported", "a pipeline's code cannot start a notebook", help)
+    return notebooks.current()
 
 
 class Secrets(Utility):
@@ -96,7 +130,7 @@ class Lakehouse(Utility):
 class NotebookUtils(Utility):
     fs = FabricFiles("notebookutils.fs")
     lakehouse = Lakehouse("notebookutils.lakehouse")
-    notebook = Notebook("notebookutils.notebook")
+    notebook = FabricNotebook("notebookutils.notebook")
 
 
 dbutils = DBUtils()

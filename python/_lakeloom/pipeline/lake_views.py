@@ -70,8 +70,7 @@ def _view(arguments: Arguments) -> Decorator:
             "invalid", "a lake view needs a name", ['write: @fmlv.materialized_lake_view(name="schema.view")']
         )
     target = arguments.table("name")
-    # The outermost frame is the notebook's, also if a helper from another file makes the view.
-    notebook = [place.path for _, place in places.stack()][-1]
+    notebook = _running_notebook()
     create = Part(f"CREATE {'OR REPLACE ' * arguments.flag('replace')}MATERIALIZED LAKE VIEW ")
     storage = clauses.storage(arguments, **{"lakeloom.notebook": notebook})
 
@@ -93,14 +92,21 @@ def _view(arguments: Arguments) -> Decorator:
     return decorate
 
 
+def _running_notebook() -> str:
+    """Its outermost frame: a helper from another file may make the view, and another notebook may have run this one."""
+    frames, own = list(places.stack()), parameters.current()
+    return ([it for it in frames if it[0].f_globals.get("__parameters__") is own] or frames)[-1][1].path
+
+
 def _create(statement: Statement) -> None:
     try:
         ask("execute", sql="".join(part.text for part in statement))
     except Problem as problem:
         problem.help = ["add `replace=True`" if "OR REPLACE" in line else line for line in problem.help]
         raise
-    if parameters.given:
-        problems.warn("portability", "a refresh of this view runs the notebook without the values of `--set`")
+    if parameters.current().given:
+        given = "the values of `--set`" if parameters.current() is parameters.main else "its arguments"
+        problems.warn("portability", f"a refresh of this view runs the notebook without {given}")
 
 
 def _refuse_rules(rules: list[Part]) -> NoReturn:

@@ -94,6 +94,12 @@ def query(rows: Sequence[Any], schema: T.StructType) -> str:
     return f"SELECT *\nFROM VALUES\n{listed}\n  AS t({', '.join(map(quote, schema.names))})"
 
 
+def check(rows: Sequence[Any], schema: T.StructType) -> None:
+    """Fails where `query` would."""
+    for row in rows:
+        _cells(row, schema)
+
+
 def _cells(row: Any, schema: T.StructType) -> list[str]:
     if not isinstance(row, (tuple, list, Mapping)) and not hasattr(row, "__dict__"):
         _row_type(row)

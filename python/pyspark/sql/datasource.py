@@ -1,13 +1,18 @@
-"""Formats that Python code defines. All rows of such a source are read when its DataFrame is made."""
+"""Formats that Python code defines. As a batch, all rows are read when the DataFrame is made."""
 
 from __future__ import annotations
 
 from collections import UserDict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._hints import Helpful, unsupported
-from .types import StructType, _as_schema
+from .types import StructType
+
+if TYPE_CHECKING:
+    from .streaming.datasource import ReadLimit
+
+Offset = dict[str, Any]
 
 
 class CaseInsensitiveDict(UserDict[str, str]):
@@ -31,14 +36,43 @@ class DataSourceReader:
         return [None]
 
     def read(self, partition: InputPartition | None) -> Iterable[Any]:
-        raise unsupported(f"`{type(self).__name__}` without `read`", "define `read(self, partition)`")
+        raise _missing(self, "read(self, partition)")
 
 
-class DataSourceStreamReader:
-    """Only a name, so that a source that has a stream too can still be read whole."""
+class _StreamReader:
+    def initialOffset(self) -> Offset:
+        raise _missing(self, "initialOffset(self)")
+
+    def commit(self, end: Offset) -> None:
+        """No row before `end` is asked for again, short of a full refresh."""
+
+    def stop(self) -> None:
+        """The update has read all that it will."""
 
 
-SimpleDataSourceStreamReader = DataSourceStreamReader
+class SimpleDataSourceStreamReader(_StreamReader):
+    def read(self, start: Offset) -> tuple[Iterable[Any], Offset]:
+        raise _missing(self, "read(self, start)")
+
+
+class DataSourceStreamReader(_StreamReader):
+    def getDefaultReadLimit(self) -> ReadLimit:
+        from .streaming.datasource import ReadAllAvailable  # That package imports the reader, and so this file.
+
+        return ReadAllAvailable()
+
+    def latestOffset(self, *start_and_limit: Any) -> Offset:
+        raise _missing(self, "latestOffset(self, start, limit)")
+
+    def partitions(self, start: Offset, end: Offset) -> Sequence[InputPartition]:
+        raise _missing(self, "partitions(self, start, end)")
+
+    def read(self, partition: InputPartition) -> Iterable[Any]:
+        raise _missing(self, "read(self, partition)")
+
+
+def _missing(owner: object, method: str) -> Exception:
+    return unsupported(f"`{type(owner).__name__}` without `{method.partition('(')[0]}`", f"define `{method}`")
 
 
 class DataSource:
@@ -55,6 +89,12 @@ class DataSource:
     def reader(self, schema: StructType) -> DataSourceReader:
         raise unsupported(f"`{self.name()}` without a reader", "define `reader(self, schema)`")
 
+    def streamReader(self, schema: StructType) -> DataSourceStreamReader:
+        raise _missing(self, "streamReader(self, schema)")
+
+    def simpleStreamReader(self, schema: StructType) -> SimpleDataSourceStreamReader:
+        raise _missing(self, "simpleStreamReader(self, schema)")
+
 
 class DataSourceRegistration(Helpful):
     def __init__(self) -> None:
@@ -62,11 +102,3 @@ class DataSourceRegistration(Helpful):
 
     def register(self, dataSource: type[DataSource]) -> None:
         self._sources[dataSource.name().lower()] = dataSource
-
-    def _read(
-        self, format: str, options: Iterable[tuple[str, str]], schema: StructType | None
-    ) -> tuple[list[Any], StructType]:
-        source = self._sources[format](CaseInsensitiveDict(dict(options)))
-        schema = schema or _as_schema(source.schema())
-        reader = source.reader(schema)
-        return [row for partition in reader.partitions() or [None] for row in reader.read(partition)], schema

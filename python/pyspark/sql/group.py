@@ -18,7 +18,6 @@ from .types import NumericType, StructType, _as_schema
 if TYPE_CHECKING:
     from .dataframe import DataFrame
 
-_ARRIVAL = "__lakeloom_arrived"
 _MOST_PIVOT_VALUES = 10_000
 _SPELLINGS = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
 
@@ -92,8 +91,7 @@ class GroupedData(Helpful):
         return [("null" if text is None else text, constant(value)) for text, value in rows]
 
     def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
-        rows = Column(call("collect_list", call("struct", *(column._expr for column in self._frame))))
-        groups = self._aggregate([rows.alias("rows")])
+        groups = self._aggregate([_gathered(self._frame)])
         *keys, gathered = (column._expr for column in groups)
         return groups.select(Column(call("inline", _pandas.over_groups(func, gathered, keys, schema))))
 
@@ -107,14 +105,27 @@ class GroupedData(Helpful):
     ) -> DataFrame:
         if outputMode.lower() not in ("append", "update"):
             raise PySparkValueError("invalid", f"`outputMode` is append or update, and not {outputMode!r}")
-        now = sql("unix_millis(current_timestamp())" if self._frame.isStreaming else "0L")
-        stamped = self._frame.withColumn(_ARRIVAL, Column(now))
-        rows = Column(call("collect_list", call("struct", *(column._expr for column in stamped))))
-        groups = GroupedData(stamped, self._columns)._aggregate([rows.alias("rows")])
-        *keys, gathered = (column._expr for column in groups)
+        frame = self._frame
+        watermark = _engine.ask("describe", sql=frame._sql)["watermark"]
+        now = Column(sql("unix_millis(current_timestamp())" if frame.isStreaming else "0L"))
+        time = column_of(frame._named([watermark["column"]])[0]) if watermark else Column(sql("NULL"))
+        millis = Column(call("unix_millis", time.cast("timestamp")._expr))
+        members = [Column(_struct(frame)), now, millis, *self._columns]
+        arrivals = frame.select(*(member.alias(f"_{at}") for at, member in enumerate(members)))
+        gathered = arrivals.select(_gathered(arrivals))
+        zone = str(frame.sparkSession.conf.get("spark.sql.session.timeZone"))
+        timing = _stateful.Timing(timeoutConf, watermark and watermark["delay"] // 1000, zone)
         result, state = _as_schema(outputStructType), _as_schema(stateStructType)
-        outputs = _stateful.replayed(func, [now, gathered, *keys], result, state, timeoutConf)
-        return groups.select(Column(call("inline", outputs)))
+        outputs = _stateful.replayed(func, [now._expr, gathered[0]._expr], result, state, timing)
+        return gathered.select(Column(call("inline", outputs)))
+
+
+def _struct(frame: DataFrame) -> Expr:
+    return call("struct", *(column._expr for column in frame))
+
+
+def _gathered(frame: DataFrame) -> Column:
+    return Column(call("collect_list", _struct(frame))).alias("rows")
 
 
 def _by_name(function: str, name: str) -> Column:

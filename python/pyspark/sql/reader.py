@@ -12,6 +12,7 @@ from ..errors import AnalysisException, PySparkTypeError
 from ._hints import unsupported
 from ._options import Configured, Options, fabric_table
 from ._text import a_type, backticks, literal, quote, split_name, table_name
+from .datasource import CaseInsensitiveDict
 from .types import StructType, _as_schema
 
 if TYPE_CHECKING:
@@ -91,12 +92,17 @@ class DataFrameReader(Configured):
     def text(self, paths: Paths, wholetext: bool = False, **options: object) -> DataFrame:
         return self.load(paths, "text", None, wholeText=wholetext or None, **options)
 
-    def _custom(self, source: str, path: Paths | None) -> DataFrame:
-        if self._stream:
-            help = "read it with `spark.read`, or let a notebook append its rows to a table"
-            raise unsupported("a stream from a Python data source", help)
+    def _custom(self, format: str, path: Paths | None) -> DataFrame:
         options = [*self._options, *([] if path is None else [("path", _one_path(path))])]
-        return self._session._of_rows(*self._session.dataSource._read(source, options, self._schema))
+        source = self._session.dataSource._sources[format](CaseInsensitiveDict(dict(options)))
+        schema = self._schema or _as_schema(source.schema())
+        if self._stream:
+            from . import _source_stream  # Few need it, and its own imports are slow.
+
+            return self._session._from(_source_stream.lowered(source, schema))
+        reader = source.reader(schema)
+        rows = [row for partition in reader.partitions() or [None] for row in reader.read(partition)]
+        return self._session._of_rows(rows, schema)
 
     def _table(self, name: str) -> str:
         if self._schema is not None:

@@ -22,7 +22,7 @@ from .types import DataType, _as_type
 Batch = Callable[[list[DataType], list[list[Any]], int], Sequence[Any]]
 
 
-def register(name: str, batch: Batch, returns: DataType, source: object) -> None:
+def register(name: str, batch: Batch, returns: DataType, source: object, title: str | None = None) -> None:
     """`source` is all that decides the results. A dataset is refreshed when it changes."""
 
     def run(types: list[Json], columns: list[list[Json]], rows: int) -> list[Json]:
@@ -31,7 +31,7 @@ def register(name: str, batch: Batch, returns: DataType, source: object) -> None
         return [to_protocol(result, returns) for result in results]
 
     vars(run)["__wrapped__"] = source
-    udfs.register(name, run, returns._ddl())
+    udfs.register(name, run, returns._ddl(), title)
 
 
 def invoke(

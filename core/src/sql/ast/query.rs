@@ -158,7 +158,7 @@ pub enum Source {
         path: String,
         as_of: Option<AsOf>,
     },
-    /// `read_files`, `cloud_files`, `table_changes`, `event_log`, or `` csv.`path` `` and its kin.
+    /// `read_files`, `cloud_files`, `python_source`, `table_changes`, `event_log`, or `` csv.`path` `` and its kin.
     Function {
         name: Ident,
         args: Vec<Expr>,

@@ -10,7 +10,8 @@ use crate::sql::ast::{Alias, AsOf, Expr, ExprKind, Ident, Input, JoinOn, Source,
 use crate::sql::lexer::TokenKind;
 
 /// Table functions that read something outside the statement.
-pub const READERS: [&str; 5] = ["read_files", "cloud_files", "table_changes", "event_log", "expectation_violations"];
+pub const READERS: [&str; 6] =
+    ["read_files", "cloud_files", "python_source", "table_changes", "event_log", "expectation_violations"];
 const FORMATS: [&str; 8] = ["csv", "json", "parquet", "text", "delta", "binaryfile", "avro", "orc"];
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),

@@ -81,10 +81,8 @@ impl Workspace {
 
     /// The definitions in the project's files and in the catalog.
     async fn definitions(&self, lakehouse: &Arc<Lakehouse>, selection: &Selection) -> Result<Definitions> {
-        let mut definitions = Definitions::load(&self.project).await?;
         let is_reset = |name: &TableName| selection.resets(name, &self.project.settings.schema);
-        python::add_definitions(lakehouse, &mut definitions, &is_reset, &self.observer).await?;
-        Ok(definitions)
+        python::definitions(lakehouse, &is_reset, &self.observer).await
     }
 
     /// Resolves the graph, reports every error, and writes nothing.
@@ -138,7 +136,13 @@ impl Workspace {
     }
 
     fn notebook<'a>(&'a mut self, output: &'a mut dyn Output) -> Notebook<'a> {
-        Notebook { project: &self.project, session: &mut self.session, observer: &self.observer, output }
+        Notebook {
+            project: &self.project,
+            session: &mut self.session,
+            observer: &self.observer,
+            output,
+            has_python: false,
+        }
     }
 
     /// The rows of exactly one query.

@@ -41,6 +41,12 @@ pub enum Outcome {
     Printed(String),
 }
 
+impl Outcome {
+    fn of(batch: RecordBatch, dialect: Dialect) -> Self {
+        Self::Rows(Rows { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed(), dialect })
+    }
+}
+
 pub struct Rows {
     pub schema: SchemaRef,
     /// They are computed as they are taken.
@@ -86,6 +92,16 @@ pub async fn execute(
     Command { lakehouse, session, statement, observer }.run().await.at(&source::first_line(&statement.span))
 }
 
+pub async fn explain_refresh(
+    lakehouse: &Lakehouse,
+    session: &Session,
+    pipeline: Definitions,
+    name: &Path,
+) -> Result<Outcome> {
+    let plan = refresh::explain(lakehouse, pipeline, &session.names.complete(name, &session.schema)?).await;
+    Ok(Outcome::of(plan.at(&name.span)?, Dialect::default()))
+}
+
 impl Command<'_> {
     async fn run(&mut self) -> Result<Outcome> {
         let done = match &self.statement.kind {
@@ -115,7 +131,11 @@ impl Command<'_> {
             StatementKind::Refresh { name, full } => self.refresh(name, *full).await?,
             StatementKind::ExplainRefresh(name) => {
                 let definitions = Definitions::load(&self.lakehouse.project).await?;
-                return Ok(self.listing(refresh::explain(&self.lakehouse, definitions, &self.name(name)?).await?));
+                if !definitions.python.is_empty() {
+                    let error = Kind::Unsupported.error("a pipeline's Python cannot run while a notebook's does");
+                    return Err(error.help("use EXPLAIN REFRESH with `lakeloom sql`, or in a notebook without Python"));
+                }
+                return explain_refresh(&self.lakehouse, self.session, definitions, name).await;
             }
             StatementKind::Insert(insert) => self.insert(insert).await?,
             StatementKind::Merge(merge) => self.merge(merge).await?,
@@ -129,7 +149,7 @@ impl Command<'_> {
     }
 
     fn listing(&self, batch: RecordBatch) -> Outcome {
-        self.outcome(batch.schema(), futures::stream::iter([Ok(batch)]).boxed())
+        Outcome::of(batch, self.statement.dialect)
     }
 
     fn binder(&self) -> Binder<'_> {

@@ -42,7 +42,7 @@ pub enum Rule {
 impl Step {
     pub fn of_query(plan: &LogicalPlan, engine: &Engine, reads: &Reads) -> Result<Self, Obstacle> {
         if let Some(name) = varying_function(plan) {
-            return Err(format!("`{name}` may give other values each time"));
+            return Err(format!("{name} may give other values each time"));
         }
         Self::new(&engine.with_subqueries_as_joins(plan).map_err(|error| error.message)?, engine, reads)
     }
@@ -74,19 +74,22 @@ impl Step {
             let types = step.plan.schema().fields().iter().map(|field| field.data_type()).join(" ");
             format!("{} {types}", step.plan.display())
         };
-        // Column ids differ from run to run, so they are numbered as they appear.
+        // Our column ids and the optimizer's own names differ from run to run, so they are numbered as they appear.
         let (text, mut numbers) = (self.all().into_iter().map(describe).join("\n"), HashMap::new());
-        digest(text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).map(|word| {
-            let (name, next) = (word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric()), numbers.len());
-            match name.strip_prefix('c').and_then(|id| id.parse::<u64>().ok()) {
-                Some(id) => format!("{}{}", numbers.entry(id).or_insert(next), &word[name.len()..]),
-                None => word.to_owned(),
+        let ends_word = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        digest(text.split_inclusive(ends_word).map(|word| {
+            let (name, next) = (word.trim_end_matches(ends_word), numbers.len());
+            match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+                stem if stem == "c" || stem.starts_with("__") => {
+                    format!("{}{}", numbers.entry(name).or_insert(next), &word[name.len()..])
+                }
+                _ => word.to_owned(),
             }
         }))
     }
 }
 
-/// The name of a function in the plan that need not give the same value twice.
+/// Names a function of the plan that need not give the same value twice.
 pub fn varying_function(plan: &LogicalPlan) -> Option<String> {
     let mut found = None;
     let mut look_at = |part: &Expr| {
@@ -95,7 +98,9 @@ pub fn varying_function(plan: &LogicalPlan) -> Option<String> {
         {
             // An assertion is volatile only so that it is never optimized away.
             let name = call.name().split([' ', '<']).next().filter(|name| *name != "assert");
-            found = name.map(str::to_owned).or(found.take());
+            let shown =
+                |name: &str| if name.starts_with("udf_") { "a Python function".into() } else { format!("`{name}`") };
+            found = name.map(shown).or(found.take());
         }
         Ok(TreeNodeRecursion::Continue)
     };

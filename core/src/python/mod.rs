@@ -9,4 +9,4 @@ mod places;
 mod questions;
 
 pub use notebook::Notebook;
-pub use pipeline::add_definitions;
+pub use pipeline::definitions;

@@ -16,7 +16,7 @@ use crate::report::Observer;
 use crate::settings::Conf;
 use crate::source::{self, Cell, Language, first_line};
 use crate::span::Span;
-use crate::sql::ast::Statement;
+use crate::sql::ast::{Statement, StatementKind};
 use crate::sql::script;
 
 pub struct Notebook<'a> {
@@ -24,6 +24,7 @@ pub struct Notebook<'a> {
     pub session: &'a mut Session,
     pub observer: &'a Observer,
     pub output: &'a mut dyn Output,
+    pub has_python: bool,
 }
 
 /// A notebook that has started Python.
@@ -48,6 +49,7 @@ impl Notebook<'_> {
             return self.run_sql(cells, Conf::new()).await.map(drop);
         }
         let link = Link::start(self.project, self.observer, "notebook", variables).await?;
+        self.has_python = true;
         let (mut desk, interactive) =
             (WithPython { notebook: self, link: &link, opened: Vec::new() }, is_interactive(cells));
         for cell in cells {
@@ -87,7 +89,14 @@ impl Notebook<'_> {
     }
 
     async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
-        commands::execute(self.lakehouse().await?, self.session, statement, self.observer).await
+        let lakehouse = self.lakehouse().await?;
+        match &statement.kind {
+            StatementKind::ExplainRefresh(name) if !self.has_python => {
+                let pipeline = super::definitions(&lakehouse, &|_| false, self.observer).await?;
+                commands::explain_refresh(&lakehouse, self.session, pipeline, name).await
+            }
+            _ => commands::execute(lakehouse, self.session, statement, self.observer).await,
+        }
     }
 }
 

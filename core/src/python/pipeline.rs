@@ -50,8 +50,18 @@ struct Pipeline<'a> {
     is_blocked: bool,
 }
 
+/// All that the project defines, in SQL and in Python.
+pub async fn definitions(
+    lakehouse: &Arc<Lakehouse>,
+    is_reset: &dyn Fn(&TableName) -> bool,
+    observer: &Observer,
+) -> Result<Definitions> {
+    let mut definitions = Definitions::load(&lakehouse.project).await?;
+    add_definitions(lakehouse, &mut definitions, is_reset, observer).await.map(|()| definitions)
+}
+
 /// Completes the definitions with Python's datasets and the catalog's lake views. Python starts only if it is needed.
-pub async fn add_definitions(
+async fn add_definitions(
     lakehouse: &Arc<Lakehouse>,
     definitions: &mut Definitions,
     is_reset: &dyn Fn(&TableName) -> bool,

@@ -32,7 +32,7 @@ impl Update {
         let flow = &prepared.flows[0];
         let plans = flow.reads.checks.iter().map(|check| &check.verdicts).chain([&flow.rows.plan]);
         if let Some(name) = plans.into_iter().find_map(incremental::varying_function) {
-            let note = format!("{} is not verified, because `{name}` may give other values each time", dataset.name);
+            let note = format!("{} is not verified, because {name} may give other values each time", dataset.name);
             self.lakehouse.report(Kind::Progress.note(note).at(&dataset.place));
             return Ok(false);
         }

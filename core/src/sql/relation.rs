@@ -35,7 +35,8 @@ pub struct Column {
 
 impl Column {
     pub fn new(name: impl Into<String>, ty: DataType) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
+        // Of one length, so that the optimizer, which sorts by name, gives the same plan each time.
+        static NEXT: AtomicU64 = AtomicU64::new(100_000_000);
         let id = format!("c{}", NEXT.fetch_add(1, Ordering::Relaxed));
         Self { id, name: name.into(), ty, qualifier: Vec::new(), hidden: false, delay: None }
     }

@@ -7,6 +7,7 @@ use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::streaming::StreamingTable;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::{MemTable, provider_as_source};
@@ -32,6 +33,7 @@ use crate::error::{Error, Kind, Result};
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 pub const BATCH_ROWS: usize = 8192;
+const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 
 #[derive(Clone)]
 pub struct Engine {
@@ -40,15 +42,23 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Sorts, aggregates and joins share `memory` bytes, and go on to temporary files beyond that.
-    pub fn new(threads: usize, memory: usize) -> Result<Self> {
+    /// If they `can_spill`, sorts, aggregates and joins share `memory` bytes, and go on to temporary files beyond that.
+    pub fn new(threads: usize, memory: usize, can_spill: bool) -> Result<Self> {
         let mut config = SessionConfig::new().with_target_partitions(threads).with_batch_size(BATCH_ROWS);
         let options = config.options_mut();
         options.execution.skip_physical_aggregate_schema_check = true;
         options.optimizer.enable_leaf_expression_pushdown = false;
         options.optimizer.enable_dynamic_filter_pushdown = false;
         options.optimizer.enable_join_dynamic_filter_pushdown = false;
-        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory))).build_arc()?;
+        // Threads take whole files in turn, so that rows stay roughly in their order and files keep narrow ranges.
+        options.optimizer.repartition_file_scans = false;
+        // With few threads, one shared hash table is quicker than a shuffle of both sides.
+        options.optimizer.hash_join_single_partition_threshold_rows = SHARED_HASH_TABLE_ROWS / threads;
+        let runtime = match can_spill {
+            true => RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory))),
+            false => RuntimeEnvBuilder::new(),
+        };
+        let runtime = runtime.build_arc()?;
         let state = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build();
         Ok(Self { state: Arc::new(state), memory })
     }
@@ -78,7 +88,34 @@ impl Engine {
         self.state.config().target_partitions()
     }
 
+    /// A hash join cannot spill, so a plan that outgrows the memory before its first rows starts again with merge joins.
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
+        let batches = self.start(plan).await?;
+        if !plan.exists(|step| Ok(matches!(step, LogicalPlan::Join(_))))? {
+            return Ok(batches);
+        }
+        let (engine, plan) = (self.clone(), plan.clone());
+        let checked = async move {
+            match batches.into_future().await {
+                (Some(Err(error)), rest) if error.kind == Kind::Memory => {
+                    drop(rest);
+                    engine.frugal().start(&plan).await
+                }
+                (first, rest) => Ok(stream::iter(first).chain(rest).boxed()),
+            }
+        };
+        Ok(stream::once(checked).try_flatten().boxed())
+    }
+
+    fn frugal(&self) -> Self {
+        self.with(|options| {
+            options.optimizer.prefer_hash_join = false;
+            // With one partition the planner knows only hash joins.
+            options.execution.target_partitions = options.execution.target_partitions.max(2);
+        })
+    }
+
+    async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
         let physical = self.state.create_physical_plan(plan).await.map_err(in_plain_words)?;
         if self.threads() > 1 {
             return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());

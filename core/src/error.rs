@@ -46,6 +46,8 @@ pub enum Kind {
     Conflict,
     /// The input is past a stated limit.
     Limit,
+    /// The work needs more memory than it may take.
+    Memory,
     /// The disk or object store failed, or holds something unreadable.
     Storage,
     /// The user's Python code raised an exception, or Python could not run.
@@ -230,6 +232,10 @@ impl From<DataFusionError> for Error {
         }
         let root = error.find_root();
         let kind = match root {
+            DataFusionError::ResourcesExhausted(_) => {
+                let error = Kind::Memory.error("the query needs more memory than it may take");
+                return error.help("allow it more, as in `--conf lakeloom.memory=4g`");
+            }
             DataFusionError::NotImplemented(_) => Kind::Unsupported,
             DataFusionError::ObjectStore(_) | DataFusionError::IoError(_) => Kind::Storage,
             DataFusionError::ParquetError(_) => Kind::Storage,

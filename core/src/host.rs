@@ -20,6 +20,9 @@ pub trait Host: Send + Sync {
     /// How many threads can work at once.
     fn parallelism(&self) -> usize;
 
+    /// Whether a query can put rows into temporary files.
+    fn can_spill(&self) -> bool;
+
     /// Starts Python for the project in `folder`.
     fn python(&self, folder: &Location) -> Result<Box<dyn Interpreter>>;
 }

@@ -17,7 +17,8 @@ use crate::name::{SchemaName, TableName};
 use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::sql::functions::UserFunctions;
-use crate::table::{ColumnMeta, Snapshot, TableStore, Transaction, discard};
+use crate::table::rewrite::{Rewriter, due_for_merging};
+use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, discard};
 
 /// Folders that exist only on a vendor's platform.
 const PLATFORM_FOLDERS: [&str; 7] =
@@ -237,8 +238,28 @@ impl Lakehouse {
         Ok(self.stored_progress(table).await?.map(|(_, progress)| progress).unwrap_or_default())
     }
 
-    /// Later reads see the new version.
+    /// Later reads see the new version. A further commit may follow, which merges the table's small files.
     pub async fn commit(&self, transaction: &mut Transaction) -> Result<Snapshot> {
+        let committed = self.commit_once(transaction).await?;
+        let small = due_for_merging(&committed.files, &transaction.rows);
+        if !small.is_empty() && committed.metadata.merges_small_files() {
+            let mut merge = Transaction::on(&committed, "OPTIMIZE");
+            merge.rows.max_file_rows = transaction.rows.max_file_rows;
+            // The rows are safe either way, and the next commit tries again.
+            self.merge_files(&mut merge, small).await.ok();
+        }
+        Ok(committed)
+    }
+
+    async fn merge_files(&self, transaction: &mut Transaction, files: Vec<DataFile>) -> Result<Snapshot> {
+        let (engine, metadata) = (&self.project.ordered_engine, &transaction.metadata);
+        let merged = Rewriter { engine, metadata, writer: &mut transaction.rows }.merge(&files).await;
+        transaction.unless_failed(merged).await?;
+        (transaction.commit.removed, transaction.commit.keeps_rows) = (files, true);
+        self.commit_once(transaction).await
+    }
+
+    async fn commit_once(&self, transaction: &mut Transaction) -> Result<Snapshot> {
         let committed = transaction.commit(self.project.tables(), self.now).await?;
         self.snapshots.0.lock().insert(committed.root.to_string(), Some(committed.clone()));
         Ok(committed)

@@ -62,6 +62,10 @@ impl Host for Machine {
         std::thread::available_parallelism().map_or(1, usize::from)
     }
 
+    fn can_spill(&self) -> bool {
+        true
+    }
+
     fn python(&self, folder: &Location) -> Result<Box<dyn Interpreter>> {
         Ok(Box::new(Subprocess::start(&self.disk.path_to_filesystem(&folder.path)?, self.finishes_work)?))
     }

@@ -85,6 +85,10 @@ impl Host for Browser {
         1
     }
 
+    fn can_spill(&self) -> bool {
+        false
+    }
+
     fn python(&self, _: &Location) -> Result<Box<dyn Interpreter>> {
         Ok(Box::new(self.clone()))
     }

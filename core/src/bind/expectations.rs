@@ -43,6 +43,12 @@ impl Tally {
         self.counts.lock().clone()
     }
 
+    fn reset(&self) {
+        let mut counts = self.counts.lock();
+        counts.dropped = 0;
+        counts.rules.iter_mut().for_each(|rule| (rule.passed, rule.failed, rule.samples) = (0, 0, Vec::new()));
+    }
+
     /// Fails if a rule whose action is to fail was broken.
     pub fn verdict(&self) -> Result<()> {
         let counts = self.counts.lock();
@@ -111,6 +117,8 @@ impl Check {
         let (engine, named, tally) = (self.engine.clone(), self.named.clone(), self.tally.clone());
         let open: Opener = Box::new(move || {
             let (plan, engine, named, tally) = (verdicts.clone(), engine.clone(), named.clone(), tally.clone());
+            // The engine may start a query again.
+            tally.reset();
             let batches = stream::once(async move { engine.run(&plan).await }).try_flatten();
             batches.map(move |batch| tally.sift(&batch?, &named)).boxed()
         });

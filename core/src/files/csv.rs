@@ -1,63 +1,98 @@
-//! The rows of a CSV file.
+//! The rows of a piece of a CSV file.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
 use csv::{Reader, StringRecord};
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
 use itertools::Itertools;
+use memchr::{memchr, memchr_iter, memchr2_iter};
 
 use super::sniff::{self, Shape, filled, is_blank};
-use super::{MAX_COLUMNS, Raw, RawBatches, Reading, SURPLUS};
-use crate::engine::BATCH_ROWS;
+use super::{MAX_COLUMNS, MAX_ROW_BYTES, Raw, Reading, SURPLUS};
 use crate::error::{Result, count};
 
 /// The parser takes one byte, so this stands in for a longer separator. ASCII has it for just that purpose.
-const UNIT_SEPARATOR: &str = "\x1f";
+pub const UNIT_SEPARATOR: &str = "\x1f";
 
-struct Rows {
-    reader: Reader<Cursor<String>>,
+pub struct Rows<'a> {
+    text: &'a str,
+    reader: Reader<&'a [u8]>,
     record: StringRecord,
-    names: Vec<String>,
-    reading: Reading,
+    names: &'a [String],
+    reading: &'a Reading,
     /// The byte at which the record starts, and its line.
     counted: (usize, u64),
 }
 
-pub fn decode(mut text: String, reading: Reading) -> Result<RawBatches> {
-    let mut separator = reading.options.separator.as_deref();
-    if let Some(long) = separator.filter(|separator| separator.len() > 1) {
-        (text, separator) = (text.replace(long, UNIT_SEPARATOR), Some(UNIT_SEPARATOR));
-    }
-    let Shape { separator, escape, names, skipped } =
-        sniff::shape(&text, separator.and_then(|it| it.bytes().next()), &reading)?;
-    let reader = sniff::reader(Cursor::new(text), separator, escape, &reading.options);
-    let mut rows = Rows { reader, record: StringRecord::new(), names, reading, counted: (0, 1) };
-    for _ in 0..skipped {
-        rows.advance()?;
-    }
-    let mut is_first = true;
-    // The first batch comes even if it is empty, because it carries the header.
-    Ok(Box::new(std::iter::from_fn(move || match rows.batch() {
-        Ok(raw) if raw.lines.is_empty() && !is_first => None,
-        batch => {
-            is_first = false;
-            Some(batch)
-        }
-    })))
+/// `text` has whole rows, and starts on this `line`.
+pub fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result<Raw> {
+    plain(text, line, shape, reading).map_or_else(|| Rows::new(text, line, shape, reading).batch(), Ok)
 }
 
-impl Rows {
+/// Splits text that needs no parser: it has no quotes, and each line is a row of the right width.
+fn plain(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Option<Raw> {
+    let (options, bytes, width) = (&reading.options, text.as_bytes(), shape.names.len());
+    let has_extras = options.trim_start || options.trim_end || options.corrupt_column.is_some();
+    let has_marks = options.quote.iter().chain(&options.comment).any(|mark| memchr(*mark, bytes).is_some());
+    let has_lone_returns = memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
+    let has_stand_ins = UNIT_SEPARATOR.as_bytes() == [shape.separator];
+    if has_extras || has_marks || has_lone_returns || has_stand_ins || !(1..=MAX_COLUMNS).contains(&width) {
+        return None;
+    }
+    let rows = memchr_iter(b'\n', bytes).count();
+    if !text.ends_with('\n') || text.len() > MAX_ROW_BYTES || rows * width > text.len() {
+        return None;
+    }
+    let mut columns = (0..width).map(|_| StringBuilder::with_capacity(rows, text.len() / width)).collect_vec();
+    let (mut ends, mut start) = (memchr2_iter(shape.separator, b'\n', bytes), 0);
+    for _ in 0..rows {
+        let mut is_blank = true;
+        for (index, column) in columns.iter_mut().enumerate() {
+            let (end, is_last) = (ends.next()?, index + 1 == width);
+            if (bytes[end] == b'\n') != is_last {
+                return None;
+            }
+            let field = text.get(start..end)?;
+            let field = if is_last { field.trim_end_matches('\r') } else { field };
+            is_blank = is_blank && field.trim_start().is_empty();
+            column.append_option((!field.is_empty() && field != options.null_value).then_some(field));
+            start = end + 1;
+        }
+        if is_blank {
+            return None;
+        }
+    }
+    Some(Raw {
+        columns: finish(shape.names.iter().cloned(), columns),
+        lines: (line..).take(rows).collect(),
+        sources: Vec::new(),
+    })
+}
+
+fn finish(names: impl Iterator<Item = String>, columns: Vec<StringBuilder>) -> Vec<(String, ArrayRef)> {
+    names.zip(columns.into_iter().map(|mut column| Arc::new(column.finish()) as ArrayRef)).collect()
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, line: u64, shape: &'a Shape, reading: &'a Reading) -> Self {
+        let reader = sniff::reader(text.as_bytes(), shape.separator, shape.escape, &reading.options);
+        Self { text, reader, record: StringRecord::new(), names: &shape.names, reading, counted: (0, line) }
+    }
+
+    /// How many bytes have been read.
+    pub fn position(&self) -> usize {
+        self.reader.position().byte() as usize
+    }
+
     /// Reads the next row that is not blank, and gives its line.
-    fn advance(&mut self) -> Result<Option<u64>> {
+    pub fn advance(&mut self) -> Result<Option<u64>> {
         while self.reader.read_record(&mut self.record).map_err(|error| self.reading.error(self.counted.1, error))? {
             if is_blank(&self.record) {
                 continue;
             }
-            let text = self.reader.get_ref().get_ref();
-            let source = &text[self.record.position().map_or(0, |start| start.byte() as usize)
-                ..self.reader.position().byte() as usize];
-            let start = self.reader.position().byte() as usize - source.trim_start_matches(['\r', '\n']).len();
+            let text = self.text;
+            let source = &text[self.record.position().map_or(0, |start| start.byte() as usize)..self.position()];
+            let start = self.position() - source.trim_start_matches(['\r', '\n']).len();
             let line =
                 self.counted.1 + text[self.counted.0..start].bytes().filter(|byte| *byte == b'\n').count() as u64;
             self.counted = (start, line);
@@ -86,9 +121,7 @@ impl Rows {
         let mut columns = (0..width).map(|_| StringBuilder::with_capacity(0, 0)).collect_vec();
         let (mut lines, mut sources) = (Vec::new(), Vec::new());
         let long_separator = options.separator.as_ref().filter(|separator| separator.len() > 1);
-        while lines.len() < BATCH_ROWS
-            && let Some(line) = self.advance()?
-        {
+        while let Some(line) = self.advance()? {
             let filled = if self.record.len() > width { filled(&self.record).max(width) } else { self.record.len() };
             if filled != width && !self.accepts_ragged(line, filled)? {
                 continue;
@@ -106,17 +139,13 @@ impl Rows {
                 column.append_option((!field.is_empty() && field != options.null_value).then_some(field));
             }
             if options.corrupt_column.is_some() {
-                let source = &self.reader.get_ref().get_ref()[self.counted.0..self.reader.position().byte() as usize];
+                let source = &self.text[self.counted.0..self.position()];
                 sources.push((source.trim_end_matches(['\r', '\n']).to_owned(), filled != width));
             }
             lines.push(line);
         }
         let names = self.names.iter().cloned().chain((width..).map(|index| format!("{SURPLUS}{index}")));
-        Ok(Raw {
-            columns: names.zip(columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef)).collect(),
-            lines,
-            sources,
-        })
+        Ok(Raw { columns: finish(names, columns), lines, sources })
     }
 
     /// A short row gets NULLs, and a long one has its surplus rescued, but never without a word.

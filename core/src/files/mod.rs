@@ -4,6 +4,7 @@
 
 mod conform;
 mod csv;
+mod csv_pieces;
 mod detect;
 mod infer;
 mod json;
@@ -12,6 +13,7 @@ mod options;
 mod parquet;
 mod sniff;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::Read;
 use std::sync::Arc;
@@ -19,8 +21,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use conform::{Layout, RESCUED_DATA};
 use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::common::runtime::SpawnedTask;
 pub use detect::detect;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 pub use infer::{infer_columns, infer_partitions};
 use itertools::Itertools;
 pub use listing::{InputFile, list};
@@ -37,6 +40,8 @@ use crate::sql::relation::Relation;
 const MAX_FILE_BYTES: u64 = 2 << 30;
 const MAX_ROW_BYTES: usize = 64 << 20;
 const MAX_COLUMNS: usize = 20_480;
+/// So many pieces of a file are decoded ahead, on the threads that are free. Their rows keep their order.
+const PIECES_AT_ONCE: usize = 16;
 /// Starts the names of raw columns that hold what a malformed row has beyond its columns. They never join a schema.
 const SURPLUS: &str = "_corrupt_record_";
 
@@ -59,6 +64,14 @@ pub struct Detected {
 }
 
 type RawBatches = Box<dyn Iterator<Item = Result<Raw>> + Send>;
+
+/// A batch that is decoded when it is called for, on any thread.
+type Piece = Box<dyn FnOnce() -> Result<Raw> + Send>;
+type Pieces = Box<dyn Iterator<Item = Piece> + Send>;
+
+fn decoded(batches: RawBatches) -> Pieces {
+    Box::new(batches.map(|raw| Box::new(|| raw) as Piece))
+}
 
 /// What every decoder works with.
 #[derive(Clone)]
@@ -134,15 +147,19 @@ impl Reading {
     }
 
     async fn decode(&self) -> Result<RawBatches> {
+        Ok(Box::new(self.pieces().await?.map(|piece| piece())))
+    }
+
+    async fn pieces(&self) -> Result<Pieces> {
         if self.file.size > MAX_FILE_BYTES {
             bail!(Limit, "{} is larger than {} GB; split it", self.file.shown, MAX_FILE_BYTES >> 30);
         }
         let bytes = self.file.location.read().await?;
         match self.options.format {
-            Format::Parquet => parquet::decode(bytes, self),
-            Format::Csv => csv::decode(self.text(bytes)?, self.clone()),
-            Format::Json => Ok(json::decode(self.text(bytes)?, self.clone())),
-            Format::Text => Ok(lines(&self.text(bytes)?, self.options.whole_text)),
+            Format::Parquet => parquet::decode(bytes, self).map(decoded),
+            Format::Csv => csv_pieces::decode(self.text(bytes)?, self.clone()),
+            Format::Json => Ok(decoded(json::decode(self.text(bytes)?, self.clone()))),
+            Format::Text => Ok(decoded(lines(&self.text(bytes)?, self.options.whole_text))),
         }
     }
 
@@ -166,13 +183,18 @@ impl Reading {
         let option =
             (self.options.encoding.is_none() && encoding != encoding_rs::UTF_8).then_some("encoding => 'UTF-16'");
         self.found("Encoding", format!("its text is {}", encoding.name()), option);
-        match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
+        let replaced = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
+        match memchr::memchr(0, text.as_bytes()).into_iter().chain(replaced).min() {
             Some(at) => {
                 let error = self.error(
                     text[..at].matches('\n').count() as u64 + 1,
                     format!("this is not {} text", encoding.name()),
                 );
                 Err(error.help("name the file's encoding, as in `encoding => 'windows-1252'`"))
+            }
+            // A large file is not copied.
+            None if matches!(text, Cow::Borrowed(it) if it.len() == bytes.len()) => {
+                String::from_utf8(bytes.into()).map_err(|error| self.error(1, error))
             }
             None => Ok(text.into_owned()),
         }
@@ -201,17 +223,21 @@ pub fn read(files: &[InputFile], layout: Layout, parts: usize, diagnostics: &Dia
         let (readings, layout) = (files.iter().map(reading).collect_vec(), layout.clone());
         Box::new(move || {
             let layout = layout.clone();
-            let open = move |reading: Reading| {
-                let layout = layout.clone();
-                async move {
-                    let batches = reading
-                        .decode()
-                        .await?
-                        .map(move |raw| layout.options.dialect.apply(|| layout.conform(raw?, &reading)));
-                    Ok::<_, Error>(stream::iter(batches))
-                }
+            let pieces = |reading: Reading| async move {
+                let pieces = reading.pieces().await?;
+                Ok::<_, Error>(stream::iter(pieces.map(move |piece| Ok::<_, Error>((piece, reading.clone())))))
             };
-            stream::iter(readings.clone()).then(open).try_flatten().boxed()
+            let conform = move |(piece, reading): (Piece, Reading)| {
+                let layout = layout.clone();
+                let rows = async move { layout.options.dialect.apply(|| layout.conform(piece()?, &reading)) };
+                SpawnedTask::spawn(rows).map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
+            };
+            stream::iter(readings.clone())
+                .then(pieces)
+                .try_flatten()
+                .map_ok(conform)
+                .try_buffered(PIECES_AT_ONCE)
+                .boxed()
         })
     };
     let groups = if files.is_empty() { vec![files] } else { files.chunks(files.len().div_ceil(parts)).collect() };

@@ -82,7 +82,7 @@ async fn hold(engine: &Engine, plan: Option<LogicalPlan>) -> Result<Vec<RecordBa
     while let Some(batch) = batches.try_next().await? {
         bytes += engine::size_of(&batch);
         if bytes > engine.memory() / 4 {
-            bail!(Limit, "the change is too large to hold in memory");
+            bail!(Memory, "the change is too large to hold in memory");
         }
         held.extend((batch.num_rows() > 0).then_some(batch));
     }

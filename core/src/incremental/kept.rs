@@ -91,7 +91,7 @@ impl<'a> Kept<'a> {
             Rewriter { engine: &project.ordered_engine, metadata: &self.shape.metadata, writer: &mut self.writer };
         let replaced = rewriter.without(&self.files, &net.removed).await?;
         self.files.retain(|file| !replaced.contains(file));
-        let small = due_for_merging(&self.files);
+        let small = due_for_merging(&self.files, rewriter.writer);
         if !small.is_empty() {
             rewriter.merge(&small).await?;
             self.files.retain(|file| !small.contains(file));

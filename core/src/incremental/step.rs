@@ -7,6 +7,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan, Sort, Window, WindowFrameUnits};
 use itertools::Itertools;
 
+use super::change::columns;
 use super::{aggregate, kept};
 use crate::bind::{Check, Reads};
 use crate::engine::{self, Engine};
@@ -66,6 +67,18 @@ impl Step {
 
     pub fn keeps_rows(&self) -> bool {
         self.all().iter().any(|step| matches!(step.rule, Rule::Kept(_)))
+    }
+
+    /// The name of the table whose rows these are, if the steps only pass its columns on in their order.
+    pub fn passes_on(&self) -> Option<&str> {
+        match (&self.rule, &self.plan, &self.inputs[..]) {
+            (Rule::Table(name), ..) => Some(name),
+            (_, LogicalPlan::Projection(it), [input]) => {
+                let values = it.expr.iter().map(|value| value.clone().unalias_nested().data);
+                input.passes_on().filter(|_| values.eq(columns(input.plan.schema())))
+            }
+            _ => None,
+        }
     }
 
     /// Changes when the steps or the source columns that they read do.

@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use super::dataset::Job;
 use crate::error::Result;
 use crate::graph::{Prepared, PreparedFlow};
-use crate::incremental::{Change, Derivation, SourceChange};
+use crate::incremental::{Change, Derivation, SourceChange, Step};
 use crate::plan::{self, Demand, ViewPlan};
 use crate::progress::{Basis, InputState, Progress, Steps};
 use crate::report::Refresh;
@@ -36,11 +36,11 @@ impl Job<'_> {
                     self.apply(flow, derivation.change(steps, &sources, &before.kept).await?).await
                 }
                 _ => {
-                    let rows = match steps.as_ref().filter(|steps| steps.keeps_rows()) {
-                        Some(steps) => derivation.rows(steps).await?,
-                        None => flow.rows.plan.clone(),
-                    };
-                    self.append(flow, &rows).await?;
+                    match &steps {
+                        Some(steps) if steps.keeps_rows() => self.append(flow, &derivation.rows(steps).await?).await?,
+                        Some(steps) if let Some(source) = self.original(flow, steps) => self.copy(flow, source).await?,
+                        _ => self.append(flow, &flow.rows.plan).await?,
+                    }
                     self.publish_difference().await
                 }
             }
@@ -55,6 +55,25 @@ impl Job<'_> {
         }
         let steps = steps.as_ref().map(|steps| Steps { signature: steps.signature(), kept: derivation.kept() });
         Ok(Progress { basis: Some(basis), steps, ..Progress::default() })
+    }
+
+    /// The table whose files would do for the view as they are.
+    fn original<'f>(&self, flow: &'f PreparedFlow, steps: &Step) -> Option<&'f Snapshot> {
+        let (name, view) = (steps.passes_on()?, &self.transaction.metadata);
+        let source = &flow.reads.tables.iter().find(|table| table.name == name)?.snapshot;
+        let fits = source.metadata.schema() == view.schema()
+            && [&source.metadata.partitioned_by, &view.partitioned_by].iter().all(|columns| columns.is_empty())
+            && view.columns.iter().all(|column| !column.not_null)
+            && source.files.iter().all(|file| file.stats.is_some());
+        fits.then_some(source)
+    }
+
+    async fn copy(&mut self, flow: &PreparedFlow, source: &Snapshot) -> Result<()> {
+        for file in source.files.iter() {
+            self.transaction.rows.copy(&source.root, file).await?;
+        }
+        self.report.rows_written = row_count(&source.files);
+        self.account(flow, self.report.rows_written)
     }
 
     async fn apply(&mut self, flow: &PreparedFlow, change: Change) -> Result<()> {

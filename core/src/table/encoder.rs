@@ -3,19 +3,21 @@
 use std::collections::VecDeque;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter, ArrowWriterOptions, compute_leaves,
 };
-use datafusion::parquet::basic::Compression;
+use datafusion::parquet::basic::{Compression, Encoding};
 use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::parquet::file::properties::WriterProperties;
 use datafusion::parquet::file::writer::SerializedFileWriter;
+use datafusion::parquet::schema::types::ColumnPath;
 use parking_lot::Mutex;
 
 use crate::engine;
 use crate::error::{Kind, Result};
+use crate::sql::types;
 
 pub const ROW_GROUP_ROWS: usize = 128 << 10;
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -43,14 +45,12 @@ impl Encoder {
         Self { schema, file, rows: 0, waiting, waiting_rows: 0, waiting_bytes: 0, encoding }
     }
 
-    /// The file is opened with its first rows, which show what encodings suit it.
     fn file(&mut self) -> Result<&mut File> {
         let file = match self.file.get_mut().take() {
             Some(file) => file,
             None => {
-                let options = ArrowWriterOptions::new()
-                    .with_properties(properties(&self.waiting)?)
-                    .with_skip_arrow_metadata(true);
+                let options =
+                    ArrowWriterOptions::new().with_properties(properties(&self.schema)).with_skip_arrow_metadata(true);
                 let writer = ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)?;
                 let (writer, row_groups) = writer.into_serialized_writer()?;
                 File { writer, row_groups }
@@ -111,8 +111,18 @@ impl Encoder {
     }
 }
 
-fn properties(_sample: &[RecordBatch]) -> Result<WriterProperties> {
-    Ok(WriterProperties::builder().set_compression(Compression::SNAPPY).set_coerce_types(true).build())
+/// Differences between integers are smaller than a dictionary's indexes, and far quicker to write.
+fn properties(schema: &Schema) -> WriterProperties {
+    let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_coerce_types(true);
+    for field in schema.fields() {
+        let (ty, column) = (field.data_type(), ColumnPath::new(vec![field.name().clone()]));
+        if ty.is_integer() || types::is_datetime(ty) || matches!(ty, DataType::Decimal128(..=18, _)) {
+            properties = properties
+                .set_column_dictionary_enabled(column.clone(), false)
+                .set_column_encoding(column, Encoding::DELTA_BINARY_PACKED);
+        }
+    }
+    properties.build()
 }
 
 fn encode(

@@ -15,6 +15,7 @@ use crate::sql::value::Value;
 use crate::sql::{parser, types};
 
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+const AUTO_COMPACT: &str = "delta.autoOptimize.autoCompact";
 const APPEND_ONLY: &str = "delta.appendOnly";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,6 +140,10 @@ impl Metadata {
 
     pub fn is_append_only(&self) -> bool {
         self.is_on(APPEND_ONLY)
+    }
+
+    pub fn merges_small_files(&self) -> bool {
+        self.properties.get(AUTO_COMPACT).is_none_or(|value| !value.eq_ignore_ascii_case("false"))
     }
 
     pub fn schema(&self) -> SchemaRef {

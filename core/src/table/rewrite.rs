@@ -6,15 +6,12 @@ use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::bag::{Bag, Sign};
-use super::writer::MAX_FILE_ROWS;
 use super::{DataFile, Metadata, Writer, scan, statistics};
 use crate::engine::{Engine, relabel};
 use crate::error::{Result, bail};
 
 /// Fewer small files than this are left as they are.
 const MIN_FILES_TO_MERGE: usize = 16;
-const LARGE_FILE_ROWS: u64 = MAX_FILE_ROWS as u64 / 4;
-const LARGE_FILE_BYTES: u64 = 16 << 20;
 /// Below this, a file's rows cost less to copy than the file does to open.
 const TINY_FILE_ROWS: u64 = 1024;
 
@@ -50,7 +47,7 @@ impl Rewriter<'_> {
                     self.writer.write(batch).await?;
                 }
                 // A large file keeps its own range of values, by which it can be skipped.
-                if is_large(file) {
+                if self.writer.is_large(file) {
                     self.writer.end_files().await?;
                 }
                 replaced.push(file.clone());
@@ -72,19 +69,15 @@ fn rows(file: &DataFile) -> u64 {
     statistics::row_count(file).unwrap_or(u64::MAX)
 }
 
-fn is_large(file: &DataFile) -> bool {
-    file.size >= LARGE_FILE_BYTES || rows(file) >= LARGE_FILE_ROWS
-}
-
 /// The latest small files of each partition that has enough of them.
 ///
 /// A file is taken only with newer ones that outweigh it, so a row is copied a logarithmic number of times.
-pub fn due_for_merging(files: &[DataFile]) -> Vec<DataFile> {
+pub fn due_for_merging(files: &[DataFile], writer: &Writer) -> Vec<DataFile> {
     if files.len() < MIN_FILES_TO_MERGE {
         return Vec::new();
     }
     let due = |partition: Vec<usize>| {
-        let small = partition.into_iter().rev().take_while(|index| !is_large(&files[*index])).collect_vec();
+        let small = partition.into_iter().rev().take_while(|index| !writer.is_large(&files[*index])).collect_vec();
         let (mut newer, mut length) = (0, 0);
         for (position, index) in small.iter().enumerate() {
             if rows(&files[*index]) <= TINY_FILE_ROWS.max(newer) {

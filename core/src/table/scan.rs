@@ -141,8 +141,9 @@ impl TableProvider for Files {
             return Ok(Arc::new(EmptyExec::new(Arc::new(schema))));
         }
         session.runtime_env().register_object_store(&self.root.origin, self.root.store.clone());
-        let groups = candidates.chunks(candidates.len().div_ceil(session.config().target_partitions()));
-        let groups = groups.map(|group| group.iter().map(|index| self.located[*index].clone()).collect::<FileGroup>());
+        let threads = session.config().target_partitions().min(candidates.len());
+        let groups = (0..threads).map(|thread| candidates.iter().skip(thread).step_by(threads));
+        let groups = groups.map(|group| group.map(|index| self.located[*index].clone()).collect::<FileGroup>());
         // The planner builds a join's hash table from the side with fewer rows.
         let rows: u64 = candidates.iter().filter_map(|index| row_count(&self.files[*index])).sum();
         let statistics = Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize));

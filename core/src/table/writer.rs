@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use bytes::Bytes;
 use datafusion::arrow::array::{RecordBatch, StringArray, UInt32Array};
 use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
@@ -18,7 +19,7 @@ use crate::location::Location;
 use crate::sql::kernels::text::to_text;
 
 /// A file is rewritten whole when one of its rows goes, so files are kept small.
-pub const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
+const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
 const MAX_FILE_BYTES: usize = 64 << 20;
 /// Of the rows that wait for their row group to fill, in all open files.
 const MAX_WAITING_BYTES: usize = 64 << 20;
@@ -57,6 +58,12 @@ impl Writer {
             open: IndexMap::new(),
             written: Vec::new(),
         }
+    }
+
+    /// Whether a file is worth keeping by itself.
+    pub fn is_large(&self, file: &DataFile) -> bool {
+        let rows = statistics::row_count(file).unwrap_or(u64::MAX);
+        file.size >= MAX_FILE_BYTES as u64 / 4 || rows >= self.max_file_rows as u64 / 4
     }
 
     fn data_columns(&self) -> Vec<usize> {
@@ -133,13 +140,27 @@ impl Writer {
         let (bytes, footer) = file.finish().await?;
         let names = self.partition_columns.iter().map(|index| self.schema.field(*index).name().clone());
         let partition_values: IndexMap<_, _> = names.zip(partition).collect();
-        let folders = partition_folders(&partition_values);
-        let (number, id) = (self.written.len(), uuid::Uuid::new_v4().simple());
+        let stats = statistics::describe(&footer, &self.schema.project(&self.data_columns())?)?;
+        self.put(bytes.into(), partition_values, Some(stats)).await
+    }
+
+    /// Takes a file of another table with the same columns and no partitions.
+    pub async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
+        self.put(root.join(&file.path)?.read().await?, IndexMap::new(), file.stats.clone()).await
+    }
+
+    async fn put(
+        &mut self,
+        bytes: Bytes,
+        partition: IndexMap<String, Option<String>>,
+        stats: Option<String>,
+    ) -> Result<()> {
+        let (folders, number, id) = (partition_folders(&partition), self.written.len(), uuid::Uuid::new_v4().simple());
         let written = DataFile {
             path: format!("{}{folders}{}-{number:05}-{id}.parquet", self.folder, self.prefix),
             size: bytes.len() as u64,
-            partition_values: BTreeMap::from_iter(partition_values),
-            stats: Some(statistics::describe(&footer, &self.schema.project(&self.data_columns())?)?),
+            partition_values: BTreeMap::from_iter(partition),
+            stats,
         };
         self.root.join(&written.path)?.write(bytes).await?;
         self.written.push(written);

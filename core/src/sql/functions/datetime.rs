@@ -62,9 +62,18 @@ pub fn functions() -> Vec<Function> {
                 date.checked_add(1 + (wanted - 4 - date % 7).rem_euclid(7))
             })
         }),
-        scalar("trunc", 2..=2, |args| rowwise!(args, |date: Date, unit: Text| -> Date { truncate_date(date, unit) })),
+        scalar("trunc", 2..=2, |args| {
+            rowwise!(args, |date: Date, unit: Text| -> Date { truncate_date(date, Grain::named(unit)?) })
+        }),
         scalar("date_trunc", 2..=2, |args| {
-            rowwise!(args, |unit: Text, time: Timestamp| -> Timestamp { truncate(time, unit) })
+            let constant = args.constant_text(0).ok().and_then(|unit| Some((Grain::named(&unit)?, unit)));
+            let Some((grain, unit)) = constant else {
+                return rowwise!(args, |unit: Text, time: Timestamp| -> Timestamp {
+                    truncate(time, Grain::named(unit)?)
+                });
+            };
+            let (name, time) = (format!("date_trunc {unit}"), args.get(1, &types::timestamp())?);
+            rowwise!(Args::of(&name, [time]), |time: Timestamp| -> Timestamp { truncate(time, grain) })
         }),
         scalar("make_date", 3..=3, |args| {
             rowwise!(args.or_fail_in_ansi(NO_SUCH_TIME), |year: Int, month: Int, day: Int| -> Date {
@@ -262,25 +271,44 @@ fn is_one_of(unit: &str, names: &[&str]) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(unit))
 }
 
-fn truncate_date(days: i32, unit: &str) -> Option<i32> {
-    let date = calendar::date(days)?;
-    let month = match unit {
-        _ if is_one_of(unit, &["month", "mm", "mon"]) => date.month(),
-        _ if is_one_of(unit, &["year", "yyyy", "yy"]) => 1,
-        _ if is_one_of(unit, &["quarter"]) => date.quarter() * 3 - 2,
-        _ if is_one_of(unit, &["week"]) => return Some(days - date.weekday().days_since(Weekday::Mon) as i32),
-        _ => return None,
-    };
-    NaiveDate::from_ymd_opt(date.year(), month, 1).map(calendar::days)
+/// What a time can be cut down to.
+#[derive(Clone, Copy)]
+enum Grain {
+    /// In microseconds, up to a day.
+    Fixed(i64),
+    Week,
+    Months(u32),
 }
 
-fn truncate(time: i64, unit: &str) -> Option<i64> {
+impl Grain {
+    fn named(unit: &str) -> Option<Self> {
+        Some(match interval::unit(if is_one_of(unit, &["dd"]) { "day" } else { unit }) {
+            Some((Field::Day, size @ DAY) | (Field::Hour | Field::Minute | Field::Second, size)) => Self::Fixed(size),
+            _ if is_one_of(unit, &["month", "mm", "mon"]) => Self::Months(1),
+            _ if is_one_of(unit, &["quarter"]) => Self::Months(3),
+            _ if is_one_of(unit, &["year", "yyyy", "yy"]) => Self::Months(12),
+            _ if is_one_of(unit, &["week"]) => Self::Week,
+            _ => return None,
+        })
+    }
+}
+
+fn truncate_date(days: i32, grain: Grain) -> Option<i32> {
+    let date = calendar::date(days)?;
+    match grain {
+        Grain::Months(months) => date.with_day(1)?.with_month0(date.month0() / months * months).map(calendar::days),
+        Grain::Week => Some(days - date.weekday().days_since(Weekday::Mon) as i32),
+        Grain::Fixed(_) => None,
+    }
+}
+
+fn truncate(time: i64, grain: Grain) -> Option<i64> {
     let zone = dialect::zone();
     let local = zone.to_local(time)?;
-    let days = match interval::unit(if is_one_of(unit, &["dd"]) { "day" } else { unit }) {
-        Some((Field::Day, DAY)) => local.div_euclid(DAY),
-        Some((Field::Hour | Field::Minute | Field::Second, size)) => return Some(time - local.rem_euclid(size)),
-        _ => truncate_date(local.div_euclid(DAY) as i32, unit)?.into(),
+    let days = match grain {
+        Grain::Fixed(DAY) => local.div_euclid(DAY),
+        Grain::Fixed(size) => return Some(time - local.rem_euclid(size)),
+        _ => truncate_date(local.div_euclid(DAY) as i32, grain)?.into(),
     };
     zone.to_utc(days * DAY)
 }

@@ -146,6 +146,15 @@ fn field(text: &str, digits: std::ops::RangeInclusive<usize>) -> Option<u32> {
 
 /// `yyyy`, `yyyy-m` or `yyyy-m-d`. The last may be followed by a space or `T` and the rest.
 fn split_date(text: &str) -> Option<(NaiveDate, &str)> {
+    // Nearly every date has this form, which takes no searching.
+    if let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] | [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, b' ' | b'T', ..] =
+        *text.as_bytes()
+        && [y1, y2, y3, y4, m1, m2, d1, d2].iter().all(u8::is_ascii_digit)
+    {
+        let pair = |tens: u8, ones: u8| u32::from((tens - b'0') * 10 + ones - b'0');
+        let date = NaiveDate::from_ymd_opt((pair(y1, y2) * 100 + pair(y3, y4)) as i32, pair(m1, m2), pair(d1, d2))?;
+        return Some((date, text.get(11..).unwrap_or_default()));
+    }
     let (date, rest) = text.split_once([' ', 'T']).map_or((text, None), |(date, rest)| (date, Some(rest)));
     let mut parts = date.strip_prefix(['+', '-']).unwrap_or(date).splitn(3, '-');
     let year = field(parts.next()?, 4..=7)? as i32 * if date.starts_with('-') { -1 } else { 1 };

@@ -165,6 +165,9 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool) -> Result<ArrayRef> {
         (from, _) if from.is_integer() && to.is_integer() => {
             integers(arrow_cast(array, &Int64)?.as_primitive::<Int64Type>().iter(), to, wrap)
         }
+        (from, Decimal128(precision, 0)) if types::digits(from).is_some_and(|(own, _)| own <= (*precision).into()) => {
+            arrow_cast(array, to)?
+        }
         (from, Decimal128(..)) if from.is_integer() => cast(&arrow_cast(array, &Decimal128(20, 0))?, to, &Mode::Try)?,
         _ => arrow_cast(array, to)?,
     })

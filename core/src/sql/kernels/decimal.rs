@@ -19,10 +19,14 @@ pub enum Rounding {
 }
 
 fn power(exponent: i32) -> Option<i256> {
-    match 10i128.checked_pow(exponent.try_into().ok()?) {
+    match small_power(exponent) {
         Some(small) => Some(i256::from_i128(small)),
-        None => i256::from_i128(10).checked_pow(exponent as u32),
+        None => i256::from_i128(10).checked_pow(exponent.try_into().ok()?),
     }
+}
+
+fn small_power(exponent: i32) -> Option<i128> {
+    10i128.checked_pow(exponent.try_into().ok()?)
 }
 
 fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256> {
@@ -103,5 +107,19 @@ pub fn arithmetic(left: &ArrayRef, op: BinaryOp, right: &ArrayRef, to: &DataType
             _ => half_up(aligned().and_then(|(a, b)| a.checked_add(b))?, shared, scale),
         }
     };
-    Ok(collect(left.iter().zip(right).map(|(a, b)| compute(i256::from_i128(a?), i256::from_i128(b?))?.to_i128()), to))
+    // Most values are so small that 64 bits hold them, and 128 their exact result.
+    let [p1, p2, cut] = [shared - s1, shared - s2, if op == BinaryOp::Multiply { s1 + s2 } else { shared } - scale]
+        .map(|exponent| small_power(exponent).and_then(|power| i64::try_from(power).ok()).map(i128::from));
+    let quickly = |a: i128, b: i128| {
+        let (a, b) = (i128::from(i64::try_from(a).ok()?), i128::from(i64::try_from(b).ok()?));
+        let exact = match op {
+            BinaryOp::Multiply => a * b,
+            BinaryOp::Add => a * p1? + b * p2?,
+            BinaryOp::Subtract => a * p1? - b * p2?,
+            _ => return None,
+        };
+        Some(if cut? == 1 { exact } else { (exact + exact.signum() * (cut? / 2)) / cut? })
+    };
+    let result = |a, b| quickly(a, b).or_else(|| compute(i256::from_i128(a), i256::from_i128(b))?.to_i128());
+    Ok(collect(left.iter().zip(right).map(|(a, b)| result(a?, b?)), to))
 }

@@ -9,6 +9,9 @@ pub fn trim(text: &str) -> &str {
 
 /// With `truncate`, digits after a point are allowed and dropped.
 pub fn parse_integer(text: &str, truncate: bool) -> Option<i64> {
+    if let Ok(plain) = text.parse() {
+        return Some(plain);
+    }
     let text = trim(text);
     text.parse().ok().or_else(|| match text.split_once('.')? {
         (_, fraction) if !truncate || !fraction.bytes().all(|digit| digit.is_ascii_digit()) => None,
@@ -43,8 +46,25 @@ fn decimal_parts(text: &str) -> Option<(bool, &str, &str, i64)> {
     is_number.then_some((text.starts_with('-'), whole, fraction, exponent.into()))
 }
 
+/// The usual case of [`parse_decimal`], in one pass: a few digits, perhaps with a point, that need no rounding.
+fn parse_short_decimal(text: &str, scale: i8) -> Option<u64> {
+    let (mut value, mut point) = (0u64, None);
+    for (index, byte) in text.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' => value = value.checked_mul(10)?.checked_add(u64::from(byte - b'0'))?,
+            b'.' if point.is_none() && text.len() > 1 => point = Some(index),
+            _ => return None,
+        }
+    }
+    let places = text.len().checked_sub(1)? - point.unwrap_or(text.len() - 1);
+    value.checked_mul(10u64.checked_pow(usize::try_from(scale).ok()?.checked_sub(places)? as u32)?)
+}
+
 /// The unscaled value, rounded half up. None if it needs more than `precision` digits.
 pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
+    if let Some(value) = parse_short_decimal(text, scale) {
+        return (value.checked_ilog10().unwrap_or(0) < precision.into()).then_some(value.into());
+    }
     let (negative, whole, fraction, exponent) = decimal_parts(trim(text))?;
     let wanted = whole.len() as i64 + exponent + i64::from(scale);
     let mut digits = whole.bytes().chain(fraction.bytes()).map(|digit| i128::from(digit - b'0'));

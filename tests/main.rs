@@ -2,6 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod at_scale;
 mod cdc_model;
 mod command_line;
 mod damaged_input;

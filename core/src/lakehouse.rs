@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use futures::StreamExt;
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 use url::Url;
@@ -23,6 +24,8 @@ use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, disc
 /// Folders that exist only on a vendor's platform.
 const PLATFORM_FOLDERS: [&str; 7] =
     ["/mnt/", "/dbfs/", "/FileStore/", "/databricks-datasets/", "/Workspace/", "/lakehouse/", "/Repos/"];
+
+const TABLES_AT_ONCE: usize = 16;
 
 /// What stays the same for as long as a project is open.
 pub struct Project {
@@ -183,9 +186,7 @@ impl Lakehouse {
     /// Finds a path whose files may be replaced or removed.
     pub fn locate_for_writing(&self, path: &str) -> Result<Location> {
         let found = self.locate(path)?;
-        let holds =
-            |outer: &Location, inner: &Location| outer.origin == inner.origin && outer.relative(&inner.path).is_some();
-        if holds(&found, &self.project.folder) || holds(&found, &self.storage) || holds(&self.storage, &found) {
+        if found.holds(&self.project.folder) || found.holds(&self.storage) || self.storage.holds(&found) {
             let error =
                 Kind::Invalid.error(format!("'{path}' is or holds the project or its lakehouse, or lies in that"));
             return Err(error.help("choose a folder of its own, such as Files/out"));
@@ -202,6 +203,12 @@ impl Lakehouse {
 
     pub async fn snapshot(&self, root: &Location) -> Result<Option<Snapshot>> {
         self.snapshots.get(root.to_string(), self.project.tables().snapshot(root, None)).await
+    }
+
+    /// Reads the logs of these tables at once. An error comes again where the table is needed.
+    pub async fn open_all(&self, names: impl IntoIterator<Item = TableName>) {
+        let open = async |name: TableName| self.table(&name).await.map(drop).unwrap_or_default();
+        futures::stream::iter(names).for_each_concurrent(TABLES_AT_ONCE, open).await;
     }
 
     /// None for a view, and for a dataset that no update has completed.

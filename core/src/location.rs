@@ -1,6 +1,7 @@
 //! A file or folder in an object store.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -73,8 +74,17 @@ impl Location {
         path.prefix_matches(&self.path).then(|| path.as_ref()[self.path.as_ref().len()..].trim_start_matches('/'))
     }
 
+    /// Whether `inner` is this folder or lies below it.
+    pub fn holds(&self, inner: &Self) -> bool {
+        self.origin == inner.origin && self.relative(&inner.path).is_some()
+    }
+
     pub async fn read(&self) -> Result<Bytes> {
         Ok(self.store.get(&self.path).await?.bytes().await?)
+    }
+
+    pub async fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
+        if range.is_empty() { Ok(Bytes::new()) } else { Ok(self.store.get_range(&self.path, range).await?) }
     }
 
     /// None if there is no such file.
@@ -95,6 +105,11 @@ impl Location {
     pub async fn write(&self, bytes: impl Into<Bytes>) -> Result<()> {
         self.store.put(&self.path, bytes.into().into()).await?;
         Ok(())
+    }
+
+    /// Within one store. A disk makes a hard link, and a cloud copies on its side.
+    pub async fn copy_to(&self, target: &Self) -> Result<()> {
+        Ok(self.store.copy(&self.path, &target.path).await?)
     }
 
     pub async fn delete(&self) -> Result<()> {

@@ -9,8 +9,6 @@ mod save;
 mod show;
 
 use async_trait::async_trait;
-use datafusion::common::tree_node::TreeNode;
-use datafusion::logical_expr::LogicalPlan;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -20,7 +18,7 @@ use futures::StreamExt;
 pub use save::{Destination, save};
 
 use crate::bind::{Binder, Names, Purpose};
-use crate::engine::Batches;
+use crate::engine::{self, Batches};
 use crate::error::{At, Kind, Result};
 use crate::graph::Definitions;
 use crate::lakehouse::Lakehouse;
@@ -166,14 +164,8 @@ impl Command<'_> {
 
     async fn rows(&self, rows: &Relation) -> Result<Batches> {
         // Rows that only pass through keep their order, in which a reader or a CDC flow will see them.
-        let reorders = |step: &LogicalPlan| {
-            Ok(matches!(
-                step,
-                LogicalPlan::Join(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_) | LogicalPlan::Sort(_)
-            ))
-        };
         let project = &self.lakehouse.project;
-        if rows.plan.exists(reorders)? { &project.engine } else { &project.ordered_engine }.run(&rows.plan).await
+        if engine::holds_rows(&rows.plan)? { &project.engine } else { &project.ordered_engine }.run(&rows.plan).await
     }
 
     fn name(&self, path: &Path) -> Result<TableName> {

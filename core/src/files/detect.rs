@@ -1,5 +1,7 @@
 //! How a file would be read with no options, for the page to show before it is used.
 
+use futures::TryStreamExt;
+
 use std::sync::Arc;
 
 use super::{Detected, Given, Options, Reading, infer_columns, list};
@@ -13,7 +15,7 @@ pub async fn detect(lakehouse: &Lakehouse, path: &str) -> Result<Vec<Detected>> 
     let files = list(lakehouse, path, &options).await?;
     let [file] = &files[..] else { bail!(NotFound, "there is no file with content at {path}") };
     let reading = Reading::new(file, &options, diagnostics);
-    reading.decode().await?.try_for_each(|batch| batch.map(drop))?;
+    reading.decode().await?.try_for_each(async |_| Ok(())).await?;
     // It warns of dates and numbers that can mean two things.
     infer_columns(&files, &options, &[], diagnostics).await?;
     Ok(std::mem::take(&mut reading.detected.lock()))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::DataType::{self, *};
+use futures::TryStreamExt;
 use indexmap::IndexMap;
 
 use super::{Format, InputFile, MAX_COLUMNS, Options, Reading, SURPLUS};
@@ -27,8 +28,9 @@ pub async fn infer_columns(
     let mut columns: IndexMap<_, _> = known.iter().map(|column| (column.name.to_lowercase(), column.clone())).collect();
     let mut doubts = IndexMap::new();
     for file in files {
-        for raw in Reading::new(file, options, diagnostics).decode().await? {
-            for (name, values) in raw?.columns.into_iter().filter(|(name, _)| !name.starts_with(SURPLUS)) {
+        let mut batches = Reading::new(file, options, diagnostics).decode().await?;
+        while let Some(raw) = batches.try_next().await? {
+            for (name, values) in raw.columns.into_iter().filter(|(name, _)| !name.starts_with(SURPLUS)) {
                 let column = columns.entry(name.to_lowercase()).or_insert_with(|| ColumnMeta::new(&name, Null));
                 column.ty =
                     infer(&values, &column.ty, options).map_err(|error| error.help(format!("in {}", file.shown)))?;

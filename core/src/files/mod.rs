@@ -12,17 +12,16 @@ mod listing;
 mod options;
 mod parquet;
 mod sniff;
+mod text;
 
-use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::Read;
 use std::sync::Arc;
 
-use bytes::Bytes;
 pub use conform::{Layout, RESCUED_DATA};
 use datafusion::arrow::array::{ArrayRef, StringArray};
 use datafusion::common::runtime::SpawnedTask;
 pub use detect::detect;
+use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 pub use infer::{infer_columns, infer_partitions};
 use itertools::Itertools;
@@ -31,12 +30,13 @@ use options::Malformed;
 pub use options::{Evolution, Format, Given, Options};
 use parking_lot::Mutex;
 use serde::Serialize;
+use text::Text;
 
 use crate::engine::{self, BATCH_ROWS, Opener};
 use crate::error::{Diagnostics, Error, Kind, Result, Severity, bail};
 use crate::sql::relation::Relation;
 
-/// A file is held in memory while it is read.
+/// Of a file that is held in memory while it is read: any but a plain CSV file.
 const MAX_FILE_BYTES: u64 = 2 << 30;
 const MAX_ROW_BYTES: usize = 64 << 20;
 const MAX_COLUMNS: usize = 20_480;
@@ -67,11 +67,7 @@ type RawBatches = Box<dyn Iterator<Item = Result<Raw>> + Send>;
 
 /// A batch that is decoded when it is called for, on any thread.
 type Piece = Box<dyn FnOnce() -> Result<Raw> + Send>;
-type Pieces = Box<dyn Iterator<Item = Piece> + Send>;
-
-fn decoded(batches: RawBatches) -> Pieces {
-    Box::new(batches.map(|raw| Box::new(|| raw) as Piece))
-}
+type Pieces = BoxStream<'static, Result<Piece>>;
 
 /// What every decoder works with.
 #[derive(Clone)]
@@ -146,58 +142,28 @@ impl Reading {
         Kind::Data.error(format!("{}:{line}: {message}", self.file.shown)).at(&self.options.place)
     }
 
-    async fn decode(&self) -> Result<RawBatches> {
-        Ok(Box::new(self.pieces().await?.map(|piece| piece())))
-    }
-
-    async fn pieces(&self) -> Result<Pieces> {
+    fn check_file_size(&self) -> Result<()> {
         if self.file.size > MAX_FILE_BYTES {
             bail!(Limit, "{} is larger than {} GB; split it", self.file.shown, MAX_FILE_BYTES >> 30);
         }
-        let bytes = self.file.location.read().await?;
-        match self.options.format {
-            Format::Parquet => parquet::decode(bytes, self).map(decoded),
-            Format::Csv => csv_pieces::decode(self.text(bytes)?, self.clone()),
-            Format::Json => Ok(decoded(json::decode(self.text(bytes)?, self.clone()))),
-            Format::Text => Ok(decoded(lines(&self.text(bytes)?, self.options.whole_text))),
-        }
+        Ok(())
     }
 
-    fn text(&self, mut bytes: Bytes) -> Result<String> {
-        if bytes.starts_with(b"\x1f\x8b") {
-            self.found("Compression", "it is packed with gzip", None);
-            let mut plain = Vec::new();
-            let mut unzipped = flate2::read::MultiGzDecoder::new(&bytes[..]).take(MAX_FILE_BYTES + 1);
-            unzipped.read_to_end(&mut plain).map_err(|error| self.error(1, error))?;
-            if plain.len() as u64 > MAX_FILE_BYTES {
-                bail!(Limit, "{} unpacks to more than {} GB; split it", self.file.shown, MAX_FILE_BYTES >> 30);
+    async fn decode(&self) -> Result<BoxStream<'static, Result<Raw>>> {
+        Ok(self.pieces().await?.map(|piece| piece?()).boxed())
+    }
+
+    async fn pieces(&self) -> Result<Pieces> {
+        let batches = match self.options.format {
+            Format::Csv => return csv_pieces::decode(Text::open(self).await?).await,
+            Format::Json => json::decode(Text::whole(self).await?, self.clone()),
+            Format::Text => lines(&Text::whole(self).await?, self.options.whole_text),
+            Format::Parquet => {
+                self.check_file_size()?;
+                parquet::decode(self.file.location.read().await?, self)?
             }
-            bytes = plain.into();
-        }
-        if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-            return Err(self
-                .error(1, "this is an Excel workbook or a zip archive")
-                .help("save the sheet as CSV, or unpack the archive"));
-        }
-        let (text, encoding, malformed) = self.options.encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
-        let option =
-            (self.options.encoding.is_none() && encoding != encoding_rs::UTF_8).then_some("encoding => 'UTF-16'");
-        self.found("Encoding", format!("its text is {}", encoding.name()), option);
-        let replaced = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
-        match memchr::memchr(0, text.as_bytes()).into_iter().chain(replaced).min() {
-            Some(at) => {
-                let error = self.error(
-                    text[..at].matches('\n').count() as u64 + 1,
-                    format!("this is not {} text", encoding.name()),
-                );
-                Err(error.help("name the file's encoding, as in `encoding => 'windows-1252'`"))
-            }
-            // A large file is not copied.
-            None if matches!(text, Cow::Borrowed(it) if it.len() == bytes.len()) => {
-                String::from_utf8(bytes.into()).map_err(|error| self.error(1, error))
-            }
-            None => Ok(text.into_owned()),
-        }
+        };
+        Ok(stream::iter(batches.map_ok(|raw| Box::new(|| Ok(raw)) as Piece)).boxed())
     }
 }
 
@@ -225,7 +191,7 @@ pub fn read(files: &[InputFile], layout: Layout, parts: usize, diagnostics: &Dia
             let layout = layout.clone();
             let pieces = |reading: Reading| async move {
                 let pieces = reading.pieces().await?;
-                Ok::<_, Error>(stream::iter(pieces.map(move |piece| Ok::<_, Error>((piece, reading.clone())))))
+                Ok::<_, Error>(pieces.map_ok(move |piece| (piece, reading.clone())))
             };
             let conform = move |(piece, reading): (Piece, Reading)| {
                 let layout = layout.clone();

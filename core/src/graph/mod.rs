@@ -109,6 +109,14 @@ impl Graph {
     }
 }
 
+/// The tables that these datasets read or are stored in, by their names in the catalog.
+pub fn tables_used(definitions: &Definitions, chosen: &HashSet<TableName>, pipeline: &str) -> HashSet<TableName> {
+    let names = names_of(&definitions.datasets, pipeline);
+    let flows = definitions.datasets.values().flat_map(|dataset| &dataset.flows);
+    let used = flows.flat_map(|flow| order::tables_read(flow, &names)).map(|(name, _)| name).chain(chosen.clone());
+    used.map(|name| names.stored_as.get(&name).cloned().unwrap_or(name)).collect()
+}
+
 pub fn check_for_cycles(datasets: IndexMap<TableName, Dataset>) -> Result<()> {
     let (names, cycles) = (names_of(&datasets, ""), Diagnostics::default());
     order::sorted(datasets, &names, &cycles);

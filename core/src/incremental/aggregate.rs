@@ -10,8 +10,8 @@ use datafusion::logical_expr::{Aggregate, AggregateUDF, Expr, GroupingSet, Logic
 use itertools::Itertools;
 
 use super::Change;
-use super::change::{columns, project, union};
 use super::kept::Shape;
+use super::plans::{columns, project, union};
 use crate::error::Result;
 use crate::sql::relation::Column;
 use crate::sql::value::Value;

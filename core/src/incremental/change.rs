@@ -2,24 +2,18 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch};
-use datafusion::arrow::compute::concat;
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::Schema;
-use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, DFSchemaRef};
-use datafusion::execution::context::ExecutionProps;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator};
-use datafusion::physical_expr::create_physical_expr;
+use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
 
+use super::plans::{named, union};
 use crate::engine::{self, Engine, relabel};
 use crate::error::{Result, bail};
-use crate::sql::relation::Relation;
 use crate::sql::types;
-use crate::sql::value::{Value, balanced};
 use crate::table::bag::{Bag, Sign};
-use crate::table::keys::among;
 
 /// Bags of rows with the columns of one step. A row may be in both.
 #[derive(Default, Clone)]
@@ -30,13 +24,10 @@ pub struct Change {
 
 /// A change that is held in memory, without the rows that cancel each other.
 pub struct Net {
-    schema: DFSchemaRef,
+    pub schema: DFSchemaRef,
     pub added: Vec<RecordBatch>,
     pub removed: Vec<RecordBatch>,
 }
-
-/// Columns of key values.
-pub struct Keys(Vec<ArrayRef>);
 
 impl Change {
     pub fn between(old: LogicalPlan, new: LogicalPlan) -> Self {
@@ -104,70 +95,4 @@ impl Net {
         let [added, removed] = [&self.added, &self.removed].map(|it| (!it.is_empty()).then(|| scan(it)).transpose());
         Ok(Change { added: added?, removed: removed? })
     }
-}
-
-impl Keys {
-    /// The values of each change's expressions, in all its rows. At least one change has rows.
-    pub fn of(changes: &[(&Net, &[Expr])]) -> Result<Self> {
-        let column = |index: usize| {
-            let mut parts = Vec::new();
-            for (net, exprs) in changes {
-                let key = comparable(&exprs[index], &net.schema)?;
-                let key = create_physical_expr(&key, &net.schema, &ExecutionProps::new(), &Default::default())?;
-                for batch in net.added.iter().chain(&net.removed) {
-                    parts.push(key.evaluate(batch)?.into_array(batch.num_rows())?);
-                }
-            }
-            Ok(concat(&parts.iter().map(AsRef::as_ref).collect_vec())?)
-        };
-        (0..changes[0].1.len()).map(column).collect::<Result<_>>().map(Self)
-    }
-
-    /// The rows of `plan` in which `exprs` are one of the keys. Keys of no columns select all rows.
-    pub fn select(&self, plan: &LogicalPlan, exprs: &[Expr]) -> Result<LogicalPlan> {
-        let exprs: Vec<_> = exprs.iter().map(|expr| comparable(expr, plan.schema())).try_collect()?;
-        // A condition on one column can pass into one side of a join, and skip files there.
-        let each = exprs.iter().zip(self.0.chunks(1)).map(|(expr, values)| among(vec![expr.clone()], values));
-        let together = (exprs.len() > 1).then(|| among(exprs.clone(), &self.0));
-        let condition = balanced(each.chain(together).try_collect()?, Operator::And);
-        Ok(LogicalPlanBuilder::new(plan.clone()).filter(condition)?.build()?)
-    }
-}
-
-fn comparable(key: &Expr, schema: &DFSchema) -> Result<Expr> {
-    Ok(Value::new(key.clone().unalias(), key.get_type(schema)?).one_zero().expr)
-}
-
-pub fn columns(schema: &DFSchema) -> Vec<Expr> {
-    schema.columns().into_iter().map(Expr::Column).collect()
-}
-
-/// Gives values the names of `schema`, so that they can stand in for the step that has it.
-pub fn project(plan: LogicalPlan, values: Vec<Expr>, schema: &DFSchema) -> Result<LogicalPlan> {
-    let name = |(value, name): (Expr, datafusion::common::Column)| match value.try_as_col() {
-        Some(column) if *column == name => value,
-        _ => value.alias_qualified(name.relation, name.name),
-    };
-    Ok(LogicalPlanBuilder::new(plan).project(values.into_iter().zip(schema.columns()).map(name))?.build()?)
-}
-
-/// The first columns of `plan`, under the names of `schema`.
-pub fn named(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
-    let values = columns(plan.schema());
-    project(plan, values, schema)
-}
-
-pub fn union(parts: impl IntoIterator<Item = Option<LogicalPlan>>, schema: &DFSchema) -> Result<Option<LogicalPlan>> {
-    let mut parts = parts.into_iter().flatten().map(Relation::of).collect::<Result<Vec<_>>>()?.into_iter();
-    parts.next().map(|first| named(first.union(parts)?.plan, schema)).transpose()
-}
-
-/// The same step on other inputs with the same columns.
-pub fn over(step: &LogicalPlan, inputs: impl IntoIterator<Item = LogicalPlan>) -> Result<LogicalPlan> {
-    let mut inputs = inputs.into_iter();
-    Ok(step
-        .clone()
-        .map_children(|input| Ok(Transformed::yes(inputs.next().unwrap_or(input))))?
-        .data
-        .recompute_schema()?)
 }

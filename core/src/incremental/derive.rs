@@ -7,8 +7,9 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
 
-use super::change::{Keys, columns, named, over, project};
 use super::kept::Kept;
+use super::keys::Keys;
+use super::plans::{columns, named, over, project};
 use super::step::{Rule, Step};
 use super::{Change, SourceChange, join};
 use crate::error::{Kind, Result};
@@ -124,8 +125,9 @@ impl<'a> Derivation<'a> {
                         net if net.is_empty() => Change::default(),
                         net => {
                             let touched = Keys::of(&[(&net, keys)])?;
-                            let again = |rows| over(plan, [touched.select(rows, keys)?]);
-                            Change::between(again(old)?, again(new)?).settled(engine, schema).await?
+                            let (old, new) =
+                                (touched.select(engine, old, keys).await?, touched.select(engine, new, keys).await?);
+                            Change::between(old, new).map(|rows| over(plan, [rows]))?.settled(engine, schema).await?
                         }
                     }
                 }

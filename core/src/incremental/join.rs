@@ -3,33 +3,35 @@
 use datafusion::common::JoinType;
 use datafusion::logical_expr::{Expr, Join, LogicalPlan};
 
-use super::change::{Keys, over};
 use super::derive::Derived;
+use super::keys::Keys;
+use super::plans::over;
 use super::{Change, Net};
 use crate::engine::Engine;
 use crate::error::Result;
 
 struct Side<'a> {
+    engine: &'a Engine,
     rows: &'a Derived,
     net: Net,
     keys: Vec<Expr>,
 }
 
 impl<'a> Side<'a> {
-    async fn new(engine: &Engine, rows: &'a Derived, keys: Vec<Expr>) -> Result<Self> {
-        Ok(Self { net: rows.change.clone().net(engine, rows.new.schema()).await?, rows, keys })
+    async fn new(engine: &'a Engine, rows: &'a Derived, keys: Vec<Expr>) -> Result<Self> {
+        Ok(Self { net: rows.change.clone().net(engine, rows.new.schema()).await?, engine, rows, keys })
     }
 
     fn changed(&self) -> (&Net, &[Expr]) {
         (&self.net, &self.keys)
     }
 
-    fn old(&self, touched: &Keys) -> Result<LogicalPlan> {
-        touched.select(&self.rows.old, &self.keys)
+    async fn old(&self, touched: &Keys) -> Result<LogicalPlan> {
+        touched.select(self.engine, &self.rows.old, &self.keys).await
     }
 
-    fn now(&self, touched: &Keys) -> Result<LogicalPlan> {
-        touched.select(&self.rows.new, &self.keys)
+    async fn now(&self, touched: &Keys) -> Result<LogicalPlan> {
+        touched.select(self.engine, &self.rows.new, &self.keys).await
     }
 }
 
@@ -47,19 +49,19 @@ pub async fn change(engine: &Engine, join: &Join, left: &Derived, right: &Derive
     let mut terms = Vec::new();
     if join.join_type == Full && !(main.net.is_empty() && other.net.is_empty()) {
         let touched = &Keys::of(&[main.changed(), other.changed()])?;
-        let old = joined(main.old(touched)?, other.old(touched)?)?;
-        return Ok(Change::between(old, joined(main.now(touched)?, other.now(touched)?)?));
+        let old = joined(main.old(touched).await?, other.old(touched).await?)?;
+        return Ok(Change::between(old, joined(main.now(touched).await?, other.now(touched).await?)?));
     }
     if !main.net.is_empty() {
-        let partners = other.now(&Keys::of(&[main.changed()])?)?;
+        let partners = other.now(&Keys::of(&[main.changed()])?).await?;
         terms.push(main.net.change()?.map(|rows| joined(rows, partners.clone()))?);
     }
     if !other.net.is_empty() {
         let touched = &Keys::of(&[other.changed()])?;
-        let partners = main.old(touched)?;
+        let partners = main.old(touched).await?;
         let change = match join.join_type {
             Inner => other.net.change()?,
-            _ => Change::between(other.old(touched)?, other.now(touched)?),
+            _ => Change::between(other.old(touched).await?, other.now(touched).await?),
         };
         terms.push(change.map(|rows| joined(partners.clone(), rows))?);
     }

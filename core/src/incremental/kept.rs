@@ -4,7 +4,8 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
 use super::aggregate::Totals;
-use super::change::{Keys, named, over};
+use super::keys::Keys;
+use super::plans::{named, over};
 use super::{Change, Net};
 use crate::engine::Engine;
 use crate::error::{Result, bail};
@@ -74,12 +75,13 @@ impl<'a> Kept<'a> {
         }
         let (old, new) = match totals {
             Some(totals) => {
-                let old = Keys::of(&[(&net, &totals.keys)])?.select(&self.rows()?, &totals.keys)?;
+                let old = Keys::of(&[(&net, &totals.keys)])?.select(engine, &self.rows()?, &totals.keys).await?;
                 (old.clone(), totals.add(old, net.change()?)?)
             }
             None => {
                 let touched = Keys::of(&[(&net, input_keys)])?;
-                (touched.select(&self.rows()?, keys)?, over(plan, [touched.select(input, input_keys)?])?)
+                let old = touched.select(engine, &self.rows()?, keys).await?;
+                (old, over(plan, [touched.select(engine, input, input_keys).await?])?)
             }
         };
         let net = Change::between(old, new).net(engine, plan.schema()).await?;

@@ -8,6 +8,8 @@ mod change;
 mod derive;
 mod join;
 mod kept;
+mod keys;
+mod plans;
 mod source;
 mod step;
 

@@ -7,7 +7,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan, Sort, Window, WindowFrameUnits};
 use itertools::Itertools;
 
-use super::change::columns;
+use super::plans::columns;
 use super::{aggregate, kept};
 use crate::bind::{Check, Reads};
 use crate::engine::{self, Engine};

@@ -21,7 +21,7 @@ use tokio::task::JoinSet;
 use crate::bind::Names;
 use crate::catalog::{Catalog, Definition, Entry, Storage};
 use crate::error::{Error, Kind, Result};
-use crate::graph::{Dataset, Definitions, Graph};
+use crate::graph::{self, Dataset, Definitions, Graph};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::name::TableName;
@@ -69,6 +69,7 @@ pub async fn run(
     } else {
         chosen?
     };
+    lakehouse.open_all(graph::tables_used(&definitions, &chosen.datasets, &project.settings.name)).await;
     let graph = Graph::resolve(&lakehouse, definitions, &chosen.resets).await?;
     if project.diagnostics.has_errors() {
         return Ok(Report { status: Status::Failed, ..report });

@@ -62,6 +62,7 @@ impl Job<'_> {
         let (name, view) = (steps.passes_on()?, &self.transaction.metadata);
         let source = &flow.reads.tables.iter().find(|table| table.name == name)?.snapshot;
         let fits = source.metadata.schema() == view.schema()
+            && [&source.root, &self.transaction.root].iter().all(|root| self.update.lakehouse.storage.holds(root))
             && [&source.metadata.partitioned_by, &view.partitioned_by].iter().all(|columns| columns.is_empty())
             && view.columns.iter().all(|column| !column.not_null)
             && source.files.iter().all(|file| file.stats.is_some());

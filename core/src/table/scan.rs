@@ -104,6 +104,12 @@ impl Files {
         Ok(candidates)
     }
 
+    /// The planner builds a join's hash table from the side with fewer rows.
+    fn statistics_of<'a>(&self, files: impl Iterator<Item = &'a DataFile>) -> Statistics {
+        let rows: u64 = files.filter_map(row_count).sum();
+        Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize))
+    }
+
     fn wanted(&self, condition: &Expr) -> Option<Wanted> {
         let wanted = Wanted::of(condition)?;
         let ty = self.schema.table_schema().field_with_name(&wanted.column).ok()?.data_type();
@@ -119,6 +125,10 @@ impl TableProvider for Files {
 
     fn table_type(&self) -> TableType {
         TableType::Base
+    }
+
+    fn statistics(&self) -> Option<Statistics> {
+        Some(self.statistics_of(self.files.iter()))
     }
 
     fn supports_filters_pushdown(&self, conditions: &[&Expr]) -> datafusion::error::Result<Vec<Pushdown>> {
@@ -144,9 +154,6 @@ impl TableProvider for Files {
         let threads = session.config().target_partitions().min(candidates.len());
         let groups = (0..threads).map(|thread| candidates.iter().skip(thread).step_by(threads));
         let groups = groups.map(|group| group.map(|index| self.located[*index].clone()).collect::<FileGroup>());
-        // The planner builds a join's hash table from the side with fewer rows.
-        let rows: u64 = candidates.iter().filter_map(|index| row_count(&self.files[*index])).sum();
-        let statistics = Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize));
         let mut source = ParquetSource::new(self.schema.clone());
         if !wanted.is_empty() {
             let ranges = balanced(wanted.iter().map(Wanted::ranges).try_collect()?, Operator::And);
@@ -154,7 +161,7 @@ impl TableProvider for Files {
         }
         let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(&self.root.origin)?, Arc::new(source))
             .with_file_groups(groups.collect())
-            .with_statistics(statistics)
+            .with_statistics(self.statistics_of(candidates.iter().map(|index| &self.files[*index])))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(scan.build()))

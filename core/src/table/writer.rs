@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use bytes::Bytes;
 use datafusion::arrow::array::{RecordBatch, StringArray, UInt32Array};
 use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
@@ -141,30 +140,29 @@ impl Writer {
         let names = self.partition_columns.iter().map(|index| self.schema.field(*index).name().clone());
         let partition_values: IndexMap<_, _> = names.zip(partition).collect();
         let stats = statistics::describe(&footer, &self.schema.project(&self.data_columns())?)?;
-        self.put(bytes.into(), partition_values, Some(stats)).await
-    }
-
-    /// Takes a file of another table with the same columns and no partitions.
-    pub async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
-        self.put(root.join(&file.path)?.read().await?, IndexMap::new(), file.stats.clone()).await
-    }
-
-    async fn put(
-        &mut self,
-        bytes: Bytes,
-        partition: IndexMap<String, Option<String>>,
-        stats: Option<String>,
-    ) -> Result<()> {
-        let (folders, number, id) = (partition_folders(&partition), self.written.len(), uuid::Uuid::new_v4().simple());
+        let folders = partition_folders(&partition_values);
         let written = DataFile {
-            path: format!("{}{folders}{}-{number:05}-{id}.parquet", self.folder, self.prefix),
+            path: self.next_path(&folders),
             size: bytes.len() as u64,
-            partition_values: BTreeMap::from_iter(partition),
-            stats,
+            partition_values: BTreeMap::from_iter(partition_values),
+            stats: Some(stats),
         };
         self.root.join(&written.path)?.write(bytes).await?;
         self.written.push(written);
         Ok(())
+    }
+
+    /// Takes a file of another table in the same store, which has the same columns and no partitions.
+    pub async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
+        let written = DataFile { path: self.next_path(""), ..file.clone() };
+        root.join(&file.path)?.copy_to(&self.root.join(&written.path)?).await?;
+        self.written.push(written);
+        Ok(())
+    }
+
+    fn next_path(&self, folders: &str) -> String {
+        let (number, id) = (self.written.len(), uuid::Uuid::new_v4().simple());
+        format!("{}{folders}{}-{number:05}-{id}.parquet", self.folder, self.prefix)
     }
 
     /// Later rows go to new files.

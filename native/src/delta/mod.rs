@@ -6,11 +6,14 @@ mod metadata;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use deltalake::DeltaTableError;
+use deltalake::checkpoints::{cleanup_metadata, create_checkpoint};
 use deltalake::kernel::EagerSnapshot;
 use deltalake::kernel::transaction::{CommitBuilder, CommitProperties, TableReference, TransactionError};
 use deltalake::logstore::{LogStoreRef, StorageConfig, get_actions, logstore_with};
 use deltalake::protocol::{DeltaOperation, SaveMode};
+use deltalake::table::config::TablePropertiesExt;
+use deltalake::table::state::DeltaTableState;
+use deltalake::{DeltaTable, DeltaTableError};
 use futures::TryStreamExt;
 use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::location::Location;
@@ -19,6 +22,9 @@ use object_store::prefix::PrefixStore;
 
 /// The `txn` action whose version names the file of a dataset's progress. It survives checkpoints.
 const APPLICATION: &str = "lakeloom";
+
+/// Spark's default. Opening a table replays the commits since its last checkpoint.
+const CHECKPOINT_INTERVAL: u64 = 10;
 
 pub struct Delta;
 
@@ -67,17 +73,34 @@ async fn snapshot_of(root: &Location, state: EagerSnapshot) -> Result<Snapshot> 
     })
 }
 
+async fn keep_log_short(table: &Snapshot) -> Result<()> {
+    let interval = table.metadata.properties.get("delta.checkpointInterval").and_then(|text| text.parse().ok());
+    let interval = interval.unwrap_or(CHECKPOINT_INTERVAL);
+    if table.version == 0 || !table.version.is_multiple_of(interval) {
+        return Ok(());
+    }
+    let (log, state) = (log(&table.root)?, state(table)?);
+    let mut delta = DeltaTable::new(log.clone());
+    delta.state = Some(DeltaTableState::new(state.clone()));
+    create_checkpoint(&delta, None).await.map_err(failure)?;
+    // A clean-up lists the whole log.
+    if table.version.is_multiple_of(interval.saturating_mul(10))
+        && state.table_properties().enable_expired_log_cleanup()
+    {
+        cleanup_metadata(&delta, None).await.map_err(failure)?;
+    }
+    Ok(())
+}
+
 #[async_trait]
 impl TableStore for Delta {
     async fn snapshot(&self, root: &Location, version: Option<u64>) -> Result<Option<Snapshot>> {
         let log = log(root)?;
-        if !log.is_delta_table_location().await.map_err(failure)? {
-            return Ok(None);
+        match EagerSnapshot::try_new(&*log, version).await {
+            Ok(state) => snapshot_of(root, state).await.map(Some),
+            Err(DeltaTableError::NotATable(_)) => Ok(None),
+            Err(error) => Err(failure(error).help(format!("the table is at {root}"))),
         }
-        let state = EagerSnapshot::try_new(&*log, version).await;
-        snapshot_of(root, state.map_err(|error| failure(error).help(format!("the table is at {root}")))?)
-            .await
-            .map(Some)
     }
 
     async fn progress(&self, snapshot: &Snapshot) -> Result<Option<i64>> {
@@ -97,12 +120,17 @@ impl TableStore for Delta {
             actions.extend(metadata::write(wanted, before)?);
         }
         // With retries, a writer that lost the race would commit on top of the winner, from a stale plan.
-        let builder = CommitBuilder::from(CommitProperties::default().with_max_retries(0)).with_actions(actions);
+        let properties = CommitProperties::default().with_max_retries(0);
+        let properties = properties.with_create_checkpoint(false).with_cleanup_expired_logs(Some(false));
+        let builder = CommitBuilder::from(properties).with_actions(actions);
         let operation = DeltaOperation::Write { mode: SaveMode::Append, partition_by: None, predicate: None };
         let done = builder
             .build(before.map(|state| state as &dyn TableReference), log(root)?, operation)
             .await
             .map_err(failure)?;
-        snapshot_of(root, done.snapshot.snapshot().clone()).await
+        let committed = snapshot_of(root, done.snapshot.snapshot().clone()).await?;
+        // The commit stands without a checkpoint, and a later one makes up for it.
+        keep_log_short(&committed).await.ok();
+        Ok(committed)
     }
 }

@@ -1,5 +1,8 @@
 //! DataFusion, set up to run plans that [`crate::sql`] has already resolved.
 
+mod memory;
+mod row_numbers;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,11 +12,9 @@ use datafusion::catalog::TableProvider;
 use datafusion::catalog::streaming::StreamingTable;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, TableReference};
-use datafusion::config::ConfigOptions;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::DataFusionError;
 use datafusion::execution::context::ExecutionProps;
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::simplify::SimplifyContext;
@@ -33,6 +34,7 @@ use crate::error::{Error, Kind, Result};
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 pub const BATCH_ROWS: usize = 8192;
+const FRUGAL_BATCH_ROWS: usize = 512;
 const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 
 #[derive(Clone)]
@@ -50,12 +52,16 @@ impl Engine {
         options.optimizer.enable_leaf_expression_pushdown = false;
         options.optimizer.enable_dynamic_filter_pushdown = false;
         options.optimizer.enable_join_dynamic_filter_pushdown = false;
+        options.execution.sort_spill_reservation_bytes = memory / 100;
         // Threads take whole files in turn, so that rows stay roughly in their order and files keep narrow ranges.
         options.optimizer.repartition_file_scans = false;
         // With few threads, one shared hash table is quicker than a shuffle of both sides.
         options.optimizer.hash_join_single_partition_threshold_rows = SHARED_HASH_TABLE_ROWS / threads;
+        options.optimizer.hash_join_single_partition_threshold = memory / 2 / threads;
+        // Where a third of the rows start a group, grouping them twice costs more than it saves.
+        options.execution.skip_partial_aggregation_probe_ratio_threshold = 0.33;
         let runtime = match can_spill {
-            true => RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory))),
+            true => RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory::Pool::new(memory))),
             false => RuntimeEnvBuilder::new(),
         };
         let runtime = runtime.build_arc()?;
@@ -63,35 +69,40 @@ impl Engine {
         Ok(Self { state: Arc::new(state), memory })
     }
 
-    fn with(&self, change: impl FnOnce(&mut ConfigOptions)) -> Self {
+    fn with(&self, change: impl FnOnce(SessionConfig) -> SessionConfig) -> Self {
         let mut state = SessionState::clone(&self.state);
-        change(state.config_mut().options_mut());
+        *state.config_mut() = change(state.config().clone());
         Self { state: Arc::new(state), memory: self.memory }
     }
 
     /// An engine whose rows come in the order in which they are stored.
     pub fn ordered(&self) -> Self {
-        self.with(|options| options.execution.target_partitions = 1)
+        self.with(|config| config.with_target_partitions(1))
     }
 
     pub fn memory(&self) -> usize {
         self.memory
     }
 
+    pub fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+        Ok(self.state.optimize(plan)?)
+    }
+
     /// The optimized plan, in which each subquery has become a join if it can.
     pub fn with_subqueries_as_joins(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
-        let engine = self.with(|options| options.optimizer.enable_physical_uncorrelated_scalar_subquery = false);
-        Ok(engine.state.optimize(plan)?)
+        self.with(|config| config.set_bool("datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery", false))
+            .optimize(plan)
     }
 
     pub fn threads(&self) -> usize {
         self.state.config().target_partitions()
     }
 
-    /// A hash join cannot spill, so a plan that outgrows the memory before its first rows starts again with merge joins.
+    /// A plan that outgrows the memory before its first rows starts again: with merge joins, which can spill, and
+    /// with small batches.
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
         let batches = self.start(plan).await?;
-        if !plan.exists(|step| Ok(matches!(step, LogicalPlan::Join(_))))? {
+        if !holds_rows(plan)? {
             return Ok(batches);
         }
         let (engine, plan) = (self.clone(), plan.clone());
@@ -108,15 +119,15 @@ impl Engine {
     }
 
     fn frugal(&self) -> Self {
-        self.with(|options| {
-            options.optimizer.prefer_hash_join = false;
-            // With one partition the planner knows only hash joins.
-            options.execution.target_partitions = options.execution.target_partitions.max(2);
+        // With one partition the planner knows only hash joins.
+        self.with(|config| {
+            let config = config.with_target_partitions(2).with_batch_size(FRUGAL_BATCH_ROWS);
+            config.set_bool("datafusion.optimizer.prefer_hash_join", false)
         })
     }
 
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
-        let physical = self.state.create_physical_plan(plan).await.map_err(in_plain_words)?;
+        let physical = row_numbers::speed_up(self.state.create_physical_plan(plan).await.map_err(in_plain_words)?)?;
         if self.threads() > 1 {
             return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());
         }
@@ -144,6 +155,12 @@ impl Engine {
             None => Ok(ScalarValue::Null),
         }
     }
+}
+
+/// Whether a plan has a step that gathers rows, and so gives them in an order of its own.
+pub fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
+    use LogicalPlan::{Aggregate, Join, Sort, Window};
+    Ok(plan.exists(|step| Ok(matches!(step, Join(_) | Aggregate(_) | Window(_) | Sort(_))))?)
 }
 
 /// A subquery that the optimizer could not turn into a join is left in the plan, where nothing can run it.

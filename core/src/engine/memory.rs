@@ -1,0 +1,59 @@
+//! Shares the memory among the steps of all queries.
+
+use std::fmt;
+
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::{FairSpillPool, MemoryConsumer, MemoryPool, MemoryReservation};
+
+/// A fair pool in which every step gets a little, whatever the others hold. Else one sort's merge can starve the next.
+#[derive(Debug)]
+pub struct Pool {
+    fair: FairSpillPool,
+    least: usize,
+}
+
+impl Pool {
+    pub fn new(bytes: usize) -> Self {
+        Self { fair: FairSpillPool::new(bytes), least: bytes / 16 }
+    }
+}
+
+impl MemoryPool for Pool {
+    fn name(&self) -> &str {
+        self.fair.name()
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.fair.register(consumer);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.fair.unregister(consumer);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, more: usize) {
+        self.fair.grow(reservation, more);
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, less: usize) {
+        self.fair.shrink(reservation, less);
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
+        if reservation.size() + more > self.least {
+            return self.fair.try_grow(reservation, more);
+        }
+        self.grow(reservation, more);
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.fair.reserved()
+    }
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fair.fmt(f)
+    }
+}

@@ -5,9 +5,12 @@ export LAKELOOM_PYTHON := $(LAKELOOM_CACHE)/python/bin/python
 LAKELOOM := $(CARGO_TARGET_DIR)/debug/lakeloom
 PYTHON_TOOLS := $(LAKELOOM_CACHE)/python/requirements.txt
 BENCH_TOOLS := $(LAKELOOM_CACHE)/bench/requirements.txt
+MATURIN_VERSION := $(shell sed -n 's/.*"maturin==\(.*\)".*/\1/p' pyproject.toml)
+MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
+WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site playground test lint bench release
+.PHONY: run build wasm site page playground test test-engines lint bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -23,6 +26,10 @@ wasm:
 site: wasm web/node_modules
 	cd web && npm run build
 
+# The page of `lakeloom ui`.
+page: wasm web/node_modules
+	cd web && npm run build:native
+
 playground: site
 	cd web && npm run preview
 
@@ -32,6 +39,9 @@ test: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo test --locked --package lakeloom
 	scripts/require chromium
 	cd web && npm test
+
+test-engines: build
+	scripts/test-engines $(LAKELOOM)
 
 lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo fmt --all --check
@@ -47,13 +57,21 @@ bench: $(BENCH_TOOLS)
 	cargo build --locked --release --package lakeloom
 	$(LAKELOOM_CACHE)/bench/bin/python -m bench --bin $(CARGO_TARGET_DIR)/release/lakeloom $(BENCH_OPTIONS)
 
-release: site
-	cargo build --locked --release --package lakeloom
+release: site page
+	$(WITH_PAGE) cargo build --locked --release --package lakeloom
 	cp $(CARGO_TARGET_DIR)/release/lakeloom dist/lakeloom
+
+wheel: page $(MATURIN)
+	rm -f dist/lakeloom-*.whl
+	$(WITH_PAGE) $(MATURIN) build --release --out dist
 
 web/node_modules: web/package-lock.json
 	cd web && npm ci
 	touch $@
+
+$(MATURIN):
+	python3 -m venv $(dir $(@D))
+	$(@D)/pip install --quiet maturin==$(MATURIN_VERSION)
 
 $(PYTHON_TOOLS): tests/requirements.txt
 $(BENCH_TOOLS): bench/requirements.txt

@@ -1,0 +1,101 @@
+# A tag such as v0.1.0 publishes the wheels on PyPI and the playground on GitHub Pages.
+# docs/install.md lists the settings that this needs.
+name: Publish
+
+on:
+  push:
+    tags: ["v[0-9]+.[0-9]+.[0-9]+*"]
+
+permissions:
+  contents: read
+
+concurrency: publish
+
+env:
+  RUSTUP_TOOLCHAIN: "1.95"
+
+jobs:
+  web:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Check that the tag is the version in Cargo.toml
+        run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-unknown-unknown
+      - run: make site page
+      - uses: actions/upload-pages-artifact@v4
+        with:
+          path: dist/site
+          # The wheels come first, and a failed job may be run again days later.
+          retention-days: 7
+      - uses: actions/upload-artifact@v5
+        with:
+          name: page
+          path: web/dist-native
+          if-no-files-found: error
+
+  wheel:
+    needs: web
+    strategy:
+      matrix:
+        # A Linux wheel needs the glibc of the machine that built it, so these are the oldest on offer.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+    runs-on: ${{ matrix.runner }}
+    env:
+      # The runners have a liblzma that users may lack.
+      LZMA_API_STATIC: "1"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v6
+        with:
+          name: page
+          path: web/dist-native
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: make wheel --assume-old=page
+      - name: Install the wheel, and run an example outside the checkout
+        working-directory: ${{ runner.temp }}
+        run: |
+          python3 -m venv trial
+          source trial/bin/activate
+          pip install "$GITHUB_WORKSPACE"/dist/*.whl
+          lakeloom init shop --python
+          lakeloom -C shop run
+      - uses: actions/upload-artifact@v5
+        with:
+          name: wheel-${{ matrix.runner }}
+          path: dist/*.whl
+          if-no-files-found: error
+
+  publish-wheels:
+    needs: wheel
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v6
+        with:
+          pattern: wheel-*
+          merge-multiple: true
+          path: dist
+      - uses: pypa/gh-action-pypi-publish@release/v1
+
+  publish-site:
+    needs: wheel
+    runs-on: ubuntu-24.04
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    permissions:
+      id-token: write
+      pages: write
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4

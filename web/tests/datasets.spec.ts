@@ -58,7 +58,7 @@ test("versions show what each update added, changed and removed", async ({ playg
     "UPDATE raw.prices SET price = 30 WHERE product = 'Teapot'; INSERT INTO raw.orders VALUES (4, 'Mug', 3)",
   );
   await playground.run();
-  await playground.node("shop.sales_recomputed").click();
+  await playground.node("shop.sales_current").click();
   await playground.tab("Versions");
   await playground.expectRows("Changed rows", [
     "changed | 2 | Teapot | 24 → 30",
@@ -68,7 +68,7 @@ test("versions show what each update added, changed and removed", async ({ playg
   await page.getByRole("list", { name: "Versions" }).getByText("update 1").click();
   await page.getByRole("button", { name: "All rows at version" }).click();
   await expect
-    .poll(async () => (await playground.rows("Rows of sales_recomputed")).sort())
+    .poll(async () => (await playground.rows("Rows of sales_current")).sort())
     .toEqual(["1 | Mug | 16", "2 | Teapot | 24", "3 | Mug | 8"]);
 
   await playground.tab("Refreshes");

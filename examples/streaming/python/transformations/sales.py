@@ -21,5 +21,5 @@ def sales_streamed():
 @dp.materialized_view(
     comment="Always equals its query, at the current prices"
 )
-def sales_recomputed():
+def sales_current():
     return priced(spark.read.table("raw.orders"))

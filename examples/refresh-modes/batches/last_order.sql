@@ -1,0 +1,1 @@
+INSERT INTO raw.orders VALUES (1004, 3, 10);

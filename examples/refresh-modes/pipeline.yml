@@ -1,0 +1,3 @@
+name: refresh-modes
+catalog: main
+schema: shop

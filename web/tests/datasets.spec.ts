@@ -73,13 +73,30 @@ test("versions show what each update added, changed and removed", async ({ playg
 
   await playground.tab("Refreshes");
   await expect(page.getByRole("group", { name: "Refresh", exact: true })).toContainText(
-    "Read 4 rows from main.raw.orders",
+    "Read 1 row from main.raw.orders",
   );
 
   await playground.execute("DELETE FROM raw.prices WHERE product = 'Teapot'");
   await playground.run();
   await playground.tab("Versions");
   await playground.expectRows("Changed rows", ["removed | 2 | Teapot | 30"]);
+});
+
+test("each view shows its refresh mode and the reason", async ({ playground, page }) => {
+  await playground.open("#example=refresh-modes");
+  await playground.run();
+  await playground.execute("INSERT INTO raw.orders VALUES (1001, 1, 30)");
+  await playground.run();
+  await playground.tab("Refreshes");
+  for (const [view, outcome, reason] of [
+    ["shop.sales", "Incremental · 1 row", "1 row was added to main.raw.orders"],
+    ["shop.best_city", "Full · 1 row", "LIMIT and OFFSET depend on all rows"],
+    ["shop.headline", "No refresh", "nothing that it reads has changed"],
+  ] as const) {
+    await expect(playground.node(view)).toContainText(outcome);
+    await playground.node(view).click();
+    await expect(page.getByRole("group", { name: "Refresh", exact: true })).toContainText(reason);
+  }
 });
 
 test("expectations show pass rates and offending rows", async ({ playground, page }) => {

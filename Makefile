@@ -27,7 +27,7 @@ site: wasm web/node_modules
 	cd web && npm run build
 
 # The page of `lakeloom ui`.
-page: wasm web/node_modules
+page: web/node_modules
 	cd web && npm run build:native
 
 playground: site

@@ -18,13 +18,18 @@ fn every_lesson_holds_in_both_spellings() {
 }
 
 fn follow(init: &[&str]) -> Shell {
-    let (name, shell) = (init.join(" "), Shell::new());
+    let shell = Shell::new();
     shell.ok(init);
+    follow_in(&shell, &init.join(" "));
+    shell
+}
+
+pub fn follow_in(shell: &Shell, name: &str) {
     let lesson = std::fs::read_to_string(shell.path("lesson.md")).unwrap();
     let (mut checks, is_continuous) = (0, lesson.contains("--continuous"));
     for (block, after) in lesson.split("```").skip(1).tuples() {
         match block.split_once('\n').unwrap() {
-            ("sh", commands) => commands.lines().for_each(|command| perform(&shell, command, &name)),
+            ("sh", commands) => commands.lines().for_each(|command| perform(shell, command, name)),
             ("sql", query) if after.trim_start().starts_with('|') => {
                 let table = after.trim_start().lines().take_while(|line| line.starts_with('|')).skip(2);
                 let expected = table.map(|row| {
@@ -47,7 +52,6 @@ fn follow(init: &[&str]) -> Shell {
         }
     }
     assert!(checks > 0, "{name} checks nothing");
-    shell
 }
 
 fn perform(shell: &Shell, command: &str, example: &str) {

@@ -92,3 +92,22 @@ result = [t.to_pyarrow_table().to_pylist(), t.protocol().min_writer_version, t.s
     let rows = json!([{"id": 1, "n": 5, "twice": 10}]);
     assert_eq!(python(&shell, &script), json!([rows, 4, {"delta.generationExpression": "n * 2"}]));
 }
+
+/// Spark wrote these, and read `expected.csv` from them. `make test-engines` has further checks.
+#[test]
+fn tables_with_deletion_vectors_or_mapped_columns_are_read_and_streamed() {
+    for name in ["deletion-vectors", "column-mapping"] {
+        let shell = Shell::new();
+        shell.copy(&format!("tests/fixtures/spark/{name}"), "theirs");
+        shell.ok(&["sql", "CREATE TABLE theirs LOCATION 'theirs'"]);
+        shell.write(
+            "transformations/a.sql",
+            "CREATE STREAMING TABLE streamed AS SELECT * FROM STREAM theirs; CREATE MATERIALIZED VIEW copied AS SELECT * FROM theirs",
+        );
+        shell.refreshes();
+        let expected = std::fs::read_to_string(shell.path("theirs/expected.csv")).unwrap();
+        for table in ["theirs", "streamed", "copied"] {
+            assert_eq!(shell.csv(&format!("SELECT * FROM {table} ORDER BY 1")), expected, "{name}: {table}");
+        }
+    }
+}

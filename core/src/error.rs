@@ -100,6 +100,12 @@ impl Diagnostic {
         self
     }
 
+    /// Moves the diagnostic from code that the user has not written.
+    pub fn placed(mut self: Box<Self>, span: &Span) -> Error {
+        self.span = Some(span.clone());
+        self
+    }
+
     pub fn related(mut self: Box<Self>, span: &Span, label: impl Into<String>) -> Error {
         self.related.push((span.clone(), label.into()));
         self

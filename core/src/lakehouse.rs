@@ -19,7 +19,7 @@ use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::sql::functions::UserFunctions;
 use crate::table::rewrite::{Rewriter, due_for_merging};
-use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, discard};
+use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, conflict, discard};
 
 /// Folders that exist only on a vendor's platform.
 const PLATFORM_FOLDERS: [&str; 7] =
@@ -68,11 +68,22 @@ impl Project {
         }
         match path.split_once(":/").filter(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric())) {
             None => self.folder.join(path),
+            // It would be shown in messages, and stored with progress.
+            Some(_)
+                if Url::parse(path)
+                    .is_ok_and(|url| url.password().is_some() || url.query().is_some_and(|it| it.contains('='))) =>
+            {
+                Err(Kind::Invalid.error("a URL cannot hold credentials").help("put them in environment variables"))
+            }
             Some((scheme, rest)) => {
                 let authority =
                     rest.strip_prefix('/').map(|rest| format!("/{}/", rest.split('/').next().unwrap_or_default()));
                 let prefix = format!("{scheme}:/{}", authority.unwrap_or_default());
-                self.host.locate(&Url::parse(path).map_err(|_| unmapped(&prefix))?).map_err(|_| unmapped(&prefix))
+                let url = Url::parse(path).map_err(|_| unmapped(&prefix))?;
+                self.host.locate(&url).map_err(|error| match error.kind {
+                    Kind::Unsupported => error.help.into_iter().fold(unmapped(&prefix), |error, help| error.help(help)),
+                    _ => error,
+                })
             }
         }
     }
@@ -230,12 +241,21 @@ impl Lakehouse {
         })
     }
 
+    /// Whether another writer has committed since. It then removes the progress and state that it has replaced.
+    pub async fn is_overtaken(&self, table: &Snapshot) -> bool {
+        matches!(self.project.tables().commit_at(&table.root, table.version + 1).await, Ok(Some(_)))
+    }
+
     async fn stored_progress(&self, table: &Snapshot) -> Result<Option<(i64, Progress)>> {
         let load = async {
             let Some(id) = self.project.tables().progress(table).await? else { return Ok(None) };
-            let lost =
-                |error: Error| error.help("the dataset's progress cannot be read; a full refresh of it starts over");
-            Ok(Some((id, Progress::file(&table.root, id)?.read_json().await.map_err(lost)?)))
+            match Progress::file(&table.root, id)?.read_json().await {
+                Ok(progress) => Ok(Some((id, progress))),
+                Err(_) if self.is_overtaken(table).await => Err(conflict()),
+                Err(error) => {
+                    Err(error.help("the dataset's progress cannot be read; a full refresh of it starts over"))
+                }
+            }
         };
         self.progress.get(format!("{}@{}", table.root, table.version), load).await
     }

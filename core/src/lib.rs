@@ -37,4 +37,5 @@ pub mod source;
 pub mod span;
 pub mod sql;
 pub mod table;
+pub mod testing;
 pub mod workspace;

@@ -1,6 +1,6 @@
 //! This machine as the core's host.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -8,17 +8,18 @@ use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
 use lakeloom_core::table::TableStore;
-use object_store::local::LocalFileSystem;
 use url::Url;
 
 use crate::delta::Delta;
 use crate::python::Subprocess;
+use crate::store::{Clouds, Disk};
 
 /// Queries are resolved and planned by recursion. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
 
 pub struct Machine {
-    disk: Arc<LocalFileSystem>,
+    disk: Arc<Disk>,
+    clouds: Clouds,
     tables: Box<dyn TableStore>,
     /// Ctrl-C lets the work under way finish, and so must spare Python.
     pub finishes_work: bool,
@@ -32,7 +33,14 @@ impl Default for Machine {
 
 impl Machine {
     pub fn with_tables(tables: Box<dyn TableStore>) -> Self {
-        Self { disk: Arc::new(LocalFileSystem::new().with_automatic_cleanup(true)), tables, finishes_work: false }
+        Self { disk: Arc::default(), clouds: Clouds::default(), tables, finishes_work: false }
+    }
+
+    pub fn path_of(&self, location: &Location) -> Result<PathBuf> {
+        if location.origin.scheme() != "file" {
+            return Err(Kind::Invalid.error(format!("{location} is not on this machine")));
+        }
+        Ok(self.disk.path_of(&location.path)?)
     }
 
     pub fn folder(&self, path: &Path) -> Result<Location> {
@@ -50,7 +58,7 @@ impl Host for Machine {
     fn locate(&self, url: &Url) -> Result<Location> {
         match url.scheme() {
             "file" => Location::new(self.disk.clone(), url),
-            scheme => Err(Kind::Unsupported.error(format!("{scheme}:// is not supported"))),
+            _ => Location::new(self.clouds.store(url)?, url),
         }
     }
 
@@ -67,8 +75,13 @@ impl Host for Machine {
     }
 
     fn python(&self, folder: &Location) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(&self.disk.path_to_filesystem(&folder.path)?, self.finishes_work)?))
+        Ok(Box::new(Subprocess::start(&self.path_of(folder)?, self.finishes_work)?))
     }
+}
+
+/// Those of the environment's variables that are text.
+pub fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
 pub fn io_error(error: std::io::Error) -> Error {

@@ -1,5 +1,6 @@
 //! A table as a stream: the rows that were added since the flow last read it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Binder, Purpose};
@@ -55,7 +56,9 @@ impl Binder<'_> {
         } else {
             let mut added = Vec::new();
             for (version, commit) in commits {
-                match (commit.removed.is_empty() || options.ignore_changes, commit.added.is_empty()) {
+                // RESTORE brings back rows that the stream has had.
+                let only_appends = commit.removed.is_empty() && commit.operation != "RESTORE";
+                match (only_appends || options.ignore_changes, commit.added.is_empty()) {
                     (true, _) => added.extend(commit.added),
                     (false, only_deletes) if options.skip_changes || (only_deletes && options.ignore_deletes) => {}
                     _ => return Err(not_append_only(name, version, &commit, &options.place)),
@@ -63,6 +66,13 @@ impl Binder<'_> {
             }
             (scan::read(&table.root, &table.metadata, &added)?, added)
         };
+        // Only a file that the table has let go of can have been vacuumed.
+        let current: HashSet<_> = table.files.iter().map(|file| &file.path).collect();
+        for file in files.iter().filter(|file| !current.contains(&file.path)) {
+            if table.root.join(&file.path)?.metadata().await?.is_none() {
+                bail!(Progress, "VACUUM has removed files of `{name}` that this stream had yet to read");
+            }
+        }
         if !files.is_empty() {
             let news = if options.change_feed { "changes".to_owned() } else { count(row_count(&files), "new row") };
             self.reads.news.push(format!("{news} in {name}"));

@@ -133,7 +133,7 @@ impl Binder<'_> {
         }
     }
 
-    async fn travel(&mut self, table: Snapshot, as_of: Option<&AsOf>, schema: &SchemaName) -> Result<Snapshot> {
+    pub async fn travel(&mut self, table: Snapshot, as_of: Option<&AsOf>, schema: &SchemaName) -> Result<Snapshot> {
         let version = match as_of {
             None => return Ok(table),
             Some(AsOf::Version(expr)) => version_of(&table, &self.text(expr, schema)?).at(&expr.span)?,

@@ -7,6 +7,7 @@ mod drop_alter;
 mod modify;
 mod save;
 mod show;
+mod upkeep;
 
 use async_trait::async_trait;
 use std::sync::Arc;
@@ -135,6 +136,12 @@ impl Command<'_> {
                 }
                 return explain_refresh(&self.lakehouse, self.session, definitions, name).await;
             }
+            StatementKind::Optimize { name, order } => self.optimize(name, order).await?,
+            StatementKind::Vacuum { name, hours, dry_run: true } => {
+                return Ok(self.listing(self.list_obsolete(name, hours.as_ref()).await?));
+            }
+            StatementKind::Vacuum { name, hours, .. } => self.vacuum(name, hours.as_ref()).await?,
+            StatementKind::Restore { name, as_of } => self.restore(name, as_of).await?,
             StatementKind::Insert(insert) => self.insert(insert).await?,
             StatementKind::Merge(merge) => self.merge(merge).await?,
             StatementKind::Truncate(name) => self.truncate(name).await?,

@@ -14,6 +14,7 @@ use crate::table::{Commit, DataFile, Snapshot, TableStore, row_count, scan};
 const BYTES_PER_ROW: u64 = 20;
 
 pub struct SourceChange {
+    /// With the names that its columns have in its files.
     pub table: Snapshot,
     /// Files that hold the rows which the table had.
     old_files: Vec<DataFile>,
@@ -24,6 +25,7 @@ pub struct SourceChange {
 impl SourceChange {
     /// None if the table has the rows that it had at `version`.
     pub async fn since(store: &dyn TableStore, table: &Snapshot, version: u64) -> Result<Option<Self>> {
+        let table = &Snapshot { metadata: table.metadata.physical().into(), ..table.clone() };
         let all = changes::commits(store, table, version + 1..=table.version).await?;
         let commits =
             all.iter().map(|(_, commit)| commit).filter(|commit| commit.changes_rows()).cloned().collect_vec();
@@ -36,7 +38,7 @@ impl SourceChange {
         } else {
             let forgotten = || Kind::Progress.error(format!("the table's log has forgotten version {version}"));
             let old = store.snapshot(&table.root, Some(version)).await?.ok_or_else(forgotten)?;
-            if !old.metadata.reads_as(&table.metadata) {
+            if !old.metadata.physical().reads_as(&table.metadata) {
                 bail!(Progress, "its columns are not what they were");
             }
             old.files.to_vec()
@@ -68,9 +70,9 @@ impl SourceChange {
             }
             // A file that came and went is not read, which matters where the columns were different meanwhile.
             for file in &commit.removed {
-                match added.iter().position(|it| it.path == file.path) {
+                match added.iter().position(|it| it.is(file)) {
                     Some(index) => drop(added.remove(index)),
-                    None => removed.push(self.old_files.iter().find(|it| it.path == file.path).unwrap_or(file).clone()),
+                    None => removed.push(self.old_files.iter().find(|it| it.is(file)).unwrap_or(file).clone()),
                 }
             }
             added.extend(commit.added.iter().cloned());

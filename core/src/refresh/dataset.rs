@@ -15,7 +15,7 @@ use crate::plan::{self, Decision, Demand};
 use crate::progress::Progress;
 use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh, Status};
 use crate::sql::ast::ObjectKind;
-use crate::table::{DataFile, Transaction, discard};
+use crate::table::{DataFile, Transaction, conflict, discard};
 
 /// One dataset's refresh while it runs.
 pub struct Job<'a> {
@@ -118,7 +118,10 @@ impl Update {
             job.view(&prepared, &stored, demand).await
         };
         discard(root, &job.spare_files).await;
-        let progress = job.transaction.unless_failed(progress).await?;
+        let progress = match (job.transaction.unless_failed(progress).await, &base) {
+            (Err(_), Some(base)) if self.lakehouse.is_overtaken(base).await => return Err(conflict()),
+            (progress, _) => progress?,
+        };
         job.commit(progress, &stored).await
     }
 }

@@ -61,11 +61,11 @@ impl Job<'_> {
     fn original<'f>(&self, flow: &'f PreparedFlow, steps: &Step) -> Option<&'f Snapshot> {
         let (name, view) = (steps.passes_on()?, &self.transaction.metadata);
         let source = &flow.reads.tables.iter().find(|table| table.name == name)?.snapshot;
-        let fits = source.metadata.schema() == view.schema()
+        let fits = source.metadata.physical().schema() == view.schema()
             && [&source.root, &self.transaction.root].iter().all(|root| self.update.lakehouse.storage.holds(root))
             && [&source.metadata.partitioned_by, &view.partitioned_by].iter().all(|columns| columns.is_empty())
             && view.columns.iter().all(|column| !column.not_null)
-            && source.files.iter().all(|file| file.stats.is_some());
+            && source.files.iter().all(|file| file.stats.is_some() && file.deleted.is_none());
         fits.then_some(source)
     }
 

@@ -37,6 +37,9 @@ pub struct ColumnMeta {
     pub comment: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generated: Option<Generated>,
+    /// Its name and type in the files, where another engine has mapped the table's columns.
+    #[serde(skip)]
+    pub physical: Option<(String, DataType)>,
 }
 
 fn write_type<S: serde::Serializer>(ty: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
@@ -49,7 +52,7 @@ fn read_type<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<DataTy
 
 impl ColumnMeta {
     pub fn new(name: impl Into<String>, ty: DataType) -> Self {
-        Self { name: name.into(), ty, not_null: false, comment: None, generated: None }
+        Self { name: name.into(), ty, not_null: false, comment: None, generated: None, physical: None }
     }
 
     pub fn declared(column: &ColumnDef) -> Result<Self> {
@@ -57,7 +60,7 @@ impl ColumnMeta {
             bail!(Syntax at column.name.span, "the column `{}` needs a type", column.name.name);
         };
         let (comment, generated) = (column.comment.clone(), column.generated.as_ref().map(Generated::stored));
-        Ok(Self { name: column.name.name.clone(), ty, not_null: column.not_null, comment, generated })
+        Ok(Self { not_null: column.not_null, comment, generated, ..Self::new(&column.name.name, ty) })
     }
 
     pub fn identity(&self) -> Option<Identity> {
@@ -148,6 +151,24 @@ impl Metadata {
 
     pub fn schema(&self) -> SchemaRef {
         schema_of(&self.columns)
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.columns.iter().any(|column| column.physical.is_some())
+    }
+
+    /// The table as its files and its log name its columns.
+    pub fn physical(&self) -> Self {
+        let stored = |column: &ColumnMeta| match column.physical.clone() {
+            Some((name, ty)) => ColumnMeta::new(name, ty),
+            None => column.clone(),
+        };
+        let partitions = self.partitioned_by.iter().filter_map(|name| Some(stored(self.column(name).ok()?).name));
+        Self {
+            columns: self.columns.iter().map(stored).collect(),
+            partitioned_by: partitions.collect(),
+            ..self.clone()
+        }
     }
 
     /// Whether this table's files give their own values when they are read as files of the `later` table.

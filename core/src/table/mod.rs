@@ -13,6 +13,7 @@ pub mod rewrite;
 pub mod scan;
 pub mod statistics;
 mod transaction;
+pub mod vacuum;
 mod writer;
 
 use std::any::Any;
@@ -25,7 +26,7 @@ pub use encoder::Encoder;
 pub use journal::Journal;
 pub use metadata::{CHANGE_FEED, ColumnMeta, Metadata, schema_of};
 use serde::{Deserialize, Serialize};
-pub use transaction::{PRIVATE_FOLDER, Transaction};
+pub use transaction::{PRIVATE_FOLDER, Transaction, conflict};
 pub use writer::{Writer, partition_folders};
 
 use crate::error::Result;
@@ -65,6 +66,25 @@ pub struct DataFile {
     pub partition_values: BTreeMap<String, Option<String>>,
     /// Delta's JSON: `numRecords`, `minValues`, `maxValues` and `nullCount`.
     pub stats: Option<String>,
+    /// Only other engines delete rows in place, so this is never part of what Lakeloom stores.
+    #[serde(skip)]
+    pub deleted: Option<Arc<DeletionVector>>,
+}
+
+/// The rows of a file that no longer count.
+#[derive(Debug, PartialEq)]
+pub struct DeletionVector {
+    /// As the log has it.
+    pub descriptor: serde_json::Value,
+    /// Their positions, in order.
+    pub rows: Vec<u64>,
+}
+
+impl DataFile {
+    /// A log may have a path twice in one commit, with different rows deleted.
+    pub fn is(&self, other: &Self) -> bool {
+        self.path == other.path && self.deleted == other.deleted
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

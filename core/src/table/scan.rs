@@ -10,11 +10,14 @@ use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::datasource::TableType;
 use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::ParquetRowSelection;
+use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, Operator, TableProviderFilterPushDown as Pushdown};
+use datafusion::parquet::arrow::arrow_reader::RowSelection;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::scalar::ScalarValue;
@@ -27,6 +30,7 @@ use crate::engine;
 use crate::error::Result;
 use crate::location::Location;
 use crate::sql::kernels::cast::{Mode, cast};
+use crate::sql::kernels::number::hex;
 use crate::sql::relation::Relation;
 use crate::sql::value::balanced;
 
@@ -47,6 +51,12 @@ pub fn read_labelled(
     labels: &[ColumnMeta],
     files: Vec<(DataFile, Vec<ScalarValue>)>,
 ) -> Result<Relation> {
+    if metadata.is_mapped() {
+        let rows = read_labelled(root, &metadata.physical(), labels, files)?;
+        let values = metadata.columns.iter().chain(labels).zip(rows.values());
+        let named = values.map(|(column, value)| (column.name.clone(), value.cast(&column.ty))).collect_vec();
+        return rows.select(named);
+    }
     let (partitions, stored): (Vec<_>, Vec<_>) =
         metadata.columns.iter().cloned().partition(|it| metadata.partitioned_by.contains(&it.name));
     let constants: Vec<FieldRef> = schema_of(&[&partitions, labels].concat()).fields().to_vec();
@@ -110,6 +120,17 @@ impl Files {
         Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize))
     }
 
+    async fn without_deleted(&self, index: usize) -> Result<PartitionedFile> {
+        let file = self.located[index].clone();
+        let Some(deleted) = &self.files[index].deleted else { return Ok(file) };
+        let footer = DFParquetMetadata::new(&*self.root.store, &file.object_meta).fetch_metadata().await?;
+        let rows = footer.file_metadata().num_rows() as usize;
+        let gaps = deleted.rows.iter().map(|row| rows.min(*row as usize));
+        let kept = [0].into_iter().chain(gaps.clone().map(|row| row + 1)).zip(gaps.chain([rows]));
+        let kept = kept.map(|(start, end)| start..end).filter(|range| !range.is_empty());
+        Ok(file.with_extension(ParquetRowSelection::new(RowSelection::from_consecutive_ranges(kept, rows))))
+    }
+
     fn wanted(&self, condition: &Expr) -> Option<Wanted> {
         let wanted = Wanted::of(condition)?;
         let ty = self.schema.table_schema().field_with_name(&wanted.column).ok()?.data_type();
@@ -150,17 +171,20 @@ impl TableProvider for Files {
                 projection.map_or_else(|| Ok((*self.schema()).clone()), |columns| self.schema().project(columns))?;
             return Ok(Arc::new(EmptyExec::new(Arc::new(schema))));
         }
-        session.runtime_env().register_object_store(&self.root.origin, self.root.store.clone());
-        let threads = session.config().target_partitions().min(candidates.len());
-        let groups = (0..threads).map(|thread| candidates.iter().skip(thread).step_by(threads));
-        let groups = groups.map(|group| group.map(|index| self.located[*index].clone()).collect::<FileGroup>());
+        // DataFusion tells stores apart by their hosts, which the containers of an Azure account share.
+        let origin = ObjectStoreUrl::parse(format!("store://{}", hex(self.root.origin.as_str().as_bytes())))?;
+        session.runtime_env().register_object_store(origin.as_ref(), self.root.store.clone());
+        let mut groups = vec![FileGroup::default(); session.config().target_partitions().min(candidates.len())];
+        for (index, group) in candidates.iter().zip((0..groups.len()).cycle()) {
+            groups[group].push(self.without_deleted(*index).await?);
+        }
         let mut source = ParquetSource::new(self.schema.clone());
         if !wanted.is_empty() {
             let ranges = balanced(wanted.iter().map(Wanted::ranges).try_collect()?, Operator::And);
             source = source.with_predicate(session.create_physical_expr(ranges, &self.schema().try_into()?)?);
         }
-        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(&self.root.origin)?, Arc::new(source))
-            .with_file_groups(groups.collect())
+        let scan = FileScanConfigBuilder::new(origin, Arc::new(source))
+            .with_file_groups(groups)
             .with_statistics(self.statistics_of(candidates.iter().map(|index| &self.files[*index])))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);

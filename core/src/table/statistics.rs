@@ -53,7 +53,8 @@ fn lookup<'a>(file: &'a DataFile, path: &[&str]) -> Option<&'a str> {
 }
 
 pub fn row_count(file: &DataFile) -> Option<u64> {
-    lookup(file, &["numRecords"])?.parse().ok()
+    let stored: u64 = lookup(file, &["numRecords"])?.parse().ok()?;
+    stored.checked_sub(file.deleted.as_ref().map_or(0, |deleted| deleted.rows.len() as u64))
 }
 
 /// For each file, whether it may hold a row with one of these `keys`.

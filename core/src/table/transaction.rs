@@ -12,7 +12,7 @@ use super::{
     CHANGE_FEED, ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore, Writer, discard, row_count, schema_of,
 };
 use crate::engine::Batches;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Error, Kind, Result, bail};
 use crate::location::Location;
 
 /// Lakeloom's own files in a table's folder. Delta's VACUUM leaves names with a leading underscore alone.
@@ -131,19 +131,28 @@ impl Transaction {
         let commit = Commit {
             timestamp,
             metadata: self.changes_metadata().then(|| self.metadata.clone()),
-            added: self.rows.finish().await?,
+            added: [self.commit.added.clone(), self.rows.finish().await?].concat(),
             changes: self.changes.finish().await?,
             ..self.commit.clone()
         };
         // After any other error the commit may have taken effect, so its files must stay.
+        let version = self.base.as_ref().map_or(0, |base| base.version + 1);
         match store.commit(&self.root, self.base.as_ref(), commit).await {
             Err(error) if error.kind == Kind::Conflict => {
+                // A client that sends a request again finds its own commit in the way.
+                let winner = store.commit_at(&self.root, version).await?.ok_or_else(conflict)?;
+                let is_own = |file: &DataFile| self.rows.written.iter().any(|own| own.path == file.path);
+                if winner.added.iter().any(is_own) {
+                    return store.snapshot(&self.root, Some(version)).await?.ok_or_else(conflict);
+                }
                 self.abandon().await;
-                Err(Kind::Conflict
-                    .error("another writer changed the table first")
-                    .help("nothing was written; try again"))
+                Err(conflict())
             }
             result => result,
         }
     }
+}
+
+pub fn conflict() -> Error {
+    Kind::Conflict.error("another writer changed the table first").help("nothing was written; try again")
 }

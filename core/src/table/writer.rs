@@ -146,6 +146,7 @@ impl Writer {
             size: bytes.len() as u64,
             partition_values: BTreeMap::from_iter(partition_values),
             stats: Some(stats),
+            deleted: None,
         };
         self.root.join(&written.path)?.write(bytes).await?;
         self.written.push(written);

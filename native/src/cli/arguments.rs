@@ -2,8 +2,12 @@
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use croner::Cron;
+use croner::parser::CronParser;
 use lakeloom_core::sql::kernels::calendar;
 
 /// Runs Databricks pipelines and Fabric materialized lake views on your own machine.
@@ -58,6 +62,19 @@ pub enum Command {
         #[arg(long, default_value = "table")]
         format: RowFormat,
     },
+    /// Runs the project's own tests, in memory
+    Test {
+        /// Test files. Without any, those under tests/
+        files: Vec<String>,
+    },
+    /// Serves the playground's page over this project, on this machine only
+    Ui {
+        /// Without it, a free one
+        #[arg(long, default_value_t = 0, hide_default_value = true)]
+        port: u16,
+    },
+    /// Prints a script that completes commands in a shell
+    Completions { shell: Shell },
     /// Drops the datasets that this pipeline owns
     Destroy {
         /// Does not ask first
@@ -86,8 +103,17 @@ pub struct Run {
     #[arg(long)]
     pub json: bool,
     /// Keeps updating as files and commits arrive, until Ctrl-C
-    #[arg(long)]
+    #[arg(long, group = "repeat")]
     pub continuous: bool,
+    /// Updates now and then at this interval, as in 15m
+    #[arg(long, group = "repeat", value_name = "TIME", value_parser = interval)]
+    pub every: Option<Duration>,
+    /// Updates at these times of this machine's clock, as in "0 6 * * MON-FRI"
+    #[arg(long, group = "repeat", value_name = "EXPR", value_parser = cron)]
+    pub cron: Option<Box<Cron>>,
+    /// Updates now and whenever a file of the project is saved
+    #[arg(long, group = "repeat")]
+    pub watch: bool,
     /// Also computes each view anew, and fails if its stored rows differ
     #[arg(long)]
     pub verify: bool,
@@ -118,6 +144,21 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 fn time(text: &str) -> Result<String, String> {
     calendar::instant(text).map(|_| text.to_owned()).map_err(|error| error.message)
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    let interval = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let is_sensible = (Duration::from_secs(1)..Duration::from_secs(366 * 24 * 3600)).contains(&interval);
+    if is_sensible { Ok(interval) } else { Err("an interval lies between a second and a year".into()) }
+}
+
+fn cron(text: &str) -> Result<Box<Cron>, String> {
+    // Databricks takes Quartz expressions, which start with seconds and count the days of the week from another one.
+    let is_quartz = text.split_whitespace().count() > 5;
+    let parser = CronParser::builder().alternative_weekdays(is_quartz).build();
+    let cron = parser.parse(text).map_err(|error| error.to_string())?;
+    cron.find_next_occurrence(&chrono::Local::now(), false).map_err(|_| "that time never comes")?;
+    Ok(Box::new(cron))
 }
 
 fn cells(text: &str) -> Result<RangeInclusive<usize>, &'static str> {

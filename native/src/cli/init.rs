@@ -53,8 +53,7 @@ pub async fn init(context: &Context, dir: &Path, example: &str, in_python: bool)
     for (path, contents) in files {
         embedded::write(&folder.join(path), &contents).map_err(io_error)?;
     }
-    set_up(&Context { folder: folder.clone(), options: context.options.clone(), terminal: context.terminal.clone() })
-        .await?;
+    set_up(&Context { folder: folder.clone(), ..context.clone() }).await?;
     let shown = folder.strip_prefix(".").unwrap_or(&folder).display().to_string();
     let next = if shown.is_empty() { String::new() } else { format!("-C {shown} ") };
     // Lake views exist only once a step of the lesson has created them.

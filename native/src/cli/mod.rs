@@ -6,8 +6,10 @@ mod init;
 mod output;
 mod progress;
 mod run;
+mod schedule;
 mod sql;
 mod terminal;
+mod test;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -15,26 +17,40 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use arguments::{Arguments, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::workspace::{Options, Workspace};
 use terminal::Terminal;
 
 use crate::machine::{self, Machine, io_error};
+use crate::project_files::ProjectFiles;
+use crate::ui::Server;
 
 /// What every command needs.
+#[derive(Clone)]
 struct Context {
     folder: PathBuf,
     options: Options,
     terminal: Terminal,
+    /// Ctrl-C lets the work under way finish.
+    repeats: bool,
 }
 
 impl Context {
     async fn open(&self) -> Result<Workspace> {
         let (mut machine, diagnostics) = (Machine::default(), self.terminal.diagnostics.clone());
-        machine.finishes_work = self.options.continuous;
+        machine.finishes_work = self.repeats;
         let folder = machine.folder(&self.folder)?;
         Workspace::open(Arc::new(machine), folder, self.options.clone(), diagnostics, progress::bars()).await
+    }
+
+    /// Works even while the settings have an error, which is then mended in one of those files.
+    async fn files(&self) -> Result<ProjectFiles> {
+        let machine = Machine::default();
+        let folder = machine.folder(&self.folder)?;
+        let quiet = Self { terminal: Terminal::default(), ..self.clone() };
+        let storage = quiet.open().await.and_then(|it| it.project().storage()).or_else(|_| folder.join("lakehouse"))?;
+        Ok(ProjectFiles::new(machine.path_of(&folder)?, machine.path_of(&storage).ok()))
     }
 }
 
@@ -43,13 +59,22 @@ pub fn main() -> ExitCode {
     let continuous = matches!(&command, Command::Run(run) if run.continuous);
     let context = Context {
         folder,
-        options: Options { conf: conf.into_iter().collect(), now, continuous },
+        options: Options { conf: bundle_settings().chain(conf).collect(), now, continuous },
+        repeats: matches!(&command, Command::Run(it) if continuous || it.watch || it.every.is_some() || it.cron.is_some()),
         terminal: Terminal::default(),
     };
     let result = machine::block_on(|| dispatch(command, &context));
     context.terminal.diagnostics.check(result.flatten());
     context.terminal.flush();
     if context.terminal.has_shown_errors() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// What the Databricks CLI takes from the environment.
+fn bundle_settings() -> impl Iterator<Item = (String, String)> {
+    machine::variables().filter_map(|(name, value)| match name.strip_prefix("BUNDLE_VAR_") {
+        Some(variable) => Some((format!("var.{variable}"), value)),
+        None => (name == "DATABRICKS_BUNDLE_TARGET").then(|| ("bundle.target".to_owned(), value)),
+    })
 }
 
 async fn dispatch(command: Command, context: &Context) -> Result<()> {
@@ -59,6 +84,20 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Run(arguments) => run::run(context, arguments).await,
         Command::Sql { statements, format } => sql::sql(context, statements, format).await,
         Command::Exec { file, cells, set, format } => sql::exec(context, &file, cells.as_deref(), set, format).await,
+        Command::Test { files } => test::test(context, files).await,
+        Command::Ui { port } => {
+            let server = Server::bind(port, context.files().await?, context.options.clone())?;
+            context.terminal.diagnostics.check(init::set_up(context).await);
+            context.terminal.flush();
+            terminal::print(&format!("{}\n", server.address()))?;
+            context.terminal.say("Open that address in a browser. Ctrl-C stops.");
+            server.serve()
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "lakeloom", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))
+        }
         Command::Destroy { yes } => destroy(context, yes).await,
         Command::Graph { format } => terminal::print(&graph::draw(&context.open().await?.validate().await?, format)),
     }

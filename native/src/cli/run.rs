@@ -1,6 +1,4 @@
-//! `run`, once or continuously, and its summary.
-
-use std::time::Duration;
+//! `run`, once or on a schedule, and its summary.
 
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
@@ -11,16 +9,15 @@ use lakeloom_core::report::{DatasetReport, Refresh, Report, Status, word};
 use serde_json::json;
 
 use super::arguments::Run;
+use super::schedule::Schedule;
 use super::{Context, init, terminal};
 
-/// How long a continuous run waits before it looks for new files and commits.
-const PAUSE: Duration = Duration::from_millis(500);
-
 pub async fn run(context: &Context, arguments: Run) -> Result<()> {
-    let Run { refresh, full_refresh, full_refresh_all, json, continuous, verify } = arguments;
+    let schedule = Schedule::of(&arguments, context).await?;
+    let Run { refresh, full_refresh, full_refresh_all, json, verify, .. } = arguments;
     let selection = Selection { refresh, full_refresh, full_refresh_all, verify };
-    if continuous {
-        return run_continuously(context, selection, json).await;
+    if let Some(schedule) = schedule {
+        return run_on(schedule, context, selection, json).await;
     }
     let report = context.terminal.diagnostics.check(update(context, &selection).await);
     show(context, report.as_ref(), &context.terminal.diagnostics.take(), json)
@@ -31,31 +28,38 @@ async fn update(context: &Context, selection: &Selection) -> Result<Report> {
     context.open().await?.run(selection).await
 }
 
-/// Ctrl-C lets the update under way finish. A failure is shown once, and tried again until it is mended.
-async fn run_continuously(context: &Context, mut selection: Selection, json: bool) -> Result<()> {
+/// Ctrl-C lets the update under way finish. A failed one is tried again, and a continuous run shows its failure once.
+async fn run_on(mut schedule: Schedule, context: &Context, mut selection: Selection, json: bool) -> Result<()> {
     let mut interrupted = tokio::spawn(tokio::signal::ctrl_c());
     let mut last_round: Option<Vec<Diagnostic>> = None;
+    let mut waits = matches!(schedule, Schedule::Cron(_));
+    if waits {
+        context.terminal.say(&format!("{} Ctrl-C stops.", schedule.describe()?));
+    }
     loop {
+        if std::mem::replace(&mut waits, true) {
+            tokio::select! {
+                biased;
+                _ = &mut interrupted => return Ok(()),
+                due = schedule.wait() => due?,
+            }
+        }
         let report = context.terminal.diagnostics.check(update(context, &selection).await);
         let diagnostics = context.terminal.diagnostics.take();
         let is_among = |others: &[Diagnostic], it: &Diagnostic| others.iter().any(|other| other.message == it.message);
-        let says_something_new = last_round.is_none_or(|last| {
+        let says_something_new = last_round.filter(|_| context.options.continuous).is_none_or(|last| {
             let is_mended = last.iter().any(|old| old.is_error() && !is_among(&diagnostics, old));
             is_mended || diagnostics.iter().any(|new| !is_among(&last, new))
         });
         if says_something_new || report.iter().flat_map(|report| &report.datasets).any(DatasetReport::did_work) {
             context.terminal.forgive();
             show(context, report.as_ref(), &diagnostics, json)?;
-            context.terminal.say("Waiting for new data. Ctrl-C stops.");
+            context.terminal.say(&format!("{} Ctrl-C stops.", schedule.describe()?));
         }
         last_round = Some(diagnostics);
         if report.is_some_and(|report| !report.datasets.is_empty()) {
             let refresh = [selection.refresh, selection.full_refresh].concat();
             selection = Selection { refresh, verify: selection.verify, ..Selection::default() };
-        }
-        tokio::select! {
-            _ = &mut interrupted => return Ok(()),
-            () = tokio::time::sleep(PAUSE) => {}
         }
     }
 }

@@ -4,8 +4,12 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use deltalake::kernel::{Action, Add, AddCDCFile, CommitInfo, Remove, Transaction};
+use deltalake::logstore::LogStoreRef;
+use lakeloom_core::error::Result;
 use lakeloom_core::table::{Commit, DataFile, PRIVATE_FOLDER};
 use serde_json::{Value, json};
+
+use super::files::{Logged, descriptor};
 
 const METRICS: &str = "operationMetrics";
 /// Lists the change files of a table without a change feed, where `cdc` actions are not allowed.
@@ -36,6 +40,7 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
             extended_file_metadata: Some(true),
             partition_values: Some(partition_values(file)),
             size: Some(file.size as i64),
+            deletion_vector: descriptor(file),
             ..Remove::default()
         })
     });
@@ -47,6 +52,7 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
             modification_time: now,
             data_change,
             stats: file.stats.clone(),
+            deletion_vector: descriptor(file),
             ..Add::default()
         })
     });
@@ -59,30 +65,25 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
 }
 
 /// Gives what the readers of a table's history need: its files and its summary.
-pub fn read(actions: Vec<Action>) -> Commit {
-    let file = |path, size: i64, partition_values: HashMap<_, _>, stats| DataFile {
-        path,
-        size: size as u64,
-        partition_values: partition_values.into_iter().collect(),
-        stats,
-    };
+pub async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
     let mut commit = Commit { keeps_rows: true, ..Commit::default() };
     for action in actions {
         match action {
-            Action::Add(add) => {
-                commit.keeps_rows &= !add.data_change;
-                commit.added.push(file(add.path, add.size, add.partition_values, add.stats));
+            Action::Add(Add { path, size, partition_values, stats, deletion_vector, data_change, .. }) => {
+                commit.keeps_rows &= !data_change;
+                commit.added.push(Logged { path, size, partition_values, stats, deletion_vector }.load(log).await?);
             }
-            Action::Remove(remove) => {
-                commit.keeps_rows &= !remove.data_change;
-                commit.removed.push(file(
-                    remove.path,
-                    remove.size.unwrap_or(0),
-                    remove.partition_values.unwrap_or_default(),
-                    None,
-                ));
+            Action::Remove(Remove { path, size, partition_values, deletion_vector, data_change, .. }) => {
+                commit.keeps_rows &= !data_change;
+                let (size, partition_values) = (size.unwrap_or(0), partition_values.unwrap_or_default());
+                commit
+                    .removed
+                    .push(Logged { path, size, partition_values, stats: None, deletion_vector }.load(log).await?);
             }
-            Action::Cdc(cdc) => commit.changes.push(file(cdc.path, cdc.size, cdc.partition_values, None)),
+            Action::Cdc(AddCDCFile { path, size, partition_values, .. }) => {
+                let file = Logged { path, size, partition_values, stats: None, deletion_vector: None };
+                commit.changes.push(file.load(log).await?);
+            }
             Action::CommitInfo(mut summary) => {
                 let millis = summary.in_commit_timestamp.or(summary.timestamp);
                 commit.timestamp = millis.and_then(DateTime::from_timestamp_millis).unwrap_or_default();
@@ -100,5 +101,5 @@ pub fn read(actions: Vec<Action>) -> Commit {
             _ => {}
         }
     }
-    commit
+    Ok(commit)
 }

@@ -25,6 +25,7 @@ const HONOURED: [&str; 9] = [
 ];
 /// Any other, such as column mapping, is kept under this prefix, where it binds no reader.
 const REQUESTED: &str = "lakeloom.requested.";
+const MAPPING: &str = "delta.columnMapping.mode";
 const EXPRESSION: &str = "delta.generationExpression";
 /// `deltalake` refuses to write a table with Delta's own identity columns. Other engines see a plain column.
 const IDENTITY: &str = "lakeloom.identity";
@@ -43,13 +44,35 @@ fn invalid(error: impl std::fmt::Display) -> Error {
     Kind::Storage.error(error.to_string())
 }
 
+fn physical_name(field: &StructField) -> String {
+    field.metadata().get("delta.columnMapping.physicalName").map_or(field.name().clone(), MetadataValue::to_string)
+}
+
+fn arrow_type(ty: &kernel::DataType, name: &dyn Fn(&StructField) -> String) -> Result<DataType> {
+    Ok(match ty {
+        kernel::DataType::Variant(_) => return Err(Kind::Unsupported.error("the type VARIANT is not supported")),
+        kernel::DataType::Array(array) => types::array(arrow_type(array.element_type(), name)?),
+        kernel::DataType::Map(map) => {
+            types::map(arrow_type(map.key_type(), name)?, arrow_type(map.value_type(), name)?)
+        }
+        kernel::DataType::Struct(members) => {
+            let members = members.fields().map(|member| Ok((name(member), arrow_type(member.data_type(), name)?)));
+            DataType::Struct(types::fields(members.collect::<Result<Vec<_>>>()?))
+        }
+        kernel::DataType::Primitive(_) => types::canonical(&DataType::try_from_kernel(ty).map_err(invalid)?),
+    })
+}
+
 pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
     let properties = stored.configuration();
-    if properties.get("delta.columnMapping.mode").is_some_and(|mode| mode != "none") {
-        return Err(Kind::Unsupported.error("column mapping is not supported"));
-    }
+    let is_mapped = match properties.get(MAPPING).map(|mode| mode.to_lowercase()).as_deref() {
+        None | Some("none") => false,
+        Some("name") => true,
+        Some(mode) => return Err(Kind::Unsupported.error(format!("column mapping by {mode} is not supported"))),
+    };
     let column = |field: &StructField| {
-        let ty = types::canonical(&DataType::try_from_kernel(field.data_type()).map_err(invalid)?);
+        let ty = arrow_type(field.data_type(), &|field| field.name().clone())?;
+        let physical = is_mapped.then(|| arrow_type(field.data_type(), &physical_name)).transpose()?;
         let text = |key: &str| field.metadata().get(key).map(MetadataValue::to_string);
         let identity = text(IDENTITY).map(|json| serde_json::from_str(&json)).transpose().map_err(invalid)?;
         let generated = text(EXPRESSION).map(Generated::Expression).or(identity.map(Generated::Identity));
@@ -59,6 +82,7 @@ pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
             not_null: !field.is_nullable(),
             comment: text("comment"),
             generated,
+            physical: physical.map(|ty| (physical_name(field), ty)),
         })
     };
     Ok(Metadata {
@@ -75,6 +99,9 @@ pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
 
 /// Refuses to write where another engine has set rules that Lakeloom would not enforce.
 pub fn check_writable(table: &EagerSnapshot) -> Result<()> {
+    if table.metadata().configuration().get(MAPPING).is_some_and(|mode| mode != "none") {
+        return Err(Kind::Unsupported.error("writing to a table with column mapping is not supported"));
+    }
     let schema = table.schema();
     let mut keys =
         schema.fields().flat_map(|field| field.metadata().keys()).chain(table.metadata().configuration().keys());

@@ -1,6 +1,7 @@
 //! The native table store: Delta Lake's log, through the `deltalake` crate.
 
 mod actions;
+mod files;
 mod metadata;
 
 use std::sync::Arc;
@@ -14,17 +15,19 @@ use deltalake::protocol::{DeltaOperation, SaveMode};
 use deltalake::table::config::TablePropertiesExt;
 use deltalake::table::state::DeltaTableState;
 use deltalake::{DeltaTable, DeltaTableError};
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::location::Location;
-use lakeloom_core::table::{Commit, DataFile, Snapshot, TableStore};
+use lakeloom_core::table::{Commit, Snapshot, TableStore};
 use object_store::prefix::PrefixStore;
+use url::Url;
 
 /// The `txn` action whose version names the file of a dataset's progress. It survives checkpoints.
 const APPLICATION: &str = "lakeloom";
 
 /// Spark's default. Opening a table replays the commits since its last checkpoint.
 const CHECKPOINT_INTERVAL: u64 = 10;
+const VECTORS_AT_ONCE: usize = 8;
 
 pub struct Delta;
 
@@ -40,9 +43,11 @@ fn failure(error: DeltaTableError) -> Error {
 }
 
 /// Delta's kernel misreads a `%` in a table's own path, so it gets a store that starts at the table.
+/// Whatever that store is, it can create a file on condition that there is none, as the disk can.
 fn log(root: &Location) -> Result<LogStoreRef> {
     let store = Arc::new(PrefixStore::new(root.store.clone(), root.path.clone()));
-    logstore_with(store, &root.origin, StorageConfig::default()).map_err(failure)
+    let start = Url::parse("file:///").map_err(|error| Kind::Engine.error(error.to_string()))?;
+    logstore_with(store, &start, StorageConfig::default()).map_err(failure)
 }
 
 fn state(snapshot: &Snapshot) -> Result<&EagerSnapshot> {
@@ -50,25 +55,25 @@ fn state(snapshot: &Snapshot) -> Result<&EagerSnapshot> {
 }
 
 async fn snapshot_of(root: &Location, state: EagerSnapshot) -> Result<Snapshot> {
-    let mut files: Vec<_> = state.file_views(&*log(root)?, None).try_collect().await.map_err(failure)?;
-    if files.iter().any(|file| file.deletion_vector_descriptor().is_some()) {
-        return Err(
-            Kind::Unsupported.error(format!("the table at {root} has deletion vectors, which are not supported"))
-        );
-    }
+    let log = log(root)?;
+    let mut files: Vec<_> = state.file_views(&*log, None).try_collect().await.map_err(failure)?;
     files.sort_by_cached_key(|file| (file.modification_time(), file.path().rsplit('/').next().map(str::to_owned)));
-    let files = files.iter().map(|file| DataFile {
+    let logged = files.iter().map(|file| files::Logged {
         path: file.path().into_owned(),
-        size: file.size() as u64,
-        partition_values: file.partition_values_map().into_iter().collect(),
+        size: file.size(),
+        partition_values: file.partition_values_map(),
         stats: file.stats(),
+        deletion_vector: file.deletion_vector_descriptor(),
     });
-    let metadata = metadata::read(state.metadata()).map_err(|error| error.help(format!("the table is at {root}")))?;
+    let in_table = |error: Error| error.help(format!("the table is at {root}"));
+    let metadata = metadata::read(state.metadata()).map_err(in_table)?;
+    let files = stream::iter(logged.collect::<Vec<_>>()).map(|file| file.load(&log)).buffered(VECTORS_AT_ONCE);
+    let files: Vec<_> = files.try_collect().await.map_err(in_table)?;
     Ok(Snapshot {
         root: root.clone(),
         version: state.version(),
         metadata: Arc::new(metadata),
-        files: files.collect(),
+        files: files.into(),
         handle: Arc::new(state),
     })
 }
@@ -108,8 +113,9 @@ impl TableStore for Delta {
     }
 
     async fn commit_at(&self, root: &Location, version: u64) -> Result<Option<Commit>> {
-        let Some(bytes) = log(root)?.read_commit_entry(version).await.map_err(failure)? else { return Ok(None) };
-        Ok(Some(actions::read(get_actions(version, &bytes).map_err(failure)?)))
+        let log = log(root)?;
+        let Some(bytes) = log.read_commit_entry(version).await.map_err(failure)? else { return Ok(None) };
+        actions::read(get_actions(version, &bytes).map_err(failure)?, &log).await.map(Some)
     }
 
     async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use super::AsOf;
 use super::{ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table};
 use crate::span::Span;
 use crate::sql::dialect::Dialect;
@@ -42,6 +43,19 @@ pub enum StatementKind {
     Merge(Box<Merge>),
     Truncate(Path),
     ExplainRefresh(Path),
+    Optimize {
+        name: Path,
+        order: Vec<Ident>,
+    },
+    Vacuum {
+        name: Path,
+        hours: Option<Expr>,
+        dry_run: bool,
+    },
+    Restore {
+        name: Path,
+        as_of: AsOf,
+    },
     Refresh {
         name: Path,
         full: bool,

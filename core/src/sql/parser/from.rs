@@ -235,7 +235,7 @@ impl Parser {
         Ok(TableKind::Input(self.inputs.len() - 1))
     }
 
-    fn as_of(&mut self) -> Result<Option<AsOf>> {
+    pub(super) fn as_of(&mut self) -> Result<Option<AsOf>> {
         if self.eat("VERSION AS OF") || self.eat("FOR VERSION AS OF") {
             return Ok(Some(AsOf::Version(self.arithmetic(0)?)));
         }

@@ -22,20 +22,7 @@ impl Parser {
             self.choose(&[("MATERIALIZED VIEW", ()), ("MATERIALIZED LAKE VIEW", ()), ("STREAMING TABLE", ())]);
             return Ok(StatementKind::ExplainRefresh(self.path()?));
         }
-        self.refuse(&[
-            "OPTIMIZE",
-            "VACUUM",
-            "RESTORE",
-            "COPY INTO",
-            "GRANT",
-            "REVOKE",
-            "EXPLAIN",
-            "DECLARE",
-            "CACHE",
-            "ANALYZE",
-            "COMMENT ON",
-            "LIST",
-        ])?;
+        self.refuse(&["COPY INTO", "GRANT", "REVOKE", "EXPLAIN", "DECLARE", "CACHE", "ANALYZE", "COMMENT ON", "LIST"])?;
         Ok(if self.eat("CREATE") {
             self.create_any()?
         } else if self.is("APPLY CHANGES") || self.is("AUTO CDC") {
@@ -56,6 +43,25 @@ impl Parser {
         } else if self.eat("REFRESH") {
             self.object_kind()?;
             StatementKind::Refresh { name: self.path()?, full: self.eat("FULL") }
+        } else if self.eat("OPTIMIZE") {
+            let name = self.path()?;
+            self.refuse(&["WHERE"])?;
+            self.eat("FULL");
+            let order = self.after("ZORDER BY", |it| {
+                if it.is("(") { it.list_in_parens(Self::ident) } else { it.list(Self::ident) }
+            })?;
+            StatementKind::Optimize { name, order: order.unwrap_or_default() }
+        } else if self.eat("VACUUM") {
+            let name = self.path()?;
+            let hours =
+                self.after("RETAIN", |parser| parser.expr().and_then(|hours| parser.expect("HOURS").map(|_| hours)))?;
+            StatementKind::Vacuum { name, hours, dry_run: self.eat("DRY RUN") }
+        } else if self.eat("RESTORE") {
+            self.eat("TABLE");
+            let name = self.path()?;
+            self.eat("TO");
+            let as_of = self.as_of()?.ok_or_else(|| self.expected("VERSION AS OF or TIMESTAMP AS OF"))?;
+            StatementKind::Restore { name, as_of }
         } else if self.eat("USE") {
             let kind = if self.is_name(1) { self.choose(&CONTAINERS[..4]) } else { None };
             StatementKind::Use { kind, name: self.path()? }

@@ -1,12 +1,14 @@
 //! `pipeline.yml`, and Spark's settings.
 
+mod bundle;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::error::{Diagnostics, Kind, Result, bail};
+use crate::error::{Diagnostics, Error, Kind, Result, bail};
 use crate::location::Location;
 use crate::name::{SchemaName, identifier};
 use crate::source::read_document;
@@ -39,6 +41,20 @@ struct SettingsFile {
     libraries: Option<Vec<Library>>,
     configuration: Option<Conf>,
     paths: Option<BTreeMap<String, String>>,
+}
+
+impl SettingsFile {
+    /// Takes from `base` what it does not say itself.
+    fn over(self, base: Self) -> Self {
+        Self {
+            name: self.name.or(base.name),
+            catalog: self.catalog.or(base.catalog),
+            schema: self.schema.or(base.schema),
+            libraries: self.libraries.or(base.libraries),
+            configuration: Some([base.configuration, self.configuration].into_iter().flatten().flatten().collect()),
+            ..self
+        }
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -84,6 +100,10 @@ impl Settings {
             [name] => parse(read_document(project, name).await?, diagnostics)?,
             [first, second, ..] => bail!(Duplicate, "the project has both {first} and {second}; keep one"),
         };
+        let file = match bundle::pipeline(project, &overrides).await? {
+            Some(bundled) => file.over(bundled),
+            None => file,
+        };
         let mut conf = file.configuration.unwrap_or_default();
         conf.extend(overrides);
         conf.iter().try_for_each(|(key, value)| check_spark_setting(key, value))?;
@@ -126,13 +146,15 @@ fn memory(size: &str) -> Result<usize> {
     }
 }
 
+pub fn yaml_error(error: serde_norway::Error, whole: &Span) -> Error {
+    let start = whole.text().floor_char_boundary(error.location().map_or(0, |place| place.index()));
+    Kind::Syntax.error(error.to_string()).at(&whole.slice(start..whole.text().ceil_char_boundary(start + 1)))
+}
+
 fn parse(document: Arc<Document>, diagnostics: &Diagnostics) -> Result<SettingsFile> {
     let whole = Span::whole(document);
     let text = whole.text();
-    let placed = |error: serde_norway::Error| {
-        let start = text.floor_char_boundary(error.location().map_or(0, |place| place.index()));
-        Kind::Syntax.error(error.to_string()).at(&whole.slice(start..text.ceil_char_boundary(start + 1)))
-    };
+    let placed = |error| yaml_error(error, &whole);
     let keys: Option<BTreeMap<String, IgnoredAny>> = serde_norway::from_str(text).map_err(placed)?;
     for key in keys.unwrap_or_default().keys() {
         if !KEYS.into_iter().chain(PLATFORM_KEYS.split(' ')).any(|known| known == key) {

@@ -1,0 +1,124 @@
+//! OPTIMIZE, VACUUM and RESTORE.
+
+use std::collections::HashMap;
+
+use chrono::TimeDelta;
+use datafusion::arrow::array::RecordBatch;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Command;
+use crate::error::{At, Kind, Result, bail, count};
+use crate::location::Location;
+use crate::name::TableName;
+use crate::progress::Progress;
+use crate::rows;
+use crate::sql::ast::{AsOf, Expr, Ident, ObjectKind, Path};
+use crate::table::{DataFile, Snapshot, Transaction, scan, vacuum};
+
+const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.enabled";
+
+impl Command<'_> {
+    async fn table(&self, path: &Path) -> Result<(TableName, Snapshot)> {
+        let name = self.name(path)?;
+        Ok((name.clone(), self.lakehouse.table(&name).await.at(&path.span)?))
+    }
+
+    /// Merges each partition's small files, or with an `order` sorts all rows. Readers of changes see none.
+    pub(super) async fn optimize(&self, path: &Path, order: &[Ident]) -> Result<String> {
+        let (name, table) = self.table(path).await?;
+        let mut transaction = Transaction::on(&table, "OPTIMIZE");
+        let is_due = |file: &&DataFile| !order.is_empty() || file.deleted.is_some() || !transaction.rows.is_large(file);
+        let sizes = table.files.iter().filter(is_due).counts_by(|file| &file.partition_values);
+        let gains = |file: &&DataFile| !order.is_empty() || file.deleted.is_some() || sizes[&file.partition_values] > 1;
+        let files = table.files.iter().filter(is_due).filter(gains).cloned().collect_vec();
+        let rows = scan::read(&table.root, &table.metadata, &files)?;
+        let keys = order.iter().map(|name| Ok(rows.column(name)?.expr().sort(true, true))).collect::<Result<_>>()?;
+        if files.is_empty() {
+            return Ok(format!("{name} has no files to merge"));
+        }
+        let rows = self.lakehouse.project.ordered_engine.run(&rows.sort(keys)?.plan).await?;
+        let written = transaction.rows.write_all(rows).await;
+        transaction.unless_failed(written).await?;
+        let (before, after) = (count(files.len() as u64, "file"), transaction.rows.finish().await?.len());
+        (transaction.commit.removed, transaction.commit.keeps_rows) = (files, true);
+        self.lakehouse.commit(&mut transaction).await?;
+        Ok(format!("Rewrote {before} of {name} as {after}"))
+    }
+
+    async fn obsolete(&self, path: &Path, hours: Option<&Expr>) -> Result<(TableName, Vec<Location>)> {
+        let (name, table) = self.table(path).await?;
+        let safe = vacuum::retention(&table.metadata)?;
+        let retention = hours.map_or(Ok(safe), |hours| self.retention(hours, safe).at(&hours.span))?;
+        let (lakehouse, store) = (&self.lakehouse, self.lakehouse.project.tables());
+        let progress = lakehouse.progress(Some(&table)).await?;
+        let mut needed = progress.state_files().map(|file| table.root.join(&file.path)).collect_vec();
+        needed.extend(store.progress(&table).await?.map(|id| Progress::file(&table.root, id)));
+        // Commits carry the statement's time, which may be fixed, and files that of the store.
+        let since = [lakehouse.now, lakehouse.project.host.now()].map(|now| now.checked_sub_signed(retention));
+        let [Some(commits), Some(files)] = since else { return Ok((name, Vec::new())) };
+        let needed: Vec<_> = needed.into_iter().try_collect()?;
+        Ok((name, vacuum::obsolete(store, &table, &needed, commits, files).await?))
+    }
+
+    fn retention(&self, hours: &Expr, safe: TimeDelta) -> Result<TimeDelta> {
+        let hours = self.binder().resolve(&[], &self.session.schema, |resolver| resolver.constant_text(hours))?;
+        let seconds = hours.parse::<f64>().ok().filter(|hours| *hours >= 0.0).map(|hours| (hours * 3600.0) as i64);
+        let Some(retention) = seconds.and_then(TimeDelta::try_seconds) else {
+            bail!(Invalid, "RETAIN takes a number of hours that is not negative");
+        };
+        if retention < safe && self.session.conf.get(RETENTION_CHECK).is_none_or(|it| !it.eq_ignore_ascii_case("false"))
+        {
+            let message = format!(
+                "below {}, VACUUM may delete files that are being read or written",
+                count(safe.num_hours() as u64, "hour")
+            );
+            return Err(Kind::Invalid
+                .error(message)
+                .help(format!("if nothing else uses the table, run `SET {RETENTION_CHECK} = false` first")));
+        }
+        Ok(retention)
+    }
+
+    pub(super) async fn list_obsolete(&self, path: &Path, hours: Option<&Expr>) -> Result<RecordBatch> {
+        rows::batch("path STRING", self.obsolete(path, hours).await?.1.iter().map(|file| json!([file.to_string()])))
+    }
+
+    pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<String> {
+        let (name, files) = self.obsolete(path, hours).await?;
+        for file in &files {
+            file.delete().await?;
+        }
+        Ok(format!("Deleted {} of {name}", count(files.len() as u64, "old file")))
+    }
+
+    /// Adds a version with the rows, columns and properties of an earlier one.
+    pub(super) async fn restore(&self, path: &Path, as_of: &AsOf) -> Result<String> {
+        let (name, table) = self.table(path).await?;
+        let kind = self.lakehouse.entry(&name)?.kind;
+        if kind != ObjectKind::Table {
+            let error =
+                Kind::Invalid.error(format!("`{name}` is a {kind}, whose progress would not go back with its rows"));
+            return Err(error.at(&path.span).help("restore its sources, or give it a full refresh"));
+        }
+        let old = self.binder().travel(table.clone(), Some(as_of), &self.session.schema).await?;
+        let only_in = |these: &Snapshot, those: &Snapshot| {
+            let by_path: HashMap<_, _> = those.files.iter().map(|file| (&file.path, file)).collect();
+            these
+                .files
+                .iter()
+                .filter(|file| !by_path.get(&file.path).is_some_and(|it| it.is(file)))
+                .cloned()
+                .collect_vec()
+        };
+        let mut transaction = Transaction::new(&table.root, Some(table.clone()), (*old.metadata).clone(), "RESTORE");
+        (transaction.commit.added, transaction.commit.removed) = (only_in(&old, &table), only_in(&table, &old));
+        for file in &transaction.commit.added {
+            if table.root.join(&file.path)?.metadata().await?.is_none() {
+                bail!(NotFound, "VACUUM has removed files of version {} of `{name}`", old.version);
+            }
+        }
+        self.lakehouse.commit(&mut transaction).await?;
+        Ok(format!("Restored {name} to version {}", old.version))
+    }
+}

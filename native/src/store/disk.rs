@@ -1,0 +1,160 @@
+//! The local disk, written so that a loss of power leaves every table at a committed version.
+//!
+//! A data file means nothing until a commit names it, so it is synced in the background. Any other file first waits for
+//! those, is then synced under a temporary name, and only then gets its own.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
+use std::path::{Path as FilePath, PathBuf};
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use futures::stream::BoxStream;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{
+    CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, PutMode,
+    PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+};
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+
+type Syncing = Shared<BoxFuture<'static, Result<(), String>>>;
+
+#[derive(Debug)]
+pub struct Disk {
+    files: LocalFileSystem,
+    /// Of data files. One that failed stays, and so stops every later commit of this process.
+    syncs: Mutex<Vec<Syncing>>,
+}
+
+impl Default for Disk {
+    fn default() -> Self {
+        Self { files: LocalFileSystem::new().with_automatic_cleanup(true), syncs: Mutex::default() }
+    }
+}
+
+impl Disk {
+    pub fn path_of(&self, path: &Path) -> Result<PathBuf> {
+        self.files.path_to_filesystem(path)
+    }
+
+    fn sync_later(&self, file: PathBuf) {
+        let task = spawn_blocking(move || {
+            let synced = File::open(&file).and_then(|it| it.sync_all()).and_then(|()| sync_folder_of(&file));
+            // A file that is gone was given up.
+            synced.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error.to_string()) })
+        });
+        self.syncs.lock().push(task.map(|done| done.map_err(|error| error.to_string())?).boxed().shared());
+    }
+
+    async fn finish_syncs(&self) -> Result<()> {
+        let pending = self.syncs.lock().clone();
+        futures::future::try_join_all(pending).await.map_err(failure)?;
+        self.syncs.lock().retain(|sync| sync.peek() != Some(&Ok(())));
+        Ok(())
+    }
+}
+
+fn failure(cause: impl fmt::Display) -> Error {
+    Error::Generic { store: "disk", source: cause.to_string().into() }
+}
+
+fn sync_folder_of(path: &FilePath) -> io::Result<()> {
+    // Windows cannot open a folder as a file.
+    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+}
+
+fn create_folder_of(path: &FilePath) -> io::Result<()> {
+    let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) else { return Ok(()) };
+    create_folder_of(folder)?;
+    fs::create_dir_all(folder).and_then(|()| sync_folder_of(folder))
+}
+
+fn write(path: &FilePath, payload: &PutPayload, replaces: bool, syncs: bool) -> io::Result<()> {
+    // Listings leave out a name that ends in `#` and digits.
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(format!("#{}", uuid::Uuid::new_v4().as_u64_pair().1));
+    let place = || {
+        create_folder_of(path)?;
+        let mut file = File::create_new(&draft)?;
+        payload.iter().try_for_each(|bytes| file.write_all(bytes))?;
+        if syncs {
+            file.sync_all()?;
+        }
+        if replaces { fs::rename(&draft, path) } else { fs::hard_link(&draft, path) }
+    };
+    let placed = place();
+    fs::remove_file(&draft).ok();
+    placed.and_then(|()| if syncs { sync_folder_of(path) } else { Ok(()) })
+}
+
+#[async_trait]
+impl ObjectStore for Disk {
+    async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
+        let is_data = path.filename().is_some_and(|name| name.starts_with("part-") && name.ends_with(".parquet"));
+        if !is_data {
+            self.finish_syncs().await?;
+        }
+        let (file, replaces) = (self.path_of(path)?, options.mode == PutMode::Overwrite);
+        let target = file.clone();
+        match spawn_blocking(move || write(&target, &payload, replaces, !is_data)).await? {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && !replaces => {
+                return Err(Error::AlreadyExists { path: path.to_string(), source: error.into() });
+            }
+            Err(error) => return Err(failure(format!("{} cannot be written: {error}", file.display()))),
+            Ok(()) if is_data => self.sync_later(file),
+            Ok(()) => {}
+        }
+        Ok(PutResult { e_tag: None, version: None })
+    }
+
+    async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
+        let file = self.path_of(to)?;
+        create_folder_of(&file).map_err(failure)?;
+        self.files.copy_opts(from, to, options).await?;
+        // A hard link has the time of its original, and VACUUM spares only young files that no commit names yet.
+        File::open(&file).and_then(|it| it.set_modified(SystemTime::now())).ok();
+        self.sync_later(file);
+        Ok(())
+    }
+
+    async fn put_multipart_opts(&self, path: &Path, options: PutMultipartOptions) -> Result<Box<dyn MultipartUpload>> {
+        self.files.put_multipart_opts(path, options).await
+    }
+
+    async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
+        self.files.get_opts(path, options).await
+    }
+
+    async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        self.files.get_ranges(path, ranges).await
+    }
+
+    fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
+        self.files.delete_stream(paths)
+    }
+
+    fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
+        self.files.list(prefix)
+    }
+
+    fn list_with_offset(&self, prefix: Option<&Path>, offset: &Path) -> BoxStream<'static, Result<ObjectMeta>> {
+        self.files.list_with_offset(prefix, offset)
+    }
+
+    async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
+        self.files.list_with_delimiter(prefix).await
+    }
+}
+
+impl fmt::Display for Disk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.files.fmt(f)
+    }
+}

@@ -1,0 +1,9 @@
+//! The object stores behind a URL: the disk, and the three clouds.
+
+mod cloud;
+mod disk;
+mod watched;
+
+pub use cloud::Clouds;
+pub use disk::Disk;
+pub use watched::{Watched, Watcher};

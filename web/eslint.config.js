@@ -17,7 +17,7 @@ const layering = LAYERS.slice(0, -1).map((layer, index) => ({
 }));
 
 export default defineConfig(
-  { ignores: ["wasm", "test-results"] },
+  { ignores: ["wasm", "dist-native", "test-results"] },
   js.configs.recommended,
   {
     files: ["**/*.{ts,tsx}"],

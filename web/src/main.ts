@@ -1,24 +1,17 @@
-import { StrictMode } from "react";
-import { createRoot } from "react-dom/client";
-import "./ui/theme.css";
-import "./ui/controls.css";
-import { keepSiteOffline } from "./engine/offline";
-import { engine } from "./state/engine";
-import { attempt } from "./state/notices";
-import { openRoute } from "./state/projects";
-import { keepSaving } from "./state/saving";
-import { validateWhileTyping } from "./state/validation";
-import { restoreTheme } from "./ui/theme";
-import { App } from "./views/App";
+// The playground: the engine runs in this tab, and projects are kept in the browser.
 
-restoreTheme();
+import { start } from "./start";
+import { keepSiteOffline } from "./engine/offline";
+import { engine } from "./state/browser/engine";
+import { browserHost } from "./state/browser/host";
+import { openRoute } from "./state/browser/projects";
+import { keepSaving } from "./state/browser/saving";
+import { attempt } from "./state/notices";
+import { setState } from "./state/store";
+import { browserParts } from "./views/browser/parts";
+
+setState({ engineLoading: 0 });
+start(browserHost, browserParts);
 keepSaving();
-validateWhileTyping();
 attempt(() => Promise.all([engine.download(), openRoute()]).then(keepSiteOffline));
 addEventListener("hashchange", () => attempt(openRoute));
-
-createRoot(document.getElementById("root")!).render(
-  <StrictMode>
-    <App />
-  </StrictMode>,
-);

@@ -7,7 +7,9 @@ import {
   userFiles,
   withChanges,
 } from "../project/files";
+import { queue } from "../project/queue";
 import { downloadEngine, downloadPython, once } from "./download";
+import { type CallOptions, type Engine, Stopped, TimedOut } from "./engine";
 import type { FromWorker } from "./messages";
 import { keepPythonOffline } from "./offline";
 import type { Calls, Event, Request, Response } from "./protocol";
@@ -23,22 +25,6 @@ export interface Host {
   onBusy(busy: boolean): void;
 }
 
-export interface CallOptions {
-  onEvent?: (event: Event) => void;
-  /** Drops the request if it is still waiting for its turn. */
-  signal?: AbortSignal;
-  /** Ends the request if it needs Python and then goes on for longer. Starting Python is free. */
-  pythonLimitMs?: number;
-}
-
-export class Stopped extends Error {
-  constructor() {
-    super("Stopped.");
-  }
-}
-
-export class TimedOut extends Error {}
-
 interface Running {
   sandbox: Sandbox;
   /** What the engine in it holds. */
@@ -51,10 +37,10 @@ interface Running {
 const BUSY_AFTER_MS = 400;
 
 /** Sends requests one at a time, and starts a new engine after a stop or a crash. */
-export class EngineClient {
+export class EngineClient implements Engine {
   readonly #host: Host;
   #running: Running | null = null;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = queue();
   #stop = new AbortController();
 
   constructor(host: Host) {
@@ -74,7 +60,7 @@ export class EngineClient {
     options: CallOptions = {},
   ): Promise<Response<K>> {
     const stop = this.#stop.signal;
-    const answered = this.#queue.then(async () => {
+    return this.#inTurn(async () => {
       stop.throwIfAborted();
       options.signal?.throwIfAborted();
       try {
@@ -87,8 +73,6 @@ export class EngineClient {
         throw error;
       }
     });
-    this.#queue = answered.catch(() => {});
-    return answered;
   }
 
   /** Ends the current request and those that wait. None of their writes reach the page. */

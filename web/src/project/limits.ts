@@ -2,6 +2,8 @@ import { formatNumber, formatSize } from "./units";
 
 /** A file is held by the page and by the engine, whose whole memory is at most 4 GB. */
 export const MAX_FILE_BYTES = 200 * 2 ** 20;
+/** The whole file is saved after each keystroke. */
+export const MAX_EDITED_BYTES = 5 * 2 ** 20;
 const MAX_UPLOAD_BYTES = 1024 * 2 ** 20;
 const MAX_UPLOAD_FILES = 50_000;
 
@@ -28,6 +30,6 @@ function refuseIfLarger(limit: number, what: string, size: number): void {
   if (size <= limit) return;
   throw new Error(
     `${what} is ${formatSize(size)}, and the playground takes up to ${formatSize(limit)}. ` +
-      "For larger data, download the project and use the native binary: lakeloom run",
+      "The native binary reads larger data from the project’s folder on disk: lakeloom run",
   );
 }

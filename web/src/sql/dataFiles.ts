@@ -1,6 +1,6 @@
 // SQL that reads a data file of the project.
 
-import type { Files } from "../project/files";
+import { type Files, filterFiles } from "../project/files";
 import {
   type DataFormat,
   baseName,
@@ -27,8 +27,9 @@ export function streamingTableFor(
   path: string,
   reader: Reader,
   isTaken: (name: string) => boolean,
+  unread: string[] = [],
 ): { name: string; sql: string } {
-  const source = isOneFeed(files, path, reader.format) ? folderOf(path) : path;
+  const source = isOneFeed(files, unread, path, reader.format) ? folderOf(path) : path;
   const wanted = tableName(source === path ? stemOf(path) : baseName(source));
   let name = wanted;
   for (let copy = 2; isTaken(name); copy++) name = `${wanted}_${copy}`;
@@ -47,14 +48,14 @@ function readerArguments(source: string, { format, options }: Reader, sample = s
   return [literal(exactGlob(codePath(source))), `format => '${format}'`, ...separator, ...typed];
 }
 
-/** A folder inside a volume, whose files are all of one kind and, for CSV, have one header. */
-function isOneFeed(files: Files, path: string, format: DataFormat): boolean {
+/** A folder inside a volume, whose files have one kind and, as far as read, one CSV header. */
+function isOneFeed(files: Files, unread: string[], path: string, format: DataFormat): boolean {
   const folder = folderOf(path);
   if (!/^volumes(\/[^/]+){4}/.test(folder)) return false;
-  const shapes = [...files]
-    .filter(([other]) => other.startsWith(`${folder}/`))
-    .map(([other, bytes]) => extensionOf(other) + (format === "csv" ? firstLine(bytes) : ""));
-  return new Set(shapes).size === 1;
+  const isInside = (other: string): boolean => other.startsWith(`${folder}/`);
+  const kinds = new Set([...files.keys(), ...unread].filter(isInside).map(extensionOf));
+  const headers = new Set([...filterFiles(files, isInside).values()].map(firstLine));
+  return kinds.size === 1 && (format !== "csv" || headers.size <= 1);
 }
 
 function firstLine(bytes: Uint8Array): string {

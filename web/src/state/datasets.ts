@@ -1,8 +1,9 @@
 // Questions about datasets that several views ask.
 
 import type { DatasetReport, Graph, GraphNode, Report } from "../engine/protocol";
-import { baseName, codePath } from "../project/paths";
+import { baseName, codePath, isWithin } from "../project/paths";
 import type { Settings } from "../project/settings";
+import { pathsOf } from "./listing";
 import type { Progress, State } from "./store";
 
 export function selectedNode({ graph, selectedNode }: State): GraphNode | undefined {
@@ -49,6 +50,14 @@ export function isRefreshable({ kind }: GraphNode): boolean {
 
 export function isBuilt({ catalog }: State, node: GraphNode): boolean {
   return node.table !== null && catalog.tables.some((table) => table.name === node.name);
+}
+
+/** False for a source that is no file of the project, such as a bucket or a Python data source. */
+export function readsProjectFiles(state: State, { name }: GraphNode): boolean {
+  const beforeGlob = name.replace(/\/?[^/]*[*?[{].*/, "");
+  return pathsOf(state).some((path) =>
+    [path, codePath(path)].some((each) => isWithin(each, beforeGlob)),
+  );
 }
 
 /** The flows that have read a file, and will not read it again. */

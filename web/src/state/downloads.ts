@@ -1,8 +1,9 @@
 import { zipProject } from "../project/archive";
-import { withChanges } from "../project/files";
 import { baseName } from "../project/paths";
+import { randomId } from "../project/project";
 import { call, throwFirstError } from "./engine";
-import { getState, setState } from "./store";
+import { host } from "./host";
+import { getState } from "./store";
 
 export async function downloadProject(): Promise<void> {
   const { files, project } = getState();
@@ -15,16 +16,15 @@ export async function downloadRows(
   name: string,
   format: "csv" | "parquet",
 ): Promise<void> {
-  // The engine exports into the project, so the file passes through a place that users cannot write.
-  const path = `lakehouse/_download.${format}`;
+  const path = `${host.exportFolder}/${randomId()}.${format}`;
   throwFirstError((await call({ type: "export", query, format, path })).diagnostics);
-  const bytes = getState().files.get(path);
-  setState(({ files }) => ({ files: withChanges(files, { removed: [path] }) }));
+  const bytes = await host.takeExport(path);
   if (!bytes) throw new Error("The engine wrote no file to download.");
   download(`${name}.${format}`, bytes);
 }
 
-export function downloadFile(path: string): void {
+export async function downloadFile(path: string): Promise<void> {
+  await host.load?.([path]);
   const bytes = getState().files.get(path);
   if (bytes) download(baseName(path), bytes);
 }

@@ -18,8 +18,9 @@ import { type Reader, streamingTableFor } from "../sql/dataFiles";
 import { findNode } from "./datasets";
 import { askAgain } from "./findings";
 import { closeFiles, openFile } from "./focus";
-import { inform } from "./notices";
-import { openFiles } from "./projects";
+import { host } from "./host";
+import { hasFile, pathsOf } from "./listing";
+import { attempt, inform } from "./notices";
 import { getState, setState } from "./store";
 
 export function writeFile(path: string, bytes: Uint8Array): void {
@@ -37,7 +38,11 @@ export function rename(from: string, typedPath: string): void {
   const to = projectPath(typedPath);
   if (to === from) return;
   refuseIfTaken(to);
-  const moved = filesWithin(from);
+  attempt(() => moveWithin(from, to));
+}
+
+async function moveWithin(from: string, to: string): Promise<void> {
+  const moved = await filesWithin(from);
   const move = (path: string): string => (moved.has(path) ? to + path.slice(from.length) : path);
   const written = moveFiles(moved, move);
   setState(({ files, openFiles, activeFile }) => ({
@@ -47,8 +52,8 @@ export function rename(from: string, typedPath: string): void {
   }));
 }
 
-export function remove(path: string): void {
-  applyWithUndo({ removed: [...filesWithin(path).keys()] }, `Deleted ${baseName(path)}.`);
+export async function remove(path: string): Promise<void> {
+  applyWithUndo({ removed: [...(await filesWithin(path)).keys()] }, `Deleted ${baseName(path)}.`);
 }
 
 export function copyFile(from: string, to: string): void {
@@ -67,16 +72,18 @@ export async function upload(uploads: Upload[], folder?: string): Promise<void> 
 
   const project = folder === undefined && read.size > 1 && asProject(read);
   if (project)
-    return openFiles(
+    return host.openProject(
       project,
       stemOf(projectPath(first.relativePath ?? first.name).split("/")[0] ?? ""),
     );
 
-  const { files, uploadFolder } = getState();
+  const { uploadFolder } = getState();
   const written = moveFiles(read, (path, bytes) =>
     projectPath(folder ?? usualFolder(path, bytes, uploadFolder), path),
   );
   const paths = [...written.keys()];
+  await host.load?.(paths);
+  const { files } = getState();
   for (const path of paths) if (!files.has(path)) refuseIfTaken(path);
   const replaced = paths.filter((path) => files.has(path)).length;
   const [shown = ""] = paths;
@@ -99,27 +106,28 @@ export function createStreamingTable(path: string, reader: Reader): void {
   const folder = source.startsWith("transformations/") ? "transformations" : folderOf(source);
   const fileFor = (name: string): string => projectPath(folder, `${name}.sql`);
   const isTaken = (name: string): boolean =>
-    state.files.has(fileFor(name)) || findNode(state, name) !== undefined;
-  const { name, sql } = streamingTableFor(state.files, path, reader, isTaken);
+    hasFile(state, fileFor(name)) || findNode(state, name) !== undefined;
+  const { name, sql } = streamingTableFor(state.files, path, reader, isTaken, [
+    ...state.unread.keys(),
+  ]);
   createFile(fileFor(name), sql);
 }
 
-function filesWithin(fileOrFolder: string): Files {
+async function filesWithin(fileOrFolder: string): Promise<Files> {
+  await host.load?.(pathsOf(getState()).filter((path) => isWithin(path, fileOrFolder)));
   return filterFiles(getState().files, (path) => isWithin(path, fileOrFolder));
 }
 
 function refuseIfTaken(path: string): void {
   if (path === "") throw new Error("A file needs a name.");
   if (isLakehouse(`${path}/`)) throw new Error("The folder lakehouse/ is kept for tables.");
-  const other = [...getState().files.keys()].find(
-    (known) => isWithin(known, path) || isWithin(path, known),
-  );
+  const other = pathsOf(getState()).find((known) => isWithin(known, path) || isWithin(path, known));
   if (other) throw new Error(`There is already a file ${other}.`);
 }
 
 function apply(changes: Partial<Changes>): void {
   setState(({ files }) => ({ files: withChanges(files, changes) }));
-  closeFiles((path) => !getState().files.has(path));
+  closeFiles((path) => !hasFile(getState(), path));
 }
 
 function applyWithUndo(changes: Partial<Changes>, message: string): void {
@@ -130,5 +138,9 @@ function applyWithUndo(changes: Partial<Changes>, message: string): void {
   };
   applyAndShow(changes);
   const reverse = changesBetween(getState().files, before);
-  inform(message, () => applyAndShow(reverse));
+  const undo = async (): Promise<void> => {
+    await host.load?.([...reverse.written.keys(), ...reverse.removed]);
+    applyAndShow(reverse);
+  };
+  inform(message, () => attempt(undo));
 }

@@ -1,23 +1,15 @@
-// The one engine of the page, working on the files in the store.
+// Requests to the host's engine, about the open project.
 
-import { type CallOptions, EngineClient } from "../engine/client";
+import type { CallOptions } from "../engine/engine";
 import type { Calls, Diagnostic, Outcome, Request, Response } from "../engine/protocol";
-import { withChanges } from "../project/files";
-import { getState, setState } from "./store";
-
-export const engine = new EngineClient({
-  files: () => getState().files,
-  commit: (changes) => setState(({ files }) => ({ files: withChanges(files, changes) })),
-  onLoading: (engineLoading) => setState({ engineLoading }),
-  onStartingPython: (startingPython) => setState({ startingPython }),
-  onBusy: (engineBusy) => setState({ engineBusy }),
-});
+import { host } from "./host";
+import { getState } from "./store";
 
 export function call<K extends keyof Calls>(
   request: Request<K>,
   options?: CallOptions,
 ): Promise<Response<K>> {
-  return engine.call<K>({ now: getState().project.clock ?? undefined, ...request }, options);
+  return host.engine.call<K>({ now: getState().project.clock ?? undefined, ...request }, options);
 }
 
 export function isError(diagnostic: Diagnostic): boolean {

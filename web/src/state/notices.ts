@@ -1,4 +1,4 @@
-import { Stopped } from "../engine/client";
+import { Stopped } from "../engine/engine";
 import { type Notice, setState } from "./store";
 
 const INFO_SHOWN_MS = 10_000;

@@ -1,17 +1,17 @@
 // Everything that changes tables: updates, scripts and console statements.
 
-import { Stopped } from "../engine/client";
+import { Stopped } from "../engine/engine";
 import type { Options, Report, Response, Selection } from "../engine/protocol";
 import { SETUP_FILE } from "../project/files";
 import { baseName } from "../project/paths";
 import { formatDuration } from "../project/units";
 import { findNode } from "./datasets";
-import { call, engine, isError } from "./engine";
+import { call, isError } from "./engine";
 import { readLakehouse } from "./findings";
 import { selectNode, show } from "./focus";
+import { host } from "./host";
 import { reportError } from "./notices";
 import { withProgress } from "./progress";
-import { save } from "./saving";
 import { type Activity, FRESH, type Output, getState, setState, updateProject } from "./store";
 import { type CheckOptions, catchUp, validate } from "./validation";
 
@@ -70,10 +70,6 @@ export function setUp(): Promise<Ending> {
   return perform("Setting up…", () => Promise.resolve(FRESH.activity));
 }
 
-export function stop(): void {
-  engine.stop();
-}
-
 /** One piece of work at a time. Its result is announced only once it is shown and stored. */
 async function perform(
   text: string,
@@ -88,6 +84,7 @@ async function perform(
   let activity: Activity;
   let ending: Ending;
   try {
+    await host.prepareToRun?.();
     activity = (await failedSetup()) ?? (await work());
     ending = activity.state === "failed" ? "failed" : "completed";
   } catch (error) {
@@ -104,7 +101,7 @@ async function perform(
     await Promise.all([readLakehouse(), ending !== "interrupted" && validate(checkAfter)]).catch(
       reportError,
     );
-    await save();
+    await host.save();
   }
   if (!isStillOpen()) return "interrupted";
   setState({ activity, progress: new Map() });

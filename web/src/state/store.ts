@@ -73,14 +73,16 @@ interface Focus {
 }
 
 export interface State extends Workspace, Findings, Focus {
-  phase: "opening" | "open" | "elsewhere";
+  phase: "opening" | "open" | "unavailable";
+  /** The sizes of the files on disk that are not in `files`, because nothing has needed their bytes. */
+  unread: ReadonlyMap<string, number>;
   /** Rises each time that a project is opened or reset. */
   session: number;
   embedded: boolean;
   engineLoading: number | null;
   startingPython: boolean;
   engineBusy: boolean;
-  saving: { state: "saved" | "saving" } | { state: "failed"; reason: string };
+  saving: { state: "saved" | "saving" } | { state: "failed"; reason: string; conflicts?: string[] };
   storedProjects: Project[];
   notices: Notice[];
 }
@@ -112,9 +114,10 @@ export const useStore = create<State>(() => ({
   ...newWorkspace(NO_FILES, { name: "" }),
   ...FRESH,
   phase: "opening",
+  unread: new Map(),
   session: 0,
   embedded: false,
-  engineLoading: 0,
+  engineLoading: null,
   startingPython: false,
   engineBusy: false,
   saving: { state: "saved" },

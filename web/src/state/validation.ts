@@ -1,6 +1,6 @@
 // Checks the code as the user types. For Python, that means running it.
 
-import { TimedOut } from "../engine/client";
+import { TimedOut } from "../engine/engine";
 import type { Diagnostic, Graph } from "../engine/protocol";
 import { changesBetween, isLakehouse } from "../project/files";
 import { call, isError } from "./engine";
@@ -34,12 +34,18 @@ export function validateWhileTyping(): void {
     if (state.session !== before.session) latest = undefined;
     if (state.files === before.files || state.session !== before.session) return;
     const { written, removed } = changesBetween(before.files, state.files);
-    if ([...written.keys(), ...removed].every(isLakehouse)) return;
-    // They were about code that has now changed.
-    if (state.lastDiagnostics.length > 0) setState({ lastDiagnostics: [] });
-    clearTimeout(pause);
-    pause = setTimeout(() => void validate().catch(reportError), TYPING_PAUSE_MS);
+    // A file that is read from the disk, or forgotten again, has not changed.
+    const isEdit = (path: string): boolean =>
+      !isLakehouse(path) && !before.unread.has(path) && !state.unread.has(path);
+    if ([...written.keys(), ...removed].some(isEdit)) validateAfterChange();
   });
+}
+
+export function validateAfterChange(): void {
+  // They were about code that has now changed.
+  if (getState().lastDiagnostics.length > 0) setState({ lastDiagnostics: [] });
+  clearTimeout(pause);
+  pause = setTimeout(() => void validate().catch(reportError), TYPING_PAUSE_MS);
 }
 
 /** Does not wait for a pause in the typing, so that an update is watched on the graph that it runs. */

@@ -1,46 +1,32 @@
 import { type ReactNode, useState } from "react";
 import { Group, Panel, Separator } from "react-resizable-panels";
-import { downloadProject } from "../state/downloads";
-import { attempt } from "../state/notices";
-import { openRoute } from "../state/projects";
 import { useStore } from "../state/store";
-import { Button, Empty } from "../ui/controls";
+import { Empty } from "../ui/controls";
 import { Details } from "./details/Details";
 import { EditorPane } from "./editor/EditorPane";
 import { DropTarget } from "./files/DropTarget";
 import { Header } from "./header/Header";
 import { Lineage } from "./lineage/Lineage";
 import { Banners, Notices } from "./Notices";
+import { type Parts, PartsContext } from "./parts";
 import { Sidebar } from "./Sidebar";
 import "./App.css";
 
 /** Window widths, in pixels, from which there is room. */
 const ROOM_FOR = { twoColumns: 560, sidebar: 900 };
 
-export function App(): ReactNode {
+export function App({ parts }: { parts: Parts }): ReactNode {
   const phase = useStore((state) => state.phase);
-  const unsaved = useStore((state) => state.saving.state !== "saved");
   const session = useStore((state) => state.session);
   return (
-    <DropTarget>
-      {phase === "open" && <Playground key={session} />}
-      {phase === "opening" && <Empty>Opening…</Empty>}
-      {phase === "elsewhere" && (
-        <Empty>
-          <h1>This project is open in another tab</h1>
-          <p>Only one tab works on a project at a time, so that neither overwrites the other.</p>
-          <Button primary onClick={() => attempt(openRoute)}>
-            Use it here
-          </Button>
-          {unsaved && (
-            <Button onClick={() => attempt(downloadProject)}>
-              Download this tab’s unsaved copy
-            </Button>
-          )}
-        </Empty>
-      )}
-      <Notices />
-    </DropTarget>
+    <PartsContext value={parts}>
+      <DropTarget>
+        {phase === "open" && <Playground key={session} />}
+        {phase === "opening" && <Empty>Opening…</Empty>}
+        {phase === "unavailable" && <parts.Unavailable />}
+        <Notices />
+      </DropTarget>
+    </PartsContext>
   );
 }
 

@@ -1,9 +1,9 @@
-import { Download, X } from "lucide-react";
+import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import { downloadProject } from "../state/downloads";
-import { attempt, dismiss } from "../state/notices";
+import { dismiss } from "../state/notices";
 import { useStore } from "../state/store";
 import { Button, IconButton } from "../ui/controls";
+import { useParts } from "./parts";
 
 export function Notices(): ReactNode {
   const notices = useStore((state) => state.notices);
@@ -36,19 +36,15 @@ export function Notices(): ReactNode {
 
 /** What stays true of the project until the user does something about it. */
 export function Banners(): ReactNode {
+  const { Rescue } = useParts();
   const saving = useStore((state) => state.saving);
   const fromLink = useStore((state) => !state.project.trusted && !state.embedded);
   return (
     <>
       {saving.state === "failed" && (
         <div className="banner callout row" data-tone="red" role="alert">
-          <span className="spacer">
-            {saving.reason} Your latest changes are not saved. Download the project to keep them, or
-            delete files to make room.
-          </span>
-          <Button icon={Download} onClick={() => attempt(downloadProject)}>
-            Download a copy
-          </Button>
+          <span className="spacer">{saving.reason}</span>
+          <Rescue />
         </div>
       )}
       {fromLink && (

@@ -4,12 +4,13 @@ import type { ReactNode } from "react";
 import { LESSON_FILE } from "../project/files";
 import { type State, setState, useStore } from "../state/store";
 import { FilesTab } from "./files/FilesTab";
-import { LessonTab } from "./lesson/LessonTab";
+import { useParts } from "./parts";
 
 const SAVING = { saved: "Saved", saving: "Saving…", failed: "Not saved" };
 
 export function Sidebar(): ReactNode {
-  const lesson = useStore((state) => state.files.get(LESSON_FILE));
+  const { Lesson, whereSaved } = useParts();
+  const lesson = useStore((state) => Lesson && state.files.get(LESSON_FILE));
   const tab = useStore((state) => (lesson ? state.sidebarTab : "files"));
   const saving = useStore((state) => (state.embedded ? "failed" : state.saving.state));
   const covered = useStore((state) => state.maximized !== null);
@@ -32,13 +33,13 @@ export function Sidebar(): ReactNode {
             </Tabs.Trigger>
           </Tabs.List>
           <span className="spacer" />
-          <small className="saving" title="Projects are kept in this browser only.">
+          <small className="saving" title={whereSaved}>
             {SAVING[saving]}
           </small>
         </div>
-        {lesson && (
+        {Lesson && lesson && (
           <Tabs.Content className="fill" value="lesson" tabIndex={-1}>
-            <LessonTab source={lesson} />
+            <Lesson source={lesson} />
           </Tabs.Content>
         )}
         <Tabs.Content className="fill" value="files" tabIndex={-1}>

@@ -1,23 +1,21 @@
 // Opening, resetting and deleting projects.
 
-import { startProject, startTutorial, tutorialOf, tutorials } from "../lesson/tutorials";
-import { asProject } from "../project/archive";
-import { DEFAULT_EXAMPLE } from "../project/examples";
-import { type Files, LESSON_FILE } from "../project/files";
-import { isRunnable, stemOf } from "../project/paths";
-import { type Project, type Workspace, newWorkspace } from "../project/project";
-import { readSettings } from "../project/settings";
-import { unpackLink } from "../project/share";
-import { claimProject, deleteProject, listProjects } from "../project/storage";
-import { type Upload, readUploads } from "../project/uploads";
+import { startProject, startTutorial, tutorialOf, tutorials } from "../../lesson/tutorials";
+import { asProject } from "../../project/archive";
+import { DEFAULT_EXAMPLE } from "../../project/examples";
+import type { Files } from "../../project/files";
+import { stemOf } from "../../project/paths";
+import { type Project, type Workspace, newWorkspace } from "../../project/project";
+import { unpackLink } from "../../project/share";
+import { claimProject, deleteProject, listProjects } from "../../project/storage";
+import { type Upload, readUploads } from "../../project/uploads";
+import { reportError } from "../notices";
+import { showWorkspace } from "../opening";
+import { type Route, currentRoute, linkTo } from "../route";
+import { setUp, startUp } from "../running";
+import { getState, setState } from "../store";
 import { engine } from "./engine";
-import { reportError } from "./notices";
-import { type Route, currentRoute, linkTo } from "./route";
-import { setUp, startUp } from "./running";
 import { save, startSavingFrom } from "./saving";
-import { FRESH, getState, setState } from "./store";
-
-const FIRST_TABS = 6;
 
 interface Found {
   workspace: Workspace;
@@ -135,30 +133,13 @@ function showInAddress({ id, name }: Project): void {
 
 async function begin(workspace: Workspace): Promise<void> {
   const { files, project } = workspace;
-  const scripts = [...files.keys()].filter(
-    (path) => isRunnable(path) && !path.startsWith("batches/"),
-  );
-  const sources = scripts.filter((path) => path.startsWith("transformations/"));
-  const openFiles = (sources.length > 0 ? sources.sort() : scripts.sort().reverse()).slice(
-    0,
-    FIRST_TABS,
-  );
-  const { catalog = "main", schema = "default" } = readSettings(files) ?? {};
   // Python may have changed anything in its engine, so none may outlive its project. That goes for
   // one that a late request started after `close`, too.
   engine.stop();
-  setState(({ session }) => ({
-    ...FRESH,
-    ...workspace,
-    phase: "open",
-    session: session + 1,
-    openFiles,
-    activeFile: openFiles[0] ?? null,
-    uploadFolder: `volumes/${catalog}/${schema}/uploads`,
-    sidebarTab: files.has(LESSON_FILE) ? "lesson" : "files",
-  }));
+  showWorkspace(workspace);
   if (!project.trusted) return;
   // Fetched while the engine starts. A failure is reported when Python is needed.
-  if (sources.some((path) => path.endsWith(".py"))) engine.downloadPython().catch(() => {});
+  if ([...files.keys()].some((path) => /^transformations\/.*\.py$/.test(path)))
+    engine.downloadPython().catch(() => {});
   await (project.needsSetup ? setUp() : startUp());
 }

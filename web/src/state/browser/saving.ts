@@ -1,12 +1,14 @@
 // Keeps the browser's store in step with the open project.
 
-import type { Workspace } from "../project/project";
-import { OpenElsewhere, onClaimByAnotherTab, saveProject } from "../project/storage";
+import type { Workspace } from "../../project/project";
+import { OpenElsewhere, onClaimByAnotherTab, saveProject } from "../../project/storage";
 import { engine } from "./engine";
-import { messageOf } from "./notices";
-import { getState, setState, useStore } from "./store";
+import { messageOf } from "../notices";
+import { getState, setState, useStore } from "../store";
 
 const RETRY_MS = 10_000;
+const ADVICE =
+  "Your latest changes are not saved. Download the project to keep them, or delete files to make room.";
 
 /** What the store holds of the open project. A failed save leaves it, so the next makes up for it. */
 let saved: Workspace | null = null;
@@ -60,11 +62,12 @@ async function saveChanges(): Promise<void> {
     setState({ saving: { state: isUnsaved() ? "saving" : "saved" } });
   } catch (error) {
     if (error instanceof OpenElsewhere) yieldToOtherTab();
-    else setState({ saving: { state: "failed", reason: explainStorageError(error) } });
+    else
+      setState({ saving: { state: "failed", reason: `${explainStorageError(error)} ${ADVICE}` } });
   }
 }
 
 function yieldToOtherTab(): void {
   engine.stop();
-  setState({ phase: "elsewhere" });
+  setState({ phase: "unavailable" });
 }

@@ -18,14 +18,14 @@ import {
   openFiles,
   openZip,
   routeTo,
-} from "../../state/projects";
+} from "../../state/browser/projects";
 import { linkTo } from "../../state/route";
 import { useStore } from "../../state/store";
 import { chooseFiles } from "../../ui/chooseFiles";
 import { Button } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
 import { Menu, MenuGroup, MenuItem } from "../../ui/Menu";
-import { ResetDialog } from "../ResetDialog";
+import { ResetDialog } from "./ResetDialog";
 
 export function ProjectMenu(): ReactNode {
   const name = useStore((state) => state.project.name);

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { attempt } from "../state/notices";
-import { resetProject } from "../state/projects";
-import { useStore } from "../state/store";
-import { Dialog } from "../ui/Dialog";
+import { attempt } from "../../state/notices";
+import { resetProject } from "../../state/browser/projects";
+import { useStore } from "../../state/store";
+import { Dialog } from "../../ui/Dialog";
 
 export function ResetDialog({ onClose }: { onClose: () => void }): ReactNode {
   const isLesson = useStore((state) => state.lessonStart !== null);

@@ -2,7 +2,14 @@ import * as Tabs from "@radix-ui/react-tabs";
 import type { ReactNode } from "react";
 import type { GraphNode } from "../../engine/protocol";
 import { DATASET_VIEWS, PROJECT_VIEWS, type View } from "../../lesson/lesson";
-import { isBuilt, isRefreshable, labeller, selectedNode, shortName } from "../../state/datasets";
+import {
+  isBuilt,
+  isRefreshable,
+  labeller,
+  readsProjectFiles,
+  selectedNode,
+  shortName,
+} from "../../state/datasets";
 import { isError } from "../../state/engine";
 import { selectNode } from "../../state/focus";
 import { useProblems } from "../../state/problems";
@@ -128,6 +135,18 @@ function Output(): ReactNode {
   return <Transcript output={output} />;
 }
 
+function OutsideSource({ node }: { node: GraphNode }): ReactNode {
+  const canOpen = useStore((state) => readsProjectFiles(state, node));
+  return (
+    <Empty>
+      The pipeline reads {node.name}.{" "}
+      {canOpen
+        ? "Open a file from Files to preview it."
+        : "Select a dataset that reads it to see its rows."}
+    </Empty>
+  );
+}
+
 function DatasetContent({ view, node }: { view: View; node: GraphNode }): ReactNode {
   const built = useStore((state) => isBuilt(state, node));
   if (view === "schema") return <Schema node={node} />;
@@ -136,8 +155,7 @@ function DatasetContent({ view, node }: { view: View; node: GraphNode }): ReactN
   if (view === "refresh") return <Refreshes node={node} />;
 
   const { table, kind, cdc } = node;
-  if (kind === "files")
-    return <Empty>The pipeline reads {node.name}. Open a file from Files to preview it.</Empty>;
+  if (kind === "files") return <OutsideSource node={node} />;
   if (table === null)
     return <Empty>{KINDS[kind].label}s keep no rows. Select a dataset that reads this one.</Empty>;
   if (!built) return <Empty>{shortName(node)} is not built yet. Press Run.</Empty>;

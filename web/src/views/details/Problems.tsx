@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Diagnostic } from "../../engine/protocol";
 import { jumpTo } from "../../state/focus";
+import { hasFile } from "../../state/listing";
 import { useProblems } from "../../state/problems";
 import { useStore } from "../../state/store";
 import { Callout, Empty, Scroll } from "../../ui/controls";
@@ -19,12 +20,13 @@ export function Problems(): ReactNode {
 
 export function DiagnosticList({ diagnostics }: { diagnostics: Diagnostic[] }): ReactNode {
   const files = useStore((state) => state.files);
+  const unread = useStore((state) => state.unread);
   return (
     <ul className="stack padded">
       {diagnostics.map(({ severity, rendered, position }, index) => (
         <li key={index}>
           <Callout tone={TONES[severity]}>
-            {position && files.has(position.path) && (
+            {position && hasFile({ files, unread }, position.path) && (
               <button type="button" className="link jump" onClick={() => jumpTo(position)}>
                 Go to {position.cell !== null && `cell ${position.cell}, `}line {position.line}
               </button>

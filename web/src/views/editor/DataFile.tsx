@@ -13,7 +13,7 @@ import { type FileProps, TextFile } from "./TextFile";
 
 export function DataFile({
   path,
-  bytes,
+  size,
   format,
   isActive,
 }: FileProps & { format: DataFormat; isActive: boolean }): ReactNode {
@@ -23,7 +23,7 @@ export function DataFile({
   return (
     <>
       <div className="toolbar file-actions">
-        <span className="muted">{formatSize(bytes.length)}</span>
+        <span className="muted">{formatSize(size)}</span>
         <IngestedBadge path={path} />
         <input
           className="spacer mono"
@@ -45,7 +45,7 @@ export function DataFile({
           Create streaming table
         </Button>
       </div>
-      {editing && <TextFile path={path} bytes={bytes} />}
+      {editing && <TextFile path={path} size={size} />}
       {/* A preview reads its file after every update, so only the one in sight exists. */}
       {!editing && isActive && (
         <>

@@ -1,6 +1,7 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
 import { dataFormat, isRunnable, isWorkbook } from "../../project/paths";
+import { sizeOf } from "../../state/listing";
 import { executeScript } from "../../state/running";
 import { useStore } from "../../state/store";
 import { Button, Empty } from "../../ui/controls";
@@ -8,16 +9,16 @@ import { DataFile } from "./DataFile";
 import { TextFile } from "./TextFile";
 
 export function FileView({ path, isActive }: { path: string; isActive: boolean }): ReactNode {
-  const bytes = useStore((state) => state.files.get(path));
+  const size = useStore((state) => sizeOf(state, path));
   const format = dataFormat(path);
-  if (!bytes) return null;
+  if (size === undefined) return null;
   if (isWorkbook(path))
     return <Empty>Excel workbooks cannot be read. Save the sheet as CSV, and upload that.</Empty>;
-  if (format) return <DataFile path={path} bytes={bytes} format={format} isActive={isActive} />;
+  if (format) return <DataFile path={path} size={size} format={format} isActive={isActive} />;
   return (
     <>
       {isRunnable(path) && <ScriptActions path={path} />}
-      <TextFile path={path} bytes={bytes} />
+      <TextFile path={path} size={size} />
     </>
   );
 }

@@ -1,10 +1,10 @@
 import { FilePlus2, FolderUp, Upload } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { useShallow } from "zustand/shallow";
-import { userFiles } from "../../project/files";
 import { MAX_FILE_BYTES } from "../../project/limits";
 import { formatSize } from "../../project/units";
 import { createFile, rename } from "../../state/editing";
+import { pathsOf } from "../../state/listing";
 import { attempt } from "../../state/notices";
 import { setState, useStore } from "../../state/store";
 import { Button, Field, IconButton } from "../../ui/controls";
@@ -21,7 +21,7 @@ interface PathQuestion {
 }
 
 export function FilesTab(): ReactNode {
-  const paths = useStore(useShallow((state) => [...userFiles(state.files).keys()]));
+  const paths = useStore(useShallow(pathsOf));
   const tree = useMemo(() => fileTree(paths), [paths]);
   const uploadFolder = useStore((state) => state.uploadFolder);
   const [question, ask] = useState<PathQuestion | null>(null);

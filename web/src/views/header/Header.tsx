@@ -1,16 +1,13 @@
-import { Clock, Download, ExternalLink, PanelLeft, Settings, Share2, SunMoon } from "lucide-react";
+import { Clock, ExternalLink, PanelLeft, Settings, SunMoon } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { downloadProject } from "../../state/downloads";
-import { attempt } from "../../state/notices";
 import { currentRoute, linkTo } from "../../state/route";
 import { useStore } from "../../state/store";
-import { Badge, Button, IconButton } from "../../ui/controls";
+import { Badge, IconButton } from "../../ui/controls";
 import logo from "../../ui/logo.svg";
 import { toggleTheme } from "../../ui/theme";
-import { ProjectMenu } from "./ProjectMenu";
+import { useParts } from "../parts";
 import { RunControls } from "./RunControls";
 import { SettingsDialog } from "./SettingsDialog";
-import { ShareDialog } from "./ShareDialog";
 import "./Header.css";
 
 interface Props {
@@ -19,6 +16,7 @@ interface Props {
 }
 
 export function Header({ hasSidebar, onToggleSidebar }: Props): ReactNode {
+  const { Title } = useParts();
   const embedded = useStore((state) => state.embedded);
   const clock = useStore((state) => state.project.clock);
   return (
@@ -30,7 +28,7 @@ export function Header({ hasSidebar, onToggleSidebar }: Props): ReactNode {
         label={hasSidebar ? "Hide the sidebar" : "Show the sidebar"}
         onClick={onToggleSidebar}
       />
-      {!embedded && <ProjectMenu />}
+      {!embedded && <Title />}
       {clock && (
         <Badge tone="amber">
           <Clock role="img" aria-label="The clock is fixed at" /> {clock}
@@ -57,22 +55,14 @@ export function Header({ hasSidebar, onToggleSidebar }: Props): ReactNode {
 }
 
 function ProjectButtons(): ReactNode {
-  const [dialog, setDialog] = useState<"share" | "settings" | null>(null);
-  const onClose = (): void => setDialog(null);
+  const { Sharing } = useParts();
+  const [hasSettings, setHasSettings] = useState(false);
   return (
     <div className="row project-buttons">
-      <Button icon={Share2} onClick={() => setDialog("share")}>
-        Share
-      </Button>
-      <IconButton
-        icon={Download}
-        label="Download project"
-        onClick={() => attempt(downloadProject)}
-      />
-      <IconButton icon={Settings} label="Settings" onClick={() => setDialog("settings")} />
+      {Sharing && <Sharing />}
+      <IconButton icon={Settings} label="Settings" onClick={() => setHasSettings(true)} />
       <IconButton icon={SunMoon} label="Switch between light and dark" onClick={toggleTheme} />
-      {dialog === "share" && <ShareDialog onClose={onClose} />}
-      {dialog === "settings" && <SettingsDialog onClose={onClose} />}
+      {hasSettings && <SettingsDialog onClose={() => setHasSettings(false)} />}
     </div>
   );
 }

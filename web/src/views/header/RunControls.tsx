@@ -10,7 +10,8 @@ import {
   Square,
 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { runUpdate, stop } from "../../state/running";
+import { host } from "../../state/host";
+import { runUpdate } from "../../state/running";
 import { type Activity, useStore } from "../../state/store";
 import { Button, type Tone } from "../../ui/controls";
 import { Menu, MenuItem } from "../../ui/Menu";
@@ -41,9 +42,15 @@ export function RunControls(): ReactNode {
   return (
     <div className="row">
       <Status />
-      <Button icon={Square} disabled={!working && !engineBusy} onClick={stop}>
-        Stop
-      </Button>
+      {host.engine.stop && (
+        <Button
+          icon={Square}
+          disabled={!working && !engineBusy}
+          onClick={() => host.engine.stop?.()}
+        >
+          Stop
+        </Button>
+      )}
       <div className="run">
         {/* Not `disabled`, which would take the keyboard's focus away. */}
         <Button

@@ -6,9 +6,11 @@ import { writeFile } from "../../state/editing";
 import { getState, updateProject } from "../../state/store";
 import { Button, Callout, Field, IconButton } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
+import { useParts } from "../parts";
 
 export function SettingsDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const { files, project } = getState();
+  const [{ files, project }] = useState(getState);
+  const { canRename } = useParts();
   const [name, setName] = useState(project.name);
   const [clock, setClock] = useState(project.clock);
   const [initial] = useState(() => readSettings(files));
@@ -18,19 +20,25 @@ export function SettingsDialog({ onClose }: { onClose: () => void }): ReactNode 
     const keys = settings?.parameters.map(([key]) => key) ?? [];
     const repeated = keys.find((key, index) => keys.indexOf(key) !== index);
     if (repeated) throw new Error(`There are two parameters named ${repeated}.`);
+    if (settings && settings !== initial) {
+      const path = settingsPath(files);
+      if (getState().files.get(path) !== files.get(path))
+        throw new Error(`${path} has changed meanwhile. Cancel, and open Settings again.`);
+      writeFile(path, writeSettings(files, settings));
+    }
     updateProject({ name, clock });
-    if (settings && settings !== initial)
-      writeFile(settingsPath(files), writeSettings(files, settings));
   };
 
   return (
     <Dialog title="Settings" action={{ label: "Save", perform }} onClose={onClose}>
-      <Field
-        label="Project name"
-        required
-        value={name}
-        onChange={(event) => setName(event.target.value)}
-      />
+      {canRename && (
+        <Field
+          label="Project name"
+          required
+          value={name}
+          onChange={(event) => setName(event.target.value)}
+        />
+      )}
       {settings ? (
         <PipelineFields
           settings={settings}

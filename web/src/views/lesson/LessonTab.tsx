@@ -9,7 +9,7 @@ import { linkTo } from "../../state/route";
 import { useStore } from "../../state/store";
 import { Button, Callout, IconButton, Scroll } from "../../ui/controls";
 import { Markdown } from "../../ui/Markdown";
-import { ResetDialog } from "../ResetDialog";
+import { ResetDialog } from "../browser/ResetDialog";
 import { LanguageSwitch } from "./LanguageSwitch";
 import { StepView } from "./StepView";
 import "./Lesson.css";

@@ -1,0 +1,26 @@
+// What the page asks of an engine, whether it runs in this tab or in `lakeloom ui`.
+
+import type { Calls, Event, Request, Response } from "./protocol";
+
+export interface Engine {
+  /** Requests are answered one at a time, in order. */
+  call<K extends keyof Calls>(request: Request<K>, options?: CallOptions): Promise<Response<K>>;
+  /** Missing where a request cannot be ended. */
+  stop?(): void;
+}
+
+export interface CallOptions {
+  onEvent?: (event: Event) => void;
+  /** Drops the request if it is still waiting for its turn. */
+  signal?: AbortSignal;
+  /** An engine that can stop does so once Python has run for this long. Starting Python is free. */
+  pythonLimitMs?: number;
+}
+
+export class Stopped extends Error {
+  constructor() {
+    super("Stopped.");
+  }
+}
+
+export class TimedOut extends Error {}

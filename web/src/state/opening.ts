@@ -1,0 +1,32 @@
+import { LESSON_FILE } from "../project/files";
+import { isRunnable } from "../project/paths";
+import type { Workspace } from "../project/project";
+import { readSettings } from "../project/settings";
+import { pathsOf } from "./listing";
+import { FRESH, getState, setState } from "./store";
+
+const FIRST_TABS = 6;
+
+/** Puts a project on the page, with its first sources open and nothing known about its tables. */
+export function showWorkspace(workspace: Workspace): void {
+  const { files } = workspace;
+  const scripts = pathsOf({ ...getState(), files }).filter(
+    (path) => isRunnable(path) && !path.startsWith("batches/"),
+  );
+  const sources = scripts.filter((path) => path.startsWith("transformations/"));
+  const openFiles = (sources.length > 0 ? sources.sort() : scripts.sort().reverse()).slice(
+    0,
+    FIRST_TABS,
+  );
+  const { catalog = "main", schema = "default" } = readSettings(files) ?? {};
+  setState(({ session }) => ({
+    ...FRESH,
+    ...workspace,
+    phase: "open",
+    session: session + 1,
+    openFiles,
+    activeFile: openFiles[0] ?? null,
+    uploadFolder: `volumes/${catalog}/${schema}/uploads`,
+    sidebarTab: files.has(LESSON_FILE) ? "lesson" : "files",
+  }));
+}

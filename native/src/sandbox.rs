@@ -1,5 +1,6 @@
 //! A host in which every path and URL leads into memory. Only Python still runs in the project's real folder.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,19 +10,20 @@ use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
 use lakeloom_core::table::{Journal, TableStore};
 use object_store::memory::InMemory;
-use object_store::prefix::PrefixStore;
+use parking_lot::Mutex;
 use url::{Position, Url};
 
 use crate::python::Subprocess;
 
 pub struct Sandbox {
-    files: Arc<InMemory>,
+    /// By scheme and host.
+    stores: Mutex<HashMap<String, Arc<InMemory>>>,
     folder: PathBuf,
 }
 
 impl Sandbox {
     pub fn new(folder: PathBuf) -> Self {
-        Self { files: Arc::default(), folder }
+        Self { stores: Mutex::default(), folder }
     }
 }
 
@@ -31,7 +33,7 @@ impl Host for Sandbox {
     }
 
     fn locate(&self, url: &Url) -> Result<Location> {
-        Location::new(Arc::new(PrefixStore::new(self.files.clone(), &url[..Position::BeforePath])), url)
+        Location::new(self.stores.lock().entry(url[..Position::BeforePath].to_owned()).or_default().clone(), url)
     }
 
     fn now(&self) -> DateTime<Utc> {

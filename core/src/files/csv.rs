@@ -5,14 +5,10 @@ use std::sync::Arc;
 use csv::{Reader, StringRecord};
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
 use itertools::Itertools;
-use memchr::{memchr, memchr_iter, memchr2_iter};
 
-use super::sniff::{self, Shape, filled, is_blank};
-use super::{MAX_COLUMNS, MAX_ROW_BYTES, Raw, Reading, SURPLUS};
+use super::sniff::{self, Shape, UNIT_SEPARATOR, filled, is_blank};
+use super::{MAX_COLUMNS, Raw, Reading, SURPLUS, csv_plain};
 use crate::error::{Result, count};
-
-/// The parser takes one byte, so this stands in for a longer separator. ASCII has it for just that purpose.
-pub const UNIT_SEPARATOR: &str = "\x1f";
 
 pub struct Rows<'a> {
     text: &'a str,
@@ -26,51 +22,8 @@ pub struct Rows<'a> {
 
 /// `text` has whole rows, and starts on this `line`.
 pub fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result<Raw> {
-    plain(text, line, shape, reading).map_or_else(|| Rows::new(text, line, shape, reading).batch(), Ok)
-}
-
-/// Splits text that needs no parser: it has no quotes, and each line is a row of the right width.
-fn plain(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Option<Raw> {
-    let (options, bytes, width) = (&reading.options, text.as_bytes(), shape.names.len());
-    let has_extras = options.trim_start || options.trim_end || options.corrupt_column.is_some();
-    let has_marks = options.quote.iter().chain(&options.comment).any(|mark| memchr(*mark, bytes).is_some());
-    let has_lone_returns = memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
-    let has_stand_ins = UNIT_SEPARATOR.as_bytes() == [shape.separator];
-    if has_extras || has_marks || has_lone_returns || has_stand_ins || !(1..=MAX_COLUMNS).contains(&width) {
-        return None;
-    }
-    let rows = memchr_iter(b'\n', bytes).count();
-    if !text.ends_with('\n') || text.len() > MAX_ROW_BYTES || rows * width > text.len() {
-        return None;
-    }
-    let mut columns = (0..width).map(|_| StringBuilder::with_capacity(rows, text.len() / width)).collect_vec();
-    let (mut ends, mut start) = (memchr2_iter(shape.separator, b'\n', bytes), 0);
-    for _ in 0..rows {
-        let mut is_blank = true;
-        for (index, column) in columns.iter_mut().enumerate() {
-            let (end, is_last) = (ends.next()?, index + 1 == width);
-            if (bytes[end] == b'\n') != is_last {
-                return None;
-            }
-            let field = text.get(start..end)?;
-            let field = if is_last { field.trim_end_matches('\r') } else { field };
-            is_blank = is_blank && field.trim_start().is_empty();
-            column.append_option((!field.is_empty() && field != options.null_value).then_some(field));
-            start = end + 1;
-        }
-        if is_blank {
-            return None;
-        }
-    }
-    Some(Raw {
-        columns: finish(shape.names.iter().cloned(), columns),
-        lines: (line..).take(rows).collect(),
-        sources: Vec::new(),
-    })
-}
-
-fn finish(names: impl Iterator<Item = String>, columns: Vec<StringBuilder>) -> Vec<(String, ArrayRef)> {
-    names.zip(columns.into_iter().map(|mut column| Arc::new(column.finish()) as ArrayRef)).collect()
+    csv_plain::decode(text, line, shape, &reading.options)
+        .map_or_else(|| Rows::new(text, line, shape, reading).batch(), Ok)
 }
 
 impl<'a> Rows<'a> {
@@ -145,7 +98,8 @@ impl<'a> Rows<'a> {
             lines.push(line);
         }
         let names = self.names.iter().cloned().chain((width..).map(|index| format!("{SURPLUS}{index}")));
-        Ok(Raw { columns: finish(names, columns), lines, sources })
+        let columns = columns.into_iter().map(|mut column| Arc::new(column.finish()) as ArrayRef);
+        Ok(Raw { columns: names.zip(columns).collect(), lines, sources })
     }
 
     /// A short row gets NULLs, and a long one has its surplus rescued, but never without a word.

@@ -6,8 +6,8 @@ use csv::ByteRecord;
 use futures::{StreamExt, stream};
 use memchr::{memchr, memchr_iter, memchr2};
 
-use super::csv::{self as rows, Rows, UNIT_SEPARATOR};
-use super::sniff::{self, Shape};
+use super::csv::{self as rows, Rows};
+use super::sniff::{self, Shape, UNIT_SEPARATOR};
 use super::text::Text;
 use super::{MAX_ROW_BYTES, Piece, Pieces, Reading};
 use crate::error::Result;

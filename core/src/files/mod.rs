@@ -5,6 +5,7 @@
 mod conform;
 mod csv;
 mod csv_pieces;
+mod csv_plain;
 mod detect;
 mod infer;
 mod json;

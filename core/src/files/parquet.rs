@@ -5,11 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::arrow::datatypes::TimeUnit;
+use datafusion::datasource::physical_plan::parquet::Int96Coercer;
 use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use datafusion::parquet::basic::Type;
 
 use super::{Raw, RawBatches, Reading};
 use crate::engine::BATCH_ROWS;
@@ -23,16 +23,8 @@ pub fn decode(bytes: Bytes, reading: &Reading) -> Result<RawBatches> {
     };
     let footer = ArrowReaderMetadata::load(&bytes, ArrowReaderOptions::new()).map_err(|error| damaged(&error))?;
     // Spark writes instants as INT96, which says nothing of a time zone and overflows as nanoseconds.
-    let stored = footer.parquet_schema().root_schema().get_fields();
-    let fields = footer.schema().fields().iter().zip(stored).map(|(field, stored)| {
-        let is_int96 = stored.is_primitive() && stored.get_physical_type() == Type::INT96;
-        field.as_ref().clone().with_data_type(if is_int96 {
-            types::timestamp()
-        } else {
-            DataType::clone(field.data_type())
-        })
-    });
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    let instants = Int96Coercer::new(footer.parquet_schema(), footer.schema(), &TimeUnit::Microsecond);
+    let schema = instants.with_timezone(Some("UTC".into())).coerce().map_or_else(|| footer.schema().clone(), Arc::new);
     let options = ArrowReaderOptions::new().with_schema(schema.clone());
     let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(bytes, options);
     let batches =

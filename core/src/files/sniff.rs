@@ -14,6 +14,9 @@ const SEPARATORS: [(u8, &str); 4] = [(b',', "commas"), (b';', "semicolons"), (b'
 const SAMPLE_BYTES: usize = 1 << 18;
 const SAMPLE_ROWS: usize = 100;
 
+/// The parser takes one byte, so this stands in for a longer separator. ASCII has it for just that purpose.
+pub const UNIT_SEPARATOR: &str = "\x1f";
+
 pub struct Shape {
     pub separator: u8,
     pub escape: Option<u8>,

@@ -114,8 +114,10 @@ pub fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
         }
         let (mut removed, mut added) =
             (read(&table.metadata, entry, &commit.removed)?, read(&table.metadata, entry, &commit.added)?);
-        // Another engine copied the untouched rows of the files that it changed, and recorded nothing.
-        if ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str()) && !commit.removed.is_empty() {
+        // Another engine kept the untouched rows of the files that it changed, and recorded nothing.
+        let is_in_place = commit.removed.iter().chain(&commit.added).any(|file| file.deleted.is_some());
+        let is_edit = ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str());
+        if (is_edit || is_in_place) && !commit.removed.is_empty() && !commit.added.is_empty() {
             (removed, added) =
                 (removed.clone().among_counting(added.clone(), false)?, added.among_counting(removed, false)?);
         }

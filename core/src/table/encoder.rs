@@ -10,11 +10,12 @@ use datafusion::parquet::arrow::arrow_writer::{
 };
 use datafusion::parquet::basic::{Compression, Encoding};
 use datafusion::parquet::file::metadata::ParquetMetaData;
-use datafusion::parquet::file::properties::WriterProperties;
+use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
 use parking_lot::Mutex;
 
+use super::statistics::is_wide_amount;
 use crate::engine;
 use crate::error::{Kind, Result};
 use crate::sql::types;
@@ -116,7 +117,9 @@ fn properties(schema: &Schema) -> WriterProperties {
     let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_coerce_types(true);
     for field in schema.fields() {
         let (ty, column) = (field.data_type(), ColumnPath::new(vec![field.name().clone()]));
-        if ty.is_integer() || types::is_datetime(ty) || matches!(ty, DataType::Decimal128(..=18, _)) {
+        if is_wide_amount(ty) {
+            properties = properties.set_column_statistics_enabled(column, EnabledStatistics::None);
+        } else if ty.is_integer() || types::is_datetime(ty) || matches!(ty, DataType::Decimal128(..=18, _)) {
             properties = properties
                 .set_column_dictionary_enabled(column.clone(), false)
                 .set_column_encoding(column, Encoding::DELTA_BINARY_PACKED);

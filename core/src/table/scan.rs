@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
+use datafusion::config::TableParquetOptions;
 use datafusion::datasource::TableType;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::ParquetRowSelection;
@@ -178,7 +179,10 @@ impl TableProvider for Files {
         for (index, group) in candidates.iter().zip((0..groups.len()).cycle()) {
             groups[group].push(self.without_deleted(*index).await?);
         }
-        let mut source = ParquetSource::new(self.schema.clone());
+        // Spark writes instants as INT96, which overflows as nanoseconds.
+        let mut options = TableParquetOptions::default();
+        options.global.coerce_int96 = Some("us".into());
+        let mut source = ParquetSource::new(self.schema.clone()).with_table_parquet_options(options);
         if !wanted.is_empty() {
             let ranges = balanced(wanted.iter().map(Wanted::ranges).try_collect()?, Operator::And);
             source = source.with_predicate(session.create_physical_expr(ranges, &self.schema().try_into()?)?);

@@ -20,7 +20,12 @@ const COLUMNS_WITH_STATISTICS: usize = 32;
 
 /// Parquet leaves NaN out of a float's range, and Delta has no range for booleans and bytes.
 pub fn has_range(ty: &DataType) -> bool {
-    types::digits(ty).is_some() || types::is_datetime(ty) || *ty == DataType::Utf8
+    (types::digits(ty).is_some() && !is_wide_amount(ty)) || types::is_datetime(ty) || *ty == DataType::Utf8
+}
+
+/// Such a decimal is stored as bytes, whose range is slow to find. Unlike a whole one, it is hardly ever a key.
+pub fn is_wide_amount(ty: &DataType) -> bool {
+    matches!(ty, DataType::Decimal128(19.., 1..))
 }
 
 /// Some writers pass a decimal's range through a double.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, PrimitiveArray, new_null_array};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, new_null_array};
 use datafusion::arrow::compute::cast as arrow_cast;
 use datafusion::arrow::datatypes::*;
 
 use super::calendar::{self, DAY, SECOND};
 use super::text::to_text;
-use super::{decimal, interval, nested, number};
+use super::{build, decimal, interval, nested, number};
 use crate::error::{Kind, Result, bail};
 use crate::sql::{dialect, types};
 
@@ -50,12 +50,6 @@ fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode) -> Result<ArrayRef> {
             .help("`try_cast` gives NULL for it"));
     }
     Ok(converted)
-}
-
-fn build<T: ArrowPrimitiveType>(values: impl Iterator<Item = Option<T::Native>>, to: &DataType) -> ArrayRef {
-    let mut builder = PrimitiveArray::<T>::builder(values.size_hint().0).with_data_type(to.clone());
-    builder.extend(values);
-    Arc::new(builder.finish())
 }
 
 fn integers(values: impl Iterator<Item = Option<i64>>, to: &DataType, wrap: bool) -> ArrayRef {

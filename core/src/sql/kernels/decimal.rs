@@ -1,11 +1,9 @@
 //! Decimal arithmetic: exact, then rounded half up to the result's scale. Overflow gives NULL.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, Decimal128Type, i256};
 
-use super::number;
+use super::{build, number};
 use crate::error::Result;
 use crate::sql::ast::BinaryOp;
 use crate::sql::types;
@@ -85,7 +83,7 @@ pub fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
 pub fn collect(values: impl Iterator<Item = Option<i128>>, to: &DataType) -> ArrayRef {
     let limit = 10u128.pow(types::digits(to).map_or(38, |(precision, _)| precision as u32));
     let fitting = values.map(|value| value.filter(|value| value.unsigned_abs() < limit));
-    Arc::new(fitting.collect::<Decimal128Array>().with_data_type(to.clone()))
+    build::<Decimal128Type>(fitting, to)
 }
 
 pub fn arithmetic(left: &ArrayRef, op: BinaryOp, right: &ArrayRef, to: &DataType) -> Result<ArrayRef> {

@@ -22,9 +22,10 @@ use std::cell::RefCell;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use datafusion::arrow::array::ArrayRef;
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, PrimitiveArray};
+use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
@@ -101,6 +102,12 @@ impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
     }
+}
+
+fn build<T: ArrowPrimitiveType>(values: impl Iterator<Item = Option<T::Native>>, to: &DataType) -> ArrayRef {
+    let mut nulls = NullBufferBuilder::new(values.size_hint().0);
+    let values: Vec<_> = values.inspect(|value| nulls.append(value.is_some())).map(Option::unwrap_or_default).collect();
+    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(to.clone()))
 }
 
 /// Remembers the last things compiled. A pattern is an argument like any other, yet nearly always constant.

@@ -1,0 +1,85 @@
+//! Splits a piece of CSV that needs no parser: it has no quotes, and each line is a row of the right width.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
+use datafusion::arrow::buffer::OffsetBuffer;
+use memchr::{memchr, memchr_iter};
+
+use super::sniff::{Shape, UNIT_SEPARATOR};
+use super::{MAX_COLUMNS, MAX_ROW_BYTES, Options, Raw};
+
+/// A copy of a fixed length takes one instruction, so a short field is copied with what follows it.
+const SHORT: usize = 16;
+
+/// None if the text is not that plain.
+pub fn decode(text: &str, line: u64, shape: &Shape, options: &Options) -> Option<Raw> {
+    let (bytes, width) = (text.as_bytes(), shape.names.len());
+    let has_extras = options.trim_start || options.trim_end || options.corrupt_column.is_some();
+    let has_marks = options.quote.iter().chain(&options.comment).any(|mark| memchr(*mark, bytes).is_some());
+    let has_lone_returns = memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
+    let has_stand_ins = UNIT_SEPARATOR.as_bytes() == [shape.separator];
+    let is_sound = text.ends_with('\n') && text.len() <= MAX_ROW_BYTES && (1..=MAX_COLUMNS).contains(&width);
+    if has_extras || has_marks || has_lone_returns || has_stand_ins || !is_sound {
+        return None;
+    }
+    let rows = memchr_iter(b'\n', bytes).count();
+    let starts = field_starts(bytes, shape.separator, rows.checked_mul(width)?)?;
+    let row_starts = starts.iter().step_by(width).map(|start| *start as usize);
+    let is_filled = |row: Option<&str>| {
+        row.is_some_and(|it| it.chars().any(|c| c != shape.separator as char && !c.is_whitespace()))
+    };
+    if !row_starts
+        .clone()
+        .zip(row_starts.skip(1))
+        .all(|(start, end)| bytes[end - 1] == b'\n' && is_filled(text.get(start..end)))
+    {
+        return None;
+    }
+    let column = |(index, name): (usize, &String)| {
+        let fields = starts[index..].windows(2).step_by(width).map(|it| it[0] as usize..it[1] as usize - 1);
+        Some((name.clone(), gather(bytes, fields, bytes.len() / width, options.null_value.as_bytes())?))
+    };
+    let columns = shape.names.iter().enumerate().map(column).collect::<Option<_>>()?;
+    Some(Raw { columns, lines: (line..).take(rows).collect(), sources: Vec::new() })
+}
+
+/// With the end of the text as a last one. None unless there are so many `fields`.
+fn field_starts(bytes: &[u8], separator: u8, fields: usize) -> Option<Vec<u32>> {
+    let (mut starts, mut next) = (vec![0; fields.min(bytes.len()) + 2], 1);
+    // Each position is written, and kept only if a field starts there. That leaves no branch to mispredict.
+    for (byte, position) in bytes.iter().zip(1..) {
+        *starts.get_mut(next)? = position;
+        next += usize::from((*byte == separator) | (*byte == b'\n'));
+    }
+    starts.truncate(next);
+    (next == fields + 1).then_some(starts)
+}
+
+fn gather(
+    bytes: &[u8],
+    fields: impl ExactSizeIterator<Item = Range<usize>>,
+    size: usize,
+    null: &[u8],
+) -> Option<ArrayRef> {
+    let (mut values, mut nulls) = (Vec::with_capacity(size), NullBufferBuilder::new(fields.len()));
+    let mut offsets = Vec::with_capacity(fields.len() + 1);
+    offsets.push(0);
+    for range in fields {
+        let (rest, field) = (&bytes[range.start..], &bytes[range]);
+        let field = field.strip_suffix(b"\r").unwrap_or(field);
+        let (is_valid, end) = (!field.is_empty() && field != null, values.len() + field.len());
+        match rest.first_chunk::<SHORT>() {
+            _ if !is_valid => {}
+            Some(chunk) if field.len() <= SHORT => {
+                values.extend_from_slice(chunk);
+                values.truncate(end);
+            }
+            _ => values.extend_from_slice(field),
+        }
+        nulls.append(is_valid);
+        offsets.push(values.len() as i32);
+    }
+    Some(Arc::new(StringArray::try_new(OffsetBuffer::new(offsets.into()), values.into(), nulls.finish()).ok()?))
+}

@@ -37,7 +37,7 @@ pub enum Rule {
     /// Rows with the same keys are computed together, and always with the same result.
     Keyed(Vec<Expr>),
     /// The same, but the result is stored: to add to it, or because ties and rounding could give another next time.
-    Kept(kept::Shape),
+    Kept(Box<kept::Shape>),
 }
 
 impl Step {
@@ -140,7 +140,7 @@ fn rule(plan: &LogicalPlan, reads: &Reads) -> Result<Rule, Obstacle> {
         Plan::Union(_) => Rule::Union,
         Plan::Join(_) => Rule::Join,
         Plan::Aggregate(groups) if groups.aggr_expr.is_empty() => Rule::Keyed(aggregate::common_keys(groups)),
-        Plan::Aggregate(groups) => Rule::Kept(aggregate::shape(groups).map_err(|error| error.message)?),
+        Plan::Aggregate(groups) => Rule::Kept(aggregate::shape(groups).map_err(|error| error.message)?.into()),
         Plan::Window(window) => window_rule(plan, window)?,
         other => return Err(format!("it has a step without an incremental rule ({})", other.display())),
     })
@@ -168,5 +168,7 @@ fn window_rule(plan: &LogicalPlan, window: &Window) -> Result<Rule, Obstacle> {
     if repeats {
         return Ok(Rule::Keyed(keys));
     }
-    kept::Shape::new(plan.clone(), keys.clone(), keys, None).map(Rule::Kept).map_err(|error| error.message)
+    kept::Shape::new(plan.clone(), keys.clone(), keys, None)
+        .map(|shape| Rule::Kept(shape.into()))
+        .map_err(|error| error.message)
 }

@@ -80,7 +80,7 @@ async fn difference(engine: &Engine, table: &Snapshot, computed: Relation) -> Re
 
 /// Whether the rows pair up, and differ only in the last digits of their doubles.
 fn are_close(left: &RecordBatch, right: &RecordBatch) -> Result<bool> {
-    let sorted = |batch: &RecordBatch| -> Result<Vec<(Vec<u8>, Vec<Option<f64>>)>> {
+    let sorted = |batch: &RecordBatch| -> Result<Vec<_>> {
         let (floats, exact): (Vec<ArrayRef>, Vec<_>) =
             batch.columns().iter().cloned().partition(|column| column.data_type().is_floating());
         let floats: Vec<_> = floats.iter().map(|column| cast(column, &DataType::Float64)).try_collect()?;
@@ -89,7 +89,7 @@ fn are_close(left: &RecordBatch, right: &RecordBatch) -> Result<bool> {
         let row = |row: usize| {
             let value = |it: &ArrayRef| it.is_valid(row).then(|| it.as_primitive::<Float64Type>().value(row));
             let key = if exact.is_empty() { Vec::new() } else { keys.row(row).data().to_vec() };
-            (key, floats.iter().map(value).collect())
+            (key, floats.iter().map(value).collect_vec())
         };
         Ok((0..batch.num_rows()).sorted_by_key(|row| order.row(*row)).map(row).collect())
     };

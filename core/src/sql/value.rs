@@ -11,7 +11,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use super::kernels::cast::Mode;
-use super::kernels::{self, Kernel, interval, nested, number};
+use super::kernels::{self, Kernel, Run, interval, nested, number};
 use super::{correlation, dialect, types};
 use crate::engine;
 use crate::error::{Kind, Result, bail};
@@ -47,7 +47,7 @@ impl Value {
         ty: DataType,
         run: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        Self::call(Kernel::new(name.into(), ty.clone(), Volatility::Immutable, Box::new(run)), args, ty)
+        Self::call(name.into(), args, ty, Volatility::Immutable, Box::new(run))
     }
 
     /// A kernel that must run once for each row. It is given the columns, and the number of rows.
@@ -59,11 +59,18 @@ impl Value {
     ) -> Self {
         let run = Box::new(move |columns: &[ArrayRef]| run(&columns[1..], columns[0].len()));
         let args = [Self::literal(true)].into_iter().chain(args);
-        Self::call(Kernel::new(name.into(), ty.clone(), Volatility::Volatile, run), args, ty)
+        Self::call(name.into(), args, ty, Volatility::Volatile, run)
     }
 
-    fn call(kernel: Kernel, args: impl IntoIterator<Item = Self>, ty: DataType) -> Self {
-        Self::new(ScalarUDF::from(kernel).call(args.into_iter().map(|arg| arg.expr).collect()), ty)
+    fn call(
+        name: String,
+        args: impl IntoIterator<Item = Self>,
+        ty: DataType,
+        volatility: Volatility,
+        run: Run,
+    ) -> Self {
+        let (args, takes) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
+        Self::new(ScalarUDF::from(Kernel::new(name, takes, ty.clone(), volatility, run)).call(args), ty)
     }
 
     /// Calls a function of DataFusion's that gives Spark's value, though perhaps not its type.

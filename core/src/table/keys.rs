@@ -16,6 +16,7 @@ use itertools::Itertools;
 
 use super::bag::{RowId, row_ids};
 use crate::error::Result;
+use crate::sql::kernels;
 use crate::sql::value::balanced;
 
 /// Row groups are skipped by this many ranges, which together cover the keys.
@@ -25,6 +26,7 @@ struct Among {
     /// DataFusion tells functions apart by their names.
     name: String,
     ids: HashSet<RowId>,
+    types: Vec<DataType>,
     /// The distinct values of the first column.
     values: ArrayRef,
     signature: Signature,
@@ -35,7 +37,8 @@ pub fn among(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
     let mut ids = HashSet::new();
     let is_first = row_ids(keys, keys[0].len())?.into_iter().map(|id| ids.insert(id)).collect_vec();
     let (name, values) = (format!("among_{}", uuid::Uuid::new_v4().simple()), filter(&keys[0], &is_first.into())?);
-    Ok(ScalarUDF::from(Among { name, ids, values, signature: Signature::variadic_any(Volatility::Immutable) })
+    let types = keys.iter().map(|key| key.data_type().clone()).collect();
+    Ok(ScalarUDF::from(Among { name, ids, types, values, signature: Signature::variadic_any(Volatility::Immutable) })
         .call(exprs))
 }
 
@@ -113,7 +116,7 @@ impl ScalarUDFImpl for Among {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
-        let columns: Vec<_> = call.args.into_iter().map(|arg| arg.into_array(call.number_rows)).try_collect()?;
+        let columns = kernels::arguments(call.args, &self.types, call.number_rows)?;
         let found = row_ids(&columns, call.number_rows)?.iter().map(|id| self.ids.contains(id)).collect_vec();
         Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
     }

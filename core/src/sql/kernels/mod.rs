@@ -24,20 +24,20 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, PrimitiveArray};
+use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, PrimitiveArray, new_null_array};
 use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 use datafusion::scalar::ScalarValue;
-use itertools::Itertools;
 
 use super::dialect::Dialect;
 use crate::error::Result;
 
-type Run = Box<dyn Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync>;
+pub type Run = Box<dyn Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync>;
 
 /// A closure as a DataFusion function. The resolver has settled its types.
 pub struct Kernel {
     name: String,
+    takes: Vec<DataType>,
     returns: DataType,
     run: Run,
     dialect: Dialect,
@@ -45,11 +45,11 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(name: String, returns: DataType, volatility: Volatility, run: Run) -> Self {
+    pub fn new(name: String, takes: Vec<DataType>, returns: DataType, volatility: Volatility, run: Run) -> Self {
         let dialect = Dialect::current();
         // DataFusion tells expressions apart by their printed names.
         let name = format!("{name}<{}>{}", super::types::name(&returns), dialect.label());
-        Self { name, returns, run, dialect, signature: Signature::variadic_any(volatility) }
+        Self { name, takes, returns, run, dialect, signature: Signature::variadic_any(volatility) }
     }
 
     /// In ANSI mode most kernels fail on some values. So does an assertion, which is volatile.
@@ -75,13 +75,25 @@ impl ScalarUDFImpl for Kernel {
         let is_constant = self.signature.volatility == Volatility::Immutable
             && call.args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
         let rows = if is_constant { 1 } else { call.number_rows };
-        let columns: Vec<_> = call.args.into_iter().map(|arg| arg.into_array(rows)).try_collect()?;
+        let columns = arguments(call.args, &self.takes, rows)?;
         let result = self.dialect.apply(|| (self.run)(&columns))?;
         if is_constant {
             return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?));
         }
         Ok(ColumnarValue::Array(result))
     }
+}
+
+/// To learn whether a condition rejects the rows that an outer join pads, the optimizer tries it on a NULL of no type.
+pub fn arguments(
+    args: Vec<ColumnarValue>,
+    types: &[DataType],
+    rows: usize,
+) -> datafusion::error::Result<Vec<ArrayRef>> {
+    let typed = |(arg, ty): (ColumnarValue, &DataType)| {
+        if arg.data_type().is_null() { Ok(new_null_array(ty, rows)) } else { arg.into_array(rows) }
+    };
+    args.into_iter().zip(types).map(typed).collect()
 }
 
 impl PartialEq for Kernel {

@@ -120,7 +120,8 @@ class Lake:
         query = changes_of(table, first)
         self.same(query)
         changes = pyarrow.table(DeltaTable(self.location(table)).load_cdf(starting_version=first).read_all())
-        self.deltalake_agrees(changes.drop_columns("_commit_timestamp"), query)
+        # deltalake puts a feed's partition columns last.
+        self.deltalake_agrees(changes.select(self.spark.sql(query).columns), query)
 
     def all_read_history(self, table: str) -> None:
         def steps(commits: Iterable[Any]) -> list[tuple[int, str]]:

@@ -58,6 +58,7 @@ fn check(kind: &str) {
     let second = server.machine("scd");
     assert!(second.refreshes().iter().all(|refresh| refresh == "none"));
     volumes_and_upkeep(&server);
+    of_racing_writers_each_commits_or_says_so(&first);
     secrets_stay_out_of_errors(server.machine("scd"));
 }
 
@@ -86,6 +87,15 @@ fn volumes_and_upkeep(server: &Server) {
         shell.csv("SELECT sum(n) AS n, max(day) AS day, (SELECT count(*) FROM copied) AS copied FROM ticks"),
         "n,day,copied\n3,a b/c%,21\n"
     );
+}
+
+fn of_racing_writers_each_commits_or_says_so(shell: &Shell) {
+    shell.ok(&["sql", "CREATE TABLE raced (n INT)"]);
+    let insert = || shell.call("lakeloom", &["sql", "INSERT INTO raced VALUES 1"]);
+    let outputs = std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(insert)).map(|it| it.join().unwrap()));
+    let (won, lost): (Vec<_>, Vec<_>) = outputs.iter().partition(|output| output.status == 0);
+    lost.iter().for_each(|output| assert!(output.stderr.contains("another writer"), "{}", output.stderr));
+    assert_eq!(shell.csv("SELECT count(*) AS n FROM raced"), format!("n\n{}\n", won.len()));
 }
 
 fn secrets_stay_out_of_errors(mut shell: Shell) {

@@ -106,7 +106,12 @@ impl Log<'_> {
             json!({"dataset_type": kind, "num_flows": dataset.flows.len()}),
         );
         if dataset.kind != ObjectKind::StreamingTable && dataset.status == Status::Completed {
-            let technique = if dataset.refresh == Refresh::None { "NO_OP" } else { "COMPLETE_RECOMPUTE" };
+            let technique = match dataset.refresh {
+                Refresh::None => "NO_OP",
+                Refresh::Incremental if dataset.rows_deleted == 0 => "APPEND_ONLY",
+                Refresh::Incremental => "ROW_BASED",
+                Refresh::Full => "COMPLETE_RECOMPUTE",
+            };
             let kind = format!("MAINTENANCE_TYPE_{technique}");
             let chosen = json!({"maintenance_type": kind, "is_chosen": true, "is_applicable": true});
             self.add(

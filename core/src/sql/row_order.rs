@@ -2,17 +2,23 @@
 //!
 //! DataFusion drops a sort that no step asks for. So the order becomes a column, which those steps then sort by.
 
+use std::sync::Arc;
+
+use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions_window::row_number::row_number;
-use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr};
+use datafusion::arrow::row::{RowConverter, SortField};
+use datafusion::common::DFSchema;
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, SortExpr};
+use itertools::Itertools;
 
 use super::relation::{Column, Relation};
+use super::value::Value;
 use crate::error::Result;
 
 impl Relation {
-    /// Adds a hidden column that ranks sorted rows, and gives it as a sort key. Unsorted rows give no key.
+    /// Adds a hidden column that sorts as the rows were sorted, and gives it as a sort key. Unsorted rows give no key.
     pub fn with_order(self) -> Result<(Self, Vec<SortExpr>)> {
-        let rank = Column { hidden: true, ..Column::new("", DataType::UInt64) };
+        let rank = Column { hidden: true, ..Column::new("", DataType::Binary) };
         let Some(plan) = ranked(&self.plan, &rank)? else { return Ok((self, Vec::new())) };
         let (key, columns) = (rank.expr().sort(true, true), [self.columns.clone(), vec![rank]].concat());
         Ok((Self { plan, ..self }.keep(&columns)?, vec![key]))
@@ -41,9 +47,9 @@ pub fn keep_order<'a>(rows: Relation, calls: impl Iterator<Item = &'a mut Expr>)
 fn ranked(plan: &LogicalPlan, rank: &Column) -> Result<Option<LogicalPlan>> {
     let input = match plan {
         LogicalPlan::Sort(sort) => {
-            let number = row_number().order_by(sort.expr.clone()).build()?.alias(&rank.id);
-            let numbered = LogicalPlanBuilder::from(sort.input.clone()).window([number])?;
-            return Ok(Some(numbered.sort([rank.expr().sort(true, true)])?.build()?));
+            let columns = plan.schema().columns().into_iter().map(Expr::Column);
+            let all = columns.chain([sort_key(&sort.expr, plan.schema())?.expr.alias(&rank.id)]);
+            return Ok(Some(LogicalPlanBuilder::new(plan.clone()).project(all)?.build()?));
         }
         LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Limit(_) | LogicalPlan::Window(_) => {
             ranked(plan.inputs()[0], rank)?
@@ -53,4 +59,17 @@ fn ranked(plan: &LogicalPlan, rank: &Column) -> Result<Option<LogicalPlan>> {
     let passed_on = matches!(plan, LogicalPlan::Projection(_)).then(|| rank.expr());
     let exprs = plan.expressions().into_iter().chain(passed_on);
     Ok(input.map(|input| plan.with_new_exprs(exprs.collect(), vec![input])).transpose()?)
+}
+
+/// Bytes that compare as `keys` do. Unlike a row's number they depend on no other row, so a view can stay incremental.
+fn sort_key(keys: &[SortExpr], schema: &DFSchema) -> Result<Value> {
+    let values: Vec<_> =
+        keys.iter().map(|key| key.expr.get_type(schema).map(|ty| Value::new(key.expr.clone(), ty))).try_collect()?;
+    let options =
+        keys.iter().map(|key| SortOptions { descending: !key.asc, nulls_first: key.nulls_first }).collect_vec();
+    Ok(Value::kernel(format!("sort_key {}", options.iter().join(" ")), values, DataType::Binary, move |columns| {
+        let fields =
+            columns.iter().zip(&options).map(|(it, order)| SortField::new_with_options(it.data_type().clone(), *order));
+        Ok(Arc::new(RowConverter::new(fields.collect())?.convert_columns(columns)?.try_into_binary()?))
+    }))
 }

@@ -9,6 +9,7 @@ mod identity;
 mod journal;
 pub mod keys;
 mod metadata;
+mod older_files;
 pub mod rewrite;
 pub mod scan;
 pub mod statistics;

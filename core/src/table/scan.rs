@@ -25,6 +25,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use super::keys::Wanted;
+use super::older_files::OlderFiles;
 use super::statistics::{has_range, may_hold, row_count};
 use super::{ColumnMeta, DataFile, Metadata, Snapshot, schema_of};
 use crate::engine;
@@ -189,6 +190,7 @@ impl TableProvider for Files {
         }
         let scan = FileScanConfigBuilder::new(origin, Arc::new(source))
             .with_file_groups(groups)
+            .with_expr_adapter(Some(Arc::new(OlderFiles)))
             .with_statistics(self.statistics_of(candidates.iter().map(|index| &self.files[*index])))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);

@@ -25,7 +25,7 @@ use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, conf
 const PLATFORM_FOLDERS: [&str; 7] =
     ["/mnt/", "/dbfs/", "/FileStore/", "/databricks-datasets/", "/Workspace/", "/lakehouse/", "/Repos/"];
 
-const TABLES_AT_ONCE: usize = 16;
+const TABLES_AT_ONCE: usize = 6;
 
 /// What stays the same for as long as a project is open.
 pub struct Project {

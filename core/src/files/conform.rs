@@ -9,7 +9,7 @@ use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
-use super::{Format, InputFile, Options, Raw, Reading};
+use super::{Format, Options, Raw, Reading};
 use crate::error::{Kind, Result};
 use crate::name::same;
 use crate::sql::kernels::cast::{Mode, cast};
@@ -35,7 +35,11 @@ fn metadata_fields() -> Fields {
     types::fields(names.into_iter().zip([Utf8, Utf8, Int64, Int64, Int64, types::timestamp()]))
 }
 
-fn metadata(file: &InputFile, rows: usize) -> Result<ArrayRef> {
+fn metadata(reading: &Reading, rows: usize) -> Result<ArrayRef> {
+    let (file, mut known) = (&reading.file, reading.metadata.lock());
+    if let Some(column) = known.as_ref().filter(|column| column.len() >= rows) {
+        return Ok(column.slice(0, rows));
+    }
     let (name, size) = (file.name.rsplit('/').next().unwrap_or_default(), file.size as i64);
     let values: [ScalarValue; 6] = [
         file.shown.as_str().into(),
@@ -45,11 +49,8 @@ fn metadata(file: &InputFile, rows: usize) -> Result<ArrayRef> {
         size.into(),
         types::timestamp_value(file.modified_micros),
     ];
-    Ok(Arc::new(StructArray::try_new(
-        metadata_fields(),
-        values.iter().map(|value| value.to_array_of_size(rows)).try_collect()?,
-        None,
-    )?))
+    let members = values.iter().map(|value| value.to_array_of_size(rows)).try_collect()?;
+    Ok(known.insert(Arc::new(StructArray::try_new(metadata_fields(), members, None)?)).clone())
 }
 
 impl Layout {
@@ -126,7 +127,7 @@ impl Layout {
             }
             columns.push(leftovers.column(&reading.file.shown));
         }
-        columns.push(metadata(&reading.file, rows)?);
+        columns.push(metadata(reading, rows)?);
         Ok(filter_record_batch(&RecordBatch::try_new(self.schema(), columns)?, &leftovers.keep.into())?)
     }
 

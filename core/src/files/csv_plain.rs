@@ -47,14 +47,24 @@ pub fn decode(text: &str, line: u64, shape: &Shape, options: &Options) -> Option
 
 /// With the end of the text as a last one. None unless there are so many `fields`.
 fn field_starts(bytes: &[u8], separator: u8, fields: usize) -> Option<Vec<u32>> {
-    let (mut starts, mut next) = (vec![0; fields.min(bytes.len()) + 2], 1);
-    // Each position is written, and kept only if a field starts there. That leaves no branch to mispredict.
-    for (byte, position) in bytes.iter().zip(1..) {
-        *starts.get_mut(next)? = position;
-        next += usize::from((*byte == separator) | (*byte == b'\n'));
+    let mut starts = Vec::with_capacity(fields.min(bytes.len()) + 1);
+    starts.push(0);
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let last = std::array::from_fn(|index| rest.get(index).copied().unwrap_or(u8::MAX));
+    for (block, start) in blocks.iter().chain([&last]).zip((1..).step_by(64)) {
+        let mut ends = bits(block.map(|byte| u8::from((byte == separator) | (byte == b'\n'))));
+        while ends != 0 {
+            starts.push(start + ends.trailing_zeros());
+            ends &= ends - 1;
+        }
     }
-    starts.truncate(next);
-    (next == fields + 1).then_some(starts)
+    (starts.len() == fields + 1).then_some(starts)
+}
+
+/// Packs zeros and ones. The product gathers the low bit of each byte of a word in its highest byte.
+fn bits(flags: [u8; 64]) -> u64 {
+    let pack = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | pack(word))
 }
 
 fn gather(

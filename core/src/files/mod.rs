@@ -79,6 +79,8 @@ struct Reading {
     /// What this file has had a warning about: a column, or with no name its rows.
     warned: Arc<Mutex<HashSet<String>>>,
     detected: Arc<Mutex<Vec<Detected>>>,
+    /// The column `_metadata`, of which each batch takes a slice.
+    metadata: Arc<Mutex<Option<ArrayRef>>>,
 }
 
 impl Reading {
@@ -89,6 +91,7 @@ impl Reading {
             diagnostics: diagnostics.clone(),
             warned: Arc::default(),
             detected: Arc::default(),
+            metadata: Arc::default(),
         }
     }
 
@@ -185,11 +188,11 @@ fn lines(text: &str, whole: bool) -> RawBatches {
 /// The rows of `files`, in `parts` parts that can be read at once.
 pub fn read(files: &[InputFile], layout: Layout, parts: usize, diagnostics: &Diagnostics) -> Result<Relation> {
     let (schema, layout) = (layout.schema(), Arc::new(layout));
-    let reading = |file: &InputFile| Reading::new(file, &layout.options, diagnostics);
     let opener = |files: &[InputFile]| -> Opener {
-        let (readings, layout) = (files.iter().map(reading).collect_vec(), layout.clone());
+        let (files, layout, diagnostics) = (files.to_vec(), layout.clone(), diagnostics.clone());
         Box::new(move || {
             let layout = layout.clone();
+            let readings = files.iter().map(|file| Reading::new(file, &layout.options, &diagnostics)).collect_vec();
             let pieces = |reading: Reading| async move {
                 let pieces = reading.pieces().await?;
                 Ok::<_, Error>(pieces.map_ok(move |piece| (piece, reading.clone())))
@@ -199,12 +202,7 @@ pub fn read(files: &[InputFile], layout: Layout, parts: usize, diagnostics: &Dia
                 let rows = async move { layout.options.dialect.apply(|| layout.conform(piece()?, &reading)) };
                 SpawnedTask::spawn(rows).map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
             };
-            stream::iter(readings.clone())
-                .then(pieces)
-                .try_flatten()
-                .map_ok(conform)
-                .try_buffered(PIECES_AT_ONCE)
-                .boxed()
+            stream::iter(readings).then(pieces).try_flatten().map_ok(conform).try_buffered(PIECES_AT_ONCE).boxed()
         })
     };
     let groups = if files.is_empty() { vec![files] } else { files.chunks(files.len().div_ceil(parts)).collect() };

@@ -64,7 +64,7 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
     [summary].into_iter().chain(removed).chain(added).chain(changes).chain(progress).collect()
 }
 
-/// Gives what the readers of a table's history need: its files and its summary.
+/// Gives what the readers of a table's history need: its files, its progress and its summary.
 pub async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
     let mut commit = Commit { keeps_rows: true, ..Commit::default() };
     for action in actions {
@@ -98,6 +98,7 @@ pub async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
                     summary.info.remove(PRIVATE_CHANGES).and_then(|files| serde_json::from_value::<Vec<_>>(files).ok());
                 commit.changes.extend(private.into_iter().flatten());
             }
+            Action::Txn(txn) if txn.app_id == super::APPLICATION => commit.progress = Some(txn.version),
             _ => {}
         }
     }

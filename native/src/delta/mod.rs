@@ -109,6 +109,10 @@ impl TableStore for Delta {
     }
 
     async fn progress(&self, snapshot: &Snapshot) -> Result<Option<i64>> {
+        // It is nearly always in the last commit, which saves replaying the log again.
+        if let Some(Commit { progress: Some(id), .. }) = self.commit_at(&snapshot.root, snapshot.version).await? {
+            return Ok(Some(id));
+        }
         state(snapshot)?.transaction_version(&*log(&snapshot.root)?, APPLICATION).await.map_err(failure)
     }
 

@@ -12,17 +12,19 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, PutMode,
-    PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+    CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
+    PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
+
+const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 type Syncing = Shared<BoxFuture<'static, Result<(), String>>>;
 
@@ -94,6 +96,18 @@ fn write(path: &FilePath, payload: &PutPayload, replaces: bool, syncs: bool) -> 
     placed.and_then(|()| if syncs { sync_folder_of(path) } else { Ok(()) })
 }
 
+fn read_small(path: &Path, file: &FilePath) -> io::Result<Option<GetResult>> {
+    let found = file.metadata()?;
+    if found.len() > SMALL_FILE_BYTES {
+        return Ok(None);
+    }
+    let (bytes, last_modified) = (Bytes::from(fs::read(file)?), found.modified()?.into());
+    let size = bytes.len() as u64;
+    let meta = ObjectMeta { location: path.clone(), last_modified, size, e_tag: None, version: None };
+    let payload = GetResultPayload::Stream(stream::iter([Ok(bytes)]).boxed());
+    Ok(Some(GetResult { payload, meta, range: 0..size, attributes: Default::default() }))
+}
+
 #[async_trait]
 impl ObjectStore for Disk {
     async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
@@ -129,6 +143,15 @@ impl ObjectStore for Disk {
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
+        // An update reads a hundred of these, each in less time than it takes to wake another thread.
+        let is_log = path.extension() == Some("json") || path.filename() == Some("_last_checkpoint");
+        if is_log
+            && options.range.is_none()
+            && !options.head
+            && let Ok(Some(small)) = read_small(path, &self.path_of(path)?)
+        {
+            return Ok(small);
+        }
         self.files.get_opts(path, options).await
     }
 

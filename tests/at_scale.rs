@@ -79,7 +79,8 @@ fn verify_finds_rows_that_were_changed_behind_the_log() {
 
 #[test]
 fn a_large_csv_file_is_cut_between_its_rows() {
-    let note = |id: usize| if id / 20_000 % 3 == 1 && id % 3 == 0 { "\"two\r\nlines, é\"" } else { "plain é" };
+    let note =
+        |id: usize| if id / 20_000 % 3 == 1 && id.is_multiple_of(3) { "\"two\r\nlines, é\"" } else { "plain é" };
     let rows = (0..150_000).map(|id| format!("{id},{},{}.5\r\n", note(id), id % 100)).join("");
     let (lines, mut project) = (rows.lines().count(), Project::new(Host::Journal));
     project.put("big.csv", format!("id,note,price\r\n{rows}"));

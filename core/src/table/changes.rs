@@ -1,5 +1,6 @@
 //! What happened to a table between two versions.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use datafusion::arrow::datatypes::DataType;
@@ -112,23 +113,24 @@ pub fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
             }
             continue;
         }
-        let (mut removed, mut added) =
-            (read(&table.metadata, entry, &commit.removed)?, read(&table.metadata, entry, &commit.added)?);
-        // Another engine kept the untouched rows of the files that it changed, and recorded nothing.
-        let is_in_place = commit.removed.iter().chain(&commit.added).any(|file| file.deleted.is_some());
+        // Another engine kept the untouched rows of the files that it changed, as copies or in place, and recorded nothing.
         let is_edit = ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str());
-        if (is_edit || is_in_place) && !commit.removed.is_empty() && !commit.added.is_empty() {
-            (removed, added) =
-                (removed.clone().among_counting(added.clone(), false)?, added.among_counting(removed, false)?);
+        let split = |files: &[DataFile], others: &[DataFile]| -> (Vec<_>, Vec<_>) {
+            let paths: HashSet<_> = others.iter().map(|file| &file.path).collect();
+            files.iter().cloned().partition(|file| (is_edit && !paths.is_empty()) || paths.contains(&file.path))
+        };
+        let (removed, added) = (split(&commit.removed, &commit.added), split(&commit.added, &commit.removed));
+        let rows = |files: &[DataFile]| read(&table.metadata, entry, files);
+        for ((edited, whole), (others, _), change) in
+            [(&removed, &added, ChangeType::Delete), (&added, &removed, ChangeType::Insert)]
+        {
+            if !edited.is_empty() {
+                parts.push(typed(rows(edited)?.among_counting(rows(others)?, false)?, change)?);
+            }
+            if !whole.is_empty() {
+                parts.push(typed(rows(whole)?, change)?);
+            }
         }
-        let sides = [(removed, ChangeType::Delete, &commit.removed), (added, ChangeType::Insert, &commit.added)];
-        parts.extend(
-            sides
-                .into_iter()
-                .filter(|(.., files)| !files.is_empty())
-                .map(|(rows, change, _)| typed(rows, change))
-                .collect::<Result<Vec<_>>>()?,
-        );
     }
     read_labelled(&table.root, &recorded, &labels, Vec::new())?.union(parts)
 }

@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-engines lint bench release wheel
+.PHONY: run build wasm site page playground test test-engines test-spark lint bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -41,7 +41,11 @@ test: wasm web/node_modules $(PYTHON_TOOLS)
 	cd web && npm test
 
 test-engines: build
-	scripts/test-engines $(LAKELOOM)
+	scripts/with-spark tests/engines $(LAKELOOM)
+
+# For example: make test-spark CASES='scd files'
+test-spark: build
+	scripts/with-spark tests/cluster $(LAKELOOM) $(CASES)
 
 lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo fmt --all --check
@@ -49,8 +53,10 @@ lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cd web && npm run lint && npm run typecheck
 	$(LAKELOOM_PYTHON) -m ruff check --no-cache
 	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy
+	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy --config-file spark/mypy.ini
 	scripts/require shellcheck
 	shellcheck scripts/* .ci/run
+	shellcheck --shell sh tests/cluster/cases/*
 
 # For example: make bench BENCH_OPTIONS='--scale 0.1 --only build,append'
 bench: $(BENCH_TOOLS)

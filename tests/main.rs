@@ -8,6 +8,7 @@ mod command_line;
 mod crashes;
 mod damaged_input;
 mod dataframes;
+mod exports;
 mod file_forms;
 mod formats;
 mod function_list;

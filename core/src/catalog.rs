@@ -39,6 +39,23 @@ pub struct Entry {
     /// Its pipeline has stopped defining it.
     pub inactive: bool,
     pub private: bool,
+    /// Set while the dataset's rows are those that Spark has written. `storage` keeps the last local ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spark: Option<OnSpark>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OnSpark {
+    /// Of Spark's table, below the lakehouse's.
+    pub folder: String,
+    /// The version to read until an update completes. Spark empties a table before it fills it again.
+    pub held_at: Option<u64>,
+    /// Of a streaming table that can go on: the id of the progress that has its files' schemas.
+    pub progress: Option<i64>,
+    /// By flow, what Spark's checkpoints depend on.
+    pub shapes: BTreeMap<String, String>,
+    /// By the dataset that has the rules: when the last rows that a report has counted were checked, in microseconds.
+    pub counted: BTreeMap<String, i64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -61,7 +78,7 @@ pub struct Definition {
 
 impl Entry {
     pub fn new(kind: ObjectKind) -> Self {
-        Self { kind, storage: None, definition: None, owner: None, inactive: false, private: false }
+        Self { kind, storage: None, definition: None, owner: None, inactive: false, private: false, spark: None }
     }
 
     /// Fails unless this pipeline may write the entry.
@@ -78,6 +95,16 @@ impl Entry {
             ),
         };
         Err(Kind::Duplicate.error(message).help(help))
+    }
+
+    /// Fails while Spark writes the table, whose files and checkpoints must stay as it has left them.
+    pub fn check_local(&self, name: &TableName) -> Result<()> {
+        if self.spark.is_none() {
+            return Ok(());
+        }
+        let error =
+            Kind::Invalid.error(format!("Spark has written the rows of `{name}`, and only Spark can change them"));
+        Err(error.help(format!("to build it here again, run `lakeloom run --full-refresh {name}`")))
     }
 
     /// The statement that makes this view under its present name.

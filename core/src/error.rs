@@ -64,6 +64,22 @@ pub enum Severity {
     Note,
 }
 
+/// Where a pipeline may be taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Platform {
+    Databricks,
+    Fabric,
+    /// Apache Spark, by way of an export.
+    Spark,
+}
+
+/// Whom a note on portability is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Concern {
+    RefusedBy(&'static [Platform]),
+    DiffersOn(&'static [Platform]),
+}
+
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Diagnostic {
@@ -73,6 +89,7 @@ pub struct Diagnostic {
     pub span: Option<Span>,
     pub related: Vec<(Span, String)>,
     pub help: Vec<String>,
+    pub concern: Option<Concern>,
 }
 
 impl Kind {
@@ -89,7 +106,19 @@ impl Kind {
     }
 
     fn report(self, severity: Severity, message: String) -> Error {
-        Box::new(Diagnostic { severity, kind: self, message, span: None, related: Vec::new(), help: Vec::new() })
+        let (span, related, help, concern) = Default::default();
+        Box::new(Diagnostic { severity, kind: self, message, span, related, help, concern })
+    }
+}
+
+impl Concern {
+    pub fn note(self, message: impl Into<String>) -> Error {
+        Box::new(Diagnostic { concern: Some(self), ..*Kind::Portability.note(message) })
+    }
+
+    pub fn is_about(self, platform: Platform) -> bool {
+        let (Self::RefusedBy(platforms) | Self::DiffersOn(platforms)) = self;
+        platforms.contains(&platform)
     }
 }
 
@@ -213,6 +242,16 @@ impl Diagnostics {
 
     pub fn check<T>(&self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.push(error)).ok()
+    }
+
+    /// Drops the notes about other platforms, and makes an error of what this one refuses.
+    pub fn judge_for(&self, platform: Platform) {
+        self.0.lock().retain_mut(|it| {
+            if let Some(Concern::RefusedBy(_)) = it.concern {
+                it.severity = Severity::Error;
+            }
+            it.concern.is_none_or(|concern| concern.is_about(platform))
+        });
     }
 
     pub fn has_errors(&self) -> bool {

@@ -9,7 +9,7 @@ use object_store::ObjectMeta;
 use parking_lot::Mutex;
 use url::Url;
 
-use crate::catalog::{Catalog, Entry, Storage};
+use crate::catalog::{Catalog, Entry, OnSpark, Storage};
 use crate::engine::Engine;
 use crate::error::{Diagnostics, Error, Kind, Result, closest};
 use crate::host::Host;
@@ -224,10 +224,30 @@ impl Lakehouse {
 
     /// None for a view, and for a dataset that no update has completed.
     pub async fn rows_of(&self, entry: &Entry) -> Result<Option<Snapshot>> {
-        match entry.storage.as_ref().filter(|_| entry.kind.has_rows()) {
-            Some(storage) => self.snapshot(&self.root(storage)?).await,
-            None => Ok(None),
+        match (&entry.spark, &entry.storage) {
+            _ if !entry.kind.has_rows() => Ok(None),
+            (Some(OnSpark { folder, held_at, .. }), _) => {
+                let root = self.storage.join(folder)?;
+                self.snapshots.get(format!("{root}@{held_at:?}"), self.project.tables().snapshot(&root, *held_at)).await
+            }
+            (None, Some(storage)) => self.snapshot(&self.root(storage)?).await,
+            (None, None) => Ok(None),
         }
+    }
+
+    /// How far a dataset has come, on the engine that has its rows.
+    pub async fn progress_of(&self, entry: &Entry) -> Result<Progress> {
+        match &entry.spark {
+            Some(OnSpark { folder, progress: Some(id), .. }) => {
+                Progress::file(&self.storage.join(folder)?, *id)?.read_json().await
+            }
+            _ => self.progress(self.rows_of(entry).await?.as_ref()).await,
+        }
+    }
+
+    pub async fn table_to_change(&self, name: &TableName) -> Result<Snapshot> {
+        self.entry(name)?.check_local(name)?;
+        self.table(name).await
     }
 
     pub async fn table(&self, name: &TableName) -> Result<Snapshot> {
@@ -298,10 +318,7 @@ impl Lakehouse {
             Some(base) => self.stored_progress(base).await.ok().flatten(),
             None => None,
         };
-        // Below 2^53, so that any reader of JSON keeps it exact.
-        let id = (uuid::Uuid::new_v4().as_u64_pair().1 & ((1 << 53) - 1)) as i64;
-        Progress::file(&transaction.root, id)?.create_json(progress).await?;
-        transaction.commit.progress = Some(id);
+        transaction.commit.progress = Some(progress.save(&transaction.root).await?);
         let committed = self.commit(transaction).await?;
         if let Some((id, before)) = before {
             let used: HashSet<_> = progress.state_files().map(|file| &file.path).collect();

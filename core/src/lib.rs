@@ -9,6 +9,7 @@
 //! 5. [`refresh`] makes one commit for each, and a [`report`]. [`incremental`] computes what changes in a view.
 //!
 //! [`commands`] runs the statements of scripts, and [`python`] takes both kinds of SQL from Python code.
+//! [`spark`] translates a graph for Apache Spark, and runs it there.
 //! Under all of them lie [`table`], [`catalog`] and [`files`],
 //! reached through a [`lakehouse::Lakehouse`]. On top is the [`workspace::Workspace`], and a
 //! [`host::Host`] passes in what differs between platforms.
@@ -35,6 +36,7 @@ pub mod rows;
 pub mod settings;
 pub mod source;
 pub mod span;
+pub mod spark;
 pub mod sql;
 pub mod table;
 pub mod testing;

@@ -126,6 +126,13 @@ impl Progress {
         root.join(&format!("{PRIVATE_FOLDER}progress-{id}.json"))
     }
 
+    /// Gives the id of a new file.
+    pub async fn save(&self, root: &Location) -> Result<i64> {
+        // Below 2^53, so that any reader of JSON keeps it exact.
+        let id = (uuid::Uuid::new_v4().as_u64_pair().1 & ((1 << 53) - 1)) as i64;
+        Self::file(root, id)?.create_json(self).await.map(|()| id)
+    }
+
     pub fn state_files(&self) -> impl Iterator<Item = &DataFile> {
         let operators = self.flows.values().flat_map(|flow| &flow.operators).flat_map(|operator| &operator.files);
         let kept = self.steps.iter().flat_map(|steps| steps.kept.iter().flatten());

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::sql::ast::{Action, ObjectKind};
@@ -122,6 +123,12 @@ pub struct ExpectationReport {
 impl DatasetReport {
     pub fn did_work(&self) -> bool {
         self.status == Status::Completed && self.refresh != Refresh::None
+    }
+
+    pub fn fail(&mut self, error: &Error) {
+        (self.status, self.rows_written, self.rows_deleted) = (Status::Failed, 0, 0);
+        self.reason.clone_from(&error.message);
+        self.error = Some([&error.message].into_iter().chain(&error.help).join("\n"));
     }
 
     pub fn new(name: String, kind: ObjectKind) -> Self {

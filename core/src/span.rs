@@ -129,6 +129,22 @@ impl Span {
         Self { fragment: self.fragment.clone(), range: self.range.start..last.range.end.max(self.range.start) }
     }
 
+    /// Where this span lies in the text of one that holds it.
+    pub fn range_in(&self, outer: &Self) -> Range<usize> {
+        self.range.start - outer.range.start..self.range.end - outer.range.start
+    }
+
+    /// Each `${parameter}` that was filled in: its key, and the range of its value in this span's text.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let Fragment { document, text, parts, generated } = &*self.fragment;
+        let ends = parts.iter().skip(1).map(|(next, _)| *next).chain([text.len()]);
+        parts.iter().zip(ends).filter_map(move |((start, origin), end)| {
+            let key = document.text.get(origin.clone())?.strip_prefix("${")?.strip_suffix('}')?;
+            let is_inside = !generated && self.range.start <= *start && end <= self.range.end;
+            is_inside.then(|| (key, start - self.range.start..end - self.range.start))
+        })
+    }
+
     /// The bytes of the document that this span stands for.
     pub fn origin(&self) -> Range<usize> {
         let text = &self.document().text;
@@ -154,6 +170,12 @@ impl Span {
         let origin = self.origin();
         let ((line, column), (end_line, end_column)) = (locate(origin.start), locate(origin.end));
         Position { path: document.path.clone(), cell: document.cell, line, column, end_line, end_column }
+    }
+}
+
+impl PartialEq for Span {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.fragment, &other.fragment) && self.range == other.range
     }
 }
 

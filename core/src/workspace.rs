@@ -7,10 +7,10 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::commands::{self, Outcome, Output, Rows, Session};
 use crate::engine::Engine;
-use crate::error::{Diagnostics, Result, bail};
+use crate::error::{Diagnostics, Platform, Result, bail};
 use crate::graph::lineage::Lineage;
 use crate::graph::{self, Definitions, Graph};
-use crate::host::Host;
+use crate::host::{Host, Interpreter};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::location::Location;
 use crate::name::TableName;
@@ -20,6 +20,7 @@ use crate::report::{Observer, Report};
 use crate::settings::{Conf, Settings};
 use crate::source::{self, Cell};
 use crate::span::{Document, Span};
+use crate::spark;
 use crate::sql::ast::StatementKind;
 use crate::sql::dialect::Dialect;
 use crate::sql::kernels::calendar;
@@ -87,11 +88,46 @@ impl Workspace {
 
     /// Resolves the graph, reports every error, and writes nothing.
     pub async fn validate(&self) -> Result<Lineage> {
+        Ok(self.graph(&self.lakehouse().await?).await?.lineage)
+    }
+
+    async fn graph(&self, lakehouse: &Arc<Lakehouse>) -> Result<Graph> {
+        let definitions = self.definitions(lakehouse, &Selection::default()).await?;
+        let mut graph = Graph::resolve(lakehouse, definitions, &HashSet::new()).await?;
+        graph.stored_errors.drain(..).for_each(|error| lakehouse.report(error));
+        Ok(graph)
+    }
+
+    /// The same, and what a platform would refuse is an error too.
+    pub async fn validate_for(&self, platform: Platform) -> Result<Lineage> {
+        if platform == Platform::Spark {
+            return Ok(self.export().await?.0);
+        }
         let lakehouse = self.lakehouse().await?;
-        let definitions = self.definitions(&lakehouse, &Selection::default()).await?;
-        let graph = Graph::resolve(&lakehouse, definitions, &HashSet::new()).await?;
-        graph.stored_errors.into_iter().for_each(|error| lakehouse.report(error));
+        let graph = self.graph(&lakehouse).await?;
+        graph::portability::note_move(&graph, &lakehouse).await;
+        self.project.diagnostics.judge_for(platform);
         Ok(graph.lineage)
+    }
+
+    /// The files of a Spark Declarative Pipelines project, by path. They are of no use after an error.
+    pub async fn export(&self) -> Result<(Lineage, BTreeMap<String, String>)> {
+        let (lakehouse, mut files) = (self.lakehouse().await?, BTreeMap::new());
+        let graph = self.graph(&lakehouse).await?;
+        if !self.project.diagnostics.has_errors() {
+            let translation = spark::translate(&lakehouse, &graph, &HashSet::new()).await?;
+            translation.differences.into_iter().for_each(|note| lakehouse.report(note));
+            files = translation.files;
+        }
+        self.project.diagnostics.judge_for(Platform::Spark);
+        Ok((graph.lineage, files))
+    }
+
+    /// One update on a Spark cluster. `client` runs spark/client.py.
+    pub async fn run_on_spark(&self, selection: &Selection, client: &dyn Interpreter) -> Result<Report> {
+        let lakehouse = self.lakehouse().await?;
+        let definitions = self.definitions(&lakehouse, selection).await?;
+        spark::run(lakehouse, definitions, selection, client, self.observer.clone()).await
     }
 
     /// One update.

@@ -1,4 +1,4 @@
-//! The user's own `python3` as a subprocess, with Lakeloom's modules on its path.
+//! The user's own `python3` as a subprocess: with Lakeloom's modules on its path, or as Spark's client.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
@@ -16,11 +16,24 @@ use crate::embedded;
 
 static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../python");
 
+const SPARK_CLIENT: &str = include_str!("../../spark/client.py");
+
 pub struct Subprocess(Mutex<(Child, BufReader<ChildStdout>)>);
 
 impl Subprocess {
     /// Ctrl-C does not reach a `shielded` one.
     pub fn start(project: &Path, shielded: bool) -> Result<Self> {
+        let modules = modules()?;
+        Self::spawn(shielded, |command| command.arg(modules).current_dir(project))
+    }
+
+    /// This one imports the real PySpark. The address may hold a token, so it is no argument, which others could see.
+    pub fn spark_client(address: &str, shielded: bool) -> Result<Self> {
+        let environment = [("SPARK_REMOTE", address), ("PYTHONUTF8", "1"), ("PYTHONSAFEPATH", "1")];
+        Self::spawn(shielded, |command| command.args(["-B", "-c", SPARK_CLIENT]).envs(environment))
+    }
+
+    fn spawn(shielded: bool, set_up: impl FnOnce(&mut Command) -> &mut Command) -> Result<Self> {
         let program = env::var_os("PYSPARK_PYTHON").unwrap_or("python3".into());
         let cannot_start = |cause: &dyn std::fmt::Display| {
             let error =
@@ -28,7 +41,7 @@ impl Subprocess {
             error.help("install Python 3.9 or later, or name it in the environment variable PYSPARK_PYTHON")
         };
         let mut command = Command::new(&program);
-        command.arg(modules()?).current_dir(project).stdin(Stdio::piped()).stdout(Stdio::piped());
+        set_up(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(unix)]
         if shielded {
             std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -65,7 +65,7 @@ def passes(name: str, lake: Lake) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/test-engines", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/with-spark tests/engines", description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("names", nargs="*", help="runs only the checks with one of these in their names")
     parser.add_argument("--fixtures", action="store_true", help="rewrites tests/fixtures/spark instead")

@@ -23,6 +23,7 @@ use futures::future::BoxFuture;
 use crate::catalog::Entry;
 use crate::engine::Engine;
 use crate::error::{At, Error, Kind, Result, bail};
+use crate::files::Layout;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
 use crate::progress::{InputState, Offset};
@@ -121,7 +122,9 @@ pub struct Reads {
     pub inputs: BTreeMap<String, InputState>,
     /// Each place where one of those is a table that is read as it stands.
     pub tables: Vec<TableRead>,
-    /// The tables among them whose past is read: an earlier version, or their changes.
+    /// Each place where files are read, with their path.
+    pub files: Vec<(String, Arc<Layout>)>,
+    /// The tables whose past is read: an earlier version, or their changes.
     pub histories: BTreeSet<String>,
     /// Where each stream stands once its new rows are taken.
     pub offsets: BTreeMap<String, Offset>,

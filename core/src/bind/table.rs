@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::stream::StreamOptions;
 use super::{Binder, Purpose, TableRead};
-use crate::error::{At, Kind, Result, bail};
+use crate::error::{At, Concern, Kind, Platform, Result, bail};
 use crate::files::Given;
 use crate::name::{SchemaName, TableName};
 use crate::progress::InputState;
@@ -16,15 +16,11 @@ use crate::table::changes::{self, feed_columns};
 use crate::table::{CHANGE_FEED, Snapshot, row_count, schema_of};
 
 impl Binder<'_> {
-    pub(super) fn text(&mut self, expr: &Expr, schema: &SchemaName) -> Result<String> {
+    pub fn text(&mut self, expr: &Expr, schema: &SchemaName) -> Result<String> {
         self.resolve(&[], schema, |resolver| resolver.constant_text(expr))
     }
 
-    pub(super) fn options(
-        &mut self,
-        input: &Input,
-        schema: &SchemaName,
-    ) -> Result<Vec<(String, String, crate::span::Span)>> {
+    pub fn options(&mut self, input: &Input, schema: &SchemaName) -> Result<Vec<(String, String, crate::span::Span)>> {
         input
             .options
             .iter()
@@ -193,7 +189,8 @@ impl Binder<'_> {
 
     pub(super) fn note_missing_feed(&self, name: &str, table: &Snapshot) {
         if !table.metadata.is_on(CHANGE_FEED) && self.purpose != Purpose::Refresh {
-            let note = Kind::Portability.note(format!("on Databricks and Fabric, `{name}` has no change feed"));
+            let note = Concern::RefusedBy(&[Platform::Databricks, Platform::Fabric])
+                .note(format!("on Databricks and Fabric, `{name}` has no change feed"));
             self.lakehouse.report(note.help(format!("set its property `{CHANGE_FEED} = true`")));
         }
     }

@@ -13,7 +13,7 @@ use crate::error::{At, Kind, Result, bail, count};
 use crate::graph::{self, Dataset};
 use crate::location::Location;
 use crate::name::{TableName, check_distinct_columns};
-use crate::refresh::Update;
+use crate::refresh::{self, Update};
 use crate::report::{DatasetReport, Refresh, Report};
 use crate::sql::ast::{Create, ObjectKind, Path, Source};
 use crate::table::{ColumnMeta, Metadata, Transaction};
@@ -213,6 +213,7 @@ impl Command<'_> {
                 .report(Kind::Portability.note(note).at(&path.span).help("`lakeloom run` runs its function again"));
         }
         let report = self.refresh_lake_view(&dataset, &self.lakehouse.root(storage)?, full).await?;
+        refresh::take_back(&self.lakehouse, &name).await?;
         Ok(match report.refresh {
             Refresh::None => format!("{name} is up to date"),
             _ => format!("Refreshed {name} with {}: {}", count(report.rows_written, "row"), report.reason),

@@ -5,6 +5,7 @@ use crate::catalog::{Catalog, Storage};
 use crate::error::{At, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::name::TableName;
+use crate::spark;
 use crate::sql::ast::{Alteration, ObjectKind, Path};
 use crate::table::{ColumnMeta, Transaction};
 
@@ -17,9 +18,12 @@ pub async fn drop_entries(
         Ok(choose(catalog)?.into_iter().filter_map(|name| catalog.tables.remove_entry(&name)).collect::<Vec<_>>())
     };
     let dropped = lakehouse.update_catalog(remove).await?;
-    for (_, entry) in &dropped {
+    for (name, entry) in &dropped {
         if let Some(storage @ Storage::Managed(_)) = &entry.storage {
             lakehouse.root(storage)?.delete_folder().await?;
+        }
+        if entry.kind != ObjectKind::Table {
+            spark::discard(lakehouse, name).await?;
         }
     }
     Ok(dropped.into_iter().map(|(name, _)| name).collect())
@@ -61,6 +65,7 @@ impl Command<'_> {
         if entry.owner.is_some() || (entry.kind != ObjectKind::Table && matches!(change, Alteration::AddColumns(_))) {
             bail!(Invalid at path.span, "`{name}` is a {}; change its definition instead", entry.kind);
         }
+        entry.check_local(&name).at(&path.span)?;
         if let Alteration::Rename(new) = change {
             return self.rename(&name, new).await.at(&new.span);
         }

@@ -37,7 +37,7 @@ impl Command<'_> {
                 Kind::Invalid.error(format!("`{}` is a {kind}, so only its query decides its rows", name.table));
             return Err(error.at(&path.span).help("change the tables that it reads"));
         }
-        let table = self.lakehouse.table(&name).await.at(&path.span)?;
+        let table = self.lakehouse.table_to_change(&name).await.at(&path.span)?;
         if kind == ObjectKind::StreamingTable && self.lakehouse.progress(Some(&table)).await?.cdc.is_some() {
             bail!(
                 Invalid at path.span,

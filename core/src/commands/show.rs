@@ -10,6 +10,7 @@ use crate::error::{At, Result, bail};
 use crate::name::{identifier, quote};
 use crate::rows;
 use crate::sql::ast::{Listing, ObjectKind, Path, Show};
+use crate::sql::lexer;
 use crate::sql::{functions, types};
 use crate::table::Metadata;
 
@@ -125,7 +126,7 @@ impl Command<'_> {
 }
 
 fn table_clauses(table: &Metadata) -> String {
-    let string = |text: &String| format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"));
+    let string = |text: &String| lexer::escape(text);
     let comment = |comment: &Option<String>, gap: &str| {
         comment.as_ref().map(|text| format!("{gap}COMMENT {}", string(text))).unwrap_or_default()
     };

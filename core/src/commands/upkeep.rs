@@ -21,7 +21,7 @@ const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.ena
 impl Command<'_> {
     async fn table(&self, path: &Path) -> Result<(TableName, Snapshot)> {
         let name = self.name(path)?;
-        Ok((name.clone(), self.lakehouse.table(&name).await.at(&path.span)?))
+        Ok((name.clone(), self.lakehouse.table_to_change(&name).await.at(&path.span)?))
     }
 
     /// Merges each partition's small files, or with an `order` sorts all rows. Readers of changes see none.

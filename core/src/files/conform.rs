@@ -55,7 +55,7 @@ fn metadata(reading: &Reading, rows: usize) -> Result<ArrayRef> {
 
 impl Layout {
     /// A folder's value beats a column of the same name in the file.
-    fn data_columns(&self) -> impl Iterator<Item = &ColumnMeta> {
+    pub fn data_columns(&self) -> impl Iterator<Item = &ColumnMeta> {
         let taken = self.partitions.iter().map(|column| &column.name).chain(&self.options.rescued_column);
         self.columns
             .iter()

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use memchr::{memchr, memchr_iter, memchr2};
 
 use super::csv::{self as rows, Rows};
-use super::sniff::{self, Shape, UNIT_SEPARATOR};
+use super::sniff::{self, Shape};
 use super::text::Text;
 use super::{MAX_ROW_BYTES, Piece, Pieces, Reading};
 use crate::error::Result;
@@ -37,9 +37,7 @@ impl Window {
         while self.has_more && self.text.len() <= wanted {
             self.has_more = self.source.read_into(&mut self.text).await?;
         }
-        if let Some(long) = self.source.reading.options.separator.as_ref().filter(|separator| separator.len() > 1) {
-            self.text = self.text.replace(long, UNIT_SEPARATOR);
-        }
+        sniff::shorten_separators(&mut self.text, &self.source.reading.options);
         Ok(())
     }
 
@@ -85,8 +83,7 @@ pub async fn decode(source: Text) -> Result<Pieces> {
     let reading = source.reading.clone();
     let mut window = Window { source, has_more: true, text: String::new(), start: 0, line: 1 };
     window.widen().await?;
-    let separator = reading.options.separator.as_deref().map(|it| if it.len() > 1 { UNIT_SEPARATOR } else { it });
-    let shape = sniff::shape(window.rest(), separator.and_then(|it| it.bytes().next()), &reading)?;
+    let shape = sniff::shape(window.rest(), &reading)?;
     window.skip_header(&shape, &reading).await?;
     // The first piece comes even if it is empty, because it carries the header.
     let pieces = stream::try_unfold((Some(window), Arc::new((shape, reading))), async |(window, file)| {

@@ -43,18 +43,33 @@ fn glob(pattern: &str, strict: bool) -> Result<GlobMatcher> {
     Ok(glob.map_err(|error| Kind::Syntax.error(error.to_string()))?.compile_matcher())
 }
 
+/// A path, taken apart.
+pub struct Selector<'a> {
+    pub folder: &'a str,
+    /// What follows the folder, if that is a glob.
+    pub glob: Option<&'a str>,
+    /// If the path names one file.
+    pub file: Option<ObjectMeta>,
+}
+
+impl<'a> Selector<'a> {
+    pub async fn of(lakehouse: &Lakehouse, path: &'a str) -> Result<Self> {
+        let path = path.trim_end_matches('/');
+        let last_slash = |end: usize| path[..end].rfind('/').map_or(0, |slash| slash + 1);
+        let file = lakehouse.locate(path)?.metadata().await.ok().flatten();
+        let (folder, glob) = match (&file, path.find(['*', '?', '[', '{', '\\'])) {
+            (Some(_), _) => (&path[..last_slash(path.len())], None),
+            (None, Some(special)) => (&path[..last_slash(special)], Some(&path[last_slash(special)..])),
+            (None, None) => (path, None),
+        };
+        Ok(Self { folder, glob, file })
+    }
+}
+
 /// The files that `path` names, and those in the folders that it names, by name.
 pub async fn list(lakehouse: &Lakehouse, path: &str, options: &Options) -> Result<Vec<InputFile>> {
-    let path = path.trim_end_matches('/');
-    let last_slash = |end: usize| path[..end].rfind('/').map_or(0, |slash| slash + 1);
-    let is_file = lakehouse.locate(path)?.metadata().await.ok().flatten();
-    let (folder, pattern) = match (&is_file, path.find(['*', '?', '[', '{', '\\'])) {
-        (Some(_), _) => (&path[..last_slash(path.len())], None),
-        (None, Some(special)) => {
-            (&path[..last_slash(special)], Some(glob(&path[last_slash(special)..], options.strict_globs)?))
-        }
-        (None, None) => (path, None),
-    };
+    let Selector { folder, glob: pattern, file: is_file } = Selector::of(lakehouse, path).await?;
+    let pattern = pattern.map(|pattern| glob(pattern, options.strict_globs)).transpose()?;
     let base = lakehouse.locate(folder)?;
     let found: Arc<[ObjectMeta]> = match &is_file {
         Some(file) => lakehouse.listings.get(file.location.to_string(), async { Ok([file.clone()].into()) }).await?,

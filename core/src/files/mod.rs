@@ -7,6 +7,7 @@ mod csv;
 mod csv_pieces;
 mod csv_plain;
 mod detect;
+mod form;
 mod infer;
 mod json;
 mod listing;
@@ -22,19 +23,19 @@ pub use conform::{Layout, RESCUED_DATA};
 use datafusion::arrow::array::{ArrayRef, StringArray};
 use datafusion::common::runtime::SpawnedTask;
 pub use detect::detect;
+pub use form::{Form, Records};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 pub use infer::{infer_columns, infer_partitions};
 use itertools::Itertools;
-pub use listing::{InputFile, list};
-use options::Malformed;
-pub use options::{Evolution, Format, Given, Options};
+pub use listing::{InputFile, Selector, list};
+pub use options::{Evolution, Format, Given, Malformed, Options};
 use parking_lot::Mutex;
 use serde::Serialize;
 use text::Text;
 
 use crate::engine::{self, BATCH_ROWS, Opener};
-use crate::error::{Diagnostics, Error, Kind, Result, Severity, bail};
+use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
 use crate::sql::relation::Relation;
 
 /// Of a file that is held in memory while it is read: any but a plain CSV file.
@@ -102,8 +103,9 @@ impl Reading {
         }
         let value = value.into();
         if let Some(option) = option {
-            let note = Kind::Portability.note(format!("{}: {value}", self.file.shown)).at(&self.options.place);
-            self.diagnostics.push(note.help(format!("on Databricks, add the option `{option}`")));
+            let note = Concern::DiffersOn(&[Platform::Databricks]).note(format!("{}: {value}", self.file.shown));
+            self.diagnostics
+                .push(note.at(&self.options.place).help(format!("on Databricks, add the option `{option}`")));
         }
         detected.push(Detected { label, value, option: option.map(str::to_owned) });
     }
@@ -186,8 +188,8 @@ fn lines(text: &str, whole: bool) -> RawBatches {
 }
 
 /// The rows of `files`, in `parts` parts that can be read at once.
-pub fn read(files: &[InputFile], layout: Layout, parts: usize, diagnostics: &Diagnostics) -> Result<Relation> {
-    let (schema, layout) = (layout.schema(), Arc::new(layout));
+pub fn read(files: &[InputFile], layout: Arc<Layout>, parts: usize, diagnostics: &Diagnostics) -> Result<Relation> {
+    let schema = layout.schema();
     let opener = |files: &[InputFile]| -> Opener {
         let (files, layout, diagnostics) = (files.to_vec(), layout.clone(), diagnostics.clone());
         Box::new(move || {

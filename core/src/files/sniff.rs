@@ -20,6 +20,8 @@ pub const UNIT_SEPARATOR: &str = "\x1f";
 pub struct Shape {
     pub separator: u8,
     pub escape: Option<u8>,
+    /// The cells of its header row, if it has one.
+    pub header: Option<Vec<String>>,
     pub names: Vec<String>,
     /// The rows before the data, not counting blank ones.
     pub skipped: usize,
@@ -56,7 +58,13 @@ fn escapes_with_backslash(sample: &str) -> bool {
     sample.split("\\\"").skip(1).any(|after| !ends_a_field(after))
 }
 
-pub fn shape(text: &str, separator: Option<u8>, reading: &Reading) -> Result<Shape> {
+pub fn shorten_separators(text: &mut String, options: &Options) {
+    if let Some(long) = options.separator.as_ref().filter(|separator| separator.len() > 1) {
+        *text = text.replace(long, UNIT_SEPARATOR);
+    }
+}
+
+pub fn shape(text: &str, reading: &Reading) -> Result<Shape> {
     let (options, start) = (&reading.options, &text[..text.floor_char_boundary(SAMPLE_BYTES)]);
     let escape = options.escape.or(escapes_with_backslash(start).then_some(b'\\'));
     let escape = escape.filter(|it| *it != 0 && Some(*it) != options.quote);
@@ -64,7 +72,8 @@ pub fn shape(text: &str, separator: Option<u8>, reading: &Reading) -> Result<Sha
         let rows = reader(start.as_bytes(), separator, escape, options).into_records().flatten();
         rows.filter(|row| !is_blank(row)).skip(options.skip_rows.unwrap_or(0)).take(SAMPLE_ROWS).collect_vec()
     };
-    let separator = separator.unwrap_or_else(|| {
+    let given = options.separator.as_deref().map(|it| if it.len() > 1 { UNIT_SEPARATOR } else { it });
+    let separator = given.and_then(|it| it.bytes().next()).unwrap_or_else(|| {
         let (separator, name) = sniff_separator(start, sample, options);
         let option = (separator != b',').then(|| format!("sep => '{}'", char::from(separator).escape_default()));
         reading.found("Separator", format!("its values are separated by {name}"), option.as_deref());
@@ -99,7 +108,8 @@ pub fn shape(text: &str, separator: Option<u8>, reading: &Reading) -> Result<Sha
         let error = reading.error(titles as u64 + 1, format!("the header has two columns named `{name}`"));
         return Err(error.help("rename one, or give a `schema` with `header => false, skipRows => 1`"));
     }
-    Ok(Shape { separator, escape, names, skipped: header.map_or(0, |_| titles + 1) + options.skip_rows.unwrap_or(0) })
+    let skipped = header.map_or(0, |_| titles + 1) + options.skip_rows.unwrap_or(0);
+    Ok(Shape { separator, escape, header: header.map(|row| row.iter().map(str::to_owned).collect()), names, skipped })
 }
 
 /// Of the separators that split the header, the one that lines up the most rows, and then the most columns.

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use bytes::Bytes;
-use encoding_rs::Decoder;
+use encoding_rs::{Decoder, Encoding};
 use memchr::{memchr, memchr_iter};
 
 use super::{MAX_FILE_BYTES, Reading};
@@ -44,6 +44,15 @@ impl Text {
         let (mut text, mut whole) = (Self::open(reading).await?, String::new());
         while text.read_into(&mut whole).await? {}
         Ok(whole)
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.unpacked.is_some()
+    }
+
+    /// Known once a block has been read.
+    pub fn encoding(&self) -> &'static Encoding {
+        self.decoder.encoding()
     }
 
     fn size(&self) -> u64 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::bind::{Defined, Names, View};
 use crate::catalog::Entry;
 use crate::error::{Result, bail};
-use crate::name::{SchemaName, TableName};
+use crate::name::{SchemaName, TableName, same};
 use crate::span::Span;
 use crate::sql::ast::{Cdc, Create, FlowBody, Input, ObjectKind, Spec};
 
@@ -110,6 +110,11 @@ impl Dataset {
         self.spec.properties.get("lakeloom.notebook").filter(|_| self.kind == ObjectKind::MaterializedLakeView)
     }
 
+    /// Whether a full refresh is forbidden.
+    pub fn is_shielded(&self) -> bool {
+        self.spec.properties.iter().any(|(key, value)| same(key, "pipelines.reset.allowed") && value == "false")
+    }
+
     pub fn is_local(&self) -> bool {
         self.private || self.kind == ObjectKind::TemporaryView
     }
@@ -121,7 +126,7 @@ impl Dataset {
 }
 
 /// A private table may share its own name with another pipeline's table.
-pub(super) fn private_name(name: &TableName, pipeline: &str) -> TableName {
+pub fn private_name(name: &TableName, pipeline: &str) -> TableName {
     let pipeline = pipeline.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     name.schema.table(&format!("__{pipeline}_{}", name.table))
 }

@@ -6,12 +6,13 @@ mod definitions;
 pub mod lineage;
 mod order;
 mod partial;
+pub mod portability;
 mod prepare;
 mod warnings;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub use dataset::{Dataset, Flow};
+pub use dataset::{Dataset, Flow, private_name};
 pub use definitions::{Definitions, defines_a_dataset};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -37,6 +38,10 @@ use crate::table::{ColumnMeta, schema_of};
 pub struct Graph {
     pub datasets: Ordered,
     pub names: Names,
+    /// The same, with the columns that the datasets are going to have.
+    pub planned: Names,
+    /// What any flow has ingested from each path.
+    pub offsets: BTreeMap<String, Offset>,
     pub lineage: Lineage,
     /// Errors in the definitions that live in the catalog. They do not hold up the rest.
     pub stored_errors: Vec<crate::error::Error>,
@@ -105,7 +110,7 @@ impl Graph {
             files: definitions.files,
             nodes: resolution.nodes.into_values().collect(),
         };
-        Ok(Self { datasets, names, lineage, stored_errors })
+        Ok(Self { datasets, names, planned: resolution.names, offsets: resolution.offsets, lineage, stored_errors })
     }
 }
 
@@ -138,7 +143,7 @@ pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
         return Ok(Past::default());
     };
     let table = lakehouse.rows_of(&entry).await?;
-    let progress = lakehouse.progress(table.as_ref()).await?;
+    let progress = lakehouse.progress_of(&entry).await?;
     match dataset.kind {
         _ if progress.flows.is_empty() => Ok(Past::default()),
         ObjectKind::StreamingTable => Ok(Past { metadata: table.map(|table| (*table.metadata).clone()), progress }),

@@ -78,7 +78,7 @@ impl<'a> Partial<'a> {
         let catalog = self.lakehouse.catalog();
         let stored = [name.clone(), super::dataset::private_name(name, &self.lakehouse.project.settings.name)];
         match stored.iter().find_map(|name| catalog.tables.get(name)).filter(|_| !(self.is_reset)(name)) {
-            Some(entry) => self.lakehouse.progress(self.lakehouse.rows_of(entry).await?.as_ref()).await,
+            Some(entry) => self.lakehouse.progress_of(entry).await,
             None => Ok(Progress::default()),
         }
     }

@@ -25,6 +25,8 @@ pub struct Prepared {
 
 pub struct PreparedFlow {
     pub flow: Flow,
+    /// The columns of its query.
+    pub given: Vec<ColumnMeta>,
     /// Rows of the table, after its expectations. For a CDC flow, its source's rows.
     pub rows: Relation,
     pub events: Option<Events>,
@@ -65,6 +67,7 @@ pub async fn prepare(
         let inputs = binder.inputs(&flow.defined.inputs, &flow.defined.schema).await?;
         let rows = binder.query_over(&inputs, &flow.defined)?;
         check_delivery(dataset, flow, rows.delivery, &inputs)?;
+        let given = ColumnMeta::all_of(&rows);
         let (rows, events) = match &flow.cdc {
             None if dataset.spec.columns.iter().any(|column| column.data_type.is_none()) => {
                 (binder.dialect.apply(|| bind::renamed(rows, &dataset.spec))?, None)
@@ -77,7 +80,7 @@ pub async fn prepare(
                 (rows, Some(events))
             }
         };
-        bound.push((flow, rows, events, binder));
+        bound.push((flow, rows, events, (given, binder)));
     }
 
     let outputs = bound.iter().map(|(flow, rows, events, _)| {
@@ -85,7 +88,7 @@ pub async fn prepare(
     });
     let metadata = metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
     let mut flows = Vec::new();
-    for (flow, mut rows, events, mut binder) in bound {
+    for (flow, mut rows, events, (given, mut binder)) in bound {
         if events.is_none() {
             let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
                 let rows = metadata.conform(resolver, rows)?;
@@ -96,6 +99,7 @@ pub async fn prepare(
         }
         flows.push(PreparedFlow {
             flow: flow.clone(),
+            given,
             rows,
             events,
             reads: binder.reads,

@@ -1,22 +1,19 @@
 //! Inputs that work today, and are going to disappoint.
 
-use super::{Dataset, Ordered, order};
+use super::{Dataset, Ordered, order, portability};
 use crate::bind::Names;
 use crate::error::{Error, Kind};
 use crate::lakehouse::Lakehouse;
 use crate::name::{TableName, same};
-use crate::sql::ast::{Input, ObjectKind, Source};
+use crate::sql::ast::{Input, ObjectKind};
 
 pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
     for (name, input) in dataset.flows.iter().flat_map(|flow| order::tables_read(flow, names)) {
         let source = datasets.get(&name).map(|(source, _)| &**source);
-        let warnings = [
-            abandoned(&name, dataset, source, lakehouse),
-            not_append_only(&name, input, source, lakehouse),
-            time_travel(dataset, input),
-        ];
+        let warnings = [abandoned(&name, dataset, source, lakehouse), not_append_only(&name, input, source, lakehouse)];
         warnings.into_iter().flatten().for_each(|warning| lakehouse.report(warning.at(&input.span)));
     }
+    portability::note_refusals(dataset, datasets, names, lakehouse);
 }
 
 fn abandoned(name: &TableName, reader: &Dataset, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {
@@ -49,10 +46,4 @@ fn not_append_only(name: &TableName, input: &Input, source: Option<&Dataset>, la
             .warning(format!("`{}` is a {what}, so this stream stops as soon as its rows change", name.table))
             .help(help),
     )
-}
-
-fn time_travel(dataset: &Dataset, input: &Input) -> Option<Error> {
-    let travels = dataset.kind == ObjectKind::MaterializedLakeView
-        && matches!(input.source, Source::Table { as_of: Some(_), .. });
-    travels.then(|| Kind::Portability.note("Fabric allows no time travel in a lake view"))
 }

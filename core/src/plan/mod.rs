@@ -14,7 +14,7 @@ pub struct Decision {
     pub reason: String,
 }
 
-const ASKED: &str = "a full refresh was asked for";
+pub const ASKED: &str = "a full refresh was asked for";
 pub const FIRST: &str = "this is its first refresh";
 
 fn decide(refresh: Refresh, reason: impl Into<String>) -> Decision {

@@ -8,12 +8,12 @@ use itertools::Itertools;
 
 use super::Update;
 use crate::bind::Purpose;
-use crate::error::{At, Kind, Result};
+use crate::error::{At, Kind, Result, bail};
 use crate::graph::{self, Dataset, Past, PreparedFlow};
 use crate::location::Location;
 use crate::plan::{self, Decision, Demand};
 use crate::progress::Progress;
-use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh, Status};
+use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh};
 use crate::sql::ast::ObjectKind;
 use crate::table::{DataFile, Transaction, conflict, discard};
 
@@ -40,9 +40,7 @@ impl Update {
             },
         );
         if let Err(error) = &result {
-            (report.status, report.rows_written, report.rows_deleted) = (Status::Failed, 0, 0);
-            report.reason.clone_from(&error.message);
-            report.error = Some([&error.message].into_iter().chain(&error.help).join("\n"));
+            report.fail(error);
         }
         report.duration_ms = self.elapsed_ms().saturating_sub(report.started_ms);
         (self.observer)(Event::DatasetFinished(Box::new(report.clone())));
@@ -92,6 +90,14 @@ impl Update {
     ) -> Result<()> {
         let (base, full) = (self.lakehouse.snapshot(root).await?, matches!(demand, Demand::Full));
         report.version = base.as_ref().map(|base| base.version);
+        let entry = self.lakehouse.entry(&dataset.stored_as(&self.lakehouse.project.settings.name));
+        if !full && entry.is_ok_and(|entry| entry.spark.is_some_and(|spark| spark.progress.is_some())) {
+            bail!(
+                Progress,
+                "Spark has written the rows of `{}`, and only Spark knows how far it has read",
+                dataset.name.table
+            );
+        }
         let past = if full { Past::default() } else { graph::past_of(&self.lakehouse, dataset).await? };
         let mut prepared = graph::prepare(&self.lakehouse, &self.names, dataset, &past, Purpose::Refresh).await?;
         // ALTER TABLE may have given a lake view further properties.

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 pub use explain::explain;
-pub use selection::Selection;
+pub use selection::{Chosen, Selection};
 use tokio::task::JoinSet;
 
 use crate::bind::Names;
@@ -52,7 +52,25 @@ pub async fn run(
     observer: Observer,
     started: DateTime<Utc>,
 ) -> Result<Report> {
-    let project = lakehouse.project.clone();
+    let (graph, chosen, mut report) = resolve(&lakehouse, definitions, selection).await?;
+    if lakehouse.project.diagnostics.has_errors() {
+        return Ok(Report { status: Status::Failed, ..report });
+    }
+    report.inactive =
+        lakehouse.update_catalog(|catalog| register(catalog, &graph, &lakehouse.project.settings)).await?;
+    let update =
+        Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started, verifies: selection.verify });
+    report.datasets = update.schedule(&graph, &chosen.datasets, &chosen.resets).await?;
+    update.finish(report).await
+}
+
+/// What an update is to do, and its blank report.
+pub async fn resolve(
+    lakehouse: &Lakehouse,
+    definitions: Definitions,
+    selection: &Selection,
+) -> Result<(Graph, Chosen, Report)> {
+    let project = &lakehouse.project;
     let mut report = Report::new(&project.settings.name, lakehouse.now);
     if definitions.datasets.is_empty()
         && definitions.left_out.is_empty()
@@ -63,26 +81,27 @@ pub async fn run(
     }
     report.files = if definitions.guessed { definitions.files.clone() } else { Vec::new() };
     // A dataset that an error has kept out cannot be chosen, and that error is the one to show.
-    let chosen = selection.apply(&definitions, &project);
+    let chosen = selection.apply(&definitions, project);
     let chosen = if project.diagnostics.has_errors() || !definitions.left_out.is_empty() {
         chosen.unwrap_or_default()
     } else {
         chosen?
     };
     lakehouse.open_all(graph::tables_used(&definitions, &chosen.datasets, &project.settings.name)).await;
-    let graph = Graph::resolve(&lakehouse, definitions, &chosen.resets).await?;
-    if project.diagnostics.has_errors() {
-        return Ok(Report { status: Status::Failed, ..report });
+    Ok((Graph::resolve(lakehouse, definitions, &chosen.resets).await?, chosen, report))
+}
+
+/// After a local refresh, a dataset's rows are the local ones again.
+pub async fn take_back(lakehouse: &Lakehouse, name: &TableName) -> Result<()> {
+    if lakehouse.entry(name)?.spark.is_none() {
+        return Ok(());
     }
-    report.inactive = lakehouse.update_catalog(|catalog| register(catalog, &graph, &project.settings)).await?;
-    let update =
-        Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started, verifies: selection.verify });
-    report.datasets = update.schedule(&graph, &chosen.datasets, &chosen.resets).await?;
-    update.finish(report).await
+    let forget = |catalog: &mut Catalog| Ok(catalog.tables.get_mut(name).and_then(|entry| entry.spark.take()));
+    lakehouse.update_catalog(forget).await.map(drop)
 }
 
 /// Gives each dataset its entry, and names those that the pipeline has stopped defining.
-fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result<Vec<String>> {
+pub fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result<Vec<String>> {
     let mut active = HashSet::new();
     for (dataset, _) in graph.datasets.values().filter(|(dataset, _)| dataset.kind != ObjectKind::TemporaryView) {
         let (Some(body), name) = (dataset.body.clone(), dataset.stored_as(&settings.name)) else { continue };
@@ -98,6 +117,7 @@ fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result
             }),
             owner: Some(settings.name.clone()),
             private: dataset.private,
+            spark: old.and_then(|old| old.spark.clone()),
             ..Entry::new(dataset.kind)
         };
         catalog.add_schema(&name.schema);
@@ -116,7 +136,7 @@ impl Update {
         Self { started: lakehouse.project.host.now(), lakehouse, names: Names::default(), observer, verifies: false }
     }
 
-    fn elapsed_ms(&self) -> u64 {
+    pub fn elapsed_ms(&self) -> u64 {
         (self.lakehouse.project.host.now() - self.started).num_milliseconds().max(0) as u64
     }
 
@@ -147,6 +167,10 @@ impl Update {
                 let Some(done) = running.join_next().await else { break };
                 let (name, report): (TableName, DatasetReport) =
                     done.map_err(|error| Kind::Engine.error(error.to_string()))?;
+                if report.status == Status::Completed {
+                    let stored = graph.names.stored_as.get(&name).unwrap_or(&name);
+                    take_back(&self.lakehouse, stored).await?;
+                }
                 over.insert(name.clone(), (report.status == Status::Failed).then(|| name.clone()));
                 reports.insert(name, report);
                 continue;

@@ -27,10 +27,6 @@ pub struct Chosen {
     pub resets: HashSet<TableName>,
 }
 
-fn is_shielded(dataset: &Dataset) -> bool {
-    dataset.spec.properties.iter().any(|(key, value)| same(key, "pipelines.reset.allowed") && value == "false")
-}
-
 impl Selection {
     /// As far as its name tells, for the time before the datasets are defined.
     pub fn resets(&self, name: &TableName, default: &SchemaName) -> bool {
@@ -46,7 +42,7 @@ impl Selection {
         let mut resets = HashSet::new();
         for name in &self.full_refresh {
             let dataset = find(name, definitions, project)?;
-            if is_shielded(dataset) {
+            if dataset.is_shielded() {
                 let error = Kind::Invalid
                     .error(format!("`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"));
                 return Err(error.at(&dataset.place));
@@ -54,7 +50,7 @@ impl Selection {
             resets.insert(dataset.name.clone());
         }
         for dataset in with_rows().filter(|_| self.full_refresh_all) {
-            if is_shielded(dataset) {
+            if dataset.is_shielded() {
                 let note = format!("{} keeps its rows, because it has `pipelines.reset.allowed = false`", dataset.name);
                 project.diagnostics.push(Kind::Progress.note(note));
             } else {

@@ -17,7 +17,8 @@ use crate::sql::dialect::Dialect;
 
 pub type Conf = BTreeMap<String, String>;
 
-const FILES: [&str; 4] = ["pipeline.yml", "pipeline.yaml", "spark-pipeline.yml", "spark-pipeline.yaml"];
+pub const SPARK_SPEC: &str = "spark-pipeline.yml";
+const FILES: [&str; 4] = ["pipeline.yml", "pipeline.yaml", SPARK_SPEC, "spark-pipeline.yaml"];
 const KEYS: [&str; 9] =
     ["name", "catalog", "schema", "database", "target", "storage", "libraries", "configuration", "paths"];
 /// Keys that configure a vendor's platform and mean nothing here.

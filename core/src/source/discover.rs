@@ -4,6 +4,7 @@ use globset::GlobBuilder;
 
 use crate::error::{Kind, Result, bail};
 use crate::location::Location;
+use crate::settings::SPARK_SPEC;
 
 const EXTENSIONS: [&str; 3] = ["sql", "ipynb", "py"];
 const NOT_CODE: [&str; 7] = ["volumes", "Files", "node_modules", "venv", "__pycache__", "_catalog", "_delta_log"];
@@ -46,6 +47,13 @@ async fn matching(project: &Location, storage: &Location, pattern: &str) -> Resu
     let mut paths = Vec::new();
     while let Some(folder) = folders.pop() {
         let listing = project.store.list_with_delimiter(Some(&project.join(&folder)?.path)).await?;
+        // An export is a project of its own.
+        if folder != start
+            && listing.objects.iter().any(|file| file.location.filename() == Some(SPARK_SPEC))
+            && pattern == "**"
+        {
+            continue;
+        }
         for name in
             listing.common_prefixes.iter().filter(|path| **path != storage.path).filter_map(|path| path.filename())
         {

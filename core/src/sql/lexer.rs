@@ -69,6 +69,11 @@ pub fn normalize(span: &Span) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+/// The string token for a value. `${` is kept from being taken for a parameter.
+pub fn escape(value: &str) -> String {
+    format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace("${", r"$\{"))
+}
+
 /// The value of a string token.
 pub fn unescape(token: &str) -> String {
     if token.starts_with(['r', 'R']) {

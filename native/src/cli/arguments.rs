@@ -40,7 +40,17 @@ pub enum Command {
         python: bool,
     },
     /// Resolves the graph, reports every error, and writes nothing
-    Validate,
+    Validate {
+        /// Also lists what this platform would refuse or treat differently
+        #[arg(long)]
+        target: Option<Target>,
+    },
+    /// Writes the pipeline as a project for another engine
+    Export {
+        #[arg(long)]
+        to: Engine,
+        dir: PathBuf,
+    },
     /// Updates the project's datasets and the catalog's lake views
     Run(Run),
     /// Runs SQL statements, or opens a prompt
@@ -117,6 +127,23 @@ pub struct Run {
     /// Also computes each view anew, and fails if its stored rows differ
     #[arg(long)]
     pub verify: bool,
+    /// Runs the update on a Spark cluster, through Spark Connect
+    #[arg(long, value_name = "sc://HOST:PORT", value_parser = address, conflicts_with_all = ["verify", "continuous"])]
+    pub remote: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Target {
+    Databricks,
+    Fabric,
+    /// By way of `export`
+    Spark,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    /// Apache Spark's Declarative Pipelines, with Delta Lake
+    Spark,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -140,6 +167,10 @@ fn statements(text: &str) -> Result<String, &'static str> {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned())).ok_or("write it as key=value")
+}
+
+fn address(text: &str) -> Result<String, &'static str> {
+    if text.starts_with("sc://") { Ok(text.to_owned()) } else { Err("write it as sc://HOST:PORT") }
 }
 
 fn time(text: &str) -> Result<String, String> {

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; progress and diagnostics go to standard error.
 
 mod arguments;
+mod export;
 mod graph;
 mod init;
 mod output;
@@ -10,13 +11,14 @@ mod schedule;
 mod sql;
 mod terminal;
 mod test;
+mod validate;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Engine};
 use clap::{CommandFactory, Parser};
 use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::workspace::{Options, Workspace};
@@ -80,7 +82,8 @@ fn bundle_settings() -> impl Iterator<Item = (String, String)> {
 async fn dispatch(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Init { dir, example, python } => init::init(context, &dir, &example, python).await,
-        Command::Validate => validate(context).await,
+        Command::Validate { target } => validate::validate(context, target).await,
+        Command::Export { to: Engine::Spark, dir } => export::export(context, &dir).await,
         Command::Run(arguments) => run::run(context, arguments).await,
         Command::Sql { statements, format } => sql::sql(context, statements, format).await,
         Command::Exec { file, cells, set, format } => sql::exec(context, &file, cells.as_deref(), set, format).await,
@@ -101,27 +104,6 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Destroy { yes } => destroy(context, yes).await,
         Command::Graph { format } => terminal::print(&graph::draw(&context.open().await?.validate().await?, format)),
     }
-}
-
-async fn validate(context: &Context) -> Result<()> {
-    let lineage = context.open().await?.validate().await?;
-    context.terminal.flush();
-    let datasets: Vec<_> = lineage.nodes.iter().filter(|node| node.kind != "table" && node.kind != "files").collect();
-    if context.terminal.has_shown_errors() {
-        return Ok(());
-    }
-    if datasets.is_empty() {
-        return Err(lakeloom_core::refresh::nothing_defined());
-    }
-    let rows = datasets
-        .iter()
-        .map(|node| vec![node.name.clone(), node.kind.replace('_', " "), count(node.columns.len() as u64, "column")]);
-    let sources = if lineage.files.is_empty() { "the catalog".to_owned() } else { lineage.files.join(", ") };
-    terminal::print(&format!(
-        "{}\nNo errors in {}, from {sources}\n",
-        terminal::columns(rows),
-        count(datasets.len() as u64, "dataset")
-    ))
 }
 
 async fn destroy(context: &Context, confirmed: bool) -> Result<()> {

@@ -11,25 +11,36 @@ use serde_json::json;
 use super::arguments::Run;
 use super::schedule::Schedule;
 use super::{Context, init, terminal};
+use crate::python::Subprocess;
 
 pub async fn run(context: &Context, arguments: Run) -> Result<()> {
     let schedule = Schedule::of(&arguments, context).await?;
-    let Run { refresh, full_refresh, full_refresh_all, json, verify, .. } = arguments;
+    let Run { refresh, full_refresh, full_refresh_all, json, verify, remote, .. } = arguments;
     let selection = Selection { refresh, full_refresh, full_refresh_all, verify };
     if let Some(schedule) = schedule {
-        return run_on(schedule, context, selection, json).await;
+        return run_on(schedule, context, selection, remote.as_deref(), json).await;
     }
-    let report = context.terminal.diagnostics.check(update(context, &selection).await);
+    let report = context.terminal.diagnostics.check(update(context, &selection, remote.as_deref()).await);
     show(context, report.as_ref(), &context.terminal.diagnostics.take(), json)
 }
 
-async fn update(context: &Context, selection: &Selection) -> Result<Report> {
+async fn update(context: &Context, selection: &Selection, remote: Option<&str>) -> Result<Report> {
     init::set_up(context).await?;
-    context.open().await?.run(selection).await
+    let workspace = context.open().await?;
+    match remote {
+        Some(address) => workspace.run_on_spark(selection, &Subprocess::spark_client(address, context.repeats)?).await,
+        None => workspace.run(selection).await,
+    }
 }
 
 /// Ctrl-C lets the update under way finish. A failed one is tried again, and a continuous run shows its failure once.
-async fn run_on(mut schedule: Schedule, context: &Context, mut selection: Selection, json: bool) -> Result<()> {
+async fn run_on(
+    mut schedule: Schedule,
+    context: &Context,
+    mut selection: Selection,
+    remote: Option<&str>,
+    json: bool,
+) -> Result<()> {
     let mut interrupted = tokio::spawn(tokio::signal::ctrl_c());
     let mut last_round: Option<Vec<Diagnostic>> = None;
     let mut waits = matches!(schedule, Schedule::Cron(_));
@@ -44,7 +55,7 @@ async fn run_on(mut schedule: Schedule, context: &Context, mut selection: Select
                 due = schedule.wait() => due?,
             }
         }
-        let report = context.terminal.diagnostics.check(update(context, &selection).await);
+        let report = context.terminal.diagnostics.check(update(context, &selection, remote).await);
         let diagnostics = context.terminal.diagnostics.take();
         let is_among = |others: &[Diagnostic], it: &Diagnostic| others.iter().any(|other| other.message == it.message);
         let says_something_new = last_round.filter(|_| context.options.continuous).is_none_or(|last| {

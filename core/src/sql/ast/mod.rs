@@ -4,11 +4,13 @@ mod definition;
 mod expr;
 mod query;
 mod statement;
+mod walk;
 
 pub use definition::*;
 pub use expr::*;
 pub use query::*;
 pub use statement::*;
+pub use walk::Node;
 
 use crate::error::{At, Result};
 use crate::name::{SchemaName, TableName};

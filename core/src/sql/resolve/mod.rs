@@ -25,6 +25,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, NaiveDate, Utc};
 use datafusion::common::tree_node::TreeNodeRecursion;
 pub use generated::Cell;
+pub use generator::is_generator;
 pub use merge::{Change, Rewrite};
 use scope::Scope;
 pub use stream::{Operator, Slot, Stateful, Watermark};

@@ -1,0 +1,225 @@
+//! Files as inputs. Spark detects nothing, so it is told all that was found out here: see spark/reading.py.
+
+use std::sync::Arc;
+
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use futures::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+
+use super::text::{enclosed, python};
+use super::{Translator, tables};
+use crate::error::Result;
+use crate::files::{self, Form, Format, InputFile, Layout, Malformed, Options, Records, Selector};
+use crate::name::repeated;
+use crate::sql::types;
+use crate::table::ColumnMeta;
+
+const FILES_AT_ONCE: usize = 16;
+
+type Arguments = Map<String, Value>;
+
+impl Translator<'_> {
+    /// A Python expression that reads the files, and their URL.
+    pub(super) async fn files(
+        &mut self,
+        path: &str,
+        layout: &Layout,
+        is_stream: bool,
+        metadata: bool,
+    ) -> Result<(String, String)> {
+        let (options, selector) = (&layout.options, Selector::of(self.lakehouse, path).await?);
+        let (folder, files) =
+            (self.lakehouse.locate(selector.folder)?, files::list(self.lakehouse, path, options).await?);
+        self.check_options(options, is_stream);
+        if let Some(glob) = selector.glob {
+            let strict = Options { strict_globs: true, ..(**options).clone() };
+            let narrow = format!("{}{}", selector.folder, glob.replace("**", "*"));
+            if files::list(self.lakehouse, &narrow, &strict).await?.len() < files.len() {
+                self.refuse(
+                    &options.place,
+                    "there, `*` does not reach into folders",
+                    "name the folder, and the files with `pathGlobFilter`",
+                );
+            }
+        }
+        let forms = stream::iter(files.iter().filter(|_| options.format != Format::Parquet))
+            .map(|file| async move { Form::of(file, options).await.map(|form| (file, form)) });
+        let forms: Vec<_> = forms.buffered(FILES_AT_ONCE).try_collect().await?;
+        self.check_bytes(&forms, options);
+
+        let typed = |columns: Vec<&ColumnMeta>| {
+            Arguments::from_iter(columns.iter().map(|it| (it.name.clone(), json!(types::ddl(&it.ty)))))
+        };
+        let bound = |micros: i64| (![i64::MIN, i64::MAX].contains(&micros)).then_some(micros);
+        let (format, own) = match options.format {
+            Format::Csv => ("csv", self.csv(&forms, layout)),
+            Format::Json => ("json", self.json(&forms, layout)),
+            Format::Text => ("text", json!({"options": given(json!({"wholetext": options.whole_text}))})),
+            Format::Parquet => ("parquet", json!({})),
+        };
+        let mut arguments = given(json!({
+            "shown": selector.folder.trim_end_matches('/'),
+            "file": selector.file.as_ref().and_then(|file| file.location.filename()),
+            "glob": selector.glob,
+            "names": options.name_pattern,
+            "modified_from": bound(options.modified.start),
+            "modified_before": bound(options.modified.end),
+            "format": format,
+            "columns": typed(layout.data_columns().collect()),
+            "partitions": typed(layout.partitions.iter().collect()),
+            "patterns": given(json!({"date": options.date_format, "timestamp": options.timestamp_format})),
+            "rescued": options.rescued_column,
+            "mode": options.malformed.map(|mode| match mode {
+                Malformed::Fail => "FAILFAST",
+                Malformed::Keep => "PERMISSIVE",
+                Malformed::Drop => "DROPMALFORMED",
+            }),
+            "metadata": metadata,
+        }));
+        arguments.extend(given(own));
+        if is_stream && options.schema.is_none() {
+            let difference = format!(
+                "on Spark, the columns of {path} are those of the last export, and `--remote` exports each time"
+            );
+            self.note(&options.place, difference);
+        }
+        let arguments = arguments.iter().map(|(name, value)| format!("{name}={}", python(value, 8)));
+        let call = enclosed("Files(", [self.place(&folder)].into_iter().chain(arguments), ")", 4);
+        let url = format!("{}/{}", tables::url(&folder), &path[selector.folder.len()..]);
+        Ok((format!("{call}.read(spark.{})", if is_stream { "readStream" } else { "read" }), url))
+    }
+
+    fn check_options(&mut self, options: &Options, is_stream: bool) {
+        let lacking = [
+            (is_stream && options.allow_overwrites, "`allowOverwrites`"),
+            (is_stream && !options.include_existing, "`includeExistingFiles = false`"),
+            (options.corrupt_column.is_some(), "a column for corrupt records"),
+            (options.dialect.zone != self.dialect.zone, "a `timeZone` of their own"),
+        ];
+        for (_, what) in lacking.iter().filter(|(is_used, _)| *is_used) {
+            self.refuse(&options.place, format!("files cannot be read there with {what}"), "");
+        }
+    }
+
+    fn check_bytes(&mut self, forms: &[(&InputFile, Form)], options: &Options) {
+        if let Some((file, _)) = forms.iter().find(|(file, form)| form.is_packed != file.name.ends_with(".gz")) {
+            self.refuse(
+                &options.place,
+                format!("it tells gzip by `.gz`, which does not fit {}", file.shown),
+                "rename the file",
+            );
+        }
+        if let Some((file, form)) =
+            forms.iter().find(|(_, form)| options.format != Format::Csv && form.encoding != UTF_8)
+        {
+            self.refuse(&options.place, format!("{} is {} text", file.shown, form.encoding.name()), "save it as UTF-8");
+        }
+    }
+
+    /// What all files agree on. Those with `None` do not mind.
+    fn shared<T: PartialEq>(
+        &mut self,
+        what: &str,
+        values: Vec<(&InputFile, Option<T>)>,
+        options: &Options,
+    ) -> Option<T> {
+        let mut values = values.into_iter().filter_map(|(file, value)| Some((file, value?)));
+        let (first, value) = values.next()?;
+        if let Some((other, _)) = values.find(|(_, other)| *other != value) {
+            let reason =
+                format!("it reads all files alike, and {} and {} differ in their {what}", first.shown, other.shown);
+            self.refuse(&options.place, reason, "put each kind in a folder of its own, with a flow for each");
+        }
+        Some(value)
+    }
+
+    fn csv(&mut self, forms: &[(&InputFile, Form)], layout: &Layout) -> Value {
+        let options = &layout.options;
+        let (mut separators, mut escapes, mut has_headers, mut encodings) = (vec![], vec![], vec![], vec![]);
+        let mut headers = IndexMap::<_, Vec<_>>::new();
+        for (file, form) in forms {
+            let Records::Csv { shape, has_preamble, doubles_quotes } = &form.records else { continue };
+            if *has_preamble {
+                let reason = format!("it cannot skip the rows at the top of {}", file.shown);
+                self.refuse(&options.place, reason, "remove them from the file");
+            }
+            separators.push((*file, (shape.names.len() > 1).then_some(shape.separator)));
+            escapes.push((*file, shape.escape.or(options.quote.filter(|_| *doubles_quotes))));
+            has_headers.push((*file, Some(shape.header.is_some())));
+            encodings.push((*file, Some(form.encoding)));
+            headers.entry((shape.header.clone(), shape.names.clone())).or_default().push(&file.name);
+        }
+        let has_header = self.shared("header", has_headers, options).or(options.header).unwrap_or(true);
+        if headers.is_empty() {
+            let names = layout.data_columns().map(|column| column.name.clone()).collect_vec();
+            headers.insert((has_header.then(|| names.clone()), names), Vec::new());
+        }
+        let encoding = self.shared("encoding", encodings, options).or(options.encoding).filter(|it| *it != UTF_8);
+        if encoding.is_some() {
+            self.conf.insert("spark.sql.legacy.javaCharsets".into(), "true".into());
+        }
+        let has_mark = |encoding: &_| options.encoding.is_none() && [UTF_16LE, UTF_16BE].contains(encoding);
+        let character = |byte: u8| char::from(byte).to_string();
+        let separator = self.shared("separator", separators, options).map(character);
+        let escape = self.shared("way of escaping quotes", escapes, options).or(options.quote);
+
+        // Spark can check one header in every file. With several, each file is listed under its own.
+        let is_checkable =
+            |cells: &Vec<String>| repeated(cells).is_none() && cells.iter().all(|cell| !cell.trim().is_empty());
+        let is_uniform = headers.len() == 1 && headers.keys().all(|(cells, _)| cells.as_ref().is_none_or(is_checkable));
+        if !is_uniform && options.malformed.is_some_and(|mode| mode != Malformed::Keep) {
+            self.refuse(&options.place, "this `mode` works there only if all files have the same header", "");
+        }
+        let trimmed = |cell: &String| {
+            let cell = if options.trim_start { cell.trim_start() } else { cell };
+            if options.trim_end { cell.trim_end() } else { cell }.to_owned()
+        };
+        let headers = headers.iter().map(|((cells, names), files)| {
+            let cells = cells.as_ref().map(|cells| cells.iter().map(trimmed).collect_vec());
+            given(json!({
+                "names": names,
+                "cells": cells.filter(|cells| is_uniform && cells != names),
+                "files": (!is_uniform).then_some(files),
+            }))
+        });
+        json!({"headers": headers.collect_vec(), "options": given(json!({
+            "header": has_header,
+            "sep": options.separator.clone().or(separator).filter(|separator| separator != ","),
+            "quote": Some(character(options.quote.unwrap_or(0))).filter(|quote| quote != "\""),
+            "escape": escape.map(character),
+            "comment": options.comment.map(character),
+            "encoding": encoding.map(|it| if has_mark(&it) { "UTF-16" } else { it.name() }),
+            "nullValue": Some(&options.null_value).filter(|text| !text.is_empty()),
+            "ignoreLeadingWhiteSpace": options.trim_start,
+            "ignoreTrailingWhiteSpace": options.trim_end,
+        }))})
+    }
+
+    fn json(&mut self, forms: &[(&InputFile, Form)], layout: &Layout) -> Value {
+        let options: &Arc<Options> = &layout.options;
+        if let Some((file, _)) = forms.iter().find(|(_, form)| matches!(form.records, Records::Sequence)) {
+            let reason = format!("it would read only the first of the objects in {}", file.shown);
+            self.refuse(&options.place, reason, "put each object on one line, or all in an array");
+        }
+        let spans_lines = forms.iter().map(|(file, form)| match form.records {
+            Records::Document { is_one_line } => (*file, (!is_one_line).then_some(true)),
+            _ => (*file, Some(false)),
+        });
+        if let Some(nested) = layout.data_columns().find(|column| column.ty.is_nested()) {
+            let difference =
+                format!("on Spark, what does not fit inside `{}` becomes NULL, and is not rescued", nested.name);
+            self.note(&options.place, difference);
+        }
+        let is_whole = self.shared("use of lines", spans_lines.collect(), options).unwrap_or(options.multi_line);
+        json!({"options": given(json!({"wholetext": is_whole}))})
+    }
+}
+
+/// An object's members without those that say nothing.
+fn given(object: Value) -> Arguments {
+    let Value::Object(mut members) = object else { return Arguments::new() };
+    members.retain(|_, value| ![Value::Null, json!(false), json!({})].contains(value));
+    members
+}

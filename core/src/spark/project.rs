@@ -1,0 +1,159 @@
+//! Puts the translated datasets into the files of a project.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::tables::{self, Role, Table, schema_name};
+use super::text::{comments_above, enclosed, string};
+use super::{Translator, rules};
+use crate::error::Result;
+use crate::graph::Dataset;
+use crate::name::quote;
+use crate::settings::SPARK_SPEC;
+use crate::sql::dialect::{ANSI, TIME_ZONE};
+
+/// In the first line of every file.
+pub const GENERATED: &str = "Written by `lakeloom export`, which replaces this file when it runs again.";
+
+const README: &str = include_str!("../../../spark/README.md");
+const READING: &str = include_str!("../../../spark/reading.py");
+const REGISTERING: &str = include_str!("../../../spark/registering.py");
+
+const ROOTS: &str = r#"
+sys.path.insert(0, str(Path(__file__).parent / "support"))
+
+LAKEHOUSE = spark.conf.get("lakeloom.lakehouse")
+PROJECT = spark.conf.get("lakeloom.project")
+"#;
+
+impl Translator<'_> {
+    pub(super) fn project(&self) -> Result<BTreeMap<String, String>> {
+        let mut files = self.scripts();
+        files.extend(self.summary().map(|text| ("expectations.sql".into(), text)));
+        files.extend(self.sources().map(|text| ("sources.py".into(), text)));
+        let libraries = ["tables.py".to_owned()].into_iter().chain(files.keys().cloned()).collect_vec();
+        files.extend([
+            (SPARK_SPEC.into(), self.spec(&libraries)?),
+            ("tables.py".into(), self.tables()?),
+            ("support/registering.py".into(), REGISTERING.into()),
+            ("README.md".into(), README.into()),
+        ]);
+        files.extend(self.reads_files().then(|| ("support/reading.py".into(), READING.into())));
+        for (path, text) in &mut files {
+            *text = match path.rsplit('.').next() {
+                Some("sql") => format!("-- {GENERATED}\n\n{text}"),
+                Some("md") => format!("<!-- {GENERATED} -->\n\n{text}"),
+                _ => format!("# {GENERATED}\n\n{text}"),
+            };
+        }
+        Ok(files)
+    }
+
+    /// One for each source file, with its datasets in their order.
+    fn scripts(&self) -> BTreeMap<String, String> {
+        let datasets = self.graph.datasets.values().map(|(dataset, _)| &**dataset);
+        let in_order = datasets.sorted_by_key(|it| (it.place.document().title(), it.place.origin().start));
+        let mut scripts = BTreeMap::<_, (Option<String>, String)>::new();
+        for dataset in in_order {
+            let (current, text) = scripts.entry(script_of(dataset)).or_default();
+            let schema = schema_name(&dataset.name.schema, self.lakehouse);
+            if current.replace(schema.clone()).as_ref() != Some(&schema) {
+                *text += &format!("USE SCHEMA {};\n\n", quote(&schema));
+            }
+            *text += &comments_above(&dataset.place, "");
+            *text += &self.done[&dataset.name].statements.iter().map(|statement| format!("{statement};\n\n")).join("");
+        }
+        scripts.into_iter().map(|(path, (_, text))| (path, text.trim_end().to_owned() + "\n")).collect()
+    }
+
+    /// The view with the counts of every rule.
+    fn summary(&self) -> Option<String> {
+        let counts = self
+            .graph
+            .datasets
+            .values()
+            .filter_map(|(dataset, _)| Some(rules::summary(dataset, self.done[&dataset.name].checks()?)));
+        let (counts, settings) = (counts.collect_vec().join("\nUNION ALL\n"), &self.lakehouse.project.settings);
+        let pipeline = settings.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name = format!("{}.{}", quote(&settings.schema.schema), quote(&format!("{pipeline}__expectations")));
+        let comment = "-- A streaming table's counts are of all its rows so far, and a view's of its last update.";
+        (!counts.is_empty()).then(|| format!("{comment}\nCREATE VIEW {name}\nAS {counts};\n"))
+    }
+
+    fn reads_files(&self) -> bool {
+        self.sources.keys().any(|reader| reader.starts_with("Files("))
+    }
+
+    fn sources(&self) -> Option<String> {
+        let views = self
+            .sources
+            .iter()
+            .map(|(reader, name)| format!("\n\n@dp.temporary_view\ndef {name}():\n    return {reader}\n"));
+        let import = if self.reads_files() { "\nfrom reading import Files\n" } else { "" };
+        let head = "\"\"\"What the pipeline reads from outside.\"\"\"\n\nimport sys\nfrom pathlib import Path\n\nfrom pyspark import pipelines as dp";
+        (!self.sources.is_empty()).then(|| format!("{head}\n{ROOTS}{import}{}", views.format("")))
+    }
+
+    fn tables(&self) -> Result<String> {
+        let entry = |table: &Table| {
+            let (name, place) = (string(&table.full_name()), self.place(&self.lakehouse.storage.join(&table.folder)?));
+            let definition = match table.role {
+                Role::Once => "\"USING delta\", \"SELECT true AS once\"".to_owned(),
+                _ => string(&table.definition()),
+            };
+            Ok(enclosed("Table(", [name, place, definition], ")", 4))
+        };
+        let tables = self.done.values().flat_map(|dataset| &dataset.tables).map(entry).collect::<Result<Vec<_>>>()?;
+        let schemas =
+            self.graph.datasets.keys().map(|name| &name.schema).chain([&self.lakehouse.project.settings.schema]);
+        let schemas = schemas.map(|schema| string(&schema_name(schema, self.lakehouse))).unique();
+        let head = "\"\"\"Where the pipeline's tables are.\"\"\"\n\nimport sys\nfrom pathlib import Path";
+        Ok(format!(
+            "{head}\n{ROOTS}\nfrom registering import Table, register\n\nSCHEMAS = {}\nTABLES = {}\n\nregister(spark, SCHEMAS, TABLES)\n",
+            enclosed("[", schemas, "]", 0),
+            enclosed("[", tables, "]", 0)
+        ))
+    }
+
+    /// It names no `database`, which would have to exist before the pipeline could make it.
+    fn spec(&self, libraries: &[String]) -> Result<String> {
+        let (project, lakehouse) = (&self.lakehouse.project, tables::url(&self.lakehouse.storage));
+        let fixed = [
+            ("lakeloom.lakehouse", lakehouse.clone()),
+            ("lakeloom.project", tables::url(&project.folder)),
+            (ANSI, self.dialect.ansi.to_string()),
+            (TIME_ZONE, self.dialect.zone.to_string()),
+            ("spark.sql.sources.default", "delta".into()),
+        ];
+        // A broken rule would only be broken again. Other settings than these may hold credentials.
+        let mut conf = BTreeMap::from([("spark.sql.pipelines.maxFlowRetryAttempts", "0")]);
+        let tuning = project
+            .settings
+            .conf
+            .iter()
+            .filter(|(key, _)| key.starts_with("spark.sql.") && !key.starts_with("spark.sql.catalog"));
+        conf.extend(tuning.chain(&self.conf).map(|(key, value)| (&**key, &**value)));
+        conf.extend(fixed.iter().map(|(key, value)| (*key, &**value)));
+        Ok(format!(
+            "name: {}\nstorage: {}\nconfiguration:\n{}libraries:\n{}",
+            string(&project.settings.name),
+            string(&format!("{lakehouse}/{}", tables::FOLDER)),
+            conf.iter().map(|(key, value)| format!("  {}: {}\n", string(key), string(value))).join(""),
+            libraries.iter().map(|path| format!("  - glob: {{include: {}}}\n", string(path))).join("")
+        ))
+    }
+}
+
+fn script_of(dataset: &Dataset) -> String {
+    let source = match dataset.body {
+        Some(_) => dataset.place.document().path.trim_start_matches("transformations/").to_owned(),
+        None => format!("{}.sql", dataset.name.schema.schema),
+    };
+    let stem = source.rsplit_once('.').map_or(&*source, |(stem, _)| stem);
+    // Spark would take some characters for a glob, and a path must stay inside the project.
+    format!(
+        "transformations/{}.sql",
+        stem.replace(|c: char| !c.is_alphanumeric() && !"/-".contains(c), "_").trim_start_matches('/')
+    )
+}

@@ -1,0 +1,46 @@
+//! `export`, which replaces only what an earlier export has written.
+
+use std::fs;
+use std::path::Path;
+
+use lakeloom_core::error::{Kind, Result, count};
+use lakeloom_core::settings::SPARK_SPEC;
+use lakeloom_core::spark::GENERATED;
+use walkdir::WalkDir;
+
+use super::{Context, terminal};
+use crate::embedded;
+use crate::machine::io_error;
+
+pub async fn export(context: &Context, dir: &Path) -> Result<()> {
+    let (lineage, files) = context.open().await?.export().await?;
+    context.terminal.flush();
+    if context.terminal.has_shown_errors() {
+        context.terminal.say("Nothing was written.");
+        return Ok(());
+    }
+    if lineage.nodes.is_empty() {
+        return Err(lakeloom_core::refresh::nothing_defined());
+    }
+    let folder = context.folder.join(dir);
+    let is_ours = |path: &Path| {
+        fs::read_to_string(path).is_ok_and(|text| text.lines().next().is_some_and(|line| line.contains(GENERATED)))
+    };
+    let is_new = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
+    let mut paths = files.keys().map(|path| folder.join(path));
+    if !is_new && (!is_ours(&folder.join(SPARK_SPEC)) || paths.any(|path| path.exists() && !is_ours(&path))) {
+        let error = Kind::Duplicate.error(format!("{} has files that no export has written", dir.display()));
+        return Err(error.help("name a new folder"));
+    }
+    for stale in WalkDir::new(&folder).into_iter().flatten().filter(|entry| is_ours(entry.path())) {
+        fs::remove_file(stale.path()).map_err(io_error)?;
+    }
+    for (path, text) in &files {
+        embedded::write(&folder.join(path), text.as_bytes()).map_err(io_error)?;
+    }
+    terminal::print(&format!(
+        "Wrote {} to {}. Its README.md says how to run it.\n",
+        count(files.len() as u64, "file"),
+        dir.display()
+    ))
+}

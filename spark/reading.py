@@ -1,0 +1,216 @@
+"""Reads files as `read_files` and Auto Loader do, with Spark's own readers.
+
+Those take a CSV file's columns by position, and turn a value that does not fit into NULL without a word. So the files
+are read as text here, and then matched by name and typed.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+#: How many values beyond its header a CSV row can have rescued.
+SURPLUS = 32
+
+
+class Parsed(NamedTuple):
+    rows: DataFrame
+    #: Each column's value.
+    values: dict[str, Column]
+    #: A JSON object of all that has found no column, or does not fit its own.
+    leftovers: Column
+    #: Whether that would be lost without a column to rescue it into.
+    loses_values: Column
+    #: Whether the row as a whole has the wrong form.
+    is_malformed: Column
+
+
+class Files(NamedTuple):
+    folder: str
+    #: The folder as the pipeline spells it, which is how `_metadata` gives it.
+    shown: str
+    format: str
+    columns: Mapping[str, str]
+    file: str = ""
+    glob: str = ""
+    #: A glob for the files' own names.
+    names: str | None = None
+    #: In microseconds.
+    modified_from: int | None = None
+    modified_before: int | None = None
+    #: The columns that `key=value` folders give.
+    partitions: Mapping[str, str] = {}
+    #: How values of the types `date` and `timestamp` are written.
+    patterns: Mapping[str, str] = {}
+    rescued: str | None = None
+    mode: str | None = None
+    metadata: bool = False
+    #: Of CSV files: their columns' `names`, the `cells` that spell those, and which `files` have them unless all do.
+    headers: Sequence[Mapping[str, list[str]]] = ()
+    options: Mapping[str, Any] = {}
+
+    def read(self, reader: Any) -> DataFrame:
+        # A stream would pass over a file that is a week older than the newest.
+        reader = reader.options(**self.options, recursiveFileLookup=True, maxFileAge="36500d")
+        if self.names:
+            reader = reader.option("pathGlobFilter", self.names)
+        parsed = {"csv": self._csv, "json": self._json}.get(self.format, self._typed)(reader)
+        columns = [value.alias(name) for name, value in parsed.values.items()]
+        columns += [self._partition(name).cast(kind).alias(name) for name, kind in self.partitions.items()]
+        if self.rescued:
+            path = F.substring(F.to_json(F.struct(self._path().alias("_file_path"))), 2, 1 << 20)
+            rescued = F.concat(F.regexp_replace(parsed.leftovers, r"\}$", ","), path)
+            columns.append(F.when(parsed.leftovers != "{}", rescued).alias(self.rescued))
+        if self.metadata:
+            metadata = F.col("_metadata").withField("file_path", self._path())
+            columns.append(metadata.withField("file_name", F.substring_index(self._name(), "/", -1)).alias("_metadata"))
+        return parsed.rows.where(self._keeps(parsed)).select(*columns)
+
+    def _load(self, reader: Any, format: str, schema: Mapping[str, str]) -> DataFrame:
+        def literal(text: str) -> str:
+            return re.sub(r"[][{}*?\\,]", r"\\\g<0>", text)
+
+        # A stream takes a single file only as a glob.
+        path = f"{literal(self.folder)}/{'{' + literal(self.file) + '}' if self.file else self.glob}"
+        rows = reader.load(path, format=format, schema=_ddl(schema)).select("*", "_metadata")
+        modified = F.unix_micros("_metadata.file_modification_time")
+        if self.modified_from is not None:
+            rows = rows.where(modified >= self.modified_from)
+        return rows if self.modified_before is None else rows.where(modified < self.modified_before)
+
+    def _name(self) -> Column:
+        """The file's path below the folder."""
+        folder = urlsplit(self.folder.replace("#", "%23").replace("?", "%3F")).path
+        start = F.lit(folder.replace("%23", "#").replace("%3F", "?").rstrip("/") + "/")
+        path = F.url_decode(F.replace("_metadata.file_path", F.lit("+"), F.lit("%2B")))
+        return F.substr(path, F.position(start, path) + F.length(start))
+
+    def _path(self) -> Column:
+        return F.concat(F.lit(self.shown and f"{self.shown}/"), self._name())
+
+    def _partition(self, name: str) -> Column:
+        value = F.regexp_extract(self._name(), f"(?i)(?:^|/){re.escape(name)}=([^/]*)/", 1)
+        decoded = F.url_decode(F.replace(value, F.lit("+"), F.lit("%2B")))
+        return F.when(~value.isin("", "__HIVE_DEFAULT_PARTITION__"), decoded)
+
+    def _keeps(self, parsed: Parsed) -> Column:
+        loses_values = parsed.loses_values & F.lit(not self.rescued)
+        if self.mode == "PERMISSIVE":
+            return F.lit(True)
+        if self.mode == "DROPMALFORMED":
+            return ~(loses_values | parsed.is_malformed)
+        is_wrong = loses_values | parsed.is_malformed if self.mode == "FAILFAST" else loses_values
+        message = F.concat(self._path(), F.lit(" has a row that does not fit its schema: "), parsed.leftovers)
+        return F.when(is_wrong, F.raise_error(message)).otherwise(True)
+
+    def _convert(self, text: Column, kind: str) -> Column:
+        if kind in self.patterns:
+            return F.try_to_timestamp(F.trim(text), F.lit(self.patterns[kind])).cast(kind)
+        return F.from_json(text, kind) if kind.endswith(">") else text.try_cast(kind)
+
+    def _typed(self, reader: Any) -> Parsed:
+        """Parquet and text files say themselves what they hold."""
+        values = {name: _column(name) for name in self.columns}
+        return Parsed(self._load(reader, self.format, self.columns), values, F.lit("{}"), F.lit(False), F.lit(False))
+
+    def _csv(self, reader: Any) -> Parsed:
+        first, width = self.headers[0], max(len(header["names"]) for header in self.headers)
+        is_uniform = "files" not in first
+        names = first.get("cells", first["names"]) if is_uniform else [f"_c{index}" for index in range(width)]
+        reader = reader.options(multiLine=True, enforceSchema=not is_uniform, columnNameOfCorruptRecord="__ragged")
+        rows = self._load(reader, "csv", dict.fromkeys([*names, "__ragged"], "string"))
+        wide = _ddl({f"_c{index}": "string" for index in range(width + SURPLUS)})
+        dialect = {key: self.options[key] for key in ("sep", "quote", "escape") if key in self.options}
+        rows = rows.select("*", F.from_csv("__ragged", wide, dialect).alias("__all"), self._header().alias("__header"))
+        cells = [*map(_column, names), *(F.col(f"__all._c{index}") for index in range(width, width + SURPLUS))]
+
+        def cell(positions: Iterable[int | None]) -> Column:
+            """The cell at a position for each header."""
+            found = [
+                cells[at] if is_uniform else F.when(F.col("__header") == index, cells[at])
+                for index, at in enumerate(positions)
+                if at is not None
+            ]
+            return F.coalesce(*found, F.lit(None).cast("string"))
+
+        def named(name: str) -> Column:
+            spelt = [[it.lower() for it in header["names"]] for header in self.headers]
+            return cell(names.index(name.lower()) if name.lower() in names else None for names in spelt)
+
+        texts = {name: named(name) for name in self.columns}
+        values = {name: self._convert(texts[name], kind) for name, kind in self.columns.items()}
+        misfits = {name: F.when(values[name].isNull() & _is_filled(text), text) for name, text in texts.items()}
+        taken = {name.lower() for name in [*self.columns, *self.partitions]}
+        unknown = {it: named(it) for header in self.headers for it in header["names"] if it.lower() not in taken}
+        surplus = {
+            f"_corrupt_record_{at}": cell(at if at >= len(header["names"]) else None for header in self.headers)
+            for at in range(min(len(header["names"]) for header in self.headers), len(cells))
+        }
+        leftovers = F.to_json(F.struct(*(it.alias(name) for name, it in {**misfits, **unknown, **surplus}.items())))
+        loses_values = _any(it.isNotNull() for it in [*misfits.values(), *surplus.values()])
+        has_leftovers = loses_values | _any(it.isNotNull() for it in unknown.values())
+        rows = rows.where(F.col("__header").isNotNull() & _any(map(_is_filled, cells[:width])))
+        is_ragged = F.col("__ragged").isNotNull()
+        return Parsed(rows, values, F.when(has_leftovers, leftovers).otherwise("{}"), loses_values, is_ragged)
+
+    def _header(self) -> Column:
+        """Which of the headers a row's file has."""
+        if "files" not in self.headers[0]:
+            return F.lit(0)
+        known = [F.when(self._name().isin(header["files"]), index) for index, header in enumerate(self.headers)]
+        problem = F.lit(" is newer than this export, and the files have several headers; export again")
+        return F.coalesce(*known, F.raise_error(F.concat(self._path(), problem)))
+
+    def _json(self, reader: Any) -> Parsed:
+        rows = self._load(reader, "text", {"value": "string"}).where(_is_filled(F.col("value")))
+        # As text, a value keeps its spelling. As a variant, it keeps its JSON type for when it is rescued.
+        texts, variants = (F.from_json("value", f"array<map<string,{kind}>>") for kind in ("string", "variant"))
+        rows = rows.select("*", F.posexplode_outer(texts).alias("__index", "__object"))
+        is_malformed = F.col("__object").isNull()
+        rows = rows.where(~is_malformed | texts.isNull())
+        members = F.transform_keys("__object", lambda key, _: F.lower(key))
+        found = {name: F.try_element_at(members, F.lit(name.lower())) for name in self.columns}
+        values = {name: self._convert(found[name], kind) for name, kind in self.columns.items()}
+        misfits = {name.lower(): values[name].isNull() & _is_filled(text) for name, text in found.items()}
+        taken = [name.lower() for name in [*self.columns, *self.partitions]]
+
+        def is_left(key: Column, value: Column) -> Column:
+            is_misfit = _any((F.lower(key) == name) & misfit for name, misfit in misfits.items())
+            return is_misfit | (~F.lower(key).isin(taken) & value.isNotNull())
+
+        keys = F.map_keys(F.map_filter("__object", is_left))
+        left = F.map_filter(F.get(variants, "__index"), lambda key, _: F.array_contains(keys, key))
+        whole = F.to_json(F.struct(F.rtrim("value").alias("_corrupt_record_text")))
+        leftovers = F.when(is_malformed, whole).when(F.size(keys) > 0, F.to_json(left)).otherwise("{}")
+        return Parsed(rows, values, leftovers, is_malformed | _any(misfits.values()), is_malformed)
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _column(name: str) -> Column:
+    return F.col(_quoted(name))
+
+
+def _ddl(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{_quoted(name)} {kind}" for name, kind in columns.items())
+
+
+def _is_filled(text: Column) -> Column:
+    return text.isNotNull() & text.rlike(r"\S")
+
+
+def _any(conditions: Iterable[Column]) -> Column:
+    """Nested as a balanced tree, because Spark Connect limits the depth of an expression."""
+    conditions = list(conditions)
+    if len(conditions) <= 2:
+        return reduce(operator.or_, conditions, F.lit(False))
+    return _any(conditions[: len(conditions) // 2]) | _any(conditions[len(conditions) // 2 :])

@@ -1,0 +1,63 @@
+"""Gives Spark's catalog the pipeline's schemas and tables, which a pipeline itself can neither create nor place."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import SparkSession
+
+
+class Table(NamedTuple):
+    name: str
+    location: str
+    #: What follows the name in CREATE TABLE.
+    definition: str
+    #: The rows that it starts with.
+    query: str = ""
+
+
+def register(spark: SparkSession, schemas: list[str], tables: list[Table]) -> None:
+    # A pipeline's own session runs no commands.
+    session = spark.cloneSession()
+    try:
+        known = {}
+        for schema in schemas:
+            session.sql(f"CREATE SCHEMA IF NOT EXISTS `{schema}`")
+            for row in session.sql(f"SHOW TABLE EXTENDED IN `{schema}` LIKE '*'").collect():
+                location = re.search(r"^Location: (.*)$", row.information, re.MULTILINE)
+                known[f"{row.namespace}.{row.tableName}"] = location[1] if location else "no location"
+        for table in tables:
+            _register(session, table, known.get(table.name.replace("`", "")))
+    finally:
+        session.client.release_session()
+        session.client.close()
+
+
+def _register(session: SparkSession, table: Table, registered_at: str | None) -> None:
+    if registered_at and _comparable(registered_at) != _comparable(table.location):
+        raise ValueError(
+            f"Spark's catalog has another {table.name}, at {registered_at}. Drop it there, or choose another schema."
+        )
+    location = "LOCATION '" + re.sub(r"['\\{]", r"\\\g<0>", table.location) + "'"
+    if not _exists(session, table.location):
+        # Only the name is dropped. It stays behind when the folder is deleted.
+        session.sql(f"DROP TABLE IF EXISTS {table.name}")
+        session.sql(f"CREATE TABLE {table.name} {table.definition} {location} {table.query and 'AS'} {table.query}")
+    elif not registered_at:
+        session.sql(f"CREATE TABLE {table.name} USING delta {location}")
+
+
+def _comparable(url: str) -> str:
+    return re.sub(":/+", ":", unquote(url)).rstrip("/")
+
+
+def _exists(session: SparkSession, location: str) -> bool:
+    try:
+        return bool(session.read.load(location, format="delta").columns)
+    except AnalysisException as error:
+        if error.getCondition() in ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE"):
+            return False
+        raise

@@ -18,6 +18,8 @@ from pyspark.sql import functions as F
 
 #: How many values beyond its header a CSV row can have rescued.
 SURPLUS = 32
+#: What Spark would take for JSON besides.
+STRICT = {"allowNonNumericNumbers": "false", "allowSingleQuotes": "false"}
 
 
 class Parsed(NamedTuple):
@@ -141,14 +143,16 @@ class Files(NamedTuple):
             return F.coalesce(*found, F.lit(None).cast("string"))
 
         def named(name: str) -> Column:
-            spelt = [[it.lower() for it in header["names"]] for header in self.headers]
-            return cell(names.index(name.lower()) if name.lower() in names else None for names in spelt)
+            return cell(it["names"].index(name) if name in it["names"] else None for it in self.headers)
 
-        texts = {name: named(name) for name in self.columns}
-        values = {name: self._convert(texts[name], kind) for name, kind in self.columns.items()}
-        misfits = {name: F.when(values[name].isNull() & _is_filled(text), text) for name, text in texts.items()}
+        texts = {name: named(name) for header in self.headers for name in header["names"]}
+        values, misfits = {}, {}
+        for column, kind in self.columns.items():
+            spellings = [name for name in texts if name.lower() == column.lower()]
+            values[column] = self._convert(F.coalesce(*map(texts.get, spellings), cell([])), kind)
+            misfits |= {it: F.when(values[column].isNull() & _is_filled(texts[it]), texts[it]) for it in spellings}
         taken = {name.lower() for name in [*self.columns, *self.partitions]}
-        unknown = {it: named(it) for header in self.headers for it in header["names"] if it.lower() not in taken}
+        unknown = {name: text for name, text in texts.items() if name.lower() not in taken}
         surplus = {
             f"_corrupt_record_{at}": cell(at if at >= len(header["names"]) else None for header in self.headers)
             for at in range(min(len(header["names"]) for header in self.headers), len(cells))
@@ -170,8 +174,10 @@ class Files(NamedTuple):
 
     def _json(self, reader: Any) -> Parsed:
         rows = self._load(reader, "text", {"value": "string"}).where(_is_filled(F.col("value")))
+        text = F.regexp_replace("value", "^\ufeff", "")
+        array = F.when(text.rlike(r"^\s*\["), text).otherwise(F.concat(F.lit("["), text, F.lit("]")))
         # As text, a value keeps its spelling. As a variant, it keeps its JSON type for when it is rescued.
-        texts, variants = (F.from_json("value", f"array<map<string,{kind}>>") for kind in ("string", "variant"))
+        texts, variants = (F.from_json(array, f"array<map<string,{it}>>", STRICT) for it in ("string", "variant"))
         rows = rows.select("*", F.posexplode_outer(texts).alias("__index", "__object"))
         is_malformed = F.col("__object").isNull()
         rows = rows.where(~is_malformed | texts.isNull())

@@ -10,7 +10,7 @@ use crate::support::{entries, repository};
 /// `start NAME` sets up one of the cluster's cases, and `show` prints what an export has to say of its project.
 const HELPERS: &str = r#"
 exec 2>&1
-start() { sed '/^lakeloom run/,$d' "$CASES/$1.sh" | sh -e > /dev/null; }
+start() { sed '/^lakeloom run/,$d' "$CASES/$1.sh" | sh -e > /dev/null 2>&1; }
 show() {
     lakeloom export --to spark out
     for file in $(find out -type f ! -path '*/support/*' ! -name README.md | LC_ALL=C sort); do

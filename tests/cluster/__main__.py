@@ -8,6 +8,7 @@ import sys
 import tempfile
 import textwrap
 import time
+import warnings
 from pathlib import Path
 
 from cluster import cluster
@@ -15,6 +16,8 @@ from scripts import SCRIPTS
 from twins import Difference, Twins
 
 from pyspark.sql import SparkSession
+
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
 
 
 def agrees(name: str, twins: Twins) -> bool:

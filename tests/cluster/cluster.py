@@ -87,6 +87,9 @@ def connect_server(folder: Path, port: int, master: str) -> contextlib.AbstractC
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": WORKERS,
         "spark.databricks.delta.snapshotPartitions": 1,
         "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.log.level": "WARN",
         "spark.scheduler.minRegisteredResourcesRatio": 1,
         "spark.cores.max": WORKERS,
     }

@@ -53,7 +53,7 @@ class Copy:
 
     def rows(self, table: str) -> Counter[str] | None:
         """With the columns' names and types. None before the first update that has completed."""
-        columns = self.call("lakeloom", "sql", "--format", "json", f"DESCRIBE {table}")
+        columns = self.call("lakeloom", "sql", "--format", "json", f"DESCRIBE QUERY SELECT * FROM {table}")
         rows = self.call("lakeloom", "sql", "--format", "json", f"SELECT * FROM {table}")
         if rows.returncode:
             return None
@@ -92,8 +92,9 @@ class Twins:
             shown += "".join(it["rendered"] for it in ours["diagnostics"] if it["severity"] == "error")
             raise Difference(f"{shlex.join(command)}: {ours['status']} here, {theirs['status']} on Spark\n{shown}")
         self.compare({it["name"]: it["name"] for it in ours["datasets"]})
-        if (outcomes := [outcome(ours, theirs), outcome(theirs, ours)])[0] != outcomes[1]:
-            raise Difference(f"{shlex.join(command)} reports\n  here:     {outcomes[0]}\n  on Spark: {outcomes[1]}")
+        here, there = outcome(ours, theirs), outcome(theirs, ours)
+        if here != there:
+            raise Difference(f"{shlex.join(command)} reports\n  here:     {here}\n  on Spark: {there}\n{shown}")
         return None
 
     def run_export(self, command: list[str]) -> None:

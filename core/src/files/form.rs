@@ -22,6 +22,10 @@ pub enum Records {
         /// A title or a row of empty cells comes before the header.
         has_preamble: bool,
         doubles_quotes: bool,
+        /// A quoted value has a carriage return.
+        quotes_returns: bool,
+        /// Some rows end with CRLF, and others with LF.
+        mixes_line_ends: bool,
     },
     /// Text, or JSON with one value on each of several lines.
     Lines,
@@ -49,11 +53,16 @@ impl Form {
 fn csv(mut start: String, reading: &Reading) -> Result<Records> {
     sniff::shorten_separators(&mut start, &reading.options);
     let shape = sniff::shape(&start, reading)?;
-    let mut rows = sniff::reader(start.as_bytes(), shape.separator, shape.escape, &reading.options).into_records();
-    let starts_blank = rows.next().is_some_and(|row| row.is_ok_and(|row| sniff::is_blank(&row)));
+    let reader = sniff::reader(start.as_bytes(), shape.separator, shape.escape, &reading.options);
+    let rows = reader.into_records().flatten().collect::<Vec<_>>();
+    let in_values = |text| rows.iter().flatten().map(|value| value.matches(text).count()).sum::<usize>();
+    let [line_ends, with_return] = ["\n", "\r\n"].map(|end| start.matches(end).count().saturating_sub(in_values(end)));
+    let starts_blank = rows.first().is_some_and(sniff::is_blank);
     Ok(Records::Csv {
         has_preamble: shape.skipped > usize::from(shape.header.is_some()) || (starts_blank && shape.header.is_some()),
-        doubles_quotes: shape.escape.is_none() && rows.flatten().any(|row| row.as_slice().contains('"')),
+        doubles_quotes: shape.escape.is_none() && in_values("\"") > 0,
+        quotes_returns: in_values("\r") > 0,
+        mixes_line_ends: (1..line_ends).contains(&with_return),
         shape,
     })
 }

@@ -174,7 +174,7 @@ fn relative_path(input: &Input) -> Option<Error> {
         _ => return None,
     };
     (!path.starts_with('/') && !path.contains(":/")).then(|| {
-        let note = Concern::RefusedBy(DATABRICKS).note(format!("Databricks does not find the relative path {path}"));
+        let note = Concern::RefusedBy(DATABRICKS).note(format!("Databricks does not find the relative path `{path}`"));
         note.at(&input.span).help("put it in a volume, as in /Volumes/main/default/landing")
     })
 }

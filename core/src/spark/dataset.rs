@@ -12,10 +12,10 @@ use crate::error::Result;
 use crate::graph::{self, Dataset, Past, Prepared, PreparedFlow};
 use crate::name::{TableName, quote, same};
 use crate::progress::FlowProgress;
-use crate::sql::ast::{Generated, ObjectKind, Policy, Source};
+use crate::sql::ast::{Action, Generated, Input, ObjectKind, Policy, Source};
 use crate::sql::lexer::escape;
 use crate::sql::relation::Delivery;
-use crate::sql::resolve::Operator;
+use crate::sql::resolve::{Operator, Stateful};
 use crate::sql::types;
 use crate::table::{ColumnMeta, Metadata};
 
@@ -51,7 +51,7 @@ impl Translator<'_> {
             if dataset.is_local() { graph::private_name(&dataset.name, pipeline) } else { dataset.name.clone() };
         let schema = schema_name(&dataset.name.schema, self.lakehouse);
         let is_published = dataset.kind == ObjectKind::View && dataset.body.is_some();
-        let is_batch = flows.iter().any(|flow| flow.rows.delivery == Delivery::Complete) && dataset.kind.has_rows();
+        let is_batch = flows.iter().any(remembers_all) && dataset.kind.has_rows();
         let is_temporary = !dataset.kind.has_rows() && !is_published;
         let name = match dataset.kind {
             ObjectKind::TemporaryView => dataset.name.table.clone(),
@@ -82,7 +82,7 @@ impl Translator<'_> {
             self.check_flow(flow, &draft);
             self.flow(flow, &mut draft).await?;
         }
-        let is_stream = flows.iter().any(|flow| flow.flow.once || flow.rows.delivery == Delivery::Append);
+        let is_stream = !is_batch && flows.iter().any(|flow| flow.flow.once || flow.rows.delivery == Delivery::Append);
         self.define(&mut draft, &metadata, is_stream);
         Ok(draft.result)
     }
@@ -154,30 +154,35 @@ impl Translator<'_> {
                 "for type 1, a materialized view of the snapshot does the same",
             );
         }
-        // An aggregate of all rows that tables have gained is an aggregate of those tables, which a view can compute.
-        let is_plain = |input: &&crate::sql::ast::Input| match &input.source {
+        if draft.setting.is_batch {
+            self.check_whole(prepared, draft.dataset);
+        }
+    }
+
+    /// All rows that tables have gained are those tables, so a view can stand in for a stream that remembers them.
+    fn check_whole(&mut self, prepared: &PreparedFlow, dataset: &Dataset) {
+        let (flow, names) = (&prepared.flow, &self.graph.names);
+        let is_plain = |input: &&Input| match &input.source {
             Source::Table { name, .. } if input.stream && input.options.is_empty() => {
-                let name = self.graph.names.complete(name, &defined.schema);
-                name.is_ok_and(|name| !self.graph.names.views.contains_key(&name))
+                names.complete(name, &flow.defined.schema).is_ok_and(|name| !names.views.contains_key(&name))
             }
             _ => false,
         };
-        let odd_input = defined.inputs.iter().find(|input| !is_plain(input));
-        let keeps_first =
-            |it: &crate::sql::resolve::Stateful| it.operator == Operator::Distinct && it.kept < it.input.columns.len();
-        match odd_input {
-            Some(input) if prepared.rows.delivery == Delivery::Complete && draft.dataset.kind.has_rows() => self.refuse(
-                &input.span,
-                "its streams only append, so an aggregate without a watermark can read nothing but streams of tables",
-                "make it a materialized view",
-            ),
-            _ if !draft.setting.is_batch && prepared.effects.stateful.iter().any(keeps_first) => self.refuse(
-                &flow.place,
-                "its SQL cannot drop a stream's duplicates by some of the columns",
-                "drop them by all columns, in a materialized view, or with AUTO CDC",
-            ),
-            _ => {}
-        }
+        let is_selective = |it: &Stateful| {
+            it.operator == Operator::Distinct && (it.kept < it.input.columns.len() || it.watermark.is_some())
+        };
+        let (place, limit) = match flow.defined.inputs.iter().find(|input| !is_plain(input)) {
+            _ if !remembers_all(prepared) => return,
+            _ if prepared.effects.stateful.iter().any(is_selective) => {
+                let reason = "its SQL cannot drop a stream's duplicates by a watermark or by some of the columns";
+                return self.refuse(&flow.place, reason, "drop them in a materialized view, or with AUTO CDC");
+            }
+            _ if dataset.flows.len() > 1 || flow.cdc.is_some() => (&flow.place, "must be its table's only query"),
+            Some(input) => (&input.span, "can read nothing but streams of tables"),
+            None => return,
+        };
+        let reason = format!("there, a stream with DISTINCT, or an aggregate without a watermark, {limit}");
+        self.refuse(place, reason, "move it to a materialized view");
     }
 
     async fn flow(&mut self, prepared: &PreparedFlow, draft: &mut Draft<'_>) -> Result<()> {
@@ -216,7 +221,7 @@ impl Translator<'_> {
         let mut comments = if flow.place == dataset.place { String::new() } else { comments_above(&flow.place, "") };
         let conditions = dataset.spec.rules.iter().map(|rule| self.expression(&rule.condition, &dataset.schema));
         let conditions = conditions.collect_vec();
-        let filter = rules::filter(dataset, &conditions, &draft.columns);
+        let filter = rules::filter(dataset, &conditions, &[Action::Fail, Action::Drop], &draft.columns);
         if !conditions.is_empty() || !filter.is_empty() {
             let view = self.new_view(name.as_ref().unwrap_or(&dataset.name.table), "unchecked");
             draft
@@ -225,10 +230,12 @@ impl Translator<'_> {
                 .push(format!("{}CREATE TEMPORARY VIEW {view}\nAS {query}", std::mem::take(&mut comments)));
             let is_stream = !draft.setting.is_batch && (flow.once || prepared.rows.delivery != Delivery::Batch);
             let unchecked = format!("{} AS {}", read(&view, is_stream), quote(&dataset.name.table));
+            // A stream's checks stop with its rows, or they would keep the verdicts of rules that are then mended.
+            let stop = rules::filter(dataset, &conditions, if is_stream { &[Action::Fail] } else { &[] }, &[]);
             draft.checks.extend((!conditions.is_empty()).then(|| Write {
                 flow: name.as_ref().map(|name| format!("{name}__checks")),
                 comments: String::new(),
-                query: rules::checks(&dataset.spec.rules, &conditions, &unchecked),
+                query: rules::checks(&dataset.spec.rules, &conditions, &unchecked) + &stop,
             }));
             from = unchecked + &filter;
             query = format!("SELECT * FROM {from}");
@@ -355,6 +362,11 @@ impl Translator<'_> {
             );
         }
     }
+}
+
+/// Spark's pipelines only append to a table, and their SQL takes DISTINCT for an aggregate that is never complete.
+fn remembers_all(flow: &PreparedFlow) -> bool {
+    flow.rows.delivery == Delivery::Complete || flow.effects.stateful.iter().any(|it| it.operator == Operator::Distinct)
 }
 
 /// A column of a table, from the `given` ones. As in any write, a value that does not fit is an error.

@@ -80,9 +80,8 @@ impl Translator<'_> {
         }));
         arguments.extend(given(own));
         if is_stream && options.schema.is_none() {
-            let difference = format!(
-                "on Spark, the columns of {path} are those of the last export, and `--remote` exports each time"
-            );
+            let difference =
+                format!("on Spark, a new column in `{path}` is added only by the next export or `--remote` run");
             self.note(&options.place, difference);
         }
         let arguments = arguments.iter().map(|(name, value)| format!("{name}={}", python(value, 8)));
@@ -140,10 +139,20 @@ impl Translator<'_> {
         let (mut separators, mut escapes, mut has_headers, mut encodings) = (vec![], vec![], vec![], vec![]);
         let mut headers = IndexMap::<_, Vec<_>>::new();
         for (file, form) in forms {
-            let Records::Csv { shape, has_preamble, doubles_quotes } = &form.records else { continue };
+            let Records::Csv { shape, has_preamble, doubles_quotes, quotes_returns, mixes_line_ends } = &form.records
+            else {
+                continue;
+            };
             if *has_preamble {
                 let reason = format!("it cannot skip the rows at the top of {}", file.shown);
                 self.refuse(&options.place, reason, "remove them from the file");
+            }
+            if *mixes_line_ends {
+                let reason = format!("it would join rows of {}, which has two kinds of line end", file.shown);
+                self.refuse(&options.place, reason, "save the file with one kind");
+            }
+            if *quotes_returns {
+                self.note(&options.place, "on Spark, a line break inside a CSV value loses its carriage return".into());
             }
             separators.push((*file, (shape.names.len() > 1).then_some(shape.separator)));
             escapes.push((*file, shape.escape.or(options.quote.filter(|_| *doubles_quotes))));

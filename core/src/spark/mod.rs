@@ -117,7 +117,9 @@ impl Translator<'_> {
     }
 
     fn note(&mut self, place: &Span, difference: String) {
-        self.differences.push(Concern::DiffersOn(&[Platform::Spark]).note(difference).at(place));
+        if !self.differences.iter().any(|it| it.message == difference && it.span.as_ref() == Some(place)) {
+            self.differences.push(Concern::DiffersOn(&[Platform::Spark]).note(difference).at(place));
+        }
     }
 
     /// A name for a temporary view that no other has.

@@ -118,7 +118,8 @@ impl Move<'_> {
             return Ok(has_rows.then(|| "has rows on Spark from an update that Lakeloom has no record of".into()));
         };
         if self.starts_over {
-            return Ok(None);
+            // Spark would keep the checkpoint of a table that forbids a full refresh.
+            return Ok(self.dataset.is_shielded().then(|| "has lost its rows on Spark".into()));
         }
         let mut shapes = self.shapes().into_iter();
         if let Some((flow, _)) = shapes.find(|(flow, shape)| spark.shapes.get(flow).is_some_and(|old| old != shape)) {
@@ -138,6 +139,10 @@ impl Move<'_> {
         let written = self.tables.iter().find(|(table, _)| table.is_streaming && table.role != Role::Checks);
         let whole = (String::new(), written.map(|(table, _)| table.name.clone()).unwrap_or_default());
         [whole].into_iter().chain(self.translated.shapes.clone()).collect()
+    }
+
+    pub fn flows(&self) -> impl Iterator<Item = &String> {
+        self.tables.iter().flat_map(|(table, _)| &table.flows)
     }
 
     pub fn rows(&self) -> Option<&(&Table, Option<Snapshot>)> {

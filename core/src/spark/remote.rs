@@ -37,7 +37,7 @@ struct Remote<'a> {
 struct Outcome {
     report: DatasetReport,
     has_started: bool,
-    /// Those that have not completed.
+    /// Those that have not completed. Spark calls a failed stream completed just before it reports the failure.
     open: Vec<String>,
     failure: Option<String>,
 }
@@ -102,9 +102,7 @@ impl Remote<'_> {
             // Spark forgets a checkpoint before it empties the table, and a failure between the two would double its rows.
             if before.as_ref().is_some_and(|before| is_reset || !table.extends(&before.metadata)) {
                 let url = tables::url(&self.lakehouse.storage.join(&table.folder)?);
-                self.client
-                    .sql(&format!("CREATE OR REPLACE TABLE delta.{} {}", quote(&url), table.definition()))
-                    .await?;
+                self.client.sql(&format!("REPLACE TABLE delta.{} {}", quote(&url), table.definition())).await?;
             }
             let list = if is_reset && !next.dataset.is_shielded() { &mut full_refresh } else { &mut refresh };
             list.push(table.full_name());
@@ -112,10 +110,8 @@ impl Remote<'_> {
         let mut outcomes = moves.iter().map(|next| self.blank(next)).collect_vec();
         (self.observer)(Event::UpdateStarted { datasets: outcomes.iter().map(|it| it.report.name.clone()).collect() });
         let listen = |flow: &str, news: News| {
-            outcomes
-                .iter_mut()
-                .filter(|it| it.open.iter().any(|open| open == flow))
-                .for_each(|it| self.follow(it, flow, &news))
+            let concerned = moves.iter().zip(&mut outcomes).filter(|(next, _)| next.flows().any(|it| it == flow));
+            concerned.for_each(|(_, outcome)| self.follow(outcome, flow, &news))
         };
         if moves.is_empty() {
             return Ok(Vec::new());
@@ -140,17 +136,12 @@ impl Remote<'_> {
             reason: reason.into(),
             ..DatasetReport::new(next.dataset.name.to_string(), next.dataset.kind)
         };
-        Outcome {
-            report,
-            has_started: false,
-            open: next.tables.iter().flat_map(|(table, _)| table.flows.clone()).collect(),
-            failure: None,
-        }
+        Outcome { report, has_started: false, open: next.flows().cloned().collect(), failure: None }
     }
 
     fn follow(&self, outcome: &mut Outcome, flow: &str, news: &News) {
         let report = &mut outcome.report;
-        let was_over = report.status != Status::Completed;
+        let was_over = outcome.open.is_empty() || report.status != Status::Completed;
         match news {
             News::Running if !std::mem::replace(&mut outcome.has_started, true) => {
                 report.started_ms = self.update.elapsed_ms();
@@ -159,7 +150,7 @@ impl Remote<'_> {
             }
             News::Running => return,
             News::Completed => outcome.open.retain(|open| open != flow),
-            News::Skipped if was_over => {}
+            News::Skipped if report.status == Status::Failed => {}
             News::Skipped => report.status = Status::Skipped,
             News::Failed(cause) => (report.status, _) = (Status::Failed, outcome.failure.get_or_insert(cause.clone())),
         }
@@ -174,7 +165,7 @@ impl Remote<'_> {
         let Outcome { mut report, open, failure, .. } = outcome;
         let result = match failure {
             Some(cause) => Err(self.failure(next, &cause)),
-            None if open.is_empty() => self.publish(next, &mut report).await,
+            None if open.is_empty() && report.status == Status::Completed => self.publish(next, &mut report).await,
             None => {
                 let is_read =
                     |it: &&DatasetReport| next.translated.reads.iter().any(|(name, _)| name.to_string() == it.name);

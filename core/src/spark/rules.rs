@@ -23,9 +23,10 @@ pub fn fail(message: &str) -> String {
     format!("raise_error({} || to_json(struct(*)) || left(uuid(), 0))", escape(&format!("{message}: ")))
 }
 
-/// A WHERE clause on a line of its own, if any rule keeps rows out. `conditions` are those of the dataset's rules.
-pub fn filter(dataset: &Dataset, conditions: &[String], columns: &[ColumnMeta]) -> String {
-    let rules = |action| dataset.spec.rules.iter().zip(conditions).filter(move |(rule, _)| rule.action == action);
+/// A WHERE clause on a line of its own, if any rule with one of the `actions` keeps rows out.
+pub fn filter(dataset: &Dataset, conditions: &[String], actions: &[Action], columns: &[ColumnMeta]) -> String {
+    let enforced = dataset.spec.rules.iter().zip(conditions).filter(|(rule, _)| actions.contains(&rule.action));
+    let rules = |action| enforced.clone().filter(move |(rule, _)| rule.action == action);
     let failing = rules(Action::Fail).map(|(rule, condition)| {
         let message =
             format!("a row of {} broke the rule `{}` ({})", dataset.name, rule.name.name, rule.condition.span.text());

@@ -18,6 +18,17 @@ CREATE VIEW busy AS SELECT * FROM totals WHERE `all clicks` > ${least};
 CREATE MATERIALIZED VIEW other.gold.best (name, score) AS
 SELECT main.shop.busy.page, iff(`all clicks` > 4, 'high', 'low') AS level FROM main.shop.busy;
 EOF
+cat > transformations/more.py <<'EOF'
+import dlt
+
+@dlt.view
+def names():
+    return dlt.read("clicks").filter("n > 0").dropDuplicates(["page"]).select("page")
+
+@dlt.table
+def initials():
+    return dlt.read("names").selectExpr("left(page, 1) AS letter")
+EOF
 lakeloom sql "CREATE SCHEMA shop; CREATE TABLE raw (page STRING, n INT, ts TIMESTAMP);
 INSERT INTO raw VALUES ('home', 3, '2025-01-01 10:01'), ('cart', 1, '2025-01-01 10:02'), ('help', 2, '2025-01-01 10:03')"
 lakeloom run # exported

@@ -7,7 +7,7 @@ CREATE MATERIALIZED VIEW parts AS
 SELECT * FROM read_files('in/parts', format => 'csv', schema => 'n INT, born DATE', dateFormat => 'dd/MM/yyyy');
 CREATE MATERIALIZED VIEW lines AS SELECT value, input_file_name() AS file FROM text.`in/text/*.txt`;
 EOF
-printf '\357\273\277Id;Unit Price;Note\r\n1;9.5;"a ""b""\r\nc"\r\n;;\r\n\r\n2;3;x\r\n' > 'in/excel/day 1.csv'
+printf '\357\273\277Id;Unit Price;Note\r\n1;9.5;"a ""b""\nc"\r\n;;\r\n\r\n2;3;x\r\n' > 'in/excel/day 1.csv'
 printf '{"id": 1, "tags": ["a"], "at": {"city": "Oslo"}}\n\n{"id": 2, "ok": true}\n' > in/json/1.json
 printf 'n,born\n1,31/01/2001\n' > in/parts/day=2025-01-01/a.csv
 printf 'one\ntwo\n' > in/text/a.txt

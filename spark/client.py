@@ -1,4 +1,4 @@
-"""Does for `lakeloom run --remote` what needs Spark's own client. Each line of input is an order, and gets one reply."""
+"""Holds Spark's own client for `lakeloom run --remote`. Each line of input is an order, and gets one reply."""
 
 from __future__ import annotations
 
@@ -54,9 +54,10 @@ def connect() -> None:
             "or name a Python that has it in the environment variable PYSPARK_PYTHON",
         ) from error
     address = DefaultChannelBuilder(os.environ["SPARK_REMOTE"])
+    port = int(address.endpoint.split(":")[-1])
     # The client itself would try for ten minutes.
     try:
-        socket.create_connection((address.host.strip("[]"), int(address.endpoint.split(":")[-1])), CONNECT_SECONDS).close()
+        socket.create_connection((address.host.strip("[]"), port), CONNECT_SECONDS).close()
     except OSError as error:
         raise Refusal(f"Spark Connect does not answer at {address.endpoint}: {error}") from error
     spark = session()

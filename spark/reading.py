@@ -146,7 +146,8 @@ class Files(NamedTuple):
             return cell(it["names"].index(name) if name in it["names"] else None for it in self.headers)
 
         texts = {name: named(name) for header in self.headers for name in header["names"]}
-        values, misfits = {}, {}
+        values: dict[str, Column] = {}
+        misfits: dict[str, Column] = {}
         for column, kind in self.columns.items():
             spellings = [name for name in texts if name.lower() == column.lower()]
             values[column] = self._convert(F.coalesce(*map(texts.get, spellings), cell([])), kind)

@@ -98,7 +98,7 @@ class Twins:
         return None
 
     def run_export(self, command: list[str]) -> None:
-        self.remote.shell('lakeloom export --to spark export; cd export; "$PYSPARK_PYTHON" -m pyspark.pipelines.cli run')
+        self.remote.shell('lakeloom export --to spark out; cd out; "$PYSPARK_PYTHON" -m pyspark.pipelines.cli run')
         names = [it["name"] for it in self.local.update(*command)["datasets"]]
         self.compare({name: f"delta.`lakehouse/_spark/{name.replace('.', '/')}/rows`" for name in names})
 

@@ -124,7 +124,7 @@ impl Move<'_> {
         let mut shapes = self.shapes().into_iter();
         if let Some((flow, _)) = shapes.find(|(flow, shape)| spark.shapes.get(flow).is_some_and(|old| old != shape)) {
             let what = if flow.is_empty() {
-                "has become another kind of table"
+                "has another name on Spark, or is another kind of table"
             } else {
                 "has other sources, keys or grouping than Spark's checkpoint"
             };
@@ -134,10 +134,10 @@ impl Move<'_> {
         Ok(is_changed.then(|| "has changed its columns in a way that Spark cannot follow".into()))
     }
 
-    /// Those of its flows, and under no name that of the table.
+    /// Those of its flows, and under no name where their checkpoints are.
     pub fn shapes(&self) -> Vec<(String, String)> {
         let written = self.tables.iter().find(|(table, _)| table.is_streaming && table.role != Role::Checks);
-        let whole = (String::new(), written.map(|(table, _)| table.name.clone()).unwrap_or_default());
+        let whole = (String::new(), written.map(|(table, _)| table.checkpoints.clone()).unwrap_or_default());
         [whole].into_iter().chain(self.translated.shapes.clone()).collect()
     }
 

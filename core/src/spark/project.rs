@@ -138,7 +138,7 @@ impl Translator<'_> {
         Ok(format!(
             "name: {}\nstorage: {}\nconfiguration:\n{}libraries:\n{}",
             string(&project.settings.name),
-            string(&format!("{lakehouse}/{}", tables::FOLDER)),
+            string(&format!("{lakehouse}/{}", tables::storage(self.lakehouse))),
             conf.iter().map(|(key, value)| format!("  {}: {}\n", string(key), string(value))).join(""),
             libraries.iter().map(|path| format!("  - glob: {{include: {}}}\n", string(path))).join("")
         ))

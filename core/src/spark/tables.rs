@@ -10,8 +10,8 @@ use crate::name::{SchemaName, TableName, quote};
 use crate::sql::types;
 use crate::table::{ColumnMeta, Metadata};
 
-/// Below the lakehouse's. Spark puts its checkpoints there too.
-pub const FOLDER: &str = "_spark";
+/// Below the lakehouse's.
+const FOLDER: &str = "_spark";
 
 /// What a table is to its dataset.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,8 +45,9 @@ pub struct Table {
     pub role: Role,
     pub schema: String,
     pub name: String,
-    /// Below the lakehouse's.
+    /// Below the lakehouse's, as is the next.
     pub folder: String,
+    pub checkpoints: String,
     pub is_streaming: bool,
     pub columns: Vec<ColumnMeta>,
     pub partitioned_by: Vec<String>,
@@ -64,6 +65,11 @@ fn folder_of(dataset: &TableName) -> String {
     format!("{FOLDER}/{}/{}/{}", dataset.schema.catalog, dataset.schema.schema, dataset.table)
 }
 
+/// Spark's `storage`. Pipelines in two catalogs may give their tables the same names there.
+pub fn storage(lakehouse: &Lakehouse) -> String {
+    format!("{FOLDER}/{}", lakehouse.project.settings.schema.catalog)
+}
+
 /// As Hadoop spells it.
 pub fn url(location: &Location) -> String {
     let origin = location.origin.as_str();
@@ -72,21 +78,23 @@ pub fn url(location: &Location) -> String {
 
 /// Deletes what Spark has kept for a dataset.
 pub async fn discard(lakehouse: &Lakehouse, dataset: &TableName) -> Result<()> {
-    let checkpoints = format!("{FOLDER}/_checkpoints/spark_catalog/{}", schema_name(&dataset.schema, lakehouse));
     // The checkpoints go last: a table without them would get its rows again.
     lakehouse.storage.join(&folder_of(dataset))?.delete_folder().await?;
     for role in [Role::Rows, Role::Events, Role::Checks] {
-        lakehouse.storage.join(&format!("{checkpoints}/{}", role.table_of(&dataset.table)))?.delete_folder().await?;
+        let table = Table::new(role, dataset, Vec::new(), lakehouse);
+        lakehouse.storage.join(&table.checkpoints)?.delete_folder().await?;
     }
     Ok(())
 }
 
 impl Table {
     pub fn new(role: Role, dataset: &TableName, columns: Vec<ColumnMeta>, lakehouse: &Lakehouse) -> Self {
+        let (schema, name) = (schema_name(&dataset.schema, lakehouse), role.table_of(&dataset.table));
         Self {
             role,
-            schema: schema_name(&dataset.schema, lakehouse),
-            name: role.table_of(&dataset.table),
+            checkpoints: format!("{}/_checkpoints/spark_catalog/{schema}/{name}", storage(lakehouse)),
+            schema,
+            name,
             folder: format!("{}/{}", folder_of(dataset), role.word()),
             is_streaming: false,
             columns,

@@ -15,6 +15,7 @@ SCENARIOS = {
     "append": star.append,
     "edit-recent": star.edit_recent,
     "edit-scattered": star.edit_scattered,
+    "scd2-load": scd2.load,
     "scd2": scd2.apply_changes,
     "small-files": small_files.load,
     "steady": star.steady,
@@ -24,7 +25,7 @@ SCENARIOS = {
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, metavar="PATH", help="the lakeloom binary")
-    parser.add_argument("--scale", type=float, default=1, help="a fraction of the full size (default: 1)")
+    parser.add_argument("--scale", type=float, default=1, help="a multiple of the usual size (default: 1)")
     parser.add_argument(
         "--only",
         type=lambda names: list(dict.fromkeys(names.split(","))),

@@ -22,8 +22,8 @@ def examples() -> Iterator[tuple[str, str]]:
         yield folder.name, f"lakeloom init --example {folder.name}\n{commands}"
         if (folder / "python").is_dir():
             start = "".join(UPDATE.sub(r"\g<0>\0", commands).split("\0")[:2])
-            for batch in folder.glob("python/batches/*.py"):
-                start = start.replace(f"batches/{batch.stem}.sql", f"batches/{batch.name}")
+            for file in (it.relative_to(folder / "python") for it in folder.glob("python/**/*.py")):
+                start = start.replace(str(file.with_suffix(".sql")), str(file))
             yield f"{folder.name}-in-python", f"lakeloom init --example {folder.name} --python\n{start}"
 
 

@@ -9,6 +9,9 @@ from urllib.parse import unquote
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
+#: Delta's error depends on which of a deleted table's folders are left.
+NO_TABLE = ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE", "DELTA_TABLE_NOT_FOUND")
+
 
 class Table(NamedTuple):
     name: str
@@ -58,6 +61,6 @@ def _exists(session: SparkSession, location: str) -> bool:
     try:
         return bool(session.read.load(location, format="delta").columns)
     except AnalysisException as error:
-        if error.getCondition() in ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE"):
+        if error.getCondition() in NO_TABLE:
             return False
         raise

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::*;
 use datafusion::arrow::compute::{SortOptions, concat_batches, take_record_batch};
-use datafusion::arrow::datatypes::{DataType, Int8Type, Int64Type, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Int8Type, Int64Type};
 use datafusion::arrow::row::Rows;
 use itertools::Itertools;
 
@@ -19,16 +19,10 @@ use crate::sql::kernels::text::to_text;
 use crate::sql::types;
 use crate::table::Metadata;
 
-/// Rows of the target: deleted, before an update, after it, and inserted.
+/// Rows of the target: deleted, before an update, after it, and inserted. They stay in batches, because one batch
+/// can neither spill nor hold more than 2 GiB of text in a column.
 #[derive(Default)]
-pub struct Difference([Vec<RecordBatch>; 4]);
-
-impl Difference {
-    pub fn into_batches(self, schema: &SchemaRef) -> Result<[RecordBatch; 4]> {
-        let [deleted, before, after, inserted] = self.0.map(|batches| concat_batches(schema, &batches));
-        Ok([deleted?, before?, after?, inserted?])
-    }
-}
+pub struct Difference(pub [Vec<RecordBatch>; 4]);
 
 /// Takes events sorted by key, sequence and arrival, a batch at a time.
 pub struct Fold<'a> {

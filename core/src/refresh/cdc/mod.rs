@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::compute::concat_batches;
-use datafusion::arrow::datatypes::{DataType, Int8Type};
+use datafusion::arrow::datatypes::{DataType, Int8Type, Schema, SchemaRef};
 use fold::{Difference, Fold};
 use futures::TryStreamExt;
 use itertools::Itertools;
@@ -76,7 +76,7 @@ impl Shape {
     }
 
     /// Events in memory have one more column: the order of their arrival, which is 0 once they are stored.
-    fn arriving(&self) -> datafusion::arrow::datatypes::SchemaRef {
+    fn arriving(&self) -> SchemaRef {
         schema_of(&[&self.stored.columns[..], &[ColumnMeta::new("__lakeloom_arrival", DataType::Int64)]].concat())
     }
 }
@@ -190,10 +190,7 @@ impl Job<'_> {
         state: &mut CdcState,
     ) -> Result<Difference> {
         let engine = &self.update.lakehouse.project.ordered_engine;
-        let keys = concat_batches(
-            &Arc::new(shape.arriving().project(&shape.keys)?),
-            &new.iter().map(|it| it.project(&shape.keys)).collect::<Result<Vec<_>, _>>()?,
-        )?;
+        let keys = gather(&shape.arriving(), &new, &shape.keys)?;
         let new = Relation::of_batches(shape.arriving(), new)?;
         let (sequence, operation) = (new.columns[shape.sequence()].expr(), new.columns[shape.sequence() + 1].expr());
         let stored = |files: &[DataFile]| {
@@ -254,17 +251,16 @@ impl Job<'_> {
     /// Rewrites the files that hold a changed row, sorted by key so that their statistics stay narrow.
     async fn apply_difference(&mut self, difference: Difference, shape: &Shape, cdc: &Cdc) -> Result<()> {
         let metadata = self.transaction.metadata.clone();
-        let [deleted, before, after, inserted] = difference.into_batches(&metadata.schema())?;
-        let (gone, come) =
-            (concat_batches(&metadata.schema(), [&deleted, &before])?, vec![after.clone(), inserted.clone()]);
+        let Difference([deleted, before, after, inserted]) = difference;
+        let (gone, come) = ([&deleted[..], &before].concat(), [&after[..], &inserted].concat());
         self.report.rows_written += rows_in(&come);
-        self.report.rows_deleted += deleted.num_rows() as u64;
+        self.report.rows_deleted += rows_in(&deleted);
         let key_names = shape.keys.iter().map(|key| shape.stored.columns[*key].name.as_str());
         let identity = key_names
             .chain(cdc.keeps_history.then_some(START_AT))
             .map(|name| Ok(metadata.schema().index_of(&metadata.column(name)?.name)?));
         let identity = identity.collect::<Result<Vec<_>>>()?;
-        let gone = gone.project(&identity)?;
+        let gone = gather(&metadata.schema(), &gone, &identity)?;
 
         let touched = if gone.num_rows() == 0 { Vec::new() } else { to_rewrite(&self.transaction.files(), &gone)?.0 };
         let kept = scan::read(&self.transaction.root, &metadata, &touched)?;
@@ -283,8 +279,10 @@ impl Job<'_> {
                 (ChangeType::UpdatePostimage, after),
                 (ChangeType::Insert, inserted),
             ];
-            for (change, rows) in changes {
-                self.transaction.record(change, &rows).await?;
+            for (change, batches) in changes {
+                for rows in &batches {
+                    self.transaction.record(change, rows).await?;
+                }
             }
         }
         self.transaction.commit.removed.extend(touched);
@@ -294,6 +292,12 @@ impl Job<'_> {
 
 fn rows_in(batches: &[RecordBatch]) -> u64 {
     batches.iter().map(|batch| batch.num_rows() as u64).sum()
+}
+
+/// These columns of all the batches, as one batch.
+fn gather(schema: &Schema, batches: &[RecordBatch], columns: &[usize]) -> Result<RecordBatch> {
+    let parts: Vec<_> = batches.iter().map(|batch| batch.project(columns)).try_collect()?;
+    Ok(concat_batches(&Arc::new(schema.project(columns)?), &parts)?)
 }
 
 /// The files that may hold one of `keys`, with the small ones if those are many; and the other files.

@@ -112,3 +112,19 @@ fn joins_groups_and_windows_spill_beyond_the_memory() {
     ];
     queries.into_iter().for_each(|query| assert_eq!(project.sql(query), ["100000"], "{query}"));
 }
+
+#[test]
+fn a_first_load_of_cdc_events_spills_beyond_the_memory() {
+    let mut project = Project::new(Host::Journal);
+    project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
+    project.put(
+        "transformations/history.sql",
+        "CREATE STREAMING TABLE history;
+         CREATE FLOW changes AS AUTO CDC INTO history FROM STREAM events KEYS (k) SEQUENCE BY id STORED AS SCD TYPE 2",
+    );
+    project.sql(
+        "CREATE TABLE events AS SELECT id, id % 60000 AS k, concat(repeat('x', 1000), id) AS text FROM range(100000)",
+    );
+    modes(&mut project);
+    assert_eq!(project.sql("SELECT count(*), count(__END_AT) FROM history"), ["100000, 40000"]);
+}

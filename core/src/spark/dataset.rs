@@ -296,7 +296,7 @@ impl Translator<'_> {
         if let Some((cdc, sequence)) = cdc {
             let events = table(Role::Events, cdc::event_columns(&draft.columns, sequence), true);
             let query = cdc::fold(cdc, &quote(&events.name), &metadata.columns);
-            tables.push((events, clauses(None, shield.clone()), rows));
+            tables.push((events, clauses(None, shield), rows));
             rows = vec![Write { flow: None, comments: String::new(), query }];
         }
         if dataset.kind.has_rows() {

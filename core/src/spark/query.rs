@@ -182,7 +182,7 @@ impl Translator<'_> {
                 hide_metadata(select, alias, edits);
             }
             if let (Some(text), Some(named), None) = (text, named, alias)
-                && !text.trim_end_matches(')').rsplit([' ', '.', '(']).next().is_some_and(|last| last == named.table)
+                && text.trim_end_matches(')').rsplit([' ', '.', '(']).next().is_none_or(|last| last != named.table)
                 && qualifies_a_column(edits.root, &named.table)
             {
                 edits.append(&table.span, format!(" AS {}", quote(&named.table)));

@@ -44,6 +44,11 @@ impl SchemaName {
         match parts {
             [table] => Ok(self.table(&identifier(table)?)),
             [live, table] if live.eq_ignore_ascii_case("live") => Ok(self.table(&identifier(table)?)),
+            [delta, path] if delta.eq_ignore_ascii_case("delta") && path.contains(['/', '\\']) => {
+                Err(Kind::Unsupported
+                    .error("a path cannot stand for a table here")
+                    .help("give the table a name, with CREATE TABLE t LOCATION 'path'"))
+            }
             // Fabric puts a workspace before the lakehouse. There is only one here.
             [_, rest @ ..] if rest.len() == 3 => self.complete(rest),
             [schema @ .., table] if schema.len() <= 2 => Ok(self.complete_schema(schema)?.table(&identifier(table)?)),

@@ -3,6 +3,7 @@
 //! Values stay text until their column's type is known, so a decimal never passes through a double.
 
 use std::borrow::Cow;
+use std::io;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -11,7 +12,9 @@ use datafusion::arrow::compute::nullif;
 use datafusion::arrow::datatypes::DataType;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::Value;
+use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 use serde_json::value::RawValue;
 
 use super::cast::{Mode, cast};
@@ -36,7 +39,7 @@ pub fn unquoted(json: &str) -> Option<Cow<'_, str>> {
         b'n' => None,
         b'"' if !json.contains('\\') => json.get(1..json.len() - 1).map(Cow::Borrowed),
         b'"' => serde_json::from_str(json).ok().map(Cow::Owned),
-        b'{' | b'[' => Some(serde_json::from_str::<Value>(json).map_or(json.into(), |value| value.to_string().into())),
+        b'{' | b'[' => Some(serde_json::from_str::<Value>(json).map_or(json.into(), |value| compact(&value).into())),
         _ => Some(json.into()),
     }
 }
@@ -77,7 +80,24 @@ pub fn as_text(json: &str) -> Option<Cow<'_, str>> {
 }
 
 pub fn quoted(text: &str) -> String {
-    Value::from(text).to_string()
+    compact(&text)
+}
+
+/// Spark escapes a control character with capital digits, as in `\u001B`.
+struct CapitalEscapes;
+
+impl Formatter for CapitalEscapes {
+    fn write_char_escape<W: ?Sized + io::Write>(&mut self, writer: &mut W, escape: CharEscape) -> io::Result<()> {
+        match escape {
+            CharEscape::AsciiControl(byte) => write!(writer, "\\u{byte:04X}"),
+            other => CompactFormatter.write_char_escape(writer, other),
+        }
+    }
+}
+
+fn compact(value: &impl Serialize) -> String {
+    let mut json = Serializer::with_formatter(Vec::new(), CapitalEscapes);
+    value.serialize(&mut json).ok().and_then(|()| String::from_utf8(json.into_inner()).ok()).unwrap_or_default()
 }
 
 /// A column read from JSON, and the rows where some part did not fit and became NULL.

@@ -26,6 +26,7 @@ def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, metavar="PATH", help="the lakeloom binary")
     parser.add_argument("--scale", type=float, default=1, help="a multiple of the usual size (default: 1)")
+    parser.add_argument("--memory", metavar="SIZE", help="lakeloom.memory, such as 8g (default: Lakeloom's)")
     parser.add_argument(
         "--only",
         type=lambda names: list(dict.fromkeys(names.split(","))),
@@ -58,7 +59,7 @@ def main() -> None:
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="lakeloom-bench-") as scratch:
             folder = (options.keep or Path(scratch)).resolve() / name
-            project = Project(options.bin.resolve(), folder, keep=bool(options.keep))
+            project = Project(options.bin.resolve(), folder, keep=bool(options.keep), memory=options.memory)
             try:
                 result = SCENARIOS[name](project, options.scale)
             except Failure as failure:

@@ -24,9 +24,11 @@ class Update:
 
 
 class Project:
-    def __init__(self, binary: Path, folder: Path, *, keep: bool) -> None:
+    def __init__(self, binary: Path, folder: Path, *, keep: bool, memory: str | None) -> None:
         self.folder = folder
         self._command = [str(binary), "-C", str(folder)]
+        if memory:
+            self._command += ["--conf", f"lakeloom.memory={memory}"]
         self._keep = keep
         (folder / "transformations").mkdir(parents=True)
 

@@ -16,10 +16,13 @@ NO_TABLE = ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_
 class Table(NamedTuple):
     name: str
     location: str
-    #: What follows the name in CREATE TABLE.
-    definition: str
-    #: The rows that it starts with.
-    query: str = ""
+    #: Gives its columns, and the rows that it starts with.
+    query: str
+    clauses: str = ""
+
+
+def empty(columns: str) -> str:
+    return f"SELECT inline(CAST(NULL AS ARRAY<STRUCT<{columns}>>))"
 
 
 def register(spark: SparkSession, schemas: list[str], tables: list[Table]) -> None:
@@ -48,7 +51,8 @@ def _register(session: SparkSession, table: Table, registered_at: str | None) ->
     if not _exists(session, table.location):
         # Only the name is dropped. It stays behind when the folder is deleted.
         session.sql(f"DROP TABLE IF EXISTS {table.name}")
-        session.sql(f"CREATE TABLE {table.name} {table.definition} {location} {table.query and 'AS'} {table.query}")
+        # A deleted table leaves empty folders, and Delta takes such a location only in this form.
+        session.sql(f"CREATE OR REPLACE TABLE {table.name} USING delta {table.clauses} {location} AS {table.query}")
     elif not registered_at:
         session.sql(f"CREATE TABLE {table.name} USING delta {location}")
 

@@ -98,11 +98,12 @@ impl Translator<'_> {
     fn tables(&self) -> Result<String> {
         let entry = |table: &Table| {
             let (name, place) = (string(&table.full_name()), self.place(&self.lakehouse.storage.join(&table.folder)?));
-            let definition = match table.role {
-                Role::Once => "\"USING delta\", \"SELECT true AS once\"".to_owned(),
-                _ => string(&table.definition()),
+            let query = match table.role {
+                Role::Once => string("SELECT true AS once"),
+                _ => format!("empty({})", string(&table.column_list())),
             };
-            Ok(enclosed("Table(", [name, place, definition], ")", 4))
+            let clauses = table.clauses().map(|clauses| string(&clauses));
+            Ok(enclosed("Table(", [name, place, query].into_iter().chain(clauses), ")", 4))
         };
         let tables = self.done.values().flat_map(|dataset| &dataset.tables).map(entry).collect::<Result<Vec<_>>>()?;
         let schemas =
@@ -110,7 +111,7 @@ impl Translator<'_> {
         let schemas = schemas.map(|schema| string(&schema_name(schema, self.lakehouse))).unique();
         let head = "\"\"\"Where the pipeline's tables are.\"\"\"\n\nimport sys\nfrom pathlib import Path";
         Ok(format!(
-            "{head}\n{ROOTS}\nfrom registering import Table, register\n\nSCHEMAS = {}\nTABLES = {}\n\nregister(spark, SCHEMAS, TABLES)\n",
+            "{head}\n{ROOTS}\nfrom registering import Table, empty, register\n\nSCHEMAS = {}\nTABLES = {}\n\nregister(spark, SCHEMAS, TABLES)\n",
             enclosed("[", schemas, "]", 0),
             enclosed("[", tables, "]", 0)
         ))

@@ -102,7 +102,10 @@ impl Remote<'_> {
             // Spark forgets a checkpoint before it empties the table, and a failure between the two would double its rows.
             if before.as_ref().is_some_and(|before| is_reset || !table.extends(&before.metadata)) {
                 let url = tables::url(&self.lakehouse.storage.join(&table.folder)?);
-                self.client.sql(&format!("REPLACE TABLE delta.{} {}", quote(&url), table.definition())).await?;
+                let (columns, clauses) = (table.column_list(), table.clauses().unwrap_or_default());
+                self.client
+                    .sql(&format!("REPLACE TABLE delta.{} ({columns}) USING delta {clauses}", quote(&url)))
+                    .await?;
             }
             let list = if is_reset && !next.dataset.is_shielded() { &mut full_refresh } else { &mut refresh };
             list.push(table.full_name());

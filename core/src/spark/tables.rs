@@ -107,11 +107,14 @@ impl Table {
         format!("{}.{}", quote(&self.schema), quote(&self.name))
     }
 
-    /// What follows the name in CREATE TABLE, up to the LOCATION.
-    pub fn definition(&self) -> String {
-        let columns = self.columns.iter().map(|it| format!("{} {}", quote(&it.name), types::ddl(&it.ty))).join(", ");
-        let mapping = " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')";
-        format!("({columns}) USING delta{}{}", self.partitioning(" "), if self.needs_mapping() { mapping } else { "" })
+    pub fn column_list(&self) -> String {
+        self.columns.iter().map(|it| format!("{} {}", quote(&it.name), types::ddl(&it.ty))).join(", ")
+    }
+
+    /// Those of CREATE TABLE, if it needs any.
+    pub fn clauses(&self) -> Option<String> {
+        let mapping = if self.needs_mapping() { " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')" } else { "" };
+        (self.partitioning(" ") + mapping).strip_prefix(' ').map(str::to_owned)
     }
 
     pub fn partitioning(&self, before: &str) -> String {

@@ -40,7 +40,9 @@ impl MemoryPool for Pool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
-        if reservation.size() + more > self.least {
+        // The last merge of a sort holds a batch or two of each input. It cannot spill, and is too late to start again.
+        let is_last_merge = reservation.consumer().name().starts_with("SortPreservingMergeExec");
+        if reservation.size() + more > self.least && !is_last_merge {
             return self.fair.try_grow(reservation, more);
         }
         self.grow(reservation, more);

@@ -114,6 +114,19 @@ fn joins_groups_and_windows_spill_beyond_the_memory() {
 }
 
 #[test]
+fn distinct_aggregates_spill_beyond_the_memory() {
+    let mut project = Project::new(Host::Journal);
+    project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
+    project.sql("CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id % 90000) AS text FROM range(100000)");
+    assert_eq!(project.sql("SELECT (SELECT count(DISTINCT text) FROM t)"), ["90000"]);
+    let grouped = "
+        SELECT id % 2 AS odd, count(*), count(DISTINCT text), count(DISTINCT text) FILTER (WHERE id >= 80000),
+               avg(DISTINCT nullif(id % 10, 1)), count(DISTINCT id % 2), size(collect_set(id % 6))
+        FROM t GROUP BY odd ORDER BY odd";
+    assert_eq!(project.sql(grouped), ["0, 50000, 45000, 10000, 4.0, 1, 3", "1, 50000, 45000, 10000, 6.0, 1, 3"]);
+}
+
+#[test]
 fn a_first_load_of_cdc_events_spills_beyond_the_memory() {
     let mut project = Project::new(Host::Journal);
     project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");

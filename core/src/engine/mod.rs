@@ -1,5 +1,6 @@
 //! DataFusion, set up to run plans that [`crate::sql`] has already resolved.
 
+mod distinct;
 mod memory;
 mod row_numbers;
 
@@ -10,7 +11,7 @@ use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::streaming::StreamingTable;
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::DataFusionError;
@@ -98,11 +99,11 @@ impl Engine {
         self.state.config().target_partitions()
     }
 
-    /// A plan that outgrows the memory before its first rows starts again: with merge joins, which can spill, and
-    /// with small batches.
+    /// A plan that outgrows the memory before its first rows starts again: with small batches, and with joins and
+    /// DISTINCT aggregates that sort, and so can spill.
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
         let batches = self.start(plan).await?;
-        if !holds_rows(plan)? {
+        if !may_outgrow_memory(plan)? {
             return Ok(batches);
         }
         let (engine, plan) = (self.clone(), plan.clone());
@@ -120,10 +121,11 @@ impl Engine {
 
     fn frugal(&self) -> Self {
         // With one partition the planner knows only hash joins.
-        self.with(|config| {
-            let config = config.with_target_partitions(2).with_batch_size(FRUGAL_BATCH_ROWS);
-            config.set_bool("datafusion.optimizer.prefer_hash_join", false)
-        })
+        let config = self.state.config().clone().with_target_partitions(2).with_batch_size(FRUGAL_BATCH_ROWS);
+        let state = SessionStateBuilder::new_from_existing(SessionState::clone(&self.state))
+            .with_config(config.set_bool("datafusion.optimizer.prefer_hash_join", false))
+            .with_optimizer_rule(Arc::new(distinct::BySorting));
+        Self { state: Arc::new(state.build()), memory: self.memory }
     }
 
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
@@ -159,8 +161,17 @@ impl Engine {
 
 /// Whether a plan has a step that gathers rows, and so gives them in an order of its own.
 pub fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
+    Ok(plan.exists(|step| Ok(gathers(step)))?)
+}
+
+fn may_outgrow_memory(plan: &LogicalPlan) -> Result<bool> {
+    use TreeNodeRecursion::{Continue, Stop};
+    Ok(plan.apply_with_subqueries(|step| Ok(if gathers(step) { Stop } else { Continue }))? == Stop)
+}
+
+fn gathers(step: &LogicalPlan) -> bool {
     use LogicalPlan::{Aggregate, Join, Sort, Window};
-    Ok(plan.exists(|step| Ok(matches!(step, Join(_) | Aggregate(_) | Window(_) | Sort(_))))?)
+    matches!(step, Join(_) | Aggregate(_) | Window(_) | Sort(_))
 }
 
 /// A subquery that the optimizer could not turn into a join is left in the plan, where nothing can run it.

@@ -2,7 +2,8 @@
 
 Each layer imports only from those before it:
 
-1. `sources`, `places`, `output`, `problems`, `engine`, `explain` and `udfs` carry messages, and tie errors to lines.
+1. `sources`, `places`, `output`, `pacing`, `remedies`, `problems`, `engine`, `explain` and `udfs` carry messages, and
+   tie errors to lines.
 2. `pyspark.sql` turns DataFrames into SQL.
 3. `notebook` has the vendors' utilities, and `pipeline` declares datasets. `dlt`, `fmlv` and the like only name them.
 4. `orders` runs the user's code when the engine says so, with `cells`, `imports`, `notebooks` and `replay`.

@@ -58,7 +58,7 @@ def for_error(error: BaseException, frame: FrameType | None) -> list[str]:
     if isinstance(error, OSError) and error.filename:
         return _local_path(str(error.filename))
     if isinstance(error, EOFError) and "reading a line" in text:
-        return ["there is no keyboard to read; pass the value with `--set` or `--conf`"]
+        return ["there is no keyboard to read; make the value a parameter, and read it with `spark.conf.get`"]
     if isinstance(error, (TypeError, AttributeError)) and frame:
         return _mistaken_built_in(frame)
     return []
@@ -105,7 +105,7 @@ def _missing_module(name: str) -> list[str]:
     if (close := suggest(name.rpartition(".")[2], files)) or inner:
         return close
     if sys.platform == "emscripten":
-        return ["the browser has only Python's standard library; for other packages, use the `lakeloom` command"]
+        return ["the browser has only Python's standard library; other packages need Lakeloom on your own computer"]
     return [f"if it is a package, install it: python3 -m pip install {_PACKAGES.get(package, package)}"]
 
 

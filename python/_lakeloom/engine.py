@@ -56,6 +56,13 @@ def send(message: Message) -> Message:
         return reply
 
 
+def flush() -> None:
+    """Sends what has been printed, unless another message has taken it along meanwhile."""
+    with _turn:
+        if _exchange and output.has_text() and send({"type": "flush"})["type"] == "exit":
+            raise SystemExit
+
+
 def ask(type: str, **fields: Any) -> Any:
     global is_waiting
     if is_waiting:

@@ -11,13 +11,14 @@ from . import engine, imports, notebook, notebooks, output, sources, udfs
 from .cells import Cell, Scope
 from .engine import Message
 from .notebook import parameters
+from .pacing import Pacer
 from .pipeline import declarations
 from .problems import Problem
 from .replay import Replay
 
 
 def serve(exchange: engine.Exchange, first_order: str) -> None:
-    output.on_line = lambda: engine.ask("flush")
+    output.on_ready = Pacer(engine.flush).text_is_ready
     order = json.loads(first_order)
     with engine.connected(exchange), redirect_stdout(output.stream):
         while order["type"] != "exit":

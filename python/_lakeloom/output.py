@@ -11,7 +11,8 @@ _printed = bytearray()
 _warnings: list[dict[str, Any]] = []
 _holds = 0
 
-on_line: Callable[[], object] = lambda: None  # noqa: E731
+#: Is called when a line has ended, or the user has flushed the stream.
+on_ready: Callable[[], object] = lambda: None  # noqa: E731
 
 
 class _Sink(io.RawIOBase):
@@ -22,15 +23,24 @@ class _Sink(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         _printed.extend(data)
-        if _printed.endswith(b"\n") and not _holds:
-            on_line()
+        if b"\n" in bytes(data):
+            self.flush()
         return len(data)
+
+    def flush(self) -> None:
+        if has_text():
+            on_ready()
 
     def close(self) -> None:
         """Scripts wrap `sys.stdout.buffer` anew, and a wrapper closes it when it is dropped."""
 
 
 stream = io.TextIOWrapper(_Sink(), "utf-8", "replace", "\n", write_through=True)
+
+
+def has_text() -> bool:
+    """Whether there is printed text that may be sent."""
+    return bool(_printed) and not _holds
 
 
 def add_warning(warning: dict[str, Any]) -> None:
@@ -58,6 +68,10 @@ def take() -> dict[str, Any]:
     """The fields that go with the next message."""
     if _holds:
         return {}
-    fields = {"printed": _printed.decode(errors="replace"), "warnings": list(_warnings)}
-    discard()
+    printed = bytes(_printed)
+    warnings = list(_warnings)
+    # Another thread may have added more since.
+    del _printed[: len(printed)]
+    del _warnings[: len(warnings)]
+    fields = {"printed": printed.decode(errors="replace"), "warnings": warnings}
     return {key: value for key, value in fields.items() if value}

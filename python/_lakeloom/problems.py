@@ -7,16 +7,18 @@ from typing import Any
 
 from . import output, places
 from .places import Place
+from .remedies import Remedy
 
 
 class Problem(Exception):
     """Without a `place`, it is shown at the user's innermost line of the traceback."""
 
-    def __init__(self, kind: str, message: str, help: Iterable[str] = ()) -> None:
+    def __init__(self, kind: str, message: str, help: Iterable[str] = (), remedies: Iterable[Remedy] = ()) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
         self.help = list(help)
+        self.remedies = list(remedies)
         self.place: Place | None = None
         self.related: list[tuple[Place, str]] = []
 
@@ -30,19 +32,22 @@ class Problem(Exception):
             "kind": self.kind,
             "message": self.message,
             "help": self.help,
+            "remedies": self.remedies,
             "place": self.place._asdict() if self.place else None,
             "related": [[place._asdict(), label] for place, label in self.related],
         }
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Problem:
-        problem = Problem(fields["kind"], fields["message"], fields.get("help") or ())
+        problem = Problem(fields["kind"], fields["message"], fields.get("help") or (), fields.get("remedies") or ())
         problem.related = [(Place(**place), label) for place, label in fields.get("related") or ()]
         return problem.at(Place(**fields["place"]) if fields.get("place") else None)
 
 
-def warn(kind: str, message: str, help: Iterable[str] = (), place: Place | None = None) -> None:
-    output.add_warning(Problem(kind, message, help).at(place or places.here()).to_json())
+def warn(
+    kind: str, message: str, help: Iterable[str] = (), place: Place | None = None, remedies: Iterable[Remedy] = ()
+) -> None:
+    output.add_warning(Problem(kind, message, help, remedies).at(place or places.here()).to_json())
 
 
 def suggest(wrong: str, known: Iterable[str]) -> list[str]:

@@ -51,7 +51,7 @@ def _ask(question: str, **fields: object) -> Any:
         return engine.ask(question, **fields)
     except Problem as problem:
         if problem.kind == "not_found":
-            raise FileNotFound(problem.kind, problem.message, problem.help) from None
+            raise FileNotFound(problem.kind, problem.message, problem.help, problem.remedies) from None
         raise
 
 

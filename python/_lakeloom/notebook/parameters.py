@@ -1,4 +1,4 @@
-"""The values of `--set` or of a caller's arguments, which take the place of a notebook's variables and widgets."""
+"""The values that the user or a calling notebook gives, which take the place of a notebook's variables and widgets."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from .. import places
+from .. import places, remedies
 from ..problems import Problem, suggest
 from .utility import Utility
 
@@ -57,7 +57,7 @@ class Parameters:
     def check_all_used(self) -> None:
         known = self._variable_names | self.widget_names
         for name in sorted(self.given.keys() - known):
-            message = f"`--set {name}` had no effect: the notebook has no variable or widget of that name"
+            message = f"the value for `{name}` had no effect: the notebook has no variable or widget of that name"
             raise Problem("not_found", message, suggest(name, known))
 
 
@@ -102,8 +102,11 @@ class Widgets(Utility):
         own.widget_names.add(name)
         value = own.values().get(name, _setting(name))
         if value is None:
-            fix = f'give it a default with `dbutils.widgets.text("{name}", "...")`, or a value with `--conf {name}=...`'
-            raise Problem("not_found", f"there is no widget `{name}`", suggest(name, own.values()) or [fix])
+            message = f"there is no widget `{name}`"
+            if close := suggest(name, own.values()):
+                raise Problem("not_found", message, close)
+            help = [f'give it a default with `dbutils.widgets.text("{name}", "...")`']
+            raise Problem("not_found", message, help, [remedies.set_parameter("or give it a value", name)])
         return value
 
     def getArgument(self, name: str, defaultValue: str | None = None) -> str:

@@ -9,6 +9,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql._engine import ask, in_pipeline
 from pyspark.sql._text import a_type, table_name
 
+from .. import remedies
 from ..problems import Problem
 from . import parameters
 from .files import DatabricksFiles, FabricFiles
@@ -36,7 +37,7 @@ class Notebook(Utility):
 
     @property
     def entry_point(self) -> NoReturn:
-        help = ["pass what it needs with `--conf key=value`, and read that with `spark.conf.get`"]
+        help = ["make what it needs a parameter, and read that with `spark.conf.get`"]
         raise Problem("unsupported", "there is no workspace to ask for the user or the notebook's path", help)
 
 
@@ -64,8 +65,9 @@ def _caller() -> notebooks.Notebook:
     from .. import notebooks  # It runs code that has these utilities, and so imports them.
 
     if in_pipeline():
-        help = ["include it with a `%run` cell, or start it with `lakeloom exec`"]
-        raise Problem("unsupported", "a pipeline's code cannot start a notebook", help)
+        help = ["include it with a `%run` cell"]
+        remedy = remedies.execute("or run the notebook by itself")
+        raise Problem("unsupported", "a pipeline's code cannot start a notebook", help, [remedy])
     return notebooks.current()
 
 
@@ -74,8 +76,8 @@ class Secrets(Utility):
         setting = f"secrets.{scope}.{key}"
         value = SparkSession.active().conf.get(setting, None)
         if value is None:
-            help = [f"pass it as `--conf {setting}=...`"]
-            raise Problem("not_found", f"there is no secret `{key}` in `{scope}`", help)
+            remedy = remedies.set_parameter("give it as a parameter", setting)
+            raise Problem("not_found", f"there is no secret `{key}` in `{scope}`", remedies=[remedy])
         return value
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pyspark.sql import Column
 from pyspark.sql._text import a_type, literal, quote, table_name
+from pyspark.sql._variables import filled, warn_if_unfilled
 from pyspark.sql.functions import expr
 
 from .. import places
@@ -72,6 +73,7 @@ class Arguments:
     def text(self, name: str) -> str | None:
         if not isinstance(self[name], (str, type(None))):
             raise self.wrong_type(name, "a string")
+        warn_if_unfilled(self[name])
         return self[name] or None
 
     def string(self, name: str) -> Part | None:
@@ -87,7 +89,7 @@ class Arguments:
         if not isinstance(self[name], str):
             help = "to use a DataFrame here, return it from a function under `@dp.temporary_view`, and give that name"
             raise self.wrong_type(name, "a dataset's name", *[help] * (name == "source"))
-        return Part(table_name(self[name]), self.place_of(name))
+        return Part(table_name(filled(self[name])), self.place_of(name))
 
     def columns(self, name: str) -> Part | None:
         """A list in parentheses."""

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 from pyspark.sql import SparkSession
 
-from .. import engine, places, problems
+from .. import engine, places, problems, remedies
 from ..places import Place
 from ..problems import Problem
 from . import statement
@@ -54,7 +54,7 @@ def reset() -> None:
 def add(declaration: Declaration) -> None:
     if engine.mode == "notebook":
         message = f"this only declares `{declaration.target.text}`, and a notebook does not fill it"
-        problems.warn("invalid", message, ["start the pipeline with `lakeloom run`"], declaration.place)
+        problems.warn("invalid", message, place=declaration.place, remedies=[remedies.run("start the pipeline")])
     elif not _is_loading:
         raise Problem("invalid", "a dataset's function cannot declare another", ["move this out of the function"])
     elif not _is_rerun():

@@ -8,7 +8,7 @@ from typing import Callable, NoReturn
 
 from pyspark.sql._engine import ask
 
-from .. import engine, places, problems
+from .. import engine, places, problems, remedies
 from ..notebook import parameters
 from ..problems import Problem
 from . import clauses, expectations
@@ -52,7 +52,7 @@ def materialized_lake_view(
     table_properties: dict[str, str] | None = None,
     replace: bool = False,
 ) -> Decorator:
-    """Creates the view and fills it. `lakeloom run` refreshes it by running this notebook again."""
+    """Creates the view and fills it. An update refreshes it by running this notebook again."""
     return _view(Arguments(locals()))
 
 
@@ -83,8 +83,8 @@ def _view(arguments: Arguments) -> Decorator:
         if engine.mode == "notebook":
             _create(lower())
         elif not _is_replay:
-            help = [f"move it out of the pipeline's sources, and run it with `lakeloom exec {notebook}`"]
-            raise Problem("invalid", "a lake view is created by a notebook, and not by a pipeline", help)
+            remedy = remedies.execute("move the file out of the pipeline's sources, and run it by itself")
+            raise Problem("invalid", "a lake view is created by a notebook, and not by a pipeline", remedies=[remedy])
         elif _wanted and is_named(_wanted, target.text):
             raise Found(lower)
         return expectations.marked(function, _add_rules=_refuse_rules)
@@ -105,7 +105,7 @@ def _create(statement: Statement) -> None:
         problem.help = ["add `replace=True`" if "OR REPLACE" in line else line for line in problem.help]
         raise
     if parameters.current().given:
-        given = "the values of `--set`" if parameters.current() is parameters.main else "its arguments"
+        given = "the values that it was given" if parameters.current() is parameters.main else "its arguments"
         problems.warn("portability", f"a refresh of this view runs the notebook without {given}")
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Union
 
 from ._fields import Field
 from ._text import join_name, literal, quote
+from ._variables import warn_if_unfilled
 
 
 class Level(IntEnum):
@@ -128,6 +129,7 @@ def call(function: str, *args: Expr) -> Expr:
 
 
 def constant(value: object) -> Expr:
+    warn_if_unfilled(value)
     text = literal(value)
     return sql(text, level=Level.SIGN if text.startswith("-") else Level.ATOM)
 

@@ -18,9 +18,7 @@ _INSTEAD = {
     "getCurrentWatermarkMs setTimeoutTimestamp": "use `ProcessingTimeTimeout` and `setTimeoutDuration`",
     "arrow_udf": "use `udf` or `pandas_udf`",
     "udtf arrow_udtf": "return an array from a `udf`, and `explode` it",
-    "writeStream streams DataStreamWriter StreamingQuery": (
-        "return the stream from a function under `@dp.table`, and start it with `lakeloom run`"
-    ),
+    "writeStream streams DataStreamWriter StreamingQuery": "return the stream from a function under `@dp.table`",
     "DeltaTable": "use `spark.sql` with MERGE, UPDATE, DELETE or DESCRIBE HISTORY",
     "SQLContext newSession": "use `spark`, the one session",
     "writeTo": "use `df.write.saveAsTable(name)`",

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ._hints import Helpful
 from ._text import join_name, option_text
+from ._variables import warn_if_unfilled
 
 Self = TypeVar("Self", bound="Configured")
 
@@ -52,6 +53,8 @@ class Configured(Helpful):
         return self
 
     def option(self: Self, key: str, value: object) -> Self:
+        if key != "replaceWhere":  # That one is SQL.
+            warn_if_unfilled(value)
         self._options.set(key, value)
         return self
 

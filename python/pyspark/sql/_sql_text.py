@@ -6,6 +6,7 @@ from ..errors import ParseException, PySparkTypeError
 from ._expressions import Expr, Level, Loose, Name, Piece, Star
 from ._text import KEYWORDS, a_type, split_name
 from ._tokens import Tokens, without_comments
+from ._variables import filled
 
 #: Functions whose first argument is a unit such as `day`.
 _TAKE_UNITS = ("extract", "timestampadd", "timestampdiff", "timediff")
@@ -20,7 +21,7 @@ def parse(text: str) -> tuple[Expr, tuple[str, ...]]:
     """The expression, and the aliases after it."""
     if not isinstance(text, str):
         raise PySparkTypeError("type", f"SQL is given as a string, and this is {a_type(text)}")
-    text = without_comments(text)
+    text = without_comments(filled(text))
     tokens = Tokens(text)
     _check(tokens, text)
     aliases = _take_aliases(tokens)

@@ -8,6 +8,7 @@ from ..errors import AnalysisException
 from . import _engine
 from ._hints import Helpful
 from ._text import literal, split_name, table_name
+from ._variables import filled
 
 if TYPE_CHECKING:
     from .session import SparkSession
@@ -102,4 +103,4 @@ def _like(pattern: str | None) -> str:
 
 
 def _within(schema: str | None, table: str) -> str:
-    return f"{schema}.{table}" if schema else table
+    return filled(f"{schema}.{table}" if schema else table)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from _lakeloom import remedies
 from _lakeloom.problems import suggest
 
 from ..errors import PySparkKeyError
@@ -33,8 +34,8 @@ class RuntimeConfig(Helpful):
             return settings.get(key, default)
         if key in _DEFAULTS:
             return _DEFAULTS[key]
-        help = [f"add it under `configuration` in pipeline.yml, or pass `--conf {key}=...`"]
-        raise PySparkKeyError("not_found", f"there is no setting `{key}`", suggest(key, settings) or help)
+        remedy = remedies.set_parameter(f"give `{key}` a value", key)
+        raise PySparkKeyError("not_found", f"there is no setting `{key}`", suggest(key, settings), [remedy])
 
     def set(self, key: str, value: str | int | bool) -> None:
         _engine.ask("set", key=key, value=option_text(value))

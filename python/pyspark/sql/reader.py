@@ -12,6 +12,7 @@ from ..errors import AnalysisException, PySparkTypeError
 from ._hints import unsupported
 from ._options import Configured, Options, fabric_table
 from ._text import a_type, backticks, literal, quote, split_name, table_name
+from ._variables import filled, warn_if_unfilled
 from .datasource import CaseInsensitiveDict
 from .types import StructType, _as_schema
 
@@ -48,6 +49,7 @@ class DataFrameReader(Configured):
         return self
 
     def table(self, tableName: str) -> DataFrame:
+        tableName = filled(tableName)
         view = self._session._views.get(tableName)
         if view is not None:
             if self._stream and not view.isStreaming:
@@ -144,6 +146,7 @@ def _unprefixed(key: str) -> str:
 def _one_path(given: Paths | None) -> str:
     """Several paths become one glob, so that their files share a schema."""
     if isinstance(given, (str, os.PathLike)):
+        warn_if_unfilled(given)
         return os.fspath(given)
     if not isinstance(given, (list, tuple)) or not given:
         raise PySparkTypeError("type", f"a path is needed here, and this is {a_type(given)}")

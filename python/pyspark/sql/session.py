@@ -15,6 +15,7 @@ from ._select import with_steps
 from ._text import a_type
 from ._tokens import without_comments
 from ._values import Json, reader, to_schema, to_type
+from ._variables import filled
 from ._views import Views, with_views
 from .catalog import Catalog
 from .conf import RuntimeConfig, SparkConf
@@ -122,6 +123,7 @@ class SparkSession(Helpful):
         if not isinstance(sqlQuery, str):
             raise PySparkTypeError("type", f"`spark.sql` takes a string, and this is {a_type(sqlQuery)}")
         statement, frames = _parameters.format(sqlQuery, kwargs) if kwargs else (sqlQuery, {})
+        statement = filled(statement)
         statement = _parameters.bind(statement, args) if args else statement
         query = without_comments(statement).rstrip("; \t\r\n")
         query, steps = with_views(query, self._views.mentioned(query) | frames)

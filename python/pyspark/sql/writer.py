@@ -14,6 +14,7 @@ from . import _engine
 from ._hints import unsupported
 from ._options import Configured, Options, fabric_table
 from ._text import literal, quote, table_name
+from ._variables import filled, warn_if_unfilled
 from .column import unpacked
 from .types import ArrayType, DataType, MapType, StructField, StructType
 
@@ -69,6 +70,7 @@ class DataFrameWriter(Configured):
         **options: object,
     ) -> None:
         given = self._configure(format, mode, partitionBy, options)
+        warn_if_unfilled(path)
         as_option = given.take("path")
         if not (path := path or as_option):
             raise IllegalArgumentException("invalid", "`save` needs a path", ["for a table, use `saveAsTable(name)`"])
@@ -103,7 +105,7 @@ class DataFrameWriter(Configured):
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         query, options = self._frame._action("insertInto"), Options(*self._options)
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
-        _run(f"{_insert(table_name(tableName), replaces, options, '')}\n{query}", options)
+        _run(f"{_insert(table_name(filled(tableName)), replaces, options, '')}\n{query}", options)
 
     def saveAsTable(
         self,
@@ -114,7 +116,7 @@ class DataFrameWriter(Configured):
         **options: object,
     ) -> None:
         given = self._configure(format, mode, partitionBy, options)
-        query, table = self._frame._action("saveAsTable"), table_name(name)
+        query, table = self._frame._action("saveAsTable"), table_name(filled(name))
         merges, redefines = given.take_flag("mergeSchema"), given.take_flag("overwriteSchema")
         layout, properties = self._layout(given), _take_properties(given)
         # A pipeline writes no table, whether it exists or not.
@@ -190,7 +192,7 @@ def _insert(table: str, overwrite: bool, options: Options, matching: str) -> str
     if overwrite and partitions.lower() != "static":
         raise unsupported("overwriting only some partitions", "delete their rows with `spark.sql`, and append")
     if overwrite and condition:
-        return f"INSERT INTO {table}{matching} REPLACE WHERE {condition}"
+        return f"INSERT INTO {table}{matching} REPLACE WHERE {filled(condition)}"
     return f"INSERT {'OVERWRITE' if overwrite else 'INTO'} {table}{matching}"
 
 

@@ -9,11 +9,11 @@ import {
 } from "../project/files";
 import { queue } from "../project/queue";
 import { downloadEngine, downloadPython, once } from "./download";
-import { type CallOptions, type Engine, Stopped, TimedOut } from "./engine";
+import { type CallOptions, Crashed, type Engine, Stopped, TimedOut } from "./engine";
 import type { FromWorker } from "./messages";
 import { keepPythonOffline } from "./offline";
 import type { Calls, Event, Request, Response } from "./protocol";
-import { Crashed, Sandbox } from "./sandbox";
+import { Sandbox } from "./sandbox";
 
 /** The page owns the files. The engine has a copy, so it can be thrown away at any moment. */
 export interface Host {

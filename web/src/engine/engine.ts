@@ -23,4 +23,10 @@ export class Stopped extends Error {
   }
 }
 
+export class Crashed extends Error {
+  constructor(reason: string) {
+    super(`The engine crashed (${reason}). Your tables are as they were before.`);
+  }
+}
+
 export class TimedOut extends Error {}

@@ -1,5 +1,7 @@
 // The messages of the engine, as core/src/protocol.rs reads and writes them.
 
+import type { CellRange } from "../project/cellRanges";
+
 /** What every request may carry. */
 export interface Options {
   /** Overrides `configuration` in pipeline.yml. */
@@ -17,7 +19,7 @@ export interface Calls {
   /** Runs statements in a new session, and stops at the first that fails. */
   sql: { request: { text: string; max_rows?: number }; answer: Outcome[] };
   /** Runs a script or notebook, in SQL or Python. */
-  exec: { request: { path: string; max_rows?: number }; answer: Outcome[] };
+  exec: { request: { path: string; max_rows?: number } & ScriptOptions; answer: Outcome[] };
   /** Writes a query's rows to a file of the project. No text in a CSV is a spreadsheet formula. */
   export: { request: { query: string; format: "csv" | "parquet"; path: string }; answer: null };
   /** How a data file is read. The diagnostics are those that reading it gives. */
@@ -44,6 +46,13 @@ export interface Selection {
   full_refresh_all?: boolean;
 }
 
+export interface ScriptOptions {
+  /** Values that take the place of a notebook's variables and widgets. */
+  set?: Record<string, string>;
+  /** Executes only these. */
+  cells?: CellRange[];
+}
+
 /** Lines and columns count from 1, and columns count UTF-16 code units. The end is exclusive. */
 export interface Position {
   path: string;
@@ -61,10 +70,29 @@ export interface Diagnostic {
   kind: string;
   message: string;
   help: string[];
+  remedies: Remedy[];
   position: Position | null;
   /** The whole diagnostic as the terminal shows it, without colour. */
   rendered: string;
+  /** `rendered` without the remedies, which the page shows as buttons. */
+  excerpt: string;
 }
+
+/** A way out of a problem. `text` is a phrase that names neither a command nor a button. */
+export type Remedy = { text: string } & (
+  | { type: "full_refresh"; dataset: string }
+  | { type: "refresh"; dataset: string }
+  | { type: "run" }
+  | { type: "destroy" }
+  | { type: "start_from_example" }
+  /** With no `path`, the user has yet to choose or write the script. */
+  | { type: "execute"; path: string | null }
+  | { type: "set_parameter"; key: string; example: string | null }
+  | { type: "set_variable"; name: string }
+  | { type: "choose_cells" }
+  /** An argument of `read_files`, such as "encoding => 'windows-1252'". */
+  | { type: "read_option"; option: string }
+);
 
 export interface Column {
   name: string;
@@ -120,6 +148,19 @@ export interface GraphNode {
   expectations: { name: string; action: Action; condition: string }[];
   /** Type 2 tables also have the columns `__START_AT` and `__END_AT`. */
   cdc: { scd_type: 1 | 2; keys: string[] } | null;
+  /** Each place where its code reads files. */
+  readers: FileReader[];
+}
+
+/** One call of `read_files`, or the like. Paths are relative to the project. */
+export interface FileReader {
+  /** The name of the node that stands for the files. */
+  source: string;
+  /** Set when every file below a folder is read, also those that come later. */
+  folder: string | null;
+  /** The files that are read, when there is no `folder`. */
+  files: string[];
+  options: [name: string, value: string][];
 }
 
 export type Action = "warn" | "drop" | "fail";
@@ -158,6 +199,8 @@ export interface DatasetReport {
   inputs: { node: string; rows: number }[];
   expectations: ExpectationReport[];
   error: string | null;
+  /** Those of `error`. */
+  remedies: Remedy[];
 }
 
 export interface ExpectationReport {
@@ -176,7 +219,7 @@ export type Event =
   | { type: "dataset_started"; name: string; refresh: Refresh; reason: string }
   | { type: "rows_written"; name: string; rows: number }
   | ({ type: "dataset_finished" } & DatasetReport)
-  /** What Python printed. It also comes during `validate`. */
+  /** What Python printed. It also comes during `validate`, `exec` and `sql`. */
   | { type: "printed"; text: string };
 
 export interface CatalogListing {
@@ -188,4 +231,6 @@ export interface Ingested {
   dataset: string;
   flow: string;
   files: string[];
+  /** Those of `files` whose content is no longer what the flow read. */
+  changed: string[];
 }

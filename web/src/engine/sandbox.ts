@@ -4,6 +4,7 @@
 // navigation. A worker has neither.
 
 import * as v from "valibot";
+import { Crashed } from "./engine";
 import { type EngineCode, FromWorker, type PythonCode, type ToWorker } from "./messages";
 
 const FRAME = `<!doctype html>
@@ -17,12 +18,6 @@ const FRAME = `<!doctype html>
     worker.postMessage(null, [toPage]);
   };
 </script>`;
-
-export class Crashed extends Error {
-  constructor(reason: string) {
-    super(`The engine crashed (${reason}). Your tables are as they were before.`);
-  }
-}
 
 /** One worker, which answers one message at a time. */
 export class Sandbox {

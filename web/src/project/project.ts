@@ -1,11 +1,16 @@
 import { type Files, LESSON_FILE, SETUP_FILE, userFiles } from "./files";
+import { type LessonProgress, NO_PROGRESS } from "./progress";
 
-export interface LessonProgress {
-  step: number;
-  /** Each as "step.action", counting from 0. */
-  actionsDone: string[];
-  stepsPassed: number[];
+export type { LessonProgress };
+
+/** What the original of a copy had, and the copy did not get. */
+export interface Missing {
+  files: string[];
+  /** Those that an update may not build as they were. */
+  tables: string[];
 }
+
+export const NOTHING_MISSING: Missing = { files: [], tables: [] };
 
 /** All that the page remembers about a project, apart from its files. */
 export interface Project {
@@ -15,9 +20,19 @@ export interface Project {
   clock: string | null;
   /** False for code from a link, which the engine does not even resolve until it is asked to. */
   trusted: boolean;
+  /** Whether setup.sql is to be executed before any other work. */
   needsSetup: boolean;
+  /** Whether setup.sql was stopped, and now waits for the user to execute it. */
+  setupStopped: boolean;
+  /** Whether anything but an update may have changed the lakehouse. */
+  hasManualChanges: boolean;
+  missing: Missing;
   consoleText: string;
   progress: LessonProgress;
+  /** Where uploaded data goes, once the user has chosen a folder. */
+  uploadFolder?: string;
+  /** The arguments of `read_files` that the user chose for a data file's preview, by its path. */
+  readerOptions?: [path: string, options: string][];
 }
 
 export interface Workspace {
@@ -39,8 +54,11 @@ export function newWorkspace(
       clock: details.clock ?? null,
       trusted: details.trusted ?? true,
       needsSetup: files.has(SETUP_FILE),
+      setupStopped: false,
+      hasManualChanges: false,
+      missing: NOTHING_MISSING,
       consoleText: "",
-      progress: { step: 0, actionsDone: [], stepsPassed: [] },
+      progress: NO_PROGRESS,
     },
     files,
     lessonStart: files.has(LESSON_FILE) ? files : null,

@@ -2,8 +2,11 @@
 // project really had. Only the tab that opened a project last may save it.
 
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
+import * as v from "valibot";
 import { type Files, NO_FILES, changesBetween } from "./files";
-import { type Project, type Workspace, randomId } from "./project";
+import { UNTITLED, tidyName } from "./names";
+import { LessonProgress } from "./progress";
+import { NOTHING_MISSING, type Project, type Workspace, randomId } from "./project";
 
 const FORMAT_VERSION = 1;
 const THIS_TAB = randomId();
@@ -16,13 +19,23 @@ interface StoredFile {
   content: Uint8Array | Blob;
 }
 
+/** A project that was stored without these fields gets them when it is read. */
+const DEFAULTS = { setupStopped: false, hasManualChanges: true, missing: NOTHING_MISSING };
+
+type StoredProject = Omit<Project, keyof typeof DEFAULTS>;
+
 interface Schema extends DBSchema {
-  projects: { key: string; value: { project: Project; owner: string; usedAt: number } };
+  projects: { key: string; value: { project: StoredProject; owner: string; usedAt: number } };
   files: { key: [project: string, path: string]; value: StoredFile };
   lessonStarts: { key: string; value: StoredFile[] };
 }
 
 const STORES = ["projects", "files", "lessonStarts"] as const;
+
+export interface ListedProject extends Pick<Project, "id" | "name"> {
+  /** When it was last opened or changed, in milliseconds. */
+  usedAt: number;
+}
 
 export class OpenElsewhere extends Error {}
 
@@ -45,9 +58,11 @@ function filesOf(id: string): IDBKeyRange {
 }
 
 /** The most recently used comes first. */
-export async function listProjects(): Promise<Project[]> {
+export async function listProjects(): Promise<ListedProject[]> {
   const records = await (await database()).getAll("projects");
-  return records.sort((a, b) => b.usedAt - a.usedAt).map((record) => record.project);
+  return records
+    .sort((a, b) => b.usedAt - a.usedAt)
+    .map(({ project, usedAt }) => ({ id: project.id, name: nameOf(project), usedAt }));
 }
 
 /** Reads a project, and takes the right to save it away from any other tab. */
@@ -64,7 +79,7 @@ export async function claimProject(id: string): Promise<Workspace | null> {
   ]);
   claims.postMessage(id);
   return {
-    project: record.project,
+    project: completed(record.project),
     files: await fromStored(files),
     lessonStart: lessonStart ? await fromStored(lessonStart) : null,
   };
@@ -91,7 +106,9 @@ export async function saveProject(saved: Workspace | null, current: Workspace): 
     projects.put({ project, owner: THIS_TAB, usedAt: Date.now() }, id),
     ...removed.map((path) => files.delete([id, path])),
     ...toStored(written).map((file) => files.put(file, [id, file.path])),
-    !saved && lessonStart && transaction.objectStore("lessonStarts").put(toStored(lessonStart), id),
+    lessonStart &&
+      lessonStart !== saved?.lessonStart &&
+      transaction.objectStore("lessonStarts").put(toStored(lessonStart), id),
     transaction.done,
   ]);
 }
@@ -104,6 +121,15 @@ export async function deleteProject(id: string): Promise<void> {
     transaction.objectStore("lessonStarts").delete(id),
     transaction.done,
   ]);
+}
+
+function completed(stored: StoredProject): Project {
+  const progress = v.parse(LessonProgress, stored.progress);
+  return { ...DEFAULTS, ...stored, name: nameOf(stored), progress };
+}
+
+function nameOf({ name }: StoredProject): string {
+  return tidyName(name) || UNTITLED;
 }
 
 function toStored(files: Files): StoredFile[] {

@@ -5,20 +5,34 @@ import type { Calls, Diagnostic, Outcome, Request, Response } from "../engine/pr
 import { host } from "./host";
 import { getState } from "./store";
 
-export function call<K extends keyof Calls>(
+export async function call<K extends keyof Calls>(
   request: Request<K>,
   options?: CallOptions,
 ): Promise<Response<K>> {
-  return host.engine.call<K>({ now: getState().project.clock ?? undefined, ...request }, options);
+  const now = getState().project.clock ?? undefined;
+  const response = await host.engine.call<K>({ now, ...request }, options);
+  // TEMPORARY, until the engine sends these.
+  for (const each of response.diagnostics) {
+    each.remedies ??= [];
+    each.excerpt ??= each.rendered;
+  }
+  return response;
 }
 
 export function isError(diagnostic: Diagnostic): boolean {
   return diagnostic.severity === "error";
 }
 
+/** An error that the engine has reported. Whoever shows it can offer its remedies. */
+export class Refusal extends Error {
+  constructor(readonly diagnostic: Diagnostic) {
+    super([diagnostic.message, ...diagnostic.help].join("\n"));
+  }
+}
+
 export function throwFirstError(diagnostics: Diagnostic[]): void {
   const error = diagnostics.find(isError);
-  if (error) throw new Error([error.message, ...error.help].join("\n"));
+  if (error) throw new Refusal(error);
 }
 
 export type Rows = Outcome & { warnings: Diagnostic[] };

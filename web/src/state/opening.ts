@@ -28,5 +28,6 @@ export function showWorkspace(workspace: Workspace): void {
     activeFile: openFiles[0] ?? null,
     uploadFolder: `volumes/${catalog}/${schema}/uploads`,
     sidebarTab: files.has(LESSON_FILE) ? "lesson" : "files",
+    frontPane: files.has(LESSON_FILE) ? "sidebar" : "editor",
   }));
 }

@@ -1,10 +1,60 @@
+// Shows what an update, a script or the console prints, while it is still running.
+
+import { Stopped } from "../engine/engine";
+import type { Event } from "../engine/protocol";
+import { withProgress } from "./progress";
+import { type Output, getState, setState } from "./store";
+
 /** More would make the page slow to draw. */
 const SHOWN_CHARACTERS = 100_000;
 const CUT = "[Earlier output is left out.]\n";
+/** A loop can print faster than the page can be drawn. */
+const REDRAW_MS = 50;
 
 /** As much of what Python printed as the page shows. */
 export function lastOf(printed: string): string {
   return printed.length > SHOWN_CHARACTERS
     ? CUT + printed.slice(CUT.length - SHOWN_CHARACTERS)
     : printed;
+}
+
+/** Where in the store some work shows its output. */
+export type Outlet = "output" | "consoleOutput";
+
+/** Shows progress and printed text as they come. If `work` is cut short, the text stays. */
+export async function withLiveOutput<T>(
+  outlet: Outlet,
+  work: (onEvent: (event: Event) => void) => Promise<T>,
+): Promise<T> {
+  const { session } = getState();
+  let printed = "";
+  let redraw: ReturnType<typeof setTimeout> | undefined;
+  const draw = (unfinished?: Output["unfinished"]): void => {
+    clearTimeout(redraw);
+    redraw = undefined;
+    printed = lastOf(printed);
+    if (getState().session === session) setState({ [outlet]: outputOf(printed, unfinished) });
+  };
+  const onPrinted = (text: string): void => {
+    printed += text;
+    redraw ??= setTimeout(() => draw("running"), REDRAW_MS);
+  };
+
+  draw("running");
+  try {
+    const result = await withProgress((onProgress) =>
+      work((event) => (event.type === "printed" ? onPrinted(event.text) : onProgress(event))),
+    );
+    draw();
+    return result;
+  } catch (error) {
+    draw(error instanceof Stopped ? "stopped" : "failed");
+    throw error;
+  }
+}
+
+function outputOf(printed: string, unfinished: Output["unfinished"]): Output | null {
+  const outcome = { printed, message: null, columns: [], rows: [], total_rows: 0 };
+  if (printed !== "") return { outcomes: [outcome], diagnostics: [], unfinished };
+  return unfinished ? { outcomes: [], diagnostics: [], unfinished } : null;
 }

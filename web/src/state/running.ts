@@ -1,19 +1,28 @@
 // Everything that changes tables: updates, scripts and console statements.
 
-import { Stopped } from "../engine/engine";
-import type { Options, Report, Response, Selection } from "../engine/protocol";
-import { SETUP_FILE } from "../project/files";
+import { Crashed, Stopped } from "../engine/engine";
+import type {
+  Event,
+  Options,
+  Report,
+  Response,
+  ScriptOptions,
+  Selection,
+} from "../engine/protocol";
+import { SETUP_FILE, changesBetween, isLakehouse } from "../project/files";
 import { baseName } from "../project/paths";
-import { formatDuration } from "../project/units";
+import { countOf, formatDuration } from "../project/units";
 import { findNode } from "./datasets";
-import { call, isError } from "./engine";
+import { call, isError, throwFirstError } from "./engine";
 import { readLakehouse } from "./findings";
 import { selectNode, show } from "./focus";
 import { host } from "./host";
+import { hasFile } from "./listing";
 import { reportError } from "./notices";
-import { withProgress } from "./progress";
-import { type Activity, FRESH, type Output, getState, setState, updateProject } from "./store";
+import { type Outlet, withLiveOutput } from "./printed";
+import { type Activity, FRESH, getState, setState, updateProject } from "./store";
 import { type CheckOptions, catchUp, validate } from "./validation";
+import { announceWork } from "./work";
 
 export const CONSOLE_ROWS = 10_000;
 
@@ -24,7 +33,7 @@ export async function runUpdate(options: Options & Selection = {}): Promise<Endi
   let report: Report | null = null;
   const update = async (): Promise<Activity> => {
     await catchUp();
-    const { answer, diagnostics } = await withProgress((onEvent) =>
+    const { answer, diagnostics } = await withLiveOutput("output", (onEvent) =>
       call({ type: "run", ...options }, { onEvent }),
     );
     setState({ lastDiagnostics: diagnostics });
@@ -36,24 +45,58 @@ export async function runUpdate(options: Options & Selection = {}): Promise<Endi
     return { state: "failed", text: "Failed" };
   };
   // Python that an update has run to its end is no endless loop, however slow it is.
-  const ending = await perform("Updating…", update, { unlimited: true });
+  const checkAfter = { unlimited: true };
+  const ending = await perform({ text: "Updating…", work: update, outlet: "output", checkAfter });
   if (report) drawAttention(report);
+  announceWork({ type: "run", options }, ending);
   return ending;
 }
 
-export function executeScript(path: string, options: Options = {}): Promise<Ending> {
-  return perform(`Executing ${baseName(path)}…`, () => {
-    show("output");
-    return execute(path, options);
+export async function executeScript(
+  path: string,
+  options: Options & ScriptOptions = {},
+): Promise<Ending> {
+  const ending = await perform({
+    text: `Executing ${baseName(path)}…`,
+    outlet: "output",
+    isSetup: path === SETUP_FILE,
+    work: () => {
+      show("output");
+      return path === SETUP_FILE ? executeSetup(options) : execute(path, options);
+    },
   });
+  announceWork({ type: "exec", path, options }, ending);
+  return ending;
+}
+
+/** Executes the last script again, with these options on top of those that it had. */
+export function executeLastScriptWith(changes: ScriptOptions): void {
+  const { lastScript } = getState();
+  if (!lastScript) throw new Error("Open the script, and press Execute script first.");
+  const { path, options } = lastScript;
+  void executeScript(path, { ...options, ...changes, set: { ...options.set, ...changes.set } });
 }
 
 export function executeSql(text: string, options: Options = {}): Promise<Ending> {
-  return perform("Executing…", async () => {
-    show("console");
-    const response = await call({ type: "sql", text, max_rows: CONSOLE_ROWS, ...options });
-    setState({ consoleOutput: outputOf(response) });
-    return conclude(response, "the SQL");
+  return perform({
+    text: "Executing…",
+    outlet: "consoleOutput",
+    work: () => {
+      show("console");
+      const request = { type: "sql", text, max_rows: CONSOLE_ROWS, ...options } as const;
+      return carryOut("the SQL", "consoleOutput", (onEvent) => call(request, { onEvent }));
+    },
+  });
+}
+
+export function destroyDatasets(): Promise<Ending> {
+  return perform({
+    text: "Dropping the datasets…",
+    work: async () => {
+      const { answer, diagnostics } = await call({ type: "destroy" });
+      throwFirstError(diagnostics);
+      return { state: "completed", text: `Dropped ${countOf(answer?.length ?? 0, "dataset")}` };
+    },
   });
 }
 
@@ -65,27 +108,36 @@ export async function startUp(): Promise<void> {
   if (getState().activity === starting) setState({ activity: FRESH.activity });
 }
 
-/** Makes a new project's source tables. */
+/** Makes a new project's source tables, and reads the project even if it came from a link. */
 export function setUp(): Promise<Ending> {
-  return perform("Setting up…", () => Promise.resolve(FRESH.activity));
+  return perform({ text: "Setting up…", work: () => Promise.resolve(FRESH.activity) });
+}
+
+interface Job {
+  /** What the status says meanwhile. */
+  text: string;
+  work: () => Promise<Activity>;
+  outlet?: Outlet;
+  /** Whether the work is setup.sql itself, which then need not be executed first. */
+  isSetup?: boolean;
+  checkAfter?: CheckOptions;
 }
 
 /** One piece of work at a time. Its result is announced only once it is shown and stored. */
-async function perform(
-  text: string,
-  work: () => Promise<Activity>,
-  checkAfter?: CheckOptions,
-): Promise<Ending> {
+async function perform({ text, work, outlet, isSetup, checkAfter }: Job): Promise<Ending> {
   const { activity: current, session } = getState();
   if (current.state === "working") return "interrupted";
+  const isStillOpen = (): boolean => getState().session === session && getState().phase === "open";
   setState({ activity: { state: "working", text }, lastDiagnostics: [] });
+  if (outlet) setState({ [outlet]: null });
   updateProject({ trusted: true });
 
   let activity: Activity;
   let ending: Ending;
   try {
     await host.prepareToRun?.();
-    activity = (await failedSetup()) ?? (await work());
+    const failure = isSetup ? null : await failedSetup();
+    activity = failure ?? (await work());
     ending = activity.state === "failed" ? "failed" : "completed";
   } catch (error) {
     reportError(error);
@@ -95,7 +147,6 @@ async function perform(
         : { state: "failed", text: "Failed" };
     ending = "interrupted";
   }
-  const isStillOpen = (): boolean => getState().session === session && getState().phase === "open";
   if (isStillOpen()) {
     // A check would run the very Python that was just stopped.
     await Promise.all([readLakehouse(), ending !== "interrupted" && validate(checkAfter)]).catch(
@@ -108,33 +159,54 @@ async function perform(
   return ending;
 }
 
+/** Executes setup.sql if it is due. Null unless that fails. */
 async function failedSetup(): Promise<Activity | null> {
-  if (!getState().project.needsSetup) return null;
-  const activity = await execute(SETUP_FILE);
-  // Also after a failure: its first statements took effect, and must not be repeated unasked.
-  updateProject({ needsSetup: false });
+  const state = getState();
+  if (!state.project.needsSetup || !hasFile(state, SETUP_FILE)) return null;
+  setState({ activity: { state: "working", text: `Executing ${SETUP_FILE}…` } });
+  const activity = await executeSetup();
   if (activity.state === "failed") {
     show("output");
     return activity;
   }
-  setState({ output: null });
+  setState({ activity: state.activity, output: null });
   return null;
 }
 
-async function execute(path: string, options: Options = {}): Promise<Activity> {
-  const response = await withProgress((onEvent) =>
-    call({ type: "exec", path, max_rows: CONSOLE_ROWS, ...options }, { onEvent }),
-  );
-  setState({ output: outputOf(response) });
-  return conclude(response, baseName(path));
+/** Whatever the outcome, it never starts again unasked. */
+async function executeSetup(options?: Options & ScriptOptions): Promise<Activity> {
+  const { session } = getState();
+  try {
+    const activity = await execute(SETUP_FILE, options);
+    // Also after a failure: its first statements took effect, and must not be repeated.
+    updateProject({ needsSetup: false, setupStopped: false });
+    return activity;
+  } catch (error) {
+    // Leaving the project also stops the engine, and the setup is then still due.
+    const isStillOpen = getState().session === session && getState().phase === "open";
+    if (isStillOpen && (error instanceof Stopped || error instanceof Crashed))
+      updateProject({ needsSetup: false, setupStopped: true });
+    throw error;
+  }
 }
 
-function outputOf({ answer, diagnostics }: Response<"exec" | "sql">): Output {
-  return { outcomes: answer ?? [], diagnostics };
+function execute(path: string, options: Options & ScriptOptions = {}): Promise<Activity> {
+  setState({ lastScript: { path, options } });
+  const request = { type: "exec", path, max_rows: CONSOLE_ROWS, ...options } as const;
+  return carryOut(baseName(path), "output", (onEvent) => call(request, { onEvent }));
 }
 
-function conclude({ diagnostics }: Response<"exec" | "sql">, what: string): Activity {
-  setState({ lastDiagnostics: diagnostics });
+/** Sends statements or a script to the engine, and shows what they have to show. */
+async function carryOut(
+  what: string,
+  outlet: Outlet,
+  send: (onEvent: (event: Event) => void) => Promise<Response<"exec" | "sql">>,
+): Promise<Activity> {
+  const before = getState().files;
+  const { answer, diagnostics } = await withLiveOutput(outlet, send);
+  setState({ [outlet]: { outcomes: answer ?? [], diagnostics }, lastDiagnostics: diagnostics });
+  const { written } = changesBetween(before, getState().files);
+  if ([...written.keys()].some(isLakehouse)) updateProject({ hasManualChanges: true });
   return diagnostics.some(isError)
     ? { state: "failed", text: `Failed to execute ${what}` }
     : { state: "completed", text: `Executed ${what}` };

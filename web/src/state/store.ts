@@ -5,13 +5,17 @@ import type {
   Diagnostic,
   Graph,
   Ingested,
+  Options,
   Outcome,
   Position,
+  Remedy,
   Report,
+  ScriptOptions,
 } from "../engine/protocol";
 import type { View } from "../lesson/lesson";
 import { NO_FILES } from "../project/files";
 import { type Project, type Workspace, newWorkspace } from "../project/project";
+import type { ListedProject } from "../project/storage";
 
 /** A dataset's part in the update that is under way. */
 export type Progress =
@@ -35,6 +39,25 @@ export interface Notice {
 export interface Output {
   outcomes: Outcome[];
   diagnostics: Diagnostic[];
+  /** Set when this is only what has been printed so far, or was before the work was cut short. */
+  unfinished?: "running" | "stopped" | "failed";
+}
+
+export interface Uploading {
+  name: string;
+  filesRead: number;
+  /** Null until the zips are listed. */
+  fileCount: number | null;
+  cancel: () => void;
+}
+
+/** A remedy that waits for an answer from the user, with the place of its diagnostic. */
+export interface Question {
+  remedy: Extract<
+    Remedy,
+    { type: "destroy" | "execute" | "set_parameter" | "set_variable" | "choose_cells" }
+  >;
+  position: Position | null;
 }
 
 export type PaneName = "editor" | "lineage" | "details";
@@ -56,6 +79,8 @@ interface Findings {
   consoleOutput: Output | null;
   /** That of the last script, or what the last update printed. */
   output: Output | null;
+  /** The script that was executed last, which a remedy may execute again. */
+  lastScript: { path: string; options: Options & ScriptOptions } | null;
 }
 
 /** Where the user is looking. */
@@ -70,6 +95,11 @@ interface Focus {
   uploadFolder: string;
   sidebarTab: "lesson" | "files";
   maximized: PaneName | null;
+  /** The one pane that a narrow screen shows. */
+  frontPane: PaneName | "sidebar";
+  /** The expectation whose offending rows Quality opens on. */
+  shownRule: string | null;
+  question: Question | null;
 }
 
 export interface State extends Workspace, Findings, Focus {
@@ -83,7 +113,9 @@ export interface State extends Workspace, Findings, Focus {
   startingPython: boolean;
   engineBusy: boolean;
   saving: { state: "saved" | "saving" } | { state: "failed"; reason: string; conflicts?: string[] };
-  storedProjects: Project[];
+  storedProjects: ListedProject[];
+  /** The upload that is being read. */
+  uploading: Uploading | null;
   notices: Notice[];
 }
 
@@ -99,6 +131,7 @@ export const FRESH: Findings & Focus = {
   progress: new Map(),
   consoleOutput: null,
   output: null,
+  lastScript: null,
   openFiles: [],
   activeFile: null,
   reveal: null,
@@ -108,6 +141,9 @@ export const FRESH: Findings & Focus = {
   uploadFolder: "",
   sidebarTab: "files",
   maximized: null,
+  frontPane: "sidebar",
+  shownRule: null,
+  question: null,
 };
 
 export const useStore = create<State>(() => ({
@@ -122,6 +158,7 @@ export const useStore = create<State>(() => ({
   engineBusy: false,
   saving: { state: "saved" },
   storedProjects: [],
+  uploading: null,
   notices: [],
 }));
 

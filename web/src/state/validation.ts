@@ -17,8 +17,10 @@ const TOO_SLOW: Diagnostic = {
   kind: "python",
   message: SLOW,
   help: [],
+  remedies: [],
   position: null,
   rendered: SLOW,
+  excerpt: SLOW,
 };
 
 export interface CheckOptions {

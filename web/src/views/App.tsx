@@ -35,7 +35,7 @@ function Playground(): ReactNode {
   const [hasSidebar, setHasSidebar] = useState(!embedded && innerWidth >= ROOM_FOR.sidebar);
   return (
     <>
-      <Header hasSidebar={hasSidebar} onToggleSidebar={() => setHasSidebar(!hasSidebar)} />
+      <Header sidebar={{ isShown: hasSidebar, onToggle: () => setHasSidebar(!hasSidebar) }} />
       <Banners />
       <main className="fill">
         <Group className="workbench">

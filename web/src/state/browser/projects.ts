@@ -7,7 +7,12 @@ import type { Files } from "../../project/files";
 import { stemOf } from "../../project/paths";
 import { type Project, type Workspace, newWorkspace } from "../../project/project";
 import { unpackLink } from "../../project/share";
-import { claimProject, deleteProject, listProjects } from "../../project/storage";
+import {
+  type ListedProject,
+  claimProject,
+  deleteProject,
+  listProjects,
+} from "../../project/storage";
 import { type Upload, readUploads } from "../../project/uploads";
 import { reportError } from "../notices";
 import { showWorkspace } from "../opening";
@@ -98,7 +103,7 @@ async function find({ example, python, project, share, embed }: Route): Promise<
   throw new Error("That project is not in this browser. To pass a project on, use Share.");
 }
 
-function storedProjects(): Promise<Project[]> {
+function storedProjects(): Promise<ListedProject[]> {
   return listProjects().catch(() => []);
 }
 
@@ -131,7 +136,8 @@ function showInAddress({ id, name }: Project): void {
   if (!getState().embedded) history.replaceState(null, "", linkTo(routeTo(id)));
 }
 
-async function begin(workspace: Workspace): Promise<void> {
+/** Shows a workspace in place of the open one. Resolves once its setup.sql has been executed. */
+export async function begin(workspace: Workspace): Promise<void> {
   const { files, project } = workspace;
   // Python may have changed anything in its engine, so none may outlive its project. That goes for
   // one that a late request started after `close`, too.

@@ -1,7 +1,6 @@
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
-import { isError } from "../../state/engine";
 import { executeSql } from "../../state/running";
 import { getState, updateProject, useStore } from "../../state/store";
 import { Button, Empty } from "../../ui/controls";
@@ -52,15 +51,12 @@ export function Console(): ReactNode {
   );
 }
 
-/** The last statement's rows. When it has none, what each statement did. */
+/** A lone result has the whole pane. Anything more is listed in order. */
 function Output(): ReactNode {
   const output = useStore((state) => state.consoleOutput);
   if (!output) return <Empty>Query any table, or change a source between updates.</Empty>;
-  const last = output.outcomes.at(-1);
-  const hasRows = last?.message === null && last.printed === undefined;
-  return hasRows && !output.diagnostics.some(isError) ? (
-    <Result outcome={last} />
-  ) : (
-    <Transcript output={output} />
-  );
+  const [first, ...others] = output.outcomes;
+  const hasRows = first?.message === null && first.printed === undefined;
+  const isAlone = others.length === 0 && output.diagnostics.length === 0;
+  return hasRows && isAlone ? <Result outcome={first} /> : <Transcript output={output} />;
 }

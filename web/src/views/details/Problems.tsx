@@ -5,6 +5,7 @@ import { hasFile } from "../../state/listing";
 import { useProblems } from "../../state/problems";
 import { useStore } from "../../state/store";
 import { Callout, Empty, Scroll } from "../../ui/controls";
+import { Remedies } from "../../ui/Remedies";
 
 const TONES = { error: "red", warning: "amber", note: "muted" } as const;
 
@@ -23,7 +24,7 @@ export function DiagnosticList({ diagnostics }: { diagnostics: Diagnostic[] }): 
   const unread = useStore((state) => state.unread);
   return (
     <ul className="stack padded">
-      {diagnostics.map(({ severity, rendered, position }, index) => (
+      {diagnostics.map(({ severity, excerpt, remedies, position }, index) => (
         <li key={index}>
           <Callout tone={TONES[severity]}>
             {position && hasFile({ files, unread }, position.path) && (
@@ -31,7 +32,8 @@ export function DiagnosticList({ diagnostics }: { diagnostics: Diagnostic[] }): 
                 Go to {position.cell !== null && `cell ${position.cell}, `}line {position.line}
               </button>
             )}
-            <pre>{rendered.trimEnd()}</pre>
+            <pre>{excerpt.trimEnd()}</pre>
+            <Remedies of={{ remedies, position }} />
           </Callout>
         </li>
       ))}

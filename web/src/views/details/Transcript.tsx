@@ -1,14 +1,23 @@
-import type { ReactNode } from "react";
+import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
 import type { Outcome } from "../../engine/protocol";
 import { countOf, formatNumber } from "../../project/units";
 import { lastOf } from "../../state/printed";
 import type { Output } from "../../state/store";
-import { Scroll } from "../../ui/controls";
+import { Callout, Scroll } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
 import { DiagnosticList } from "./Problems";
 
+const UNFINISHED = {
+  running: "Running…",
+  stopped: "Stopped. No change to tables or files was kept.",
+  failed: "The engine gave no answer.",
+};
+
 /** What each statement or cell did, printed or displayed, in order. */
-export function Transcript({ output: { outcomes, diagnostics } }: { output: Output }): ReactNode {
+export function Transcript({ output }: { output: Output }): ReactNode {
+  const { outcomes, diagnostics, unfinished } = output;
+  const end = useRef<HTMLLIElement>(null);
+  useFollowing(end, output);
   return (
     <Scroll label="Output">
       {diagnostics.length > 0 && <DiagnosticList diagnostics={diagnostics} />}
@@ -18,9 +27,29 @@ export function Transcript({ output: { outcomes, diagnostics } }: { output: Outp
             <Item outcome={outcome} />
           </li>
         ))}
+        {unfinished && (
+          <li ref={end}>
+            <Callout tone={unfinished === "running" ? "muted" : "amber"}>
+              {UNFINISHED[unfinished]}
+            </Callout>
+          </li>
+        )}
       </ol>
     </Scroll>
   );
+}
+
+/** Keeps the end of unfinished output in sight, unless the user has scrolled away from it. */
+function useFollowing(end: RefObject<HTMLElement | null>, output: Output): void {
+  const followedTo = useRef(0);
+  useLayoutEffect(() => {
+    const area = end.current?.closest(".scroll");
+    if (!area) return;
+    const bottom = area.scrollHeight - area.clientHeight;
+    if (area.scrollTop + 1 < Math.min(followedTo.current, bottom)) return;
+    area.scrollTop = bottom;
+    followedTo.current = area.scrollTop;
+  }, [end, output]);
 }
 
 function Item({ outcome }: { outcome: Outcome }): ReactNode {

@@ -1,8 +1,10 @@
-import { setDiagnostics } from "@codemirror/lint";
+import { type Diagnostic as Mark, setDiagnostics } from "@codemirror/lint";
 import { Annotation, Compartment, type Extension, type Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 import type { Diagnostic, Position } from "../../engine/protocol";
+import { attempt } from "../../state/notices";
+import { applyRemedy, labelOf } from "../../state/remedies";
 import { editorSetup } from "./setup";
 
 interface Props {
@@ -69,17 +71,7 @@ export function CodeEditor({
   useEffect(() => {
     const view = editor.current;
     if (!view || !diagnostics) return;
-    const marks = diagnostics.flatMap(({ position, severity, message, help }) =>
-      position
-        ? [
-            {
-              ...rangeOf(position, view.state.doc),
-              severity: severity === "note" ? ("info" as const) : severity,
-              message: [message, ...help].join("\n"),
-            },
-          ]
-        : [],
-    );
+    const marks = diagnostics.flatMap((diagnostic) => markOf(diagnostic, view.state.doc) ?? []);
     view.dispatch(setDiagnostics(view.state, marks));
   }, [diagnostics]);
 
@@ -96,6 +88,21 @@ export function CodeEditor({
   }, [reveal]);
 
   return <div ref={holder} className="fill" />;
+}
+
+/** An underline, with a tooltip that has the message and the remedies' buttons. */
+function markOf(diagnostic: Diagnostic, doc: Text): Mark | null {
+  const { position, severity, message, help, remedies } = diagnostic;
+  if (!position) return null;
+  return {
+    ...rangeOf(position, doc),
+    severity: severity === "note" ? "info" : severity,
+    message: [message, ...help, ...remedies.map(({ text }) => text)].join("\n"),
+    actions: remedies.map((remedy) => ({
+      name: labelOf(remedy),
+      apply: () => attempt(() => applyRemedy(remedy, position)),
+    })),
+  };
 }
 
 /** The text may have changed since the engine saw it, so the range is kept inside it. */

@@ -3,6 +3,9 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  currentCompletions,
+  selectedCompletionIndex,
+  setSelectedCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import {
@@ -42,7 +45,7 @@ const theme = EditorView.theme({
   ".cm-panels": { borderColor: "var(--line)", background: "var(--sunken)", color: "var(--text)" },
   ".cm-button, .cm-textfield": { background: "var(--surface)", fontSize: "12px" },
   ".cm-tooltip": {
-    maxWidth: "520px",
+    maxWidth: "min(520px, 96vw)",
     overflow: "hidden",
     border: "1px solid var(--line)",
     borderRadius: "8px",
@@ -55,7 +58,22 @@ const theme = EditorView.theme({
     color: "var(--on-accent)",
   },
   ".cm-diagnostic": { padding: "6px 10px" },
+  ".cm-diagnosticAction": {
+    display: "block",
+    margin: "6px 0 2px",
+    padding: "3px 10px",
+    borderRadius: "6px",
+    background: "var(--accent)",
+    color: "var(--on-accent)",
+  },
 });
+
+function acceptPickedOrFirst(view: EditorView): boolean {
+  if (currentCompletions(view.state).length === 0) return false;
+  if (selectedCompletionIndex(view.state) === null)
+    view.dispatch({ effects: setSelectedCompletion(0) });
+  return acceptCompletion(view);
+}
 
 /** Tab only accepts a completion, and otherwise leaves the editor, so the keyboard is never trapped. */
 export const editorSetup: Extension = [
@@ -65,12 +83,13 @@ export const editorSetup: Extension = [
   indentOnInput(),
   bracketMatching(),
   closeBrackets(),
-  autocompletion(),
+  // Enter takes the selected completion, so none is selected until the user picks one.
+  autocompletion({ selectOnOpen: false }),
   tooltips({ parent: document.body }),
   syntaxHighlighting(colours),
   theme,
   keymap.of([
-    { key: "Tab", run: acceptCompletion },
+    { key: "Tab", run: acceptPickedOrFirst },
     ...closeBracketsKeymap,
     ...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"),
     ...historyKeymap,

@@ -11,11 +11,11 @@ import { SettingsDialog } from "./SettingsDialog";
 import "./Header.css";
 
 interface Props {
-  hasSidebar: boolean;
-  onToggleSidebar: () => void;
+  /** Missing on a narrow screen, which has no sidebar. */
+  sidebar?: { isShown: boolean; onToggle: () => void };
 }
 
-export function Header({ hasSidebar, onToggleSidebar }: Props): ReactNode {
+export function Header({ sidebar }: Props): ReactNode {
   const { Title } = useParts();
   const embedded = useStore((state) => state.embedded);
   const clock = useStore((state) => state.project.clock);
@@ -23,11 +23,13 @@ export function Header({ hasSidebar, onToggleSidebar }: Props): ReactNode {
     <header className="header row">
       <img src={logo} alt="" width={26} height={26} />
       <h1>Lakeloom</h1>
-      <IconButton
-        icon={PanelLeft}
-        label={hasSidebar ? "Hide the sidebar" : "Show the sidebar"}
-        onClick={onToggleSidebar}
-      />
+      {sidebar && (
+        <IconButton
+          icon={PanelLeft}
+          label={sidebar.isShown ? "Hide the sidebar" : "Show the sidebar"}
+          onClick={sidebar.onToggle}
+        />
+      )}
       {!embedded && <Title />}
       {clock && (
         <Badge tone="amber">

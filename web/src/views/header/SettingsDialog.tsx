@@ -102,7 +102,8 @@ function PipelineFields({
       <fieldset className="field">
         <legend>Parameters</legend>
         <small>
-          Code and scripts read a parameter as <code>{"${name}"}</code>.
+          SQL reads a parameter as <code>{"${name}"}</code>, and Python as{" "}
+          <code>spark.conf.get("name")</code>.
         </small>
         {parameters.map(([key, value], index) => (
           <div key={index} className="row">

@@ -1,30 +1,27 @@
 import type { Event } from "../engine/protocol";
-import { lastOf } from "./printed";
-import { type Output, type Progress, getState, setState } from "./store";
+import { type Progress, getState, setState } from "./store";
+
+type ProgressEvent = Exclude<Event, { type: "printed" }>;
 
 /** A large pipeline sends events faster than the lineage can be drawn. */
 const REDRAW_MS = 50;
 
 /** Shows the events of one update or script as they come, until `work` is over. */
 export async function withProgress<T>(
-  work: (onEvent: (event: Event) => void) => Promise<T>,
+  work: (onEvent: (event: ProgressEvent) => void) => Promise<T>,
 ): Promise<T> {
   const { session } = getState();
   const progress = new Map<string, Progress>();
-  let printed = "";
   let redraw: ReturnType<typeof setTimeout> | undefined;
   const draw = (): void => {
     clearTimeout(redraw);
     redraw = undefined;
-    printed = lastOf(printed);
-    if (getState().session === session)
-      setState({ progress: new Map(progress), output: outputOf(printed) });
+    if (getState().session === session) setState({ progress: new Map(progress) });
   };
   draw();
   try {
     return await work((event) => {
-      if (event.type === "printed") printed += event.text;
-      else record(progress, event);
+      record(progress, event);
       redraw ??= setTimeout(draw, REDRAW_MS);
     });
   } finally {
@@ -32,12 +29,7 @@ export async function withProgress<T>(
   }
 }
 
-function outputOf(printed: string): Output | null {
-  const outcome = { printed, message: null, columns: [], rows: [], total_rows: 0 };
-  return printed === "" ? null : { outcomes: [outcome], diagnostics: [] };
-}
-
-function record(progress: Map<string, Progress>, event: Exclude<Event, { type: "printed" }>): void {
+function record(progress: Map<string, Progress>, event: ProgressEvent): void {
   if (event.type === "update_started") {
     for (const name of event.datasets) progress.set(name, { status: "waiting" });
   } else if (event.type === "dataset_started") {

@@ -39,3 +39,8 @@ export function valuesOf({ columns, rows }: { columns: Column[]; rows: Row[] }, 
   const index = columns.findIndex((column) => column.name === name);
   return rows.map((row) => row[index] ?? null);
 }
+
+/** Finds a column as SQL does, in any letter case. -1 when there is none. */
+export function columnIndex(columns: Column[], name: string): number {
+  return columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
+}

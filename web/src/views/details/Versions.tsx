@@ -8,6 +8,7 @@ import { useStore } from "../../state/store";
 import { useLoaded } from "../../state/useLoaded";
 import {
   type Change,
+  type ColumnChange,
   type Difference,
   MAX_COMPARED_ROWS,
   loadDifference,
@@ -18,8 +19,14 @@ import { Grid } from "../../ui/Grid";
 import { Picker } from "../../ui/Picker";
 import { QueryGrid } from "../../ui/QueryGrid";
 import { WhenLoaded } from "../../ui/WhenLoaded";
+import "./Versions.css";
 
 const TONES: Record<Change["type"], Tone> = { added: "green", changed: "amber", removed: "red" };
+const COLUMN_TONES: Record<ColumnChange["type"], Tone> = {
+  added: "green",
+  retyped: "amber",
+  dropped: "red",
+};
 
 interface Props {
   node: GraphNode;
@@ -99,13 +106,42 @@ function Changes({
   );
   return (
     <WhenLoaded loaded={useLoaded(load)}>
-      {(difference) => <ChangeGrid {...difference} />}
+      {(difference) => (
+        <>
+          <ColumnChanges changes={difference.columnChanges} />
+          {difference.changes.length > 0 ? (
+            <ChangeGrid {...difference} />
+          ) : (
+            <Empty>{withoutChangedRows(difference, previous)}</Empty>
+          )}
+        </>
+      )}
     </WhenLoaded>
   );
 }
 
+function withoutChangedRows({ columnChanges }: Difference, previous: number | undefined): string {
+  if (previous === undefined) return "The table began with no rows.";
+  if (columnChanges.length > 0) return "Nothing else differs from the version before.";
+  return "This version has the same rows as the one before.";
+}
+
+function ColumnChanges({ changes }: { changes: ColumnChange[] }): ReactNode {
+  if (changes.length === 0) return null;
+  return (
+    <ul className="column-changes" aria-label="Changed columns">
+      {changes.map((change) => (
+        <li key={change.column.name} className="badge" data-tone={COLUMN_TONES[change.type]}>
+          {change.type === "retyped"
+            ? `Column ${change.column.name}: ${change.before.type} → ${change.column.type}`
+            : `Column ${change.column.name} was ${change.type}`}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function ChangeGrid({ columns, changes, overflow }: Difference): ReactNode {
-  if (changes.length === 0) return <Empty>This version has the same rows as the one before.</Empty>;
   const differs = (change: Change, column: number): boolean =>
     change.type !== "changed" || change.before[column] !== change.row[column];
   const rows = changes.map((change) => [

@@ -25,11 +25,23 @@ export function shortName({ name, kind }: GraphNode): string {
 }
 
 /** Names nodes briefly: a table shows its schema only where the graph has more than one. */
-export function labeller({ nodes }: Graph): (node: GraphNode) => string {
-  const tables = nodes.filter(({ kind }) => kind !== "files" && kind !== "temporary_view");
-  const schemas = new Set(tables.map(({ name }) => name.split(".").at(-2)));
-  return (node) =>
-    schemas.size > 1 && tables.includes(node) ? lastParts(node.name, 2) : shortName(node);
+export function labeller(graph: Graph): (node: GraphNode) => string {
+  const tables = graph.nodes.filter(hasSchema);
+  const schemas = new Set(tables.map(({ name }) => name.split(".").slice(0, -1).join(".")));
+  const qualified = qualifier(graph);
+  return (node) => (hasSchema(node) && schemas.size === 1 ? shortName(node) : qualified(node));
+}
+
+/** Names a table with its schema. A name that two nodes would share is given in full. */
+export function qualifier({ nodes }: Graph): (node: GraphNode) => string {
+  const usualName = (node: GraphNode): string =>
+    hasSchema(node) ? lastParts(node.name, 2) : shortName(node);
+  const namesakes = Map.groupBy(nodes, usualName);
+  return (node) => (namesakes.get(usualName(node))?.length === 1 ? usualName(node) : node.name);
+}
+
+function hasSchema({ kind }: GraphNode): boolean {
+  return kind !== "files" && kind !== "temporary_view";
 }
 
 /** Such as "silver.orders", the last two parts of "main.silver.orders". */
@@ -92,18 +104,25 @@ export function updateThatWrote(
   return refreshesOf(history, name).find(({ report }) => report.version === version)?.update;
 }
 
-/** How the dataset is doing in the current update, or else how it did in its last. */
+/** How the dataset is doing in the current update, or else how it did in the last one. */
 export function progressOf({ progress, history }: State, name: string): Progress | undefined {
-  return progress.get(name) ?? lastReports(history).get(name);
+  if (progress.size > 0) return progress.get(name);
+  const last = lastRefreshOf(history, name);
+  return last?.update === history.length ? last.report : undefined;
 }
 
 // Every node and edge asks on every event, so the answer is worked out once for each history.
-const lastReportsCache = new WeakMap<Report[], Map<string, DatasetReport>>();
+const lastRefreshesCache = new WeakMap<Report[], Map<string, Refresh>>();
 
-function lastReports(history: Report[]): Map<string, DatasetReport> {
-  const reports =
-    lastReportsCache.get(history) ??
-    new Map(history.flatMap(({ datasets }) => datasets.map((report) => [report.name, report])));
-  lastReportsCache.set(history, reports);
-  return reports;
+/** The dataset's part in the last update that included it. */
+export function lastRefreshOf(history: Report[], name: string): Refresh | undefined {
+  let refreshes = lastRefreshesCache.get(history);
+  if (!refreshes) {
+    refreshes = new Map();
+    for (const [index, { datasets }] of history.entries()) {
+      for (const report of datasets) refreshes.set(report.name, { update: index + 1, report });
+    }
+    lastRefreshesCache.set(history, refreshes);
+  }
+  return refreshes.get(name);
 }

@@ -38,17 +38,25 @@ export function traceNode(graph: Graph, name: string): Trace {
   return trace;
 }
 
-/** Every column that a column is computed from, back to the sources. */
+/** Stands for a node's rows as a whole, where a trace involves no column of it. */
+const ALL_ROWS = "(rows)";
+
+/**
+ * Every column that a column is computed from, back to the sources. One that reads no column,
+ * such as `count(*)`, still depends on which rows there are, so its trace follows those.
+ */
 export function traceColumn(graph: Graph, name: string, column: string): Trace {
   const nodes = new Map(graph.nodes.map((node) => [node.name, node]));
   const trace: Trace = { nodes: new Map(), edges: new Set() };
-  const visit = (node: string, wanted: string): void => {
-    const seen = trace.nodes.get(node) ?? new Set();
+  const visit = (current: string, wanted: string): void => {
+    const seen = trace.nodes.get(current) ?? new Set();
     if (seen.has(wanted)) return;
-    trace.nodes.set(node, seen.add(wanted));
-    for (const source of nodes.get(node)?.columns.find((each) => each.name === wanted)?.sources ??
-      []) {
-      trace.edges.add(edgeId(source.node, node));
+    trace.nodes.set(current, seen.add(wanted));
+    const node = nodes.get(current);
+    const columns = node?.columns.find((each) => each.name === wanted)?.sources ?? [];
+    const rows = node?.inputs.map((input) => ({ node: input.node, column: ALL_ROWS })) ?? [];
+    for (const source of columns.length > 0 ? columns : rows) {
+      trace.edges.add(edgeId(source.node, current));
       visit(source.node, source.column);
     }
   };

@@ -5,6 +5,7 @@ import { lastParts, refreshesOf, shortName } from "../../state/datasets";
 import { useStore } from "../../state/store";
 import { Callout, Empty, Scroll } from "../../ui/controls";
 import { Picker } from "../../ui/Picker";
+import { Remedies } from "../../ui/Remedies";
 import { StatusIcon, outcomeOf } from "../../ui/vocabulary";
 
 /** Why the dataset refreshed as it did, in each update. */
@@ -46,6 +47,7 @@ function Explanation({ report }: { report: DatasetReport }): ReactNode {
         {report.error ? (
           <Callout tone="red">
             <pre>{report.error}</pre>
+            <Remedies of={report} />
           </Callout>
         ) : (
           <Callout tone={report.status === "skipped" ? "amber" : "accent"}>

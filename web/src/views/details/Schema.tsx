@@ -1,7 +1,8 @@
 import { Route } from "lucide-react";
 import type { ReactNode } from "react";
-import type { GraphNode } from "../../engine/protocol";
-import { shortName } from "../../state/datasets";
+import type { Graph, GraphNode } from "../../engine/protocol";
+import { columnIndex } from "../../sql/rows";
+import { qualifier } from "../../state/datasets";
 import { setState, useStore } from "../../state/store";
 import { Badge, Scroll } from "../../ui/controls";
 import { KINDS } from "../../ui/vocabulary";
@@ -9,8 +10,8 @@ import { KINDS } from "../../ui/vocabulary";
 export function Schema({ node }: { node: GraphNode }): ReactNode {
   const traced = useStore((state) => state.tracedColumn);
   const graph = useStore((state) => state.graph);
-  const nameOf = (name: string): string =>
-    shortName(graph?.nodes.find((each) => each.name === name) ?? { ...node, name });
+  const sourcesOf = graph && sourceLister(graph, node);
+  const keys = node.cdc?.keys.map((key) => columnIndex(node.columns, key));
   return (
     <Scroll label="Schema">
       <p className="row padded">
@@ -28,7 +29,7 @@ export function Schema({ node }: { node: GraphNode }): ReactNode {
           </tr>
         </thead>
         <tbody>
-          {node.columns.map(({ name, type, sources }) => (
+          {node.columns.map(({ name, type, sources }, index) => (
             <tr key={name} data-traced={name === traced}>
               <th scope="row">
                 <button
@@ -39,17 +40,31 @@ export function Schema({ node }: { node: GraphNode }): ReactNode {
                 >
                   <Route />
                   <code>{name}</code>
-                  {node.cdc?.keys.includes(name) && <Badge tone="amber">key</Badge>}
+                  {keys?.includes(index) && <Badge tone="amber">key</Badge>}
                 </button>
               </th>
               <td className="mono">{type}</td>
-              <td className="mono muted">
-                {sources.map((source) => `${nameOf(source.node)}.${source.column}`).join(", ")}
-              </td>
+              <td className="mono muted">{sourcesOf?.(sources)}</td>
             </tr>
           ))}
         </tbody>
       </table>
     </Scroll>
   );
+}
+
+type Sources = GraphNode["columns"][number]["sources"];
+
+/** Says where a column of the node comes from. For `count(*)` or a constant, that is no column. */
+function sourceLister(graph: Graph, { inputs }: GraphNode): (sources: Sources) => string {
+  const qualified = qualifier(graph);
+  const names = new Map(graph.nodes.map((node) => [node.name, qualified(node)]));
+  const nameOf = (node: string): string => names.get(node) ?? node;
+  const inputNames = [...new Set(inputs.map(({ node }) => nameOf(node)))];
+  return (sources) => {
+    if (sources.length === 0 && inputs.length > 0) {
+      return `no column, only the rows of ${inputNames.join(", ")}`;
+    }
+    return sources.map(({ node, column }) => `${nameOf(node)}.${column}`).join(", ");
+  };
 }

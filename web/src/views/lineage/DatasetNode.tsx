@@ -2,7 +2,7 @@ import { Handle, type Node, type NodeProps, Position, useReactFlow } from "@xyfl
 import type { FocusEvent, ReactNode } from "react";
 import type { GraphNode } from "../../engine/protocol";
 import { formatNumber } from "../../project/units";
-import { progressOf } from "../../state/datasets";
+import { type Refresh, lastRefreshOf, progressOf } from "../../state/datasets";
 import { jumpTo, selectNode } from "../../state/focus";
 import { useStore } from "../../state/store";
 import { KINDS, KindIcon, StatusIcon, outcomeOf } from "../../ui/vocabulary";
@@ -27,6 +27,7 @@ export function DatasetNode({
 }: NodeProps<DatasetNodeType>): ReactNode {
   const { node, label, involved, columns } = data;
   const progress = useStore((state) => progressOf(state, node.name));
+  const lastRefresh = useStore((state) => lastRefreshOf(state.history, node.name));
   const isSelected = useStore((state) => state.selectedNode === node.name);
   const isBroken = node.position !== null && node.columns.length === 0;
   const dropped = progress && "rows_dropped" in progress ? progress.rows_dropped : 0;
@@ -66,11 +67,15 @@ export function DatasetNode({
           <span className="toned" data-tone="red">
             Has a problem
           </span>
-        ) : (
+        ) : progress ? (
           <>
-            {progress && <StatusIcon status={progress.status} />}
-            <span className="clip">{progress ? outcomeOf(progress) : KINDS[node.kind].label}</span>
+            <StatusIcon status={progress.status} />
+            <span className="clip">{outcomeOf(progress)}</span>
           </>
+        ) : (
+          <span className="clip">
+            {lastRefresh ? earlier(lastRefresh) : KINDS[node.kind].label}
+          </span>
         )}
       </small>
       {dropped > 0 && (
@@ -80,6 +85,12 @@ export function DatasetNode({
       )}
     </button>
   );
+}
+
+/** What is said of a dataset that the latest update left out. */
+function earlier({ update, report }: Refresh): string {
+  const verbs = { completed: "Last ran", failed: "Failed", skipped: "Skipped" };
+  return `${verbs[report.status]} in update ${update}`;
 }
 
 function isInSight(element: HTMLElement): boolean {

@@ -1,11 +1,15 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronsRight } from "lucide-react";
-import { type CSSProperties, type KeyboardEvent, type ReactNode, useRef } from "react";
+import { type CSSProperties, type KeyboardEvent, type ReactNode, useMemo, useRef } from "react";
 import { useSize } from "../../ui/useSize";
 import { type Bar, type History, gapsOf } from "./history";
+import { abbreviate } from "./labels";
 import { type Scale, nearestPoint, ticksOf } from "./scale";
+import "./Lanes.css";
 
 const TICK_CHARACTER_WIDTH = 7;
+/** The keys' column, in pixels. Its font is monospaced, and a key may take two lines. */
+const KEY_COLUMN = { characterWidth: 7.25, padding: 24, most: 200, mostOfWidth: 0.36, lines: 2 };
 const LANE_HEIGHT = { least: 34, most: 72 };
 const KEY_STEPS = new Map([
   ["ArrowLeft", -1],
@@ -45,20 +49,16 @@ export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props)
   const labelWidth =
     (Math.max(...points.slice(-50).map(({ length }) => length)) + 2) * TICK_CHARACTER_WIDTH;
   const ticks = ticksOf(points, scale, labelWidth / (axis?.width ?? 1));
-  const keyWidth = Math.min(
-    24,
-    Math.max(keyName.length, ...lanes.slice(0, 200).map(({ label }) => label.length)),
-  );
+  const labels = useMemo(() => lanes.map(({ label }) => label), [lanes]);
+  const keyCharacters = charactersPerLine([keyName, ...labels], virtualizer.scrollRect?.width);
+  const keyWidth = keyCharacters * KEY_COLUMN.characterWidth + KEY_COLUMN.padding;
   const span = ({ start, end }: Pick<Bar, "start" | "end">): CSSProperties => ({
     left: percent(scale(start)),
     width: percent(scale(end) - scale(start)),
   });
 
   return (
-    <div
-      className="fill lanes"
-      style={{ "--key-width": `${keyWidth * 7 + 24}px` } as CSSProperties}
-    >
+    <div className="fill lanes" style={{ "--key-width": `${keyWidth}px` } as CSSProperties}>
       <div className="lane axis">
         <small className="clip">{keyName}</small>
         <div ref={measure} className="track">
@@ -81,9 +81,11 @@ export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props)
                 aria-label={`Key ${lane.label}`}
                 style={{ top: index * height, height }}
               >
-                <strong className="clip" title={lane.label}>
-                  {lane.label}
-                </strong>
+                <KeyLabel
+                  label={lane.label}
+                  labels={labels}
+                  room={keyCharacters * KEY_COLUMN.lines}
+                />
                 <div className="track">
                   {gapsOf(lane).map((gap) => (
                     <small key={gap.start} className="gap clip" style={span(gap)}>
@@ -108,6 +110,30 @@ export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props)
         </ul>
       </div>
     </div>
+  );
+}
+
+/** As many as the longest label has, if the lanes can spare the width. */
+function charactersPerLine(labels: string[], lanesWidth: number | undefined): number {
+  const { characterWidth, padding, most, mostOfWidth } = KEY_COLUMN;
+  const width = lanesWidth ? Math.min(most, lanesWidth * mostOfWidth) : most;
+  const longest = labels.reduce((length, label) => Math.max(length, label.length), 0);
+  return Math.min(longest, Math.max(4, Math.floor((width - padding) / characterWidth)));
+}
+
+interface KeyLabelProps {
+  label: string;
+  labels: string[];
+  /** In characters. */
+  room: number;
+}
+
+function KeyLabel({ label, labels, room }: KeyLabelProps): ReactNode {
+  const shown = useMemo(() => abbreviate(label, labels, room), [label, labels, room]);
+  return (
+    <strong className="key-label" title={label}>
+      {shown}
+    </strong>
   );
 }
 

@@ -1,12 +1,13 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
 import { countOf } from "../../project/units";
+import { type TableVersion, rowsOfChangedKeys } from "../../sql/differences";
 import { atVersion } from "../../sql/quote";
 import { updateThatWrote } from "../../state/datasets";
 import type { Query } from "../../state/engine";
 import { useStore } from "../../state/store";
 import { useLoaded } from "../../state/useLoaded";
-import { loadVersions } from "../../state/versions";
+import { describeVersion, loadVersions } from "../../state/versions";
 import { Empty, IconButton } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
 import { WhenLoaded } from "../../ui/WhenLoaded";
@@ -26,6 +27,13 @@ interface Snapshot {
   steps: number;
 }
 
+/** Which keys get a lane. */
+interface KeyFilter {
+  search: string;
+  /** Leaves out the keys that the shown update did not change. */
+  onlyChanged: boolean;
+}
+
 interface Props {
   name: string;
   table: string;
@@ -34,6 +42,7 @@ interface Props {
 
 export function Timeline({ name, table, keys }: Props): ReactNode {
   const [search, setSearch] = useState("");
+  const [onlyChanged, setOnlyChanged] = useState(false);
   const [even, setEven] = useState(false);
   const [pick, setPick] = useState({ step: 0, steps: 0 });
   // The graph is a new object after every keystroke, and the keys seldom change with it.
@@ -41,8 +50,14 @@ export function Timeline({ name, table, keys }: Props): ReactNode {
   const loaded = useLoaded(
     useCallback(
       (ask: Query) =>
-        loadSnapshot(ask, table, JSON.parse(keyList) as string[], search.trim(), pick),
-      [table, keyList, search, pick],
+        loadSnapshot(
+          ask,
+          table,
+          JSON.parse(keyList) as string[],
+          { search: search.trim(), onlyChanged },
+          pick,
+        ),
+      [table, keyList, search, onlyChanged, pick],
     ),
   );
   const { step = 0, steps = 0, version = 0, history } = loaded.value ?? {};
@@ -78,6 +93,14 @@ export function Timeline({ name, table, keys }: Props): ReactNode {
             onClick={() => stepBy(1)}
           />
         </div>
+        <label className="row" title="The keys that this update changed, from the whole table">
+          <input
+            type="checkbox"
+            checked={onlyChanged}
+            onChange={(event) => setOnlyChanged(event.target.checked)}
+          />
+          Changed keys only
+        </label>
         {history && hasDistance(history.sequenceType) && (
           <label className="row">
             <input
@@ -106,21 +129,34 @@ async function loadSnapshot(
   ask: Query,
   table: string,
   keys: string[],
-  search: string,
+  { search, onlyChanged }: KeyFilter,
   pick: { step: number; steps: number },
 ): Promise<Snapshot> {
   const versions = await loadVersions(ask, table);
   const steps = versions.length;
   const step = pick.steps === steps ? pick.step : steps - 1;
+  const versionAt = (index: number): number => versions[index]?.version ?? 0;
   const at = (index: number): Promise<History> =>
-    loadHistory(ask, atVersion(table, versions[index]?.version ?? 0), keys, search);
+    loadHistory(ask, atVersion(table, versionAt(index)), keys, search);
+
+  if (onlyChanged && step > 0) {
+    const older = await describeVersion(ask, table, versionAt(step - 1));
+    const newer = await describeVersion(ask, table, versionAt(step));
+    const changed = (of: TableVersion): Promise<History> =>
+      loadHistory(ask, `(${rowsOfChangedKeys(of, { older, newer }, keys)})`, keys, search);
+    const history = await changed(newer);
+    // Each update has keys of its own, so there is no common axis to keep still.
+    const touched = barsTouched(await changed(older), history);
+    return { history, finalPoints: [], touched, version: versionAt(step), step, steps };
+  }
+
   const history = await at(step);
   const final = step === steps - 1 ? history : await at(steps - 1);
   return {
     history,
     finalPoints: final.sequenceType === history.sequenceType ? final.points : [],
     touched: step > 0 ? barsTouched(await at(step - 1), history) : new Set(),
-    version: versions[step]?.version ?? 0,
+    version: versionAt(step),
     step,
     steps,
   };

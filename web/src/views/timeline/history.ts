@@ -3,7 +3,7 @@
 
 import type { Column } from "../../engine/protocol";
 import { identifier, literal } from "../../sql/quote";
-import type { Row } from "../../sql/rows";
+import { type Row, columnIndex } from "../../sql/rows";
 import type { Query } from "../../state/engine";
 
 export const MAX_VERSIONS = 20_000;
@@ -64,8 +64,7 @@ export async function loadHistory(
 
 /** `rows` are ordered by key, and then by start. */
 export function toHistory(all: Column[], rows: Row[], keys: string[], points: string[]): History {
-  const indexOf = (name: string): number =>
-    all.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
+  const indexOf = (name: string): number => columnIndex(all, name);
   const [start, end, keyColumns] = [indexOf(START), indexOf(END), keys.map(indexOf)];
   const kept = [...all.keys()].filter((column) => column !== start && column !== end);
   const valueColumns = [...kept.keys()].filter((index) => !keyColumns.includes(kept[index]!));

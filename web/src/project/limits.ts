@@ -30,6 +30,6 @@ function refuseIfLarger(limit: number, what: string, size: number): void {
   if (size <= limit) return;
   throw new Error(
     `${what} is ${formatSize(size)}, and the playground takes up to ${formatSize(limit)}. ` +
-      "The native binary reads larger data from the project’s folder on disk: lakeloom run",
+      "Upload it in parts, or use the native binary, which reads data of any size from disk.",
   );
 }

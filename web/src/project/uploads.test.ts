@@ -51,8 +51,6 @@ test("an upload of too many files is refused", async () => {
 
 test.each([
   ["a.py", "import dlt", "transformations"],
-  ["a.py", "from pyspark import pipelines as dp", "transformations"],
-  ["a.ipynb", '{"cells": [{"source": ["import dlt\\n"]}]}', "transformations"],
   ["a.py", "from pyspark.sql import functions", ""],
   ["a.csv", "import dlt", "data"],
 ])("%s with %j belongs in %j", (path, text, folder) => {

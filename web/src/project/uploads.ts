@@ -1,4 +1,5 @@
-import { type Files, decode } from "./files";
+import type { Files } from "./files";
+import { definesDatasets } from "./filing";
 import { refuseIfTooMuch } from "./limits";
 import { extensionOf, folderOf, isRunnable, projectPath } from "./paths";
 import { type Entry, listZip } from "./unzip";
@@ -6,14 +7,23 @@ import { type Entry, listZip } from "./unzip";
 /** A dropped folder gives each of its files a `relativePath`. */
 export type Upload = File & { relativePath?: string };
 
-/** Reads every upload, with zips unpacked, or refuses them all before reading any. */
-export async function readUploads(uploads: Upload[]): Promise<Files> {
+/**
+ * Reads every upload, with zips unpacked, or refuses them all before reading any.
+ * `onProgress` is called before each file, and can end the reading by throwing.
+ */
+export async function readUploads(
+  uploads: Upload[],
+  onProgress?: (filesRead: number, fileCount: number) => void,
+): Promise<Files> {
   refuseIfTooMuch("This upload", uploads);
   const entries = (await Promise.all(uploads.map(entriesOf))).flat();
   refuseIfTooMuch("This upload, unpacked,", entries);
 
   const files = new Map<string, Uint8Array>();
-  for (const entry of entries) files.set(entry.name, await entry.read());
+  for (const [index, entry] of entries.entries()) {
+    onProgress?.(index, entries.length);
+    files.set(entry.name, await entry.read());
+  }
   return files;
 }
 
@@ -28,14 +38,8 @@ async function entriesOf(upload: Upload): Promise<Entry[]> {
   return entries.map((entry) => ({ ...entry, name: projectPath(folderOf(name), entry.name) }));
 }
 
-const DEFINES_DATASET = [
-  /\b(STREAMING\s+TABLE|MATERIALIZED\s+VIEW|LIVE\s+(TABLE|VIEW)|CREATE\s+FLOW|APPLY\s+CHANGES)\b/i,
-  /\b(import|from)\s+(dlt|pyspark\.pipelines)\b|\bfrom\s+pyspark\s+import\s+pipelines\b/,
-];
-
 /** Where a file belongs when it was not dropped on a folder. */
 export function usualFolder(path: string, bytes: Uint8Array, dataFolder: string): string {
   if (!isRunnable(path)) return dataFolder;
-  const text = decode(bytes) ?? "";
-  return DEFINES_DATASET.some((sign) => sign.test(text)) ? "transformations" : "";
+  return definesDatasets(path, bytes) ? "transformations" : "";
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Kind, Result, bail};
 use crate::location::Location;
 use crate::name::{SchemaName, TableName};
+use crate::remedy::Fix;
 use crate::settings::Settings;
 use crate::sql::ast::ObjectKind;
 use crate::sql::dialect::Dialect;
@@ -104,7 +105,7 @@ impl Entry {
         }
         let error =
             Kind::Invalid.error(format!("Spark has written the rows of `{name}`, and only Spark can change them"));
-        Err(error.help(format!("to build it here again, run `lakeloom run --full-refresh {name}`")))
+        Err(error.remedy("build it here again", Fix::full_refresh(name)))
     }
 
     /// The statement that makes this view under its present name.

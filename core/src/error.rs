@@ -10,6 +10,7 @@ use datafusion::parquet::errors::ParquetError;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::remedy::{Fix, Remedy};
 use crate::span::Span;
 
 /// A folder of a thousand odd files should not give a thousand warnings.
@@ -89,6 +90,7 @@ pub struct Diagnostic {
     pub span: Option<Span>,
     pub related: Vec<(Span, String)>,
     pub help: Vec<String>,
+    pub remedies: Vec<Remedy>,
     pub concern: Option<Concern>,
 }
 
@@ -106,8 +108,16 @@ impl Kind {
     }
 
     fn report(self, severity: Severity, message: String) -> Error {
-        let (span, related, help, concern) = Default::default();
-        Box::new(Diagnostic { severity, kind: self, message, span, related, help, concern })
+        Box::new(Diagnostic {
+            severity,
+            kind: self,
+            message,
+            span: None,
+            related: Vec::new(),
+            help: Vec::new(),
+            remedies: Vec::new(),
+            concern: None,
+        })
     }
 }
 
@@ -145,6 +155,12 @@ impl Diagnostic {
         self
     }
 
+    /// `text` says what the fix does, and names no command.
+    pub fn remedy(mut self: Box<Self>, text: impl Into<String>, fix: Fix) -> Error {
+        self.remedies.push(Remedy { text: text.into(), fix });
+        self
+    }
+
     /// Help in the language of the code that the diagnostic points at.
     pub fn help_in(self: Box<Self>, sql: impl Into<String>, python: &str) -> Error {
         if self.span.as_ref().is_some_and(Span::is_generated) { self.help(python) } else { self.help(sql) }
@@ -162,7 +178,17 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
+    /// As the terminal shows it, with each remedy as a command.
     pub fn render(&self, colour: bool) -> String {
+        self.render_with(&self.remedies, if colour { Renderer::styled() } else { Renderer::plain() })
+    }
+
+    /// Without the remedies, for a front end that has buttons for them.
+    pub fn excerpt(&self) -> String {
+        self.render_with(&[], Renderer::plain())
+    }
+
+    fn render_with(&self, remedies: &[Remedy], renderer: Renderer) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
@@ -176,8 +202,9 @@ impl Diagnostic {
             .map(|(span, mark)| Snippet::source(&span.document().text).path(span.document().title()).annotation(mark));
         let report = Group::with_title(level.primary_title(&self.message))
             .elements(snippets)
-            .elements(self.help.iter().map(|help| Level::HELP.message(help)));
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[report])
+            .elements(self.help.iter().map(|help| Level::HELP.message(help)))
+            .elements(remedies.iter().map(|remedy| Level::HELP.message(remedy.to_string())));
+        renderer.render(&[report])
     }
 }
 
@@ -279,7 +306,7 @@ impl From<DataFusionError> for Error {
         let kind = match root {
             DataFusionError::ResourcesExhausted(_) => {
                 let error = Kind::Memory.error("the query needs more memory than it may take");
-                return error.help("allow it more, as in `--conf lakeloom.memory=4g`");
+                return error.remedy("allow it more", Fix::set_parameter("lakeloom.memory", Some("4g")));
             }
             DataFusionError::NotImplemented(_) => Kind::Unsupported,
             DataFusionError::ObjectStore(_) | DataFusionError::IoError(_) => Kind::Storage,

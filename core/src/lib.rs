@@ -31,6 +31,7 @@ pub mod progress;
 pub mod protocol;
 pub mod python;
 pub mod refresh;
+pub mod remedy;
 pub mod report;
 pub mod rows;
 pub mod settings;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::error::Result;
+use crate::files::Misfit;
 use crate::location::Location;
 use crate::sql::kernels::number;
 use crate::table::{ColumnMeta, DataFile, PRIVATE_FOLDER};
@@ -20,6 +21,9 @@ pub struct Progress {
     /// Of a streaming table, by flow. A removed flow stays, so that it goes on if it comes back.
     pub flows: BTreeMap<String, FlowProgress>,
     pub cdc: Option<CdcState>,
+    /// The values of files that the dataset's rows lack.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub misfits: Vec<Misfit>,
 }
 
 /// What an incremental refresh goes on from.
@@ -99,8 +103,19 @@ pub struct Ingested {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
-    /// Only with `allowOverwrites`: its time in microseconds, and a digest for when that has changed.
+    /// Of a small file, and of any with `allowOverwrites`: its time in microseconds, and a digest for when that has changed.
     pub content: Option<(i64, String)>,
+}
+
+impl Stamp {
+    /// Whether `file`, which now has this size and time, is no longer what it was.
+    pub async fn differs_from(&self, file: &Location, size: u64, modified_micros: i64) -> Result<bool> {
+        match &self.content {
+            _ if size != self.size => Ok(true),
+            Some((time, content)) if *time != modified_micros => Ok(digest([file.read().await?]) != *content),
+            _ => Ok(false),
+        }
+    }
 }
 
 /// The rows that a streaming aggregate or DISTINCT still needs.

@@ -17,7 +17,7 @@ use crate::host::Host;
 use crate::location::Location;
 use crate::progress::Offset;
 use crate::refresh::Selection;
-use crate::report::{Observer, Report};
+use crate::report::{Event, Observer, Report};
 use crate::rows;
 use crate::sql::{functions, types};
 use crate::table::Encoder;
@@ -45,6 +45,8 @@ enum Call {
         max_rows: Option<usize>,
         #[serde(default)]
         set: BTreeMap<String, String>,
+        /// The first and the last of each run of cells, counted from 1. None stands for all cells.
+        cells: Option<Vec<(usize, usize)>>,
     },
     Detect {
         path: String,
@@ -73,34 +75,36 @@ pub async fn respond(host: Arc<dyn Host>, folder: Location, request: &str, obser
     let answer = async {
         let Request { options, call } = serde_json::from_str(request)
             .map_err(|error| Kind::Syntax.error(format!("the request is malformed: {error}")))?;
-        answer(&mut Workspace::open(host, folder, options, diagnostics.clone(), observer).await?, call).await
+        let mut workspace = Workspace::open(host, folder, options, diagnostics.clone(), observer.clone()).await?;
+        answer(&mut workspace, call, observer).await
     };
     let answer = diagnostics.check(answer.await);
     json!({"answer": answer, "diagnostics": diagnostics.take().iter().map(diagnostic).collect::<Vec<_>>()}).to_string()
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
-    let Diagnostic { severity, kind, message, help, span, .. } = diagnostic;
+    let Diagnostic { severity, kind, message, help, remedies, span, .. } = diagnostic;
     let position = span.as_ref().map(|span| span.position());
     json!({
-        "severity": severity, "kind": kind, "message": message, "help": help,
-        "position": position, "rendered": diagnostic.render(false),
+        "severity": severity, "kind": kind, "message": message, "help": help, "remedies": remedies,
+        "position": position, "rendered": diagnostic.render(false), "excerpt": diagnostic.excerpt(),
     })
 }
 
-async fn answer(workspace: &mut Workspace, call: Call) -> Result<Value> {
+async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Result<Value> {
     Ok(match call {
         Call::Validate => json!(workspace.validate().await?),
         Call::Run(selection) => json!(workspace.run(&selection).await?),
         Call::Sql { text, max_rows } => {
-            let mut outcomes = Outcomes { max_rows, all: Vec::new() };
+            let mut outcomes = Outcomes { max_rows, observer, all: Vec::new() };
             let result = workspace.sql(&text, &mut outcomes).await;
             workspace.project().diagnostics.check(result);
             json!(outcomes.all)
         }
-        Call::Exec { path, max_rows, set } => {
-            let mut outcomes = Outcomes { max_rows, all: Vec::new() };
-            let result = workspace.exec(&path, None, &set, &mut outcomes).await;
+        Call::Exec { path, max_rows, set, cells } => {
+            let cells: Option<Vec<_>> = cells.map(|runs| runs.into_iter().map(|(first, last)| first..=last).collect());
+            let mut outcomes = Outcomes { max_rows, observer, all: Vec::new() };
+            let result = workspace.exec(&path, cells.as_deref(), &set, &mut outcomes).await;
             workspace.project().diagnostics.check(result);
             json!(outcomes.all)
         }
@@ -122,12 +126,17 @@ async fn answer(workspace: &mut Workspace, call: Call) -> Result<Value> {
 /// The outcomes of a script, up to where it fails.
 struct Outcomes {
     max_rows: Option<usize>,
+    /// Is told of printed text at once, since a script that is stopped has no outcomes.
+    observer: Observer,
     all: Vec<Value>,
 }
 
 #[async_trait(?Send)]
 impl Output for Outcomes {
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
+        if let Outcome::Printed(text) = &outcome {
+            (self.observer)(Event::Printed { text: text.clone() });
+        }
         let mut json = json!({"message": null, "columns": [], "rows": [], "total_rows": 0});
         match outcome {
             Outcome::Done(message) => json["message"] = message.into(),
@@ -210,12 +219,20 @@ async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
         for (flow, progress) in lakehouse.progress(table.as_ref()).await?.flows {
             for offset in progress.offsets.values() {
                 let Offset::Files(ingested) = offset else { continue };
-                let (folder, project) = (lakehouse.locate(&ingested.folder)?, &workspace.project().folder);
-                let files = ingested
-                    .files
-                    .keys()
-                    .filter_map(|file| Some(project.relative(&folder.join(file).ok()?.path)?.to_owned()));
-                found.push(json!({"dataset": name, "flow": flow, "files": files.collect::<Vec<_>>()}));
+                let folder = lakehouse.locate(&ingested.folder)?;
+                let mut files = Vec::new();
+                let mut changed = Vec::new();
+                for (file, stamp) in &ingested.files {
+                    let file = folder.join(file)?;
+                    let Some(path) = workspace.project().folder.relative(&file.path) else { continue };
+                    files.push(path.to_owned());
+                    if let Some(present) = file.metadata().await?
+                        && stamp.differs_from(&file, present.size, present.last_modified.timestamp_micros()).await?
+                    {
+                        changed.push(path.to_owned());
+                    }
+                }
+                found.push(json!({"dataset": name, "flow": flow, "files": files, "changed": changed}));
             }
         }
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
+use crate::remedy::Remedy;
 use crate::sql::ast::{Action, ObjectKind};
 
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
@@ -84,6 +85,8 @@ pub struct DatasetReport {
     pub inputs: Vec<InputReport>,
     pub expectations: Vec<ExpectationReport>,
     pub error: Option<String>,
+    #[serde(default)]
+    pub remedies: Vec<Remedy>,
     /// Whether a view's rows are what its query gives, if that was checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verified: Option<bool>,
@@ -129,6 +132,7 @@ impl DatasetReport {
         (self.status, self.rows_written, self.rows_deleted) = (Status::Failed, 0, 0);
         self.reason.clone_from(&error.message);
         self.error = Some([&error.message].into_iter().chain(&error.help).join("\n"));
+        self.remedies.clone_from(&error.remedies);
     }
 
     pub fn new(name: String, kind: ObjectKind) -> Self {
@@ -148,6 +152,7 @@ impl DatasetReport {
             inputs: Vec::new(),
             expectations: Vec::new(),
             error: None,
+            remedies: Vec::new(),
             verified: None,
         }
     }

@@ -88,7 +88,15 @@ impl Workspace {
 
     /// Resolves the graph, reports every error, and writes nothing.
     pub async fn validate(&self) -> Result<Lineage> {
-        Ok(self.graph(&self.lakehouse().await?).await?.lineage)
+        let lakehouse = self.lakehouse().await?;
+        let graph = self.graph(&lakehouse).await?;
+        for (dataset, _) in graph.datasets.values() {
+            let Ok(entry) = lakehouse.entry(&dataset.stored_as(&self.project.settings.name)) else { continue };
+            // An update says so if the progress cannot be read.
+            let progress = lakehouse.progress_of(&entry).await.unwrap_or_default();
+            graph::warn_of_misfits(dataset, &progress.misfits, &lakehouse);
+        }
+        Ok(graph.lineage)
     }
 
     async fn graph(&self, lakehouse: &Arc<Lakehouse>) -> Result<Graph> {

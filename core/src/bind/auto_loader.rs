@@ -15,6 +15,9 @@ use crate::table::ColumnMeta;
 /// A continuous run leaves a file alone until it has stood still for so long: it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
 
+/// A file up to this size gets a digest, which tells an edit that keeps its size. Such files are edited by hand.
+const MAX_DIGESTED_BYTES: u64 = 1 << 20;
+
 impl Binder<'_> {
     pub(super) fn reader_key(&self, path: &str, options: &Options) -> String {
         let key =
@@ -39,26 +42,27 @@ impl Binder<'_> {
             if project.continuous && known.is_some() && (0..SETTLING_MICROS).contains(&age(&file)) {
                 continue;
             }
-            let stamp = stamp(&file, before, options.allow_overwrites).await?;
-            let content = |stamp: &Stamp| stamp.content.clone().map(|(_, digest)| digest);
-            let has_changed = |before: &Stamp| {
-                before.size != stamp.size || content(before).zip(content(&stamp)).is_some_and(|(old, new)| old != new)
-            };
-            match before.map(has_changed) {
-                Some(true) if !options.allow_overwrites => {
-                    let warning = Kind::Progress
-                        .warning(format!("{} has changed since it was read, and a file is read only once", file.shown));
-                    self.lakehouse.report(
-                        warning
-                            .at(&options.place)
-                            .help("put new rows in a new file, or read all files again with a full refresh"),
-                    );
+            if let Some(before) = before {
+                if !before.differs_from(&file.location, file.size, file.modified_micros).await? {
+                    // With its present time, it need not be read again to be compared.
+                    if options.allow_overwrites
+                        && before.content.as_ref().is_none_or(|(time, _)| *time != file.modified_micros)
+                    {
+                        stamps.push((file.name.clone(), stamp(&file, true).await?));
+                    }
                     continue;
                 }
-                Some(false) => {}
-                _ => new.push(file.clone()),
+                if !options.allow_overwrites {
+                    let warning = Kind::Progress
+                        .warning(format!("{} has changed since it was read, and a file is read only once", file.shown));
+                    let help = "put new rows in a new file, or read all files again with a full refresh";
+                    self.lakehouse.report(warning.at(&options.place).help(help));
+                    continue;
+                }
             }
-            stamps.push((file.name, stamp));
+            let wants_digest = options.allow_overwrites || file.size <= MAX_DIGESTED_BYTES;
+            stamps.push((file.name.clone(), stamp(&file, wants_digest && self.purpose == Purpose::Refresh).await?));
+            new.push(file);
         }
         let mut ingested = Ingested { format, ..self.evolve(key, &new, known.as_ref(), options).await? };
         ingested.files.extend(stamps);
@@ -140,11 +144,10 @@ pub fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> 
     options.schema.as_ref().unwrap_or(&options.hints).iter().find(|column| same(&column.name, name))
 }
 
-async fn stamp(file: &InputFile, before: Option<&Stamp>, with_content: bool) -> Result<Stamp> {
-    let content = match before.and_then(|before| before.content.clone()) {
-        _ if !with_content => None,
-        Some((time, content)) if time == file.modified_micros => Some((time, content)),
-        _ => Some((file.modified_micros, digest([file.location.read().await?]))),
-    };
+async fn stamp(file: &InputFile, with_content: bool) -> Result<Stamp> {
+    let mut content = None;
+    if with_content {
+        content = Some((file.modified_micros, digest([file.location.read().await?])));
+    }
     Ok(Stamp { size: file.size, content })
 }

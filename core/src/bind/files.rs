@@ -78,7 +78,7 @@ impl Binder<'_> {
         }
         let rows_read = Arc::new(AtomicU64::new(0));
         self.reads.rows.insert(name.clone(), rows_read.clone());
-        let layout = Arc::new(Layout { options, columns, partitions, rows_read });
+        let layout = Arc::new(Layout { options, columns, partitions, rows_read, misfits: Default::default() });
         self.reads.files.push((name.clone(), layout.clone()));
         let rows = files::read(&files, layout, self.engine.threads(), &self.lakehouse.project.diagnostics)?;
         Ok((name, Relation { delivery: if input.stream { Delivery::Append } else { Delivery::Batch }, ..rows }))

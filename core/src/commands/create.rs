@@ -14,6 +14,7 @@ use crate::graph::{self, Dataset};
 use crate::location::Location;
 use crate::name::{TableName, check_distinct_columns};
 use crate::refresh::{self, Update};
+use crate::remedy::Fix;
 use crate::report::{DatasetReport, Refresh, Report};
 use crate::sql::ast::{Create, ObjectKind, Path, Source};
 use crate::table::{ColumnMeta, Metadata, Transaction};
@@ -201,7 +202,8 @@ impl Command<'_> {
         let (ObjectKind::MaterializedLakeView, Some(storage)) = (entry.kind, &entry.storage) else {
             return match entry.owner {
                 Some(_) => {
-                    bail!(Invalid at path.span, "its pipeline refreshes `{name}`: use `lakeloom run --refresh {name}`")
+                    let error = Kind::Invalid.error(format!("only its pipeline refreshes `{name}`")).at(&path.span);
+                    Err(error.remedy("have the pipeline refresh it", Fix::Refresh { dataset: name.quoted() }))
                 }
                 None => Ok(format!("The {} {name} is always up to date", entry.kind)),
             };
@@ -209,8 +211,9 @@ impl Command<'_> {
         let dataset = Dataset::stored(&name, &entry)?;
         if let Some(notebook) = dataset.notebook() {
             let note = format!("REFRESH uses the SQL that {notebook} gave when it created `{name}`");
-            self.lakehouse
-                .report(Kind::Portability.note(note).at(&path.span).help("`lakeloom run` runs its function again"));
+            self.lakehouse.report(
+                Kind::Portability.note(note).at(&path.span).remedy("an update runs its function again", Fix::Run),
+            );
         }
         let report = self.refresh_lake_view(&dataset, &self.lakehouse.root(storage)?, full).await?;
         refresh::take_back(&self.lakehouse, &name).await?;

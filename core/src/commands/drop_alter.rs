@@ -5,6 +5,7 @@ use crate::catalog::{Catalog, Storage};
 use crate::error::{At, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::name::TableName;
+use crate::remedy::Fix;
 use crate::spark;
 use crate::sql::ast::{Alteration, ObjectKind, Path};
 use crate::table::{ColumnMeta, Transaction};
@@ -45,7 +46,8 @@ impl Command<'_> {
                 .error(format!("`{name}` is a {} of the pipeline '{owner}', which would build it again", entry.kind));
             return Err(error
                 .at(&path.span)
-                .help("remove its definition and run an update first, or drop all datasets with `lakeloom destroy`"));
+                .help("remove its definition and run an update first")
+                .remedy("or drop all of the pipeline's datasets", Fix::Destroy));
         }
         // DROP TABLE serves for everything that has rows.
         if entry.kind != kind && !(kind == ObjectKind::Table && entry.kind.has_rows()) {

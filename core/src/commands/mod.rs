@@ -25,6 +25,7 @@ use crate::graph::Definitions;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
 use crate::refresh;
+use crate::remedy::Fix;
 use crate::report::Observer;
 use crate::settings::{Conf, Settings};
 use crate::source;
@@ -132,7 +133,7 @@ impl Command<'_> {
                 let definitions = Definitions::load(&self.lakehouse.project).await?;
                 if !definitions.python.is_empty() {
                     let error = Kind::Unsupported.error("a pipeline's Python cannot run while a notebook's does");
-                    return Err(error.help("use EXPLAIN REFRESH with `lakeloom sql`, or in a notebook without Python"));
+                    return Err(error.help("use EXPLAIN REFRESH by itself, or in a notebook without Python"));
                 }
                 return explain_refresh(&self.lakehouse, self.session, definitions, name).await;
             }
@@ -182,5 +183,5 @@ impl Command<'_> {
 
 fn belongs_in_a_pipeline(what: impl std::fmt::Display) -> crate::error::Error {
     let error = Kind::Invalid.error(format!("a {what} is part of a pipeline, and no command"));
-    error.help("put its definition in a file under transformations/, and use `lakeloom run`")
+    error.remedy("put its definition in a file under transformations/, and run the pipeline", Fix::Run)
 }

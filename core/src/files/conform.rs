@@ -9,6 +9,7 @@ use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
+use super::misfit::{self, Misfit};
 use super::{Format, Options, Raw, Reading};
 use crate::error::{Kind, Result};
 use crate::name::same;
@@ -26,6 +27,8 @@ pub struct Layout {
     pub columns: Vec<ColumnMeta>,
     pub partitions: Vec<ColumnMeta>,
     pub rows_read: Arc<AtomicU64>,
+    /// Those that reading has found so far, one for a column.
+    pub misfits: parking_lot::Mutex<Vec<Misfit>>,
 }
 
 fn metadata_fields() -> Fields {
@@ -144,7 +147,9 @@ impl Layout {
                 let (pattern, is_json) = (Pattern::get(pattern)?, self.options.format == Format::Json);
                 let zone = self.options.dialect.zone;
                 let parse = |text: &str| {
-                    if is_json { pattern.parse(&json::unquoted(text)?, zone) } else { pattern.parse(text.trim(), zone) }
+                    let text = if is_json { json::unquoted(text)? } else { text.trim().into() };
+                    // A pattern whose parts are all optional would take no text for 1970.
+                    pattern.parse(&text, zone).filter(|_| !text.is_empty())
                 };
                 let times = texts().map(|text| parse(text?)).collect::<TimestampMicrosecondArray>();
                 let times: ArrayRef = Arc::new(times.with_data_type(types::timestamp()));
@@ -183,22 +188,15 @@ impl Layout {
 
     /// Says whether to keep the rows with such values.
     fn report_misfit(&self, column: &ColumnMeta, value: &str, line: u64, reading: &Reading) -> Result<bool> {
-        let value = &value[..value.floor_char_boundary(80)];
-        let mut problem = reading.error(
-            line,
-            format!("{value} does not fit the column `{}`, of type {}", column.name, types::name(&column.ty)),
-        );
-        match column.ty {
-            DataType::Date32 => {
-                problem = problem.help("name the form of its dates, as in `dateFormat => 'dd/MM/yyyy'`")
-            }
-            DataType::Timestamp(..) => {
-                problem = problem.help("name the form of its times, as in `timestampFormat => 'dd/MM/yyyy HH:mm'`")
-            }
-            _ if column.ty.is_numeric() && value.contains(',') => {
-                problem = problem.help("read a number with commas as STRING, and `replace` them")
-            }
-            _ => {}
+        let text = json::unquoted(value).unwrap_or_default();
+        let shown = &value[..value.floor_char_boundary(80)];
+        let message = format!("{shown} does not fit the column `{}`, of type {}", column.name, types::name(&column.ty));
+        let misfit = Misfit::new(&reading.file.shown, line, column, text.trim(), &self.options);
+        let problem = misfit::with_readings(reading.error(line, message), column, text.trim(), &self.options)
+            .remedy(&misfit.remedy.text, misfit.remedy.fix.clone());
+        let mut misfits = self.misfits.lock();
+        if misfits.iter().all(|known| known.column != column.name) {
+            misfits.push(misfit);
         }
         // With a column to rescue into, the vendors count no such row as malformed.
         if self.options.rescued_column.is_some() {

@@ -7,6 +7,7 @@ use datafusion::arrow::datatypes::DataType::{self, *};
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 
+use super::advice::{DateReading, NumberReading};
 use super::{Format, InputFile, MAX_COLUMNS, Options, Reading, SURPLUS};
 use crate::error::{Diagnostics, Kind, Result, bail};
 use crate::name::same;
@@ -15,8 +16,6 @@ use crate::sql::kernels::pattern::Pattern;
 use crate::sql::kernels::{csv, json, number};
 use crate::sql::types;
 use crate::table::ColumnMeta;
-
-const SPELLED_DATES: [&str; 6] = ["d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "d-MMM-yy", "MMM d, yyyy", "MMMM d, yyyy"];
 
 /// The `known` columns in their order, and then the new ones. Types start from those that are known.
 pub async fn infer_columns(
@@ -35,7 +34,7 @@ pub async fn infer_columns(
                 column.ty =
                     infer(&values, &column.ty, options).map_err(|error| error.help(format!("in {}", file.shown)))?;
                 if options.format == Format::Csv && options.infer_types && column.ty == Utf8 {
-                    doubts.entry(column.name.clone()).or_insert_with(|| doubt(&values));
+                    doubts.entry(column.name.clone()).or_insert_with(|| doubt(&column.name, &values));
                 }
             }
             if columns.len() > MAX_COLUMNS {
@@ -47,10 +46,10 @@ pub async fn infer_columns(
             }
         }
     }
-    for (name, (reason, help)) in doubts.into_iter().filter_map(|(name, doubt)| Some((name, doubt?))) {
-        if !options.hints.iter().chain(known).any(|column| same(&column.name, &name)) {
-            let message = format!("`{name}` is read as text, because values such as {reason}");
-            diagnostics.push(Kind::Data.warning(message).at(&options.place).help(help));
+    for (name, doubt) in doubts {
+        let is_settled = options.hints.iter().chain(known).any(|column| same(&column.name, &name));
+        if let Some(warning) = doubt.filter(|_| !is_settled) {
+            diagnostics.push(warning.at(&options.place));
         }
     }
     let mut columns: Vec<_> =
@@ -84,6 +83,7 @@ fn widen(so_far: DataType, text: &str, options: &Options) -> Result<DataType> {
 fn type_of(text: &str, options: &Options) -> Result<DataType> {
     for (pattern, ty) in [(&options.date_format, Date32), (&options.timestamp_format, types::timestamp())] {
         if let Some(pattern) = pattern
+            && !text.is_empty()
             && Pattern::get(pattern)?.parse(text, options.dialect.zone).is_some()
         {
             return Ok(ty);
@@ -93,28 +93,31 @@ fn type_of(text: &str, options: &Options) -> Result<DataType> {
 }
 
 /// Why values that look like dates or numbers of some country stay text, and what to do about it.
-fn doubt(values: &ArrayRef) -> Option<(String, String)> {
-    let texts = || values.as_string::<i32>().iter().flatten().map(str::trim);
-    let is_date = |text: &str| {
-        let parts: Vec<_> = text.split(' ').next().unwrap_or_default().split(['/', '.', '-']).collect();
-        parts.len() == 3
-            && parts[1].len() <= 2
-            && [6, 7, 8].contains(&parts.concat().len())
-            && parts.iter().all(|part| part.parse::<u16>().is_ok())
+fn doubt(column: &str, values: &ArrayRef) -> Option<Error> {
+    let texts = values.as_string::<i32>().iter().flatten().map(str::trim);
+    let mut texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
+    let warning = |example: &str, readings: usize, what: &str| {
+        let reason = if readings > 1 { "can mean two things".into() } else { format!("are not {what}") };
+        Kind::Data.warning(format!("`{column}` is read as text, because values such as '{example}' {reason}"))
     };
-    let is_number = |text: &str| number::parse_float::<f64>(&text.replace([',', '.', ' ', '\u{a0}'], "")).is_some();
-    let (first, ambiguous) = (texts().next()?, |example: &str| format!("'{example}' can mean two things"));
-    if texts().all(is_date) {
-        return Some((ambiguous(first), "say which part is the day, as in `dateFormat => 'dd/MM/yyyy'`".into()));
+    let dates = DateReading::all(&texts);
+    if !dates.is_empty() {
+        let offer = |warning, reading: &DateReading| {
+            reading.offer(warning, if reading.has_clock { "timestampFormat" } else { "dateFormat" })
+        };
+        return Some(dates.iter().fold(warning(texts[0], dates.len(), "ISO dates"), offer));
     }
-    let fits_all = |pattern: &&str| {
-        Pattern::get(pattern).is_ok_and(|it| texts().all(|text| it.parse(text, Zone::default()).is_some()))
-    };
-    if let Some(pattern) = SPELLED_DATES.into_iter().find(fits_all) {
-        return Some((format!("'{first}' are not ISO dates"), format!("read them with `dateFormat => '{pattern}'`")));
+    let example = texts.iter().position(|text| text.contains(','))?;
+    texts.swap(0, example);
+    let numbers = NumberReading::all(column, &texts);
+    if numbers.is_empty() {
+        return None;
     }
-    let example = texts().find(|text| text.contains(',')).filter(|_| texts().all(is_number))?;
-    Some((ambiguous(example), "convert it in the query, as in CAST(replace(x, ',', '.') AS DECIMAL(18, 2))".into()))
+    Some(
+        numbers
+            .iter()
+            .fold(warning(texts[0], numbers.len(), "plain numbers"), |warning, reading| reading.offer(warning)),
+    )
 }
 
 /// The columns that `key=value` folders stand for.

@@ -2,6 +2,7 @@
 //!
 //! Every format is first decoded into [`Raw`] batches. Inference and [`conform`] then treat them alike.
 
+mod advice;
 mod conform;
 mod csv;
 mod csv_pieces;
@@ -11,6 +12,7 @@ mod form;
 mod infer;
 mod json;
 mod listing;
+mod misfit;
 mod options;
 mod parquet;
 mod sniff;
@@ -29,6 +31,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 pub use infer::{infer_columns, infer_partitions};
 use itertools::Itertools;
 pub use listing::{InputFile, Selector, list};
+pub use misfit::Misfit;
 pub use options::{Evolution, Format, Given, Malformed, Options};
 use parking_lot::Mutex;
 use serde::Serialize;

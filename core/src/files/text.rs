@@ -8,8 +8,13 @@ use memchr::{memchr, memchr_iter};
 
 use super::{MAX_FILE_BYTES, Reading};
 use crate::error::{Result, bail};
+use crate::remedy::Fix;
 
 const BLOCK_BYTES: u64 = 2 << 20;
+
+/// What a file that is not UTF-8 most often is, and where.
+const OTHER_ENCODINGS: [(&str, &str); 2] =
+    [("windows-1252", "Western Europe or the Americas"), ("windows-1250", "Central Europe")];
 
 pub struct Text {
     pub reading: Reading,
@@ -89,7 +94,10 @@ impl Text {
         self.line += memchr_iter(b'\n', &block.as_bytes()[..fault.unwrap_or(block.len())]).count() as u64;
         if fault.is_some() {
             let error = reading.error(self.line, format!("this is not {} text", encoding.name()));
-            return Err(error.help("name the file's encoding, as in `encoding => 'windows-1252'`"));
+            return Err(OTHER_ENCODINGS.iter().fold(error, |error, (name, users)| {
+                let option = format!("encoding => '{name}'");
+                error.remedy(format!("if Excel saved it in {users}, read it so"), Fix::ReadOption { option })
+            }));
         }
         Ok(!is_last)
     }

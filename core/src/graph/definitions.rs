@@ -8,6 +8,7 @@ use super::dataset::{Dataset, Flow};
 use crate::error::{Diagnostics, Error, Kind, Result, Severity, bail};
 use crate::lakehouse::Project;
 use crate::name::{SchemaName, TableName, identifier};
+use crate::remedy::Fix;
 use crate::source::{self, Cell, Language};
 use crate::span::Span;
 use crate::sql::ast::{Container, ObjectKind, Statement, StatementKind};
@@ -49,6 +50,9 @@ impl Definitions {
     pub async fn load(project: &Project) -> Result<Self> {
         let sources = source::discover(&project.folder, &project.storage()?, &project.settings.libraries).await?;
         let mut definitions = Self { guessed: sources.guessed, ..Self::default() };
+        for path in &sources.passed_over {
+            project.diagnostics.push(source::passed_over(path));
+        }
         for path in sources.paths {
             match source::read_document(&project.folder, &path).await.and_then(source::cells) {
                 Ok(cells) if !sources.guessed || cells.iter().any(defines_a_dataset) => {
@@ -116,9 +120,10 @@ impl Definitions {
             _ => {
                 let error =
                     Kind::Invalid.error("a pipeline's files only define its datasets, and this statement is a command");
-                return Err(error
-                    .at(&source::first_line(&statement.span))
-                    .help("move it to a script outside the pipeline's sources, for `lakeloom exec`"));
+                return Err(error.at(&source::first_line(&statement.span)).remedy(
+                    "move it to a script outside the pipeline's sources, and execute that",
+                    Fix::Execute { path: None },
+                ));
             }
         }
         Ok(())

@@ -21,7 +21,7 @@ pub use order::{Ordered, add_stored, tables_named};
 pub use partial::{Partial, Readiness};
 pub use prepare::{Past, Prepared, PreparedFlow, needs_full_refresh, prepare};
 
-pub use warnings::warn_of_inputs;
+pub use warnings::{warn_of_inputs, warn_of_misfits};
 
 use crate::bind::{Binder, Names, Purpose, Reads};
 use crate::catalog::Storage;
@@ -213,10 +213,26 @@ impl Resolution<'_> {
         let prepared = prepare(self.lakehouse, &self.names, dataset, past, Purpose::Planning).await?;
         self.names.planned.insert(dataset.name.clone(), schema_of(&prepared.metadata.columns));
         node.columns = prepared.metadata.columns.iter().map(Into::into).collect();
-        prepared
-            .flows
-            .iter()
-            .try_for_each(|it| self.trace(node, &it.flow, &it.rows, it.events.as_ref(), &it.effects, &it.reads))
+        for flow in &prepared.flows {
+            self.trace(node, &flow.flow, &flow.rows, flow.events.as_ref(), &flow.effects, &flow.reads)?;
+        }
+        for flow in dataset.flows.iter().filter(|flow| flow.once && past.progress.flows.contains_key(&flow.name)) {
+            self.trace_finished(node, dataset, flow).await?;
+        }
+        Ok(())
+    }
+
+    /// The table still has the rows of a flow with ONCE that has run, so its sources stay in the lineage.
+    async fn trace_finished(&mut self, node: &mut Node, dataset: &Dataset, flow: &Flow) -> Result<()> {
+        let alone = Dataset { flows: vec![flow.clone()], ..dataset.clone() };
+        let past = Past::default();
+        let prepared = prepare(self.lakehouse, &self.names, &alone, &past, Purpose::Planning);
+        // Its sources may be gone by now, which is no error.
+        let Ok(prepared) = self.lakehouse.project.diagnostics.divert(prepared).await else { return Ok(()) };
+        for flow in &prepared.flows {
+            self.trace(node, &flow.flow, &flow.rows, flow.events.as_ref(), &flow.effects, &flow.reads)?;
+        }
+        Ok(())
     }
 
     fn trace(

@@ -12,6 +12,7 @@ use crate::error::{At, Error, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::name::{check_distinct_columns, same};
 use crate::progress::Progress;
+use crate::remedy::Fix;
 use crate::sql::ast::ObjectKind;
 use crate::sql::relation::{Delivery, Relation};
 use crate::sql::resolve::{Effects, Resolver};
@@ -267,8 +268,5 @@ fn merged(
 
 pub fn needs_full_refresh(error: Error, dataset: &Dataset) -> Error {
     let name = &dataset.name;
-    error.help(format!(
-        "to build `{}` anew from what its sources hold now, run `lakeloom run --full-refresh {name}`",
-        name.table
-    ))
+    error.remedy(format!("build `{}` anew from what its sources hold now", name.table), Fix::full_refresh(name))
 }

@@ -3,8 +3,10 @@
 use super::{Dataset, Ordered, order, portability};
 use crate::bind::Names;
 use crate::error::{Error, Kind};
+use crate::files::Misfit;
 use crate::lakehouse::Lakehouse;
 use crate::name::{TableName, same};
+use crate::remedy::Fix;
 use crate::sql::ast::{Input, ObjectKind};
 
 pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
@@ -14,6 +16,17 @@ pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lake
         warnings.into_iter().flatten().for_each(|warning| lakehouse.report(warning.at(&input.span)));
     }
     portability::note_refusals(dataset, datasets, names, lakehouse);
+}
+
+/// A value that did not fit stays a problem until its file is read again.
+pub fn warn_of_misfits(dataset: &Dataset, misfits: &[Misfit], lakehouse: &Lakehouse) {
+    for misfit in misfits {
+        let mut warning = misfit.reminder(&dataset.name.table).at(&dataset.place);
+        if dataset.kind == ObjectKind::StreamingTable {
+            warning = warning.remedy("and then read its files again", Fix::full_refresh(&dataset.name));
+        }
+        lakehouse.report(warning);
+    }
 }
 
 fn abandoned(name: &TableName, reader: &Dataset, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {

@@ -101,7 +101,7 @@ impl Link {
         let place = error.span.as_ref().filter(|_| is_about_a_file || error.kind == Kind::Python);
         let related = error.related.iter().filter(|_| is_about_a_file);
         json!({
-            "kind": error.kind, "message": error.message, "help": error.help,
+            "kind": error.kind, "message": error.message, "help": error.help, "remedies": error.remedies,
             "place": place.map(|span| self.places.of(span)),
             "related": related.map(|(span, label)| (self.places.of(span), label)).collect_vec(),
         })

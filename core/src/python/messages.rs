@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::commands::Destination;
 use crate::error::Kind;
+use crate::remedy::Remedy;
 use crate::settings::Conf;
 
 #[derive(Deserialize)]
@@ -121,6 +122,8 @@ pub struct Problem {
     pub message: String,
     #[serde(default)]
     pub help: Vec<String>,
+    #[serde(default)]
+    pub remedies: Vec<Remedy>,
     pub place: Option<Place>,
     #[serde(default)]
     pub related: Vec<(Place, String)>,

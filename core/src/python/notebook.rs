@@ -12,6 +12,7 @@ use super::{files, questions};
 use crate::commands::{self, Outcome, Output, Session};
 use crate::error::{At, Kind, Result, bail};
 use crate::lakehouse::{Lakehouse, Project};
+use crate::remedy::Fix;
 use crate::report::Observer;
 use crate::settings::Conf;
 use crate::source::{self, Cell, Language, first_line};
@@ -38,13 +39,11 @@ struct WithPython<'a, 'b> {
 impl Notebook<'_> {
     /// Stops at the first failure. `variables` replace the values that the cells give to Python variables.
     pub async fn run(&mut self, cells: &[Cell], variables: &BTreeMap<String, String>) -> Result<()> {
-        check_languages(cells, "choose the other cells with `--cells`")?;
+        check_languages(cells).map_err(|error| error.remedy("or choose the other cells", Fix::ChooseCells))?;
         if cells.iter().all(|cell| cell.language != Language::Python) {
             if let Some(name) = variables.keys().next() {
-                bail!(
-                    NotFound,
-                    "there is no Python cell, and so no variable `{name}`; `--conf` fills ${{{name}}} in SQL"
-                );
+                let error = Kind::NotFound.error(format!("there is no Python cell, and so no variable `{name}`"));
+                return Err(error.remedy(format!("fill ${{{name}}} in SQL"), Fix::set_parameter(name, None)));
             }
             return self.run_sql(cells, Conf::new()).await.map(drop);
         }
@@ -100,11 +99,11 @@ impl Notebook<'_> {
     }
 }
 
-fn check_languages(cells: &[Cell], help: &str) -> Result<()> {
+fn check_languages(cells: &[Cell]) -> Result<()> {
     for cell in cells {
         if let Language::Other(language) = &cell.language {
             let error = Kind::Unsupported.error(format!("{language} cells are not supported"));
-            return Err(error.at(&first_line(&cell.code)).help(help));
+            return Err(error.at(&first_line(&cell.code)).help("write the cell in Python or SQL"));
         }
     }
     Ok(())
@@ -121,7 +120,7 @@ impl WithPython<'_, '_> {
         let folder = &self.notebook.project.folder;
         let path = source::find_notebook(folder, name, from).await?;
         let cells = source::with_included(folder, source::cells(source::read_document(folder, &path).await?)?).await?;
-        check_languages(&cells, "write the cell in Python or SQL")?;
+        check_languages(&cells)?;
         let mut steps = Vec::new();
         for cell in &cells {
             if cell.language == Language::Python {

@@ -262,7 +262,7 @@ impl Pipeline<'_> {
         use StatementKind::{Describe, DescribeQuery, Query, Set, Show, Use};
         if !matches!(statement.kind, Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. })
         {
-            bail!(Invalid, "a pipeline's code only defines datasets, and cannot write; do that with `lakeloom exec`");
+            return Err(questions::cannot_write());
         }
         let is_lake_view =
             |name: &TableName| self.lakehouse.entry(name).is_ok_and(|it| it.kind == ObjectKind::MaterializedLakeView);

@@ -68,6 +68,7 @@ impl Places {
     pub fn error(&self, problem: Problem) -> Error {
         let mut error = problem.kind.error(problem.message);
         error.help = problem.help;
+        error.remedies = problem.remedies;
         error.span = problem.place.as_ref().and_then(|place| self.find(place));
         if let (Some(place), None) = (problem.place, &error.span) {
             error.help.push(format!("at {}:{}", place.path, place.line));

@@ -12,9 +12,11 @@ use super::messages::Body;
 use super::places::generated;
 use crate::bind::{Binder, Purpose};
 use crate::commands::{Rows, Session};
+use crate::error::{Error, Kind};
 use crate::error::{Result, bail};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::progress::Offset;
+use crate::remedy::Fix;
 use crate::settings::check_spark_setting;
 use crate::span::Span;
 use crate::sql::ast::{Statement, StatementKind};
@@ -95,7 +97,12 @@ pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Sessio
             project.functions.register(&name, function);
         }
         Body::Flush => {}
-        _ => bail!(Invalid, "a pipeline's code only defines datasets, and cannot write; do that with `lakeloom exec`"),
+        _ => return Err(cannot_write()),
     }
     Ok(Value::Null)
+}
+
+pub fn cannot_write() -> Error {
+    let error = Kind::Invalid.error("a pipeline's code only defines datasets, and cannot write");
+    error.remedy("do that in a script outside the pipeline's sources, and execute it", Fix::Execute { path: None })
 }

@@ -9,6 +9,8 @@ use itertools::Itertools;
 use super::Update;
 use crate::bind::Purpose;
 use crate::error::{At, Kind, Result, bail};
+use crate::files::Misfit;
+use crate::graph::Prepared;
 use crate::graph::{self, Dataset, Past, PreparedFlow};
 use crate::location::Location;
 use crate::plan::{self, Decision, Demand};
@@ -124,10 +126,11 @@ impl Update {
             job.view(&prepared, &stored, demand).await
         };
         discard(root, &job.spare_files).await;
-        let progress = match (job.transaction.unless_failed(progress).await, &base) {
+        let mut progress = match (job.transaction.unless_failed(progress).await, &base) {
             (Err(_), Some(base)) if self.lakehouse.is_overtaken(base).await => return Err(conflict()),
             (progress, _) => progress?,
         };
+        progress.misfits = job.misfits(&prepared, &stored);
         job.commit(progress, &stored).await
     }
 }
@@ -199,6 +202,15 @@ impl Job<'_> {
             expectations: rules.map(|rule| ExpectationReport { samples: Vec::new(), ..rule.clone() }).collect(),
         });
         prepared.reads.checks.iter().try_for_each(|check| check.tally.verdict())
+    }
+
+    /// The values that the rows lack after this refresh. Reading has warned of the new ones, and this of the others.
+    fn misfits(&self, prepared: &Prepared, stored: &Progress) -> Vec<Misfit> {
+        let earlier = if self.report.refresh == Refresh::Full { &[][..] } else { &stored.misfits };
+        graph::warn_of_misfits(self.dataset, earlier, &self.update.lakehouse);
+        let readers = prepared.flows.iter().flat_map(|flow| &flow.reads.files);
+        let new = readers.flat_map(|(_, layout)| layout.misfits.lock().clone());
+        earlier.iter().cloned().chain(new).unique_by(|misfit| misfit.column.clone()).collect()
     }
 
     async fn commit(mut self, progress: Progress, stored: &Progress) -> Result<()> {

@@ -25,6 +25,7 @@ use crate::graph::{self, Dataset, Definitions, Graph};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::name::TableName;
+use crate::remedy::Fix;
 use crate::report::{DatasetReport, Event, Observer, Report, Status};
 use crate::settings::Settings;
 use crate::sql::ast::ObjectKind;
@@ -41,7 +42,9 @@ pub struct Update {
 
 pub fn nothing_defined() -> Error {
     let error = Kind::NotFound.error("the project defines no datasets, and its catalog has no lake views");
-    error.help("put SQL or Python files under transformations/, or start from an example with `lakeloom init`")
+    error
+        .help("put SQL or Python files under transformations/")
+        .remedy("or start from an example", Fix::StartFromExample)
 }
 
 /// With any error in the pipeline's definitions, nothing is written.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Conf, Library, SettingsFile, yaml_error};
 use crate::error::{At, Kind, Result, bail};
 use crate::location::Location;
+use crate::remedy::Fix;
 use crate::source::read_document;
 use crate::span::Span;
 
@@ -113,7 +114,7 @@ impl Bundle {
                 let error = Kind::NotFound.error(format!("the bundle has no value for `${{{reference}}}`")).at(&place);
                 let is_variable = reference.starts_with("var.");
                 return Err(if is_variable {
-                    error.help(format!("give it one with `--conf {reference}=...`"))
+                    error.remedy("give it one", Fix::set_parameter(reference, None))
                 } else {
                     error
                 });
@@ -142,7 +143,8 @@ fn choose(among: &Value, setting: &str, choices: &Conf) -> Result<Option<String>
         Some(name) => Kind::NotFound.error(format!("the bundle has no {what} `{name}`")),
         None => Kind::Invalid.error(format!("the bundle has several {what}s")),
     };
-    Err(error.help(format!("choose one with `--conf {setting}=NAME`: {}", names.iter().join(", "))))
+    let example = names.first().map(|name| name.as_str());
+    Err(error.remedy(format!("choose one of {}", names.iter().join(", ")), Fix::set_parameter(setting, example)))
 }
 
 fn members<'a>(tree: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> {

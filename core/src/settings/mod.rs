@@ -101,7 +101,9 @@ impl Settings {
             [name] => parse(read_document(project, name).await?, diagnostics)?,
             [first, second, ..] => bail!(Duplicate, "the project has both {first} and {second}; keep one"),
         };
-        let file = match bundle::pipeline(project, &overrides).await? {
+        let mut choices = file.configuration.clone().unwrap_or_default();
+        choices.extend(overrides.clone());
+        let file = match bundle::pipeline(project, &choices).await? {
             Some(bundled) => file.over(bundled),
             None => file,
         };

@@ -6,7 +6,7 @@ mod notebook;
 
 use std::sync::Arc;
 
-pub use discover::{Sources, discover};
+pub use discover::{Sources, discover, passed_over};
 pub use include::{find_notebook, with_included};
 pub use notebook::{Cell, Language, cells};
 

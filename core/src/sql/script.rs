@@ -5,6 +5,7 @@ use super::dialect::Dialect;
 use super::lexer::{TokenKind, tokens, tokens_and_comments};
 use super::parser;
 use crate::error::{At, Diagnostics, Kind, Result};
+use crate::remedy::Fix;
 use crate::settings::{Conf, check_spark_setting};
 use crate::span::{Fragment, Span};
 
@@ -52,8 +53,8 @@ fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
         let parameter = statement.slice(start..start + key.len() + 3);
         let value = conf.get(key).ok_or_else(|| {
             let error = Kind::NotFound.error(format!("the parameter `{key}` has no value")).at(&parameter);
-            let help = format!("pass `--conf {key}=...`, or add it under `configuration` in pipeline.yml");
-            error.suggest(key, conf.keys()).help(help)
+            let remedy = "add it under `configuration` in pipeline.yml, or give it a value";
+            error.suggest(key, conf.keys()).remedy(remedy, Fix::set_parameter(key, None))
         })?;
         filled.push_span(&statement.slice(copied..start));
         filled.push(value, parameter.origin());

@@ -45,7 +45,7 @@ impl Parser {
                 "a snapshot is the whole table, so it takes no APPLY AS and no IGNORE NULL UPDATES"
             );
         }
-        Ok(FlowBody { query, once: false, cdc: Some(Box::new(cdc)), dialect: Dialect::current() })
+        Ok(FlowBody { query, once: false, cdc: Some(Box::new(cdc)), dialect: self.dialect })
     }
 
     fn cdc_clause(&mut self, cdc: &mut Cdc) -> Result<bool> {

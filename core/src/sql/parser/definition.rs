@@ -49,7 +49,7 @@ impl Parser {
         let flow = if self.eat("FLOW") {
             Some(self.flow(false)?.1)
         } else if self.eat("AS") || self.starts_query() {
-            Some(FlowBody { query: self.query()?, once: false, cdc: None, dialect: Dialect::current() })
+            Some(FlowBody { query: self.query()?, once: false, cdc: None, dialect: self.dialect })
         } else if matches!(kind, ObjectKind::Table | ObjectKind::StreamingTable) {
             None
         } else {
@@ -200,6 +200,6 @@ impl Parser {
         }
         self.eat("BY NAME");
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-        Ok((target, FlowBody { query: self.query()?, once, cdc: None, dialect: Dialect::current() }))
+        Ok((target, FlowBody { query: self.query()?, once, cdc: None, dialect: self.dialect }))
     }
 }

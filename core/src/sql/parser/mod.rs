@@ -4,6 +4,7 @@
 
 mod cdc;
 mod column;
+mod comma;
 mod definition;
 mod expr;
 mod from;
@@ -23,6 +24,7 @@ use super::dialect::Dialect;
 use super::lexer::{Token, TokenKind, tokens, unescape};
 use crate::error::{Diagnostic, Error, Kind, Result, bail, closest};
 use crate::span::{Document, Span};
+use crate::sql::ast::StatementKind;
 
 /// How deep a statement's tree may be. Every later stage recurses over it.
 pub const MAX_DEPTH: usize = 200;
@@ -33,9 +35,15 @@ const CLAUSE_WORDS: &str = "AND ANTI APPLY AS BY CLUSTER CREATE CROSS DELAY DIST
     RIGHT SELECT SEMI SET SORT THEN UNION UNPIVOT USING WATERMARK WHEN WHERE WINDOW WITH";
 
 pub fn statement(text: Span, dialect: Dialect) -> Result<Statement> {
-    let mut parser = Parser::new(text.clone())?;
-    let kind = dialect.apply(|| parser.statement())?;
-    parser.finish()?;
+    let mut parser = Parser::new(text.clone(), dialect)?;
+    let kind = match dialect.apply(|| parser.whole_statement()) {
+        Ok(kind) => kind,
+        // An error with help has found a likelier cause.
+        Err(error) if error.kind == Kind::Syntax && (error.help.is_empty() || parser.alias_goes_on()) => {
+            return Err(parser.missing_comma().unwrap_or(error));
+        }
+        Err(error) => return Err(error),
+    };
     Ok(Statement { kind, inputs: parser.inputs, dialect, span: text })
 }
 
@@ -61,12 +69,13 @@ pub fn table_name(text: &str) -> Result<Vec<String>> {
 /// An error has no place, so that the caller can point at the string that held the text.
 fn parse_all<T>(text: &str, rule: fn(&mut Parser) -> Result<T>) -> Result<T> {
     let parse = |mut parser: Parser| rule(&mut parser).and_then(|parsed| parser.finish().map(|()| parsed));
-    let parsed = Parser::new(Span::whole(Document::new("text", text))).and_then(parse);
+    let parsed = Parser::new(Span::whole(Document::new("text", text)), Dialect::default()).and_then(parse);
     parsed.map_err(|error| Box::new(Diagnostic { span: None, ..*error }))
 }
 
 struct Parser {
     text: Span,
+    dialect: Dialect,
     tokens: Vec<Token>,
     next: usize,
     depth: usize,
@@ -80,7 +89,7 @@ struct Parser {
 }
 
 impl Parser {
-    fn new(text: Span) -> Result<Self> {
+    fn new(text: Span, dialect: Dialect) -> Result<Self> {
         let mut tokens: Vec<_> = tokens(text.text()).collect();
         if let Some(stray) = tokens.iter().find(|token| token.kind == TokenKind::Unknown) {
             let first = text.text()[stray.range.start..].chars().next().unwrap_or_default();
@@ -96,6 +105,7 @@ impl Parser {
         tokens.push(Token { kind: TokenKind::End, range: end..end });
         Ok(Self {
             text,
+            dialect,
             tokens,
             next: 0,
             depth: 0,
@@ -104,6 +114,12 @@ impl Parser {
             missed: Vec::new(),
             last_alias: None,
         })
+    }
+
+    fn whole_statement(&mut self) -> Result<StatementKind> {
+        let kind = self.statement()?;
+        self.finish()?;
+        Ok(kind)
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -183,7 +199,7 @@ impl Parser {
             (found.text().len() > 2 && !keyword.eq_ignore_ascii_case(found.text())).then_some((found, keyword))
         };
         // A phrase may have matched in part, and a misspelt keyword passes for an alias.
-        let alias = self.last_alias.filter(|alias| alias + 1 == self.next);
+        let alias = self.alias_before();
         let slip =
             (self.next..self.next + 4).rev().find_map(|at| slip_at(at, at)).or_else(|| slip_at(alias?, self.next));
         match (slip, self.kind(0)) {

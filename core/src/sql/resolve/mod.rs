@@ -79,6 +79,7 @@ pub struct Resolver<'a> {
     steps: usize,
     /// Unknown names. Each stands as NULL, so that the next is found too.
     unknown: Vec<Error>,
+    warnings: Vec<Error>,
 }
 
 impl<'a> Resolver<'a> {
@@ -99,12 +100,16 @@ impl<'a> Resolver<'a> {
             outer: Vec::new(),
             steps: 0,
             unknown: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
     /// Runs `work`. Of several errors the last is returned, and the others go to `diagnostics`.
     pub fn run<T>(mut self, diagnostics: &Diagnostics, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = work(&mut self);
+        for warning in self.warnings {
+            diagnostics.push(warning);
+        }
         let Some(last) = self.unknown.pop() else { return result };
         self.unknown.into_iter().for_each(|error| diagnostics.push(error));
         Err(last)

@@ -8,7 +8,9 @@ use itertools::Itertools;
 use super::Resolver;
 use super::generator::Generator;
 use super::scope::Scope;
+use crate::error::{Error, Kind};
 use crate::error::{Result, bail};
+use crate::name::same;
 use crate::span::Span;
 use crate::sql::ast::{Expr, ExprKind, GroupBy, Select, SelectItem, SortKey};
 use crate::sql::relation::{Column, Delivery, Relation};
@@ -90,6 +92,7 @@ impl Resolver<'_> {
     }
 
     fn select_item(&mut self, item: &SelectItem, outputs: &mut Outputs, scope: &mut Scope) -> Result<()> {
+        self.warnings.extend(forgotten_comma(item, scope));
         let mut named = match self.generator(&item.value, scope)? {
             Some(generator) => {
                 let named = generator.columns.iter().map(|column| (column.name.clone(), column.value())).collect();
@@ -176,6 +179,19 @@ impl Resolver<'_> {
         let rows = if distinct { self.distinct(rows)? } else { rows }.sort(sort)?;
         if has_extras { rows.keep(&shown) } else { Ok(rows) }
     }
+}
+
+/// `SELECT name city` is valid, and gives the names under the heading `city`. It is seldom meant where there is such a column.
+fn forgotten_comma(item: &SelectItem, scope: &Scope) -> Option<Error> {
+    let (ExprKind::Name(parts), [alias]) = (&*item.value.kind, &item.names[..]) else { return None };
+    let own = parts.last()?;
+    let is_bare = lexer::tokens(item.value.span.to(&alias.span).text()).count() == 2 * parts.len();
+    let is_another_column = !same(own, &alias.name) && scope.columns.iter().any(|it| same(&it.name, &alias.name));
+    if !is_bare || !is_another_column {
+        return None;
+    }
+    let warning = Kind::Syntax.warning(format!("a comma may be missing: this gives `{own}` the name `{}`", alias.name));
+    Some(warning.at(&alias.span).help(format!("add a comma after `{own}`, or write AS if the name is meant")))
 }
 
 /// `ORDER BY 2` and `GROUP BY 2` mean the second item of the list.

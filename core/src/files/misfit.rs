@@ -1,0 +1,76 @@
+//! A value that does not fit its column, and how to read it after all.
+
+use datafusion::arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use super::advice::{DateReading, NumberReading};
+use crate::error::{Error, Kind};
+use crate::name::quote;
+use crate::remedy::{Fix, Remedy};
+use crate::sql::kernels::csv;
+use crate::sql::lexer::escape;
+use crate::sql::types;
+use crate::table::ColumnMeta;
+
+/// The first such value of a column. It is stored with the dataset's progress, and so holds no text of the file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Misfit {
+    pub file: String,
+    pub line: u64,
+    pub column: String,
+    /// The option that reads the column as a type that holds the value.
+    pub remedy: Remedy,
+}
+
+impl Misfit {
+    pub fn new(file: &str, line: u64, column: &ColumnMeta, value: &str, options: &Options) -> Self {
+        let wider = types::evolve(&column.ty, &csv::type_of(value)).filter(|wider| *wider != column.ty);
+        let wider = wider.unwrap_or(DataType::Utf8);
+        let (option, stated) = match &options.schema {
+            Some(schema) => ("schema", schema),
+            None => ("schemaHints", &options.hints),
+        };
+        let mut columns = stated.clone();
+        match columns.iter_mut().find(|other| other.name == column.name) {
+            Some(own) => own.ty = wider.clone(),
+            None => columns.push(ColumnMeta::new(&column.name, wider.clone())),
+        }
+        let declare = |column: &ColumnMeta| format!("{} {}", quote(&column.name), types::ddl(&column.ty));
+        let columns = columns.iter().map(declare).collect::<Vec<_>>().join(", ");
+        let remedy = Remedy {
+            text: format!("read `{}` as {}", column.name, types::name(&wider)),
+            fix: Fix::ReadOption { option: format!("{option} => {}", escape(&columns)) },
+        };
+        Self { file: file.to_owned(), line, column: column.name.clone(), remedy }
+    }
+
+    /// For as long as the dataset has the rows that were read then.
+    pub fn reminder(&self, dataset: &str) -> Error {
+        let Self { file, line, column, remedy } = self;
+        let message = format!("{file}:{line}: a value did not fit the column `{column}`, so `{dataset}` lacks it");
+        Kind::Data.warning(message).remedy(&remedy.text, remedy.fix.clone())
+    }
+}
+
+/// Adds the ways to read `value` as what its column is meant to hold.
+pub fn with_readings(mut problem: Error, column: &ColumnMeta, value: &str, options: &Options) -> Error {
+    if column.ty.is_numeric() && value.contains(',') {
+        for reading in NumberReading::all(&column.name, &[value]) {
+            problem = reading.offer(problem);
+        }
+    }
+    let (option, so_far) = match column.ty {
+        DataType::Date32 => ("dateFormat", options.date_format.as_deref().unwrap_or("yyyy-MM-dd")),
+        DataType::Timestamp(..) => {
+            ("timestampFormat", options.timestamp_format.as_deref().unwrap_or("yyyy-MM-dd['T'][ ]HH:mm:ss[.SSS][XXX]"))
+        }
+        _ => return problem,
+    };
+    for mut reading in DateReading::all(&[value]) {
+        // The values that fit now must go on fitting.
+        reading.pattern = format!("[{so_far}][{}]", reading.pattern);
+        problem = reading.offer(problem, option);
+    }
+    problem
+}

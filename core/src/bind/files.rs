@@ -7,9 +7,12 @@ use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 
 use super::Binder;
+use super::Purpose;
 use super::auto_loader::declared;
 use crate::error::{Kind, Result, bail};
+use crate::files::Selector;
 use crate::files::{self, Format, Given, InputFile, Layout, Options};
+use crate::location::Location;
 use crate::name::{SchemaName, same};
 use crate::progress::{InputState, Offset, digest};
 use crate::span::Span;
@@ -18,6 +21,17 @@ use crate::sql::functions::Args;
 use crate::sql::relation::{Delivery, Relation};
 use crate::sql::types;
 use crate::table::ColumnMeta;
+
+/// Which of the project's files a query reads, and how. Paths start at the project's folder.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct FileReader {
+    /// The path as the code spells it.
+    pub source: String,
+    /// If any file that is put there gets read.
+    pub folder: Option<String>,
+    pub files: Vec<String>,
+    pub options: Vec<(String, String)>,
+}
 
 impl Binder<'_> {
     /// `function` is `read_files`, `cloud_files`, or the format in `` csv.`path` ``.
@@ -30,9 +44,14 @@ impl Binder<'_> {
     ) -> Result<(String, Relation)> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
         let has_format = given.has("format");
+        let stated = given.pairs();
         let mut options = self.dialect.apply(|| Options::new(given, function == "cloud_files", &input.span))?;
         let files = files::list(self.lakehouse, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
+        if self.purpose == Purpose::Planning {
+            let reader = self.reader(&name, &files, &options, stated).await?;
+            self.reads.readers.push(reader);
+        }
         let key = self.reader_key(&name, &options);
         let known = match self.offsets.get(&key) {
             Some(Offset::Files(known)) if input.stream => Some(known.clone()),
@@ -82,6 +101,24 @@ impl Binder<'_> {
         self.reads.files.push((name.clone(), layout.clone()));
         let rows = files::read(&files, layout, self.engine.threads(), &self.lakehouse.project.diagnostics)?;
         Ok((name, Relation { delivery: if input.stream { Delivery::Append } else { Delivery::Batch }, ..rows }))
+    }
+
+    async fn reader(
+        &self,
+        path: &str,
+        files: &[InputFile],
+        options: &Options,
+        stated: Vec<(String, String)>,
+    ) -> Result<FileReader> {
+        let in_project = |found: &Location| self.lakehouse.project.folder.relative(&found.path).map(str::to_owned);
+        let selector = Selector::of(self.lakehouse, path).await?;
+        let is_whole_folder = selector.file.is_none() && selector.glob.is_none() && options.name_pattern.is_none();
+        Ok(FileReader {
+            source: path.to_owned(),
+            folder: in_project(&self.lakehouse.locate(selector.folder)?).filter(|_| is_whole_folder),
+            files: files.iter().filter_map(|file| in_project(&file.location)).collect(),
+            options: stated,
+        })
     }
 
     fn file_arguments(

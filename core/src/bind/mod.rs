@@ -17,6 +17,7 @@ use std::sync::atomic::AtomicU64;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::LogicalPlan;
 pub use expectations::{Check, Tally};
+pub use files::FileReader;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
@@ -124,6 +125,8 @@ pub struct Reads {
     pub tables: Vec<TableRead>,
     /// Each place where files are read, with their path.
     pub files: Vec<(String, Arc<Layout>)>,
+    /// The same places, as the page tells a user of them. Only a plan has them.
+    pub readers: Vec<FileReader>,
     /// The tables whose past is read: an earlier version, or their changes.
     pub histories: BTreeSet<String>,
     /// Where each stream stands once its new rows are taken.

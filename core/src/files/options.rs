@@ -119,6 +119,11 @@ impl Given {
         Self { values: pairs.into_iter().map(keyed).collect(), known: Vec::new() }
     }
 
+    /// Each option's name, in lower case, and its value.
+    pub fn pairs(&self) -> Vec<(String, String)> {
+        self.values.iter().map(|(name, (value, _))| (name.clone(), value.clone())).collect()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.values.contains_key(&name.to_lowercase())
     }

@@ -7,7 +7,7 @@ use datafusion::logical_expr::Expr;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::bind::Reads;
+use crate::bind::{FileReader, Reads};
 use crate::error::Result;
 use crate::span::Position;
 use crate::sql::ast::Action;
@@ -37,6 +37,7 @@ pub struct Node {
     pub table: Option<String>,
     pub columns: Vec<Column>,
     pub inputs: Vec<Edge>,
+    pub readers: Vec<FileReader>,
     pub expectations: Vec<Expectation>,
     pub cdc: Option<Scd>,
 }

@@ -182,6 +182,7 @@ fn outline(dataset: &Dataset, names: &Names, pipeline: &str) -> Node {
         sql: None,
         columns: Vec::new(),
         inputs: edges.unique().collect(),
+        readers: Vec::new(),
         expectations: rules
             .map(|it| Expectation {
                 name: it.name.name.clone(),
@@ -265,6 +266,7 @@ impl Resolution<'_> {
             let edge = Edge { node: read.name.clone(), flow: flow.name.clone(), streaming: input.stream };
             node.inputs.extend((!node.inputs.contains(&edge)).then_some(edge));
         }
+        node.readers.extend_from_slice(&reads.readers);
         let tracer = Tracer::new(rows, effects, reads)?;
         for column in &mut node.columns {
             let is_history = cdc::is_history_column(&column.name);

@@ -9,11 +9,10 @@ use indexmap::IndexMap;
 
 use super::advice::{DateReading, NumberReading};
 use super::{Format, InputFile, MAX_COLUMNS, Options, Reading, SURPLUS};
-use crate::error::{Diagnostics, Kind, Result, bail};
+use crate::error::{Diagnostics, Error, Kind, Result, bail};
 use crate::name::same;
-use crate::sql::kernels::calendar::Zone;
 use crate::sql::kernels::pattern::Pattern;
-use crate::sql::kernels::{csv, json, number};
+use crate::sql::kernels::{csv, json};
 use crate::sql::types;
 use crate::table::ColumnMeta;
 

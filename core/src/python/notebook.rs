@@ -10,7 +10,7 @@ use super::link::{Desk, Link};
 use super::messages::Body;
 use super::{files, questions};
 use crate::commands::{self, Outcome, Output, Session};
-use crate::error::{At, Kind, Result, bail};
+use crate::error::{At, Kind, Result};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::remedy::Fix;
 use crate::report::Observer;

@@ -3,7 +3,6 @@
 use super::Parser;
 use crate::error::{Kind, Result, bail};
 use crate::sql::ast::{Cdc, ColumnSet, FlowBody, Ident};
-use crate::sql::dialect::Dialect;
 
 impl Parser {
     pub(super) fn cdc(&mut self) -> Result<FlowBody> {

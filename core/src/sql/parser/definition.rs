@@ -6,7 +6,6 @@ use super::Parser;
 use crate::error::{Result, bail};
 use crate::sql::ast::Policy;
 use crate::sql::ast::{Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Rule, Spec};
-use crate::sql::dialect::Dialect;
 use crate::sql::lexer::TokenKind;
 
 const SPELLINGS: [(&str, ObjectKind); 12] = [

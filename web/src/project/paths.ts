@@ -27,8 +27,13 @@ export function extensionOf(path: string): string {
     .toLowerCase();
 }
 
+/** The name that a gzipped file has inside. */
+export function unpackedName(path: string): string {
+  return path.replace(/\.gz$/i, "");
+}
+
 export function dataFormat(path: string): DataFormat | undefined {
-  return DATA_FORMATS.get(extensionOf(path.replace(/\.gz$/i, "")));
+  return DATA_FORMATS.get(extensionOf(unpackedName(path)));
 }
 
 export function isWorkbook(path: string): boolean {
@@ -45,6 +50,20 @@ export function isCode(path: string): boolean {
 
 export function isWithin(path: string, fileOrFolder: string): boolean {
   return path === fileOrFolder || path.startsWith(`${fileOrFolder}/`);
+}
+
+/** The name itself, or the first of `name_2`, `name_3` and so on that is not taken. */
+export function freeName(wanted: string, isTaken: (name: string) => boolean): string {
+  let name = wanted;
+  for (let copy = 2; isTaken(name); copy++) name = `${wanted}_${copy}`;
+  return name;
+}
+
+/** Likewise for a file, whose number goes before its extension. */
+export function freePath(wanted: string, isTaken: (path: string) => boolean): string {
+  const extension = /(\.[^./]*)?(\.gz)?$/i.exec(wanted)?.[0] ?? "";
+  const stem = wanted.slice(0, wanted.length - extension.length);
+  return freeName(stem, (name) => isTaken(name + extension)) + extension;
 }
 
 /** Joins and tidies parts that came from outside. The result cannot leave the project. */

@@ -72,14 +72,6 @@ export function readsProjectFiles(state: State, { name }: GraphNode): boolean {
   );
 }
 
-/** The flows that have read a file, and will not read it again. */
-export function flowsThatIngested({ ingested }: State, path: string): string[] {
-  const spellings = [path, codePath(path)];
-  return ingested
-    .filter(({ files }) => spellings.some((each) => files.includes(each)))
-    .map(({ flow }) => flow);
-}
-
 export interface Refresh {
   /** The update's place in the history, counting from 1. */
   update: number;

@@ -1,6 +1,5 @@
 // Changes to the project's files. Whatever replaces or removes a file can be undone.
 
-import { asProject } from "../project/archive";
 import {
   type Changes,
   type Files,
@@ -11,45 +10,50 @@ import {
   moveFiles,
   withChanges,
 } from "../project/files";
-import { baseName, folderOf, isWithin, projectPath, stemOf } from "../project/paths";
-import { countOf } from "../project/units";
-import { type Upload, readUploads, usualFolder } from "../project/uploads";
-import { type Reader, streamingTableFor } from "../sql/dataFiles";
-import { findNode } from "./datasets";
-import { askAgain } from "./findings";
+import { baseName, isWithin, projectPath } from "../project/paths";
+import { askAgain, recheckIngested } from "./findings";
 import { closeFiles, openFile } from "./focus";
 import { host } from "./host";
 import { hasFile, pathsOf } from "./listing";
 import { attempt, inform } from "./notices";
-import { getState, setState } from "./store";
+import { getState, setState, updateProject } from "./store";
+
+/** Each file's new path, by its old one. */
+type Moves = ReadonlyMap<string, string>;
 
 export function writeFile(path: string, bytes: Uint8Array): void {
   apply({ written: new Map([[path, bytes]]) });
 }
 
 export function createFile(typedPath: string, text = ""): void {
+  if (endsInSlash(typedPath)) throw new Error("A file needs a name after its folder.");
   const path = projectPath(typedPath);
-  refuseIfTaken(path);
+  refuseIfTaken([path]);
   writeFile(path, encode(text));
   openFile(path);
 }
 
+/** As with `mv`, a path that ends in a slash or names a folder is the folder to move into. */
 export function rename(from: string, typedPath: string): void {
-  const to = projectPath(typedPath);
-  if (to === from) return;
-  refuseIfTaken(to);
+  const typed = projectPath(typedPath);
+  const isFolder =
+    typed !== from && pathsOf(getState()).some((path) => path.startsWith(`${typed}/`));
+  const staysPut = typed === from && !hasFile(getState(), from);
+  const to = isFolder || endsInSlash(typedPath) ? projectPath(typed, baseName(from)) : typed;
+  if (staysPut || to === from) return;
+  refuseIfTaken([to]);
   attempt(() => moveWithin(from, to));
+}
+
+function endsInSlash(typedPath: string): boolean {
+  return /[/\\]$/.test(typedPath);
 }
 
 async function moveWithin(from: string, to: string): Promise<void> {
   const moved = await filesWithin(from);
-  const move = (path: string): string => (moved.has(path) ? to + path.slice(from.length) : path);
-  const written = moveFiles(moved, move);
-  setState(({ files, openFiles, activeFile }) => ({
-    files: withChanges(files, { written, removed: [...moved.keys()] }),
-    openFiles: openFiles.map(move),
-    activeFile: activeFile && move(activeFile),
-  }));
+  const move = (path: string): string => to + path.slice(from.length);
+  const moves = new Map([...moved.keys()].map((path) => [path, move(path)]));
+  apply({ written: moveFiles(moved, move), removed: [...moved.keys()] }, moves);
 }
 
 export async function remove(path: string): Promise<void> {
@@ -64,83 +68,63 @@ export function copyFile(from: string, to: string): void {
   else apply({ written });
 }
 
-/** A whole project opens as one. Anything else goes into `folder`, or where such files belong. */
-export async function upload(uploads: Upload[], folder?: string): Promise<void> {
-  const read = await readUploads(uploads);
-  const [first] = uploads;
-  if (!first || read.size === 0) throw new Error("There are no files in that upload.");
-
-  const project = folder === undefined && read.size > 1 && asProject(read);
-  if (project)
-    return host.openProject(
-      project,
-      stemOf(projectPath(first.relativePath ?? first.name).split("/")[0] ?? ""),
-    );
-
-  const { uploadFolder } = getState();
-  const written = moveFiles(read, (path, bytes) =>
-    projectPath(folder ?? usualFolder(path, bytes, uploadFolder), path),
-  );
-  const paths = [...written.keys()];
+/** The bytes of these files, which the page may first have to read from the disk. */
+export async function loadFiles(paths: string[]): Promise<Files> {
   await host.load?.(paths);
-  const { files } = getState();
-  for (const path of paths) if (!files.has(path)) refuseIfTaken(path);
-  const replaced = paths.filter((path) => files.has(path)).length;
-  const [shown = ""] = paths;
-  const added =
-    paths.length === 1
-      ? `${baseName(shown)} to ${folderOf(shown) || "the project"}`
-      : countOf(paths.length, "file");
-  applyWithUndo(
-    { written },
-    `Added ${added}${replaced > 0 ? `, replacing ${countOf(replaced, "file")}` : ""}.`,
-  );
-  setState({ sidebarTab: "files" });
-  openFile(shown);
+  const wanted = new Set(paths);
+  return filterFiles(getState().files, (path) => wanted.has(path));
 }
 
-export function createStreamingTable(path: string, reader: Reader): void {
-  const state = getState();
-  // A first transformations/ folder would hide the sources of a project that has none.
-  const source = state.graph?.files[0] ?? "transformations/";
-  const folder = source.startsWith("transformations/") ? "transformations" : folderOf(source);
-  const fileFor = (name: string): string => projectPath(folder, `${name}.sql`);
-  const isTaken = (name: string): boolean =>
-    hasFile(state, fileFor(name)) || findNode(state, name) !== undefined;
-  const { name, sql } = streamingTableFor(state.files, path, reader, isTaken, [
-    ...state.unread.keys(),
-  ]);
-  createFile(fileFor(name), sql);
+function filesWithin(fileOrFolder: string): Promise<Files> {
+  return loadFiles(pathsOf(getState()).filter((path) => isWithin(path, fileOrFolder)));
 }
 
-async function filesWithin(fileOrFolder: string): Promise<Files> {
-  await host.load?.(pathsOf(getState()).filter((path) => isWithin(path, fileOrFolder)));
-  return filterFiles(getState().files, (path) => isWithin(path, fileOrFolder));
+export function refuseIfTaken(paths: string[]): void {
+  const existing = pathsOf(getState());
+  for (const path of paths) {
+    if (path === "") throw new Error("A file needs a name.");
+    if (isLakehouse(`${path}/`)) throw new Error("The folder lakehouse/ is kept for tables.");
+    const other = existing.find((known) => isWithin(known, path) || isWithin(path, known));
+    if (other) throw new Error(`There is already a file ${other}.`);
+  }
 }
 
-function refuseIfTaken(path: string): void {
-  if (path === "") throw new Error("A file needs a name.");
-  if (isLakehouse(`${path}/`)) throw new Error("The folder lakehouse/ is kept for tables.");
-  const other = pathsOf(getState()).find((known) => isWithin(known, path) || isWithin(path, known));
-  if (other) throw new Error(`There is already a file ${other}.`);
-}
-
-function apply(changes: Partial<Changes>): void {
-  setState(({ files }) => ({ files: withChanges(files, changes) }));
+/** A file that `moves` names takes its tab and its reader's options along. */
+export function apply(changes: Partial<Changes>, moves: Moves = new Map()): void {
+  const move = (path: string): string => moves.get(path) ?? path;
+  setState(({ files, openFiles, activeFile }) => ({
+    files: withChanges(files, changes),
+    openFiles: openFiles.map(move),
+    activeFile: activeFile && move(activeFile),
+  }));
   closeFiles((path) => !hasFile(getState(), path));
+
+  const { readerOptions = [] } = getState().project;
+  if (readerOptions.some(([path]) => moves.has(path))) {
+    const moved = readerOptions.map(([path, options]) => [move(path), options] as const);
+    updateProject({ readerOptions: [...new Map(moved)] });
+  }
+  recheckIngested([...(changes.written?.keys() ?? [])]);
 }
 
-function applyWithUndo(changes: Partial<Changes>, message: string): void {
+export function applyWithUndo(
+  changes: Partial<Changes>,
+  message: string,
+  moves: Moves = new Map(),
+): void {
   const before = getState().files;
-  const applyAndShow = (each: Partial<Changes>): void => {
-    apply(each);
-    askAgain();
-  };
-  applyAndShow(changes);
+  apply(changes, moves);
+  askAgain();
   const reverse = changesBetween(getState().files, before);
   const undo = async (): Promise<void> => {
     await host.load?.([...reverse.written.keys(), ...reverse.removed]);
-    applyAndShow(reverse);
+    apply(reverse, new Map([...moves].map(([from, to]) => [to, from])));
+    askAgain();
   };
   inform(message, () => attempt(undo));
+}
+
+/** `written` holds the moved files at their new paths, and whatever else is new with them. */
+export function moveWithUndo(moves: Moves, written: Files, message: string): void {
+  applyWithUndo({ written, removed: [...moves.keys()] }, message, moves);
 }

@@ -1,8 +1,9 @@
 import { type DragEvent, type ReactNode, useState } from "react";
-import { upload } from "../../state/editing";
 import { attempt } from "../../state/notices";
 import { getState } from "../../state/store";
+import { upload } from "../../state/uploading";
 import { filesOf } from "../../ui/chooseFiles";
+import { UploadProgress } from "./UploadProgress";
 
 /** The whole page takes files. An element with `data-folder` says where they go. */
 export function DropTarget({ children }: { children: ReactNode }): ReactNode {
@@ -17,8 +18,7 @@ export function DropTarget({ children }: { children: ReactNode }): ReactNode {
   const onDrop = (event: DragEvent): void => {
     setDepth(0);
     const folder = (event.target as Element).closest<HTMLElement>("[data-folder]")?.dataset.folder;
-    if (getState().phase === "open")
-      attempt(async () => upload(await filesOf(event.nativeEvent), folder));
+    if (getState().phase === "open") attempt(() => upload(filesOf(event.nativeEvent), folder));
   };
   return (
     <div
@@ -30,6 +30,7 @@ export function DropTarget({ children }: { children: ReactNode }): ReactNode {
       onDropCapture={withFiles(onDrop)}
     >
       {children}
+      <UploadProgress />
     </div>
   );
 }

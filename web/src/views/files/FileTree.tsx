@@ -15,13 +15,14 @@ import { type ReactNode, useState } from "react";
 import { dataFormat, folderOf, isRunnable } from "../../project/paths";
 import { isError } from "../../state/engine";
 import { downloadFile } from "../../state/downloads";
-import { remove, upload } from "../../state/editing";
+import { remove } from "../../state/editing";
 import { openFile } from "../../state/focus";
 import { useStore } from "../../state/store";
+import { upload } from "../../state/uploading";
 import { chooseFiles } from "../../ui/chooseFiles";
 import { Badge, Button, IconButton } from "../../ui/controls";
 import { Menu, MenuItem } from "../../ui/Menu";
-import { IngestedBadge } from "./IngestedBadge";
+import { FileBadge } from "./FileBadge";
 import type { Entry } from "./tree";
 
 const ENTRIES_AT_A_TIME = 200;
@@ -119,7 +120,7 @@ function File({ path, name, onRename }: Actions & Entry): ReactNode {
         <span className="clip">{name}</span>
       </button>
       {errors > 0 && <Badge tone="red">{errors}</Badge>}
-      <IngestedBadge path={path} />
+      <FileBadge path={path} />
       <EntryMenu path={path} name={name} onRename={onRename}>
         <MenuItem icon={Download} onSelect={() => downloadFile(path)}>
           Download

@@ -6,7 +6,8 @@ import { formatSize } from "../../project/units";
 import { createFile, rename } from "../../state/editing";
 import { pathsOf } from "../../state/listing";
 import { attempt } from "../../state/notices";
-import { setState, useStore } from "../../state/store";
+import { updateProject, useStore } from "../../state/store";
+import { defaultUploadFolder } from "../../state/uploading";
 import { Button, Field, IconButton } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
 import { FileTree, chooseAndUpload } from "./FileTree";
@@ -23,7 +24,9 @@ interface PathQuestion {
 export function FilesTab(): ReactNode {
   const paths = useStore(useShallow(pathsOf));
   const tree = useMemo(() => fileTree(paths), [paths]);
-  const uploadFolder = useStore((state) => state.uploadFolder);
+  const uploadFolder = useStore(
+    (state) => state.project.uploadFolder ?? defaultUploadFolder(state),
+  );
   const [question, ask] = useState<PathQuestion | null>(null);
 
   const onCreate = (folder: string): void =>
@@ -40,7 +43,7 @@ export function FilesTab(): ReactNode {
         <Field
           label="Upload data to"
           value={uploadFolder}
-          onChange={(event) => setState({ uploadFolder: event.target.value })}
+          onChange={(event) => updateProject({ uploadFolder: event.target.value })}
         />
         <div className="row">
           <Button icon={Upload} onClick={() => attempt(() => chooseAndUpload({ multiple: true }))}>

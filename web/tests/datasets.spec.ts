@@ -115,3 +115,67 @@ test("expectations show pass rates and offending rows", async ({ playground, pag
     "5 | dev@example.com | NULL | 24.0",
   ]);
 });
+
+test("versions pair rows by a key in any letter case, and name a dropped column", async ({
+  playground,
+}) => {
+  const pipeline = (columns: string): string => `CREATE STREAMING TABLE people;
+    APPLY CHANGES INTO people FROM STREAM(feed) KEYS (PERSON_ID)
+    APPLY AS DELETE WHEN name IS NULL SEQUENCE BY n COLUMNS (person_id, name);
+    CREATE MATERIALIZED VIEW card AS SELECT ${columns} FROM people;`;
+  await playground.newProject(pipeline("person_id, name"));
+  await playground.execute(`CREATE TABLE feed (person_id INT, name STRING, n INT);
+    INSERT INTO feed VALUES (2, 'Ben', 1), (4, 'Dev', 1)`);
+  await playground.run();
+  await playground.execute("INSERT INTO feed VALUES (1, 'Ana', 2), (2, 'Benno', 2), (4, NULL, 2)");
+  await playground.run();
+  await playground.node("people").click();
+  await playground.tab("Versions");
+  await playground.expectRows("Changed rows", [
+    "added | 1 | Ana",
+    "changed | 2 | Ben → Benno",
+    "removed | 4 | Dev",
+  ]);
+
+  await playground.edit(pipeline("person_id"));
+  await playground.run();
+  await playground.node("card").click();
+  await expect(playground.pane("Details")).toContainText("Column name was dropped");
+  await expect(playground.pane("Details")).not.toContainText("same rows");
+});
+
+test("the lineage keeps a ONCE flow's source, follows count(*), and ticks only what ran", async ({
+  playground,
+  page,
+}) => {
+  await playground.newProject(`CREATE STREAMING TABLE orders;
+    CREATE FLOW daily AS INSERT INTO orders BY NAME SELECT * FROM STREAM(raw.orders);
+    CREATE FLOW backfill AS INSERT INTO ONCE orders BY NAME SELECT * FROM archive.orders;
+    CREATE MATERIALIZED VIEW totals AS SELECT count(*) AS n FROM orders;`);
+  await playground.execute(`CREATE SCHEMA raw; CREATE SCHEMA archive;
+    CREATE TABLE raw.orders AS SELECT 3 AS id;
+    CREATE TABLE archive.orders AS SELECT * FROM VALUES (1), (2) AS old(id)`);
+  await playground.run();
+  await expect(playground.node("default.orders")).toContainText("3 rows");
+  await expect(page.getByTitle("2 rows read from main.archive.orders")).toBeVisible();
+
+  await playground.node("default.orders").click();
+  await playground.tab("Schema");
+  await playground.expectRows("Columns", ["id | int | archive.orders.id, raw.orders.id"]);
+
+  await playground.node("default.totals").click();
+  await playground.button("Refresh totals").click();
+  await expect(playground.node("default.orders")).toContainText("Last ran in update 1");
+  const ticks = playground.pane("Lineage").getByRole("img", { name: "Completed" });
+  await expect(ticks).toHaveCount(1);
+  await expect(page.getByTitle("read from main.archive.orders")).toBeHidden();
+
+  await playground.expectRows("Columns", [
+    "n | bigint | no column, only the rows of default.orders",
+  ]);
+  await page.getByLabel("Trace a column").selectOption("n");
+  for (const name of ["default.orders", "raw.orders", "archive.orders"]) {
+    await expect(playground.node(name)).toHaveAttribute("data-involved", "true");
+    await expect(playground.node(name).locator("code")).toHaveText("(rows)");
+  }
+});

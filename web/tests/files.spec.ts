@@ -1,9 +1,26 @@
+import type { Locator, Page } from "@playwright/test";
 import { parse } from "csv-parse/sync";
 import { gzipSync, strToU8, zipSync } from "fflate";
 import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
-import { expect, file, test } from "./support/playground";
+import { expect, file, test, zipOf } from "./support/playground";
 
 const PETS = "id,name\n1,Rex\n2,Tom\n";
+
+/** Makes the page wait for the bytes of any file, as on a slow disk, until the result is called. */
+async function holdReading(page: Page): Promise<() => Promise<void>> {
+  const release = await page.evaluateHandle(() => {
+    const original = Object.getOwnPropertyDescriptor(Blob.prototype, "arrayBuffer")!;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    Blob.prototype.arrayBuffer = function () {
+      return promise.then(() => this.arrayBuffer());
+    };
+    return () => {
+      Object.defineProperty(Blob.prototype, "arrayBuffer", original);
+      resolve();
+    };
+  });
+  return () => release.evaluate((call) => call());
+}
 
 test("an uploaded file is previewed, streamed, edited and deleted", async ({
   playground,
@@ -122,7 +139,8 @@ test("the preview warns of what is ambiguous, and takes the options that it asks
   const options = page.getByLabel("Reader options");
   await options.fill("encoding => 'windows-1252'");
   await options.press("Enter");
-  await expect(page.getByLabel("Warnings")).toContainText(/`born` is read as text.*dateFormat/);
+  await expect(page.getByLabel("Warnings")).toContainText("`born` is read as text");
+  await expect(page.getByRole("button", { name: "Use dateFormat" })).toHaveCount(2);
   await playground.expectAccessible();
 
   await options.fill("encoding => 'windows-1252', dateFormat => 'dd/MM/yyyy'");
@@ -148,4 +166,86 @@ test("bad uploads are refused, and change nothing", async ({ playground, page },
   await expect(page.getByRole("navigation", { name: "Files", exact: true })).not.toContainText(
     /small|huge|broken/,
   );
+});
+
+test("a large zip shows its progress, and never lands in another project", async ({
+  playground,
+  page,
+}) => {
+  const days = Array.from({ length: 1000 }, (_, day) => [
+    `days/${day}.csv`,
+    `day,n\r\n${day},1\r\n`,
+  ]);
+  const zip = { ...zipOf(Object.fromEntries(days) as Record<string, string>), name: "days.zip" };
+  const files = page.getByRole("navigation", { name: "Files", exact: true });
+  const progress = page.getByRole("progressbar", { name: "Reading days.zip" });
+  await playground.newProject();
+
+  let release = await holdReading(page);
+  await playground.upload([zip]);
+  await expect(progress).toBeVisible();
+  await playground.button("Cancel").click();
+  await release();
+  await expect(progress).toBeHidden();
+
+  release = await holdReading(page);
+  await playground.upload([zip]);
+  await expect(progress).toBeVisible();
+  await playground.projectMenu("New project");
+  await expect(page.getByRole("alert")).toContainText("The upload was stopped");
+  await release();
+
+  // Had either of those gone on, it would have ended first, and this would replace its files.
+  await expect(playground.node("squares")).toBeVisible();
+  await playground.upload([zip]);
+  await expect(page.getByText("Added 1,000 files.")).toBeVisible();
+  await expect(page.getByText("replacing")).toBeHidden();
+  await expect(files).toContainText("days");
+  await playground.button("Create streaming table").click();
+  await expect(playground.node("bronze_days")).toBeVisible();
+});
+
+test("a notebook is filed by its code, and a file moves into a folder", async ({
+  playground,
+  page,
+}) => {
+  const prose = "Create materialized view objects in a pipeline, not in this notebook.";
+  const cells = [
+    { cell_type: "markdown", metadata: {}, source: [prose] },
+    { cell_type: "code", metadata: {}, outputs: [], source: ["print('no streaming table')"] },
+  ];
+  const exported = (...lines: string[]): string =>
+    [
+      "-- Databricks notebook source",
+      "-- MAGIC %md",
+      `-- MAGIC ${prose}`,
+      "",
+      "-- COMMAND ----------",
+      "",
+      ...lines,
+    ].join("\r\n");
+  await playground.newProject();
+  await playground.upload([
+    file("notes.ipynb", JSON.stringify({ cells, metadata: {}, nbformat: 4 })),
+    file("explore.sql", exported("SELECT 1")),
+    file("gold.sql", exported("CREATE OR REFRESH MATERIALIZED VIEW gold AS SELECT 1 AS n")),
+  ]);
+  const at = (path: string): Locator =>
+    playground.pane("Project").getByTitle(path, { exact: true });
+  await expect(at("notes.ipynb")).toBeVisible();
+  await expect(at("explore.sql")).toBeVisible();
+  await expect(at("transformations/gold.sql")).toBeVisible();
+
+  for (const [name, typed, path] of [
+    ["notes.ipynb", "scratch/", "scratch/notes.ipynb"],
+    ["explore.sql", "scratch", "scratch/explore.sql"],
+    ["scratch", "old/", "old/scratch/notes.ipynb"],
+    ["notes.ipynb", "/", "notes.ipynb"],
+  ] as const) {
+    await playground.button(`Actions for ${name}`).click();
+    await page.getByRole("menuitem", { name: "Rename or move" }).click();
+    await page.getByLabel("Path").fill(typed);
+    await page.keyboard.press("Enter");
+    await expect(at(path)).toBeVisible();
+  }
 });

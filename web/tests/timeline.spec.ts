@@ -75,3 +75,37 @@ test("numbers, timestamps and structs all order the timeline", async ({ playgrou
     await playground.expectRows("Rows at that point", ["a | 1 | medium"]);
   }
 });
+
+test("long keys can be told apart, and the keys that an update changed can be found", async ({
+  playground,
+  page,
+}) => {
+  await playground.newProject(`CREATE STREAMING TABLE customers;
+    APPLY CHANGES INTO customers FROM STREAM(feed) KEYS (id) APPLY AS DELETE WHEN city IS NULL
+    SEQUENCE BY n COLUMNS (id, city) STORED AS SCD TYPE 2;`);
+  const key = "concat('customer-of-the-northern-region-', 100000 + id, '@accounts.example.com')";
+  // More keys than the timeline holds at a time, so that the changed ones are not among them.
+  await playground.execute(
+    `CREATE TABLE feed AS SELECT ${key} AS id, 'Oslo' AS city, 1 AS n FROM range(21000)`,
+  );
+  await playground.run();
+  await playground.execute(`INSERT INTO feed
+    SELECT ${key}, city, 2 FROM VALUES (20500, 'Bergen'), (20900, NULL) AS changes(id, city)`);
+  await playground.run();
+  await playground.node("customers").click();
+  await playground.tab("Timeline");
+
+  const labels = page.getByRole("list", { name: "Keys" }).locator("strong");
+  for (const width of [1280, 1000]) {
+    await page.setViewportSize({ width, height: 720 });
+    await expect(labels.nth(1)).toContainText("100001");
+    const overflows = (label: Element): boolean =>
+      label.scrollWidth > label.clientWidth ||
+      label.clientHeight > label.parentElement!.clientHeight;
+    await expect.poll(() => labels.nth(1).evaluate(overflows)).toBe(false);
+  }
+
+  await page.getByLabel("Changed keys only").check();
+  await expect(labels).toHaveText([/120500/, /120900/]);
+  await expect(page.locator(".version[data-touched=true]")).toHaveText(["Oslo", "Bergen", "Oslo"]);
+});

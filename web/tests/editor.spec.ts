@@ -56,3 +56,77 @@ test("parameters and a fixed clock reach the pipeline", async ({ playground, pag
   await playground.run();
   await playground.expectRows("Rows of greeting", ["class: 1.10 | 2024-02-29"]);
 });
+
+test("Enter gives a new line, and a completion only once it is picked", async ({
+  playground,
+  page,
+}) => {
+  await playground.openProject({
+    "transformations/a.sql": "",
+    "transformations/b.sql": `CREATE MATERIALIZED VIEW bronze_orders AS
+      SELECT 'Ada' AS name, 5 AS amount, DATE '2025-01-01' AS order_date`,
+  });
+  await expect(playground.node("bronze_orders")).toBeVisible();
+  const query = "SELECT o.name, sum(o.amount) AS total\nFROM bronze_orders o\nGROUP BY o.name";
+  const source = `CREATE MATERIALIZED VIEW totals\nAS ${query}`;
+  const editor = playground.pane("Editor").getByRole("textbox");
+  await playground.type(source);
+  await expect(editor.locator(".cm-line")).toHaveText(source.split("\n"));
+  await playground.run();
+
+  await playground.tab("Console");
+  await playground.type(query, playground.console);
+  await expect(playground.console.locator(".cm-line")).toHaveText(query.split("\n"));
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await playground.expectRows("Result", ["Ada | 5"]);
+
+  for (const keys of [["ArrowDown", "Enter"], ["Tab"]]) {
+    await playground.type("SELECT * FROM bronze_o", playground.console);
+    await expect(page.getByRole("option", { name: "bronze_orders" }).last()).toBeVisible();
+    await playground.hesitate();
+    for (const key of keys) await page.keyboard.press(key);
+    await expect(playground.console).toHaveText("SELECT * FROM bronze_orders");
+  }
+});
+
+test("a missing comma is named at its place", async ({ playground }) => {
+  await playground.newProject();
+  await playground.tab("Problems");
+  const define = "CREATE MATERIALIZED VIEW sums AS\n";
+  await playground.type(`${define}SELECT id\nsum(id) AS total\nFROM range(3) GROUP BY id`);
+  await expect(playground.pane("Details")).toContainText(/comma.*pipeline\.sql:[23]:/s);
+  await playground.type(`${define}SELECT concat(id\n id) AS twice\n\nFROM range(3)`);
+  await expect(playground.pane("Details")).toContainText(/comma.*pipeline\.sql:[23]:.*concat/s);
+
+  await playground.tab("Console");
+  await playground.type("SELECT round(1.25 1)", playground.console);
+  await playground.button("Execute").click();
+  await expect(playground.output).toContainText(/comma.*:1:1[89]/s);
+});
+
+test("both languages read a parameter as Settings says", async ({ playground, page }) => {
+  await playground.openProject({
+    "pipeline.yml": "configuration:\n  city: Oslo\n",
+    "transformations/a.py": "",
+    "transformations/notes": "CREATE MATERIALIZED VIEW forgotten AS SELECT 1 AS n",
+  });
+  await playground.button("Settings").click();
+  const [inSql, inPython] = await page.getByRole("dialog").locator("code").allTextContents();
+  await playground.button("Cancel").click();
+  const columns = `lit(${inPython}).alias("a"), expr("'${inSql}' AS b")`.replaceAll("name", "city");
+  await playground.edit(
+    `import dlt\nfrom pyspark.sql.functions import expr, lit\n@dlt.table\ndef cities():\n  return spark.range(1).select(${columns})`,
+  );
+  await playground.run();
+  await playground.expectRows("Rows of cities", ["Oslo | Oslo"]);
+
+  await playground.tab("Problems");
+  await expect(playground.pane("Details")).toContainText(/warning.*transformations\/notes/s);
+});
+
+test("the console shows every statement's result", async ({ playground }) => {
+  await playground.newProject();
+  await playground.execute("SELECT 'first'; CREATE TABLE t (n INT); SELECT 'second'");
+  await playground.expectRows("Result", ["first", "second"]);
+  await expect(playground.output).toContainText(/first.*Created.*second/s);
+});

@@ -2,7 +2,7 @@ import { unzipSync } from "fflate";
 import { randomBytes } from "node:crypto";
 import { truncateSync, writeFileSync } from "node:fs";
 import { PYODIDE_CACHE } from "../src/engine/cache";
-import { Playground, expect, file, test } from "./support/playground";
+import { Playground, SLOW_QUERY, expect, file, test } from "./support/playground";
 
 const NOTE = "CREATE MATERIALIZED VIEW note AS SELECT 'mine, café' AS text";
 
@@ -48,6 +48,140 @@ test("only one tab works on a project at a time", async ({ playground, page, con
   await playground.button("Use it here").click();
   await expect(second.page.getByText("This project is open in another tab")).toBeVisible();
   await playground.expectQuery("SELECT * FROM note", ["mine, café"]);
+});
+
+test("a second tab leaves a running statement alone, unless it is told to stop it", async ({
+  playground,
+  page,
+  context,
+}) => {
+  await playground.newProject(NOTE);
+  await playground.tab("Console");
+  await playground.edit(SLOW_QUERY, playground.console);
+  await playground.button("Execute").click();
+  const second = new Playground(await context.newPage());
+  await second.page.goto(page.url());
+  await expect(second.page.getByText("This project is busy in another tab")).toBeVisible();
+  await expect(playground.status).toHaveText("Executing…");
+
+  await second.button("Stop that tab and use it here").click();
+  await expect(second.node("note")).toBeVisible();
+  await expect(page.getByText("What was running here was stopped")).toBeVisible();
+
+  await second.tab("Console");
+  await second.button("Execute").click();
+  await second.projectMenu("New project");
+  await expect(second.page.getByText("running in “My pipeline” was stopped")).toBeVisible();
+});
+
+test("work that could not be saved outlives another tab's takeover", async ({
+  playground,
+  page,
+  context,
+}) => {
+  await playground.newProject();
+  await expect(page.getByText("Saved", { exact: true })).toBeVisible();
+  const working = await page.evaluateHandle(() => {
+    const descriptor = Object.getOwnPropertyDescriptor(IDBObjectStore.prototype, "put")!;
+    IDBObjectStore.prototype.put = () => {
+      throw new DOMException("No room", "QuotaExceededError");
+    };
+    return descriptor;
+  });
+  await playground.edit(NOTE);
+  await expect(page.getByRole("alert")).toContainText("storage is full");
+  const second = new Playground(await context.newPage());
+  await second.page.goto(page.url());
+  await second.button("Stop that tab and use it here").click();
+  await expect(second.node("squares")).toBeVisible();
+  await working.evaluate((put) => void Object.defineProperty(IDBObjectStore.prototype, "put", put));
+
+  const questions: string[] = [];
+  page.once(
+    "dialog",
+    (dialog) => void dialog.dismiss().then(() => questions.push(dialog.message())),
+  );
+  await playground.button("Use it here").click();
+  await expect.poll(() => questions).toEqual([expect.stringContaining("not saved")]);
+  await playground.button("Keep them as a new project").click();
+  await expect(page).toHaveTitle(/^My pipeline 2/);
+  await playground.reload();
+  await expect(playground.node("note")).toBeVisible();
+  await expect(second.node("squares")).toBeVisible();
+});
+
+test("Reset drops the tables, and keeps the code and the console's text", async ({
+  playground,
+}) => {
+  await playground.newProject(NOTE);
+  await playground.run();
+  await playground.expectQuery("SELECT * FROM note", ["mine, café"]);
+  await playground.projectMenu("Reset this project");
+  await playground.button("Reset").click();
+  await expect(playground.status).toHaveText("Ready");
+  await expect(playground.pane("Editor")).toContainText("mine, café");
+  await playground.tab("Console");
+  await expect(playground.console).toHaveText("SELECT * FROM note");
+  await playground.button("Execute").click();
+  await expect(playground.status).toContainText("Failed");
+});
+
+test("projects have names of their own, dates, and a mark on the open one", async ({
+  playground,
+  page,
+}) => {
+  await page.clock.setFixedTime(new Date(2031, 2, 4, 12));
+  await playground.newProject();
+  await playground.projectMenu("New project");
+  await expect(page).toHaveTitle("My pipeline 2 · Lakeloom");
+
+  const name = page.getByLabel("Project name");
+  await playground.button("Settings").click();
+  await name.fill("   ");
+  await playground.button("Save").click();
+  await expect(page.getByRole("alert")).toHaveText("A project needs a name.");
+  await playground.button("Cancel").click();
+
+  await playground.projectMenu("Rename this project");
+  await expect(name).toBeFocused();
+  await page.keyboard.type("  \n");
+  await expect(page.getByRole("alert")).toHaveText("A project needs a name.");
+  await page.keyboard.type("Shop orders \n");
+  await expect(page).toHaveTitle("Shop orders · Lakeloom");
+
+  await page.getByTitle("Tutorials and projects").click();
+  const projects = page.getByRole("menuitem", { name: "Mar 4, 2031" });
+  await expect(projects).toHaveCount(2);
+  await expect(page.getByRole("menu").locator("[aria-current=true]")).toHaveText(/^Shop orders/);
+  await playground.expectAccessible();
+  await projects.filter({ hasText: "My pipeline" }).click();
+  await expect(page).toHaveTitle("My pipeline · Lakeloom");
+});
+
+test("a project that the first release stored opens whole", async ({ playground, page }) => {
+  await playground.openBlankPage();
+  await page.evaluate(async (sql) => {
+    const request = indexedDB.open("lakeloom", 1);
+    request.onupgradeneeded = () => {
+      const progress = { step: 0, actionsDone: [], stepsPassed: [] };
+      const fields = { clock: "2025-01-31 09:00:00", trusted: true, needsSetup: false, progress };
+      const project = { id: "old", name: "  ", consoleText: "SELECT * FROM note", ...fields };
+      const path = "transformations/note.sql";
+      const content = new TextEncoder().encode(sql);
+      request.result.createObjectStore("projects").put({ project, owner: "a", usedAt: 1 }, "old");
+      request.result.createObjectStore("files").put({ path, content }, ["old", path]);
+      request.result.createObjectStore("lessonStarts");
+    };
+    await new Promise((resolve) => (request.onsuccess = resolve));
+    request.result.close();
+  }, NOTE);
+  await playground.open("./");
+  await expect(page).toHaveTitle("Untitled · Lakeloom");
+  await expect(page.getByRole("banner")).toContainText("2025-01-31 09:00:00");
+  await playground.run();
+  await playground.tab("Console");
+  await playground.button("Execute").click();
+  await playground.expectRows("Result", ["mine, café"]);
 });
 
 test("a full store is reported, and saving resumes when there is room", async ({
@@ -103,7 +237,7 @@ test("a share link carries code and small files, and runs nothing until Run", as
 
   await page.goto("about:blank");
   await playground.open(link);
-  await expect(page.getByRole("note")).toContainText("None of it runs until you press Run");
+  await expect(page.getByText("None of it runs until you press Run")).toBeVisible();
   await expect(playground.pane("Editor")).toContainText("sales_streamed");
   await expect(page.getByText("Saved", { exact: true })).toBeVisible();
   await expect(page.locator("iframe"), "no engine is started").toHaveCount(0);

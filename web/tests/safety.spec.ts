@@ -1,5 +1,5 @@
 import type { Page, Worker } from "@playwright/test";
-import { expect, test, zipOf } from "./support/playground";
+import { SLOW_QUERY, expect, test, zipOf } from "./support/playground";
 
 const KEPT = "CREATE MATERIALIZED VIEW kept AS SELECT 1 AS n;";
 const ENDLESS = `CREATE MATERIALIZED VIEW kept AS SELECT 2 AS n;
@@ -22,6 +22,47 @@ test("Stop ends an update, and the last committed state remains", async ({ playg
   await playground.expectQuery("SELECT n FROM kept", ["1"]);
   await playground.edit(KEPT);
   await playground.run();
+});
+
+test("output shows as it is printed, and Stop leaves no older result on show", async ({
+  playground,
+}) => {
+  await playground.openProject({
+    "loop.py": 'print("Started")\nwhile True:\n    pass',
+    "transformations/kept.sql": KEPT,
+  });
+  await playground.execute("CREATE TABLE t (n BIGINT); INSERT INTO t VALUES (1)");
+  await expect(playground.output).toContainText("Inserted 1 row");
+  await playground.edit(`INSERT INTO t VALUES (2); ${SLOW_QUERY}`, playground.console);
+  await playground.button("Execute").click();
+  await expect(playground.output).toHaveText("Running…");
+  await playground.button("Stop").click();
+  await expect(playground.output).toHaveText("Stopped. No change to tables or files was kept.");
+  await expect(playground.status).toHaveText("Stopped");
+  await playground.expectQuery("SELECT n FROM t", ["1"]);
+
+  await playground.button("loop.py").click();
+  await playground.button("Execute script").click();
+  await expect(playground.output).toHaveText(/^Started\s+Running…$/);
+  await playground.button("Stop").click();
+  await expect(playground.output).toHaveText(/^Started\s+Stopped/);
+});
+
+test("a stopped setup.sql waits until it is asked for", async ({ playground, page }) => {
+  const setup = "CREATE TABLE t (n INT); INSERT INTO t VALUES (1);";
+  await playground.openProject({ "setup.sql": setup + SLOW_QUERY, "pipeline.yml": "" });
+  await expect(playground.status).toHaveText("Executing setup.sql…");
+  await playground.button("Stop").click();
+  await expect(playground.status).toHaveText("Stopped");
+  await playground.reload();
+  await playground.expectQuery("SELECT 1", ["1"]);
+  await expect(page.getByRole("note")).toContainText("setup.sql was stopped");
+
+  await playground.edit(setup);
+  await playground.button("Execute setup.sql").click();
+  await expect(playground.status).toHaveText("Executed setup.sql");
+  await expect(page.getByRole("note")).toBeHidden();
+  await playground.expectQuery("SELECT n FROM t", ["1"]);
 });
 
 test("the page recovers from a crash of the engine", async ({ playground, page }) => {

@@ -1,24 +1,78 @@
+// A project as a zip, which the playground opens whole and the command line can run.
+
 import { zip } from "fflate";
-import { type Files, moveFiles, userFiles } from "./files";
+import { HIDDEN_FOLDER, MANIFEST_FILE, bundle, unbundle } from "./bundle";
+import { type Copy, withoutTables } from "./copy";
+import { type Files, decode, encode, filterFiles, moveFiles } from "./files";
+import { refuseIfTooMuch } from "./limits";
+import type { Missing, Workspace } from "./project";
 import { SETTINGS_FILES } from "./settings";
 
-/** The page's tables are not Delta tables, so the native binary builds its own. */
-export function zipProject(files: Files): Promise<Uint8Array> {
-  return new Promise((resolve, reject) => {
-    zip(Object.fromEntries(userFiles(files)), (error, bytes) =>
-      error ? reject(error) : resolve(bytes),
-    );
+export const NOTE_FILE = "ABOUT-THIS-COPY.txt";
+const NOTE_HEADING = "This project was downloaded from the Lakeloom playground.";
+
+export interface Archive {
+  bytes: Uint8Array;
+  missing: Missing;
+  /** Whether the command line would give other tables, which `NOTE_FILE` then explains. */
+  hasNote: boolean;
+}
+
+export async function zipProject(whole: Copy): Promise<Archive> {
+  const copy = canBeUploaded(bundle(whole)) ? whole : withoutTables(whole);
+  const note = noteFor(copy);
+  const entries = Object.fromEntries(bundle(copy));
+  if (note) entries[NOTE_FILE] ??= encode(note);
+  const bytes = await new Promise<Uint8Array>((resolve, reject) => {
+    zip(entries, (error, zipped) => (error ? reject(error) : resolve(zipped)));
   });
+  return { bytes, missing: copy.project.missing, hasNote: note !== null };
+}
+
+/** Null unless the files are those of a download that holds more than files. */
+export function openDownloaded(files: Files): Workspace | null {
+  const isNote = (path: string, bytes: Uint8Array): boolean =>
+    path === NOTE_FILE && decode(bytes)?.startsWith(NOTE_HEADING) === true;
+  return unbundle(filterFiles(files, (path, bytes) => !isNote(path, bytes)));
 }
 
 /** The files with the project's folder as their root, or null when they are not a project. */
 export function asProject(files: Files): Files | null {
   const marksProject = (path: string): boolean =>
-    SETTINGS_FILES.includes(path) || path.startsWith("transformations/");
+    SETTINGS_FILES.includes(path) || path === MANIFEST_FILE || path.startsWith("transformations/");
   const paths = [...files.keys()];
   if (paths.some(marksProject)) return files;
 
   const wrapper = paths[0]?.match(/^[^/]+\//)?.[0];
   if (!wrapper || !paths.every((path) => path.startsWith(wrapper))) return null;
   return asProject(moveFiles(files, (path) => path.slice(wrapper.length)));
+}
+
+function canBeUploaded(files: Files): boolean {
+  const sizes = Array.from(files, ([name, bytes]) => ({ name, size: bytes.length }));
+  try {
+    refuseIfTooMuch("The zip", sizes);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** For whoever runs the project in a terminal. The page's tables are not Delta tables. */
+function noteFor({ project: { clock, missing }, irreplaceable }: Copy): string | null {
+  const list = (heading: string, names: string[]): string[] =>
+    names.length === 0 ? [] : [[heading, ...names.map((name) => `  ${name}`)].join("\n")];
+  const differences = [
+    ...list("Its clock was fixed. To keep that:", clock ? [`lakeloom run --now "${clock}"`] : []),
+    ...list(
+      "Tables are built anew from setup.sql and the pipeline, so these may be absent or hold other rows:",
+      [...new Set([...irreplaceable, ...missing.tables])],
+    ),
+    ...list("These files were already missing from it:", missing.files),
+  ];
+  if (differences.length === 0) return null;
+  const introduction = `${NOTE_HEADING}
+To go on there, drop the zip or this folder on the page.
+The command line does not read ${HIDDEN_FOLDER}, where the playground keeps all that is not a file.`;
+  return `${[introduction, ...differences].join("\n\n")}\n`;
 }

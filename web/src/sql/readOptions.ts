@@ -39,9 +39,10 @@ export function pythonWithReadOption(code: string, offset: number, option: strin
   const isOfAutoLoader = /^(schemaHints|inferColumnTypes|schemaEvolutionMode)$/.test(name);
   const key = isOfAutoLoader ? `cloudFiles.${name}` : name;
   const text = /^['"]/.test(value) ? value : `"${value}"`;
+  const call = name === "schema" ? `.schema(${text})` : `.option("${key}", ${text})`;
   // Of two options with one name, the later counts.
   const place = lineStart + load.index;
-  return `${code.slice(0, place)}.option("${key}", ${text})${code.slice(place)}`;
+  return `${code.slice(0, place)}${call}${code.slice(place)}`;
 }
 
 function partsOf(option: string): { name: string; value: string } {

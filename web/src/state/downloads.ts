@@ -1,15 +1,8 @@
-import { zipProject } from "../project/archive";
 import { baseName } from "../project/paths";
 import { randomId } from "../project/project";
 import { call, throwFirstError } from "./engine";
 import { host } from "./host";
 import { getState } from "./store";
-
-export async function downloadProject(): Promise<void> {
-  const { files, project } = getState();
-  const words = project.name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["project"];
-  download(`${words.join("-")}.zip`, await zipProject(files));
-}
 
 export async function downloadRows(
   query: string,
@@ -29,7 +22,7 @@ export async function downloadFile(path: string): Promise<void> {
   if (bytes) download(baseName(path), bytes);
 }
 
-function download(name: string, bytes: Uint8Array): void {
+export function download(name: string, bytes: Uint8Array): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([bytes as Uint8Array<ArrayBuffer>]));
   link.download = name;

@@ -5,18 +5,11 @@ import type { Calls, Diagnostic, Outcome, Request, Response } from "../engine/pr
 import { host } from "./host";
 import { getState } from "./store";
 
-export async function call<K extends keyof Calls>(
+export function call<K extends keyof Calls>(
   request: Request<K>,
   options?: CallOptions,
 ): Promise<Response<K>> {
-  const now = getState().project.clock ?? undefined;
-  const response = await host.engine.call<K>({ now, ...request }, options);
-  // TEMPORARY, until the engine sends these.
-  for (const each of response.diagnostics) {
-    each.remedies ??= [];
-    each.excerpt ??= each.rendered;
-  }
-  return response;
+  return host.engine.call<K>({ now: getState().project.clock ?? undefined, ...request }, options);
 }
 
 export function isError(diagnostic: Diagnostic): boolean {

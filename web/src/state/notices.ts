@@ -1,4 +1,5 @@
 import { Stopped } from "../engine/engine";
+import { Refusal } from "./engine";
 import { type Notice, setState } from "./store";
 
 const INFO_SHOWN_MS = 10_000;
@@ -9,9 +10,16 @@ export function inform(text: string, undo?: () => void): void {
   setTimeout(() => dismiss(id), INFO_SHOWN_MS);
 }
 
+/** A warning stays until it is dismissed. */
+export function warn(text: string): void {
+  add({ tone: "warning", text });
+}
+
 /** An error stays until it is dismissed. A stop is no error: the user asked for it. */
 export function reportError(error: unknown): void {
-  if (!(error instanceof Stopped)) add({ tone: "error", text: messageOf(error) });
+  if (error instanceof Stopped) return;
+  const diagnostic = error instanceof Refusal ? error.diagnostic : undefined;
+  add({ tone: "error", text: messageOf(error), diagnostic });
 }
 
 export function dismiss(id: number): void {

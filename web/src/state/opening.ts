@@ -1,7 +1,6 @@
 import { LESSON_FILE } from "../project/files";
 import { isRunnable } from "../project/paths";
 import type { Workspace } from "../project/project";
-import { readSettings } from "../project/settings";
 import { pathsOf } from "./listing";
 import { FRESH, getState, setState } from "./store";
 
@@ -18,7 +17,6 @@ export function showWorkspace(workspace: Workspace): void {
     0,
     FIRST_TABS,
   );
-  const { catalog = "main", schema = "default" } = readSettings(files) ?? {};
   setState(({ session }) => ({
     ...FRESH,
     ...workspace,
@@ -26,7 +24,6 @@ export function showWorkspace(workspace: Workspace): void {
     session: session + 1,
     openFiles,
     activeFile: openFiles[0] ?? null,
-    uploadFolder: `volumes/${catalog}/${schema}/uploads`,
     sidebarTab: files.has(LESSON_FILE) ? "lesson" : "files",
     frontPane: files.has(LESSON_FILE) ? "sidebar" : "editor",
   }));

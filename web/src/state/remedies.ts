@@ -1,15 +1,15 @@
 // Does what a diagnostic's remedy says, where the terminal would print a command.
 
 import type { Position, Remedy } from "../engine/protocol";
-import { decode, encode, withChanges } from "../project/files";
+import { decode, encode } from "../project/files";
 import { readCells, withCell } from "../project/notebook";
-import { baseName, extensionOf, isRunnable, stemOf } from "../project/paths";
+import { baseName, extensionOf, freePath, isRunnable } from "../project/paths";
 import { readSettings, settingsPath, writeSettings } from "../project/settings";
 import { pythonWithReadOption, sqlWithReadOption } from "../sql/readOptions";
 import { lastParts } from "./datasets";
-import { createFile, writeFile } from "./editing";
+import { applyWithUndo, createFile, writeFile } from "./editing";
 import { askAgain } from "./findings";
-import { closeFiles, jumpTo, openFile } from "./focus";
+import { jumpTo, openFile } from "./focus";
 import { host } from "./host";
 import { hasFile, pathsOf } from "./listing";
 import { inform } from "./notices";
@@ -55,7 +55,7 @@ export async function applyRemedy(remedy: Remedy, position: Position | null): Pr
     case "run":
       return runUpdate();
     case "start_from_example":
-      return createFile(freePath("transformations/example", "sql"), EXAMPLE);
+      return createFile(unusedPath("transformations/example.sql"), EXAMPLE);
     case "read_option":
       return addReadOption(remedy.option, position);
     case "execute":
@@ -95,22 +95,17 @@ export async function executeAsScript(path: string): Promise<void> {
   await executeScript(script);
 }
 
-/** The first of `stem.extension`, `stem_2.extension` and so on that no file has. */
-export function freePath(stem: string, extension: string): string {
-  let path = `${stem}.${extension}`;
-  for (let number = 2; hasFile(getState(), path); number++) path = `${stem}_${number}.${extension}`;
-  return path;
+export function unusedPath(wanted: string): string {
+  return freePath(wanted, (path) => hasFile(getState(), path));
 }
 
 async function moveToRoot(path: string): Promise<string> {
   await host.load?.([path]);
   const bytes = getState().files.get(path);
   if (!bytes) throw new Error(`This project has no file ${path}.`);
-  const target = freePath(stemOf(path), extensionOf(path));
+  const target = unusedPath(baseName(path));
   const changes = { written: new Map([[target, bytes]]), removed: [path] };
-  setState(({ files }) => ({ files: withChanges(files, changes) }));
-  closeFiles((open) => open === path);
-  inform(`Moved ${path} to ${target}.`);
+  applyWithUndo(changes, `Moved ${path} to ${target}.`, new Map([[path, target]]));
   return target;
 }
 

@@ -9,6 +9,7 @@ import type {
   ScriptOptions,
   Selection,
 } from "../engine/protocol";
+import { stillMissing } from "../project/copy";
 import { SETUP_FILE, changesBetween, isLakehouse } from "../project/files";
 import { baseName } from "../project/paths";
 import { countOf, formatDuration } from "../project/units";
@@ -20,11 +21,12 @@ import { host } from "./host";
 import { hasFile } from "./listing";
 import { reportError } from "./notices";
 import { type Outlet, withLiveOutput } from "./printed";
-import { type Activity, FRESH, getState, setState, updateProject } from "./store";
+import { type Activity, FRESH, type State, getState, setState, updateProject } from "./store";
 import { type CheckOptions, catchUp, validate } from "./validation";
 import { announceWork } from "./work";
 
 export const CONSOLE_ROWS = 10_000;
+const SETTING_UP = "Setting up…";
 
 /** "interrupted" when the engine gave no answer: it was stopped, crashed, or had other work. */
 export type Ending = "completed" | "failed" | "interrupted";
@@ -39,7 +41,7 @@ export async function runUpdate(options: Options & Selection = {}): Promise<Endi
     setState({ lastDiagnostics: diagnostics });
     report = answer;
     if (answer?.status === "completed") {
-      return { state: "completed", text: `Completed in ${formatDuration(answer.duration_ms)}` };
+      return completedAfter(answer.duration_ms);
     }
     if (!answer?.datasets.some(({ status }) => status === "failed")) show("problems");
     return { state: "failed", text: "Failed" };
@@ -110,7 +112,12 @@ export async function startUp(): Promise<void> {
 
 /** Makes a new project's source tables, and reads the project even if it came from a link. */
 export function setUp(): Promise<Ending> {
-  return perform({ text: "Setting up…", work: () => Promise.resolve(FRESH.activity) });
+  return perform({ text: SETTING_UP, work: () => Promise.resolve(FRESH.activity) });
+}
+
+/** Whether a stop would lose work. A project's setup is not lost: it starts again when it is opened. */
+export function isAtWork({ activity, project }: State): boolean {
+  return activity.state === "working" && activity.text !== SETTING_UP && !project.needsSetup;
 }
 
 interface Job {
@@ -210,6 +217,14 @@ async function carryOut(
   return diagnostics.some(isError)
     ? { state: "failed", text: `Failed to execute ${what}` }
     : { state: "completed", text: `Executed ${what}` };
+}
+
+/** An update of a copy that lacks files must not pass for a whole one. */
+function completedAfter(milliseconds: number): Activity {
+  const text = `Completed in ${formatDuration(milliseconds)}`;
+  const { length } = stillMissing(getState()).files;
+  if (length === 0) return { state: "completed", text };
+  return { state: "incomplete", text: `${text}, with ${countOf(length, "file")} missing` };
 }
 
 /** Shows what went wrong, or else some result if the user has not picked one. */

@@ -24,15 +24,17 @@ export type Progress =
   | DatasetReport;
 
 export interface Activity {
-  state: "ready" | "working" | "completed" | "failed" | "stopped";
+  state: "ready" | "working" | "completed" | "incomplete" | "failed" | "stopped";
   text: string;
 }
 
 export interface Notice {
   id: number;
-  tone: "info" | "error";
+  tone: "info" | "warning" | "error";
   text: string;
   undo?: () => void;
+  /** Set for an error of the engine's, which may have remedies. */
+  diagnostic?: Diagnostic;
 }
 
 /** What statements, a script or an update had to show. */
@@ -92,7 +94,6 @@ interface Focus {
   selectedNode: string | null;
   tracedColumn: string | null;
   view: View;
-  uploadFolder: string;
   sidebarTab: "lesson" | "files";
   maximized: PaneName | null;
   /** The one pane that a narrow screen shows. */
@@ -104,6 +105,8 @@ interface Focus {
 
 export interface State extends Workspace, Findings, Focus {
   phase: "opening" | "open" | "unavailable";
+  /** Why the phase is "unavailable", where that is because of another tab. */
+  otherTab: { type: "busy" } | { type: "took_over"; stoppedWork: boolean } | null;
   /** The sizes of the files on disk that are not in `files`, because nothing has needed their bytes. */
   unread: ReadonlyMap<string, number>;
   /** Rises each time that a project is opened or reset. */
@@ -138,7 +141,6 @@ export const FRESH: Findings & Focus = {
   selectedNode: null,
   tracedColumn: null,
   view: "data",
-  uploadFolder: "",
   sidebarTab: "files",
   maximized: null,
   frontPane: "sidebar",
@@ -150,6 +152,7 @@ export const useStore = create<State>(() => ({
   ...newWorkspace(NO_FILES, { name: "" }),
   ...FRESH,
   phase: "opening",
+  otherTab: null,
   unread: new Map(),
   session: 0,
   embedded: false,

@@ -6,12 +6,12 @@ import { parseCellRanges } from "../project/cellRanges";
 import { extensionOf } from "../project/paths";
 import { createFile } from "../state/editing";
 import { attempt } from "../state/notices";
-import { executeAsScript, freePath, scriptPaths, setParameter } from "../state/remedies";
+import { executeAsScript, scriptPaths, setParameter, unusedPath } from "../state/remedies";
 import { destroyDatasets, executeLastScriptWith } from "../state/running";
 import { setState, useStore } from "../state/store";
 import { Field } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
-import "./choices.css";
+import { Choice } from "./Choice";
 
 const onClose = (): void => setState({ question: null });
 
@@ -94,22 +94,16 @@ function ScriptDialog({ position }: { position: Position | null }): ReactNode {
     <Dialog title="Use a script" action={{ label: "Go on", perform }} onClose={onClose}>
       <p>A script lies outside transformations/. It runs by itself, and may write to tables.</p>
       {choices.map(({ label }, index) => (
-        <label key={label} className="choice">
-          <input
-            type="radio"
-            name="script"
-            checked={index === chosen}
-            onChange={() => setChosen(index)}
-          />
+        <Choice key={label} checked={index === chosen} onChoose={() => setChosen(index)}>
           {label}
-        </label>
+        </Choice>
       ))}
     </Dialog>
   );
 }
 
 function scriptChoices(source = ""): { label: string; perform: () => unknown }[] {
-  const fresh = freePath("script", extensionOf(source) === "py" ? "py" : "sql");
+  const fresh = unusedPath(extensionOf(source) === "py" ? "script.py" : "script.sql");
   const move = {
     label: `Move ${source} out of the pipeline, and execute it`,
     perform: () => executeAsScript(source),

@@ -1,7 +1,16 @@
 import { AxeBuilder } from "@axe-core/playwright";
-import { type Locator, type Page, test as base, expect } from "@playwright/test";
+import {
+  type BrowserContext,
+  type Locator,
+  type Page,
+  test as base,
+  expect,
+} from "@playwright/test";
 import { strToU8, zipSync } from "fflate";
 import { readFile } from "node:fs/promises";
+
+/** Runs for longer than any test. */
+export const SLOW_QUERY = "SELECT sum(a.id * b.id % 7) FROM range(1000000) a, range(1000000) b";
 
 export interface TestFile {
   name: string;
@@ -18,6 +27,9 @@ export function zipOf(files: Record<string, string>): TestFile {
   return file("project.zip", zipSync(Object.fromEntries(entries)));
 }
 
+/** Longer than the editor takes to offer completions and to heed keys for them. */
+const HESITATION_MS = 400;
+
 /** The page, in the words that a user would use. */
 export class Playground {
   constructor(readonly page: Page) {}
@@ -28,6 +40,10 @@ export class Playground {
 
   get output(): Locator {
     return this.page.getByRole("group", { name: "Output" });
+  }
+
+  get console(): Locator {
+    return this.page.getByRole("textbox", { name: "SQL console" });
   }
 
   get underlined(): Locator {
@@ -105,9 +121,26 @@ export class Playground {
     await this.page.keyboard.insertText(text);
   }
 
+  /** Types key by key, and hesitates at the end of each line, so that completions open. */
+  async type(text: string, editor = this.pane("Editor").getByRole("textbox")): Promise<void> {
+    await editor.press("ControlOrMeta+a");
+    await editor.press("Delete");
+    for (const [index, line] of text.split("\n").entries()) {
+      if (index > 0) {
+        await this.hesitate();
+        await this.page.keyboard.press("Enter");
+      }
+      await this.page.keyboard.type(line);
+    }
+  }
+
+  hesitate(): Promise<void> {
+    return this.page.waitForTimeout(HESITATION_MS);
+  }
+
   async execute(sql: string, outcome = "Executed the SQL"): Promise<void> {
     await this.tab("Console");
-    await this.edit(sql, this.page.getByRole("textbox", { name: "SQL console" }));
+    await this.edit(sql, this.console);
     await this.button("Execute").click();
     await expect(this.status).toContainText(outcome);
   }
@@ -173,28 +206,50 @@ export class Playground {
   }
 }
 
+interface Fixtures {
+  playground: Playground;
+  /** Gives the page in another person's browser, which has stored nothing. */
+  cleanProfile: () => Promise<Playground>;
+  faults: string[];
+  offlineCopy: boolean;
+}
+
+const NO_SERVICE_WORKER = "delete Navigator.prototype.serviceWorker";
+
+function collectFaults(context: BrowserContext, baseURL: string, faults: string[]): void {
+  context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  context.on("weberror", (error) => faults.push(String(error.error())));
+  context.on("request", (request) => {
+    const url = request.url();
+    if (url.startsWith("http") && !url.startsWith(baseURL)) faults.push(`Requested ${url}`);
+  });
+}
+
 /** Every test also fails on a console error, an uncaught exception or a request to another host. */
-export const test = base.extend<{ playground: Playground; faults: string[]; offlineCopy: boolean }>(
-  {
-    // Storing a copy of the whole site takes longer than most tests do.
-    offlineCopy: [false, { option: true }],
-    faults: async ({ context, baseURL }, use) => {
-      const faults: string[] = [];
-      context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-      context.on("weberror", (error) => faults.push(String(error.error())));
-      context.on("request", (request) => {
-        const url = request.url();
-        if (url.startsWith("http") && !url.startsWith(baseURL!)) faults.push(`Requested ${url}`);
-      });
-      await use(faults);
-    },
-    playground: async ({ page, faults, offlineCopy }, use) => {
-      if (!offlineCopy)
-        await page.context().addInitScript("delete Navigator.prototype.serviceWorker");
-      await use(new Playground(page));
-      expect(faults).toEqual([]);
-    },
+export const test = base.extend<Fixtures>({
+  // Storing a copy of the whole site takes longer than most tests do.
+  offlineCopy: [false, { option: true }],
+  faults: async ({ context, baseURL }, use) => {
+    const faults: string[] = [];
+    collectFaults(context, baseURL!, faults);
+    await use(faults);
   },
-);
+  playground: async ({ page, faults, offlineCopy }, use) => {
+    if (!offlineCopy) await page.context().addInitScript(NO_SERVICE_WORKER);
+    await use(new Playground(page));
+    expect(faults).toEqual([]);
+  },
+  cleanProfile: async ({ browser, baseURL, faults }, use) => {
+    const contexts: BrowserContext[] = [];
+    await use(async () => {
+      const context = await browser.newContext();
+      contexts.push(context);
+      collectFaults(context, baseURL!, faults);
+      await context.addInitScript(NO_SERVICE_WORKER);
+      return new Playground(await context.newPage());
+    });
+    for (const context of contexts) await context.close();
+  },
+});
 
 export { expect };

@@ -1,11 +1,14 @@
 // Opening, resetting and deleting projects.
 
 import { startProject, startTutorial, tutorialOf, tutorials } from "../../lesson/tutorials";
-import { asProject } from "../../project/archive";
-import { DEFAULT_EXAMPLE } from "../../project/examples";
+import { asProject, openDownloaded } from "../../project/archive";
+import { isBusyElsewhere } from "../../project/busy";
+import { tableNamesIn } from "../../project/copy";
+import { DEFAULT_EXAMPLE, blankProject } from "../../project/examples";
 import type { Files } from "../../project/files";
+import { freeName } from "../../project/names";
 import { stemOf } from "../../project/paths";
-import { type Project, type Workspace, newWorkspace } from "../../project/project";
+import { type Project, type Workspace, newWorkspace, randomId } from "../../project/project";
 import { unpackLink } from "../../project/share";
 import {
   type ListedProject,
@@ -13,26 +16,33 @@ import {
   deleteProject,
   listProjects,
 } from "../../project/storage";
-import { type Upload, readUploads } from "../../project/uploads";
-import { reportError } from "../notices";
+import type { Upload } from "../../project/uploads";
+import { showInTitle } from "../naming";
+import { inform, reportError } from "../notices";
 import { showWorkspace } from "../opening";
 import { type Route, currentRoute, linkTo } from "../route";
-import { setUp, startUp } from "../running";
+import { isAtWork, setUp, startUp } from "../running";
 import { getState, setState } from "../store";
+import { readWithProgress } from "../uploading";
 import { engine } from "./engine";
-import { save, startSavingFrom } from "./saving";
+import { holdsOnlyCopy, save, startSavingFrom } from "./saving";
 
 interface Found {
   workspace: Workspace;
   stored: Workspace | null;
 }
 
+interface OpenOptions {
+  /** Takes the project over from a tab that is working on it. */
+  evenIfBusy?: boolean;
+}
+
 /** Opens what the address names. When that fails it says why, and opens the last project. */
-export async function openRoute(): Promise<void> {
+export async function openRoute(options: OpenOptions = {}): Promise<void> {
   const route = currentRoute();
   if (!(await leave())) return showInAddress(getState().project);
   setState({ embedded: route.embed });
-  const found = await find(route).catch((error: unknown) => {
+  const found = await find(route, options).catch((error: unknown) => {
     reportError(error);
     return find({ embed: route.embed });
   });
@@ -40,27 +50,47 @@ export async function openRoute(): Promise<void> {
 }
 
 export async function openFiles(files: Files, name: string): Promise<void> {
-  const workspace = startProject(files, name);
+  const workspace = openDownloaded(files) ?? fromPlainFiles(files, name);
   if (!(await leave())) return;
   history.pushState(null, "");
   await enter({ workspace, stored: null });
 }
 
+export function openNewProject(): Promise<void> {
+  return openFiles(blankProject(), "My pipeline");
+}
+
+/** Saves what this tab holds of a project that another tab has taken over. */
+export async function keepAsNewProject(): Promise<void> {
+  const { project, files, lessonStart } = getState();
+  const workspace = { project: { ...project, id: randomId() }, files, lessonStart };
+  await close();
+  await enter({ workspace, stored: null });
+}
+
 export async function openZip(zip: Upload): Promise<void> {
-  const files = await readUploads([zip]);
+  const files = await readWithProgress([zip]);
   if (files.size === 0) throw new Error(`${zip.name} is empty.`);
   await openFiles(asProject(files) ?? files, stemOf(zip.name));
 }
 
 /** A lesson goes back to its first files. Any other project keeps its files and loses its tables. */
 export async function resetProject(): Promise<void> {
-  const { project, files, lessonStart } = getState();
-  const tutorial = tutorialOf(project.id);
-  await begin(
-    tutorial
-      ? startTutorial(tutorial)
-      : { ...newWorkspace(lessonStart ?? files, project), lessonStart },
-  );
+  const state = getState();
+  const { id, name, consoleText, uploadFolder, readerOptions } = state.project;
+  const lessonFiles = tutorialOf(id)?.files ?? state.lessonStart;
+  const start = lessonFiles
+    ? startProject(lessonFiles, name, id)
+    : { ...newWorkspace(state.files, state.project), lessonStart: null };
+  const project = {
+    ...start.project,
+    ...(lessonFiles ? {} : { uploadFolder, readerOptions }),
+    clock: start.project.clock ?? state.project.clock,
+    trusted: state.project.trusted,
+    missing: { files: state.project.missing.files, tables: [] },
+    consoleText,
+  };
+  await begin({ ...start, project });
 }
 
 export async function deleteOpenProject(): Promise<void> {
@@ -70,6 +100,7 @@ export async function deleteOpenProject(): Promise<void> {
 }
 
 export async function listStoredProjects(): Promise<void> {
+  await save();
   setState({ storedProjects: await storedProjects() });
 }
 
@@ -78,11 +109,22 @@ export function routeTo(id: string): Route {
   return tutorial ? { example: tutorial.name, python: tutorial.python } : { project: id };
 }
 
-async function find({ example, python, project, share, embed }: Route): Promise<Found> {
+/** A folder from a terminal may have Delta tables, which the page cannot read. */
+function fromPlainFiles(files: Files, name: string): Workspace {
+  const workspace = startProject(files, name);
+  const missing = { files: [], tables: tableNamesIn(files) };
+  return { ...workspace, project: { ...workspace.project, missing } };
+}
+
+async function find(route: Route, { evenIfBusy }: OpenOptions = {}): Promise<Found | "busy"> {
+  const { example, python, project, share, embed } = route;
   if (share !== undefined) return { workspace: unpackLink(share), stored: null };
-  // A store that cannot be read cannot be written either, and the first save reports that.
-  const claim = (id: string): Promise<Workspace | null> =>
-    embed ? Promise.resolve(null) : claimProject(id).catch(() => null);
+  const claim = async (id: string): Promise<Workspace | "busy" | null> => {
+    if (embed) return null;
+    if (!evenIfBusy && (await isBusyElsewhere(id))) return "busy";
+    // A store that cannot be read cannot be written either, and the first save reports that.
+    return claimProject(id).catch(() => null);
+  };
 
   if (example !== undefined) {
     const tutorial = tutorials(python).find(({ name }) => name === example);
@@ -93,13 +135,15 @@ async function find({ example, python, project, share, embed }: Route): Promise<
       throw new Error(`The playground has no example “${example}”. It has ${names}.`);
     }
     const stored = await claim(tutorial.projectId);
+    if (stored === "busy") return stored;
     return { workspace: stored ?? startTutorial(tutorial), stored };
   }
 
   const id = project ?? (await storedProjects())[0]?.id;
   const stored = id === undefined ? null : await claim(id);
+  if (stored === "busy") return stored;
   if (stored) return { workspace: stored, stored };
-  if (project === undefined) return find({ example: DEFAULT_EXAMPLE, embed });
+  if (project === undefined) return find({ example: DEFAULT_EXAMPLE, embed }, { evenIfBusy });
   throw new Error("That project is not in this browser. To pass a project on, use Share.");
 }
 
@@ -110,34 +154,45 @@ function storedProjects(): Promise<ListedProject[]> {
 /** False when the user would rather stay with work that could not be saved. */
 async function leave(): Promise<boolean> {
   await save();
-  const { phase, saving } = getState();
-  const losesWork = phase === "open" && saving.state === "failed";
-  if (losesWork && !confirm("This project could not be saved. Leave it, and lose the changes?"))
+  if (holdsOnlyCopy() && !confirm("This tab has changes that are not saved. Go on, and lose them?"))
     return false;
+  const state = getState();
   await close();
+  if (state.phase === "open" && isAtWork(state))
+    inform(`What was running in “${state.project.name}” was stopped when you left it.`);
   return true;
 }
 
 async function close(): Promise<void> {
-  setState({ phase: "opening", notices: [] });
+  setState({ phase: "opening", otherTab: null, notices: [] });
   engine.stop();
   await save();
 }
 
-function enter({ workspace, stored }: Found): Promise<void> {
-  startSavingFrom(stored);
+async function enter(found: Found | "busy"): Promise<void> {
+  if (found === "busy") return setState({ phase: "unavailable", otherTab: { type: "busy" } });
+  const workspace = found.stored ?? (await withFreeName(found.workspace));
+  startSavingFrom(found.stored);
   showInAddress(workspace.project);
   setState({ saving: { state: "saved" } });
   return begin(workspace);
 }
 
+async function withFreeName(workspace: Workspace): Promise<Workspace> {
+  const { project } = workspace;
+  if (tutorialOf(project.id)) return workspace;
+  const others = getState().embedded ? [] : await storedProjects();
+  const taken = others.filter(({ id }) => !tutorialOf(id)).map(({ name }) => name);
+  return { ...workspace, project: { ...project, name: freeName(project.name, taken) } };
+}
+
 function showInAddress({ id, name }: Project): void {
-  document.title = `${name} · Lakeloom`;
+  showInTitle(name);
   if (!getState().embedded) history.replaceState(null, "", linkTo(routeTo(id)));
 }
 
 /** Shows a workspace in place of the open one. Resolves once its setup.sql has been executed. */
-export async function begin(workspace: Workspace): Promise<void> {
+async function begin(workspace: Workspace): Promise<void> {
   const { files, project } = workspace;
   // Python may have changed anything in its engine, so none may outlive its project. That goes for
   // one that a late request started after `close`, too.

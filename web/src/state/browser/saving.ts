@@ -1,10 +1,12 @@
 // Keeps the browser's store in step with the open project.
 
+import { markBusy } from "../../project/busy";
 import type { Workspace } from "../../project/project";
 import { OpenElsewhere, onClaimByAnotherTab, saveProject } from "../../project/storage";
 import { engine } from "./engine";
 import { messageOf } from "../notices";
-import { getState, setState, useStore } from "../store";
+import { isAtWork } from "../running";
+import { type State, getState, setState, useStore } from "../store";
 
 const RETRY_MS = 10_000;
 const ADVICE =
@@ -29,14 +31,22 @@ export function keepSaving(): void {
     if (state.saving.state === "saved" && isUnsaved()) setState({ saving: { state: "saving" } });
     setTimeout(() => void save());
   });
+  showOtherTabsWhenBusy();
   onClaimByAnotherTab((id) => {
     if (id === getState().project.id && !getState().embedded) yieldToOtherTab();
   });
   // Room can appear with no change to the project, and the browser may be late to count it.
   setInterval(() => getState().saving.state === "failed" && void save(), RETRY_MS);
   addEventListener("beforeunload", (event) => {
-    if (isUnsaved()) event.preventDefault();
+    if (isBusy(getState()) || holdsOnlyCopy()) event.preventDefault();
   });
+}
+
+/** Whether this tab has changes that it cannot store, and that would go with it. */
+export function holdsOnlyCopy(): boolean {
+  const { phase, saving, otherTab } = getState();
+  if (phase === "open") return saving.state === "failed";
+  return otherTab?.type === "took_over" && saving.state !== "saved";
 }
 
 export function explainStorageError(error: unknown): string {
@@ -46,10 +56,33 @@ export function explainStorageError(error: unknown): string {
   return `This browser’s storage cannot be used: ${messageOf(error)}`;
 }
 
+function showOtherTabsWhenBusy(): void {
+  let release: (() => void) | undefined;
+  useStore.subscribe((state) => {
+    if (isBusy(state)) {
+      release ??= markBusy(state.project.id);
+    } else {
+      release?.();
+      release = undefined;
+    }
+  });
+}
+
+function isBusy(state: State): boolean {
+  const { phase, embedded, saving, uploading } = state;
+  if (phase !== "open" || embedded) return false;
+  return isAtWork(state) || uploading !== null || saving.state !== "saved";
+}
+
 /** An embedded page stores nothing, so that a blog post always shows what its author wrote. */
 function isUnsaved(): boolean {
-  const { phase, embedded, files, project } = getState();
-  return phase === "open" && !embedded && (saved?.files !== files || saved.project !== project);
+  const { phase, embedded } = getState();
+  return phase === "open" && !embedded && differsFromStored();
+}
+
+function differsFromStored(): boolean {
+  const { files, project } = getState();
+  return saved?.files !== files || saved.project !== project;
 }
 
 async function saveChanges(): Promise<void> {
@@ -59,7 +92,7 @@ async function saveChanges(): Promise<void> {
   try {
     await saveProject(saved, current);
     saved = current;
-    setState({ saving: { state: isUnsaved() ? "saving" : "saved" } });
+    setState({ saving: { state: differsFromStored() ? "saving" : "saved" } });
   } catch (error) {
     if (error instanceof OpenElsewhere) yieldToOtherTab();
     else
@@ -68,6 +101,8 @@ async function saveChanges(): Promise<void> {
 }
 
 function yieldToOtherTab(): void {
+  const state = getState();
+  if (state.phase !== "open") return;
+  setState({ phase: "unavailable", otherTab: { type: "took_over", stoppedWork: isAtWork(state) } });
   engine.stop();
-  setState({ phase: "unavailable" });
 }

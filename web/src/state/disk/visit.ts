@@ -2,6 +2,7 @@ import { newWorkspace } from "../../project/project";
 import { queue } from "../../project/queue";
 import { takeToken } from "../../project/server";
 import { readLakehouse } from "../findings";
+import { showInTitle } from "../naming";
 import { showWorkspace } from "../opening";
 import { startUp } from "../running";
 import { getState, setState, updateProject } from "../store";
@@ -24,7 +25,7 @@ export async function visit(): Promise<void> {
 async function open(): Promise<void> {
   try {
     const { name } = await refresh();
-    document.title = `${name} · Lakeloom`;
+    showInTitle(name);
     showWorkspace(newWorkspace(getState().files, { name }));
     // The command line runs setup.sql, since only it knows whether the lakehouse is new.
     updateProject({ needsSetup: false });

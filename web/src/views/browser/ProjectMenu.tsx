@@ -1,21 +1,24 @@
+import * as Dropdown from "@radix-ui/react-dropdown-menu";
 import {
   BookOpen,
+  Check,
   ChevronDown,
   FileArchive,
   FilePlus2,
   Folder,
   Library,
+  type LucideIcon,
+  Pencil,
   RotateCcw,
   Trash2,
 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { tutorialOf, tutorials } from "../../lesson/tutorials";
-import { blankProject } from "../../project/examples";
 import { attempt } from "../../state/notices";
 import {
   deleteOpenProject,
   listStoredProjects,
-  openFiles,
+  openNewProject,
   openZip,
   routeTo,
 } from "../../state/browser/projects";
@@ -25,13 +28,17 @@ import { chooseFiles } from "../../ui/chooseFiles";
 import { Button } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
 import { Menu, MenuGroup, MenuItem } from "../../ui/Menu";
+import { RenameDialog } from "./RenameDialog";
 import { ResetDialog } from "./ResetDialog";
+import "./ProjectMenu.css";
+
+const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export function ProjectMenu(): ReactNode {
   const name = useStore((state) => state.project.name);
   const python = useStore((state) => tutorialOf(state.project.id)?.python);
   const own = useStore((state) => state.storedProjects).filter(({ id }) => !tutorialOf(id));
-  const [dialog, setDialog] = useState<"reset" | "delete" | null>(null);
+  const [dialog, setDialog] = useState<"rename" | "reset" | "delete" | null>(null);
   const onClose = (): void => setDialog(null);
 
   const trigger = (
@@ -45,18 +52,14 @@ export function ProjectMenu(): ReactNode {
       <Menu trigger={trigger} onOpen={() => attempt(listStoredProjects)}>
         <MenuGroup title="Tutorials">
           {tutorials(python).map(({ projectId, title }) => (
-            <MenuItem key={projectId} icon={BookOpen} onSelect={() => goTo(projectId)}>
-              {title}
-            </MenuItem>
+            <ProjectItem key={projectId} icon={BookOpen} id={projectId} name={title} />
           ))}
         </MenuGroup>
         <MenuGroup title="Your projects">
           {own.map((project) => (
-            <MenuItem key={project.id} icon={Folder} onSelect={() => goTo(project.id)}>
-              {project.name}
-            </MenuItem>
+            <ProjectItem key={project.id} icon={Folder} {...project} />
           ))}
-          <MenuItem icon={FilePlus2} onSelect={() => openFiles(blankProject(), "My pipeline")}>
+          <MenuItem icon={FilePlus2} onSelect={openNewProject}>
             New project
           </MenuItem>
           <MenuItem icon={FileArchive} onSelect={chooseZip}>
@@ -64,6 +67,9 @@ export function ProjectMenu(): ReactNode {
           </MenuItem>
         </MenuGroup>
         <MenuGroup>
+          <MenuItem icon={Pencil} onSelect={() => setDialog("rename")}>
+            Rename this project…
+          </MenuItem>
           <MenuItem icon={RotateCcw} onSelect={() => setDialog("reset")}>
             Reset this project…
           </MenuItem>
@@ -72,6 +78,7 @@ export function ProjectMenu(): ReactNode {
           </MenuItem>
         </MenuGroup>
       </Menu>
+      {dialog === "rename" && <RenameDialog onClose={onClose} />}
       {dialog === "reset" && <ResetDialog onClose={onClose} />}
       {dialog === "delete" && (
         <Dialog
@@ -86,8 +93,26 @@ export function ProjectMenu(): ReactNode {
   );
 }
 
-function goTo(projectId: string): void {
-  location.assign(linkTo(routeTo(projectId)));
+interface ItemProps {
+  icon: LucideIcon;
+  id: string;
+  name: string;
+  usedAt?: number;
+}
+
+function ProjectItem({ icon: Icon, id, name, usedAt }: ItemProps): ReactNode {
+  const isOpen = useStore((state) => state.project.id === id);
+  return (
+    <Dropdown.Item
+      className="project-item row"
+      aria-current={isOpen}
+      onSelect={() => location.assign(linkTo(routeTo(id)))}
+    >
+      {isOpen ? <Check /> : <Icon className="muted" />}
+      <span className="clip spacer">{name}</span>
+      {usedAt !== undefined && <small title="Last used">{WHEN.format(usedAt)}</small>}
+    </Dropdown.Item>
+  );
 }
 
 async function chooseZip(): Promise<void> {

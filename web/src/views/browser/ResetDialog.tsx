@@ -16,7 +16,8 @@ export function ResetDialog({ onClose }: { onClose: () => void }): ReactNode {
         All tables and updates are removed.{" "}
         {isLesson
           ? "The code and files go back to how the lesson began, so your own edits and uploads are lost."
-          : "Your code and files stay."}
+          : "Your code and files stay."}{" "}
+        The console keeps its text.
       </p>
     </Dialog>
   );

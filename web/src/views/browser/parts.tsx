@@ -1,12 +1,11 @@
 import { Download, Share2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { openRoute } from "../../state/browser/projects";
-import { downloadProject } from "../../state/downloads";
+import { downloadProject } from "../../state/browser/copies";
 import { attempt } from "../../state/notices";
-import { useStore } from "../../state/store";
-import { Button, Empty, IconButton } from "../../ui/controls";
+import { Button, IconButton } from "../../ui/controls";
 import { LessonTab } from "../lesson/LessonTab";
 import type { Parts } from "../parts";
+import { OtherTab } from "./OtherTab";
 import { ProjectMenu } from "./ProjectMenu";
 import { ShareDialog } from "./ShareDialog";
 
@@ -15,7 +14,7 @@ export const browserParts: Parts = {
   Sharing,
   Lesson: LessonTab,
   Rescue,
-  Unavailable,
+  Unavailable: OtherTab,
   whereSaved: "Projects are kept in this browser only.",
   canRename: true,
 };
@@ -42,21 +41,5 @@ function Rescue(): ReactNode {
     <Button icon={Download} onClick={() => attempt(downloadProject)}>
       Download a copy
     </Button>
-  );
-}
-
-function Unavailable(): ReactNode {
-  const unsaved = useStore((state) => state.saving.state !== "saved");
-  return (
-    <Empty>
-      <h1>This project is open in another tab</h1>
-      <p>Only one tab works on a project at a time, so that neither overwrites the other.</p>
-      <Button primary onClick={() => attempt(openRoute)}>
-        Use it here
-      </Button>
-      {unsaved && (
-        <Button onClick={() => attempt(downloadProject)}>Download this tab’s unsaved copy</Button>
-      )}
-    </Empty>
   );
 }

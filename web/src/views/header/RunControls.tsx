@@ -1,5 +1,6 @@
 import {
   ChevronDown,
+  CircleAlert,
   CircleCheck,
   CircleSlash,
   CircleX,
@@ -20,6 +21,7 @@ const LOOKS: Record<Activity["state"], { tone: Tone; icon: ReactNode }> = {
   ready: { tone: "muted", icon: null },
   working: { tone: "accent", icon: <LoaderCircle className="spin" /> },
   completed: { tone: "green", icon: <CircleCheck /> },
+  incomplete: { tone: "amber", icon: <CircleAlert /> },
   failed: { tone: "red", icon: <CircleX /> },
   stopped: { tone: "amber", icon: <CircleSlash /> },
 };

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { type Settings, readSettings, settingsPath, writeSettings } from "../../project/settings";
 import { formatTime } from "../../project/units";
 import { writeFile } from "../../state/editing";
+import { checkedName, renameProject } from "../../state/naming";
 import { getState, updateProject } from "../../state/store";
 import { Button, Callout, Field, IconButton } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
@@ -17,6 +18,7 @@ export function SettingsDialog({ onClose }: { onClose: () => void }): ReactNode 
   const [settings, setSettings] = useState(initial);
 
   const perform = (): void => {
+    const newName = checkedName(name);
     const keys = settings?.parameters.map(([key]) => key) ?? [];
     const repeated = keys.find((key, index) => keys.indexOf(key) !== index);
     if (repeated) throw new Error(`There are two parameters named ${repeated}.`);
@@ -26,7 +28,8 @@ export function SettingsDialog({ onClose }: { onClose: () => void }): ReactNode 
         throw new Error(`${path} has changed meanwhile. Cancel, and open Settings again.`);
       writeFile(path, writeSettings(files, settings));
     }
-    updateProject({ name, clock });
+    updateProject({ clock });
+    renameProject(newName);
   };
 
   return (

@@ -59,6 +59,8 @@ export default defineConfig(({ command }) => ({
         maximumFileSizeToCacheInBytes: 2 ** 30,
         inlineWorkboxRuntime: true,
         navigateFallback: null,
+        // The page reads no query, but links gain one from blogs, mail and course sites.
+        ignoreURLParametersMatching: [/.*/],
         // An open page has loaded all that it needs but Python, so a new release can take over at once.
         skipWaiting: true,
         clientsClaim: true,

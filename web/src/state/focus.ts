@@ -32,6 +32,7 @@ export function selectNode(node: GraphNode | null): void {
   setState({
     selectedNode: node?.name ?? null,
     tracedColumn: null,
+    shownRule: null,
     view: keepsView ? view : "data",
   });
 }
@@ -41,6 +42,18 @@ export function show(view: View, node?: GraphNode): void {
   setState((state) => ({ ...uncover(state, "details"), view }));
 }
 
-function uncover({ maximized }: State, pane: PaneName): Pick<State, "maximized"> {
-  return { maximized: maximized === pane ? pane : null };
+/** Makes this the pane that a narrow screen shows. */
+export function bringForward(frontPane: PaneName): void {
+  setState({ frontPane });
+}
+
+export function showSidebar(sidebarTab: State["sidebarTab"]): void {
+  setState({ frontPane: "sidebar", sidebarTab });
+}
+
+/** On a narrow screen the lesson stays in front, or each of a step's buttons would hide the next. */
+function uncover(state: State, pane: PaneName): Pick<State, "maximized" | "frontPane"> {
+  const { maximized, frontPane, sidebarTab } = state;
+  const isInLesson = frontPane === "sidebar" && sidebarTab === "lesson";
+  return { maximized: maximized === pane ? pane : null, frontPane: isInLesson ? frontPane : pane };
 }

@@ -1,5 +1,5 @@
 import { Maximize2, Minimize2 } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import { type PaneName, setState, useStore } from "../state/store";
 import { IconButton } from "./controls";
 
@@ -14,6 +14,11 @@ interface Props {
 export function Pane({ name, label, header, children }: Props): ReactNode {
   const maximized = useStore((state) => state.maximized);
   const isMaximized = maximized === name;
+  useEffect(() => {
+    if (!isMaximized) return;
+    addEventListener("keydown", restoreOnEscape);
+    return () => removeEventListener("keydown", restoreOnEscape);
+  }, [isMaximized]);
   return (
     <section
       className="pane"
@@ -32,4 +37,10 @@ export function Pane({ name, label, header, children }: Props): ReactNode {
       {children}
     </section>
   );
+}
+
+/** Escape first closes whatever is open above the pane: a list of completions, a menu or a dialog. */
+function restoreOnEscape(event: KeyboardEvent): void {
+  const isTaken = event.defaultPrevented || document.querySelector("dialog[open]") !== null;
+  if (event.key === "Escape" && !isTaken) setState({ maximized: null });
 }

@@ -8,6 +8,7 @@ import { attempt } from "../state/notices";
 import { useLoaded } from "../state/useLoaded";
 import { Button, Scroll } from "./controls";
 import { Grid, MAX_GRID_ROWS } from "./Grid";
+import { Remedies } from "./Remedies";
 import { WhenLoaded } from "./WhenLoaded";
 
 /** Two pages are held, which covers any screen wherever it is scrolled to. */
@@ -68,8 +69,11 @@ function Warnings({ warnings }: Pick<Rows, "warnings">): ReactNode {
   return (
     <div className="grid-warnings" data-tone="amber">
       <Scroll label="Warnings">
-        {warnings.map(({ message, help }, index) => (
-          <p key={index}>{[message, ...help].join("; ")}</p>
+        {warnings.map((warning, index) => (
+          <div key={index}>
+            <p>{[warning.message, ...warning.help].join("; ")}</p>
+            <Remedies of={warning} />
+          </div>
         ))}
       </Scroll>
     </div>

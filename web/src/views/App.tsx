@@ -1,19 +1,18 @@
-import { type ReactNode, useState } from "react";
-import { Group, Panel, Separator } from "react-resizable-panels";
-import { useStore } from "../state/store";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { LESSON_FILE } from "../project/files";
+import { getState, useStore } from "../state/store";
 import { Empty } from "../ui/controls";
-import { Details } from "./details/Details";
-import { EditorPane } from "./editor/EditorPane";
+import { useMedia } from "../ui/useMedia";
 import { DropTarget } from "./files/DropTarget";
 import { Header } from "./header/Header";
-import { Lineage } from "./lineage/Lineage";
+import { NarrowLayout } from "./NarrowLayout";
 import { Banners, Notices } from "./Notices";
 import { type Parts, PartsContext } from "./parts";
-import { Sidebar } from "./Sidebar";
+import { WideLayout } from "./WideLayout";
 import "./App.css";
 
-/** Window widths, in pixels, from which there is room. */
-const ROOM_FOR = { twoColumns: 560, sidebar: 900 };
+/** Below this, three panes and the sidebar cannot all be read. The style sheets use it too. */
+const NARROW = "(width < 960px)";
 
 export function App({ parts }: { parts: Parts }): ReactNode {
   const phase = useStore((state) => state.phase);
@@ -31,54 +30,27 @@ export function App({ parts }: { parts: Parts }): ReactNode {
 }
 
 function Playground(): ReactNode {
-  const embedded = useStore((state) => state.embedded);
-  const [hasSidebar, setHasSidebar] = useState(!embedded && innerWidth >= ROOM_FOR.sidebar);
+  const isNarrow = useMedia(NARROW);
+  const [hasSidebar, setHasSidebar] = useState(() => {
+    const { embedded, files } = getState();
+    return !embedded || files.has(LESSON_FILE);
+  });
+  const sidebar = { isShown: hasSidebar, onToggle: () => setHasSidebar(!hasSidebar) };
+
+  // The control that opened or reset this project went with the last one, and took the focus along.
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const isLost = document.hasFocus() && document.activeElement === document.body;
+    if (getState().session > 1 && isLost) main.current?.focus({ preventScroll: true });
+  }, []);
+
   return (
     <>
-      <Header sidebar={{ isShown: hasSidebar, onToggle: () => setHasSidebar(!hasSidebar) }} />
+      <Header sidebar={isNarrow ? undefined : sidebar} />
       <Banners />
-      <main className="fill">
-        <Group className="workbench">
-          {hasSidebar && (
-            <>
-              <Panel
-                id="sidebar"
-                defaultSize={296}
-                minSize={220}
-                groupResizeBehavior="preserve-pixel-size"
-              >
-                <Sidebar />
-              </Panel>
-              <Separator aria-label="Sidebar width" />
-            </>
-          )}
-          <Panel id="work" minSize="25%">
-            <Workbench />
-          </Panel>
-        </Group>
+      <main ref={main} className="fill" tabIndex={-1}>
+        {isNarrow ? <NarrowLayout /> : <WideLayout hasSidebar={hasSidebar} />}
       </main>
     </>
-  );
-}
-
-function Workbench(): ReactNode {
-  return (
-    <Group orientation="vertical">
-      <Panel defaultSize="53%" minSize={120}>
-        <Group orientation={innerWidth >= ROOM_FOR.twoColumns ? "horizontal" : "vertical"}>
-          <Panel defaultSize="50%" minSize={100}>
-            <EditorPane />
-          </Panel>
-          <Separator aria-label="Editor size" />
-          <Panel minSize={100}>
-            <Lineage />
-          </Panel>
-        </Group>
-      </Panel>
-      <Separator aria-label="Details height" />
-      <Panel minSize={120}>
-        <Details />
-      </Panel>
-    </Group>
   );
 }

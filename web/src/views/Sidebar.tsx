@@ -21,7 +21,7 @@ export function Sidebar(): ReactNode {
       onValueChange={(value) => setState({ sidebarTab: value as State["sidebarTab"] })}
     >
       <section className="pane" aria-label="Project" inert={covered}>
-        <div className="toolbar">
+        <div className="toolbar sidebar-tabs">
           <Tabs.List className="tabs" aria-label="Sidebar">
             {lesson && (
               <Tabs.Trigger className="tab" value="lesson">

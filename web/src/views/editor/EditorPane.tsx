@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { baseName } from "../../project/paths";
 import { isError } from "../../state/engine";
 import { closeFiles, openFile } from "../../state/focus";
@@ -36,12 +36,14 @@ function FileTab({ path, isActive }: { path: string; isActive: boolean }): React
   const hasError = useStore((state) =>
     state.diagnostics.some((each) => isError(each) && each.position?.path === path),
   );
+  // On a narrow screen a file may open behind another pane, where its tab cannot be measured yet.
+  const isInFront = useStore((state) => state.frontPane === "editor");
+  const tab = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (isActive) scrollIntoStrip(tab.current);
+  }, [isActive, isInFront]);
   return (
-    <div
-      ref={isActive ? scrollIntoStrip : undefined}
-      className="tab file-tab"
-      data-state={isActive ? "active" : "inactive"}
-    >
+    <div ref={tab} className="tab file-tab" data-state={isActive ? "active" : "inactive"}>
       <button
         type="button"
         className={hasError ? "has-error" : undefined}

@@ -74,3 +74,10 @@ export function describeCommand(command: Command): string {
         : "Start an update";
   }
 }
+
+/** What the button's label leaves out: the options, or the statements. Null when it says it all. */
+export function detailOf(command: Command): string | null {
+  if (command.type === "copy") return null;
+  const hasMore = command.type === "sql" || Object.keys(command.options).length > 0;
+  return hasMore ? command.text : null;
+}

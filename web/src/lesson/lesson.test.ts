@@ -27,6 +27,10 @@ SELECT 1, NULL
 | a | b    |
 | - | ---- |
 | 1 | NULL |
+
+<!-- check-update: x failed, a.y full -->
+
+<!-- update: a comment -->
 `;
 
 test.each(["\n", "\r\n"])(
@@ -53,6 +57,10 @@ test.each(["\n", "\r\n"])(
           ],
           show: { view: "data", dataset: "x" },
           check: { query: "SELECT 1, NULL", rows: [["1", null]] },
+          outcomes: [
+            { dataset: "x", outcome: "failed" },
+            { dataset: "a.y", outcome: "full" },
+          ],
         },
       ],
     });
@@ -65,6 +73,9 @@ test("a mistake is reported with its line", () => {
   );
   expect(() => parseLesson(LESSON.replace("show: data", "show: dta"))).toThrow(
     /^Line 17: There is no view “dta”/,
+  );
+  expect(() => parseLesson(LESSON.replace("x failed", "x broke"))).toThrow(
+    /^Line 27: “x broke” should be a dataset/,
   );
   expect(() => parseLesson("Just text")).toThrow("starts with its title");
   expect(() => parseCommand("lakeloom run --continuous")).toThrow("--continuous");

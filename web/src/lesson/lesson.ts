@@ -8,6 +8,7 @@ import { unified } from "unified";
 import * as v from "valibot";
 import { parse as parseYaml } from "yaml";
 import { type Command, parseCommand } from "./commands";
+import { type ExpectedOutcome, parseOutcomes } from "./outcomes";
 
 export const DATASET_VIEWS = [
   "data",
@@ -33,8 +34,15 @@ export interface Step {
   /** Markdown. */
   text: string;
   actions: Command[];
-  show: { view: View; dataset: string | undefined } | null;
+  /** `rule` is the expectation that the view "quality" opens on. */
+  show: { view: View; dataset: string | undefined; rule: string | undefined } | null;
+  /** A step is passed once its query gives these rows, and the last update had these outcomes. */
   check: Check | null;
+  outcomes: ExpectedOutcome[];
+}
+
+export function hasCheck({ check, outcomes }: Step): boolean {
+  return check !== null || outcomes.length > 0;
 }
 
 export interface Check {
@@ -72,14 +80,16 @@ export function parseLesson(markdown: string): Lesson {
 }
 
 function parseStep(title: string, nodes: RootContent[], source: string): Step {
-  const step: Step = { title, text: "", actions: [], show: null, check: null };
+  const step: Step = { title, text: "", actions: [], show: null, check: null, outcomes: [] };
   const prose: RootContent[] = [];
   for (const node of nodes) {
     try {
       const previous = prose.at(-1);
+      const shown = directive(node, "show");
+      const outcomes = directive(node, "check-update");
       if (isCode(node, "sh")) step.actions.push(...parseActions(node));
-      else if (node.type === "html" && /^<!--\s*show:/.test(node.value))
-        step.show = parseShow(node.value);
+      else if (shown !== null) step.show = parseShow(shown);
+      else if (outcomes !== null) step.outcomes.push(...parseOutcomes(outcomes));
       else if (node.type === "table" && isCode(previous, "sql")) {
         if (step.check) throw new Error("A step has one check. Start a new step for this one.");
         step.check = parseCheck(previous, node);
@@ -104,15 +114,22 @@ function parseActions(block: Code): Command[] {
   return lines.filter((line) => line !== "" && !line.startsWith("#")).map(parseCommand);
 }
 
-function parseShow(comment: string): Step["show"] {
+/** The text of a comment such as `<!-- NAME: TEXT -->`. Null for any other node. */
+function directive(node: RootContent, name: string): string | null {
+  const opening = new RegExp(`^<!--\\s*${name}:`);
+  if (node.type !== "html" || !opening.test(node.value)) return null;
+  return node.value
+    .replace(opening, "")
+    .replace(/-->\s*$/, "")
+    .trim();
+}
+
+function parseShow(words: string): Step["show"] {
   const views = [...DATASET_VIEWS, ...PROJECT_VIEWS];
-  const [name, dataset] = comment
-    .replace(/^<!--\s*show:|-->\s*$/g, "")
-    .trim()
-    .split(/\s+/);
+  const [name, dataset, rule] = words.split(/\s+/);
   const view = views.find((known) => known === name);
   if (!view) throw new Error(`There is no view “${name}” to show. Use one of ${views.join(", ")}.`);
-  return { view, dataset };
+  return { view, dataset, rule };
 }
 
 function parseCheck(query: Code, table: Table): Check {

@@ -124,13 +124,23 @@ function Content({ view, node }: { view: View; node: GraphNode | undefined }): R
   if (view === "output") return <Output />;
   if (view === "updates") return <Updates />;
   if (view === "problems") return <Problems />;
-  if (!node) return <Empty>Press Run, then select a dataset in the lineage to see its rows.</Empty>;
+  if (!node) return <NoSelection />;
   return <DatasetContent key={node.name} view={view} node={node} />;
+}
+
+/** Says to press Run only where Run has something to build. */
+function NoSelection(): ReactNode {
+  const text = useStore(({ graph, history }) => {
+    if (graph?.nodes.length === 0) return "A dataset’s rows appear here once there is one.";
+    if (history.length > 0) return "Choose a dataset above, or in the lineage, to see its rows.";
+    return "Press Run, then choose a dataset to see its rows.";
+  });
+  return <Empty>{text}</Empty>;
 }
 
 function Output(): ReactNode {
   const output = useStore((state) => state.output);
-  if (!output || output.outcomes.length + output.diagnostics.length === 0)
+  if (!output || (!output.unfinished && output.outcomes.length + output.diagnostics.length === 0))
     return <Empty>Nothing has been printed.</Empty>;
   return <Transcript output={output} />;
 }

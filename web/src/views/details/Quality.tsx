@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { Action, ExpectationReport, GraphNode, Report } from "../../engine/protocol";
 import { countOf, formatNumber } from "../../project/units";
 import { shortName } from "../../state/datasets";
-import { useStore } from "../../state/store";
+import { setState, useStore } from "../../state/store";
 import { Badge, Empty, Scroll, type Tone } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
 import { samplesAsTable } from "./samples";
@@ -15,6 +15,7 @@ type Measurement = ExpectationReport & { update: number };
 
 export function Quality({ node }: { node: GraphNode }): ReactNode {
   const history = useStore((state) => state.history);
+  const shownRule = useStore((state) => state.shownRule);
   const [pick, setPick] = useState<{ rule: string; update: number; history: Report[] } | null>(
     null,
   );
@@ -34,14 +35,13 @@ export function Quality({ node }: { node: GraphNode }): ReactNode {
   }
 
   const all = rules.flatMap(({ measurements }) => measurements);
-  const newestBreach = all
-    .filter(({ failed }) => failed > 0)
-    .sort((a, b) => b.update - a.update)[0];
+  const breaches = all.filter(({ failed }) => failed > 0).sort((a, b) => b.update - a.update);
+  const isAsked = ({ name }: Measurement): boolean =>
+    name.toLowerCase() === shownRule?.toLowerCase();
+  const isPicked = ({ name, update }: Measurement): boolean =>
+    pick?.history === history && name === pick.rule && update === pick.update;
   const picked =
-    all.find(
-      ({ name, update }) =>
-        pick?.history === history && name === pick.rule && update === pick.update,
-    ) ?? newestBreach;
+    breaches.find(isAsked) ?? all.findLast(isAsked) ?? all.find(isPicked) ?? breaches[0];
   return (
     <div className="quality">
       <Scroll label="Expectations">
@@ -52,7 +52,10 @@ export function Quality({ node }: { node: GraphNode }): ReactNode {
               rule={rule}
               measurements={measurements}
               picked={picked}
-              onPick={(update) => setPick({ rule: rule.name, update, history })}
+              onPick={(update) => {
+                setPick({ rule: rule.name, update, history });
+                setState({ shownRule: null });
+              }}
             />
           ))}
         </ul>
@@ -92,7 +95,7 @@ interface ChartProps {
 function RuleChart({ rule, measurements, picked, onPick }: ChartProps): ReactNode {
   const last = measurements.at(-1);
   return (
-    <li className="rule" data-tone={TONES[rule.action]}>
+    <li className="rule" data-picked={picked?.name === rule.name} data-tone={TONES[rule.action]}>
       <div>
         <div className="row">
           <strong className="clip">{rule.name}</strong>

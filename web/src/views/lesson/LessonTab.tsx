@@ -1,10 +1,10 @@
 import { ArrowLeft, ArrowRight, Check, RotateCcw } from "lucide-react";
-import { type ReactNode, useMemo, useState } from "react";
-import { type Lesson, parseLesson } from "../../lesson/lesson";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type Lesson, type Step, hasCheck } from "../../lesson/lesson";
+import { currentStep } from "../../lesson/path";
 import { tutorialOf, tutorials } from "../../lesson/tutorials";
-import { decode } from "../../project/files";
 import { goToStep } from "../../state/learning";
-import { messageOf } from "../../state/notices";
+import { readLesson } from "../../state/lesson";
 import { linkTo } from "../../state/route";
 import { useStore } from "../../state/store";
 import { Button, Callout, IconButton, Scroll } from "../../ui/controls";
@@ -15,13 +15,7 @@ import { StepView } from "./StepView";
 import "./Lesson.css";
 
 export function LessonTab({ source }: { source: Uint8Array }): ReactNode {
-  const lesson = useMemo(() => {
-    try {
-      return parseLesson(decode(source) ?? "");
-    } catch (error) {
-      return messageOf(error);
-    }
-  }, [source]);
+  const lesson = readLesson(source);
   if (typeof lesson !== "string") return <LessonView lesson={lesson} />;
   return (
     <div className="padded">
@@ -33,41 +27,41 @@ export function LessonTab({ source }: { source: Uint8Array }): ReactNode {
 function LessonView({ lesson: { title, introduction, steps } }: { lesson: Lesson }): ReactNode {
   const progress = useStore((state) => state.project.progress);
   const [resetting, setResetting] = useState(false);
-  const current = Math.min(progress.step, steps.length - 1);
+  const current = currentStep(steps, progress);
   const step = steps[current];
   const isPassed = (index: number): boolean => progress.stepsPassed.includes(index);
-  const advance = (): void => goToStep(current + 1);
+  const isLast = current === steps.length - 1;
+
+  // The control that chose a step is gone or disabled afterwards, so its heading takes the focus.
+  const heading = useRef<HTMLHeadingElement>(null);
+  const headed = useRef(current);
+  useEffect(() => {
+    if (headed.current !== current && document.hasFocus())
+      heading.current?.focus({ preventScroll: true });
+    headed.current = current;
+  }, [current]);
 
   return (
     <>
       <Scroll key={current} label="Lesson text">
         <div className="lesson stack padded">
-          <h2>{title}</h2>
-          <LanguageSwitch />
+          <div className="lesson-title">
+            <h2>{title}</h2>
+            <LanguageSwitch />
+          </div>
           {current === 0 && (
             <div className="muted">
               <Markdown>{introduction}</Markdown>
             </div>
           )}
-          <ol className="steps" aria-label="Steps">
-            {steps.map((each, index) => (
-              <li key={index}>
-                <button
-                  type="button"
-                  title={each.title}
-                  aria-label={`Step ${index + 1}${isPassed(index) ? ", passed" : ""}`}
-                  aria-current={index === current && "step"}
-                  data-passed={isPassed(index)}
-                  onClick={() => goToStep(index)}
-                >
-                  {isPassed(index) ? <Check /> : index + 1}
-                </button>
-              </li>
-            ))}
-          </ol>
+          <StepList steps={steps} current={current} isPassed={isPassed} />
+          <h3 ref={heading} tabIndex={-1}>
+            {step?.title}
+          </h3>
           {step && <StepView step={step} index={current} />}
-          {steps.every((each, index) => !each.check || isPassed(index)) &&
-            current === steps.length - 1 && <Finished />}
+          {isLast && steps.every((each, index) => !hasCheck(each) || isPassed(index)) && (
+            <Finished />
+          )}
         </div>
       </Scroll>
       <div className="lesson-footer row">
@@ -81,8 +75,8 @@ function LessonView({ lesson: { title, introduction, steps } }: { lesson: Lesson
           disabled={current === 0}
           onClick={() => goToStep(current - 1)}
         />
-        {current < steps.length - 1 && (
-          <Button primary={isPassed(current)} onClick={advance}>
+        {!isLast && (
+          <Button primary={isPassed(current)} onClick={() => goToStep(current + 1)}>
             Next step <ArrowRight />
           </Button>
         )}
@@ -92,8 +86,36 @@ function LessonView({ lesson: { title, introduction, steps } }: { lesson: Lesson
   );
 }
 
+interface StepListProps {
+  steps: Step[];
+  current: number;
+  isPassed: (index: number) => boolean;
+}
+
+function StepList({ steps, current, isPassed }: StepListProps): ReactNode {
+  return (
+    <ol className="steps" aria-label="Steps">
+      {steps.map(({ title }, index) => (
+        <li key={index}>
+          <button
+            type="button"
+            title={title}
+            aria-label={`Step ${index + 1}${isPassed(index) ? ", passed" : ""}`}
+            aria-current={index === current && "step"}
+            data-passed={isPassed(index)}
+            onClick={() => goToStep(index)}
+          >
+            {isPassed(index) ? <Check /> : index + 1}
+          </button>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
 function Finished(): ReactNode {
   const id = useStore((state) => state.project.id);
+  const embed = useStore((state) => state.embedded);
   const course = tutorials(tutorialOf(id)?.python);
   const next = course.find((_, index) => course[index - 1]?.projectId === id);
   return (
@@ -101,7 +123,8 @@ function Finished(): ReactNode {
       <strong>You have finished this lesson.</strong>{" "}
       {next && (
         <>
-          Next: <a href={linkTo({ example: next.name, python: next.python })}>{next.title}</a>
+          Next:{" "}
+          <a href={linkTo({ example: next.name, python: next.python, embed })}>{next.title}</a>
         </>
       )}
     </Callout>

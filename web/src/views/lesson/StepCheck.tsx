@@ -1,42 +1,57 @@
 import { CircleCheck, CircleDashed } from "lucide-react";
-import { type ReactNode, useCallback, useEffect } from "react";
-import type { Check } from "../../lesson/lesson";
+import type { ReactNode } from "react";
+import type { Step } from "../../lesson/lesson";
+import { OUTCOMES, outcomeIn } from "../../lesson/outcomes";
 import type { Row } from "../../sql/rows";
-import type { Query } from "../../state/engine";
-import { passStep } from "../../state/learning";
+import { type Verdict, useVerdicts } from "../../state/checks";
 import { useStore } from "../../state/store";
-import { useLoaded } from "../../state/useLoaded";
 import { Value } from "../../ui/controls";
 
-/** Looks at the learner's tables after each change to them, however it was made. */
-export function StepCheck({ check, step }: { check: Check; step: number }): ReactNode {
-  const passed = useStore((state) => state.project.progress.stepsPassed.includes(step));
-  const { value: found, error } = useLoaded(useCallback((ask: Query) => ask(check.query), [check]));
-  const matches = JSON.stringify(found?.rows) === JSON.stringify(check.rows);
-  useEffect(() => {
-    if (matches && !passed) passStep(step);
-  }, [matches, passed, step]);
+const SHOWN_ROWS = 20;
 
+/** What a step's check expects, and until it is passed, what it finds. */
+export function StepCheck({ step, isPassed }: { step: Step; isPassed: boolean }): ReactNode {
+  const verdict = useVerdicts(({ verdicts }) => (isPassed ? undefined : verdicts.get(step)));
+  const isLooking = useStore((state) => !isPassed && verdict?.revision !== state.revision);
+  const { check, outcomes } = step;
   return (
-    <details className="check callout" data-tone={passed ? "green" : "muted"}>
-      <summary className="row toned" aria-live="polite">
-        {passed ? <CircleCheck /> : <CircleDashed />}
-        <span className="spacer">{passed ? "Check passed" : "Check: not there yet"}</span>
+    <details className="check callout" data-tone={isPassed ? "green" : "muted"}>
+      <summary className="row toned" aria-live="polite" aria-busy={isLooking}>
+        {isPassed ? <CircleCheck /> : <CircleDashed />}
+        <span className="spacer">{isPassed ? "Check passed" : "Check: not there yet"}</span>
       </summary>
       <div className="stack">
-        <pre>{check.query}</pre>
-        <SmallTable caption="It should give" columns={check.columns} rows={check.rows} />
-        {found && !matches && (
+        {check && (
+          <>
+            <pre>{check.query}</pre>
+            <SmallTable caption="It should give" columns={check.columns} rows={check.rows} />
+          </>
+        )}
+        {verdict?.otherRows && (
           <SmallTable
             caption="Your tables now give"
-            columns={found.columns.map(({ name }) => name)}
-            rows={found.rows.slice(0, 20)}
+            columns={verdict.otherRows.columns.map(({ name }) => name)}
+            rows={verdict.otherRows.rows.slice(0, SHOWN_ROWS)}
           />
         )}
-        {error && <small>{error}</small>}
+        {verdict?.error && <small>{verdict.error}</small>}
+        {outcomes.length > 0 && <Outcomes outcomes={outcomes} verdict={verdict} />}
       </div>
     </details>
   );
+}
+
+function Outcomes({
+  outcomes,
+  verdict,
+}: Pick<Step, "outcomes"> & { verdict: Verdict | undefined }): ReactNode {
+  const rows = outcomes.map(({ dataset, outcome }, index) => {
+    const report = verdict?.reports[index];
+    const found = report ? OUTCOMES[outcomeIn(report)] : "not in it";
+    return [dataset, OUTCOMES[outcome], ...(verdict ? [found] : [])];
+  });
+  const columns = ["dataset", "should be", ...(verdict ? ["was"] : [])];
+  return <SmallTable caption="In the last update" columns={columns} rows={rows} />;
 }
 
 function SmallTable({

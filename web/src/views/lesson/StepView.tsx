@@ -1,52 +1,86 @@
 import { Check, Eye, FilePlus2, Play, SquareTerminal } from "lucide-react";
-import type { ReactNode } from "react";
-import { describeCommand } from "../../lesson/commands";
-import type { Step } from "../../lesson/lesson";
-import { isActionDone, showResult, takeAction } from "../../state/learning";
+import { type ReactNode, useId } from "react";
+import { type Command, describeCommand, detailOf } from "../../lesson/commands";
+import { type Step, hasCheck } from "../../lesson/lesson";
+import { isDone, nextAction } from "../../lesson/path";
+import { pressAction, showResult } from "../../state/learning";
+import { stepsOf } from "../../state/lesson";
 import { attempt } from "../../state/notices";
+import { useReplay } from "../../state/replay";
 import { useStore } from "../../state/store";
 import { Button } from "../../ui/controls";
 import { Markdown } from "../../ui/Markdown";
 import { StepCheck } from "./StepCheck";
+import { WayBack } from "./WayBack";
 
 const ICONS = { copy: FilePlus2, run: Play, exec: SquareTerminal, sql: SquareTerminal };
 
 export function StepView({ step, index }: { step: Step; index: number }): ReactNode {
   const { progress, trusted } = useStore((state) => state.project);
-  const working = useStore((state) => state.activity.state === "working");
-  const undone = step.actions.findIndex((_, action) => !isActionDone(progress, index, action));
+  const undone = useStore((state) => nextAction(stepsOf(state), progress, index));
+  const isPassed = progress.stepsPassed.includes(index);
   // A learner may pass the step by hand, and is then not urged to do it again.
-  const next = undone === 0 && progress.stepsPassed.includes(index) ? -1 : undone;
+  const next = undone === 0 && isPassed ? -1 : undone;
   return (
     <>
-      <h3>{step.title}</h3>
       <Markdown>{step.text}</Markdown>
       <div className="actions stack" role="group" aria-label="Actions">
-        {step.actions.map((command, action) => {
-          const done = isActionDone(progress, index, action);
-          // Repeating a script would insert its rows twice, and the checks could then never pass.
-          const blocked = working || (done && (command.type === "exec" || command.type === "sql"));
-          return (
-            <Button
-              key={action}
-              icon={done ? Check : ICONS[command.type]}
-              primary={action === next}
-              title={command.text}
-              aria-disabled={blocked}
-              data-done={done}
-              onClick={() => blocked || attempt(() => takeAction(step, index, action))}
-            >
-              <span className="clip">{describeCommand(command)}</span>
-            </Button>
-          );
-        })}
+        {step.actions.map((command, action) => (
+          <Action
+            key={action}
+            command={command}
+            done={isDone(progress, { step: index, action })}
+            isNext={action === next}
+            onPress={() => attempt(() => pressAction(step, { step: index, action }))}
+          />
+        ))}
         {step.show && (
           <Button icon={Eye} onClick={() => showResult(step)}>
             Show the result
           </Button>
         )}
       </div>
-      {step.check && trusted && <StepCheck check={step.check} step={index} />}
+      {hasCheck(step) && trusted && <StepCheck step={step} isPassed={isPassed} />}
+      <WayBack step={step} index={index} />
+    </>
+  );
+}
+
+interface ActionProps {
+  command: Command;
+  done: boolean;
+  isNext: boolean;
+  onPress: () => void;
+}
+
+function Action({ command, done, isNext, onPress }: ActionProps): ReactNode {
+  const working = useStore((state) => state.activity.state === "working");
+  const replaying = useReplay((replay) => replay.target !== null);
+  const detailId = useId();
+  const detail = detailOf(command);
+  // Repeating a script would insert its rows twice, and the checks could then never pass.
+  const isSpent = done && (command.type === "exec" || command.type === "sql");
+  const blocked = working || replaying || isSpent;
+  return (
+    <>
+      <Button
+        icon={done ? Check : ICONS[command.type]}
+        primary={isNext}
+        title={command.text}
+        aria-describedby={detail === null ? undefined : detailId}
+        aria-disabled={blocked}
+        data-done={done}
+        onClick={() => blocked || onPress()}
+      >
+        <span className="clip">{describeCommand(command)}</span>
+      </Button>
+      {detail !== null && (
+        <code id={detailId} className="command">
+          {detail.split(/(?<= )(?=--)/).map((part, index) => (
+            <span key={index}>{part}</span>
+          ))}
+        </code>
+      )}
     </>
   );
 }

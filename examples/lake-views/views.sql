@@ -1,9 +1,5 @@
 -- Lake views are commands. Execute this script, and the catalog keeps their definitions.
-CREATE SCHEMA IF NOT EXISTS silver;
 CREATE SCHEMA IF NOT EXISTS gold;
-
-CREATE OR REPLACE MATERIALIZED LAKE VIEW silver.products
-AS SELECT product_id, initcap(product) AS product, price FROM bronze.products;
 
 CREATE OR REPLACE MATERIALIZED LAKE VIEW silver.orders (
   CONSTRAINT has_quantity CHECK (quantity > 0)

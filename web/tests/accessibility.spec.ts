@@ -1,3 +1,4 @@
+import type { Locator } from "@playwright/test";
 import { expect, test } from "./support/playground";
 
 for (const colorScheme of ["light", "dark"] as const) {
@@ -57,4 +58,32 @@ test("the keyboard alone runs a pipeline and reaches its rows", async ({ playgro
   await expect
     .poll(() => playground.rows("Rows of gold_category_sales"))
     .toContain("Tea | 2 | 29.00");
+});
+
+test("the focus follows a chosen step, and Escape restores an enlarged pane", async ({
+  playground,
+  page,
+}) => {
+  const heading = (name: string): Locator => page.getByRole("heading", { name, exact: true });
+  await playground.open("#example=medallion");
+  await playground.button("Step 3").press("Enter");
+  await expect(heading("Add a day of orders")).toBeFocused();
+  await page.keyboard.press("Tab");
+  await expect(playground.button("Add 2025-03-02.csv")).toBeFocused();
+  await playground.button("Next step").press("Enter");
+  await expect(heading("Ask a new question")).toBeFocused();
+
+  await playground.button("Enlarge the editor").click();
+  await playground.button("Settings").click();
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await playground.pane("Editor").getByRole("textbox").press("ControlOrMeta+f");
+  await page.keyboard.press("Escape");
+  await expect(playground.button("Restore the editor")).toBeVisible();
+  await page.keyboard.press("Escape");
+  await expect(playground.button("Enlarge the editor")).toBeVisible();
+
+  await playground.button("Reset").press("Enter");
+  await page.getByRole("dialog").getByRole("button", { name: "Reset" }).press("Enter");
+  await expect(page.getByRole("main")).toBeFocused();
 });

@@ -1,10 +1,12 @@
 import { readFileSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describeCommand } from "../src/lesson/commands";
-import { frontMatter, parseLesson } from "../src/lesson/lesson";
+import { type Step, type View, frontMatter, parseLesson } from "../src/lesson/lesson";
 import { lessonText, pythonSpelling } from "../src/lesson/spellings";
 import type { Files } from "../src/project/files";
-import { expect, test } from "./support/playground";
+import { readSettings } from "../src/project/settings";
+import { Learner } from "./support/learner";
+import { type Playground, expect, test } from "./support/playground";
 
 const EXAMPLES = resolve(import.meta.dirname, "../../examples");
 
@@ -23,28 +25,235 @@ const lessons = readdirSync(EXAMPLES).flatMap((name) => {
   ];
 });
 
-for (const { example, files } of lessons) {
-  const markdown = files ? lessonText(files) : "";
-  if (frontMatter(markdown).order === undefined) continue;
+const TABS: Partial<Record<View, string>> = { refresh: "Refreshes" };
 
-  test(`the lesson ${example} can be completed`, async ({ playground, page }) => {
+/** A lesson's bare name means the dataset in the pipeline's own schema. */
+function fullName(dataset: string, files: Files): string {
+  const { catalog, schema } = readSettings(files)!;
+  return dataset.includes(".") ? `${catalog}.${dataset}` : `${catalog}.${schema}.${dataset}`;
+}
+
+async function expectShown(playground: Playground, step: Step, files: Files): Promise<void> {
+  const { view, dataset, rule } = step.show!;
+  const details = playground.pane("Details");
+  await expect(details.getByRole("tab", { selected: true })).toContainText(TABS[view] ?? view, {
+    ignoreCase: true,
+  });
+  if (dataset) {
+    const choice = details.getByRole("combobox", { name: "Dataset" });
+    await expect(choice).toHaveValue(fullName(dataset, files));
+  }
+  if (rule) await expect(details).toContainText(`broke ${rule} in update`);
+  await expect(details.getByText("Loading…")).toBeHidden();
+  await expect(playground.button("Try again")).toBeHidden();
+}
+
+for (const { example, files } of lessons) {
+  if (!files || frontMatter(lessonText(files)).order === undefined) continue;
+
+  test(`each step of ${example} passes with its last action, and shows its result`, async ({
+    playground,
+    page,
+  }) => {
+    const learner = new Learner(page);
     await playground.open(`#example=${example}`);
-    for (const [index, step] of parseLesson(markdown).steps.entries()) {
+    for (const [index, step] of parseLesson(lessonText(files)).steps.entries()) {
       if (index > 0) await playground.button("Next step").click();
       await expect(page.getByRole("heading", { name: step.title, exact: true })).toBeVisible();
+      expect(step.actions).not.toEqual([]);
       for (const action of step.actions) {
-        const button = playground.button(describeCommand(action));
-        await button.click();
-        await expect(button).toHaveAttribute("data-done", "true");
+        await learner.expectNotPassed();
+        await expect(learner.hint).toBeEmpty();
+        await learner.press(describeCommand(action));
       }
-      await playground.button("Show the result").click();
-      await expect(page.getByText("Check passed")).toBeVisible();
-      await expect(playground.pane("Details").getByText("Loading…")).toBeHidden();
-      await expect(playground.button("Try again")).toBeHidden();
+      await learner.expectPassed();
+      await expectShown(playground, step, files);
     }
     await expect(page.getByText("You have finished this lesson.")).toBeVisible();
   });
 }
+
+test("Run works as the lake-views lesson opens, and passes no step", async ({
+  playground,
+  page,
+}) => {
+  const learner = new Learner(page);
+  await playground.open("#example=lake-views");
+  await playground.run();
+  await learner.expectNotPassed();
+  await learner.press("Execute views.sql");
+  await playground.button("Next step").click();
+  await playground.run();
+  await learner.expectNotPassed();
+});
+
+test("a button shows the options that it runs with", async ({ playground }) => {
+  await playground.open("#example=parameters");
+  const actions = playground.page.getByRole("group", { name: "Actions" });
+  await playground.button("Step 3").click();
+  await expect(actions).toContainText("--conf days=30");
+  await playground.button("Step 4").click();
+  await expect(actions).toContainText('--now "2025-03-14 09:00:00"');
+});
+
+test("a check sees how the last update went", async ({ playground, page }) => {
+  const learner = new Learner(page);
+  await playground.open("#example=refresh-modes");
+  await playground.button("Step 6").click();
+  await expect(learner.hint).toContainText("builds on step 1");
+  await learner.returnToStep(6);
+
+  // These give the right rows, but without the policy.
+  await learner.press("Execute last_order.sql");
+  await learner.press("Start an update");
+  await learner.expectNotPassed();
+  await learner.check.click();
+  await playground.expectRows("In the last update", [
+    "city_totals | full | incremental",
+    "sales | incremental | incremental",
+  ]);
+});
+
+test("a step is passed whatever is on screen when its update ends", async ({
+  playground,
+  page,
+}) => {
+  const learner = new Learner(page);
+  // The first update waits for the engine, which arrives once the learner has gone on.
+  let release = (): void => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/*.wasm", (route) => released.then(() => route.continue()));
+  await page.goto("#example=scd");
+  await playground.button("Start an update").click();
+  await playground.button("Next step").click();
+  release();
+  await expect(playground.button("Step 1, passed")).toBeVisible();
+  await expect(playground.status).toContainText("Completed");
+
+  await learner.press("Add 2_changes.csv");
+  await playground.tab("Files");
+  await playground.run();
+  await playground.tab("Lesson");
+  await learner.expectPassed();
+  await expect(playground.button("Start an update")).toHaveAttribute("data-done", "true");
+});
+
+test("a script's own button counts once, and after twice there is a way back", async ({
+  playground,
+  page,
+}) => {
+  const learner = new Learner(page);
+  await playground.open("#example=streaming");
+  await learner.press("Start an update");
+  await playground.button("Next step").click();
+  await learner.press("Execute new_order.sql");
+  await playground.button("Execute script").click();
+  await expect(learner.hint).toContainText("new_order.sql was executed again");
+  await learner.press("Start an update");
+  await learner.expectNotPassed();
+
+  await playground.reload();
+  await expect(learner.hint).toContainText("new_order.sql was executed again");
+  await learner.returnToStep(2);
+  await expect(playground.button("Step 1, passed")).toBeVisible();
+  await playground.tab("Files");
+  await playground.button("batches").click();
+  await playground.executeScript("new_order.sql");
+  await playground.tab("Lesson");
+  await expect(playground.button("Execute new_order.sql")).toBeDisabled();
+  await learner.press("Start an update");
+  await learner.expectPassed();
+
+  await playground.button("Next step").click();
+  await playground.execute("DELETE FROM raw.prices WHERE product = 'Mug'");
+  await learner.press("Execute price_rise.sql");
+  await learner.press("Start an update");
+  await expect(learner.hint).toContainText("its check does not hold");
+  await learner.returnToStep(3);
+  await learner.press("Execute price_rise.sql");
+  await learner.press("Start an update");
+  await learner.expectPassed();
+});
+
+/** Its steps have no buttons for the learner's code, no action at all, and a check that held before. */
+const EXERCISE = `# An exercise
+
+## Write it
+
+Make a view \`doubled\`.
+
+<!-- show: data doubled -->
+
+~~~sql
+SELECT n FROM doubled
+~~~
+
+| n |
+| - |
+| 2 |
+
+## Look
+
+<!-- show: data totals -->
+
+~~~sql
+SELECT n FROM totals
+~~~
+
+| n |
+| - |
+| 1 |
+
+## Add a row
+
+~~~sh
+lakeloom sql "INSERT INTO raw.totals VALUES (5)"
+lakeloom run
+~~~
+
+~~~sql
+SELECT n FROM totals
+~~~
+
+| n |
+| - |
+| 6 |
+`;
+
+test("a teacher's lesson is done by hand, and the way back keeps the code that it needs", async ({
+  playground,
+  page,
+}) => {
+  const learner = new Learner(page);
+  const totals = "CREATE MATERIALIZED VIEW totals AS SELECT sum(n) AS n FROM raw.totals;";
+  await playground.openProject({
+    "lesson.md": EXERCISE,
+    "setup.sql": "CREATE SCHEMA raw; CREATE TABLE raw.totals AS SELECT 1 AS n",
+    "transformations/views.sql": totals,
+  });
+  await expect(playground.status).toHaveText("Ready");
+  await playground.button("Show the result").click();
+  await expect(page.getByText("The pipeline has no dataset doubled yet.")).toBeVisible();
+  await playground.edit(
+    `${totals} CREATE MATERIALIZED VIEW doubled AS SELECT n * 2 AS n FROM totals`,
+  );
+  await playground.run();
+  await learner.expectPassed();
+  await expect(playground.button("Step 2")).toBeVisible();
+
+  await playground.button("Next step").click();
+  await learner.expectPassed();
+  await playground.button("Show the result").click();
+  await expect(page.getByRole("combobox", { name: "Dataset" })).toHaveValue("main.default.totals");
+
+  await playground.button("Next step").click();
+  await expect(page.getByText("INSERT INTO raw.totals VALUES (5)")).toBeVisible();
+  await playground.execute("INSERT INTO raw.totals VALUES (100)");
+  await learner.returnToStep(3, "transformations/views.sql");
+  await learner.press("Execute the SQL");
+  await learner.press("Start an update");
+  await expect(page.getByText("You have finished this lesson.")).toBeVisible();
+});
 
 test("a check looks at the learner's own tables, and Reset starts again", async ({
   playground,

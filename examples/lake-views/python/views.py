@@ -3,15 +3,7 @@
 import fmlv
 from pyspark.sql import functions as F
 
-spark.sql("CREATE SCHEMA IF NOT EXISTS silver")
 spark.sql("CREATE SCHEMA IF NOT EXISTS gold")
-
-
-@fmlv.materialized_lake_view(name="silver.products", replace=True)
-def products():
-    return spark.read.table("bronze.products").withColumn(
-        "product", F.initcap("product")
-    )
 
 
 @fmlv.materialized_lake_view(name="silver.orders", replace=True)

@@ -6,8 +6,6 @@ import { Button, IconButton } from "../ui/controls";
 import { Remedies } from "../ui/Remedies";
 import { RemedyDialog } from "./RemedyDialog";
 
-export { Banners } from "./Banners";
-
 const TONES = { info: "accent", warning: "amber", error: "red" } as const;
 
 /** What lies over the panes: passing news, and a remedy's question. */

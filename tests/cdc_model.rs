@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::{Host, Project, seeded};
+use crate::support::{Host, OTHER_DIALECT, Project, seeded};
 
 type Payload = [Option<u8>; 2];
 
@@ -117,10 +117,20 @@ fn event() -> impl Strategy<Value = Event> {
 
 #[test]
 fn targets_follow_the_model_after_every_update() {
+    check(&[], 10);
+}
+
+#[test]
+fn they_do_in_another_dialect() {
+    check(&OTHER_DIALECT, 3);
+}
+
+fn check(settings: &[(&str, &str)], cases: u32) {
     let targets = targets();
     let pipeline = targets.iter().enumerate().map(|(index, target)| target.definition(&format!("t{index}"))).join("");
     let check = |updates: Vec<Vec<Event>>| {
         let mut project = Project::new(Host::Journal);
+        project.configure(settings);
         project.put("transformations/cdc.sql", &pipeline);
         project.sql("CREATE TABLE feed (key INT, a INT, b INT, sequence INT, operation STRING)");
         let mut feed = Vec::new();
@@ -151,7 +161,7 @@ fn targets_follow_the_model_after_every_update() {
         }
         Ok(())
     };
-    seeded(10).run(&vec(vec(event(), 1..10), 1..5), check).unwrap();
+    seeded(cases).run(&vec(vec(event(), 1..10), 1..5), check).unwrap();
 }
 
 /// The keys span several batches and files, so this also covers what the small feeds above cannot.

@@ -1,7 +1,8 @@
 //! Whatever stops an update, the next one gives the tables that an undisturbed one gives.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};

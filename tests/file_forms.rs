@@ -30,7 +30,7 @@ fn read(project: &mut Project, name: &str, bytes: &[u8], columns: &str, options:
     let query = format!("SELECT {columns} FROM read_files('{name}'{options})");
     let response = project.request(json!({"type": "sql", "text": query}));
     let rows = items(&response["answer"][0]["rows"]).map(|row| items(row).map(text).join(" "));
-    let said = items(&response["diagnostics"]).flat_map(|it| [&it["message"]].into_iter().chain(items(&it["help"])));
+    let said = items(&response["diagnostics"]).map(|diagnostic| &diagnostic["rendered"]);
     (rows.collect(), said.map(text).join("\n"))
 }
 

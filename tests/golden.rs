@@ -1,5 +1,7 @@
 //! Runs the scripts in golden/ on both table stores and in the wasm build. All three must give the script's output.
 //!
+//! They must also give it in another time zone and in ANSI mode, except that a script keeps a setting that it names.
+//!
 //! A step starts with `> verb`, and may add JSON to the request. What it prints follows `----`.
 //! `UPDATE=1` rewrites that from the Delta run, and `ONLY=name` chooses scripts.
 
@@ -9,26 +11,33 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
-use crate::support::{Host, Project, entries, items, text};
+use crate::support::{Host, OTHER_DIALECT, Project, entries, items, text};
+
+type Conf = serde_json::Map<String, Value>;
 
 const NOW: &str = "2025-01-31 09:00:00";
 
 #[test]
 fn on_delta() {
-    check(Host::Delta);
+    check(Host::Delta, &[]);
 }
 
 #[test]
 fn on_the_journal() {
-    check(Host::Journal);
+    check(Host::Journal, &[]);
+}
+
+#[test]
+fn in_another_dialect() {
+    check(Host::Journal, &OTHER_DIALECT);
 }
 
 #[test]
 fn in_wasm() {
-    check(Host::Wasm);
+    check(Host::Wasm, &[]);
 }
 
-fn check(host: Host) {
+fn check(host: Host, settings: &[(&str, &str)]) {
     let only = std::env::var("ONLY").unwrap_or_default();
     let scripts = entries("tests/golden")
         .into_iter()
@@ -41,7 +50,9 @@ fn check(host: Host) {
     let mut differences = String::new();
     for path in scripts {
         let script = std::fs::read_to_string(path).unwrap();
-        let played = play(&script, &mut Project::new(host));
+        let unnamed = settings.iter().filter(|(key, _)| !script.contains(key));
+        let conf = unnamed.map(|(key, value)| (key.to_string(), json!(value))).collect();
+        let played = play(&script, &conf, &mut Project::new(host));
         if host == Host::Delta && std::env::var_os("UPDATE").is_some() {
             std::fs::write(path, played).unwrap();
         } else if played != script {
@@ -55,7 +66,7 @@ fn check(host: Host) {
 }
 
 /// The script again, with the output that each step really gave.
-fn play(script: &str, project: &mut Project) -> String {
+fn play(script: &str, conf: &Conf, project: &mut Project) -> String {
     let mut steps = script.split("\n> ");
     let mut played = steps.next().unwrap().to_owned();
     for step in steps {
@@ -64,14 +75,14 @@ fn play(script: &str, project: &mut Project) -> String {
             step.split_once("\n\n# ").map_or((step, String::new()), |(step, prose)| (step, format!("\n# {prose}")));
         let input = step.split("\n----\n").next().unwrap().trim_end();
         let (head, body) = input.split_once('\n').unwrap_or((input, ""));
-        let output = perform(head, body, project);
+        let output = perform(head, body, conf, project);
         played +=
             &format!("\n> {input}\n{}{prose}", if output.is_empty() { output } else { format!("----\n{output}\n") });
     }
     played
 }
 
-fn perform(head: &str, body: &str, project: &mut Project) -> String {
+fn perform(head: &str, body: &str, conf: &Conf, project: &mut Project) -> String {
     let (verb, argument) = head.split_once(' ').unwrap_or((head, ""));
     let mut request = json!({"type": verb, "now": NOW, "text": body});
     match verb {
@@ -81,6 +92,9 @@ fn perform(head: &str, body: &str, project: &mut Project) -> String {
             let extra: serde_json::Map<_, _> =
                 if argument.is_empty() { Default::default() } else { serde_json::from_str(argument).unwrap() };
             request.as_object_mut().unwrap().extend(extra);
+            for (key, value) in conf {
+                request["conf"][key] = value.clone();
+            }
             let response = project.request(request);
             // Datasets that run at once may report in any order.
             let diagnostics = items(&response["diagnostics"]).map(|it| text(&it["rendered"]));

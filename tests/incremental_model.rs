@@ -10,10 +10,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::json;
 
-use crate::support::{Host, Project, items, seeded, text};
+use crate::support::{Host, OTHER_DIALECT, Project, items, seeded, text};
 
 /// Every query has the columns `k`, `v` and `s`, so that any can stand for `$1` or `$2` in another.
-const STEPS: [&str; 30] = [
+const STEPS: [&str; 31] = [
+    "SELECT hour(t) AS k, int(sum(v)) AS v, string(t) AS s FROM (SELECT date_trunc('hour', timestamp_seconds(k * 700)) AS t, v FROM $1) GROUP BY t",
     "SELECT v % 3 AS k, k + 1 AS v, upper(s) AS s FROM $1",
     "SELECT * FROM $1 WHERE v > 1 OR s IS NULL",
     "SELECT * FROM $1 ORDER BY v DESC",
@@ -105,12 +106,13 @@ const PIPELINE: &str = "
     CREATE TEMPORARY VIEW checked (CONSTRAINT small EXPECT (v < 4) ON VIOLATION DROP ROW) AS SELECT * FROM second;
     CREATE MATERIALIZED VIEW third (CONSTRAINT named EXPECT (s IS NOT NULL)) AS $C";
 
-fn check(host: Host, cases: u32) {
+fn check(host: Host, settings: &[(&str, &str)], cases: u32) {
     let cases = std::env::var("CASES").map_or(cases, |cases| cases.parse().unwrap());
     let refreshes = Cell::new(0);
     let queries = [query(&["t", "u"], 2), query(&["t", "u"], 1), query(&["first", "checked", "t"], 1)];
     let check = |(queries, start, updates): ([String; 3], [String; 2], Vec<Vec<String>>)| {
         let mut project = Project::new(host);
+        project.configure(settings);
         let slots = ["$A", "$B", "$C"].iter().zip(&queries);
         project
             .put("transformations/views.sql", slots.fold(PIPELINE.to_owned(), |all, (slot, it)| all.replace(slot, it)));
@@ -143,15 +145,20 @@ fn check(host: Host, cases: u32) {
 
 #[test]
 fn on_delta() {
-    check(Host::Delta, 4);
+    check(Host::Delta, &[], 4);
 }
 
 #[test]
 fn on_the_journal() {
-    check(Host::Journal, 12);
+    check(Host::Journal, &[], 12);
+}
+
+#[test]
+fn in_another_dialect() {
+    check(Host::Journal, &OTHER_DIALECT, 6);
 }
 
 #[test]
 fn in_wasm() {
-    check(Host::Wasm, 6);
+    check(Host::Wasm, &[], 6);
 }

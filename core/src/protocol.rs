@@ -12,16 +12,15 @@ use serde_json::{Value, json};
 use crate::commands::{Outcome, Output, Rows};
 use crate::engine::relabel;
 use crate::error::{Diagnostic, Diagnostics, Kind, Result};
-use crate::files;
 use crate::host::Host;
 use crate::location::Location;
 use crate::progress::Offset;
 use crate::refresh::Selection;
 use crate::report::{Event, Observer, Report};
-use crate::rows;
 use crate::sql::{functions, types};
 use crate::table::Encoder;
 use crate::workspace::{Options, Workspace};
+use crate::{files, rows};
 
 #[derive(Deserialize)]
 struct Request {
@@ -151,7 +150,7 @@ impl Output for Outcomes {
                 let (mut shown, mut total) = (Vec::new(), 0);
                 while let Some(batch) = batches.try_next().await? {
                     let room = self.max_rows.unwrap_or(usize::MAX) - shown.len();
-                    shown.extend(dialect.apply(|| rows::texts(&batch.slice(0, batch.num_rows().min(room))))?);
+                    shown.extend(rows::texts(&batch.slice(0, batch.num_rows().min(room)), dialect)?);
                     total += batch.num_rows();
                 }
                 json = json!({"message": null, "columns": columns(&schema), "rows": shown, "total_rows": total});
@@ -173,7 +172,7 @@ async fn spreadsheet(Rows { schema, mut batches, dialect }: Rows) -> Result<Vec<
     let line = |fields: Vec<Option<String>>| rows::csv_line(fields.iter().map(Option::as_deref));
     let mut csv = line(schema.fields().iter().map(|field| Some(inert(field.name()))).collect());
     while let Some(batch) = batches.try_next().await? {
-        for row in dialect.apply(|| rows::texts(&batch))? {
+        for row in rows::texts(&batch, dialect)? {
             let is_text =
                 schema.fields().iter().map(|field| matches!(field.data_type(), DataType::Utf8 | DataType::Binary));
             csv += &line(

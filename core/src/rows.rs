@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::error::{Result, bail};
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::{json, text};
 use crate::sql::parser;
 use crate::sql::relation::Relation;
@@ -18,7 +19,13 @@ pub fn batch(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Reco
     let rows = rows.into_iter().collect_vec();
     let column = |(index, field): (usize, &Arc<datafusion::arrow::datatypes::Field>)| {
         let texts = rows.iter().map(|row| row[index].to_string()).collect_vec();
-        Ok(json::read(&texts.iter().map(|text| Some(text.as_str())).collect_vec(), field.data_type(), false)?.column)
+        Ok(json::read(
+            &texts.iter().map(|text| Some(text.as_str())).collect_vec(),
+            field.data_type(),
+            false,
+            Dialect::STORAGE,
+        )?
+        .column)
     };
     let columns = fields.iter().enumerate().map(column).collect::<Result<_>>()?;
     Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
@@ -30,15 +37,17 @@ pub fn relation(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<R
 }
 
 /// Each value as `CAST(x AS STRING)` gives it.
-pub fn texts(batch: &RecordBatch) -> Result<Vec<Vec<Option<String>>>> {
-    let columns: Vec<StringArray> = batch.columns().iter().map(text::to_text).try_collect()?;
+pub fn texts(batch: &RecordBatch, dialect: Dialect) -> Result<Vec<Vec<Option<String>>>> {
+    let columns: Vec<StringArray> =
+        batch.columns().iter().map(|column| text::to_text(column, dialect)).try_collect()?;
     let row = |row| columns.iter().map(|column| column.is_valid(row).then(|| column.value(row).to_owned())).collect();
     Ok((0..batch.num_rows()).map(row).collect())
 }
 
 /// Each row as a JSON object.
-pub fn objects(batch: &RecordBatch, keep_nulls: bool) -> Result<Vec<String>> {
-    let rows = json::write(&(Arc::new(datafusion::arrow::array::StructArray::from(batch.clone())) as _), keep_nulls)?;
+pub fn objects(batch: &RecordBatch, keep_nulls: bool, dialect: Dialect) -> Result<Vec<String>> {
+    let rows =
+        json::write(&(Arc::new(datafusion::arrow::array::StructArray::from(batch.clone())) as _), keep_nulls, dialect)?;
     Ok(rows.iter().flatten().map(str::to_owned).collect())
 }
 

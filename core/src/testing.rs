@@ -222,7 +222,7 @@ async fn lines(Rows { mut batches, dialect, .. }: Rows) -> Result<Vec<String>> {
     };
     let mut lines = Vec::new();
     while let Some(batch) = batches.try_next().await? {
-        let rows = dialect.apply(|| rows::texts(&batch))?;
+        let rows = rows::texts(&batch, dialect)?;
         lines.extend(rows.into_iter().map(|row| row.into_iter().map(field).join(", ")));
     }
     Ok(lines)

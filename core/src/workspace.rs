@@ -54,7 +54,8 @@ impl Workspace {
     ) -> Result<Self> {
         let settings = Settings::load(&folder, options.conf, &diagnostics).await?;
         let session = Session::new(&settings);
-        let now = Dialect::of(&settings.conf)?.apply(|| options.now.as_deref().map(calendar::instant)).transpose()?;
+        let zone = Dialect::of(&settings.conf)?.zone;
+        let now = options.now.map(|text| calendar::instant(&text, zone)).transpose()?;
         let engine = Engine::new(host.parallelism(), settings.memory, host.can_spill())?;
         let project = Arc::new(Project {
             ordered_engine: engine.ordered(),

@@ -23,6 +23,10 @@ pub enum Host {
     Wasm,
 }
 
+/// Settings under which code that forgets the session's dialect gives other answers. The zone is 5:30 ahead of UTC.
+pub const OTHER_DIALECT: [(&str, &str); 2] =
+    [("spark.sql.session.timeZone", "Asia/Kolkata"), ("spark.sql.ansi.enabled", "true")];
+
 pub enum Project {
     Native { folder: TempDir, machine: Arc<Machine> },
     Wasm { node: Child, answers: BufReader<ChildStdout> },
@@ -78,6 +82,12 @@ impl Project {
             Self::Native { folder, .. } => write_file(&folder.path().join(path), bytes),
             Self::Wasm { .. } => _ = self.send(json!({"put": path, "bytes": bytes.as_ref()})),
         }
+    }
+
+    pub fn configure(&mut self, settings: &[(&str, &str)]) {
+        let settings: serde_json::Map<_, _> =
+            settings.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
+        self.put("pipeline.yml", json!({"configuration": settings}).to_string());
     }
 
     pub fn remove(&mut self, path: &str) {

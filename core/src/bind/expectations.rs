@@ -17,6 +17,7 @@ use crate::name::{SchemaName, TableName, same};
 use crate::report::{ExpectationReport, word};
 use crate::rows;
 use crate::sql::ast::{Action, Rule};
+use crate::sql::dialect::Dialect;
 use crate::sql::functions::operators::holds;
 use crate::sql::lexer;
 use crate::sql::relation::{Column, Relation};
@@ -29,7 +30,11 @@ const SAMPLE_BYTES: usize = 4096;
 /// What the rules of one dataset found in the rows of one flow.
 pub struct Tally {
     rules: Vec<Rule>,
-    counts: Mutex<Counts>,
+    blank: Counts,
+    /// Of each time that the rows were read. A query may read them twice, and the engine may start it again.
+    readings: Mutex<Vec<Counts>>,
+    /// Spells the values of samples.
+    dialect: Dialect,
 }
 
 #[derive(Clone)]
@@ -39,19 +44,22 @@ pub struct Counts {
 }
 
 impl Tally {
+    /// Of the reading that has come furthest.
     pub fn counts(&self) -> Counts {
-        self.counts.lock().clone()
+        let rows_seen = |counts: &&Counts| counts.rules.first().map(|rule| rule.passed + rule.failed);
+        self.readings.lock().iter().max_by_key(rows_seen).unwrap_or(&self.blank).clone()
     }
 
-    fn reset(&self) {
-        let mut counts = self.counts.lock();
-        counts.dropped = 0;
-        counts.rules.iter_mut().for_each(|rule| (rule.passed, rule.failed, rule.samples) = (0, 0, Vec::new()));
+    /// Gives the new reading's index.
+    fn start_reading(&self) -> usize {
+        let mut readings = self.readings.lock();
+        readings.push(self.blank.clone());
+        readings.len() - 1
     }
 
     /// Fails if a rule whose action is to fail was broken.
     pub fn verdict(&self) -> Result<()> {
-        let counts = self.counts.lock();
+        let counts = self.counts();
         let mut broken = self
             .rules
             .iter()
@@ -73,19 +81,22 @@ impl Tally {
     }
 
     /// `batch` has the columns of `schema`, and then whether each rule holds.
-    fn sift(&self, batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    fn sift(&self, reading: usize, batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
         let width = schema.fields().len();
         let rows = engine::relabel(schema, &batch.project(&(0..width).collect_vec())?)?;
         let mut keep = BooleanArray::from(vec![true; rows.num_rows()]);
-        let mut counts = self.counts.lock();
+        let counts = &mut self.readings.lock()[reading];
         for (found, holds) in counts.rules.iter_mut().zip(&batch.columns()[width..]) {
             let holds = holds.as_boolean();
             found.passed += holds.true_count() as u64;
             found.failed += holds.false_count() as u64;
             if holds.false_count() > 0 && found.samples.len() < SAMPLES {
                 let broken = filter_record_batch(&rows, &not(holds)?)?;
-                let samples =
-                    rows::objects(&broken.slice(0, broken.num_rows().min(SAMPLES - found.samples.len())), true)?;
+                let samples = rows::objects(
+                    &broken.slice(0, broken.num_rows().min(SAMPLES - found.samples.len())),
+                    true,
+                    self.dialect,
+                )?;
                 found.samples.extend(samples.into_iter().map(shortened));
             }
             if found.action == Action::Drop {
@@ -117,10 +128,9 @@ impl Check {
         let (engine, named, tally) = (self.engine.clone(), self.named.clone(), self.tally.clone());
         let open: Opener = Box::new(move || {
             let (plan, engine, named, tally) = (verdicts.clone(), engine.clone(), named.clone(), tally.clone());
-            // The engine may start a query again.
-            tally.reset();
+            let reading = tally.start_reading();
             let batches = stream::once(async move { engine.run(&plan).await }).try_flatten();
-            batches.map(move |batch| tally.sift(&batch?, &named)).boxed()
+            batches.map(move |batch| tally.sift(reading, &batch?, &named)).boxed()
         });
         engine::scan_streams(self.ids.clone(), [open])
     }
@@ -156,15 +166,18 @@ impl Binder<'_> {
                 Kind::Duplicate.error(format!("`{}` has two rules named `{}`", dataset.table, second.name.name));
             return Err(error.at(&second.name.span).related(&first.name.span, "the first"));
         }
-        let named = rows.clone().qualified(std::slice::from_ref(&dataset.table)).columns;
+        let own = rows.visible().map(|column| Column { qualifier: vec![dataset.table.clone()], ..column.clone() });
+        let own = own.collect_vec();
+        let named = own.iter().chain(&rows.columns[own.len()..]).cloned().collect_vec();
         let conditions = self.resolve(&[], schema, |resolver| {
             rules.iter().map(|rule| resolver.condition(&rule.condition, &named, "a rule")).collect::<Result<Vec<_>>>()
         })?;
         self.reads.definition.extend(rules.iter().map(|rule| {
             format!("{} {} {}", rule.name.name, lexer::normalize(&rule.condition.span), word(rule.action))
         }));
+        let shown = if own.len() < named.len() { rows.clone().keep(&own)? } else { rows.clone() };
         if rules.is_empty() || self.purpose == Purpose::Planning {
-            return Ok(rows);
+            return Ok(shown);
         }
         let blank = |rule: &Rule| ExpectationReport {
             name: rule.name.name.clone(),
@@ -176,16 +189,25 @@ impl Binder<'_> {
         };
         let tally = Arc::new(Tally {
             rules: rules.to_vec(),
-            counts: Mutex::new(Counts { rules: rules.iter().map(blank).collect(), dropped: 0 }),
+            blank: Counts { rules: rules.iter().map(blank).collect(), dropped: 0 },
+            readings: Mutex::default(),
+            dialect: self.dialect,
         });
         let verdicts = conditions
             .into_iter()
             .map(|condition| (Column::new("", condition.ty), Value::boolean(holds(condition.expr))));
-        let (verdicts, engine) = (rows.clone().extend(verdicts)?.plan, self.engine.clone());
-        let mut check =
-            Check { tally, engine, named: rows.schema(), ids: rows.schema_by_id(), passed: verdicts.clone(), verdicts };
+        let verdicts = rows.project(shown.columns.iter().cloned().zip(shown.values()).chain(verdicts))?.plan;
+        let engine = self.engine.clone();
+        let mut check = Check {
+            tally,
+            engine,
+            named: shown.schema(),
+            ids: shown.schema_by_id(),
+            passed: verdicts.clone(),
+            verdicts,
+        };
         check.passed = check.counted(check.verdicts.clone())?;
-        let passed = rows.with_rows_of(check.passed.clone());
+        let passed = shown.with_rows_of(check.passed.clone());
         self.reads.checks.push(Arc::new(check));
         passed
     }

@@ -6,12 +6,10 @@ use std::sync::atomic::AtomicU64;
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 
-use super::Binder;
-use super::Purpose;
 use super::auto_loader::declared;
+use super::{Binder, Purpose};
 use crate::error::{Kind, Result, bail};
-use crate::files::Selector;
-use crate::files::{self, Format, Given, InputFile, Layout, Options};
+use crate::files::{self, Format, Given, InputFile, Layout, Options, Selector};
 use crate::location::Location;
 use crate::name::{SchemaName, same};
 use crate::progress::{InputState, Offset, digest};
@@ -45,7 +43,8 @@ impl Binder<'_> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
         let has_format = given.has("format");
         let stated = given.pairs();
-        let mut options = self.dialect.apply(|| Options::new(given, function == "cloud_files", &input.span))?;
+        let dialect = self.dialect.at(self.lakehouse.now);
+        let mut options = Options::new(given, function == "cloud_files", dialect, &input.span)?;
         let files = files::list(self.lakehouse, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
         if self.purpose == Purpose::Planning {
@@ -64,8 +63,7 @@ impl Binder<'_> {
         };
         if let Some(format) = &format {
             let (_, given) = self.file_arguments(function, args, input, schema)?;
-            options =
-                self.dialect.apply(|| Options::new(given.or("format", format, &input.span), false, &input.span))?;
+            options = Options::new(given.or("format", format, &input.span), false, dialect, &input.span)?;
         }
         let options = Arc::new(options);
         if files.is_empty()
@@ -158,7 +156,7 @@ impl Binder<'_> {
 
     fn option_map(&mut self, map: &Expr, schema: &SchemaName) -> Result<Vec<(String, String, Span)>> {
         let value = self.resolve(&[], schema, |resolver| resolver.scalar(map, &[], "options"))?;
-        let args = Args { spans: vec![map.span.clone()], ..Args::of("cloud_files", [value]) };
+        let args = Args { spans: vec![map.span.clone()], ..Args::new("cloud_files", [value], self.dialect) };
         Ok(args.options(0)?.into_iter().map(|(key, value)| (key, value, map.span.clone())).collect())
     }
 }

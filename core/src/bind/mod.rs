@@ -14,16 +14,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::LogicalPlan;
 pub use expectations::{Check, Tally};
 pub use files::FileReader;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use itertools::Itertools;
 
 use crate::catalog::Entry;
 use crate::engine::Engine;
-use crate::error::{At, Error, Kind, Result, bail};
+use crate::error::{At, Concern, Error, Kind, Platform, Result, bail};
 use crate::files::Layout;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
@@ -88,7 +88,9 @@ pub struct Names {
     /// The catalog's name for each dataset with rows. It differs only for a private one.
     pub stored_as: HashMap<TableName, TableName>,
     /// While a graph is resolved: the columns that its datasets will have.
-    pub planned: HashMap<TableName, SchemaRef>,
+    pub planned: HashMap<TableName, Vec<ColumnMeta>>,
+    /// The rows that `checkpoint` has kept of a DataFrame, by the names that Python was told.
+    pub snapshots: HashMap<String, Relation>,
 }
 
 impl Names {
@@ -188,15 +190,30 @@ impl<'a> Binder<'a> {
         self
     }
 
-    pub async fn query(&mut self, defined: &Defined) -> Result<Relation> {
-        self.dialect = defined.dialect;
-        let inputs = self.inputs(&defined.inputs, &defined.schema).await?;
-        self.query_over(&inputs, defined)
+    /// A view's rows before its column names and its rules.
+    pub async fn query(&mut self, view: &View) -> Result<Relation> {
+        self.dialect = view.defined.dialect;
+        let inputs = self.inputs(&view.defined.inputs, &view.defined.schema).await?;
+        self.query_over(&inputs, &view.defined, &view.name, &view.spec)
     }
 
-    pub fn query_over(&mut self, inputs: &[Relation], defined: &Defined) -> Result<Relation> {
+    /// The rows also have hidden columns, if the rules of `spec` name some that the query leaves out.
+    pub fn query_over(
+        &mut self,
+        inputs: &[Relation],
+        defined: &Defined,
+        dataset: &TableName,
+        spec: &Spec,
+    ) -> Result<Relation> {
         self.reads.definition.push(lexer::normalize(&defined.query.span) + &self.dialect.label());
-        self.resolve(inputs, &defined.schema, |resolver| resolver.query(&defined.query))
+        let query = |resolver: &mut Resolver| resolver.query_for_rules(&defined.query, &dataset.table, spec);
+        let rows = self.resolve(inputs, &defined.schema, query)?;
+        if let Some(column) = rows.columns.iter().find(|column| column.hidden) {
+            let name = column.qualifier.iter().chain([&column.name]).join(".");
+            let note = format!("on Spark, a rule sees only the columns of `{}`, and so not `{name}`", dataset.table);
+            self.lakehouse.report(Concern::RefusedBy(&[Platform::Spark]).note(note).at(&spec.rules[0].name.span));
+        }
+        Ok(rows)
     }
 
     pub fn resolve<T>(
@@ -206,8 +223,9 @@ impl<'a> Binder<'a> {
         work: impl FnOnce(&mut Resolver) -> Result<T>,
     ) -> Result<T> {
         let project = &self.lakehouse.project;
-        let resolver = Resolver::new(inputs, self.lakehouse.now, schema, &project.functions, &mut self.effects);
-        self.dialect.apply(|| resolver.run(&project.diagnostics, work))
+        let resolver =
+            Resolver::new(inputs, self.lakehouse.now, schema, &project.functions, &mut self.effects, self.dialect);
+        resolver.run(&project.diagnostics, work)
     }
 
     /// Of several errors the last is returned, and the others are reported.
@@ -234,6 +252,9 @@ impl<'a> Binder<'a> {
                 return Err(misplaced_stream(input, "only a pipeline's streaming tables can read a stream"));
             }
             match &input.source {
+                Source::Table { name, .. } if let Some(rows) = self.names.snapshots.get(name.last()) => {
+                    Ok((name.last().to_owned(), rows.clone().qualified(&name.parts)))
+                }
                 Source::Table { name, as_of } => {
                     let name = self.names.complete(name, schema)?;
                     let rows = match self.view_named(&name)? {
@@ -308,27 +329,28 @@ impl<'a> Binder<'a> {
 
     /// A view's rows under its column names, after its expectations.
     pub async fn view(&mut self, view: &View) -> Result<Relation> {
-        let rows = self.query(&view.defined).await?;
-        let rows = self.dialect.apply(|| renamed(rows, &view.spec))?;
+        let rows = self.query(view).await?;
+        let rows = renamed(rows, &view.spec, self.dialect)?;
         self.expect(rows, &view.name, &view.spec.rules, &view.defined.schema)
     }
 }
 
 /// Applies a view's column list, which goes by position.
-pub fn renamed(rows: Relation, spec: &Spec) -> Result<Relation> {
+pub fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation> {
     let Some(first) = spec.columns.first() else { return Ok(rows) };
-    if spec.columns.len() != rows.columns.len() {
+    if spec.columns.len() != rows.visible().count() {
         bail!(
             Invalid at first.name.span,
             "the list has {} columns, and the query has {}",
-            spec.columns.len(), rows.columns.len()
+            spec.columns.len(), rows.visible().count()
         );
     }
     let outputs = spec.columns.iter().zip(&rows.columns).map(|(declared, column)| {
-        let value = column.value().assign(&declared.name.name, declared.data_type.as_ref().unwrap_or(&column.ty));
+        let value =
+            column.value().assign(&declared.name.name, declared.data_type.as_ref().unwrap_or(&column.ty), dialect);
         Ok((Column { name: declared.name.name.clone(), ..column.copy() }, value.at(&declared.name.span)?))
     });
-    let outputs = outputs.collect::<Result<Vec<_>>>()?;
+    let outputs = [outputs.collect::<Result<Vec<_>>>()?, rows.hidden_outputs()].concat();
     rows.project(outputs)
 }
 

@@ -36,7 +36,7 @@ impl Binder<'_> {
                 Some(Offset::Python(start)) => Some(start.as_str()),
                 Some(_) => bail!(Progress, "`{name}` was no Python data source when this stream last read it"),
             };
-            let result = self.dialect.apply(|| (function.run)(&[Arc::new(StringArray::from(vec![start]))], 1))?;
+            let result = (function.run)(&[Arc::new(StringArray::from(vec![start]))], 1, self.dialect)?;
             let (end, listed) = (result.as_struct().column(0), result.as_struct().column(1));
             let new = listed.as_list::<i32>().value(0);
             rows = RecordBatch::try_new(columns.clone(), new.as_struct().columns().to_vec())?;

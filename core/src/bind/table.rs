@@ -49,10 +49,14 @@ impl Binder<'_> {
 
     /// No rows, and the columns that a dataset is going to have.
     fn planned(&self, name: &TableName, as_feed: bool) -> Option<Result<Relation>> {
-        let fields = self.names.planned.get(name)?.fields();
-        let feed = schema_of(&feed_columns()[..if as_feed { 3 } else { 0 }]);
-        let schema = datafusion::arrow::datatypes::Schema::new([&fields[..], feed.fields()].concat());
-        Some(Relation::of_batches(Arc::new(schema), Vec::new()))
+        let feed = &feed_columns()[..if as_feed { 3 } else { 0 }];
+        let columns = [&self.names.planned.get(name)?[..], feed].concat();
+        Some(Relation::of_batches(schema_of(&columns), Vec::new()).map(|mut rows| {
+            for (column, planned) in rows.columns.iter_mut().zip(&columns) {
+                column.padded_length = planned.restrictions.padded_length();
+            }
+            rows
+        }))
     }
 
     fn stream_options(&mut self, as_of: Option<&AsOf>, input: &Input, schema: &SchemaName) -> Result<StreamOptions> {
@@ -144,7 +148,7 @@ impl Binder<'_> {
 
     /// The last version up to a time, or the first version from that time on.
     pub(super) async fn version_at(&self, table: &Snapshot, time: &str, from_then_on: bool) -> Result<u64> {
-        let micros = self.dialect.apply(|| calendar::instant(time))?.timestamp_micros();
+        let micros = calendar::instant(time, self.dialect.zone)?.timestamp_micros();
         let history = changes::history(self.lakehouse.project.tables(), table, usize::MAX).await?;
         let mut versions = history.iter().map(|(version, commit)| (*version, commit.timestamp.timestamp_micros()));
         match from_then_on {

@@ -115,12 +115,11 @@ impl Command<'_> {
             }
         }
         let view = View::new(name.clone(), create, &self.statement.inputs, &self.session.schema)?;
-        let rows = Binder::new(&self.lakehouse, &Names::default(), Purpose::Statement)
-            .inside(name)
-            .query(&view.defined)
-            .await?;
-        let rows = if create.kind == ObjectKind::View { bind::renamed(rows, &view.spec)? } else { rows };
-        check_distinct_columns(rows.columns.iter().map(|column| &column.name))
+        let rows =
+            Binder::new(&self.lakehouse, &Names::default(), Purpose::Statement).inside(name).query(&view).await?;
+        let rows =
+            if create.kind == ObjectKind::View { bind::renamed(rows, &view.spec, view.defined.dialect)? } else { rows };
+        check_distinct_columns(rows.visible().map(|column| &column.name))
     }
 
     /// Gives the number of rows, if there is a query.
@@ -131,7 +130,7 @@ impl Command<'_> {
             Some(flow) if flow.cdc.is_some() || flow.once => return Err(belongs_in_a_pipeline("flow")),
             Some(flow) => {
                 let rows = self.query(&flow.query).await?;
-                Some(flow.dialect.apply(|| bind::renamed(rows, &create.spec))?)
+                Some(bind::renamed(rows, &create.spec, flow.dialect)?)
             }
             None => None,
         };

@@ -8,7 +8,6 @@ use super::Command;
 use crate::error::{At, Result};
 use crate::rows;
 use crate::sql::ast::{Describe, Input, Path, Query, Source};
-use crate::sql::types;
 use crate::table::{ColumnMeta, changes};
 
 const COLUMNS: &str = "col_name STRING, data_type STRING, comment STRING";
@@ -17,7 +16,7 @@ const DETAIL: &str = "format STRING, id STRING, name STRING, description STRING,
 const HISTORY: &str = "version BIGINT, timestamp TIMESTAMP, operation STRING, operationMetrics MAP<STRING, STRING>";
 
 fn column_row(column: &ColumnMeta) -> Value {
-    json!([column.name, types::name(&column.ty), column.comment])
+    json!([column.name, column.type_name(), column.comment])
 }
 
 impl Command<'_> {

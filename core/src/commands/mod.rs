@@ -9,9 +9,9 @@ mod save;
 mod show;
 mod upkeep;
 
-use async_trait::async_trait;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 pub use drop_alter::drop_entries;
@@ -20,18 +20,17 @@ pub use save::{Destination, save};
 
 use crate::bind::{Binder, Names, Purpose};
 use crate::engine::{self, Batches};
-use crate::error::{At, Kind, Result};
+use crate::error::{At, Kind, Result, bail};
 use crate::graph::Definitions;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
-use crate::refresh;
 use crate::remedy::Fix;
 use crate::report::Observer;
 use crate::settings::{Conf, Settings};
-use crate::source;
 use crate::sql::ast::{Path, Query, Statement, StatementKind};
 use crate::sql::dialect::Dialect;
 use crate::sql::relation::Relation;
+use crate::{refresh, source};
 
 pub enum Outcome {
     Rows(Rows),
@@ -92,6 +91,21 @@ pub async fn execute(
     Command { lakehouse, session, statement, observer }.run().await.at(&source::first_line(&statement.span))
 }
 
+/// Keeps a query's rows as they are now, for as long as the session lasts. Gives the name to read them by.
+pub async fn snapshot(
+    lakehouse: Arc<Lakehouse>,
+    session: &mut Session,
+    statement: &Statement,
+    observer: &Observer,
+) -> Result<String> {
+    let StatementKind::Query(query) = &statement.kind else { bail!(Invalid, "only a query's rows can be kept") };
+    let command = Command { lakehouse, session, statement, observer };
+    let rows = command.once(&command.query(query).await?).await?;
+    let name = format!("__checkpoint_{}", session.names.snapshots.len());
+    session.names.snapshots.insert(name.clone(), rows);
+    Ok(name)
+}
+
 pub async fn explain_refresh(
     lakehouse: &Lakehouse,
     session: &Session,
@@ -99,7 +113,7 @@ pub async fn explain_refresh(
     name: &Path,
 ) -> Result<Outcome> {
     let plan = refresh::explain(lakehouse, pipeline, &session.names.complete(name, &session.schema)?).await;
-    Ok(Outcome::of(plan.at(&name.span)?, Dialect::default()))
+    Ok(Outcome::of(plan.at(&name.span)?, Dialect::of(&session.conf)?))
 }
 
 impl Command<'_> {
@@ -174,6 +188,11 @@ impl Command<'_> {
         // Rows that only pass through keep their order, in which a reader or a CDC flow will see them.
         let project = &self.lakehouse.project;
         if engine::holds_rows(&rows.plan)? { &project.engine } else { &project.ordered_engine }.run(&rows.plan).await
+    }
+
+    /// The same rows, computed now.
+    async fn once(&self, rows: &Relation) -> Result<Relation> {
+        self.lakehouse.project.engine.spool(rows, self.rows(rows).await?).await
     }
 
     fn name(&self, path: &Path) -> Result<TableName> {

@@ -8,13 +8,18 @@ use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::Command;
+use crate::bind::Binder;
+use crate::engine;
 use crate::error::{At, Kind, Result, bail, count};
 use crate::name::{TableName, same};
+use crate::settings::{self, AUTO_MERGE};
 use crate::sql::ast::{Insert, Merge, MergeAction, ObjectKind, Path};
+use crate::sql::position;
 use crate::sql::relation::{Column, Relation};
 use crate::sql::resolve::{Change, Rewrite};
+use crate::sql::value::Value;
 use crate::table::changes::ChangeType;
-use crate::table::{DataFile, Metadata, Snapshot, Transaction, row_count, scan};
+use crate::table::{ColumnMeta, DataFile, Metadata, Snapshot, Transaction, row_count, scan};
 
 #[derive(Default)]
 struct Counts {
@@ -78,7 +83,7 @@ impl Command<'_> {
 
     pub(super) async fn insert(&self, insert: &Insert) -> Result<String> {
         let (name, table) = self.target(&insert.table).await?;
-        let mut transaction = Transaction::on(&table, "WRITE");
+        let dialect = self.statement.dialect;
         let (mut replaced, mut fixed) = (if insert.overwrite { table.files.to_vec() } else { Vec::new() }, Vec::new());
         for (column, expr) in &insert.partition {
             let column = table.metadata.column(&column.name).at(&column.span)?;
@@ -87,38 +92,23 @@ impl Command<'_> {
             }
             let value =
                 self.binder().resolve(&[], &self.session.schema, |resolver| resolver.scalar(expr, &[], "PARTITION"))?;
-            let value = value.assign(&column.name, &column.ty).at(&expr.span)?;
+            let value = column.restrictions.fit(value.assign(&column.name, &column.ty, dialect).at(&expr.span)?);
             let constant = value.constant().at(&expr.span)?;
             replaced.retain(|file| scan::partition_value(file, column).is_ok_and(|own| own == constant));
             fixed.push((Column::new(&column.name, column.ty.clone()), value));
         }
         let mut rows = self.query(&insert.query).await?;
         if !insert.by_name {
-            let listed = insert
-                .columns
-                .iter()
-                .map(|column| table.metadata.column(&column.name).at(&column.span))
-                .collect::<Result<Vec<_>>>()?;
-            let unfixed = table
-                .metadata
-                .columns
-                .iter()
-                .filter(|column| !fixed.iter().any(|(fixed, _)| same(&fixed.name, &column.name)));
-            let targets = if listed.is_empty() { unfixed.collect() } else { listed };
-            if targets.len() != rows.columns.len() {
-                let (wanted, given) = (count(targets.len() as u64, "column"), rows.columns.len());
-                let error = Kind::Invalid
-                    .error(format!("the insert fills {wanted}, and each row has {given}"))
-                    .at(&crate::source::first_line(&insert.query.span));
-                return Err(
-                    error.help(format!("the columns are {}", targets.iter().map(|column| &column.name).join(", ")))
-                );
-            }
-            rows.columns.iter_mut().zip(targets).for_each(|(column, target)| column.name.clone_from(&target.name));
+            rows = self.by_position(rows, insert, &table.metadata, &fixed)?;
         }
+        let mut metadata = Metadata::clone(&table.metadata);
+        if insert.evolves {
+            metadata.take_on(&ColumnMeta::all_of(&rows))?;
+        }
+        let rows = self.conform(rows.extend(fixed)?, &metadata)?;
+        let mut transaction = Transaction::new(&table.root, Some(table.clone()), metadata, "WRITE");
         let removed = row_count(&replaced);
         transaction.commit.removed = replaced;
-        let rows = self.conform(rows.extend(fixed)?, &table.metadata)?;
         let written = count(self.write(&mut transaction, Some(&rows)).await?, "row");
         Ok(if insert.overwrite {
             format!("Replaced {} of {name} with {written}", count(removed, "row"))
@@ -127,20 +117,85 @@ impl Command<'_> {
         })
     }
 
+    /// Gives each column, and each field of a struct, the name of the one in its place. Some columns are `fixed`.
+    fn by_position(
+        &self,
+        rows: Relation,
+        insert: &Insert,
+        table: &Metadata,
+        fixed: &[(Column, Value)],
+    ) -> Result<Relation> {
+        let mut targets: Vec<_> =
+            insert.columns.iter().map(|name| table.column(&name.name).at(&name.span)).try_collect()?;
+        if targets.is_empty() {
+            let is_fixed = |column: &ColumnMeta| fixed.iter().any(|(fixed, _)| same(&fixed.name, &column.name));
+            targets = table.columns.iter().filter(|column| !is_fixed(column)).collect();
+        }
+        let adds_columns = insert.evolves && insert.columns.is_empty() && targets.len() < rows.columns.len();
+        if targets.len() != rows.columns.len() && !adds_columns {
+            let wanted = count(targets.len() as u64, "column");
+            let error =
+                Kind::Invalid.error(format!("the insert fills {wanted}, and each row has {}", rows.columns.len()));
+            let help = format!("the columns are {}", targets.iter().map(|column| &column.name).join(", "));
+            return Err(error.at(&crate::source::first_line(&insert.query.span)).help(help));
+        }
+        let mut outputs = Vec::new();
+        for (index, column) in rows.columns.iter().enumerate() {
+            outputs.push(match targets.get(index) {
+                // With a list of columns, Spark matches their fields by name.
+                Some(target) if !insert.columns.is_empty() || !column.ty.is_nested() => {
+                    (target.name.clone(), column.value())
+                }
+                Some(ColumnMeta { name, ty, .. }) => {
+                    (name.clone(), column.value().assign_by_position(name, ty, self.statement.dialect)?)
+                }
+                None => (column.name.clone(), column.value()),
+            });
+        }
+        rows.select(outputs)
+    }
+
+    /// A MERGE reads its source several times. So unless that only passes on stored rows, it is computed first.
+    async fn merge_source(
+        &self,
+        merge: &Merge,
+        table: &Metadata,
+        binder: &mut Binder<'_>,
+        inputs: &[Relation],
+    ) -> Result<Option<Relation>> {
+        let Some((source, _)) = &merge.source else { return Ok(None) };
+        let rows = binder.resolve(inputs, &self.session.schema, |resolver| resolver.table(source))?;
+        let takes_all = merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::AssignAll));
+        if takes_all && settings::flag(&self.session.conf, AUTO_MERGE) == Some(true) {
+            let mut evolved = table.clone();
+            evolved.take_on(&ColumnMeta::all_of(&rows))?;
+            if evolved != *table {
+                let error = Kind::Unsupported
+                    .error(format!("a MERGE that adds columns, as `{AUTO_MERGE}` asks, is not supported"));
+                return Err(error.at(&source.span).help("add them first, with ALTER TABLE ... ADD COLUMNS"));
+            }
+        }
+        if engine::is_repeatable(&rows.plan)? { Ok(Some(rows)) } else { self.once(&rows).await.map(Some) }
+    }
+
     /// Finds the files that hold a changed row, and then rewrites only those.
     pub(super) async fn merge(&self, merge: &Merge) -> Result<String> {
         let (name, table) = self.target(&merge.target).await?;
         let mut binder = self.binder();
         let inputs = binder.inputs(&self.statement.inputs, &self.session.schema).await?;
+        let source = self.merge_source(merge, &table.metadata, &mut binder, &inputs).await?;
         let qualifier = [name.schema.catalog.clone(), name.schema.schema.clone(), name.table.clone()];
         let mut rewrite_of = |files: &[DataFile]| {
             let target = scan::read_with_file_index(&table, files)?.qualified(&qualifier);
             binder.resolve(&inputs, &self.session.schema, |resolver| {
-                resolver.merge(target, &table.metadata.blank_row(), merge)
+                resolver.merge(target, &table.metadata.blank_row(), source.clone(), merge)
             })
         };
         let Rewrite { rows, inserts } = rewrite_of(&table.files)?;
-        let touched = self.touched_files(rows, &table).await?;
+        // Chance would choose other rows among the touched files than it has among all.
+        let is_by_chance =
+            merge.clauses.iter().any(|clause| clause.condition.is_some()) && position::matters_to(&rows.plan)?;
+        let touched = if is_by_chance { table.files.to_vec() } else { self.touched_files(rows, &table).await? };
         let operation = match (&merge.source, &merge.clauses[0].action) {
             (Some(_), _) => "MERGE",
             (None, MergeAction::Delete) => "DELETE",
@@ -158,6 +213,8 @@ impl Command<'_> {
                 .filter(|(_, rows)| *rows > 0)
                 .for_each(|(metric, rows)| transaction.count(metric, rows));
             self.lakehouse.commit(&mut transaction).await?;
+        } else {
+            transaction.abandon().await;
         }
         Ok(match operation {
             "MERGE" => format!("Merged into {name}: {inserted} inserted, {updated} updated, {deleted} deleted"),

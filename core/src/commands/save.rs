@@ -17,11 +17,11 @@ use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::name::same;
 use crate::report::Observer;
-use crate::rows;
 use crate::sql::ast::{Ident, Spec, Statement, StatementKind};
 use crate::sql::kernels::csv;
 use crate::sql::relation::Relation;
 use crate::table::{self, ColumnMeta, Metadata, Transaction, Writer};
+use crate::{rows, settings};
 
 #[derive(Deserialize)]
 pub struct Destination {
@@ -61,7 +61,9 @@ pub async fn save(
         _ => {}
     }
     let partitioned_by = to.partition_by.into_iter().map(|name| Ident { name, span: place.clone() }).collect();
-    let metadata = Metadata::define(ColumnMeta::all_of(&rows), &Spec { partitioned_by, ..Spec::default() })?;
+    let properties = settings::default_properties(&command.session.conf).collect();
+    let metadata =
+        Metadata::define(ColumnMeta::all_of(&rows), &Spec { partitioned_by, properties, ..Spec::default() })?;
     let options = Given::new(to.options.into_iter().map(|(key, value)| (key, value, place.clone())));
     if same(&to.format, "delta") {
         return command.save_table(rows, metadata, &root, to.mode, options).await;
@@ -99,10 +101,9 @@ impl Command<'_> {
         } else if !wanted.partitioned_by.is_empty() && wanted.partitioned_by != metadata.partitioned_by {
             bail!(Invalid, "the table at {root} has other partition columns");
         } else if merges {
-            let added =
-                wanted.columns.into_iter().filter(|column| metadata.column(&column.name).is_err()).collect_vec();
-            metadata.columns.extend(added);
+            metadata.take_on(&wanted.columns)?;
         }
+        metadata.check_holds(&ColumnMeta::all_of(&rows))?;
         let rows = self.conform(rows, &metadata).map_err(|error| {
             error.help("the option `mergeSchema` adds columns, and `overwriteSchema` replaces them all")
         })?;
@@ -116,6 +117,8 @@ impl Command<'_> {
     async fn save_parquet(&self, rows: &Relation, metadata: &Metadata, root: &Location, options: Given) -> Result<()> {
         options.finish("compression maxRecordsPerFile mergeSchema overwriteSchema")?;
         let mut writer = Writer::new(root, "", 0, metadata.schema(), &metadata.partitioned_by);
+        // Plain files have no log, so a reader takes the values from their folders' names, in its session's zone.
+        writer.dialect = self.statement.dialect;
         let mut batches = self.rows(rows).await?;
         let written = async {
             while let Some(batch) = batches.try_next().await? {
@@ -148,14 +151,15 @@ impl Command<'_> {
         let (partitions, data): (Vec<_>, Vec<_>) =
             (0..metadata.columns.len()).partition(|at| metadata.partitioned_by.contains(&metadata.columns[*at].name));
         let header = style.line(data.iter().map(|at| Some(metadata.columns[*at].name.as_str()))) + "\n";
+        let dialect = self.statement.dialect;
         let lines = |batch: &RecordBatch| match format {
-            Format::Json => rows::objects(batch, false),
+            Format::Json => rows::objects(batch, dialect.json_keeps_nulls, dialect),
             Format::Csv if batch.columns().iter().any(|column| column.data_type().is_nested()) => {
                 bail!(Type, "CSV cannot hold arrays, maps or structs; turn them into text with `to_json`")
             }
-            Format::Csv => style.lines(batch.columns(), batch.num_rows()),
+            Format::Csv => style.lines(batch.columns(), batch.num_rows(), dialect),
             _ if data.len() > 1 => bail!(Invalid, "a text file holds one column, and these rows have {}", data.len()),
-            _ => Ok(rows::texts(batch)?.into_iter().map(|row| row.into_iter().flatten().collect()).collect()),
+            _ => Ok(rows::texts(batch, dialect)?.into_iter().map(|row| row.into_iter().flatten().collect()).collect()),
         };
         let blank = || if has_header { header.clone() } else { String::new() };
         let mut files = IndexMap::<_, _>::from_iter(partitions.is_empty().then(|| (Vec::new(), blank())));
@@ -163,8 +167,8 @@ impl Command<'_> {
         while let Some(batch) = batches.try_next().await? {
             let batch = relabel(&schema, &batch)?;
             let data = batch.project(&data)?;
-            let values = rows::texts(&batch.project(&partitions)?)?;
-            for (partition, line) in values.into_iter().zip(self.statement.dialect.apply(|| lines(&data))?) {
+            let values = rows::texts(&batch.project(&partitions)?, dialect)?;
+            for (partition, line) in values.into_iter().zip(lines(&data)?) {
                 files.entry(partition).or_insert_with(blank).extend([&line, "\n"]);
             }
         }

@@ -10,8 +10,7 @@ use crate::error::{At, Result, bail};
 use crate::name::{identifier, quote};
 use crate::rows;
 use crate::sql::ast::{Listing, ObjectKind, Path, Show};
-use crate::sql::lexer;
-use crate::sql::{functions, types};
+use crate::sql::{functions, lexer};
 use crate::table::Metadata;
 
 impl Command<'_> {
@@ -137,7 +136,7 @@ fn table_clauses(table: &Metadata) -> String {
         format!(
             "  {} {}{}{}{}",
             quote(&column.name),
-            types::ddl(&column.ty),
+            column.restrictions.spell(&column.ty),
             if column.not_null { " NOT NULL" } else { "" },
             column.generated.as_ref().map(|rule| format!(" {rule}")).unwrap_or_default(),
             comment(&column.comment, " ")

@@ -2,7 +2,10 @@
 
 mod distinct;
 mod memory;
+mod nested_constants;
+mod null_lists;
 mod row_numbers;
+mod spool;
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,6 +23,7 @@ use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan};
+use datafusion::optimizer::Optimizer;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
@@ -31,6 +35,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{Error, Kind, Result};
+use crate::sql::position;
 
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -42,6 +47,7 @@ const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 pub struct Engine {
     state: Arc<SessionState>,
     memory: usize,
+    can_spill: bool,
 }
 
 impl Engine {
@@ -53,6 +59,8 @@ impl Engine {
         options.optimizer.enable_leaf_expression_pushdown = false;
         options.optimizer.enable_dynamic_filter_pushdown = false;
         options.optimizer.enable_join_dynamic_filter_pushdown = false;
+        // A union that became an interleaving of partitions fails when a later rule changes one of its sides.
+        options.optimizer.prefer_existing_union = true;
         options.execution.sort_spill_reservation_bytes = memory / 100;
         // Threads take whole files in turn, so that rows stay roughly in their order and files keep narrow ranges.
         options.optimizer.repartition_file_scans = false;
@@ -66,14 +74,17 @@ impl Engine {
             false => RuntimeEnvBuilder::new(),
         };
         let runtime = runtime.build_arc()?;
-        let state = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build();
-        Ok(Self { state: Arc::new(state), memory })
+        let mut rules = Optimizer::new().rules;
+        rules.insert(0, Arc::new(null_lists::KeepListsApart));
+        let state =
+            SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_optimizer_rules(rules);
+        Ok(Self { state: Arc::new(state.build()), memory, can_spill })
     }
 
     fn with(&self, change: impl FnOnce(SessionConfig) -> SessionConfig) -> Self {
         let mut state = SessionState::clone(&self.state);
         *state.config_mut() = change(state.config().clone());
-        Self { state: Arc::new(state), memory: self.memory }
+        Self { state: Arc::new(state), ..*self }
     }
 
     /// An engine whose rows come in the order in which they are stored.
@@ -99,9 +110,14 @@ impl Engine {
         self.state.config().target_partitions()
     }
 
+    /// A plan with random values runs on one thread, so that each row keeps its position, and so its value.
+    ///
     /// A plan that outgrows the memory before its first rows starts again: with small batches, and with joins and
     /// DISTINCT aggregates that sort, and so can spill.
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
+        if self.threads() > 1 && position::matters_to(plan)? {
+            return Box::pin(self.ordered().run(plan)).await;
+        }
         let batches = self.start(plan).await?;
         if !may_outgrow_memory(plan)? {
             return Ok(batches);
@@ -125,11 +141,13 @@ impl Engine {
         let state = SessionStateBuilder::new_from_existing(SessionState::clone(&self.state))
             .with_config(config.set_bool("datafusion.optimizer.prefer_hash_join", false))
             .with_optimizer_rule(Arc::new(distinct::BySorting));
-        Self { state: Arc::new(state.build()), memory: self.memory }
+        Self { state: Arc::new(state.build()), ..*self }
     }
 
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
-        let physical = row_numbers::speed_up(self.state.create_physical_plan(plan).await.map_err(in_plain_words)?)?;
+        let optimized = nested_constants::hide(self.state.optimize(plan).map_err(in_plain_words)?)?;
+        let physical = self.state.query_planner().create_physical_plan(&optimized, self.state.as_ref()).await;
+        let physical = row_numbers::speed_up(physical.map_err(in_plain_words)?)?;
         if self.threads() > 1 {
             return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());
         }
@@ -162,6 +180,16 @@ impl Engine {
 /// Whether a plan has a step that gathers rows, and so gives them in an order of its own.
 pub fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
     Ok(plan.exists(|step| Ok(gathers(step)))?)
+}
+
+/// Whether a plan gives the same rows each time that it runs. One that picks among rows or calls Python may not.
+pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
+    use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
+    let may_vary = |step: &LogicalPlan| {
+        matches!(step, LogicalPlan::Limit(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_))
+            || step.expressions().iter().any(Expr::is_volatile)
+    };
+    Ok(plan.apply_with_subqueries(|step| Ok(if may_vary(step) { Stop } else { Continue }))? != Stop)
 }
 
 fn may_outgrow_memory(plan: &LogicalPlan) -> Result<bool> {
@@ -252,7 +280,7 @@ pub fn relabel(schema: &SchemaRef, batch: &RecordBatch) -> Result<RecordBatch> {
 pub fn compile(expr: Expr, schema: SchemaRef) -> Result<Arc<dyn PhysicalExpr>> {
     let schema = Arc::new(DFSchema::try_from(schema)?);
     let simplifier = ExprSimplifier::new(SimplifyContext::builder().with_schema(schema.clone()).build());
-    let expr = simplifier.simplify(simplifier.coerce(expr, &schema)?)?;
+    let expr = simplifier.simplify(simplifier.coerce(null_lists::keep_apart(expr)?.data, &schema)?)?;
     Ok(create_physical_expr(&expr, &schema, &ExecutionProps::new(), &Default::default())?)
 }
 

@@ -40,7 +40,7 @@ impl DateReading {
             let result = shown.format(*times.first()?, Zone::default())?;
             Some((Self { pattern: text, has_clock: !clock.is_empty(), result }, times))
         };
-        let is_iso = values.iter().all(|value| calendar::parse_timestamp(value).is_some());
+        let is_iso = values.iter().all(|value| calendar::parse_local_timestamp(value).is_some());
         let readings = iproduct!(dates, CLOCKS).filter(|_| !is_iso).filter_map(read);
         readings.unique_by(|(_, times)| times.clone()).map(|(reading, _)| reading).collect()
     }

@@ -15,6 +15,7 @@ use crate::error::{Kind, Result};
 use crate::name::same;
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::kernels::json::{self, Typed};
+use crate::sql::kernels::nested;
 use crate::sql::kernels::pattern::Pattern;
 use crate::sql::types;
 use crate::table::{ColumnMeta, schema_of};
@@ -116,6 +117,7 @@ impl Layout {
                 &ScalarValue::Utf8(value).to_array_of_size(rows)?,
                 &column.ty,
                 &Mode::Strict { column: column.name.clone() },
+                self.options.dialect,
             );
             from_folders.push(values.map_err(|error| {
                 reading
@@ -141,8 +143,9 @@ impl Layout {
             _ => None,
         };
         let texts = || values.as_string::<i32>().iter();
+        let dialect = self.options.dialect;
         let column = match (self.options.format, pattern) {
-            (Format::Json, None) => return json::read(&texts().collect_vec(), to, true),
+            (Format::Json, None) => return json::read(&texts().collect_vec(), to, true, dialect),
             (Format::Json | Format::Csv, Some(pattern)) => {
                 let (pattern, is_json) = (Pattern::get(pattern)?, self.options.format == Format::Json);
                 let zone = self.options.dialect.zone;
@@ -153,17 +156,20 @@ impl Layout {
                 };
                 let times = texts().map(|text| parse(text?)).collect::<TimestampMicrosecondArray>();
                 let times: ArrayRef = Arc::new(times.with_data_type(types::timestamp()));
-                cast(&times, to, &Mode::Try)?
+                cast(&times, to, &Mode::Try, dialect)?
             }
             (Format::Parquet, _)
                 if *to != DataType::Utf8
                     && types::evolve(to, values.data_type()).as_ref() != Some(to)
                     && !(types::is_datetime(to) && types::is_datetime(values.data_type())) =>
             {
-                // By way of JSON, members are matched by name, and 1.5 does not pass for 1.
-                return json::read(&json::write(values, false)?.iter().collect_vec(), to, true);
+                // By way of JSON, 1.5 does not pass for 1.
+                return json::read(&json::write(values, false, dialect)?.iter().collect_vec(), to, true, dialect);
             }
-            _ if types::can_cast(values.data_type(), to) => cast(values, to, &Mode::Try)?,
+            (Format::Parquet, _) if to.is_nested() => {
+                nested::by_name(values, to, &|leaf, to| cast(leaf, to, &Mode::Try, dialect))?
+            }
+            _ if types::can_cast(values.data_type(), to, dialect) => cast(values, to, &Mode::Try, dialect)?,
             _ => new_null_array(to, values.len()),
         };
         let is_blank = |row| {
@@ -183,7 +189,11 @@ impl Layout {
     }
 
     fn as_json(&self, values: &ArrayRef) -> Result<StringArray> {
-        if self.options.format == Format::Json { Ok(values.as_string().clone()) } else { json::write(values, false) }
+        if self.options.format == Format::Json {
+            Ok(values.as_string().clone())
+        } else {
+            json::write(values, false, self.options.dialect)
+        }
     }
 
     /// Says whether to keep the rows with such values.

@@ -62,7 +62,9 @@ pub async fn infer_columns(
 fn infer(values: &ArrayRef, so_far: &DataType, options: &Options) -> Result<DataType> {
     if options.format == Format::Parquet {
         let own = values.data_type();
-        return Ok(types::evolve(so_far, own).or_else(|| types::common(so_far, own)).unwrap_or_else(|| so_far.clone()));
+        return Ok(types::evolve(so_far, own)
+            .or_else(|| types::common(so_far, own, options.dialect))
+            .unwrap_or_else(|| so_far.clone()));
     }
     let mut texts = values.as_string::<i32>().iter().flatten();
     match options.format {
@@ -76,7 +78,7 @@ fn widen(so_far: DataType, text: &str, options: &Options) -> Result<DataType> {
     if so_far == Utf8 {
         return Ok(Utf8);
     }
-    Ok(types::common(&so_far, &type_of(text.trim(), options)?).unwrap_or(Utf8))
+    Ok(types::common(&so_far, &type_of(text.trim(), options)?, options.dialect).unwrap_or(Utf8))
 }
 
 fn type_of(text: &str, options: &Options) -> Result<DataType> {

@@ -204,7 +204,7 @@ pub fn read(files: &[InputFile], layout: Arc<Layout>, parts: usize, diagnostics:
             };
             let conform = move |(piece, reading): (Piece, Reading)| {
                 let layout = layout.clone();
-                let rows = async move { layout.options.dialect.apply(|| layout.conform(piece()?, &reading)) };
+                let rows = async move { layout.conform(piece()?, &reading) };
                 SpawnedTask::spawn(rows).map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
             };
             stream::iter(readings).then(pieces).try_flatten().map_ok(conform).try_buffered(PIECES_AT_ONCE).boxed()

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use crate::error::{At, Kind, Result, bail};
 use crate::name::same;
 use crate::span::Span;
-use crate::sql::dialect::{self, Dialect};
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::calendar::{self, Zone};
 use crate::sql::kernels::pattern::Pattern;
 use crate::sql::parser;
@@ -201,14 +201,14 @@ fn columns(text: &str) -> Result<Vec<ColumnMeta>> {
 
 impl Options {
     /// `auto_loader` chooses the defaults of `cloud_files` over those of `read_files`.
-    pub fn new(mut given: Given, auto_loader: bool, place: &Span) -> Result<Self> {
+    pub fn new(mut given: Given, auto_loader: bool, session: Dialect, place: &Span) -> Result<Self> {
         use Evolution::*;
         let text =
             format!("{auto_loader}{:?}", given.values.iter().map(|(key, (value, _))| (key, value)).collect::<Vec<_>>());
         let mut schema = given.take("schema", columns)?;
         let corrupt_name = given.text("columnNameOfCorruptRecord")?.unwrap_or("_corrupt_record".into());
         let corrupt_column = schema.as_mut().and_then(|all| all.extract_if(.., |it| it.name == corrupt_name).next());
-        let zone = given.take("timeZone", Zone::named)?.unwrap_or(dialect::zone());
+        let zone = given.take("timeZone", Zone::named)?.unwrap_or(session.zone);
         let modes = [
             ("addNewColumns", AddNewColumns),
             ("addNewColumnsWithTypeWidening", AddAndWiden),
@@ -234,13 +234,13 @@ impl Options {
         let list = |text: &str| {
             Ok(text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect())
         };
-        let instant = |text: &str| Ok(calendar::instant(text)?.timestamp_micros());
+        let instant = |text: &str| Ok(calendar::instant(text, zone)?.timestamp_micros());
         let whole_number = |text: &str| text.parse().map_err(|_| Kind::Type.error("this must be a whole number"));
         let (hints, field_hints): (Vec<_>, _) =
             given.take("schemaHints", parser::hints)?.into_iter().flatten().partition(|(path, _)| path.len() == 1);
         let options = Self {
             place: place.clone(),
-            dialect: Dialect { ansi: false, zone },
+            dialect: session.for_files(zone),
             text,
             format,
             schema,

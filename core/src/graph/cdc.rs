@@ -7,11 +7,12 @@ use super::dataset::Dataset;
 use crate::error::{Kind, Result, bail};
 use crate::name::same;
 use crate::sql::ast::{Cdc, ColumnSet, Expr};
+use crate::sql::dialect::Dialect;
 use crate::sql::relation::Relation;
 use crate::sql::resolve::Resolver;
 use crate::sql::types;
 use crate::sql::value::Value;
-use crate::table::ColumnMeta;
+use crate::table::{ColumnMeta, Metadata};
 
 pub const START_AT: &str = "__START_AT";
 pub const END_AT: &str = "__END_AT";
@@ -44,6 +45,16 @@ pub struct Events {
 }
 
 impl Events {
+    /// Fails if a column of the source `rows` cannot go into the target's.
+    pub fn check_fit(&self, rows: &Relation, target: &Metadata, dialect: Dialect) -> Result<()> {
+        let kept = self.payload.iter().map(|column| target.column(&column.name).cloned());
+        Metadata::new(kept.try_collect()?).values_from(rows, dialect)?;
+        if self.keeps_history {
+            self.sequence.clone().assign_by_position(START_AT, &target.column(START_AT)?.ty, dialect)?;
+        }
+        Ok(())
+    }
+
     pub fn target_columns(&self) -> Vec<ColumnMeta> {
         let history = [START_AT, END_AT].map(|name| ColumnMeta::new(name, self.sequence.ty.clone()));
         [&self.payload[..], if self.keeps_history { &history } else { &[] }].concat()
@@ -98,7 +109,8 @@ pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Eve
     Ok(Events {
         payload: payload.into_iter().map(|column| ColumnMeta::new(&column.name, column.ty.clone())).collect(),
         sequence,
-        operation: Value::case(branches.into_iter().flatten(), Operation::Upsert.value()).cast(&DataType::Int8),
+        operation: Value::case(branches.into_iter().flatten(), Operation::Upsert.value())
+            .cast(&DataType::Int8, resolver.dialect),
         keeps_history: cdc.keeps_history,
     })
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::dataset::{Dataset, Flow};
-use crate::error::{Diagnostics, Error, Kind, Result, Severity, bail};
+use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
 use crate::lakehouse::Project;
 use crate::name::{SchemaName, TableName, identifier};
 use crate::remedy::Fix;
@@ -75,6 +75,11 @@ impl Definitions {
         let mut python = Vec::new();
         for cell in cells.into_iter().filter(|cell| cell.language != Language::Inert) {
             let is_taken = !cell.is_foreign || defines_a_dataset(&cell);
+            if cell.is_foreign && is_taken {
+                let note = Concern::RefusedBy(&[Platform::Databricks])
+                    .note("in a pipeline, Databricks skips a cell that is not in its notebook's language");
+                project.diagnostics.push(note.at(&source::first_line(&cell.code)).help("move it to a file of its own"));
+            }
             match cell.language {
                 Language::Python if is_taken => python.push(cell.code),
                 Language::Sql if is_taken => {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use chrono::{DateTime, Utc};
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::span::Position;
 use crate::sql::ast::Action;
 use crate::sql::relation::Relation;
-use crate::sql::resolve::Effects;
+use crate::sql::resolve::{Clock, Effects};
 use crate::sql::types;
 use crate::table::ColumnMeta;
 
@@ -85,49 +86,69 @@ impl From<&ColumnMeta> for Column {
 /// Follows a flow's columns back to its inputs. Every column has an id of its own, so the plan is a graph of ids.
 pub struct Tracer<'a> {
     computed_from: HashMap<String, Vec<String>>,
+    /// What `current_timestamp()` has become, if the flow calls it.
+    now: Option<Expr>,
     effects: &'a Effects,
     reads: &'a Reads,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(rows: &Relation, effects: &'a Effects, reads: &'a Reads) -> Result<Self> {
+    pub fn new(rows: &Relation, effects: &'a Effects, reads: &'a Reads, now: DateTime<Utc>) -> Result<Self> {
+        let now = (effects.clock == Clock::Instant).then(|| lit(types::timestamp_value(now.timestamp_micros())));
         let mut computed_from = HashMap::<_, Vec<_>>::new();
         for plan in [&rows.plan].into_iter().chain(effects.stateful.iter().map(|operator| &operator.input.plan)) {
             plan.apply_with_subqueries(|step| {
                 step.apply_expressions(|expr| {
                     if let Expr::Alias(alias) = expr {
-                        computed_from.entry(alias.name.clone()).or_default().extend(read_by(&alias.expr));
+                        computed_from.entry(alias.name.clone()).or_default().extend(read_by(&alias.expr, now.as_ref()));
                     }
                     Ok(TreeNodeRecursion::Continue)
                 })
             })?;
         }
-        Ok(Self { computed_from, effects, reads })
+        Ok(Self { computed_from, now, effects, reads })
     }
 
     pub fn origins(&self, expr: &Expr) -> BTreeSet<Origin> {
-        let (mut pending, mut seen, mut origins) = (read_by(expr), BTreeSet::new(), BTreeSet::new());
+        let origin = |id: &String| {
+            let (input, column) = self.effects.origins.get(id)?;
+            Some(Origin { node: self.reads.direct.get(*input)?.name.clone(), column: column.clone() })
+        };
+        self.reached_from(expr).iter().filter_map(origin).collect()
+    }
+
+    /// Whether a value comes from the clock and from nothing else, here or by way of the columns `from_clock`.
+    pub fn is_only_clock(&self, expr: &Expr, from_clock: &BTreeSet<Origin>) -> bool {
+        if self.now.is_none() && from_clock.is_empty() {
+            return false;
+        }
+        let origins = self.origins(expr);
+        origins.is_subset(from_clock) && (!origins.is_empty() || self.reached_from(expr).contains(CLOCK))
+    }
+
+    /// The ids of the columns that a value is computed from, down to those of the inputs.
+    fn reached_from(&self, expr: &Expr) -> BTreeSet<String> {
+        let mut pending = read_by(expr, self.now.as_ref());
+        let mut reached = BTreeSet::new();
         while let Some(id) = pending.pop() {
-            match self.effects.origins.get(&id) {
-                Some((input, column)) => origins.extend(
-                    self.reads.direct.get(*input).map(|it| Origin { node: it.name.clone(), column: column.clone() }),
-                ),
-                None if seen.insert(id.clone()) => {
-                    pending.extend(self.computed_from.get(&id).into_iter().flatten().cloned())
-                }
-                None => {}
+            if reached.insert(id.clone()) && !self.effects.origins.contains_key(&id) {
+                pending.extend(self.computed_from.get(&id).into_iter().flatten().cloned());
             }
         }
-        origins
+        reached
     }
 }
 
-fn read_by(expr: &Expr) -> Vec<String> {
+/// Stands among the ids for the clock.
+const CLOCK: &str = "clock";
+
+fn read_by(expr: &Expr, now: Option<&Expr>) -> Vec<String> {
     use datafusion::common::tree_node::TreeNode;
     let mut ids = Vec::new();
     let mut note = |part: &Expr| {
         match part {
             Expr::Column(column) => ids.push(column.name.clone()),
+            Expr::Literal(..) if now == Some(part) => ids.push(CLOCK.to_owned()),
             Expr::ScalarSubquery(inner) => {
                 ids.extend(inner.subquery.schema().fields().iter().map(|field| field.name().clone()))
             }

@@ -10,17 +10,16 @@ pub mod portability;
 mod prepare;
 mod warnings;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub use dataset::{Dataset, Flow, private_name};
 pub use definitions::{Definitions, defines_a_dataset};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use lineage::{Edge, Expectation, Lineage, Node, Scd, Tracer};
+use lineage::{Edge, Expectation, Lineage, Node, Origin, Scd, Tracer};
 pub use order::{Ordered, add_stored, tables_named};
 pub use partial::{Partial, Readiness};
 pub use prepare::{Past, Prepared, PreparedFlow, needs_full_refresh, prepare};
-
 pub use warnings::{warn_of_inputs, warn_of_misfits};
 
 use crate::bind::{Binder, Names, Purpose, Reads};
@@ -33,7 +32,7 @@ use crate::report::word;
 use crate::sql::ast::{ObjectKind, Source};
 use crate::sql::relation::{Delivery, Relation};
 use crate::sql::resolve::Effects;
-use crate::table::{ColumnMeta, schema_of};
+use crate::table::ColumnMeta;
 
 pub struct Graph {
     pub datasets: Ordered,
@@ -53,6 +52,8 @@ struct Resolution<'a> {
     nodes: IndexMap<String, Node>,
     /// What any flow has ingested from each path, for the views that flows read through.
     offsets: BTreeMap<String, Offset>,
+    /// The columns that hold the time of an update.
+    from_clock: BTreeSet<Origin>,
 }
 
 impl Graph {
@@ -71,8 +72,13 @@ impl Graph {
         let blocked: HashSet<_> =
             definitions.datasets.values().filter(reads_broken).map(|dataset| dataset.name.clone()).collect();
         let datasets = order::sorted(definitions.datasets, &names, diagnostics);
-        let mut resolution =
-            Resolution { lakehouse, names: names.clone(), nodes: IndexMap::new(), offsets: BTreeMap::new() };
+        let mut resolution = Resolution {
+            lakehouse,
+            names: names.clone(),
+            nodes: IndexMap::new(),
+            offsets: BTreeMap::new(),
+            from_clock: BTreeSet::new(),
+        };
 
         let mut pasts = BTreeMap::new();
         for (name, (dataset, _)) in datasets.iter().filter(|(name, _)| !resets.contains(name)) {
@@ -212,7 +218,7 @@ impl Resolution<'_> {
             return self.trace(node, &dataset.flows[0], &rows, None, &effects, &reads);
         }
         let prepared = prepare(self.lakehouse, &self.names, dataset, past, Purpose::Planning).await?;
-        self.names.planned.insert(dataset.name.clone(), schema_of(&prepared.metadata.columns));
+        self.names.planned.insert(dataset.name.clone(), prepared.metadata.columns.clone());
         node.columns = prepared.metadata.columns.iter().map(Into::into).collect();
         for flow in &prepared.flows {
             self.trace(node, &flow.flow, &flow.rows, flow.events.as_ref(), &flow.effects, &flow.reads)?;
@@ -267,7 +273,17 @@ impl Resolution<'_> {
             node.inputs.extend((!node.inputs.contains(&edge)).then_some(edge));
         }
         node.readers.extend_from_slice(&reads.readers);
-        let tracer = Tracer::new(rows, effects, reads)?;
+        let tracer = Tracer::new(rows, effects, reads, self.lakehouse.now)?;
+        if let (Some(events), Some(cdc)) = (events, &flow.cdc)
+            && tracer.is_only_clock(&events.sequence.expr, &self.from_clock)
+        {
+            warnings::warn_of_clock(cdc, self.lakehouse);
+        }
+        for column in rows.visible() {
+            if tracer.is_only_clock(&column.expr(), &self.from_clock) {
+                self.from_clock.insert(Origin { node: node.name.clone(), column: column.name.clone() });
+            }
+        }
         for column in &mut node.columns {
             let is_history = cdc::is_history_column(&column.name);
             let value = events

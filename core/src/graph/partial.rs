@@ -10,7 +10,6 @@ use crate::error::{Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::name::TableName;
 use crate::progress::{Offset, Progress};
-use crate::table::schema_of;
 
 pub struct Partial<'a> {
     lakehouse: &'a Lakehouse,
@@ -66,7 +65,7 @@ impl<'a> Partial<'a> {
                 let past =
                     if (self.is_reset)(&name) { Past::default() } else { past_of(self.lakehouse, &dataset).await? };
                 let prepared = prepare(self.lakehouse, names, &dataset, &past, Purpose::Planning).await?;
-                names.planned.insert(name.clone(), schema_of(&prepared.metadata.columns));
+                names.planned.insert(name.clone(), prepared.metadata.columns.clone());
             }
             self.planned.insert(name);
         }

@@ -7,8 +7,11 @@ use crate::bind::Names;
 use crate::error::{Concern, Error, Platform};
 use crate::lakehouse::Lakehouse;
 use crate::name::TableName;
+use crate::remedy::Fix;
+use crate::settings;
 use crate::span::Span;
 use crate::sql::ast::*;
+use crate::sql::dialect::ANSI;
 use crate::sql::resolve::is_generator;
 use crate::table::CHANGE_FEED;
 
@@ -64,6 +67,11 @@ fn in_pipeline(dataset: &Dataset, flow: &Flow, refuse: &mut Refuse) {
             && let TableKind::Pivot { column, .. } = &*table.kind
         {
             refuse(DATABRICKS, &column.span, "Databricks allows no PIVOT in a pipeline");
+        }
+        if let Node::Expr(expr) = node
+            && matches!(&*expr.kind, ExprKind::Call(call) if call.function.name == "input_file_name")
+        {
+            refuse(DATABRICKS, &expr.span, "Databricks has `_metadata.file_path` in place of `input_file_name`");
         }
     }
     for key in written(flow).filter_map(distinct_on) {
@@ -135,6 +143,15 @@ fn has_name(item: &SelectItem) -> bool {
 
 /// Notes what matters only to someone who is taking the whole project to Databricks or Fabric.
 pub async fn note_move(graph: &Graph, lakehouse: &Lakehouse) {
+    let is_lenient =
+        graph.datasets.values().flat_map(|(dataset, _)| &dataset.flows).any(|flow| !flow.defined.dialect.ansi);
+    if is_lenient && settings::flag(&lakehouse.project.settings.conf, ANSI).is_none() {
+        let note = Concern::DiffersOn(DATABRICKS).note(
+            "ANSI mode is off here, and on by default in Databricks Runtime 17 and later, where a bad cast, an overflow \
+             or a division by zero is an error",
+        );
+        lakehouse.report(note.remedy("try the pipeline in that mode", Fix::set_parameter(ANSI, Some("true"))));
+    }
     for (dataset, _) in graph.datasets.values() {
         let (name, is_lake_view) = (&dataset.name.table, dataset.kind == ObjectKind::MaterializedLakeView);
         let foreign = match dataset.kind {

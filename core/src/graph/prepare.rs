@@ -14,6 +14,7 @@ use crate::name::{check_distinct_columns, same};
 use crate::progress::Progress;
 use crate::remedy::Fix;
 use crate::sql::ast::ObjectKind;
+use crate::sql::dialect::Dialect;
 use crate::sql::relation::{Delivery, Relation};
 use crate::sql::resolve::{Effects, Resolver};
 use crate::sql::types;
@@ -34,6 +35,8 @@ pub struct PreparedFlow {
     pub reads: Reads,
     pub effects: Effects,
     pub engine: Engine,
+    /// That of its definition, at the time of the update.
+    pub dialect: Dialect,
 }
 
 /// What a streaming table goes on from. A first or full refresh has the default.
@@ -66,12 +69,12 @@ pub async fn prepare(
             binder.engine = lakehouse.project.ordered_engine.clone();
         }
         let inputs = binder.inputs(&flow.defined.inputs, &flow.defined.schema).await?;
-        let rows = binder.query_over(&inputs, &flow.defined)?;
+        let rows = binder.query_over(&inputs, &flow.defined, &dataset.name, &dataset.spec)?;
         check_delivery(dataset, flow, rows.delivery, &inputs)?;
         let given = ColumnMeta::all_of(&rows);
         let (rows, events) = match &flow.cdc {
             None if dataset.spec.columns.iter().any(|column| column.data_type.is_none()) => {
-                (binder.dialect.apply(|| bind::renamed(rows, &dataset.spec))?, None)
+                (bind::renamed(rows, &dataset.spec, binder.dialect)?, None)
             }
             None => (rows, None),
             Some(cdc) => {
@@ -90,7 +93,9 @@ pub async fn prepare(
     let metadata = metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
     let mut flows = Vec::new();
     for (flow, mut rows, events, (given, mut binder)) in bound {
-        if events.is_none() {
+        if let Some(events) = &events {
+            events.check_fit(&rows, &metadata, binder.dialect).at(&flow.place)?;
+        } else {
             let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
                 let rows = metadata.conform(resolver, rows)?;
                 check_rules(resolver, dataset, &metadata, &rows).map(|()| rows)
@@ -106,6 +111,7 @@ pub async fn prepare(
             reads: binder.reads,
             effects: binder.effects,
             engine: binder.engine,
+            dialect: binder.dialect.at(lakehouse.now),
         });
     }
     cdc::check_flows(dataset)?;
@@ -194,6 +200,11 @@ fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Opt
             check_declared(dataset, &wanted, &columns).at(&flow.place)?;
             continue;
         }
+        for column in &mut wanted {
+            if let Some(given) = columns.iter().find(|given| same(&given.name, &column.name)) {
+                column.restrictions = column.restrictions.shared_with(&given.restrictions);
+            }
+        }
         wanted = merged(wanted, columns, |old, new| {
             let message = format!(
                 "this flow gives `{}` the type {}, and an earlier one gives it {}",
@@ -207,20 +218,29 @@ fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Opt
     for (column, declared) in wanted.iter_mut().zip(&dataset.spec.columns) {
         column.comment.clone_from(&declared.comment);
         // A delete event has only its keys.
-        column.not_null &= dataset.flows.iter().all(|flow| flow.cdc.is_none());
+        if dataset.flows.iter().any(|flow| flow.cdc.is_some()) {
+            column.not_null = false;
+            column.restrictions.allow_nulls();
+        }
     }
     let Some(past) = past else { return Metadata::define(wanted, &dataset.spec) };
     let kept = past.columns.iter().map(|old| {
         let new = wanted.iter().find(|new| same(&new.name, &old.name));
         ColumnMeta {
             not_null: old.not_null && new.is_some_and(|new| new.not_null),
+            restrictions: old.restrictions.shared_with(&new.unwrap_or(old).restrictions),
             comment: new.unwrap_or(old).comment.clone(),
             generated: new.and_then(|new| new.generated.clone()),
             ..old.clone()
         }
     });
-    let added = wanted.iter().map(|new| ColumnMeta { not_null: false, ..new.clone() });
-    let columns = merged(kept.collect(), added.collect(), |old, new| {
+    // A new column is NULL in the rows that are there.
+    let mut added = wanted.clone();
+    for column in &mut added {
+        column.not_null = false;
+        column.restrictions.allow_nulls();
+    }
+    let columns = merged(kept.collect(), added, |old, new| {
         let message = format!(
             "the column `{}` has type {}, and its new values have type {}",
             old.name,

@@ -7,7 +7,7 @@ use crate::files::Misfit;
 use crate::lakehouse::Lakehouse;
 use crate::name::{TableName, same};
 use crate::remedy::Fix;
-use crate::sql::ast::{Input, ObjectKind};
+use crate::sql::ast::{Cdc, Input, ObjectKind};
 
 pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
     for (name, input) in dataset.flows.iter().flat_map(|flow| order::tables_read(flow, names)) {
@@ -27,6 +27,14 @@ pub fn warn_of_misfits(dataset: &Dataset, misfits: &[Misfit], lakehouse: &Lakeho
         }
         lakehouse.report(warning);
     }
+}
+
+/// For a CDC flow whose sequence is the time of an update.
+pub fn warn_of_clock(cdc: &Cdc, lakehouse: &Lakehouse) {
+    let Some(sequence) = cdc.sequence_by.as_ref().filter(|_| !cdc.from_snapshot) else { return };
+    let warning = Kind::Data.warning("this sequence comes from the clock, so all events of one update tie");
+    let help = "use the time or the number that the source gave each change: a full refresh reads all of them at once";
+    lakehouse.report(warning.at(&sequence.span).help(help));
 }
 
 fn abandoned(name: &TableName, reader: &Dataset, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {

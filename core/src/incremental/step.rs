@@ -13,6 +13,7 @@ use crate::bind::{Check, Reads};
 use crate::engine::{self, Engine};
 use crate::progress::digest;
 use crate::sql::correlation::has_subquery;
+use crate::sql::formula::{Formula, Nature};
 
 /// Why a query cannot be refreshed incrementally, as a phrase that can follow "and".
 pub type Obstacle = String;
@@ -106,15 +107,12 @@ impl Step {
 pub fn varying_function(plan: &LogicalPlan) -> Option<String> {
     let mut found = None;
     let mut look_at = |part: &Expr| {
-        if let Expr::ScalarFunction(call) = part
-            && part.is_volatile_node()
-        {
-            // An assertion is volatile only so that it is never optimized away.
-            let name = call.name().split([' ', '<']).next().filter(|name| *name != "assert");
-            let shown =
-                |name: &str| if name.starts_with("udf_") { "a Python function".into() } else { format!("`{name}`") };
-            found = name.map(shown).or(found.take());
-        }
+        let name = Formula::of(part).and_then(|formula| match formula.nature {
+            Nature::Pure | Nature::Fallible | Nature::Assertion => None,
+            Nature::Python if formula.name.starts_with("udf_") => Some("a Python function".to_owned()),
+            Nature::Python | Nature::Random => Some(format!("`{}`", formula.name)),
+        });
+        found = found.take().or(name);
         Ok(TreeNodeRecursion::Continue)
     };
     plan.apply_with_subqueries(|step| step.apply_expressions(|expr| expr.apply(&mut look_at))).ok();

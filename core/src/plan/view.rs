@@ -14,7 +14,6 @@ use crate::progress::{Basis, InputState, Progress, digest};
 use crate::report::Refresh;
 use crate::sql::ast::Policy;
 use crate::sql::resolve::Clock;
-use crate::sql::types;
 use crate::table::{Metadata, row_count};
 
 /// With so few rows in its sources, a view is quick either way.
@@ -115,10 +114,8 @@ pub fn steps(prepared: &Prepared, policy: Policy) -> Result<Step, Obstacle> {
 
 /// Comments, layout and properties are no part of it, so editing them recomputes nothing.
 fn basis(lakehouse: &Lakehouse, metadata: &Metadata, flow: &PreparedFlow) -> Basis {
-    let columns = metadata
-        .columns
-        .iter()
-        .map(|column| format!("{} {} {}", column.name, types::name(&column.ty), column.not_null));
+    let columns =
+        metadata.columns.iter().map(|column| format!("{} {} {}", column.name, column.type_name(), column.not_null));
     let generated = metadata.columns.iter().filter_map(|column| Some(column.generated.as_ref()?.to_string()));
     let parts = flow
         .reads

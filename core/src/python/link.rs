@@ -17,6 +17,7 @@ use crate::lakehouse::Project;
 use crate::location::Location;
 use crate::report::{Event, Observer};
 use crate::span::Span;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::wire;
 
 pub struct Link {
@@ -125,14 +126,21 @@ impl Link {
     }
 
     /// Runs a UDF over one batch.
-    pub fn call(&self, name: &str, columns: &[ArrayRef], rows: usize, returns: &DataType) -> Result<ArrayRef> {
+    pub fn call(
+        &self,
+        name: &str,
+        columns: &[ArrayRef],
+        rows: usize,
+        returns: &DataType,
+        dialect: Dialect,
+    ) -> Result<ArrayRef> {
         let types = columns.iter().map(|column| wire::of_type(column.data_type())).collect_vec();
-        let columns: Vec<_> = columns.iter().map(wire::write).try_collect()?;
+        let columns: Vec<_> = columns.iter().map(|column| wire::write(column, dialect)).try_collect()?;
         let order = json!({"type": "call", "name": name, "types": types, "columns": columns, "rows": rows});
         let values = self.at_once(&self.interpreter.call(order.to_string())?)?.values;
         if values.len() != rows {
             bail!(Python, "the UDF `{name}` gave {} values for {rows} rows", values.len());
         }
-        wire::read(&values.iter().collect_vec(), returns)
+        wire::read(&values.iter().collect_vec(), returns, dialect)
     }
 }

@@ -28,8 +28,14 @@ pub enum Body {
     },
     Execute {
         sql: String,
+        /// Timestamps are written in UTC, and not in the session's zone.
+        #[serde(default)]
+        utc: bool,
     },
     Display {
+        sql: String,
+    },
+    Snapshot {
         sql: String,
     },
     Save {
@@ -54,6 +60,9 @@ pub enum Body {
         name: String,
         returns: String,
         fingerprint: String,
+        /// The same for the timestamps that the function takes and gives.
+        #[serde(default)]
+        utc: bool,
     },
     Functions,
     List {

@@ -156,15 +156,21 @@ impl Desk for WithPython<'_, '_> {
                 )
                 .await;
             }
-            Body::Execute { sql } => {
+            Body::Execute { sql, utc } => {
                 return match notebook.execute(&parse(&sql)?).await? {
-                    Outcome::Rows(rows) => questions::collect(Some(rows)).await,
-                    done => notebook.output.show(done).await.and(questions::collect(None).await),
+                    Outcome::Rows(rows) => questions::collect(Some(rows), utc).await,
+                    done => notebook.output.show(done).await.and(questions::collect(None, utc).await),
                 };
             }
             Body::Display { sql } => {
                 let outcome = notebook.execute(&parse(&sql)?).await?;
                 notebook.output.show(outcome).await?;
+            }
+            Body::Snapshot { sql } => {
+                let statement = parse(&sql)?;
+                let name =
+                    commands::snapshot(notebook.lakehouse().await?, notebook.session, &statement, notebook.observer);
+                return Ok(name.await?.into());
             }
             Body::Save { sql, to } => {
                 let statement = parse(&sql)?;

@@ -13,7 +13,7 @@ use super::link::{Desk, Link};
 use super::messages::{Body, Declared, DeclaredKind, Lowered};
 use super::{places, questions};
 use crate::bind::Names;
-use crate::commands::{self, Outcome, Output, Session};
+use crate::commands::{self, Outcome, Output, Rows, Session};
 use crate::error::{At, Error, Kind, Result, Severity, bail};
 use crate::graph::{self, Dataset, Definitions, Partial, Readiness};
 use crate::lakehouse::Lakehouse;
@@ -23,8 +23,7 @@ use crate::settings::{Conf, check_spark_setting};
 use crate::source::{self, Language};
 use crate::span::Span;
 use crate::sql::ast::{ObjectKind, Source, Statement, StatementKind};
-use crate::sql::dialect::Dialect;
-use crate::sql::parser;
+use crate::sql::{parser, script};
 
 /// A dataset or a flow that Python has declared.
 #[derive(Clone)]
@@ -199,7 +198,9 @@ impl Pipeline<'_> {
         self.definitions.generated.entry(item.target.clone()).or_default().push(text.text().to_owned());
         let mut own = conf.iter().flatten();
         own.try_for_each(|(key, value)| check_spark_setting(key, value)).at(&source::first_line(&text))?;
-        parser::statement(text, Dialect::of(self.session.conf.iter().chain(conf.iter().flatten()))?)
+        let mut all = self.session.conf.clone();
+        all.extend(conf.clone().unwrap_or_default());
+        script::statement(text, &all)
     }
 
     /// A lake view's function runs at each update, as on Fabric, so that its edits and its UDFs take effect.
@@ -258,7 +259,7 @@ impl Pipeline<'_> {
     }
 
     /// Reads what lies outside the pipeline, or changes the session.
-    async fn execute(&mut self, statement: &Statement) -> Result<Value> {
+    async fn execute(&mut self, statement: &Statement) -> Result<Option<Rows>> {
         use StatementKind::{Describe, DescribeQuery, Query, Set, Show, Use};
         if !matches!(statement.kind, Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. })
         {
@@ -277,7 +278,7 @@ impl Pipeline<'_> {
             Session { names: Names::default(), schema: self.session.schema.clone(), conf: self.session.conf.clone() };
         let outcome = commands::execute(self.lakehouse.clone(), &mut outside, statement, &self.link.observer).await?;
         (self.session.schema, self.session.conf) = (outside.schema, outside.conf);
-        questions::collect(if let Outcome::Rows(rows) = outcome { Some(rows) } else { None }).await
+        Ok(if let Outcome::Rows(rows) = outcome { Some(rows) } else { None })
     }
 }
 
@@ -295,7 +296,10 @@ impl Desk for Pipeline<'_> {
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value> {
         match question {
             Body::Describe { sql } => self.describe(&questions::statement(&sql, place, &self.session)?).await,
-            Body::Execute { sql } => self.execute(&questions::statement(&sql, place, &self.session)?).await,
+            Body::Execute { sql, utc } => {
+                let statement = questions::statement(&sql, place, &self.session)?;
+                questions::collect(self.execute(&statement).await?, utc).await
+            }
             Body::Display { .. } => {
                 let mut note = Kind::Portability.note("`display` shows nothing in a pipeline");
                 note.span = place;

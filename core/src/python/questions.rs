@@ -21,17 +21,13 @@ use crate::span::Span;
 use crate::sql::ast::{Statement, StatementKind};
 use crate::sql::dialect::Dialect;
 use crate::sql::functions::{self, UserFunction};
+use crate::sql::kernels::calendar::Zone;
 use crate::sql::kernels::wire;
-use crate::sql::relation::Delivery;
-use crate::sql::{parser, types};
+use crate::sql::relation::{Column, Delivery};
+use crate::sql::{parser, script, types};
 
 pub fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
-    let statement =
-        parser::statement(generated(&[(sql.trim_end().trim_end_matches(';'), place)]), Dialect::of(&session.conf)?)?;
-    if let StatementKind::Set { key: Some(key), value: Some(value) } = &statement.kind {
-        check_spark_setting(key, value)?;
-    }
-    Ok(statement)
+    script::statement(generated(&[(sql.trim_end().trim_end_matches(';'), place)]), &session.conf)
 }
 
 pub async fn describe(
@@ -50,9 +46,13 @@ pub async fn describe(
         .visible()
         .filter(|column| !column.ty.is_nested())
         .find_map(|column| Some(json!({"column": column.name, "delay": column.delay?})));
+    let described = |column: &Column| {
+        let ty = wire::of_type(&column.ty);
+        json!({"name": column.name, "type": ty, "qualifier": column.qualifier})
+    };
     Ok(json!({
         "query": true,
-        "columns": wire::of_fields(rows.schema().fields()),
+        "columns": rows.columns.iter().map(described).collect::<Vec<_>>(),
         "hidden": wire::of_fields(&types::fields(hidden.map(|column| (&column.name, column.ty.clone())))),
         "streaming": rows.delivery != Delivery::Batch,
         "watermark": watermark,
@@ -60,13 +60,17 @@ pub async fn describe(
 }
 
 /// None stands for a statement that has no rows.
-pub async fn collect(rows: Option<Rows>) -> Result<Value> {
+pub async fn collect(rows: Option<Rows>, utc: bool) -> Result<Value> {
     let Some(Rows { schema, mut batches, dialect }) = rows else { return Ok(json!({"columns": [], "rows": []})) };
     let mut all = Vec::new();
     while let Some(batch) = batches.try_next().await? {
-        all.extend(dialect.apply(|| wire::write_rows(batch.columns(), batch.num_rows()))?);
+        all.extend(wire::write_rows(batch.columns(), batch.num_rows(), on_the_wire(dialect, utc))?);
     }
     Ok(Value::from_iter([("columns", wire::of_fields(schema.fields())), ("rows", all.into())]))
+}
+
+fn on_the_wire(dialect: Dialect, utc: bool) -> Dialect {
+    if utc { dialect.in_zone(Zone::UTC) } else { dialect }
 }
 
 /// Questions that take no SQL and change no file.
@@ -86,12 +90,14 @@ pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Sessio
             check_spark_setting(&key, &value)?;
             session.conf.insert(key, value);
         }
-        Body::Register { name, returns, fingerprint } => {
+        Body::Register { name, returns, fingerprint, utc } => {
             let (returns, link, called) = (parser::schema(&returns)?, link.clone(), name.clone());
             let function = UserFunction {
                 returns: returns.clone(),
                 fingerprint,
-                run: Arc::new(move |columns, rows| link.call(&called, columns, rows, &returns)),
+                run: Arc::new(move |columns, rows, dialect| {
+                    link.call(&called, columns, rows, &returns, on_the_wire(dialect, utc))
+                }),
             };
             project.functions.register(&name, function);
         }

@@ -4,6 +4,7 @@ mod cdc;
 mod dataset;
 mod explain;
 mod metrics;
+mod rounding;
 mod selection;
 mod stateful;
 mod streaming;

@@ -1,26 +1,23 @@
 //! `run --verify`: computes a view anew, and compares that with what is stored.
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use datafusion::arrow::compute::{cast, concat_batches};
-use datafusion::arrow::datatypes::{DataType, Float64Type};
+use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::compute::concat_batches;
 use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::Update;
+use super::rounding::{self, TOLERANCE, Unexplained};
 use crate::bind::Purpose;
 use crate::engine::{self, Engine, relabel};
 use crate::error::{Error, Kind, Result, count};
-use crate::graph::{self, Dataset, Past};
-use crate::incremental;
+use crate::graph::{self, Dataset, Past, PreparedFlow};
 use crate::location::Location;
-use crate::rows;
-use crate::sql::kernels::nested;
+use crate::sql::dialect::Dialect;
 use crate::sql::relation::Relation;
 use crate::table::bag::{Bag, Sign};
 use crate::table::{Metadata, PRIVATE_FOLDER, Snapshot, Writer, discard, row_count, scan};
+use crate::{incremental, rows};
 
-/// Doubles that are added in another order differ by less than this share.
-const TOLERANCE: f64 = 1e-9;
 const SAMPLES: usize = 3;
 
 impl Update {
@@ -47,8 +44,8 @@ impl Update {
         let difference = compare.await;
         discard(root, &writer.written).await;
         match difference? {
-            Some([stored, computed]) if are_close(&stored, &computed)? => Ok(true),
-            difference => Err(describe(dataset, difference)?),
+            Some([stored, computed]) if is_only_rounding(flow, &table, &stored, &computed).await? => Ok(true),
+            difference => Err(describe(dataset, difference, flow.flow.defined.dialect)?),
         }
     }
 }
@@ -78,33 +75,34 @@ async fn difference(engine: &Engine, table: &Snapshot, computed: Relation) -> Re
     Ok(Some([concat_batches(&schema, &sides[0])?, concat_batches(&schema, &sides[1])?]))
 }
 
-/// Whether the rows pair up, and differ only in the last digits of their doubles.
-fn are_close(left: &RecordBatch, right: &RecordBatch) -> Result<bool> {
-    let sorted = |batch: &RecordBatch| -> Result<Vec<_>> {
-        let (floats, exact): (Vec<ArrayRef>, Vec<_>) =
-            batch.columns().iter().cloned().partition(|column| column.data_type().is_floating());
-        let floats: Vec<_> = floats.iter().map(|column| cast(column, &DataType::Float64)).try_collect()?;
-        let (order, keys) =
-            (nested::comparable(&[exact.clone(), floats.clone()].concat())?, nested::comparable(&exact)?);
-        let row = |row: usize| {
-            let value = |it: &ArrayRef| it.is_valid(row).then(|| it.as_primitive::<Float64Type>().value(row));
-            let key = if exact.is_empty() { Vec::new() } else { keys.row(row).data().to_vec() };
-            (key, floats.iter().map(value).collect_vec())
-        };
-        Ok((0..batch.num_rows()).sorted_by_key(|row| order.row(*row)).map(row).collect())
-    };
-    let is_close = |(a, b): (&Option<f64>, &Option<f64>)| match a.zip(*b) {
-        Some((a, b)) => a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= TOLERANCE * a.abs().min(b.abs()),
-        None => a == b,
-    };
-    Ok(left.num_rows() == right.num_rows()
-        && sorted(left)?.iter().zip(&sorted(right)?).all(|(a, b)| a.0 == b.0 && a.1.iter().zip(&b.1).all(is_close)))
+async fn is_only_rounding(
+    flow: &PreparedFlow,
+    table: &Snapshot,
+    stored: &RecordBatch,
+    computed: &RecordBatch,
+) -> Result<bool> {
+    if stored.num_rows() != computed.num_rows() {
+        return Ok(false);
+    }
+    let mut unexplained = Unexplained::new(stored, computed)?;
+    let compared = table.metadata.columns.iter().positions(|column| column.identity().is_none()).collect_vec();
+    for factor in [1.0 - TOLERANCE, 1.0 + TOLERANCE] {
+        if !unexplained.is_empty()
+            && let Some(plan) = rounding::nudged(&flow.rows.plan, &flow.reads, factor)?
+        {
+            let mut batches = flow.engine.run(&plan).await?;
+            while let Some(batch) = batches.try_next().await? {
+                unexplained.explain(&batch.project(&compared)?)?;
+            }
+        }
+    }
+    Ok(unexplained.is_empty())
 }
 
-fn describe(dataset: &Dataset, difference: Option<[RecordBatch; 2]>) -> Result<Error> {
+fn describe(dataset: &Dataset, difference: Option<[RecordBatch; 2]>, dialect: Dialect) -> Result<Error> {
     let mut error = Kind::Data.error(format!("{} differs from what its query gives", dataset.name)).at(&dataset.place);
     for (rows, side) in difference.iter().flatten().zip(["only stored", "only computed"]) {
-        let samples = rows::objects(&rows.slice(0, rows.num_rows().min(SAMPLES)), true)?;
+        let samples = rows::objects(&rows.slice(0, rows.num_rows().min(SAMPLES)), true, dialect)?;
         if !samples.is_empty() {
             error = error.help(format!(
                 "{side}: {}, such as\n{}",

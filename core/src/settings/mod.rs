@@ -1,19 +1,20 @@
 //! `pipeline.yml`, and Spark's settings.
 
 mod bundle;
+mod spark;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+pub use spark::{AUTO_MERGE, SUBSTITUTE, check_spark_setting, default_properties, flag};
 
 use crate::error::{Diagnostics, Error, Kind, Result, bail};
 use crate::location::Location;
 use crate::name::{SchemaName, identifier};
 use crate::source::read_document;
 use crate::span::{Document, Span};
-use crate::sql::dialect::Dialect;
 
 pub type Conf = BTreeMap<String, String>;
 
@@ -172,24 +173,4 @@ fn parse(document: Arc<Document>, diagnostics: &Diagnostics) -> Result<SettingsF
         }
     }
     Ok(serde_norway::from_str::<Option<_>>(text).map_err(placed)?.unwrap_or_default())
-}
-
-/// Refuses a Spark setting that would change results in a way that is not built.
-pub fn check_spark_setting(key: &str, value: &str) -> Result<()> {
-    let built: &[&str] = match key.to_lowercase().as_str() {
-        "spark.sql.casesensitive" | "spark.sql.ansi.doublequotedidentifiers" => &["false"],
-        "spark.sql.mapkeydeduppolicy" => &["EXCEPTION"],
-        "spark.sql.legacy.sizeofnull" => &["true"],
-        "spark.sql.legacy.timeparserpolicy" => &["CORRECTED", "EXCEPTION"],
-        "spark.sql.sources.partitionoverwritemode" => &["static"],
-        "spark.sql.storeassignmentpolicy" => &["ANSI"],
-        "spark.sql.decimaloperations.allowprecisionloss" => &["true"],
-        "spark.sql.timestamptype" => &["TIMESTAMP_LTZ"],
-        "spark.databricks.delta.schema.automerge.enabled" | "pipelines.dropinactivetables" => &["false"],
-        _ => return Dialect::default().with(key, value).map(drop),
-    };
-    if !built.iter().any(|known| known.eq_ignore_ascii_case(value)) {
-        bail!(Unsupported, "`{key} = {value}` is not supported: Lakeloom works as if it were {}", built[0]);
-    }
-    Ok(())
 }

@@ -2,8 +2,7 @@
 
 use globset::GlobBuilder;
 
-use crate::error::Error;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Error, Kind, Result, bail};
 use crate::location::Location;
 use crate::settings::SPARK_SPEC;
 use crate::span::{Document, Span};

@@ -104,12 +104,12 @@ impl Translator<'_> {
         };
         let mut binder = Binder::new(lakehouse, names, Purpose::Planning).inside(&view.name);
         binder.offsets = self.graph.offsets.clone();
-        let rows = binder.query(&view.defined).await?;
-        let (given, rows) =
-            (ColumnMeta::all_of(&rows), binder.dialect.apply(|| crate::bind::renamed(rows, &view.spec))?);
-        let Binder { reads, effects, engine, .. } = binder;
+        let rows = binder.query(&view).await?;
+        let (given, rows) = (ColumnMeta::all_of(&rows), crate::bind::renamed(rows, &view.spec, binder.dialect)?);
+        let Binder { reads, effects, engine, dialect, .. } = binder;
         let metadata = Metadata::new(ColumnMeta::all_of(&rows));
-        let flow = PreparedFlow { flow: dataset.flows[0].clone(), given, rows, events: None, reads, effects, engine };
+        let flow =
+            PreparedFlow { flow: dataset.flows[0].clone(), given, rows, events: None, reads, effects, engine, dialect };
         Ok(Prepared { metadata, flows: vec![flow] })
     }
 

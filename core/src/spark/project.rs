@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::graph::Dataset;
 use crate::name::quote;
 use crate::settings::SPARK_SPEC;
-use crate::sql::dialect::{ANSI, TIME_ZONE};
 
 /// In the first line of every file.
 pub const GENERATED: &str = "Written by `lakeloom export`, which replaces this file when it runs again.";
@@ -120,13 +119,12 @@ impl Translator<'_> {
     /// It names no `database`, which would have to exist before the pipeline could make it.
     fn spec(&self, libraries: &[String]) -> Result<String> {
         let (project, lakehouse) = (&self.lakehouse.project, tables::url(&self.lakehouse.storage));
-        let fixed = [
+        let mut fixed = vec![
             ("lakeloom.lakehouse", lakehouse.clone()),
             ("lakeloom.project", tables::url(&project.folder)),
-            (ANSI, self.dialect.ansi.to_string()),
-            (TIME_ZONE, self.dialect.zone.to_string()),
             ("spark.sql.sources.default", "delta".into()),
         ];
+        fixed.extend(self.dialect.settings());
         // A broken rule would only be broken again. Other settings than these may hold credentials.
         let mut conf = BTreeMap::from([("spark.sql.pipelines.maxFlowRetryAttempts", "0")]);
         let tuning = project

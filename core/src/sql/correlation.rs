@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{JoinType, NullEquality};
 use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::functions_window::row_number::row_number;
+use datafusion::logical_expr::expr::Exists;
 use datafusion::logical_expr::{
     Distinct, Expr, ExprFunctionExt, FetchType, Join, Limit, LogicalPlan, LogicalPlanBuilder, Operator, SkipType,
     SortExpr, Union, binary_expr, lit,
@@ -41,8 +42,46 @@ pub fn has_subquery(expr: &Expr) -> bool {
     expr.exists(is_subquery).unwrap_or(true)
 }
 
+pub fn has_correlated_subquery(expr: &Expr) -> bool {
+    let is_one = |part: &Expr| Ok(matches!(part, Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery)));
+    expr.exists(is_one).unwrap_or(true)
+}
+
+/// The ids of the columns that an expression reads, by itself or in its subqueries.
+pub fn columns_read_by(expr: &Expr) -> Vec<String> {
+    let mut ids = Vec::new();
+    let mut note = |part: &Expr| {
+        match part {
+            Expr::Column(column) => ids.push(column.name.clone()),
+            Expr::ScalarSubquery(subquery) | Expr::Exists(Exists { subquery, .. }) => {
+                for outer in &subquery.outer_ref_columns {
+                    if let Expr::OuterReferenceColumn(_, column) = outer {
+                        ids.push(column.name.clone());
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    expr.apply(&mut note).ok();
+    ids
+}
+
 /// Joins each of `rows` with the rows that the subquery gives for it. The result has the columns of both.
 pub fn join(rows: Relation, subquery: Relation, kind: JoinType, on: Option<Expr>) -> Result<Relation> {
+    join_within(rows.clone(), &rows, subquery, kind, on)
+}
+
+/// The domain comes from `start`, which are the rows before other subqueries were joined to them.
+/// Taken from `rows`, each subquery would double the plan.
+fn join_within(
+    rows: Relation,
+    start: &Relation,
+    subquery: Relation,
+    kind: JoinType,
+    on: Option<Expr>,
+) -> Result<Relation> {
     let read = subquery.plan.all_out_ref_exprs();
     let is_read = |column: &&Column| {
         read.iter().any(|it| matches!(it, Expr::OuterReferenceColumn(_, id) if id.name == column.id))
@@ -51,7 +90,7 @@ pub fn join(rows: Relation, subquery: Relation, kind: JoinType, on: Option<Expr>
     if outer.is_empty() {
         return rows.join(subquery, kind, on);
     }
-    let values = rows.clone().keep(&outer)?.then(|plan| plan.distinct())?;
+    let values = start.clone().keep(&outer)?.then(|plan| plan.distinct())?;
     let domain = Domain { outer, values };
     let Within { plan, keys } = domain.push_into(&subquery.plan)?;
     let on = on.into_iter().fold(same_values(&domain.outer, &keys), Expr::and);
@@ -60,7 +99,7 @@ pub fn join(rows: Relation, subquery: Relation, kind: JoinType, on: Option<Expr>
 }
 
 /// Gives `rows` a hidden column for each correlated scalar subquery of `expr`, and makes `expr` read those.
-pub fn join_scalars(mut rows: Relation, expr: Expr) -> Result<(Relation, Expr)> {
+pub fn join_scalars(mut rows: Relation, start: &Relation, expr: Expr) -> Result<(Relation, Expr)> {
     let replace = |part: Expr| match &part {
         Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery) => {
             let (plan, field) = (LogicalPlan::clone(&inner.subquery), inner.subquery.schema().field(0));
@@ -68,7 +107,7 @@ pub fn join_scalars(mut rows: Relation, expr: Expr) -> Result<(Relation, Expr)> 
                 Column { id: field.name().clone(), hidden: true, ..Column::new("", field.data_type().clone()) };
             let subquery = Relation { plan, columns: vec![column], delivery: rows.delivery }.copy()?;
             let value = subquery.columns[0].expr();
-            rows = join(rows.clone(), subquery, JoinType::Left, None)?;
+            rows = join_within(rows.clone(), start, subquery, JoinType::Left, None)?;
             Ok(Transformed::yes(value))
         }
         _ => Ok(Transformed::no(part)),

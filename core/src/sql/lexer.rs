@@ -74,10 +74,16 @@ pub fn escape(value: &str) -> String {
     format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace("${", r"$\{"))
 }
 
+/// A string token without its quotes.
+pub fn unquote(token: &str) -> &str {
+    let quoted = token.trim_start_matches(['r', 'R']);
+    &quoted[1..quoted.len() - 1]
+}
+
 /// The value of a string token.
 pub fn unescape(token: &str) -> String {
     if token.starts_with(['r', 'R']) {
-        return token[2..token.len() - 1].to_owned();
+        return unquote(token).to_owned();
     }
     let quote = if token.starts_with('"') { '"' } else { '\'' };
     let mut value = Vec::<u16>::new();

@@ -7,15 +7,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{JoinType, NullEquality};
 use datafusion::functions_window::row_number::row_number;
-use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr, Union, ident};
+use datafusion::logical_expr::{
+    Expr, ExprFunctionExt, ExprSchemable, LogicalPlan, LogicalPlanBuilder, SortExpr, Union, ident,
+};
 use itertools::Itertools;
 
 use super::ast::Ident;
 use super::value::Value;
-use super::{correlation, types};
+use super::{correlation, position, types};
 use crate::engine;
 use crate::error::{Kind, Result};
 use crate::name::same;
@@ -31,6 +34,10 @@ pub struct Column {
     pub hidden: bool,
     /// A watermark's delay in microseconds, on an event time and on a window of it.
     pub delay: Option<i64>,
+    /// The `n` of a table's `CHAR(n)`, to which text is filled up before it is compared with this.
+    pub padded_length: Option<usize>,
+    /// The second `a` of `SELECT a, a`, which does not make that name ambiguous.
+    pub is_repeat: bool,
 }
 
 impl Column {
@@ -38,7 +45,16 @@ impl Column {
         // Of one length, so that the optimizer, which sorts by name, gives the same plan each time.
         static NEXT: AtomicU64 = AtomicU64::new(100_000_000);
         let id = format!("c{}", NEXT.fetch_add(1, Ordering::Relaxed));
-        Self { id, name: name.into(), ty, qualifier: Vec::new(), hidden: false, delay: None }
+        Self {
+            id,
+            name: name.into(),
+            ty,
+            qualifier: Vec::new(),
+            hidden: false,
+            delay: None,
+            padded_length: None,
+            is_repeat: false,
+        }
     }
 
     /// The same column under a new id.
@@ -52,6 +68,13 @@ impl Column {
 
     pub fn value(&self) -> Value {
         Value::new(self.expr(), self.ty.clone())
+    }
+
+    /// As a subquery reads it from the row around it.
+    pub fn outer_value(&self) -> Value {
+        let field = Arc::new(Field::new(&self.id, self.ty.clone(), true));
+        let id = datafusion::common::Column::new_unqualified(&self.id);
+        Value::new(Expr::OuterReferenceColumn(field, id), self.ty.clone())
     }
 }
 
@@ -104,6 +127,11 @@ impl Relation {
         self.columns.iter().filter(|column| !column.hidden)
     }
 
+    /// The hidden columns, for a projection to pass on.
+    pub fn hidden_outputs(&self) -> Vec<(Column, Value)> {
+        self.columns.iter().filter(|column| column.hidden).map(|column| (column.clone(), column.value())).collect()
+    }
+
     pub fn values(&self) -> Vec<Value> {
         self.columns.iter().map(Column::value).collect()
     }
@@ -136,9 +164,22 @@ impl Relation {
         Ok(Self { plan: step(LogicalPlanBuilder::new(self.plan))?.build()?, ..self })
     }
 
-    pub fn filter(self, condition: Expr) -> Result<Self> {
+    /// Adds hidden columns for what `exprs` cannot compute from one row, and points them at those.
+    pub fn prepare(self, exprs: &mut [Expr]) -> Result<Self> {
+        let mut rows = self.with_positions(exprs)?;
+        if !exprs.iter().any(correlation::has_subquery) {
+            return Ok(rows);
+        }
+        let start = rows.clone();
+        for expr in exprs {
+            (rows, *expr) = correlation::join_scalars(rows, &start, std::mem::take(expr))?;
+        }
+        Ok(rows)
+    }
+
+    pub fn filter(self, mut condition: Expr) -> Result<Self> {
         let columns = self.columns.clone();
-        let (rows, condition) = correlation::join_scalars(self, condition)?;
+        let rows = self.prepare(std::slice::from_mut(&mut condition))?;
         let rows = rows.then(|plan| plan.filter(condition))?;
         if rows.columns.len() == columns.len() { Ok(rows) } else { rows.keep(&columns) }
     }
@@ -147,14 +188,31 @@ impl Relation {
         if keys.is_empty() { Ok(self) } else { self.then(|plan| plan.sort(keys)) }
     }
 
-    pub fn project(mut self, outputs: impl IntoIterator<Item = (Column, Value)>) -> Result<Self> {
-        let (mut columns, mut exprs) = (Vec::new(), Vec::new());
-        for (column, Value { mut expr, ty }) in outputs {
-            (self, expr) = correlation::join_scalars(self, expr)?;
-            exprs.push(if expr == column.expr() { expr } else { expr.alias(&column.id) });
-            columns.push(Column { ty, ..column });
+    pub fn project(self, outputs: impl IntoIterator<Item = (Column, Value)>) -> Result<Self> {
+        let typed = outputs.into_iter().map(|(column, Value { expr, ty })| (Column { ty, ..column }, expr));
+        let (columns, mut exprs): (Vec<_>, Vec<_>) = typed.unzip();
+        let rows = self.prepare(&mut exprs)?;
+        let named = |(expr, column): (Expr, &Column)| if expr == column.expr() { expr } else { expr.alias(&column.id) };
+        let exprs = exprs.into_iter().zip(&columns).map(named).collect_vec();
+        Self { columns, ..rows }.then(|plan| plan.project(exprs))
+    }
+
+    /// Moves the parts of aggregates' or window functions' calls that are no function of one row into hidden columns.
+    pub fn with_arguments_of<'a>(self, calls: impl IntoIterator<Item = &'a mut Expr>) -> Result<Self> {
+        let mut computed = Vec::new();
+        let mut hoist = |argument: Expr| {
+            if !correlation::has_subquery(&argument) && !position::is_read_by(&argument) {
+                return Ok(Transformed::no(argument));
+            }
+            let ty = argument.get_type(self.plan.schema())?;
+            let column = Column { hidden: true, ..Column::new("", ty.clone()) };
+            computed.push((column.clone(), Value::new(argument, ty)));
+            Ok(Transformed::yes(column.expr()))
+        };
+        for call in calls {
+            *call = std::mem::take(call).map_children(&mut hoist)?.data;
         }
-        Self { columns, ..self }.then(|plan| plan.project(exprs))
+        if computed.is_empty() { Ok(self) } else { self.extend(computed) }
     }
 
     /// Makes new columns of these names and values, and keeps no others.
@@ -199,10 +257,11 @@ impl Relation {
 
     /// UNION ALL of relations with the same types, under the names of the first.
     pub fn union(self, others: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let columns = self
-            .columns
-            .iter()
-            .map(|column| Column { delay: column.delay, ..Column::new(&column.name, column.ty.clone()) });
+        let columns = self.columns.iter().map(|column| Column {
+            delay: column.delay,
+            is_repeat: column.is_repeat,
+            ..Column::new(&column.name, column.ty.clone())
+        });
         let (columns, delivery) = (columns.collect_vec(), self.delivery);
         let renamed = |part: Self| {
             let pairs = columns.iter().cloned().zip(part.values()).collect_vec();

@@ -67,9 +67,10 @@ fn sort_key(keys: &[SortExpr], schema: &DFSchema) -> Result<Value> {
         keys.iter().map(|key| key.expr.get_type(schema).map(|ty| Value::new(key.expr.clone(), ty))).try_collect()?;
     let options =
         keys.iter().map(|key| SortOptions { descending: !key.asc, nulls_first: key.nulls_first }).collect_vec();
-    Ok(Value::kernel(format!("sort_key {}", options.iter().join(" ")), values, DataType::Binary, move |columns| {
+    let name = format!("sort_key {}", options.iter().join(" "));
+    Ok(Value::kernel_with(name, options, values, DataType::Binary, |options, columns| {
         let fields =
-            columns.iter().zip(&options).map(|(it, order)| SortField::new_with_options(it.data_type().clone(), *order));
+            columns.iter().zip(options).map(|(it, order)| SortField::new_with_options(it.data_type().clone(), *order));
         Ok(Arc::new(RowConverter::new(fields.collect())?.convert_columns(columns)?.try_into_binary()?))
     }))
 }

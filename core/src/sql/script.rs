@@ -1,25 +1,50 @@
 //! Cuts a cell into statements, and fills in their `${parameters}`.
 
 use super::ast::{Statement, StatementKind};
-use super::dialect::Dialect;
+use super::dialect::{Dialect, RAW_STRINGS};
 use super::lexer::{TokenKind, tokens, tokens_and_comments};
 use super::parser;
-use crate::error::{At, Diagnostics, Kind, Result};
+use crate::error::{At, Diagnostics, Kind, Result, bail};
+use crate::name::same;
 use crate::remedy::Fix;
-use crate::settings::{Conf, check_spark_setting};
+use crate::settings::{self, AUTO_MERGE, Conf, SUBSTITUTE, check_spark_setting};
 use crate::span::{Fragment, Span};
 
 /// Parses every statement, so that one error does not hide the next. `SET` changes `conf` as it goes.
 pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> Vec<Statement> {
     let mut parse = |text: Span| {
-        let statement = parser::statement(fill_parameters(&text, conf)?, Dialect::of(&*conf)?)?;
+        let statement = statement(fill_parameters(&text, conf)?, conf)?;
         if let StatementKind::Set { key: Some(key), value: Some(value) } = &statement.kind {
-            check_spark_setting(key, value).at(&statement.span)?;
             conf.insert(key.clone(), value.clone());
         }
         Ok(statement)
     };
     split(cell).into_iter().filter_map(|text| diagnostics.check(parse(text))).collect()
+}
+
+/// Parses one statement as the settings have it.
+pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
+    let dialect = Dialect::of(conf)?;
+    // Python writes its own values with escapes.
+    if dialect.raw_strings && text.is_generated() && text.text().contains('\\') {
+        bail!(Unsupported at text, "with `{RAW_STRINGS}`, a backslash in Python's SQL is not supported");
+    }
+    let mut statement = parser::statement(text, dialect)?;
+    match &mut statement.kind {
+        StatementKind::Set { key: Some(key), value: Some(value) } => {
+            check_spark_setting(key, value).at(&statement.span)?;
+        }
+        StatementKind::Create(create) if create.kind.has_rows() => {
+            for (key, value) in settings::default_properties(conf) {
+                if !create.spec.properties.keys().any(|own| same(own, &key)) {
+                    create.spec.properties.insert(key, value);
+                }
+            }
+        }
+        StatementKind::Insert(insert) => insert.evolves |= settings::flag(conf, AUTO_MERGE) == Some(true),
+        _ => {}
+    }
+    Ok(statement)
 }
 
 /// The statements of a cell, without the semicolons and comments between them.
@@ -37,7 +62,7 @@ pub fn is_complete(text: &str) -> bool {
 /// Plain text substitution, also inside strings and names. Comments are left alone.
 fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
     let text = statement.text();
-    if !text.contains("${") {
+    if !text.contains("${") || settings::flag(conf, SUBSTITUTE) == Some(false) {
         return Ok(statement.clone());
     }
     let comments: Vec<_> = tokens_and_comments(text).filter(|token| token.kind == TokenKind::Comment).collect();

@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, IntervalUn
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
-use super::dialect;
+use super::dialect::Dialect;
 use super::kernels::interval::{self, Extent};
 use crate::name::{quote, same};
 
@@ -170,6 +170,16 @@ pub fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) 
     }
 }
 
+/// The same type with its structs' fields known only by their positions.
+pub fn without_names(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::List(item) => array(without_names(item.data_type())),
+        DataType::Struct(members) => structure(members.iter().map(|member| ("", without_names(member.data_type())))),
+        _ if let Some((key, value)) = map_parts(data_type) => map(without_names(key), without_names(value)),
+        leaf => leaf.clone(),
+    }
+}
+
 /// Whether `test` holds for the type or anything nested in it.
 pub fn contains(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool {
     test(data_type)
@@ -218,13 +228,13 @@ pub fn fitted_decimal(precision: i32, scale: i32, min_scale: i32) -> DataType {
 }
 
 /// The type that holds both, as in CASE, UNION and `coalesce`.
-pub fn common(a: &DataType, b: &DataType) -> Option<DataType> {
+pub fn common(a: &DataType, b: &DataType, dialect: Dialect) -> Option<DataType> {
     use DataType::*;
     Some(match (a, b) {
         _ if a == b => a.clone(),
         (Null, other) | (other, Null) => other.clone(),
         _ if a.is_integer() && b.is_integer() => if a.primitive_width() > b.primitive_width() { a } else { b }.clone(),
-        (Float32, other) | (other, Float32) if other.is_integer() && !dialect::ansi() => Float32,
+        (Float32, other) | (other, Float32) if other.is_integer() && !dialect.ansi => Float32,
         _ if a.is_numeric() && b.is_numeric() => match digits(a).zip(digits(b)) {
             Some(((p1, s1), (p2, s2))) => fitted_decimal((p1 - s1).max(p2 - s2) + s1.max(s2), s1.max(s2), 0),
             None => Float64,
@@ -232,18 +242,18 @@ pub fn common(a: &DataType, b: &DataType) -> Option<DataType> {
         (Date32, Timestamp(_, None)) | (Timestamp(_, None), Date32) => TIMESTAMP_NTZ,
         _ if is_datetime(a) && is_datetime(b) => timestamp(),
         _ if let Some((a, b)) = extent(a).zip(extent(b)) => interval(a.join(b)?),
-        (Utf8, other) | (other, Utf8) if dialect::ansi() => for_text_beside(other)?,
+        (Utf8, other) | (other, Utf8) if dialect.ansi => for_text_beside(other)?,
         (Utf8, other) | (other, Utf8) if other.is_numeric() || is_datetime(other) || is_interval(other) => Utf8,
-        (List(a), List(b)) => array(common(a.data_type(), b.data_type())?),
+        (List(a), List(b)) => array(common(a.data_type(), b.data_type(), dialect)?),
         (Struct(a), Struct(b)) if a.len() == b.len() => {
             let both = |(a, b): (&FieldRef, &FieldRef)| {
-                same(a.name(), b.name()).then_some((a.name().clone(), common(a.data_type(), b.data_type())?))
+                same(a.name(), b.name()).then_some((a.name().clone(), common(a.data_type(), b.data_type(), dialect)?))
             };
             structure(a.iter().zip(b).map(both).collect::<Option<Vec<_>>>()?)
         }
         _ => {
             let ((key_a, value_a), (key_b, value_b)) = map_parts(a).zip(map_parts(b))?;
-            map(common(key_a, key_b)?, common(value_a, value_b)?)
+            map(common(key_a, key_b, dialect)?, common(value_a, value_b, dialect)?)
         }
     })
 }
@@ -258,40 +268,43 @@ fn for_text_beside(other: &DataType) -> Option<DataType> {
 }
 
 /// Whether `CAST` may be asked for this at all.
-pub fn can_cast(from: &DataType, to: &DataType) -> bool {
+pub fn can_cast(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     use DataType::*;
     let is_number = |it: &DataType| it.is_numeric() || *it == Boolean;
-    let is_seconds = |it: &DataType| it.is_numeric() || (*it == Boolean && !dialect::ansi());
+    let is_seconds = |it: &DataType| it.is_numeric() || (*it == Boolean && !dialect.ansi);
     match (from, to) {
         _ if from == to => true,
         (Null, _) | (_, Utf8) => true,
-        (Utf8, _) => !to.is_nested() && *to != Null && *to != CALENDAR_INTERVAL,
+        (Utf8, _) => !to.is_nested() && *to != Null,
         _ if is_interval(from) && is_interval(to) => counts_months(from) == counts_months(to),
         _ if is_interval(from) || is_interval(to) => digits(from).or(digits(to)).is_some(),
-        (Date32, _) if is_number(to) => !dialect::ansi(),
+        (Date32, _) if is_number(to) => !dialect.ansi,
         (Timestamp(_, Some(_)), other) | (other, Timestamp(_, Some(_))) if is_seconds(other) => true,
-        (_, Binary) => from.is_integer() && !dialect::ansi(),
-        (List(from), List(to)) => can_cast(from.data_type(), to.data_type()),
+        (_, Binary) => from.is_integer() && !dialect.ansi,
+        (List(from), List(to)) => can_cast(from.data_type(), to.data_type(), dialect),
         (Struct(from), Struct(to)) => {
-            from.len() == to.len() && from.iter().zip(to).all(|(from, to)| can_cast(from.data_type(), to.data_type()))
+            from.len() == to.len()
+                && from.iter().zip(to).all(|(from, to)| can_cast(from.data_type(), to.data_type(), dialect))
         }
         _ => match map_parts(from).zip(map_parts(to)) {
-            Some(((key, value), (to_key, to_value))) => can_cast(key, to_key) && can_cast(value, to_value),
+            Some(((key, value), (to_key, to_value))) => {
+                can_cast(key, to_key, dialect) && can_cast(value, to_value, dialect)
+            }
             None => (is_number(from) && is_number(to)) || (is_datetime(from) && is_datetime(to)),
         },
     }
 }
 
 /// Whether Spark converts an argument, or a value for a column, without being asked.
-pub fn converts_implicitly(from: &DataType, to: &DataType) -> bool {
+pub fn converts_implicitly(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     use DataType::*;
     match (from, to) {
         _ if from == to => true,
         (Null, _) => true,
-        (Utf8, _) => can_cast(from, to) && !is_interval(to),
+        (Utf8, _) => can_cast(from, to, dialect) && !is_interval(to),
         (_, Utf8) => !from.is_nested(),
-        _ if from.is_nested() => can_cast(from, to),
-        _ if is_interval(from) && is_interval(to) => can_cast(from, to),
+        _ if from.is_nested() => can_cast(from, to, dialect),
+        _ if is_interval(from) && is_interval(to) => can_cast(from, to, dialect),
         _ => (from.is_numeric() && to.is_numeric()) || (is_datetime(from) && is_datetime(to)),
     }
 }
@@ -308,19 +321,62 @@ pub fn widens(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-/// The type that a stored column takes on to hold new values: a wider number, or a struct with more fields.
+/// The type that a stored column takes on to hold new values: a wider number, or a struct with more fields at its end.
 pub fn evolve(old: &DataType, new: &DataType) -> Option<DataType> {
     match (old, new) {
         _ if widens(new, old) => Some(old.clone()),
         _ if widens(old, new) => Some(new.clone()),
         (DataType::List(old), DataType::List(new)) => evolve(old.data_type(), new.data_type()).map(array),
-        (DataType::Struct(old), DataType::Struct(new)) if old.len() <= new.len() => {
-            let kept = old.iter().zip(new).map(|(old, new)| {
-                same(old.name(), new.name()).then_some((old.name(), evolve(old.data_type(), new.data_type())?))
-            });
-            let added = new[old.len()..].iter().map(|field| Some((field.name(), field.data_type().clone())));
-            kept.chain(added).collect::<Option<Vec<_>>>().map(structure)
+        (DataType::Struct(old), DataType::Struct(new)) => {
+            let mut members = old.iter().map(|field| (field.name(), field.data_type().clone())).collect_vec();
+            for field in new {
+                match members.iter_mut().find(|(name, _)| same(name, field.name())) {
+                    Some((_, ty)) => *ty = evolve(ty, field.data_type())?,
+                    None => members.push((field.name(), field.data_type().clone())),
+                }
+            }
+            Some(structure(members))
+        }
+        _ if let Some(((old_key, old_value), (key, value))) = map_parts(old).zip(map_parts(new)) => {
+            Some(map(evolve(old_key, key)?, evolve(old_value, value)?))
         }
         _ => None,
+    }
+}
+
+/// `old`, with the fields that only the structs of `new` have. Every type that it has stays.
+pub fn with_fields_of(old: &DataType, new: &DataType) -> DataType {
+    match (old, new) {
+        (DataType::List(old), DataType::List(new)) => array(with_fields_of(old.data_type(), new.data_type())),
+        (DataType::Struct(old), DataType::Struct(new)) => {
+            let mut members = old.iter().map(|field| (field.name(), field.data_type().clone())).collect_vec();
+            for field in new {
+                match members.iter_mut().find(|(name, _)| same(name, field.name())) {
+                    Some((_, ty)) => *ty = with_fields_of(ty, field.data_type()),
+                    None => members.push((field.name(), field.data_type().clone())),
+                }
+            }
+            structure(members)
+        }
+        _ => match map_parts(old).zip(map_parts(new)) {
+            Some(((key, value), (_, new_value))) => map(key.clone(), with_fields_of(value, new_value)),
+            None => old.clone(),
+        },
+    }
+}
+
+/// Whether Delta takes a DataFrame's column into a stored one. Of all conversions, it makes only a whole number wider.
+pub fn can_append(given: &DataType, stored: &DataType) -> bool {
+    match (given, stored) {
+        (DataType::Null, _) => true,
+        (DataType::List(given), DataType::List(stored)) => can_append(given.data_type(), stored.data_type()),
+        (DataType::Struct(given), DataType::Struct(stored)) => {
+            let mut namesakes = given.iter().cartesian_product(stored).filter(|(a, b)| same(a.name(), b.name()));
+            namesakes.all(|(given, stored)| can_append(given.data_type(), stored.data_type()))
+        }
+        _ if let Some(((key, value), (to_key, to_value))) = map_parts(given).zip(map_parts(stored)) => {
+            can_append(key, to_key) && can_append(value, to_value)
+        }
+        _ => given == stored || (stored.is_integer() && widens(given, stored)),
     }
 }

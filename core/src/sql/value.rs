@@ -1,18 +1,21 @@
 //! An expression together with the type that Spark gives it.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::expr::Case;
-use datafusion::logical_expr::{Expr, Operator, ScalarUDF, Volatility, binary_expr, cast, lit};
+use datafusion::logical_expr::{Expr, Operator, ScalarUDF, binary_expr, cast, lit};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
+use super::dialect::Dialect;
+use super::formula::{Aside, Formula, Nature, Run};
 use super::kernels::cast::Mode;
-use super::kernels::{self, Kernel, Run, interval, nested, number};
-use super::{correlation, dialect, types};
+use super::kernels::{self, interval, nested, number};
+use super::{correlation, types};
 use crate::engine;
 use crate::error::{Kind, Result, bail};
 
@@ -33,44 +36,34 @@ impl Value {
     }
 
     pub fn null(ty: &DataType) -> Self {
-        Self::literal(ScalarValue::Null).cast(ty)
+        Self::new(lit(ScalarValue::try_new_null(ty).unwrap_or(ScalarValue::Null)), ty.clone())
     }
 
     pub fn boolean(expr: Expr) -> Self {
         Self::new(expr, DataType::Boolean)
     }
 
-    /// Runs our own code over whole arrays. Kernels with one name and type must compute the same.
+    /// Runs our own code over whole arrays.
+    #[track_caller]
     pub fn kernel(
         name: impl Into<String>,
         args: impl IntoIterator<Item = Self>,
         ty: DataType,
-        run: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+        run: fn(&[ArrayRef]) -> Result<ArrayRef>,
     ) -> Self {
-        Self::call(name.into(), args, ty, Volatility::Immutable, Box::new(run))
+        Formula::new(name, Aside(run), |Aside(run), columns| run(columns)).call(args, ty)
     }
 
-    /// A kernel that must run once for each row. It is given the columns, and the number of rows.
-    pub fn volatile(
+    /// The same for code that needs more than the arrays. It is given what it `held`.
+    #[track_caller]
+    pub fn kernel_with<Held: PartialEq + Hash + Send + Sync + 'static>(
         name: impl Into<String>,
-        args: Vec<Self>,
-        ty: DataType,
-        run: impl Fn(&[ArrayRef], usize) -> Result<ArrayRef> + Send + Sync + 'static,
-    ) -> Self {
-        let run = Box::new(move |columns: &[ArrayRef]| run(&columns[1..], columns[0].len()));
-        let args = [Self::literal(true)].into_iter().chain(args);
-        Self::call(name.into(), args, ty, Volatility::Volatile, run)
-    }
-
-    fn call(
-        name: String,
+        held: Held,
         args: impl IntoIterator<Item = Self>,
         ty: DataType,
-        volatility: Volatility,
-        run: Run,
+        run: Run<Held>,
     ) -> Self {
-        let (args, takes) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
-        Self::new(ScalarUDF::from(Kernel::new(name, takes, ty.clone(), volatility, run)).call(args), ty)
+        Formula::new(name, held, run).call(args, ty)
     }
 
     /// Calls a function of DataFusion's that gives Spark's value, though perhaps not its type.
@@ -84,11 +77,11 @@ impl Value {
     }
 
     /// `CAST`, for types that [`types::can_cast`] allows.
-    pub fn cast(self, to: &DataType) -> Self {
-        self.cast_with(to, Mode::Plain)
+    pub fn cast(self, to: &DataType, dialect: Dialect) -> Self {
+        self.cast_with(to, Mode::Plain, dialect)
     }
 
-    pub fn cast_with(self, to: &DataType, mode: Mode) -> Self {
+    pub fn cast_with(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
         if self.ty == *to {
             return self;
         }
@@ -103,49 +96,43 @@ impl Value {
         if types::widens(&self.ty, to) && !self.ty.is_null() {
             return Self::retyped(self.expr, to.clone());
         }
-        let target = to.clone();
-        Self::kernel(format!("cast_{mode:?}"), [self], to.clone(), move |args| {
-            kernels::cast::cast(&args[0], &target, &mode)
-        })
+        let name = format!("cast_{mode:?}");
+        let formula = Formula::new(name, (to.clone(), mode, dialect), |(to, mode, dialect), columns| {
+            kernels::cast::cast(&columns[0], to, mode, *dialect)
+        });
+        formula.with_nature(Nature::in_dialect(dialect)).call([self], to.clone())
     }
 
     /// Even a cast that changes nothing makes a literal count with all digits of its type.
-    pub fn cast_explicitly(self, to: &DataType, mode: Mode) -> Self {
-        if self.ty == *to && to.is_integer() { Self::retyped(self.expr, self.ty) } else { self.cast_with(to, mode) }
-    }
-
-    /// Converts a value for a column, and fails on one that does not fit.
-    pub fn assign(self, column: &str, to: &DataType) -> Result<Self> {
-        if !types::converts_implicitly(&self.ty, to) {
-            let (from, to) = (types::name(&self.ty), types::name(to));
-            let error = Kind::Type.error(format!("the column `{column}` has type {to}, and the value has type {from}"));
-            return Err(error.help(format!("convert it with CAST(... AS {})", to.to_uppercase())));
+    pub fn cast_explicitly(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
+        if self.ty == *to && to.is_integer() {
+            return Self::retyped(self.expr, self.ty);
         }
-        Ok(self.cast_with(to, Mode::Strict { column: column.to_owned() }))
+        self.cast_with(to, mode, dialect)
     }
 
     /// Casts all values to the type that holds them all.
-    pub fn unify(values: Vec<Self>) -> Result<(Vec<Self>, DataType)> {
+    pub fn unify(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
         // Text holds any number and any date, even where those two have nothing in common.
-        let has_text = values.iter().any(|value| value.ty == DataType::Utf8) && !dialect::ansi();
+        let has_text = values.iter().any(|value| value.ty == DataType::Utf8) && !dialect.ansi;
         let mut ty = if has_text { DataType::Utf8 } else { DataType::Null };
         for value in &values {
-            match types::common(&ty, &value.ty) {
+            match types::common(&ty, &value.ty, dialect) {
                 Some(both) => ty = both,
                 None => bail!(Type, "{} and {} have no type in common", types::name(&ty), types::name(&value.ty)),
             }
         }
-        Ok((values.into_iter().map(|value| value.cast(&ty)).collect(), ty))
+        Ok((values.into_iter().map(|value| value.cast(&ty, dialect)).collect(), ty))
     }
 
     /// The same where Spark turns nothing into text, as in VALUES and `greatest`.
-    pub fn unify_strictly(values: Vec<Self>) -> Result<(Vec<Self>, DataType)> {
+    pub fn unify_strictly(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
         let other = values.iter().find(|value| !matches!(value.ty, DataType::Utf8 | DataType::Null));
         if let Some(other) = other.filter(|_| values.iter().any(|value| value.ty == DataType::Utf8)) {
             let error = Kind::Type.error(format!("string and {} have no type in common here", types::name(&other.ty)));
             return Err(error.help("CAST one of them"));
         }
-        Self::unify(values)
+        Self::unify(values, dialect)
     }
 
     /// `CASE WHEN`, over results of one type.
@@ -178,8 +165,10 @@ impl Value {
 
     /// Computes with an interval's count of months or microseconds, and gives an interval of type `ty`.
     pub fn map_count(self, ty: &DataType, change: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
-        let (count, to) = (change(self.count())?.cast(&DataType::Int64), ty.clone());
-        Ok(Self::kernel("interval", [count], ty.clone(), move |columns| Ok(interval::of_counts(&columns[0], &to))))
+        let count = change(self.count())?.cast(&DataType::Int64, Dialect::DEFAULT);
+        Ok(Self::kernel_with("interval", ty.clone(), [count], ty.clone(), |ty, columns| {
+            Ok(interval::of_counts(&columns[0], ty))
+        }))
     }
 
     /// An interval's count of months or microseconds.
@@ -197,7 +186,7 @@ impl Value {
         if !self.ty.is_floating() {
             return self;
         }
-        Self::kernel("one_zero", [self.cast(&DataType::Float64)], DataType::Float64, |columns| {
+        Self::kernel("one_zero", [self.cast(&DataType::Float64, Dialect::DEFAULT)], DataType::Float64, |columns| {
             Ok(Arc::new(columns[0].as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| number::one_nan(x + 0.0))))
         })
     }
@@ -233,33 +222,35 @@ impl Value {
         }
     }
 
-    pub fn constant_text(&self) -> Result<String> {
-        match self.clone().cast(&DataType::Utf8).constant()? {
+    pub fn constant_text(&self, dialect: Dialect) -> Result<String> {
+        match self.clone().cast(&DataType::Utf8, dialect).constant()? {
             ScalarValue::Utf8(Some(text)) => Ok(text),
             _ => bail!(Invalid, "this must not be NULL"),
         }
     }
 
     pub fn constant_integer(&self) -> Result<i64> {
-        match self.constant_text()?.parse() {
+        match self.constant_text(Dialect::DEFAULT)?.parse() {
             Ok(number) => Ok(number),
             Err(_) => bail!(Type, "this must be a whole number"),
         }
     }
 }
 
-/// Whether an expression can be written out again: it is not random, and has at most so many nodes.
+/// Whether an expression has at most so many nodes, and may be computed twice. Random values are the same both times.
 pub fn is_repeatable(expr: &Expr, max_size: usize) -> bool {
     let mut nodes = 0..max_size;
-    !expr.is_volatile() && matches!(expr.exists(|_| Ok(nodes.next().is_none())), Ok(false))
+    let is_python = |part: &Expr| Formula::of(part).is_some_and(|formula| formula.nature == Nature::Python);
+    matches!(expr.exists(|part| Ok(nodes.next().is_none() || is_python(part))), Ok(false))
 }
 
 pub fn may_fail(expr: &Expr) -> bool {
-    let is_risky = |part: &Expr| match part {
-        Expr::ScalarFunction(call) if let Some(kernel) = call.func.inner().downcast_ref::<Kernel>() => {
-            Ok(kernel.may_fail() && (part.any_column_refs() || part.is_volatile()))
-        }
-        _ => Ok(false),
+    let is_risky = |part: &Expr| {
+        Ok(match Formula::of(part).map(|formula| formula.nature) {
+            None | Some(Nature::Pure | Nature::Random) => false,
+            Some(Nature::Fallible) => part.any_column_refs() || part.is_volatile(),
+            Some(Nature::Assertion | Nature::Python) => true,
+        })
     };
     expr.exists(is_risky).unwrap_or(true)
 }

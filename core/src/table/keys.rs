@@ -16,7 +16,6 @@ use itertools::Itertools;
 
 use super::bag::{RowId, row_ids};
 use crate::error::Result;
-use crate::sql::kernels;
 use crate::sql::value::balanced;
 
 /// Row groups are skipped by this many ranges, which together cover the keys.
@@ -116,7 +115,7 @@ impl ScalarUDFImpl for Among {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
-        let columns = kernels::arguments(call.args, &self.types, call.number_rows)?;
+        let columns = crate::sql::formula::arguments(call.args, &self.types, call.number_rows)?;
         let found = row_ids(&columns, call.number_rows)?.iter().map(|id| self.ids.contains(id)).collect_vec();
         Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
     }

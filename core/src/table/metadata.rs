@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::error::{At, Kind, Result, bail};
 use crate::name::{check_distinct_columns, repeated, same};
 use crate::sql::ast::{ColumnDef, Generated, Identity, Spec};
-use crate::sql::relation::Relation;
+use crate::sql::dialect::Dialect;
+use crate::sql::relation::{Column, Relation};
 use crate::sql::resolve::{Cell, Resolver};
+use crate::sql::restriction::{Demand, Restrictions};
 use crate::sql::value::Value;
 use crate::sql::{parser, types};
 
@@ -34,6 +36,8 @@ pub struct ColumnMeta {
     #[serde(rename = "type", serialize_with = "write_type", deserialize_with = "read_type")]
     pub ty: DataType,
     pub not_null: bool,
+    #[serde(default, skip_serializing_if = "Restrictions::is_empty")]
+    pub restrictions: Restrictions,
     pub comment: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generated: Option<Generated>,
@@ -52,7 +56,15 @@ fn read_type<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<DataTy
 
 impl ColumnMeta {
     pub fn new(name: impl Into<String>, ty: DataType) -> Self {
-        Self { name: name.into(), ty, not_null: false, comment: None, generated: None, physical: None }
+        Self {
+            name: name.into(),
+            ty,
+            not_null: false,
+            restrictions: Restrictions::default(),
+            comment: None,
+            generated: None,
+            physical: None,
+        }
     }
 
     pub fn declared(column: &ColumnDef) -> Result<Self> {
@@ -60,7 +72,8 @@ impl ColumnMeta {
             bail!(Syntax at column.name.span, "the column `{}` needs a type", column.name.name);
         };
         let (comment, generated) = (column.comment.clone(), column.generated.as_ref().map(Generated::stored));
-        Ok(Self { not_null: column.not_null, comment, generated, ..Self::new(&column.name.name, ty) })
+        let restrictions = column.restrictions.clone();
+        Ok(Self { not_null: column.not_null, restrictions, comment, generated, ..Self::new(&column.name.name, ty) })
     }
 
     pub fn identity(&self) -> Option<Identity> {
@@ -68,7 +81,16 @@ impl ColumnMeta {
     }
 
     pub fn all_of(rows: &Relation) -> Vec<Self> {
-        rows.visible().map(|column| Self::new(&column.name, column.ty.clone())).collect()
+        let of_column = |column: &Column| Self {
+            restrictions: column.padded_length.map(Demand::Char).map(Restrictions::of).unwrap_or_default(),
+            ..Self::new(&column.name, column.ty.clone())
+        };
+        rows.visible().map(of_column).collect()
+    }
+
+    /// As DESCRIBE shows it.
+    pub fn type_name(&self) -> String {
+        if self.restrictions.has_lengths() { self.restrictions.spell(&self.ty) } else { types::name(&self.ty) }
     }
 }
 
@@ -184,34 +206,70 @@ impl Metadata {
         })
     }
 
+    /// Adds the columns, and the fields of structs, that the table lacks.
+    pub fn take_on(&mut self, columns: &[ColumnMeta]) -> Result<()> {
+        for new in columns {
+            match self.columns.iter_mut().find(|old| same(&old.name, &new.name)) {
+                Some(old) => old.ty = types::with_fields_of(&old.ty, &new.ty),
+                None => self.columns.push(new.clone()),
+            }
+        }
+        self.check_columns()
+    }
+
+    /// A DataFrame's append converts no value that could change by it.
+    pub fn check_holds(&self, columns: &[ColumnMeta]) -> Result<()> {
+        for new in columns {
+            let Ok(old) = self.column(&new.name) else { continue };
+            if !types::can_append(&new.ty, &old.ty) {
+                let name = &old.name;
+                let stored = types::name(&old.ty);
+                let message = format!(
+                    "the column `{name}` has type {stored}, and its new values have type {}",
+                    types::name(&new.ty)
+                );
+                return Err(Kind::Type.error(message).help("cast them, or overwrite the table with `overwriteSchema`"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn blank_row(&self) -> Vec<Cell<'_>> {
-        let cells = self.columns.iter().map(|ColumnMeta { name, ty, generated, .. }| Cell {
+        let cells = self.columns.iter().map(|ColumnMeta { name, ty, generated, restrictions, .. }| Cell {
             name,
             value: Value::null(ty),
             generated: generated.as_ref(),
+            restrictions,
             is_given: false,
         });
         cells.collect()
     }
 
-    fn row_of(&self, rows: &Relation) -> Result<Vec<Cell<'_>>> {
+    fn row_of(&self, rows: &Relation, dialect: Dialect) -> Result<Vec<Cell<'_>>> {
         let mut row = self.blank_row();
         for cell in &mut row {
-            rows.find(cell.name).map_or(Ok(()), |given| cell.set(given.value()))?;
+            if let Some(given) = rows.find(cell.name) {
+                cell.set(given.value(), dialect)?;
+            }
         }
         Ok(row)
     }
 
     /// Each of the table's columns, taken from `rows` by name. One that `rows` lacks is NULL.
-    pub fn values_from(&self, rows: &Relation) -> Result<Vec<(String, Value)>> {
-        Ok(self.row_of(rows)?.into_iter().map(|cell| (cell.name.to_owned(), cell.value)).collect())
+    pub fn values_from(&self, rows: &Relation, dialect: Dialect) -> Result<Vec<(String, Value)>> {
+        Ok(self.row_of(rows, dialect)?.into_iter().map(|cell| (cell.name.to_owned(), cell.value)).collect())
     }
 
-    /// `rows` as rows of this table, by name. A column that they lack is generated or NULL.
+    /// `rows` as rows of this table, by name. A column that they lack is generated or NULL. Hidden ones stay.
     pub fn conform(&self, resolver: &mut Resolver, rows: Relation) -> Result<Relation> {
         check_distinct_columns(rows.visible().map(|column| &column.name))?;
         rows.visible().try_for_each(|column| self.column(&column.name).map(drop))?;
-        let row = self.row_of(&rows)?;
-        rows.select(self.columns.iter().map(|column| &column.name).zip(resolver.complete(&row)?))
+        let values = resolver.complete(&self.row_of(&rows, resolver.dialect)?)?;
+        let columns = self.columns.iter().map(|stored| Column {
+            padded_length: stored.restrictions.padded_length(),
+            ..Column::new(&stored.name, stored.ty.clone())
+        });
+        let hidden = rows.hidden_outputs();
+        rows.project(columns.zip(values).chain(hidden))
     }
 }

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
+use datafusion::arrow::array::Array;
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
-use datafusion::logical_expr::{ScalarUDF, Volatility};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use datafusion::physical_expr_adapter::{
     DefaultPhysicalExprAdapterFactory, PhysicalExprAdapter, PhysicalExprAdapterFactory,
 };
 
-use crate::sql::kernels::Kernel;
+use crate::sql::formula::Formula;
+use crate::sql::kernels::nested;
 use crate::sql::types;
 
 #[derive(Debug)]
@@ -51,41 +51,13 @@ impl PhysicalExprAdapter for OlderFile {
                 return Ok(Transformed::no(part));
             };
             let (from, to) = (part.data_type(&self.stored)?, field.data_type().clone());
-            let run = Box::new(move |columns: &[ArrayRef]| Ok(by_name(&columns[0], &to)?));
-            let kernel =
-                Kernel::new("by_name".into(), vec![from], field.data_type().clone(), Volatility::Immutable, run);
-            let call =
-                ScalarFunctionExpr::try_new(ScalarUDF::from(kernel).into(), vec![part], &self.stored, Arc::default());
+            let formula = Formula::new("by_name", to.clone(), |to, columns| {
+                nested::by_name(&columns[0], to, &|leaf, to| Ok(cast(leaf, to)?))
+            });
+            let function = formula.into_function(vec![from], to);
+            let call = ScalarFunctionExpr::try_new(function.into(), vec![part], &self.stored, Arc::default());
             Ok(Transformed::yes(Arc::new(call?) as _))
         };
         Ok(self.usual.rewrite(expr)?.transform_up(convert)?.data)
     }
-}
-
-/// A member that `values` lack is NULL.
-fn by_name(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let nulls = values.nulls().cloned();
-    Ok(match to {
-        DataType::Struct(members) if let Some(own) = values.as_struct_opt() => {
-            let member = |field: &FieldRef| match own.column_by_name(field.name()) {
-                Some(values) => by_name(values, field.data_type()),
-                None => Ok(new_null_array(field.data_type(), own.len())),
-            };
-            Arc::new(StructArray::try_new(members.clone(), members.iter().map(member).collect::<Result<_>>()?, nulls)?)
-        }
-        DataType::List(item) if let Some(own) = values.as_list_opt::<i32>() => Arc::new(ListArray::try_new(
-            item.clone(),
-            own.offsets().clone(),
-            by_name(own.values(), item.data_type())?,
-            nulls,
-        )?),
-        DataType::Map(entry, is_sorted)
-            if let (DataType::Struct(sides), Some(own)) = (entry.data_type(), values.as_map_opt()) =>
-        {
-            let columns = own.entries().columns().iter().zip(sides).map(|(own, side)| by_name(own, side.data_type()));
-            let entries = StructArray::try_new(sides.clone(), columns.collect::<Result<_>>()?, None)?;
-            Arc::new(MapArray::try_new(entry.clone(), own.offsets().clone(), entries, nulls, *is_sorted)?)
-        }
-        _ => cast(values, to)?,
-    })
 }

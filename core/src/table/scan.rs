@@ -31,9 +31,10 @@ use super::{ColumnMeta, DataFile, Metadata, Snapshot, schema_of};
 use crate::engine;
 use crate::error::Result;
 use crate::location::Location;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::kernels::number::hex;
-use crate::sql::relation::Relation;
+use crate::sql::relation::{Column, Relation};
 use crate::sql::value::balanced;
 
 impl Snapshot {
@@ -56,7 +57,8 @@ pub fn read_labelled(
     if metadata.is_mapped() {
         let rows = read_labelled(root, &metadata.physical(), labels, files)?;
         let values = metadata.columns.iter().chain(labels).zip(rows.values());
-        let named = values.map(|(column, value)| (column.name.clone(), value.cast(&column.ty))).collect_vec();
+        let named =
+            values.map(|(column, value)| (column.name.clone(), value.cast(&column.ty, Dialect::STORAGE))).collect_vec();
         return rows.select(named);
     }
     let (partitions, stored): (Vec<_>, Vec<_>) =
@@ -72,15 +74,20 @@ pub fn read_labelled(
     let schema = TableSchema::builder(schema_of(&stored)).with_table_partition_cols(constants).build();
     let table = Files { root: root.clone(), schema, located: located.collect::<Result<_>>()?, files };
     let rows = Relation::of(engine::scan(Arc::new(table))?)?;
-    let in_order =
-        metadata.columns.iter().chain(labels).filter_map(|column| rows.find(&column.name).cloned()).collect_vec();
+    let declared = |stored: &ColumnMeta| {
+        Some(Column { padded_length: stored.restrictions.padded_length(), ..rows.find(&stored.name)?.clone() })
+    };
+    let in_order = metadata.columns.iter().chain(labels).filter_map(declared).collect_vec();
     rows.keep(&in_order)
 }
 
 pub fn partition_value(file: &DataFile, column: &ColumnMeta) -> Result<ScalarValue> {
     let text = file.partition_values.get(&column.name).cloned().flatten().filter(|text| !text.is_empty());
     let text: ArrayRef = Arc::new(StringArray::from(vec![text]));
-    Ok(ScalarValue::try_from_array(&cast(&text, &column.ty, &Mode::Strict { column: column.name.clone() })?, 0)?)
+    Ok(ScalarValue::try_from_array(
+        &cast(&text, &column.ty, &Mode::Strict { column: column.name.clone() }, Dialect::STORAGE)?,
+        0,
+    )?)
 }
 
 /// A hidden last column holds each row's file, as an index into `files`.

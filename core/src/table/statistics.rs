@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use super::DataFile;
 use crate::error::Result;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::json;
 use crate::sql::types;
 
@@ -43,7 +44,11 @@ pub fn describe(footer: &ParquetMetaData, schema: &Schema) -> Result<String> {
             (&mut greatest, column.row_group_maxes(groups)?, true),
         ];
         for (members, values, descending) in ends {
-            let first = json::write(&sort(&values, Some(SortOptions { descending, nulls_first: false }))?, false)?;
+            let first = json::write(
+                &sort(&values, Some(SortOptions { descending, nulls_first: false }))?,
+                false,
+                Dialect::STORAGE,
+            )?;
             members.extend(first.iter().next().flatten().map(|value| format!("{name}:{value}")));
         }
         nulls.push(format!("{name}:{}", column.row_group_null_counts(groups)?.iter().flatten().sum::<u64>()));
@@ -70,7 +75,7 @@ pub fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
     {
         let read = |part| {
             let texts = files.iter().map(|file| lookup(file, &[part, field.name()])).collect_vec();
-            json::read(&texts, field.data_type(), false).map(|typed| typed.column)
+            json::read(&texts, field.data_type(), false, Dialect::STORAGE).map(|typed| typed.column)
         };
         let (least, greatest) = (read("minValues")?, past_rounding(read("maxValues")?)?);
         let sorted = sort(values, None)?.slice(values.null_count(), values.len() - values.null_count());

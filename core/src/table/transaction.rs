@@ -78,6 +78,7 @@ impl Transaction {
             if column.not_null && values.null_count() > 0 {
                 bail!(Violation, "the column `{}` is NOT NULL, and a row has no value for it", column.name);
             }
+            column.restrictions.check(values, &column.name)?;
         }
         self.rows.write(&batch).await.map(|()| batch)
     }
@@ -118,7 +119,8 @@ impl Transaction {
         result
     }
 
-    async fn abandon(&self) {
+    /// Deletes the files written so far.
+    pub async fn abandon(&self) {
         discard(&self.root, &[&self.rows.written[..], &self.changes.written].concat()).await;
     }
 

@@ -15,6 +15,7 @@ use super::{DataFile, statistics};
 use crate::engine::{Batches, relabel};
 use crate::error::Result;
 use crate::location::Location;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::text::to_text;
 
 /// A file is rewritten whole when one of its rows goes, so files are kept small.
@@ -38,6 +39,8 @@ pub struct Writer {
     schema: SchemaRef,
     partition_columns: Vec<usize>,
     pub max_file_rows: usize,
+    /// Spells the values of partitions.
+    pub dialect: Dialect,
     open: IndexMap<Partition, Encoder>,
     /// Files that take no more rows, but may still be encoding some.
     full: VecDeque<(Partition, Encoder)>,
@@ -53,6 +56,7 @@ impl Writer {
             partition_columns: partitioned_by.iter().filter_map(|name| schema.index_of(name).ok()).collect(),
             schema,
             max_file_rows: MAX_FILE_ROWS,
+            dialect: Dialect::STORAGE,
             full: VecDeque::new(),
             open: IndexMap::new(),
             written: Vec::new(),
@@ -85,7 +89,7 @@ impl Writer {
             return self.write_partition(Vec::new(), batch).await;
         }
         let values: Vec<StringArray> =
-            self.partition_columns.iter().map(|index| to_text(batch.column(*index))).try_collect()?;
+            self.partition_columns.iter().map(|index| to_text(batch.column(*index), self.dialect)).try_collect()?;
         let values = values.iter().map(|column| column.iter().collect_vec()).collect_vec();
         let mut partitions = IndexMap::<Vec<_>, Vec<u32>>::new();
         for row in 0..batch.num_rows() {

@@ -174,7 +174,7 @@ fn address(text: &str) -> Result<String, &'static str> {
 }
 
 fn time(text: &str) -> Result<String, String> {
-    calendar::instant(text).map(|_| text.to_owned()).map_err(|error| error.message)
+    calendar::instant(text, calendar::Zone::UTC).map(|_| text.to_owned()).map_err(|error| error.message)
 }
 
 fn interval(text: &str) -> Result<Duration, String> {

@@ -24,7 +24,7 @@ pub async fn print_rows(Rows { schema, mut batches, dialect }: Rows, format: Row
         RowFormat::Csv => print(&rows::csv_line(names().map(Some)))?,
         RowFormat::Json => print("[")?,
     }
-    let texts = |batch: &RecordBatch| dialect.apply(|| rows::texts(batch));
+    let texts = |batch: &RecordBatch| rows::texts(batch, dialect);
     while let Some(batch) = next {
         match format {
             RowFormat::Table => {
@@ -37,8 +37,7 @@ pub async fn print_rows(Rows { schema, mut batches, dialect }: Rows, format: Row
                 &texts(&batch)?.iter().map(|row| rows::csv_line(row.iter().map(Option::as_deref))).collect::<String>(),
             )?,
             RowFormat::Json => {
-                let objects =
-                    dialect.apply(|| rows::objects(&relabel(&schema, &batch)?, true))?.into_iter().zip(total..);
+                let objects = rows::objects(&relabel(&schema, &batch)?, true, dialect)?.into_iter().zip(total..);
                 print(
                     &objects
                         .map(|(object, number)| format!("{}\n  {object}", if number > 0 { "," } else { "" }))

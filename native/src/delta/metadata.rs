@@ -7,7 +7,8 @@ use deltalake::kernel::engine::arrow_conversion::{TryFromArrow, TryFromKernel};
 use deltalake::kernel::{self, Action, EagerSnapshot, MetadataValue, StructField, StructType};
 use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::sql::ast::Generated;
-use lakeloom_core::sql::types;
+use lakeloom_core::sql::restriction::{Demand, Part, Restrictions};
+use lakeloom_core::sql::{parser, types};
 use lakeloom_core::table::{CHANGE_FEED, ColumnMeta, Metadata};
 use serde_json::{Value, json};
 
@@ -27,6 +28,8 @@ const HONOURED: [&str; 9] = [
 const REQUESTED: &str = "lakeloom.requested.";
 const MAPPING: &str = "delta.columnMapping.mode";
 const EXPRESSION: &str = "delta.generationExpression";
+/// Where Spark keeps a column's type if that has CHAR or VARCHAR in it. The schema itself says STRING.
+const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
 /// `deltalake` refuses to write a table with Delta's own identity columns. Other engines see a plain column.
 const IDENTITY: &str = "lakeloom.identity";
 /// What each writer version up to 6 added.
@@ -63,6 +66,95 @@ fn arrow_type(ty: &kernel::DataType, name: &dyn Fn(&StructField) -> String) -> R
     })
 }
 
+/// The parts of a type that cannot be NULL.
+fn required_parts(ty: &kernel::DataType) -> Restrictions {
+    let mut restrictions = Restrictions::default();
+    let mut add = |part: Part, ty: &kernel::DataType, is_nullable: bool| {
+        let mut inner = required_parts(ty);
+        if !is_nullable {
+            inner.extend(Restrictions::of(Demand::NotNull));
+        }
+        restrictions.nest(part, inner);
+    };
+    match ty {
+        kernel::DataType::Array(array) => add(Part::Item, array.element_type(), array.contains_null()),
+        kernel::DataType::Map(map) => {
+            add(Part::Key, map.key_type(), true);
+            add(Part::Value, map.value_type(), map.value_contains_null());
+        }
+        kernel::DataType::Struct(members) => {
+            for member in members.fields() {
+                add(Part::Field(member.name().clone()), member.data_type(), member.is_nullable());
+            }
+        }
+        _ => {}
+    }
+    restrictions
+}
+
+/// The reverse of [`arrow_type`] and [`required_parts`].
+fn kernel_type(ty: &DataType, restrictions: &Restrictions) -> Result<kernel::DataType> {
+    let of_part = |part: Part, ty: &DataType| {
+        let inner = restrictions.below(&part);
+        kernel_type(ty, &inner).map(|ty| (ty, !inner.forbids_null()))
+    };
+    Ok(match ty {
+        DataType::List(item) => {
+            let (item, is_nullable) = of_part(Part::Item, item.data_type())?;
+            kernel::ArrayType::new(item, is_nullable).into()
+        }
+        DataType::Struct(fields) => {
+            let mut members = Vec::new();
+            for field in fields {
+                let (ty, is_nullable) = of_part(Part::Field(field.name().clone()), field.data_type())?;
+                members.push(StructField::new(field.name(), ty, is_nullable));
+            }
+            StructType::try_new(members).map_err(invalid)?.into()
+        }
+        _ if let Some((key, value)) = types::map_parts(ty) => {
+            let (value, is_nullable) = of_part(Part::Value, value)?;
+            kernel::MapType::new(of_part(Part::Key, key)?.0, value, is_nullable).into()
+        }
+        _ => kernel::DataType::try_from_arrow(ty).map_err(invalid)?,
+    })
+}
+
+fn read_column(field: &StructField, is_mapped: bool) -> Result<ColumnMeta> {
+    let physical = is_mapped.then(|| arrow_type(field.data_type(), &physical_name)).transpose()?;
+    let text = |key: &str| field.metadata().get(key).map(MetadataValue::to_string);
+    let identity = text(IDENTITY).map(|json| serde_json::from_str(&json)).transpose().map_err(invalid)?;
+    let mut restrictions = required_parts(field.data_type());
+    if let Some(declared) = text(DECLARED_TYPE) {
+        restrictions.extend(parser::restrictions(&declared)?);
+    }
+    Ok(ColumnMeta {
+        name: field.name().clone(),
+        ty: arrow_type(field.data_type(), &|field| field.name().clone())?,
+        not_null: !field.is_nullable(),
+        restrictions,
+        comment: text("comment"),
+        generated: text(EXPRESSION).map(Generated::Expression).or(identity.map(Generated::Identity)),
+        physical: physical.map(|ty| (physical_name(field), ty)),
+    })
+}
+
+fn write_column(column: &ColumnMeta) -> Result<StructField> {
+    let mut metadata = Vec::new();
+    match &column.generated {
+        Some(Generated::Expression(text)) => metadata.push((EXPRESSION, text.clone())),
+        Some(Generated::Identity(identity)) => metadata.push((IDENTITY, json!(identity).to_string())),
+        None => {}
+    }
+    if let Some(comment) = &column.comment {
+        metadata.push(("comment", comment.clone()));
+    }
+    if column.restrictions.has_lengths() {
+        metadata.push((DECLARED_TYPE, column.restrictions.spell(&column.ty)));
+    }
+    let ty = kernel_type(&column.ty, &column.restrictions)?;
+    Ok(StructField::new(&column.name, ty, !column.not_null).with_metadata(metadata))
+}
+
 pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
     let properties = stored.configuration();
     let is_mapped = match properties.get(MAPPING).map(|mode| mode.to_lowercase()).as_deref() {
@@ -70,21 +162,7 @@ pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
         Some("name") => true,
         Some(mode) => return Err(Kind::Unsupported.error(format!("column mapping by {mode} is not supported"))),
     };
-    let column = |field: &StructField| {
-        let ty = arrow_type(field.data_type(), &|field| field.name().clone())?;
-        let physical = is_mapped.then(|| arrow_type(field.data_type(), &physical_name)).transpose()?;
-        let text = |key: &str| field.metadata().get(key).map(MetadataValue::to_string);
-        let identity = text(IDENTITY).map(|json| serde_json::from_str(&json)).transpose().map_err(invalid)?;
-        let generated = text(EXPRESSION).map(Generated::Expression).or(identity.map(Generated::Identity));
-        Ok(ColumnMeta {
-            name: field.name().clone(),
-            ty,
-            not_null: !field.is_nullable(),
-            comment: text("comment"),
-            generated,
-            physical: physical.map(|ty| (physical_name(field), ty)),
-        })
-    };
+    let column = |field: &StructField| read_column(field, is_mapped);
     Ok(Metadata {
         id: stored.id().to_owned(),
         columns: stored.parse_schema().map_err(invalid)?.fields().map(column).collect::<Result<_>>()?,
@@ -113,17 +191,11 @@ pub fn check_writable(table: &EagerSnapshot) -> Result<()> {
 }
 
 pub fn write(metadata: &Metadata, before: Option<&EagerSnapshot>) -> Result<[Action; 2]> {
-    let field = |column: &ColumnMeta| {
-        let field = StructField::new(
-            &column.name,
-            kernel::DataType::try_from_arrow(&column.ty).map_err(invalid)?,
-            !column.not_null,
-        );
-        let generated = column.generated.iter().map(|generated| match generated {
-            Generated::Expression(text) => (EXPRESSION, text.clone()),
-            Generated::Identity(identity) => (IDENTITY, json!(identity).to_string()),
-        });
-        Ok(field.with_metadata(generated.chain(column.comment.iter().map(|comment| ("comment", comment.clone())))))
+    let old_schema = before.map(EagerSnapshot::schema);
+    // A column that stays as it is keeps all that another engine has noted about it.
+    let field = |column: &ColumnMeta| match old_schema.as_ref().and_then(|schema| schema.field(&column.name)) {
+        Some(old) if read_column(old, false)? == *column => Ok(old.clone()),
+        _ => write_column(column),
     };
     let schema =
         StructType::try_new(metadata.columns.iter().map(field).collect::<Result<Vec<_>>>()?).map_err(invalid)?;

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::graph::cdc::{END_AT, Operation, START_AT};
 use crate::name::same;
 use crate::sql::ast::{Cdc, ColumnSet};
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::nested::{self, comparable, pick};
 use crate::sql::kernels::text::to_text;
 use crate::sql::types;
@@ -53,7 +54,7 @@ fn rows_at(batch: &RecordBatch, rows: impl IntoIterator<Item = usize>) -> Result
 fn rows_of(batch: &RecordBatch, columns: impl IntoIterator<Item = usize>) -> Result<Rows> {
     let column = |index| match batch.column(index) {
         column if types::is_orderable(column.data_type()) => Ok(column.clone()),
-        column => Ok(Arc::new(to_text(column)?) as ArrayRef),
+        column => Ok(Arc::new(to_text(column, Dialect::STORAGE)?) as ArrayRef),
     };
     comparable(&columns.into_iter().map(column).collect::<Result<Vec<_>>>()?)
 }

@@ -16,18 +16,18 @@ use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::dataset::Job;
-use crate::engine;
 use crate::error::{Kind, Result, bail, count};
 use crate::graph::cdc::{self, Events, Operation, START_AT};
 use crate::graph::{Past, Prepared, PreparedFlow};
 use crate::progress::{CdcState, Progress};
-use crate::rows;
 use crate::sql::ast::Cdc;
+use crate::sql::dialect::Dialect;
 use crate::sql::relation::Relation;
 use crate::sql::types;
 use crate::sql::value::Value;
 use crate::table::changes::ChangeType;
 use crate::table::{ColumnMeta, DataFile, Metadata, row_count, scan, schema_of, statistics};
+use crate::{engine, rows};
 
 /// A change to one key rewrites one file of events and one of rows, so files are kept small.
 const FILE_ROWS: usize = 32 << 10;
@@ -68,10 +68,13 @@ impl Shape {
     }
 
     /// The rows of `source` as events.
-    fn events(&self, source: Relation, sequence: Value, operation: Value) -> Result<Relation> {
+    fn events(&self, source: Relation, sequence: Value, operation: Value, dialect: Dialect) -> Result<Relation> {
         let ColumnMeta { name, ty, .. } = &self.stored.columns[self.sequence()];
-        let mut values = Metadata::new(self.payload().to_vec()).values_from(&source)?;
-        values.extend([(name.clone(), sequence.assign("SEQUENCE BY", ty)?), (String::new(), operation)]);
+        let mut values = Metadata::new(self.payload().to_vec()).values_from(&source, dialect)?;
+        values.extend([
+            (name.clone(), sequence.assign_by_position("SEQUENCE BY", ty, dialect)?),
+            (String::new(), operation),
+        ]);
         source.select(values)
     }
 
@@ -120,7 +123,12 @@ impl Job<'_> {
                 Some(done) => self.compare_snapshot(flow, events, &shape, done, &mut new).await?,
                 None => {
                     self.receive(
-                        shape.events(flow.rows.clone(), events.sequence.clone(), events.operation.clone())?,
+                        shape.events(
+                            flow.rows.clone(),
+                            events.sequence.clone(),
+                            events.operation.clone(),
+                            flow.dialect,
+                        )?,
                         &shape,
                         &mut new,
                     )
@@ -132,7 +140,7 @@ impl Job<'_> {
         if new.is_empty() {
             return Ok(());
         }
-        self.check_events(&new, &shape, cdc)?;
+        self.check_events(&new, &shape, cdc, self.dataset.flows[0].defined.dialect)?;
         let difference = self.fold_events(new, &shape, cdc, state).await?;
         self.apply_difference(difference, &shape, cdc).await
     }
@@ -151,14 +159,15 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn check_events(&self, new: &[RecordBatch], shape: &Shape, cdc: &Cdc) -> Result<()> {
+    fn check_events(&self, new: &[RecordBatch], shape: &Shape, cdc: &Cdc, dialect: Dialect) -> Result<()> {
         let mut null_keys = 0;
         for batch in new {
             let (sequence, operations) =
                 (batch.column(shape.sequence()), batch.column(shape.sequence() + 1).as_primitive::<Int8Type>());
             if let Some(row) = (0..batch.num_rows()).find(|row| sequence.is_null(*row)) {
                 let row =
-                    rows::objects(&batch.slice(row, 1).project(&(0..shape.sequence()).collect_vec())?, true)?.concat();
+                    rows::objects(&batch.slice(row, 1).project(&(0..shape.sequence()).collect_vec())?, true, dialect)?
+                        .concat();
                 let error = Kind::Data.error("an event's sequence is NULL, so it has no place in the order of changes");
                 return Err(error
                     .at(cdc.sequence_by.as_ref().map_or(&cdc.span, |expr| &expr.span))

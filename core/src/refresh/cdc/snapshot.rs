@@ -9,6 +9,7 @@ use crate::graph::PreparedFlow;
 use crate::graph::cdc::{END_AT, Events, Operation};
 use crate::progress::{FlowProgress, SnapshotVersion};
 use crate::refresh::dataset::Job;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::text::to_text;
 use crate::sql::kernels::wire;
 use crate::sql::relation::{Column, Relation};
@@ -28,12 +29,12 @@ impl Job<'_> {
         let version = Relation::one_row()?.select([("", events.sequence.clone())])?;
         let version = Value::literal(self.update.lakehouse.project.engine.scalar(&version.plan).await?);
         let payload = Metadata::new(shape.payload().to_vec());
-        let snapshot = flow.rows.clone().select(payload.values_from(&flow.rows)?)?;
+        let snapshot = flow.rows.clone().select(payload.values_from(&flow.rows, flow.dialect)?)?;
         let mut present = scan::read(&self.transaction.root, &self.transaction.metadata, &self.transaction.files())?;
         if let Some(end) = present.find(END_AT).filter(|_| payload.column(END_AT).is_err()).map(Column::value) {
             present = present.filter(end.is_null())?;
         }
-        let present = present.clone().select(payload.values_from(&present)?)?;
+        let present = present.clone().select(payload.values_from(&present, flow.dialect)?)?;
 
         // Of several rows with one key, the last counts, so all of them must become events.
         let keys_of = |rows: &Relation| shape.keys.iter().map(|key| rows.columns[*key].clone()).collect::<Vec<_>>();
@@ -44,11 +45,12 @@ impl Job<'_> {
         let upserts = snapshot.clone().among(&keys_of(&snapshot), changed.keep(&keys_of(&snapshot))?, true)?;
         let deletes = present.clone().among(&keys_of(&present), snapshot.clone().keep(&keys_of(&snapshot))?, false)?;
         for (rows, operation) in [(upserts, Operation::Upsert), (deletes, Operation::Delete)] {
-            self.receive(shape.events(rows, version.clone(), operation.value())?, shape, new).await?;
+            self.receive(shape.events(rows, version.clone(), operation.value(), flow.dialect)?, shape, new).await?;
         }
         let has_changed = rows_in(new) > 0;
         let (now, ty) = (version.constant()?.to_array()?, &version.ty);
-        let last = done.snapshot_version.as_ref().map(|last| wire::read(&[&last.value], ty)).transpose()?;
+        let last =
+            done.snapshot_version.as_ref().map(|last| wire::read(&[&last.value], ty, Dialect::STORAGE)).transpose()?;
         let is_newer = match &last {
             Some(last) => make_comparator(&now, last, SortOptions::default())?(0, 0).is_gt(),
             None => true,
@@ -57,13 +59,13 @@ impl Job<'_> {
             bail!(
                 Data at flow.flow.place,
                 "the snapshot has changed, but its version {} is not above the last one, {}",
-                to_text(&now)?.value(0), to_text(&last)?.value(0)
+                to_text(&now, flow.dialect)?.value(0), to_text(&last, flow.dialect)?.value(0)
             );
         }
         // A version of the user's own is kept even without a change, so that its snapshot is not asked for again.
         if has_changed || (is_newer && flow.flow.cdc.as_ref().is_some_and(|cdc| cdc.sequence_by.is_some())) {
             done.snapshot_version =
-                Some(SnapshotVersion { ty: wire::of_type(ty), value: wire::write(&now)?.remove(0) });
+                Some(SnapshotVersion { ty: wire::of_type(ty), value: wire::write(&now, Dialect::STORAGE)?.remove(0) });
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use super::{Expr, Ident, Path, Query};
 use crate::name::same;
 use crate::span::Span;
 use crate::sql::dialect::Dialect;
+use crate::sql::restriction::Restrictions;
 
 /// `CREATE` of anything with columns.
 #[derive(Debug, Clone)]
@@ -83,6 +84,7 @@ pub struct ColumnDef {
     pub name: Ident,
     /// A view may list bare names.
     pub data_type: Option<DataType>,
+    pub restrictions: Restrictions,
     pub not_null: bool,
     pub comment: Option<String>,
     pub generated: Option<Generated<Expr>>,

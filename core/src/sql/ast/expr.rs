@@ -69,7 +69,7 @@ pub enum LogicOp {
     Or,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,
     Subtract,
@@ -89,6 +89,11 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
+    pub fn is_comparison(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Equal | NullSafeEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+    }
+
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Add => "+",

@@ -56,10 +56,15 @@ pub struct SelectItem {
 
 #[derive(Debug, Clone)]
 pub enum GroupBy {
-    All,
+    /// Every item without an aggregate, unless a column has this name.
+    All(Expr),
     Keys(Vec<Expr>),
     /// ROLLUP, CUBE and GROUPING SETS, each spelled out as its sets.
-    Sets(Vec<Vec<Expr>>),
+    Sets {
+        /// Those that stand before `GROUPING SETS`. A set need not have them.
+        keys: Vec<Expr>,
+        sets: Vec<Vec<Expr>>,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -119,11 +124,24 @@ pub enum TableKind {
         columns: Vec<SelectItem>,
         keep_nulls: bool,
     },
+    /// `TABLESAMPLE`.
+    Sample {
+        input: Table,
+        size: SampleSize,
+        seed: Option<Expr>,
+    },
     Watermark {
         input: Table,
         time: SelectItem,
         delay: Expr,
     },
+}
+
+#[derive(Debug, Clone)]
+pub enum SampleSize {
+    /// Each row's chance, from 0 to 1.
+    Fraction(f64),
+    Rows(Expr),
 }
 
 #[derive(Debug, Clone)]

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::AsOf;
-use super::{ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table};
+use super::{AsOf, ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table};
 use crate::span::Span;
 use crate::sql::dialect::Dialect;
 
@@ -100,6 +99,8 @@ pub struct Insert {
     pub partition: Vec<(Ident, Expr)>,
     pub columns: Vec<Ident>,
     pub by_name: bool,
+    /// `WITH SCHEMA EVOLUTION`: the table takes on the columns and fields that it lacks.
+    pub evolves: bool,
     pub query: Query,
 }
 

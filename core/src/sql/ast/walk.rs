@@ -62,7 +62,7 @@ fn of_query(query: &Query) -> Vec<Node<'_>> {
 fn of_select(select: &Select) -> Vec<Node<'_>> {
     let groups = match &select.group_by {
         Some(GroupBy::Keys(keys)) => exprs(keys),
-        Some(GroupBy::Sets(sets)) => exprs(sets.iter().flatten()),
+        Some(GroupBy::Sets { keys, sets }) => exprs(keys.iter().chain(sets.iter().flatten())),
         _ => Vec::new(),
     };
     let conditions = [&select.filter, &select.having, &select.qualify].into_iter().flatten();
@@ -77,7 +77,7 @@ fn of_table(table: &Table) -> Vec<Node<'_>> {
         TableKind::Input(_) | TableKind::With(_) => Vec::new(),
         TableKind::Query(query) => query_of(query),
         TableKind::Function(call) => of_call(call),
-        TableKind::Aliased(inner, _) => table_of(inner),
+        TableKind::Aliased(inner, _) | TableKind::Sample { input: inner, .. } => table_of(inner),
         TableKind::Join { left, right, on: JoinOn::Condition(on), .. } => {
             [table_of(left), table_of(right), exprs([on])].concat()
         }

@@ -1,5 +1,6 @@
 //! A call's arguments, and the errors about them.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
@@ -7,12 +8,13 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::ScalarUDF;
 use datafusion::scalar::ScalarValue;
 
-use crate::error::{At, Error, Kind, Result, bail};
+use crate::error::{At, Error, Kind, Result};
 use crate::span::Span;
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::{Aside, Failure, Formula, Nature, Run};
 use crate::sql::kernels::cast::Mode;
-use crate::sql::kernels::text::to_text;
+use crate::sql::types;
 use crate::sql::value::Value;
-use crate::sql::{dialect, types};
 
 #[derive(Clone)]
 pub struct Args {
@@ -22,12 +24,17 @@ pub struct Args {
     pub spans: Vec<Span>,
     /// If set, a NULL from arguments that are not NULL is an error with this cause.
     pub failure: Option<&'static str>,
+    pub dialect: Dialect,
 }
 
 impl Args {
-    /// Arguments for one function to pass to another.
-    pub fn of(name: &str, values: impl IntoIterator<Item = Value>) -> Self {
-        Self { name: name.to_owned(), values: values.into_iter().collect(), spans: Vec::new(), failure: None }
+    pub fn new(name: &str, values: impl IntoIterator<Item = Value>, dialect: Dialect) -> Self {
+        Self { name: name.to_owned(), values: values.into_iter().collect(), spans: Vec::new(), failure: None, dialect }
+    }
+
+    /// Arguments for this function to pass to another.
+    pub fn call(&self, name: &str, values: impl IntoIterator<Item = Value>) -> Self {
+        Self::new(name, values, self.dialect)
     }
 
     pub fn count(&self) -> usize {
@@ -60,7 +67,7 @@ impl Args {
     }
 
     pub fn or_fail_in_ansi(self, cause: &'static str) -> Self {
-        if dialect::ansi() { self.or_fail(cause) } else { self }
+        if self.dialect.ansi { self.or_fail(cause) } else { self }
     }
 
     pub fn cast_mode(&self) -> Mode {
@@ -93,13 +100,13 @@ impl Args {
 
     /// The argument, converted as Spark would.
     pub fn get(&self, index: usize, ty: &DataType) -> Result<Value> {
-        if !types::converts_implicitly(self.ty(index), ty) {
+        if !types::converts_implicitly(self.ty(index), ty, self.dialect) {
             return Err(self.mismatch(index, &types::name(ty)));
         }
         // Text may name its own zone, so it is first read as an instant.
         let is_local_text = *ty == types::TIMESTAMP_NTZ && *self.ty(index) == DataType::Utf8;
         let step = if is_local_text { &types::timestamp() } else { ty };
-        Ok(self.value(index).cast_with(step, self.cast_mode()).cast(ty))
+        Ok(self.value(index).cast_with(step, self.cast_mode(), self.dialect).cast(ty, self.dialect))
     }
 
     /// The arguments as these types. The last type serves for all further arguments.
@@ -114,6 +121,19 @@ impl Args {
             ty if ty.is_numeric() => Ok(self.value(index)),
             _ => Err(self.mismatch(index, "a number")),
         }
+    }
+
+    /// Makes sure of an argument that Spark takes only as `ty`, or as NULL.
+    pub fn exactly(self, index: usize, ty: &DataType) -> Result<Self> {
+        match self.values.get(index) {
+            Some(value) if value.ty != *ty && !value.ty.is_null() => Err(self.mismatch(index, &types::name(ty))),
+            _ => Ok(self),
+        }
+    }
+
+    /// Makes sure that an argument is not a bare NULL, where Spark needs a type.
+    pub fn typed(self, index: usize, wanted: &str) -> Result<Self> {
+        if self.ty(index).is_null() { Err(self.mismatch(index, wanted)) } else { Ok(self) }
     }
 
     /// Text or bytes, as bytes.
@@ -139,7 +159,7 @@ impl Args {
     }
 
     pub fn constant_text(&self, index: usize) -> Result<String> {
-        self.place(index, self.values[index].constant_text())
+        self.place(index, self.values[index].constant_text(self.dialect))
     }
 
     pub fn is_null_constant(&self, index: usize) -> bool {
@@ -152,30 +172,35 @@ impl Args {
 
     /// Checks a pattern now if it is a constant, so that the error has a place and comes before any write.
     pub fn checked<T>(self, index: usize, compile: fn(&str) -> Result<T>) -> Result<Self> {
-        if let Some(Ok(pattern)) = self.values.get(index).map(Value::constant_text) {
+        if let Some(Ok(pattern)) = self.values.get(index).map(|value| value.constant_text(self.dialect)) {
             self.place(index, compile(&pattern))?;
         }
         Ok(self)
     }
 
+    /// Runs our own code over the arguments, as these `types`.
+    #[track_caller]
     pub fn kernel(
         &self,
         types: &[DataType],
         returns: DataType,
-        run: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+        run: fn(&[ArrayRef]) -> Result<ArrayRef>,
     ) -> Result<Value> {
-        let (Some(cause), name) = (self.failure, self.name.clone()) else {
-            return Ok(Value::kernel(&self.name, self.all(types)?, returns, run));
-        };
-        Ok(Value::kernel(format!("{name}!"), self.all(types)?, returns, move |columns| {
-            let result = run(columns)?;
-            let has_failed = |row: &usize| result.is_null(*row) && columns.iter().all(|column| column.is_valid(*row));
-            let Some(row) = (0..result.len()).filter(|_| result.null_count() > 0).find(has_failed) else {
-                return Ok(result);
-            };
-            let shown = columns.iter().map(|column| Ok(format!("{:.80}", to_text(&column.slice(row, 1))?.value(0))));
-            bail!(Data, "{cause}, in `{name}` of {}", shown.collect::<Result<Vec<_>>>()?.join(" and "))
-        }))
+        self.kernel_with(Aside(run), types, returns, |Aside(run), columns| run(columns))
+    }
+
+    /// The same for code that needs more than the arguments. It is given what it `held`.
+    #[track_caller]
+    pub fn kernel_with<Held: PartialEq + Hash + Send + Sync + 'static>(
+        &self,
+        held: Held,
+        types: &[DataType],
+        returns: DataType,
+        run: Run<Held>,
+    ) -> Result<Value> {
+        let failure = self.failure.map(|cause| Failure { cause, dialect: self.dialect });
+        let formula = Formula::new(&self.name, held, run).with_nature(Nature::in_dialect(self.dialect));
+        Ok(formula.with_failure(failure).call(self.all(types)?, returns))
     }
 
     /// A map, and the types of its keys and values.
@@ -190,9 +215,12 @@ impl Args {
             return Ok(Vec::new());
         }
         let map = self
-            .place(index, self.map(index)?.0.cast(&types::map(DataType::Utf8, DataType::Utf8)).constant())?
+            .place(
+                index,
+                self.map(index)?.0.cast(&types::map(DataType::Utf8, DataType::Utf8), self.dialect).constant(),
+            )?
             .to_array()?;
-        let (keys, values) = (to_text(map.as_map().keys())?, to_text(map.as_map().values())?);
+        let (keys, values) = (map.as_map().keys().as_string::<i32>(), map.as_map().values().as_string::<i32>());
         Ok((0..keys.len()).map(|at| (keys.value(at).to_owned(), values.value(at).to_owned())).collect())
     }
 

@@ -55,7 +55,7 @@ pub fn repeat(args: Args) -> Result<Value> {
 
 /// A position beyond either end fills the gap with NULLs.
 fn insert(args: Args) -> Result<Value> {
-    let [array, item] = with_needle(&Args::of(&args.name, [args.value(0), args.value(2)]))?;
+    let [array, item] = with_needle(&args.call(&args.name, [args.value(0), args.value(2)]))?;
     Ok(Value::kernel("array_insert", [array.clone(), args.get(1, &Int32)?, item], array.ty, |columns| {
         let (old, positions) = (items(&columns[0]), columns[1].as_primitive::<Int32Type>());
         check_size(positions.iter().flatten())?;
@@ -84,7 +84,7 @@ fn with_gaps(values: &ArrayRef, rows: Vec<Option<Vec<Option<usize>>>>) -> Result
 
 /// NULL if they share nothing, and a NULL item might have been shared.
 fn overlap(args: Args) -> Result<Value> {
-    let (arrays, _) = Value::unify(vec![args.array(0)?.0, args.array(1)?.0])?;
+    let (arrays, _) = Value::unify(vec![args.array(0)?.0, args.array(1)?.0], args.dialect)?;
     Ok(Value::kernel("arrays_overlap", arrays, Boolean, |columns| {
         let both = nested::concat_lists(columns)?;
         let (all, nulls) = (nested::comparable(std::slice::from_ref(items(&both)))?, items(&both).logical_nulls());
@@ -104,7 +104,7 @@ pub fn zip(args: Args, names: Vec<String>) -> Result<Value> {
     let (arrays, item_types): (Vec<_>, Vec<_>) =
         (0..args.count()).map(|index| args.array(index)).process_results(|it| it.unzip())?;
     let fields = types::fields(names.into_iter().zip(item_types));
-    Ok(Value::kernel("arrays_zip", arrays, types::array(Struct(fields.clone())), move |columns| {
+    Ok(Value::kernel_with("arrays_zip", fields.clone(), arrays, types::array(Struct(fields)), |fields, columns| {
         let ranges = columns.iter().map(ranges).collect_vec();
         let longest = |row: usize| ranges.iter().try_fold(0, |most, it| Some(it[row].as_ref()?.len().max(most)));
         let lengths = (0..columns[0].len()).map(longest).collect_vec();

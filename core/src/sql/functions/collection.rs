@@ -13,21 +13,27 @@ use itertools::Itertools;
 
 use super::{Args, Function, MANY, scalar};
 use crate::error::{Result, bail, count};
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::{Aside, Formula, Nature};
 use crate::sql::kernels::calendar::{self, DAY};
 use crate::sql::kernels::interval::{Extent, Field};
 use crate::sql::kernels::nested::{self, items, ranges};
+use crate::sql::types;
 use crate::sql::value::Value;
-use crate::sql::{dialect, types};
 
 /// The most items that one call such as `sequence` makes for one batch of rows.
 pub const MAX_ITEMS: usize = 50_000_000;
 
 pub fn functions() -> Vec<Function> {
     vec![
-        scalar("array", 0..=MANY, |args| make_array(args.values)),
-        scalar("size cardinality", 1..=1, |args| size(args, (!dialect::ansi()).then_some(-1))),
-        scalar("array_size", 1..=1, |args| size(args, None)),
-        scalar("element_at try_element_at get", 2..=2, element),
+        scalar("array", 0..=MANY, |args| make_array(args.values, args.dialect)),
+        scalar("size cardinality", 1..=1, |args| size(args.clone(), (!args.dialect.ansi).then_some(-1))),
+        scalar("array_size", 1..=1, |args| size(args.with([args.array(0)?.0]), None)),
+        scalar("element_at try_element_at", 2..=2, element),
+        scalar("get", 2..=2, |args| {
+            let args = args.typed(0, "an array")?;
+            element(args.with([args.array(0)?.0, args.value(1)]))
+        }),
         scalar("array_contains", 2..=2, contains),
         scalar("array_position", 2..=2, |args| {
             Ok(Value::kernel("array_position", with_needle(&args)?, Int64, |columns| {
@@ -50,11 +56,16 @@ pub fn functions() -> Vec<Function> {
             })
         }),
         scalar("array_min array_max", 1..=1, extreme),
-        scalar("array_union", 2..=2, |args| distinct(Args::of("array_distinct", [concat(args.values)?]))),
+        scalar("array_union", 2..=2, |args| {
+            distinct(args.call("array_distinct", [concat(args.values.clone(), args.dialect)?]))
+        }),
         scalar("array_intersect", 2..=2, |args| filter_by_membership(args, true)),
         scalar("array_except", 2..=2, |args| filter_by_membership(args, false)),
-        scalar("array_append", 2..=2, |args| concat(vec![args.array(0)?.0, make_array(vec![args.value(1)])?])),
-        scalar("array_prepend", 2..=2, |args| concat(vec![make_array(vec![args.value(1)])?, args.array(0)?.0])),
+        scalar("array_append array_prepend", 2..=2, |args| {
+            let [array, item] = with_needle(&args)?;
+            let item = make_array(vec![item], args.dialect)?;
+            concat(if args.name == "array_append" { vec![array, item] } else { vec![item, array] }, args.dialect)
+        }),
         scalar("array_join", 2..=3, join),
         scalar("flatten", 1..=1, flatten),
         scalar("slice", 3..=3, slice),
@@ -62,8 +73,8 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-pub fn make_array(values: Vec<Value>) -> Result<Value> {
-    let (values, item) = Value::unify(values)?;
+pub fn make_array(values: Vec<Value>, dialect: Dialect) -> Result<Value> {
+    let (values, item) = Value::unify(values, dialect)?;
     if values.is_empty() {
         return Ok(Value::literal(ScalarValue::List(ScalarValue::new_list_nullable(&[], &item))));
     }
@@ -91,14 +102,14 @@ pub fn flatten(args: Args) -> Result<Value> {
     }
 }
 
-pub fn concat(arrays: Vec<Value>) -> Result<Value> {
-    let args = Args::of("concat", Value::unify(arrays)?.0);
+pub fn concat(arrays: Vec<Value>, dialect: Dialect) -> Result<Value> {
+    let args = Args::new("concat", Value::unify(arrays, dialect)?.0, dialect);
     Ok(Value::kernel("concat", args.values.clone(), args.array(0)?.0.ty, nested::concat_lists))
 }
 
 pub fn size(args: Args, of_null: Option<i32>) -> Result<Value> {
     let collection = if matches!(args.ty(0), Map(..)) { args.value(0) } else { args.array(0)?.0 };
-    Ok(Value::kernel(format!("size_{of_null:?}"), [collection], Int32, move |columns| {
+    Ok(Value::kernel_with(format!("size_{of_null:?}"), of_null, [collection], Int32, |&of_null, columns| {
         Ok(Arc::new(
             ranges(&columns[0])
                 .iter()
@@ -117,8 +128,8 @@ pub fn element(args: Args) -> Result<Value> {
         }));
     }
     let ((array, item), from_one) = (args.array(0)?, args.name.ends_with("element_at"));
-    let is_strict = dialect::ansi() && !args.is_try() && args.name != "get";
-    Ok(Value::kernel(&args.name, [array, args.get(1, &Int32)?], item, move |columns| {
+    let is_strict = args.dialect.ansi && !args.is_try() && args.name != "get";
+    let formula = Formula::new(&args.name, (from_one, is_strict), |&(from_one, is_strict), columns| {
         let indexes = columns[1].as_primitive::<Int32Type>();
         if from_one && indexes.iter().contains(&Some(0)) {
             bail!(Data, "`element_at` counts from 1, so there is no item 0");
@@ -139,15 +150,17 @@ pub fn element(args: Args) -> Result<Value> {
             Ok(position)
         });
         nested::pick(items(&columns[0]), positions.collect::<Result<Vec<_>>>()?)
-    }))
+    });
+    Ok(formula.with_nature(Nature::in_dialect(args.dialect)).call([array, args.get(1, &Int32)?], item))
 }
 
 /// An array and a value to look for, of one type.
 pub fn with_needle(args: &Args) -> Result<[Value; 2]> {
+    let dialect = args.dialect;
     let (array, item) = args.array(0)?;
-    let both = Value::unify_strictly(vec![Value::null(&item), args.value(1)]);
+    let both = Value::unify_strictly(vec![Value::null(&item), args.value(1)], dialect);
     let (_, ty) = both.map_err(|_| args.mismatch(1, &types::name(&item)))?;
-    Ok([array.cast(&types::array(ty.clone())), args.value(1).cast(&ty)])
+    Ok([array.cast(&types::array(ty.clone()), dialect), args.value(1).cast(&ty, dialect)])
 }
 
 /// NULL if the value is not found, and a NULL item might have been it.
@@ -185,9 +198,10 @@ impl Items {
 }
 
 /// Makes each array anew from its own items, whose positions `change` reorders or removes.
-pub fn rearrange(args: Args, change: impl Fn(&Items, &mut Vec<usize>) + Send + Sync + 'static) -> Result<Value> {
+#[track_caller]
+pub fn rearrange(args: Args, change: fn(&Items, &mut Vec<usize>)) -> Result<Value> {
     let (array, _) = args.array(0)?;
-    Ok(Value::kernel(args.name, [array.clone()], array.ty, move |columns| {
+    Ok(Value::kernel_with(args.name, Aside(change), [array.clone()], array.ty, |Aside(change), columns| {
         let all = Items::new(items(&columns[0]))?;
         let rows = ranges(&columns[0]).into_iter().map(|row| {
             let mut positions = row?.collect();
@@ -201,7 +215,7 @@ pub fn rearrange(args: Args, change: impl Fn(&Items, &mut Vec<usize>) + Send + S
 /// The least or the greatest item, as the function's name says.
 pub fn extreme(args: Args) -> Result<Value> {
     let end = Value::literal(if matches!(args.name.as_str(), "array_min" | "least") { 1 } else { -1 });
-    element(Args::of("try_element_at", [sort(Args::of("sort", [compact(args)?]))?, end]))
+    element(args.call("try_element_at", [sort(args.call("sort", [compact(args.clone())?]))?, end]))
 }
 
 pub fn sort(args: Args) -> Result<Value> {
@@ -209,7 +223,11 @@ pub fn sort(args: Args) -> Result<Value> {
 }
 
 pub fn sort_array(args: Args) -> Result<Value> {
-    match args.clone().or(1, true).constant_text(1)?.as_str() {
+    let args = args.or(1, true).exactly(1, &Boolean)?;
+    if args.is_null_constant(1) {
+        return Ok(Value::null(&args.array(0)?.0.ty));
+    }
+    match args.constant_text(1)?.as_str() {
         "false" => rearrange(args.named("sort_descending"), |all, items| items.sort_by(|a, b| all.compare(*b, *a))),
         _ => sort(args),
     }
@@ -220,10 +238,10 @@ pub fn sort_by_members(array: Value, options: Vec<SortOptions>) -> Value {
     if options.is_empty() {
         return array;
     }
-    Value::kernel(format!("sort{options:?}"), [array.clone()], array.ty, move |columns| {
+    Value::kernel_with(format!("sort{options:?}"), options, [array.clone()], array.ty, |options, columns| {
         let keys = &items(&columns[0]).as_struct().columns()[..options.len()];
         let fields =
-            keys.iter().zip(&options).map(|(key, it)| SortField::new_with_options(key.data_type().clone(), *it));
+            keys.iter().zip(options).map(|(key, it)| SortField::new_with_options(key.data_type().clone(), *it));
         let rows = RowConverter::new(fields.collect())?.convert_columns(keys)?;
         nested::gather(
             items(&columns[0]),
@@ -242,8 +260,8 @@ pub fn compact(args: Args) -> Result<Value> {
 
 /// The distinct items of the first array that are, or are not, in the second.
 fn filter_by_membership(args: Args, wanted: bool) -> Result<Value> {
-    let (arrays, ty) = Value::unify(vec![args.array(0)?.0, args.array(1)?.0])?;
-    Ok(Value::kernel(args.name, arrays, ty, move |columns| {
+    let (arrays, ty) = Value::unify(vec![args.array(0)?.0, args.array(1)?.0], args.dialect)?;
+    Ok(Value::kernel_with(args.name, wanted, arrays, ty, |&wanted, columns| {
         let both = nested::concat_lists(columns)?;
         let all = Items::new(items(&both))?.rows;
         let rows = ranges(&both).into_iter().zip(ranges(&columns[0])).map(|(both, first)| {
@@ -282,7 +300,8 @@ pub fn slice(args: Args) -> Result<Value> {
 
 /// Works on 64-bit integers: numbers as they are, and dates and timestamps as microseconds.
 fn sequence(args: Args) -> Result<Value> {
-    let (ends, item) = Value::unify(args.values[..2].to_vec())?;
+    let dialect = args.dialect;
+    let (ends, item) = Value::unify(args.values[..2].to_vec(), dialect)?;
     let is_time = types::is_datetime(&item);
     let (carrier, step_type) = match args.values.get(2).map(|step| &step.ty) {
         _ if item.is_integer() => (Int64, Int64),
@@ -297,11 +316,13 @@ fn sequence(args: Args) -> Result<Value> {
     let by_months = types::counts_months(&step_type);
     let step = (args.count() == 3).then(|| args.get(2, &step_type)).transpose()?;
     let step = step.map(|step| if is_time { step.count() } else { step });
-    let values = ends.into_iter().map(|end| end.cast(&carrier)).chain(step).collect_vec();
-    let list = Value::kernel(format!("sequence_{by_months}"), values, types::array(carrier.clone()), move |columns| {
-        count_up(columns, &carrier, if is_time { DAY } else { 1 }, by_months)
+    let values = ends.into_iter().map(|end| end.cast(&carrier, dialect)).chain(step).collect_vec();
+    let held = (carrier.clone(), if is_time { DAY } else { 1 }, by_months);
+    let name = format!("sequence_{by_months}");
+    let list = Value::kernel_with(name, held, values, types::array(carrier), |(carrier, step, by_months), columns| {
+        count_up(columns, carrier, *step, *by_months)
     });
-    Ok(list.cast(&types::array(item)))
+    Ok(list.cast(&types::array(item), dialect))
 }
 
 fn count_up(columns: &[ArrayRef], carrier: &DataType, default_step: i64, by_months: bool) -> Result<ArrayRef> {

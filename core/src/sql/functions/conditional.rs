@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::{Args, Function, MANY, collection, operators, scalar};
 use crate::error::{Result, bail};
 use crate::sql::ast::BinaryOp;
+use crate::sql::formula::{Formula, Nature};
 use crate::sql::types;
 use crate::sql::value::Value;
 
@@ -22,13 +23,17 @@ pub fn functions() -> Vec<Function> {
         scalar("nullifzero", 1..=1, |args| null_if(args.or(1, 0))),
         scalar("isnull", 1..=1, |args| Ok(Value::boolean(args.value(0).is_null()))),
         scalar("isnotnull", 1..=1, |args| Ok(Value::boolean(!args.value(0).is_null()))),
-        scalar("equal_null", 2..=2, |args| operators::binary(args.value(0), BinaryOp::NullSafeEqual, args.value(1))),
+        scalar("equal_null", 2..=2, |args| {
+            operators::binary(args.value(0), BinaryOp::NullSafeEqual, args.value(1), args.dialect)
+        }),
         scalar("greatest least", 2..=MANY, |args| {
             let function = if args.name == "least" { core::least() } else { core::greatest() };
-            let (values, ty) = Value::unify_strictly(args.values)?;
+            let (values, ty) = Value::unify_strictly(args.values.clone(), args.dialect)?;
             match ty {
                 Null => Ok(Value::null(&ty)),
-                _ if ty.is_nested() => collection::extreme(Args::of(&args.name, [collection::make_array(values)?])),
+                _ if ty.is_nested() => {
+                    collection::extreme(args.call(&args.name, [collection::make_array(values, args.dialect)?]))
+                }
                 _ => Ok(Value::library(function, values, ty)),
             }
         }),
@@ -53,42 +58,46 @@ pub fn functions() -> Vec<Function> {
 }
 
 pub fn coalesce(args: Args) -> Result<Value> {
-    let (values, ty) = Value::unify(args.values)?;
+    let (values, ty) = Value::unify(args.values, args.dialect)?;
     Ok(if ty == Null { Value::null(&ty) } else { Value::library(core::coalesce(), values, ty) })
 }
 
 fn fail_unless(condition: Value, message: Value) -> Result<Value> {
-    Ok(Value::volatile("assert", vec![condition, message], Null, |columns, rows| {
+    let formula = Formula::new("assert", (), |(), columns| {
         match columns[0].as_boolean().iter().zip(columns[1].as_string::<i32>()).find(|(holds, _)| *holds != Some(true))
         {
             Some((_, message)) => bail!(Data, "{}", message.unwrap_or("raise_error was called")),
-            None => Ok(new_null_array(&Null, rows)),
+            None => Ok(new_null_array(&Null, columns[0].len())),
         }
-    }))
+    });
+    Ok(formula.with_nature(Nature::Assertion).call([condition, message], Null))
 }
 
 /// `decode(value, search, result, ..., default)`, where NULL matches NULL.
 pub fn decode(args: Args) -> Result<Value> {
+    let dialect = args.dialect;
     let (searches, results): (Vec<_>, Vec<_>) = args.values[1..].iter().cloned().tuples().unzip();
     let default = if args.count().is_multiple_of(2) { args.value(args.count() - 1) } else { Value::null(&Utf8) };
-    let tests = searches.into_iter().map(|it| Ok(operators::binary(args.value(0), BinaryOp::NullSafeEqual, it)?.expr));
-    let (mut results, _) = Value::unify([vec![default], results].concat())?;
+    let tests =
+        searches.into_iter().map(|it| Ok(operators::binary(args.value(0), BinaryOp::NullSafeEqual, it, dialect)?.expr));
+    let (mut results, _) = Value::unify([vec![default], results].concat(), dialect)?;
     let default = results.remove(0);
     Ok(Value::case(tests.collect::<Result<Vec<_>>>()?.into_iter().zip(results), default))
 }
 
 fn choose(condition: Value, args: &Args) -> Result<Value> {
-    let (results, _) = Value::unify(args.values[1..].to_vec())?;
+    let (results, _) = Value::unify(args.values[1..].to_vec(), args.dialect)?;
     Ok(Value::case([(condition.expr, results[0].clone())], results[1].clone()))
 }
 
 fn null_if(args: Args) -> Result<Value> {
-    Ok(args.value(0).null_if(operators::binary(args.value(0), BinaryOp::Equal, args.value(1))?.expr))
+    Ok(args.value(0).null_if(operators::binary(args.value(0), BinaryOp::Equal, args.value(1), args.dialect)?.expr))
 }
 
 pub fn cast(args: Args, to: DataType) -> Result<Value> {
-    if !types::can_cast(args.ty(0), &to) {
+    let dialect = args.dialect;
+    if !types::can_cast(args.ty(0), &to, dialect) {
         return Err(args.mismatch(0, &format!("something that can be cast to {}", types::name(&to))));
     }
-    Ok(args.value(0).cast_explicitly(&to, args.cast_mode()))
+    Ok(args.value(0).cast_explicitly(&to, args.cast_mode(), dialect))
 }

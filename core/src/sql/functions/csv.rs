@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, StructArray};
+use datafusion::arrow::compute::nullif;
 use datafusion::arrow::datatypes::DataType::{Struct, Utf8};
 use itertools::Itertools;
 
 use super::text_options::TextOptions;
 use super::{Args, Function, json, scalar};
 use crate::error::{Result, bail};
+use crate::sql::kernels::calendar::is_time_of_day;
 use crate::sql::kernels::csv::type_of;
 use crate::sql::kernels::json::settle;
 use crate::sql::value::Value;
@@ -21,16 +23,21 @@ pub fn functions() -> Vec<Function> {
             let (Struct(_), options) = (args.ty(0), TextOptions::new(&args, 1)?) else {
                 return Err(args.mismatch(0, "a struct"));
             };
-            Ok(Value::kernel(format!("to_csv{options:?}"), [args.value(0)], Utf8, move |columns| {
+            Ok(Value::kernel_with(options.name("to_csv"), options, [args.value(0)], Utf8, |options, columns| {
                 let rows = options.format_times(&columns[0])?;
-                let lines = options.style.lines(rows.as_struct().columns(), rows.len())?.into_iter().enumerate();
+                let lines = options
+                    .style
+                    .lines(rows.as_struct().columns(), rows.len(), options.dialect)?
+                    .into_iter()
+                    .enumerate();
                 Ok(Arc::new(lines.map(|(row, line)| rows.is_valid(row).then_some(line)).collect::<StringArray>()))
             }))
         }),
         scalar("schema_of_csv", 1..=2, |args| {
+            let args = args.exactly(0, &Utf8)?;
             let fields = TextOptions::new(&args, 1)?.style.fields(&args.constant_text(0)?).into_iter().enumerate();
-            let members =
-                fields.map(|(index, field)| (format!("_c{index}"), settle(&type_of(&field.unwrap_or_default()))));
+            let inferred = |text: &str| if is_time_of_day(text) { types::timestamp() } else { settle(&type_of(text)) };
+            let members = fields.map(|(index, field)| (format!("_c{index}"), inferred(&field.unwrap_or_default())));
             Ok(Value::literal(types::as_schema(&types::structure(members))))
         }),
     ]
@@ -42,7 +49,8 @@ fn from_csv(args: Args) -> Result<Value> {
         Struct(fields) if fields.iter().all(|field| !field.data_type().is_nested()) => fields.clone(),
         _ => bail!(Type, "`from_csv` takes columns of plain types, as in 'id INT, name STRING'"),
     };
-    Ok(Value::kernel(format!("from_csv{options:?}"), [args.get(0, &Utf8)?], ty, move |columns| {
+    let name = options.name("from_csv");
+    Ok(Value::kernel_with(name, (options, fields), [args.get(0, &Utf8)?], ty, |(options, fields), columns| {
         let lines = columns[0].as_string::<i32>();
         let rows = lines.iter().map(|line| options.style.fields(line.unwrap_or_default())).collect_vec();
         let width = fields.iter().filter(|field| *field.name() != options.corrupt_field).count();
@@ -50,7 +58,12 @@ fn from_csv(args: Args) -> Result<Value> {
         let mut members = Vec::new();
         for (index, field) in fields.iter().enumerate() {
             let texts: ArrayRef = Arc::new(rows.iter().map(|row| row.get(index)?.as_ref()).collect::<StringArray>());
-            let member = options.parse_times(&texts, field.data_type())?;
+            let mut member = options.parse_times(&texts, field.data_type())?;
+            // Unlike CAST, this takes no spaces around a whole number.
+            if field.data_type().is_integer() {
+                let is_padded = texts.as_string::<i32>().iter().map(|text| text.map(|text| text.trim() != text));
+                member = nullif(&member, &is_padded.collect())?;
+            }
             is_corrupt.iter_mut().enumerate().for_each(|(row, it)| *it |= texts.is_valid(row) && member.is_null(row));
             members.push(member);
         }
@@ -58,7 +71,7 @@ fn from_csv(args: Args) -> Result<Value> {
         json::with_corrupt(
             Arc::new(StructArray::try_new(fields.clone(), members, lines.nulls().cloned())?),
             corrupt,
-            &options,
+            options,
         )
     }))
 }

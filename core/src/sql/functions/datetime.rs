@@ -1,16 +1,20 @@
 //! Functions of dates and timestamps.
 
 use chrono::{Datelike, NaiveDate, Weekday};
+use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::DataType::*;
+use datafusion::arrow::datatypes::{Decimal128Type, TimestampMicrosecondType};
 
 use super::intervals::{self, in_zone_of, shift};
+use super::operators::{OVERFLOW, as_decimal};
 use super::{Args, Function, conditional, rowwise, scalar, structs};
 use crate::error::{Kind, Result, bail};
 use crate::sql::kernels::calendar::{self, DAY, HOUR, MINUTE, SECOND, Zone};
 use crate::sql::kernels::interval::{self, Field};
 use crate::sql::kernels::pattern::{MONTHS, Pattern, WEEKDAYS};
+use crate::sql::kernels::{build, decimal};
+use crate::sql::types;
 use crate::sql::value::Value;
-use crate::sql::{dialect, types};
 
 const NO_SUCH_TIME: &str = "there is no such date or time";
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
@@ -66,32 +70,37 @@ pub fn functions() -> Vec<Function> {
             rowwise!(args, |date: Date, unit: Text| -> Date { truncate_date(date, Grain::named(unit)?) })
         }),
         scalar("date_trunc", 2..=2, |args| {
+            let zone = args.dialect.zone;
             let constant = args.constant_text(0).ok().and_then(|unit| Some((Grain::named(&unit)?, unit)));
             let Some((grain, unit)) = constant else {
-                return rowwise!(args, |unit: Text, time: Timestamp| -> Timestamp {
-                    truncate(time, Grain::named(unit)?)
+                return rowwise!(args, [zone] |unit: Text, time: Timestamp| -> Timestamp {
+                    truncate(time, Grain::named(unit)?, zone)
                 });
             };
             let (name, time) = (format!("date_trunc {unit}"), args.get(1, &types::timestamp())?);
-            rowwise!(Args::of(&name, [time]), |time: Timestamp| -> Timestamp { truncate(time, grain) })
+            rowwise!(args.call(&name, [time]), [grain, zone] |time: Timestamp| -> Timestamp { truncate(time, grain, zone) })
         }),
         scalar("make_date", 3..=3, |args| {
             rowwise!(args.or_fail_in_ansi(NO_SUCH_TIME), |year: Int, month: Int, day: Int| -> Date {
                 NaiveDate::from_ymd_opt(year, month as u32, day as u32).map(calendar::days)
             })
         }),
-        scalar("make_timestamp make_timestamp_ltz try_make_timestamp try_make_timestamp_ltz", 6..=7, |args| {
-            let args = args.or(6, dialect::zone().to_string().as_str());
+        scalar("make_timestamp make_timestamp_ltz try_make_timestamp try_make_timestamp_ltz", 1..=7, |args| {
+            if args.count() < 6 {
+                return Ok(make_local(args.clone())?.cast(&types::timestamp(), args.dialect));
+            }
+            let zone = args.dialect.zone.to_string();
+            let args = args.or(6, zone.as_str());
             let local = make_local(args.with(args.values[..6].to_vec()))?;
             rowwise!(
-                Args::of("in_zone", [local, args.value(6)]).checked(1, Zone::named)?,
+                args.call("in_zone", [local, args.value(6)]).checked(1, Zone::named)?,
                 |time: Local, name: Text| -> Result<Timestamp> { Ok(Zone::named(name)?.to_utc(time)) }
             )
         }),
-        scalar("make_timestamp_ntz try_make_timestamp_ntz", 6..=6, make_local),
+        scalar("make_timestamp_ntz try_make_timestamp_ntz", 1..=6, make_local),
         scalar("time_bucket", 2..=3, time_bucket),
         scalar("window_time", 1..=1, |args| {
-            rowwise!(args.with([structs::member(args.value(0), "end")?]), |end: Timestamp| -> Timestamp {
+            rowwise!(args.with([structs::member(args.value(0), "end", args.dialect)?]), |end: Timestamp| -> Timestamp {
                 Some(end - 1)
             })
         }),
@@ -99,28 +108,30 @@ pub fn functions() -> Vec<Function> {
         scalar("to_date try_to_date", 1..=2, |args| match args.count() {
             1 if args.ty(0).is_numeric() => conditional::cast(args.with([args.get(0, &Utf8)?]), Date32),
             1 => conditional::cast(args, Date32),
-            _ => Ok(parse(args)?.cast(&Date32)),
+            _ => Ok(parse(args.clone())?.cast(&Date32, args.dialect)),
         }),
         scalar("to_timestamp try_to_timestamp to_timestamp_ltz", 1..=2, parse),
         scalar("to_timestamp_ntz", 1..=2, |args| match args.count() {
             1 => conditional::cast(args, types::TIMESTAMP_NTZ),
-            _ => in_zone_of(&types::TIMESTAMP_NTZ, || parse(args)),
+            _ => in_zone_of(&types::TIMESTAMP_NTZ, args, parse),
         }),
         scalar("unix_timestamp to_unix_timestamp", 1..=2, |args| {
-            rowwise!(Args::of("unix_timestamp", [parse(args.or(1, DEFAULT_PATTERN))?]), |time: Timestamp| -> Long {
-                Some(time / SECOND)
-            })
+            rowwise!(
+                args.call("unix_timestamp", [parse(args.clone().or(1, DEFAULT_PATTERN))?]),
+                |time: Timestamp| -> Long { Some(time / SECOND) }
+            )
         }),
         scalar("from_unixtime", 1..=2, |mut args| {
-            args.values[0] = args.get(0, &Int64)?.cast(&types::timestamp());
+            args.values[0] = args.get(0, &Int64)?.cast(&types::timestamp(), args.dialect);
             format(args.or(1, DEFAULT_PATTERN))
         }),
         scalar("timestamp_seconds", 1..=1, |args| match args.ty(0) {
             Utf8 => Err(args.mismatch(0, "a number")),
-            _ => Ok(args.number(0)?.cast(&types::timestamp())),
+            ty if ty.is_integer() || ty.is_decimal() => from_exact_seconds(args),
+            _ => Ok(args.number(0)?.cast(&types::timestamp(), args.dialect)),
         }),
         scalar("timestamp_millis", 1..=1, |args| {
-            rowwise!(args, |millis: Long| -> Timestamp { millis.checked_mul(1000) })
+            rowwise!(args.or_fail(OVERFLOW), |millis: Long| -> Timestamp { millis.checked_mul(1000) })
         }),
         scalar("timestamp_micros", 1..=1, |args| rowwise!(args, |micros: Long| -> Timestamp { Some(micros) })),
         scalar("unix_seconds", 1..=1, |args| {
@@ -142,8 +153,8 @@ pub fn functions() -> Vec<Function> {
         }),
         scalar("convert_timezone", 2..=3, |mut args| {
             if args.count() == 2 {
-                args =
-                    Args::of(&args.name, [Value::literal(dialect::zone().to_string()), args.value(0), args.value(1)]);
+                args = args
+                    .call(&args.name, [Value::literal(args.dialect.zone.to_string()), args.value(0), args.value(1)]);
             }
             rowwise!(args.checked(0, Zone::named)?.checked(1, Zone::named)?, |from: Text,
                                                                               to: Text,
@@ -153,18 +164,39 @@ pub fn functions() -> Vec<Function> {
                 Ok(from.to_utc(time).and_then(|instant| to.to_local(instant)))
             })
         }),
-        scalar("current_timezone", 0..=0, |_| Ok(Value::literal(dialect::zone().to_string()))),
+        scalar("current_timezone", 0..=0, |args| Ok(Value::literal(args.dialect.zone.to_string()))),
     ]
+}
+
+fn from_exact_seconds(args: Args) -> Result<Value> {
+    let seconds = as_decimal(args.value(0));
+    let args = args.with([seconds.clone()]).or_fail("the time is out of range, or finer than a microsecond");
+    args.kernel(&[seconds.ty], types::timestamp(), |columns| {
+        let seconds = columns[0].as_primitive::<Decimal128Type>();
+        let scale = i32::from(seconds.scale());
+        let exact_micros = |seconds: i128| {
+            let micros = decimal::truncate(seconds, scale, 6)?;
+            i64::try_from(micros).ok().filter(|_| decimal::truncate(micros, 6, scale) == Some(seconds))
+        };
+        Ok(build::<TimestampMicrosecondType>(seconds.iter().map(|seconds| exact_micros(seconds?)), &types::timestamp()))
+    })
 }
 
 fn whole_days(args: Args) -> Result<Args> {
     match args.ty(1) {
-        Int8 | Int16 | Int32 | Utf8 | Null => Ok(args),
+        Int8 | Int16 | Int32 | Null => Ok(args),
+        Utf8 if args.dialect.ansi || args.constant_integer(1).is_ok() => Ok(args),
         _ => Err(args.mismatch(1, "a number of days of type int").help("convert it with CAST(... AS INT)")),
     }
 }
 
 fn make_local(args: Args) -> Result<Value> {
+    match args.count() {
+        1 => return Ok(args.get(0, &Date32)?.cast(&types::TIMESTAMP_NTZ, args.dialect)),
+        2 | 3 => bail!(Unsupported, "`{}` of a date and a TIME is not supported", args.name),
+        4 | 5 => bail!(Invalid, "`{}` takes a date, or its six parts down to the second", args.name),
+        _ => {}
+    }
     let args = args.or_fail_in_ansi(NO_SUCH_TIME);
     rowwise!(args, |year: Int, month: Int, day: Int, hour: Int, minute: Int, second: Double| -> Local {
         let date = NaiveDate::from_ymd_opt(year, month as u32, day as u32)?;
@@ -174,33 +206,31 @@ fn make_local(args: Args) -> Result<Value> {
 }
 
 fn time_bucket(args: Args) -> Result<Value> {
-    let (by_months, ty) = (types::counts_months(args.ty(0)), types::common(args.ty(1), &types::TIMESTAMP_NTZ));
+    let dialect = args.dialect;
+    let (by_months, ty) = (types::counts_months(args.ty(0)), types::common(args.ty(1), &types::TIMESTAMP_NTZ, dialect));
     if !types::is_interval(args.ty(0)) {
         return Err(args.mismatch(0, "an interval"));
     }
     let args = args.or(2, "1970-01-01");
     let args =
         args.with([args.value(0).count(), args.value(1), args.value(2)]).named(&format!("time_bucket_{by_months}"));
-    let start =
-        rowwise!(args.or_fail("the size must be positive"), |size: Long, time: Local, origin: Local| -> Local {
-            match size {
-                ..=0 => None,
-                _ if by_months => {
-                    let months = whole_months(origin, time)?;
-                    let months = months - i64::from(calendar::add_months(origin, months)? > time);
-                    calendar::add_months(origin, months - months.rem_euclid(size))
-                }
-                _ => Some(time - time.checked_sub(origin)?.rem_euclid(size)),
+    let start = rowwise!(args.clone().or_fail("the size must be positive"), [by_months] |size: Long, time: Local, origin: Local| -> Local {
+        match size {
+            ..=0 => None,
+            _ if by_months => {
+                let months = whole_months(origin, time)?;
+                let months = months - i64::from(calendar::add_months(origin, months)? > time);
+                calendar::add_months(origin, months - months.rem_euclid(size))
             }
-        })?;
-    Ok(start.cast(&ty.filter(types::is_timestamp).unwrap_or_else(types::timestamp)))
+            _ => Some(time - time.checked_sub(origin)?.rem_euclid(size)),
+        }
+    })?;
+    Ok(start.cast(&ty.filter(types::is_timestamp).unwrap_or_else(types::timestamp), dialect))
 }
 
 /// The function's name says which part.
 fn part(args: Args) -> Result<Value> {
-    let of_clock = |args: Args, unit: i64, within: i64| {
-        rowwise!(args, |time: Local| -> Int { Some((time.rem_euclid(within) / unit) as i32) })
-    };
+    let of_clock = |args: Args, unit: i64, within: i64| rowwise!(args, [unit, within] |time: Local| -> Int { Some((time.rem_euclid(within) / unit) as i32) });
     let of_date: fn(NaiveDate) -> i32 = match args.name.as_str() {
         "hour" => return of_clock(args, HOUR, DAY),
         "minute" => return of_clock(args, MINUTE, HOUR),
@@ -217,7 +247,7 @@ fn part(args: Args) -> Result<Value> {
         "weekday" => |date| date.weekday().num_days_from_monday() as i32,
         other => bail!(NotFound, "a date has no part `{other}`"),
     };
-    rowwise!(args, |days: Date| -> Int { calendar::date(days).map(of_date) })
+    rowwise!(args, [of_date] |days: Date| -> Int { calendar::date(days).map(of_date) })
 }
 
 fn extract(args: Args) -> Result<Value> {
@@ -240,20 +270,21 @@ fn extract(args: Args) -> Result<Value> {
         other => other,
     };
     match name {
-        _ if types::is_interval(args.ty(1)) => args.place(0, intervals::part(args.value(1), name)),
+        _ if types::is_interval(args.ty(1)) => args.place(0, intervals::part(args.call(name, [args.value(1)]))),
         "second" => {
-            let within_minute = rowwise!(Args::of("seconds", [args.value(1)]), |time: Timestamp| -> Timestamp {
+            let within_minute = rowwise!(args.call("seconds", [args.value(1)]), |time: Timestamp| -> Timestamp {
                 Some(time.rem_euclid(MINUTE))
             });
-            Ok(within_minute?.cast(&Decimal128(8, 6)))
+            Ok(within_minute?.cast(&Decimal128(8, 6), args.dialect))
         }
-        _ => args.place(0, part(Args::of(name, [args.value(1)]))),
+        _ => args.place(0, part(args.call(name, [args.value(1)]))),
     }
 }
 
 pub fn format(args: Args) -> Result<Value> {
-    rowwise!(args.checked(1, Pattern::get)?, |time: Timestamp, pattern: Text| -> Result<Text> {
-        Ok(Pattern::get(pattern)?.format(time, dialect::zone()))
+    let zone = args.dialect.zone;
+    rowwise!(args.checked(1, Pattern::get)?, [zone] |time: Timestamp, pattern: Text| -> Result<Text> {
+        Ok(Pattern::get(pattern)?.format(time, zone))
     })
 }
 
@@ -262,8 +293,9 @@ fn parse(args: Args) -> Result<Value> {
         return conditional::cast(args, types::timestamp());
     }
     let args = args.checked(1, Pattern::for_parsing)?.or_fail_in_ansi("the text does not fit the pattern");
-    rowwise!(args, |text: Text, pattern: Text| -> Result<Timestamp> {
-        Ok(Pattern::get(pattern)?.parse(text, dialect::zone()))
+    let zone = args.dialect.zone;
+    rowwise!(args, [zone] |text: Text, pattern: Text| -> Result<Timestamp> {
+        Ok(Pattern::get(pattern)?.parse(text, zone))
     })
 }
 
@@ -272,7 +304,7 @@ fn is_one_of(unit: &str, names: &[&str]) -> bool {
 }
 
 /// What a time can be cut down to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 enum Grain {
     /// In microseconds, up to a day.
     Fixed(i64),
@@ -302,8 +334,7 @@ fn truncate_date(days: i32, grain: Grain) -> Option<i32> {
     }
 }
 
-fn truncate(time: i64, grain: Grain) -> Option<i64> {
-    let zone = dialect::zone();
+fn truncate(time: i64, grain: Grain, zone: Zone) -> Option<i64> {
     let local = zone.to_local(time)?;
     let days = match grain {
         Grain::Fixed(DAY) => local.div_euclid(DAY),
@@ -333,10 +364,11 @@ fn unit(name: &str) -> Result<(Field, i64)> {
 }
 
 fn add_units(args: Args) -> Result<Value> {
-    in_zone_of(&args.ty(2).clone(), || {
-        let args = args.checked(0, unit)?.or_fail(super::operators::OVERFLOW);
-        rowwise!(args, |name: Text, amount: Long, time: Timestamp| -> Result<Timestamp> {
-            let ((field, size), zone) = (unit(name)?, dialect::zone());
+    in_zone_of(&args.ty(2).clone(), args, |args| {
+        let zone = args.dialect.zone;
+        let args = args.checked(0, unit)?.or_fail(OVERFLOW);
+        rowwise!(args, [zone] |name: Text, amount: Long, time: Timestamp| -> Result<Timestamp> {
+            let (field, size) = unit(name)?;
             Ok(amount.checked_mul(size).and_then(|count| match field {
                 Field::Year | Field::Month => shift(time, count, 0, 0, zone),
                 Field::Day => shift(time, 0, count / DAY, 0, zone),

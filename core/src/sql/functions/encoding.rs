@@ -45,7 +45,7 @@ pub fn functions() -> Vec<Function> {
             rowwise!(args.or(1, "hex").or_fail("the text is not in that format"), |text: Text, format: Text| -> Bytes {
                 match format.to_lowercase().as_str() {
                     "hex" => number::unhex(text),
-                    "base64" => BASE64.decode(text.split_whitespace().join("")).ok(),
+                    "base64" => strict_base64(text),
                     "utf-8" | "utf8" => Some(text.as_bytes().to_vec()),
                     _ => None,
                 }
@@ -72,6 +72,11 @@ pub fn functions() -> Vec<Function> {
         }),
         scalar("crc32", 1..=1, |args| Ok(Value::library(spark::hash::crc32(), [args.bytes(0)?], Int64))),
         scalar("xxhash64", 1..=MANY, |args| {
+            if let Some(map) =
+                args.values.iter().position(|value| types::contains(&value.ty, &|ty| matches!(ty, Map(..))))
+            {
+                return Err(args.mismatch(map, "a value without a map"));
+            }
             Ok(Value::library(spark::hash::xxhash64(), args.values.into_iter().map(long_decimals_as_bytes), Int64))
         }),
         scalar("hash", 1..=MANY, |args| {
@@ -83,13 +88,23 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
+/// White space may stand anywhere but inside the padding, which is whole or left out.
+fn strict_base64(text: &str) -> Option<Vec<u8>> {
+    let compact = text.split_whitespace().join("");
+    let padding = text.find('=').map_or("", |start| text[start..].trim_end());
+    if !padding.is_empty() && (padding.contains(char::is_whitespace) || !compact.len().is_multiple_of(4)) {
+        return None;
+    }
+    BASE64.decode(compact).ok()
+}
+
 fn long_decimals_as_bytes(value: Value) -> Value {
     let ty = types::map_leaves(&value.ty, &|ty| if matches!(ty, Decimal128(19.., _)) { Binary } else { ty.clone() });
     if ty == value.ty {
         return value;
     }
-    Value::kernel("long_decimals_as_bytes", [value], ty.clone(), move |columns| {
-        nested::convert_leaves(&columns[0], &ty, &|decimals, _| {
+    Value::kernel_with("long_decimals_as_bytes", ty.clone(), [value], ty, |ty, columns| {
+        nested::convert_leaves(&columns[0], ty, &|decimals, _| {
             let bytes = decimals.as_primitive::<Decimal128Type>().iter().map(|value| value.map(hash::shortest_bytes));
             Ok(Arc::new(bytes.collect::<BinaryArray>()))
         })
@@ -134,6 +149,7 @@ impl Charset {
             name @ ("utf-16" | "utf-16be" | "utf-16le") => {
                 Self::Utf16 { little_endian: name.ends_with("le"), marked: name == "utf-16" }
             }
+            "utf-32" => bail!(Unsupported, "the character set UTF-32 is not supported"),
             _ => bail!(Invalid, "'{name}' is none of UTF-8, US-ASCII, ISO-8859-1, UTF-16, UTF-16BE and UTF-16LE"),
         })
     }

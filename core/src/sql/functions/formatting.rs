@@ -23,9 +23,14 @@ pub fn functions() -> Vec<Function> {
         scalar("to_number try_to_number", 2..=2, |args| {
             let template = args.place(1, Template::parse(&args.constant_text(1)?))?;
             let ty = types::decimal(template.precision() as i32, template.scale() as i32);
-            args.or_fail("the text does not fit the format").kernel(&[Utf8], ty.clone(), move |columns| {
-                Ok(decimal::collect(columns[0].as_string::<i32>().iter().map(|text| template.read(text?)), &ty))
-            })
+            args.or_fail("the text does not fit the format").kernel_with(
+                (template, ty.clone()),
+                &[Utf8],
+                ty,
+                |(template, ty), columns| {
+                    Ok(decimal::collect(columns[0].as_string::<i32>().iter().map(|text| template.read(text?)), ty))
+                },
+            )
         }),
     ]
 }
@@ -36,7 +41,7 @@ fn format_number(args: Args) -> Result<Value> {
     }
     // A double counts with its exact binary value, so 2.675 lies below the half.
     let number = match args.ty(0).is_floating() {
-        true => rowwise!(Args::of("exact", [args.value(0)]), |x: Double| -> Text {
+        true => rowwise!(args.call("exact", [args.value(0)]), |x: Double| -> Text {
             Some(format!("{x:.0$}", if x.abs() < 1e15 { 22 } else { 0 }))
         })?,
         false => args.value(0),
@@ -59,8 +64,8 @@ fn format_number(args: Args) -> Result<Value> {
 
 fn format_string(args: Args) -> Result<Value> {
     let kinds = [Utf8].into_iter().chain(args.values[1..].iter().map(|value| value.ty.clone())).collect_vec();
-    args.kernel(&kinds, Utf8, |columns| {
-        let texts: Vec<_> = columns.iter().map(to_text).try_collect()?;
+    args.kernel_with(args.dialect, &kinds, Utf8, |dialect, columns| {
+        let texts: Vec<_> = columns.iter().map(|column| to_text(column, *dialect)).try_collect()?;
         let row = |row| {
             let value = |(text, column): (&'_ StringArray, &Arc<dyn Array>)| -> (Option<String>, DataType) {
                 (text.is_valid(row).then(|| text.value(row).to_owned()), column.data_type().clone())
@@ -76,14 +81,15 @@ fn to_char(args: Args) -> Result<Value> {
     match args.ty(0) {
         ty if types::is_datetime(ty) => datetime::format(args),
         Binary => match args.constant_text(1)?.to_lowercase().as_str() {
-            "hex" => encoding::to_hex(Args::of("hex", [args.value(0)])),
-            "base64" => encoding::to_base64(Args::of("base64", [args.value(0)])),
+            "hex" => encoding::to_hex(args.call("hex", [args.value(0)])),
+            "base64" => encoding::to_base64(args.call("base64", [args.value(0)])),
             _ => encoding::decode(args.named("decode")),
         },
         _ => {
             let template = args.place(1, Template::parse(&args.constant_text(1)?))?;
-            rowwise!(args.with([args.number(0)?, args.value(1)]), |number: Text, _format: Text| -> Text {
-                template.format(number)
+            args.with([args.number(0)?, args.value(1)]).kernel_with(template, &[Utf8], Utf8, |template, columns| {
+                let numbers = columns[0].as_string::<i32>().iter();
+                Ok(Arc::new(numbers.map(|number| template.format(number?)).collect::<StringArray>()))
             })
         }
     }

@@ -26,21 +26,19 @@ pub fn functions() -> Vec<Function> {
                 return Err(args.mismatch(0, "a struct, an array or a map"));
             }
             let options = TextOptions::new(&args, 1)?;
-            Ok(Value::kernel(format!("to_json{options:?}"), [args.value(0)], Utf8, move |columns| {
-                Ok(Arc::new(json::write(&options.format_times(&columns[0])?, options.keeps_nulls)?))
+            Ok(Value::kernel_with(options.name("to_json"), options, [args.value(0)], Utf8, |options, columns| {
+                Ok(Arc::new(json::write(&options.format_times(&columns[0])?, options.keeps_nulls, options.dialect)?))
             }))
         }),
-        scalar("schema_of_json", 1..=2, |args| {
-            let text = args.constant_text(0)?;
-            let Some(json) = json::lenient(&text) else { bail!(Data, "'{text:.80}' is not JSON") };
-            Ok(Value::literal(types::as_schema(&json::settle(&json::infer(&json, &Null, 0)?))))
-        }),
+        scalar("schema_of_json", 1..=2, schema_of_json),
         scalar("json_array_length", 1..=1, |args| {
-            rowwise!(args, |text: Text| -> Int { Some(json::array(&json::lenient(text)?)?.len() as i32) })
+            rowwise!(args.exactly(0, &Utf8)?, |text: Text| -> Int {
+                Some(json::array(&json::lenient(text)?)?.len() as i32)
+            })
         }),
         scalar("json_object_keys", 1..=1, |args| {
-            rowwise!(args, |text: Text| -> Texts {
-                Some(json::object(&json::lenient(text)?)?.into_keys().collect_vec())
+            rowwise!(args.exactly(0, &Utf8)?, |text: Text| -> Texts {
+                Some(json::members(&json::lenient(text)?)?.into_iter().map(|(key, _)| key).collect_vec())
             })
         }),
     ]
@@ -55,14 +53,35 @@ pub fn path(args: Args) -> Result<Value> {
 
 /// The row of `json_tuple`, as a struct.
 pub fn tuple(args: &Args) -> Result<Value> {
+    if let Some(odd) = args.values.iter().position(|value| value.ty != Utf8) {
+        return Err(args.mismatch(odd, "string"));
+    }
     let member = |index: usize| {
         let value =
-            rowwise!(Args::of("json_key", [args.value(0), args.value(index)]), |text: Text, key: Text| -> Text {
-                json_path::get(&json::lenient(text)?, &[json_path::Step::Key(key.into())], true)
+            rowwise!(args.call("json_key", [args.value(0), args.value(index)]), |text: Text, key: Text| -> Text {
+                Some(json::as_text(json::object(&json::lenient(text)?)?.get(key)?.get())?.into_owned())
             });
         Ok((format!("c{}", index - 1), value?))
     };
     Ok(structs::make((1..args.count()).map(member).collect::<Result<_>>()?))
+}
+
+fn schema_of_json(args: Args) -> Result<Value> {
+    let mut text = args.constant_text(0)?;
+    let mut as_text = false;
+    for (key, value) in args.options(1)? {
+        match (key.to_lowercase().as_str(), value.eq_ignore_ascii_case("true")) {
+            ("primitivesasstring", is_on) => as_text = is_on,
+            ("allownumericleadingzeros", true) => text = json::without_leading_zeros(&text),
+            ("allowsinglequotes", true) | ("multiline" | "mode", _) => {}
+            ("allownumericleadingzeros" | "prefersdecimal" | "infertimestamp" | "dropfieldifallnull", false) => {}
+            _ => bail!(Unsupported, "`schema_of_json` with the option `{key} = {value}` is not supported"),
+        }
+    }
+    let Some(json) = json::lenient(&text) else { bail!(Data, "'{text:.80}' is not JSON") };
+    let ty = json::settle(&json::infer(&json, &Null, 0)?);
+    let ty = if as_text { types::map_leaves(&ty, &|_| Utf8) } else { ty };
+    Ok(Value::literal(types::as_schema(&ty)))
 }
 
 fn from_json(args: Args) -> Result<Value> {
@@ -70,16 +89,17 @@ fn from_json(args: Args) -> Result<Value> {
     if !ty.is_nested() {
         bail!(Type, "`from_json` reads a struct, an array or a map");
     }
-    Ok(Value::kernel(format!("from_json{options:?}"), [args.get(0, &Utf8)?], ty.clone(), move |columns| {
+    let name = options.name("from_json");
+    Ok(Value::kernel_with(name, (options, ty.clone()), [args.get(0, &Utf8)?], ty, |(options, ty), columns| {
         let texts =
             columns[0].as_string::<i32>().iter().map(|text| text.filter(|text| !text.trim().is_empty())).collect_vec();
-        let parsed = texts.iter().map(|text| fitted(&json::lenient((*text)?)?, &ty)).collect_vec();
+        let parsed = texts.iter().map(|text| fitted(&json::lenient((*text)?)?, ty)).collect_vec();
         // Text that is no JSON gives a struct of NULLs.
         let fallback = |text: &Option<&str>| text.and(matches!(ty, Struct(_)).then_some("{}"));
         let values = parsed.iter().zip(&texts).map(|(json, text)| json.as_deref().or(fallback(text))).collect_vec();
-        let read = json::read(&values, &options.with_times_as_text(&ty), false)?;
+        let read = json::read(&values, &options.with_times_as_text(ty), false, options.dialect)?;
         let corrupt = (0..texts.len()).map(|row| texts[row].filter(|_| parsed[row].is_none() || read.misfits[row]));
-        with_corrupt(options.parse_times(&read.column, &ty)?, corrupt.collect(), &options)
+        with_corrupt(options.parse_times(&read.column, ty)?, corrupt.collect(), options)
     }))
 }
 

@@ -18,7 +18,10 @@ pub fn functions() -> Vec<Function> {
     vec![
         scalar("map", 0..=MANY, |args| {
             let (keys, values) = structs::pairs(&args)?.map(|key| (args.value(key), args.value(key + 1))).unzip();
-            from_arrays(Args::of("map", [collection::make_array(keys)?, collection::make_array(values)?]))
+            from_arrays(args.call(
+                "map",
+                [collection::make_array(keys, args.dialect)?, collection::make_array(values, args.dialect)?],
+            ))
         }),
         scalar("map_from_arrays", 2..=2, from_arrays),
         scalar("map_from_entries", 1..=1, from_entries),
@@ -26,10 +29,14 @@ pub fn functions() -> Vec<Function> {
         scalar("map_values", 1..=1, values),
         scalar("map_entries", 1..=1, entries),
         scalar("map_contains_key", 2..=2, |args| collection::contains(args.with([keys(args.clone())?, args.value(1)]))),
-        scalar("map_concat", 1..=MANY, |args| {
-            let maps = Value::unify(args.values)?.0.into_iter();
-            let entries = maps.map(|map| entries(Args::of("map_concat", [map]))).try_collect()?;
-            from_entries(Args::of("map_concat", [collection::concat(entries)?]))
+        scalar("map_concat", 0..=MANY, |args| {
+            if args.count() == 0 {
+                let none = collection::make_array(Vec::new(), args.dialect)?.cast(&types::array(Utf8), args.dialect);
+                return from_arrays(args.with([none.clone(), none]));
+            }
+            let maps = Value::unify(args.values.clone(), args.dialect)?.0.into_iter();
+            let entries = maps.map(|map| entries(args.call("map_concat", [map]))).try_collect()?;
+            from_entries(args.call("map_concat", [collection::concat(entries, args.dialect)?]))
         }),
         scalar("str_to_map", 1..=3, from_text),
     ]
@@ -75,7 +82,7 @@ pub fn values(args: Args) -> Result<Value> {
 pub fn entries(args: Args) -> Result<Value> {
     let (map, key, value) = args.map(0)?;
     let fields = types::fields([("key", key), ("value", value)]);
-    Ok(Value::kernel("map_entries", [map], types::array(Struct(fields.clone())), move |columns| {
+    Ok(Value::kernel_with("map_entries", fields.clone(), [map], types::array(Struct(fields)), |fields, columns| {
         let entries: ArrayRef =
             Arc::new(StructArray::try_new(fields.clone(), columns[0].as_map().entries().columns().to_vec(), None)?);
         nested::gather(&entries, ranges(&columns[0]))
@@ -84,14 +91,15 @@ pub fn entries(args: Args) -> Result<Value> {
 
 /// For each key of either map, a struct of the key and its two values.
 pub fn zip(args: Args) -> Result<Value> {
+    let dialect = args.dialect;
     let ((left, left_key, left_value), (right, right_key, right_value)) = (args.map(0)?, args.map(1)?);
-    let (_, key) = Value::unify(vec![Value::null(&left_key), Value::null(&right_key)])?;
+    let (_, key) = Value::unify(vec![Value::null(&left_key), Value::null(&right_key)], dialect)?;
     let maps = [
-        left.cast(&types::map(key.clone(), left_value.clone())),
-        right.cast(&types::map(key.clone(), right_value.clone())),
+        left.cast(&types::map(key.clone(), left_value.clone()), dialect),
+        right.cast(&types::map(key.clone(), right_value.clone()), dialect),
     ];
     let fields = types::fields([("key", key), ("left", left_value), ("right", right_value)]);
-    Ok(Value::kernel("map_zip", maps, types::array(Struct(fields.clone())), move |columns| {
+    Ok(Value::kernel_with("map_zip", fields.clone(), maps, types::array(Struct(fields)), |fields, columns| {
         let (left, right) = (columns[0].as_map(), columns[1].as_map());
         let keys = datafusion::arrow::compute::concat(&[left.keys(), right.keys()])?;
         let (comparable, offset) = (nested::comparable(std::slice::from_ref(&keys))?, left.keys().len());

@@ -5,7 +5,7 @@ use datafusion::logical_expr::{Expr, Like};
 
 use super::string::substring;
 use super::{Args, Function, rowwise, scalar};
-use crate::error::Result;
+use crate::error::{Kind, Result, bail};
 use crate::sql::kernels::regex;
 use crate::sql::value::Value;
 
@@ -23,11 +23,11 @@ pub fn functions() -> Vec<Function> {
             })
         }),
         scalar("regexp_replace", 3..=4, |args| {
-            rowwise!(checked(args)?.or(3, 1), |text: Text,
-                                               pattern: Text,
-                                               replacement: Text,
-                                               start: Int|
-             -> Result<Text> {
+            let args = checked(args)?.or(3, 1);
+            if !args.is_null_constant(3) && args.constant_integer(3)? < 1 {
+                return args.place(3, Err(Kind::Invalid.error("`regexp_replace` counts positions from 1")));
+            }
+            rowwise!(args, |text: Text, pattern: Text, replacement: Text, start: Int| -> Result<Text> {
                 let kept = substring(text, 1, start.saturating_sub(1));
                 Ok(Some(kept.to_owned() + &regex::replace_all(pattern, &text[kept.len()..], replacement)?))
             })
@@ -74,19 +74,34 @@ fn checked(args: Args) -> Result<Args> {
 fn like(args: Args) -> Result<Value> {
     let mut pattern = args.get(1, &Utf8)?;
     if args.count() == 3 {
-        // DataFusion knows no other escape than the backslash.
-        pattern = rowwise!(Args::of("escape", [pattern, args.value(2)]), |pattern: Text, escape: Text| -> Text {
-            let (mut chars, mut rewritten) = (pattern.chars(), String::new());
-            while let Some(c) = chars.next() {
-                match c {
-                    _ if escape.starts_with(c) => rewritten.extend(['\\', chars.next()?]),
-                    '\\' => rewritten += r"\\",
-                    _ => rewritten.push(c),
-                }
-            }
-            Some(rewritten)
+        let escaped = args.call("escape", [pattern, args.value(2)]);
+        pattern = rowwise!(escaped, |pattern: Text, escape: Text| -> Result<Text> {
+            with_backslashes(pattern, escape).map(Some)
         })?;
+    } else {
+        args.clone().checked(1, |pattern| with_backslashes(pattern, "\\"))?;
     }
     let (text, any_case) = (args.get(0, &Utf8)?, args.name == "ilike");
     Ok(Value::boolean(Expr::Like(Like::new(false, Box::new(text.expr), Box::new(pattern.expr), None, any_case))))
+}
+
+/// DataFusion knows no other escape than the backslash.
+fn with_backslashes(pattern: &str, escape: &str) -> Result<String> {
+    let Ok(escape) = escape.parse::<char>() else { bail!(Invalid, "ESCAPE takes one character, not '{escape}'") };
+    let mut chars = pattern.chars();
+    let mut rewritten = String::new();
+    while let Some(c) = chars.next() {
+        if c == escape {
+            match chars.next() {
+                Some(next @ ('%' | '_' | '\\')) if next != '\\' || escape == '\\' => rewritten.extend(['\\', next]),
+                Some(next) if next == escape => rewritten.push(next),
+                _ => bail!(Invalid, "in the pattern '{pattern}', {escape} can stand only before %, _ or itself"),
+            }
+        } else if c == '\\' {
+            rewritten += r"\\";
+        } else {
+            rewritten.push(c);
+        }
+    }
+    Ok(rewritten)
 }

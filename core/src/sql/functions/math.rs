@@ -9,19 +9,22 @@ use datafusion_spark::function::math as spark;
 use super::{Args, Function, operators, rowwise, scalar};
 use crate::error::Result;
 use crate::sql::ast::BinaryOp;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::decimal::{self, Rounding};
 use crate::sql::kernels::number::one_nan;
+use crate::sql::types;
 use crate::sql::value::Value;
-use crate::sql::{dialect, types};
 
 pub fn functions() -> Vec<Function> {
     vec![
         scalar("abs", 1..=1, |args| match args.ty(0) {
-            ty if types::is_interval(ty) => args.value(0).map_count(ty, absolute),
-            _ => absolute(args.number(0)?),
+            ty if types::is_interval(ty) => {
+                args.value(0).map_count(ty, |count| absolute(count, args.dialect.with_ansi()))
+            }
+            _ => absolute(args.number(0)?, args.dialect),
         }),
-        scalar("negative", 1..=1, |args| operators::negate(args.value(0))),
-        scalar("positive", 1..=1, |args| args.number(0)),
+        scalar("negative", 1..=1, |args| operators::negate(args.value(0), args.dialect)),
+        scalar("positive", 1..=1, operators::positive),
         scalar("mod try_mod", 2..=2, |args| operators::arithmetic(args, BinaryOp::Remainder)),
         scalar("div", 2..=2, |args| operators::arithmetic(args, BinaryOp::IntegerDivide)),
         scalar("try_add", 2..=2, |args| operators::arithmetic(args, BinaryOp::Add)),
@@ -58,8 +61,11 @@ pub fn functions() -> Vec<Function> {
                     && first.is_finite()
                     && last.is_finite()
                     && !x.is_nan();
+                if !is_valid {
+                    return None;
+                }
                 let bucket = (buckets as f64 * (x - first) / (last - first)).floor().clamp(-1.0, buckets as f64);
-                is_valid.then(|| (bucket as i64).saturating_add(1))
+                Some((bucket as i64).saturating_add(1))
             })
         }),
         scalar("sin", 1..=1, |args| unary(args, libm::sin)),
@@ -84,7 +90,10 @@ pub fn functions() -> Vec<Function> {
             }),
         }),
         scalar("pow power", 2..=2, |args| {
-            rowwise!(args, |x: Double, y: Double| -> Double { Some(one_nan(libm::pow(x, y))) })
+            rowwise!(args, |x: Double, y: Double| -> Double {
+                // Unlike C, Java has no value for 1 to a power that is not finite.
+                Some(if x.abs() == 1.0 && !y.is_finite() { f64::NAN } else { one_nan(libm::pow(x, y)) })
+            })
         }),
         scalar("atan2", 2..=2, |args| {
             rowwise!(args, |y: Double, x: Double| -> Double { Some(libm::atan2(y + 0.0, x + 0.0)) })
@@ -106,31 +115,34 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-fn absolute(value: Value) -> Result<Value> {
-    if !value.ty.is_integer() || !dialect::ansi() {
+fn absolute(value: Value, dialect: Dialect) -> Result<Value> {
+    if !value.ty.is_integer() || !dialect.ansi {
         return Ok(Value::library(spark::abs(), [value.clone()], value.ty));
     }
-    let is_negative = operators::binary(value.clone(), BinaryOp::Less, Value::literal(0i8))?;
-    Ok(Value::case([(is_negative.expr, operators::negate(value.clone())?)], value))
+    let is_negative = operators::binary(value.clone(), BinaryOp::Less, Value::literal(0i8), dialect)?;
+    Ok(Value::case([(is_negative.expr, operators::negate(value.clone(), dialect)?)], value))
 }
 
 fn unary(args: Args, function: fn(f64) -> f64) -> Result<Value> {
-    rowwise!(args, |x: Double| -> Double { Some(one_nan(function(x))) })
+    rowwise!(args, [function] |x: Double| -> Double { Some(one_nan(function(x))) })
 }
 
 fn logarithm(args: Args, function: fn(f64) -> f64) -> Result<Value> {
-    rowwise!(args, |x: Double| -> Double { (x > 0.0 || x.is_nan()).then(|| function(x)) })
+    rowwise!(args, [function] |x: Double| -> Double { (x > 0.0 || x.is_nan()).then(|| function(x)) })
 }
 
 fn positive_remainder(args: Args) -> Result<Value> {
-    let remainder = |value| operators::binary(value, BinaryOp::Remainder, args.value(1));
+    let dialect = args.dialect;
+    let remainder = |value| operators::binary(value, BinaryOp::Remainder, args.value(1), dialect);
     let plain = remainder(args.value(0))?;
-    let is_negative = operators::binary(plain.clone(), BinaryOp::Less, Value::literal(0))?;
-    let shifted = remainder(operators::binary(plain.clone(), BinaryOp::Add, args.value(1))?)?.cast(&plain.ty);
+    let is_negative = operators::binary(plain.clone(), BinaryOp::Less, Value::literal(0), dialect)?;
+    let shifted =
+        remainder(operators::binary(plain.clone(), BinaryOp::Add, args.value(1), dialect)?)?.cast(&plain.ty, dialect);
     Ok(Value::case([(is_negative.expr, shifted)], plain))
 }
 
 fn round(args: Args, rounding: Rounding) -> Result<Value> {
+    let dialect = args.dialect;
     let args = args.or(1, 0);
     if args.is_null_constant(1) {
         return Ok(Value::null(&round(args.with([args.value(0)]), rounding)?.ty));
@@ -143,40 +155,44 @@ fn round(args: Args, rounding: Rounding) -> Result<Value> {
             let (whole, scale) = (precision - scale + 1, scale.min(places).max(0));
             Ok(round_decimal(value, places, rounding, types::decimal(whole.max(1 - places) + scale, scale)))
         }
-        (_, Some(_)) => {
-            Ok(round_decimal(value.cast(&Decimal128(20, 0)), places, rounding, Decimal128(38, 0)).cast(&ty))
-        }
+        (_, Some(_)) => Ok(round_decimal(value.cast(&Decimal128(20, 0), dialect), places, rounding, Decimal128(38, 0))
+            .cast(&ty, dialect)),
         _ => {
-            let args = Args::of(&format!("{rounding:?}"), [value, Value::literal(places)]);
-            Ok(rowwise!(args, |x: Double, places: Int| -> Double { Some(decimal::round_double(x, places, rounding)) })?
-                .cast(&ty))
+            let args = args.call(&format!("{rounding:?}"), [value, Value::literal(places)]);
+            Ok(rowwise!(args, [rounding] |x: Double, places: Int| -> Double { Some(decimal::round_double(x, places, rounding)) })?
+                .cast(&ty, dialect))
         }
     }
 }
 
 fn round_decimal(value: Value, places: i32, rounding: Rounding, ty: DataType) -> Value {
-    let to = types::digits(&ty).map_or(0, |(_, scale)| scale);
-    Value::kernel(format!("{rounding:?}_{places}"), [value], ty.clone(), move |columns| {
+    let name = format!("{rounding:?}_{places}");
+    Value::kernel_with(name, (places, rounding, ty.clone()), [value], ty, |(places, rounding, ty), columns| {
+        let to = types::digits(ty).map_or(0, |(_, scale)| scale);
         let values = columns[0].as_primitive::<Decimal128Type>();
         Ok(decimal::collect(
-            values.iter().map(|it| decimal::round(it?, values.scale().into(), places, to, rounding)),
-            &ty,
+            values.iter().map(|it| decimal::round(it?, values.scale().into(), *places, to, *rounding)),
+            ty,
         ))
     })
 }
 
 fn round_to_whole(mut args: Args, rounding: Rounding) -> Result<Value> {
+    let dialect = args.dialect;
     let value = args.number(0)?;
+    if args.count() == 2 && (*args.ty(1) != Int32 || args.is_null_constant(1)) {
+        return Err(args.mismatch(1, "a number of places of type int"));
+    }
     match (&value.ty, args.count()) {
         (Decimal128(_, 0), 1) => Ok(value),
         (Decimal128(..), _) => round(args, rounding),
-        (ty, 1) if ty.is_integer() => Ok(value.cast(&Int64)),
-        (_, 1) => rowwise!(args, |x: Double| -> Long {
+        (ty, 1) if ty.is_integer() => Ok(value.cast(&Int64, dialect)),
+        (_, 1) => rowwise!(args, [rounding] |x: Double| -> Long {
             Some(if rounding == Rounding::Floor { x.floor() } else { x.ceil() } as i64)
         }),
         (ty, _) => {
             let (precision, scale) = types::digits(ty).unwrap_or((30, 15));
-            args.values[0] = value.cast(&types::decimal(precision, scale));
+            args.values[0] = value.cast(&types::decimal(precision, scale), dialect);
             round(args, rounding)
         }
     }

@@ -35,8 +35,10 @@ pub use aggregate::{Aggregator, Ordering};
 pub use args::Args;
 pub use array_items::zip as zip_arrays;
 pub use collection::{contains as array_contains, element, make_array};
+pub use conditional::cast;
 use itertools::Itertools;
 pub use json::{path as json_path, tuple as json_tuple};
+pub use random::fractions as random_fractions;
 pub use user::{UserFunction, UserFunctions};
 
 use super::value::Value;
@@ -129,10 +131,12 @@ pub fn names() -> &'static [&'static str] {
 /// Defines a function by a formula for one row, which gives an `Option` or a `Result` of one.
 ///
 /// The arguments are converted to the types of the parameters, and a NULL among them gives NULL.
+/// It can use nothing from around it but the values that stand in brackets before it.
 macro_rules! rowwise {
-    ($args:expr, |$($name:ident: $kind:ident),+| -> Result<$result:ident> $body:block) => {{
+    ($args:expr, $([$($held:ident),+])? |$($name:ident: $kind:ident),+| -> Result<$result:ident> $body:block) => {{
         use $crate::sql::kernels::rowwise::*;
-        $args.kernel(&[$($kind::data_type()),+], $result::data_type(), move |columns| {
+        let held = ($($($held,)+)?);
+        $args.kernel_with(held, &[$($kind::data_type()),+], $result::data_type(), |&($($($held,)+)?), columns| {
             let (rows, mut next) = (columns[0].len(), 0);
             $(next += 1; let $name = $kind::reader(&columns[next - 1]);)+
             $result::collect((0..rows).map(|row| -> $crate::error::Result<Option<_>> {
@@ -141,8 +145,8 @@ macro_rules! rowwise {
             }))
         })
     }};
-    ($args:expr, |$($name:ident: $kind:ident),+| -> $result:ident $body:block) => {
-        rowwise!($args, |$($name: $kind),+| -> Result<$result> {
+    ($args:expr, $([$($held:ident),+])? |$($name:ident: $kind:ident),+| -> $result:ident $body:block) => {
+        rowwise!($args, $([$($held),+])? |$($name: $kind),+| -> Result<$result> {
             let formula = || -> Option<_> { $body };
             Ok(formula())
         })

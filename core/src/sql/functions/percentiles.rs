@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, Float64Array};
-use datafusion::arrow::datatypes::DataType::{Float64, Int32, List};
+use datafusion::arrow::datatypes::DataType::{self, Boolean, Float64, Int32, List};
 use datafusion::arrow::datatypes::Float64Type;
 use itertools::Itertools;
 
 use super::aggregate::{Place, collect};
 use super::{Args, Function, aggregate, array_items, collection};
 use crate::error::{Result, bail};
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::Aside;
+use crate::sql::kernels::interval;
 use crate::sql::kernels::nested::{self, items, ranges};
 use crate::sql::types;
 use crate::sql::value::Value;
@@ -28,9 +31,13 @@ pub fn functions() -> Vec<Function> {
         }),
         aggregate("percentile_cont percentile_disc", 1..=1, |args, place| {
             let (value, ascending) = ordered_by(&args, place)?;
-            let args = Args::of(&args.name, [value, args.value(0)]);
+            let args = args.call(&args.name, [value, args.value(0)]);
             match args.name.as_str() {
                 "percentile_cont" => interpolated(args, ascending, place),
+                _ if types::is_interval(args.ty(0)) => {
+                    let value = args.value(0).cast(&widest_interval(args.ty(0)), args.dialect);
+                    nearest_rank(args.with([value, args.value(1)]), ascending, place)
+                }
                 _ => nearest_rank(args.with([args.get(0, &Float64)?, args.value(1)]), ascending, place),
             }
         }),
@@ -39,6 +46,9 @@ pub fn functions() -> Vec<Function> {
 }
 
 fn ordered_by(args: &Args, place: Place) -> Result<(Value, bool)> {
+    if place.is_distinct() {
+        bail!(Invalid, "`{}` takes no DISTINCT", args.name);
+    }
     match &place.take_order()[..] {
         [key] => Ok((key.value.clone(), key.ascending)),
         _ => bail!(Invalid, "`{}` needs WITHIN GROUP (ORDER BY ...), with one key", args.name),
@@ -46,13 +56,14 @@ fn ordered_by(args: &Args, place: Place) -> Result<(Value, bool)> {
 }
 
 fn sorted(values: Value, ascending: bool) -> Result<Value> {
-    collection::sort_array(Args::of("sort_array", [values, Value::literal(ascending)]))
+    collection::sort_array(Args::new("sort_array", [values, Value::literal(ascending)], Dialect::DEFAULT))
 }
 
 /// Runs `pick` over the sorted `values` of each group. It gives an array with an item for each fraction.
+#[track_caller]
 fn at_fractions(args: &Args, values: Value, pick: fn(&ArrayRef, &[f64]) -> Result<ArrayRef>) -> Result<Value> {
     let is_array = matches!(args.ty(1), List(_));
-    let array = if is_array { args.value(1) } else { collection::make_array(vec![args.value(1)])? };
+    let array = if is_array { args.value(1) } else { collection::make_array(vec![args.value(1)], args.dialect)? };
     let array = args.with([args.value(0), array]).get(1, &types::array(Float64))?;
     let array = args.place(1, array.constant())?.to_array()?;
     let fractions =
@@ -61,26 +72,39 @@ fn at_fractions(args: &Args, values: Value, pick: fn(&ArrayRef, &[f64]) -> Resul
         bail!(Invalid, "a percentile is a fraction from 0 to 1")
     };
     let name = format!("{}{fractions:?}", args.name);
-    let results = Value::kernel(name, [values.clone()], values.ty, move |columns| pick(&columns[0], &fractions));
+    let held = (Aside(pick), fractions.into_iter().map(f64::to_bits).collect_vec());
+    let results = Value::kernel_with(name, held, [values.clone()], values.ty, |(Aside(pick), bits), columns| {
+        pick(&columns[0], &bits.iter().copied().map(f64::from_bits).collect_vec())
+    });
     if is_array { Ok(results) } else { first_item(results) }
 }
 
 fn first_item(array: Value) -> Result<Value> {
-    collection::element(Args::of("get", [array, Value::literal(0)]))
+    collection::element(Args::new("get", [array, Value::literal(0)], Dialect::DEFAULT))
+}
+
+fn widest_interval(ty: &DataType) -> DataType {
+    if types::counts_months(ty) { types::months() } else { types::micros() }
 }
 
 /// Between the two nearest values. A third argument says how often each row counts.
 fn interpolated(args: Args, ascending: bool, place: Place) -> Result<Value> {
     if types::is_interval(args.ty(0)) {
-        let ty = if types::counts_months(args.ty(0)) { types::months() } else { types::micros() };
-        return args.value(0).map_count(&ty, |count| interpolated(args.with([count, args.value(1)]), ascending, place));
+        let ty = widest_interval(args.ty(0));
+        let counts = args.with([args.value(0).count()].into_iter().chain(args.values[1..].iter().cloned()));
+        let found = interpolated(counts, ascending, place)?;
+        let shaped = |leaf: DataType| if found.ty.is_nested() { types::array(leaf) } else { leaf };
+        let counts = found.clone().cast(&shaped(DataType::Int64), Dialect::DEFAULT);
+        return Ok(Value::kernel_with("intervals", shaped(ty.clone()), [counts], shaped(ty), |ty, columns| {
+            nested::convert_leaves(&columns[0], ty, &|counts, ty| Ok(interval::of_counts(counts, ty)))
+        }));
     }
     let value = args.get(0, &Float64)?;
     let values = match args.count() {
         2 => collect(value, place)?,
         _ => {
-            let copies = array_items::repeat(Args::of("array_repeat", [value.clone(), args.get(2, &Int32)?]))?;
-            collection::flatten(Args::of("flatten", [collect(copies.null_if(value.is_null()), place)?]))?
+            let copies = array_items::repeat(args.call("array_repeat", [value.clone(), args.get(2, &Int32)?]))?;
+            collection::flatten(args.call("flatten", [collect(copies.null_if(value.is_null()), place)?]))?
         }
     };
     at_fractions(&args, sorted(values, ascending)?, |groups, fractions| {
@@ -109,8 +133,18 @@ fn nearest_rank(args: Args, ascending: bool, place: Place) -> Result<Value> {
 
 /// Of equally frequent values, the first in order.
 fn mode(args: Args, place: Place) -> Result<Value> {
+    if place.is_distinct() {
+        bail!(Invalid, "`mode` takes no DISTINCT");
+    }
+    if args.count() > 0 && matches!(args.ty(0), DataType::Map(..)) {
+        bail!(Unsupported, "`mode` of maps is not supported");
+    }
+    // The second argument asks for the least of equally frequent values, which is what is given anyway.
+    if args.count() == 2 {
+        args.clone().exactly(1, &Boolean)?.constant_text(1)?;
+    }
     let (value, ascending) = if args.count() == 0 { ordered_by(&args, place)? } else { (args.orderable(0)?, true) };
-    let values = Args::of("mode", [sorted(collect(value, place)?, ascending)?]);
+    let values = args.call("mode", [sorted(collect(value, place)?, ascending)?]);
     first_item(collection::rearrange(values, |all, items| {
         let longest_run = items.chunk_by(|a, b| all.compare(*a, *b).is_eq()).rev().max_by_key(|run| run.len());
         *items = longest_run.unwrap_or_default().to_vec();

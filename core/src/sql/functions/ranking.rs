@@ -16,9 +16,11 @@ pub fn functions() -> Vec<Function> {
     let window = |names, arity, body| Function { names, arity, body: Body::Window(body) };
     vec![
         window("row_number", 0..=0, |_, place| Ok(place.add_window(row_number::row_number_udwf(), vec![], Int32))),
-        window("rank", 0..=0, |_, place| Ok(place.add_window(rank::rank_udwf(), vec![], Int32))),
-        window("dense_rank", 0..=0, |_, place| Ok(place.add_window(rank::dense_rank_udwf(), vec![], Int32))),
-        window("percent_rank", 0..=0, |_, place| Ok(place.add_window(rank::percent_rank_udwf(), vec![], Float64))),
+        window("rank", 0..=super::MANY, |_, place| Ok(place.add_window(rank::rank_udwf(), vec![], Int32))),
+        window("dense_rank", 0..=super::MANY, |_, place| Ok(place.add_window(rank::dense_rank_udwf(), vec![], Int32))),
+        window("percent_rank", 0..=super::MANY, |_, place| {
+            Ok(place.add_window(rank::percent_rank_udwf(), vec![], Float64))
+        }),
         window("cume_dist", 0..=0, |_, place| Ok(place.add_window(cume_dist::cume_dist_udwf(), vec![], Float64))),
         window("ntile", 0..=1, |args, place| {
             Ok(place.add_window(ntile::ntile_udwf(), vec![positive(&args.or(0, 1), 0)?], Int32))

@@ -11,6 +11,7 @@ use datafusion::logical_expr::{AggregateUDF, lit};
 use super::aggregate::{Place, average, collect, count};
 use super::{Args, Function, aggregate};
 use crate::error::{Error, Result};
+use crate::sql::formula::Aside;
 use crate::sql::kernels::nested::{items, ranges};
 use crate::sql::value::Value;
 
@@ -50,9 +51,10 @@ fn statistic(function: Arc<AggregateUDF>, args: Args, place: Place) -> Result<Va
 }
 
 /// `formula` takes the count, and the sums of the second to fourth powers of the distances from the mean.
+#[track_caller]
 fn shape(args: Args, place: Place, formula: fn(f64, [f64; 3]) -> f64) -> Result<Value> {
     let values = collect(args.get(0, &Float64)?, place)?;
-    Ok(Value::kernel(args.name, [values], Float64, move |columns| {
+    Ok(Value::kernel_with(args.name, Aside(formula), [values], Float64, |Aside(formula), columns| {
         let all = items(&columns[0]).as_primitive::<Float64Type>().values();
         let of_group = |values: &[f64]| {
             // Welford's updates, which Spark uses too, so that the last digits agree.

@@ -11,11 +11,11 @@ use datafusion_spark::function as spark;
 use itertools::Itertools;
 
 use super::{Args, Function, MANY, collection, conditional, operators, rowwise, scalar};
-use crate::error::{Result, bail};
+use crate::error::{Kind, Result, bail};
 use crate::sql::ast::BinaryOp;
 use crate::sql::kernels::nested;
+use crate::sql::types;
 use crate::sql::value::Value;
-use crate::sql::{dialect, types};
 
 /// The longest text that one call may make out of a short one.
 const MAX_LENGTH: usize = 1 << 24;
@@ -34,17 +34,18 @@ pub fn functions() -> Vec<Function> {
         scalar("octet_length bit_length", 1..=1, |args| {
             let (bits, ty) =
                 (if args.name == "bit_length" { 8 } else { 1 }, if *args.ty(0) == Binary { Binary } else { Utf8 });
-            rowwise!(args.with([args.get(0, &ty)?]), |bytes: Bytes| -> Int { (bytes.len() as i32).checked_mul(bits) })
+            rowwise!(args.with([args.get(0, &ty)?]), [bits] |bytes: Bytes| -> Int { (bytes.len() as i32).checked_mul(bits) })
         }),
         scalar("concat", 0..=MANY, concat),
         scalar("concat_ws", 1..=MANY, |args| concat_with_separator(args.or(1, ScalarValue::Null))),
         scalar("elt", 2..=MANY, |args| {
-            let choices = collection::make_array(args.with(args.values[1..].to_vec()).all(&[Utf8])?)?;
-            let index = operators::binary(args.get(0, &Int32)?, BinaryOp::Subtract, Value::literal(1))?;
-            collection::element(Args::of(if dialect::ansi() { "[]" } else { "get" }, [choices, index]))
+            let ty = if args.values[1..].iter().all(|value| value.ty == Binary) { Binary } else { Utf8 };
+            let choices = collection::make_array(args.with(args.values[1..].to_vec()).all(&[ty])?, args.dialect)?;
+            let index = operators::binary(args.get(0, &Int32)?, BinaryOp::Subtract, Value::literal(1), args.dialect)?;
+            collection::element(args.call(if args.dialect.ansi { "[]" } else { "get" }, [choices, index]))
         }),
         scalar("substring substr", 2..=3, |args| part(args.or(2, i32::MAX))),
-        scalar("left", 2..=2, |args| part(Args::of("left", [args.value(0), Value::literal(1), args.get(1, &Int32)?]))),
+        scalar("left", 2..=2, |args| part(args.call("left", [args.value(0), Value::literal(1), args.get(1, &Int32)?]))),
         scalar("right", 2..=2, |args| {
             rowwise!(args, |text: Text, length: Int| -> Text { Some(substring(text, length.saturating_neg(), length)) })
         }),
@@ -67,9 +68,10 @@ pub fn functions() -> Vec<Function> {
         scalar("btrim", 1..=2, trim),
         scalar("lpad rpad", 2..=3, pad),
         scalar("repeat", 2..=2, repeat),
-        scalar("space", 1..=1, |args| repeat(Args::of("repeat", [Value::literal(" "), args.value(0)]))),
+        scalar("space", 1..=1, |args| repeat(args.call("repeat", [Value::literal(" "), args.value(0)]))),
         scalar("reverse", 1..=1, |args| match args.ty(0) {
             List(_) => collection::rearrange(args, |_, items| items.reverse()),
+            Binary => rowwise!(args, |bytes: Bytes| -> Bytes { Some(bytes.iter().rev().copied().collect_vec()) }),
             _ => args.library(unicode::reverse(), &[Utf8], Utf8),
         }),
         scalar("replace", 2..=3, |args| {
@@ -101,7 +103,7 @@ pub fn functions() -> Vec<Function> {
         }),
         scalar("locate position", 2..=3, |args| {
             let args = args.or(2, 1);
-            let start = conditional::coalesce(Args::of("coalesce", [args.get(2, &Int32)?, Value::literal(0)]))?;
+            let start = conditional::coalesce(args.call("coalesce", [args.get(2, &Int32)?, Value::literal(0)]))?;
             rowwise!(args.with([args.value(0), args.value(1), start]), |part: Text, text: Text, start: Int| -> Int {
                 let rest = substring(text, start, i32::MAX);
                 let found = rest.find(part).filter(|_| start > 0);
@@ -220,7 +222,7 @@ pub fn substring(text: &str, start: i32, length: i32) -> &str {
 
 fn concat(args: Args) -> Result<Value> {
     if args.values.iter().any(|value| matches!(value.ty, List(_))) {
-        return collection::concat(args.values);
+        return collection::concat(args.values, args.dialect);
     }
     let ty = if args.count() > 0 && args.values.iter().all(|value| value.ty == Binary) { Binary } else { Utf8 };
     let parts = args.all(&[ty])?.into_iter();
@@ -230,8 +232,16 @@ fn concat(args: Args) -> Result<Value> {
 /// Capitals, small letters, digits and the rest each have their sign. NULL keeps them as they are.
 fn mask(args: Args) -> Result<Value> {
     let args = args.or(1, "X").or(2, "x").or(3, "n").or(4, ScalarValue::Null);
-    let signs = (1..5).map(|index| args.constant_text(index).ok().and_then(|sign| sign.chars().next())).collect_vec();
-    rowwise!(args.with([args.value(0)]).named(&format!("mask{signs:?}")), |text: Text| -> Text {
+    let args = (0..args.count()).try_fold(args, |args, index| args.exactly(index, &Utf8))?;
+    let mut signs = [None; 4];
+    for (sign, index) in signs.iter_mut().zip(1..) {
+        if !args.is_null_constant(index) {
+            let one = args.constant_text(index)?.chars().exactly_one().ok();
+            *sign =
+                Some(args.place(index, one.ok_or_else(|| Kind::Invalid.error("a sign of `mask` is one character")))?);
+        }
+    }
+    rowwise!(args.with([args.value(0)]).named(&format!("mask{signs:?}")), [signs] |text: Text| -> Text {
         let class =
             |c: char| [c.is_uppercase(), c.is_lowercase(), c.is_numeric()].iter().position(|is| *is).unwrap_or(3);
         Some(text.chars().map(|c| signs[class(c)].unwrap_or(c)).collect::<String>())
@@ -292,13 +302,13 @@ fn trim(args: Args) -> Result<Value> {
 fn pad(args: Args) -> Result<Value> {
     let on_left = args.name == "lpad";
     if *args.ty(0) == Binary && args.values.get(2).is_none_or(|filler| filler.ty == Binary) {
-        return rowwise!(args.or(2, "\0"), |bytes: Bytes, length: Int, filler: Bytes| -> Result<Bytes> {
+        return rowwise!(args.or(2, "\0"), [on_left] |bytes: Bytes, length: Int, filler: Bytes| -> Result<Bytes> {
             let kept = &bytes[..bytes.len().min(bounded(length.max(0) as usize)?)];
             let filler = filler.iter().copied().cycle().take(length.max(0) as usize - kept.len()).collect_vec();
             Ok(Some(if on_left { [&filler, kept] } else { [kept, &filler] }.concat()))
         });
     }
-    rowwise!(args.or(2, " "), |text: Text, length: Int, filler: Text| -> Result<Text> {
+    rowwise!(args.or(2, " "), [on_left] |text: Text, length: Int, filler: Text| -> Result<Text> {
         let missing = bounded(length.max(0) as usize)?.saturating_sub(text.chars().count());
         let (text, filler) = (substring(text, 1, length), filler.chars().cycle().take(missing).collect::<String>());
         Ok(Some(if on_left { filler + text } else { text.to_owned() + &filler }))

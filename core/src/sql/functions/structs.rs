@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::{Args, Function, MANY, collection, scalar};
 use crate::error::{Kind, Result, bail};
 use crate::name::same;
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::nested;
 use crate::sql::types;
 use crate::sql::value::Value;
@@ -34,17 +35,19 @@ pub fn make(members: Vec<(String, Value)>) -> Value {
         return Value::literal(ScalarValue::Struct(Arc::new(StructArray::new_empty_fields(1, None))));
     }
     let fields = types::fields(members.iter().map(|(name, value)| (name, value.ty.clone())));
-    Value::kernel("struct", members.into_iter().map(|(_, value)| value), Struct(fields.clone()), move |columns| {
+    let values = members.into_iter().map(|(_, value)| value);
+    Value::kernel_with("struct", fields.clone(), values, Struct(fields), |fields, columns| {
         Ok(Arc::new(StructArray::try_new(fields.clone(), columns.to_vec(), None)?))
     })
 }
 
 /// `value.name`: a struct's member, that member of each struct in an array, or a map's value.
-pub fn member(value: Value, name: &str) -> Result<Value> {
+pub fn member(value: Value, name: &str, dialect: Dialect) -> Result<Value> {
     let (fields, in_array) = match &value.ty {
         Struct(fields) => (fields.clone(), false),
         List(item) if let Struct(fields) = item.data_type() => (fields.clone(), true),
-        Map(..) => return collection::element(Args::of("[]", [value, Value::literal(name)])),
+        Null => return Ok(value),
+        Map(..) => return collection::element(Args::new("[]", [value, Value::literal(name)], dialect)),
         other => {
             let error = Kind::Type.error(format!("a value of type {} has no field `{name}`", types::name(other)));
             return Err(if *other == Utf8 {
@@ -58,12 +61,15 @@ pub fn member(value: Value, name: &str) -> Result<Value> {
         let error = Kind::NotFound.error(format!("there is no field `{name}` in {}", types::name(&value.ty)));
         return Err(error.suggest(name, fields.iter().map(|field| field.name())));
     };
+    if fields.iter().filter(|field| same(field.name(), name)).count() > 1 {
+        bail!(Duplicate, "the field `{name}` is ambiguous in {}", types::name(&value.ty));
+    }
     let ty = if in_array { types::array(field.data_type().clone()) } else { field.data_type().clone() };
     Ok(nth(value, index, ty))
 }
 
 fn nth(value: Value, index: usize, ty: DataType) -> Value {
-    Value::kernel(format!("member_{index}"), [value], ty, move |columns| {
+    Value::kernel_with(format!("member_{index}"), index, [value], ty, |&index, columns| {
         let Some(lists) = columns[0].as_list_opt::<i32>() else {
             return Ok(nested::members(&columns[0])?.swap_remove(index));
         };

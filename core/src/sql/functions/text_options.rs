@@ -7,12 +7,14 @@ use datafusion::arrow::datatypes::{DataType, TimestampMicrosecondType};
 
 use super::Args;
 use crate::error::{Result, bail};
+use crate::sql::dialect::Dialect;
+use crate::sql::kernels::calendar::Zone;
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::kernels::pattern::Pattern;
 use crate::sql::kernels::{csv, nested};
-use crate::sql::{dialect, types};
+use crate::sql::types;
 
-#[derive(Debug)]
+#[derive(PartialEq, Hash)]
 pub struct TextOptions {
     date_format: Option<String>,
     timestamp_format: Option<String>,
@@ -20,6 +22,8 @@ pub struct TextOptions {
     pub corrupt_field: String,
     pub keeps_nulls: bool,
     pub style: csv::Style,
+    /// With the option `timeZone`.
+    pub dialect: Dialect,
 }
 
 impl TextOptions {
@@ -30,7 +34,8 @@ impl TextOptions {
             timestamp_format: None,
             fails_fast: false,
             corrupt_field: "_corrupt_record".into(),
-            keeps_nulls: false,
+            keeps_nulls: args.dialect.json_keeps_nulls,
+            dialect: args.dialect,
             style: csv::Style { separator: ",".into(), null_value: String::new() },
         };
         for (key, value) in args.options(index)? {
@@ -41,12 +46,23 @@ impl TextOptions {
                 ("columnnameofcorruptrecord", _) => options.corrupt_field = value,
                 ("ignorenullfields", flag) => options.keeps_nulls = flag == "false",
                 ("sep" | "delimiter", separator) if separator.len() == 1 => options.style.separator = value,
+                ("timezone", _) => options.dialect.zone = args.place(index, Zone::named(&value))?,
+                ("mode", "dropmalformed") => bail!(Invalid, "the `mode` of `{}` is PERMISSIVE or FAILFAST", args.name),
                 ("nullvalue", _) => options.style.null_value = value,
                 ("multiline" | "header", _) | ("allowsinglequotes", "true") => {}
                 _ => bail!(Unsupported, "`{}` does not support the option `{key} = {value}`", args.name),
             }
         }
         Ok(options)
+    }
+
+    /// The name of a function's formula. Stored progress has this form in the keys of a stream's aggregate.
+    pub fn name(&self, function: &str) -> String {
+        let Self { date_format, timestamp_format, fails_fast, corrupt_field, keeps_nulls, style, .. } = self;
+        format!(
+            "{function}TextOptions {{ date_format: {date_format:?}, timestamp_format: {timestamp_format:?}, \
+             fails_fast: {fails_fast}, corrupt_field: {corrupt_field:?}, keeps_nulls: {keeps_nulls}, style: {style:?} }}"
+        )
     }
 
     fn pattern(&self, ty: &DataType) -> Option<&String> {
@@ -65,11 +81,11 @@ impl TextOptions {
     pub fn format_times(&self, column: &ArrayRef) -> Result<ArrayRef> {
         nested::convert_leaves(column, &self.with_times_as_text(column.data_type()), &|leaf, _| {
             let pattern = Pattern::get(self.pattern(leaf.data_type()).map_or("", String::as_str))?;
-            let times = cast(leaf, &types::timestamp(), &Mode::Try)?;
+            let times = cast(leaf, &types::timestamp(), &Mode::Try, self.dialect)?;
             let texts = times
                 .as_primitive::<TimestampMicrosecondType>()
                 .iter()
-                .map(|time| pattern.format(time?, dialect::zone()));
+                .map(|time| pattern.format(time?, self.dialect.zone));
             Ok(Arc::new(texts.collect::<StringArray>()))
         })
     }
@@ -78,13 +94,14 @@ impl TextOptions {
     pub fn parse_times(&self, column: &ArrayRef, ty: &DataType) -> Result<ArrayRef> {
         nested::convert_leaves(column, ty, &|texts, to| {
             let Some(pattern) = self.pattern(to).map(|pattern| Pattern::get(pattern)).transpose()? else {
-                return cast(texts, to, &Mode::Try);
+                return cast(texts, to, &Mode::Try, self.dialect);
             };
-            let times = texts.as_string::<i32>().iter().map(|text| pattern.parse(text?, dialect::zone()));
+            let times = texts.as_string::<i32>().iter().map(|text| pattern.parse(text?, self.dialect.zone));
             cast(
                 &(Arc::new(times.collect::<TimestampMicrosecondArray>().with_data_type(types::timestamp())) as _),
                 to,
                 &Mode::Try,
+                self.dialect,
             )
         })
     }

@@ -4,7 +4,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use super::{Function, rowwise, scalar};
 use crate::error::bail;
-use crate::sql::dialect;
 
 /// As in an HTML form.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'*').remove(b'-').remove(b'.').remove(b'_').remove(b' ');
@@ -12,8 +11,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'*').remove(b'-').remove(b'
 pub fn functions() -> Vec<Function> {
     vec![
         scalar("parse_url try_parse_url", 2..=3, |args| {
-            let (is_strict, has_key) = (dialect::ansi() && !args.is_try(), args.count() == 3);
-            rowwise!(args.or(2, ""), |url: Text, wanted: Text, key: Text| -> Result<Text> {
+            let (is_strict, has_key) = (args.dialect.ansi && !args.is_try(), args.count() == 3);
+            rowwise!(args.or(2, ""), [is_strict, has_key] |url: Text, wanted: Text, key: Text| -> Result<Text> {
                 let is_valid =
                     !url.contains(|c: char| c.is_whitespace() || c.is_control() || "\"<>\\^`{|}".contains(c));
                 if is_strict && !is_valid {

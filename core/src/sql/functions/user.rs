@@ -1,6 +1,7 @@
 //! Functions that the user's Python code has registered.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
@@ -9,10 +10,12 @@ use parking_lot::Mutex;
 
 use super::Args;
 use crate::error::Result;
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::{Formula, Nature};
 use crate::sql::value::Value;
 
 /// Takes the arguments' columns and the number of rows.
-type Run = dyn Fn(&[ArrayRef], usize) -> Result<ArrayRef> + Send + Sync;
+type Run = dyn Fn(&[ArrayRef], usize, Dialect) -> Result<ArrayRef> + Send + Sync;
 
 #[derive(Clone)]
 pub struct UserFunction {
@@ -24,7 +27,24 @@ pub struct UserFunction {
 
 impl UserFunction {
     pub fn call(self, args: Args) -> Value {
-        Value::volatile(args.name, args.values, self.returns, move |columns, rows| (self.run)(columns, rows))
+        let formula = Formula::new(args.name, (self.clone(), args.dialect), |(function, dialect), columns| {
+            (function.run)(&columns[1..], columns[0].len(), *dialect)
+        });
+        // The constant tells the number of rows to a function without arguments.
+        let values = [Value::literal(true)].into_iter().chain(args.values);
+        formula.with_nature(Nature::Python).call(values, self.returns)
+    }
+}
+
+impl Hash for UserFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.run).cast::<()>().hash(state);
+    }
+}
+
+impl PartialEq for UserFunction {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.run, &other.run)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Dates as days and timestamps as microseconds since 1970, and the forms that `CAST` reads and writes.
 
+use std::fmt;
+
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone, Utc};
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
 use super::number::trim;
 use crate::error::{Error, Kind, Result};
-use crate::sql::dialect;
+use crate::sql::dialect::Dialect;
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
@@ -40,7 +41,7 @@ pub fn last_day(date: NaiveDate) -> Option<NaiveDate> {
     date.with_day(date.num_days_in_month().into())
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Zone {
     /// Microseconds ahead of UTC.
@@ -50,7 +51,7 @@ pub enum Zone {
 
 impl Default for Zone {
     fn default() -> Self {
-        Self::Offset(0)
+        Self::UTC
     }
 }
 
@@ -79,6 +80,8 @@ impl TryFrom<String> for Zone {
 }
 
 impl Zone {
+    pub const UTC: Self = Self::Offset(0);
+
     pub fn named(name: &str) -> Result<Self> {
         let unknown = || Kind::NotFound.error(format!("there is no time zone '{name}'"));
         Self::parse(name).ok_or_else(|| unknown().suggest(name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name())))
@@ -101,8 +104,10 @@ impl Zone {
             };
             return region.parse().ok().map(Self::Region);
         };
-        let split = || (digits.len() == 4).then(|| digits.split_at_checked(2)).flatten();
+
         let digits = digits.strip_suffix(":00").filter(|rest| rest.contains(':')).unwrap_or(digits);
+        let digits = digits.strip_suffix("00").filter(|rest| rest.len() == 4 && !rest.contains(':')).unwrap_or(digits);
+        let split = || (digits.len() == 4).then(|| digits.split_at_checked(2)).flatten();
         let (hours, minutes) = digits.split_once(':').or_else(split).unwrap_or((digits, "0"));
         let ahead = i64::from(field(hours, 1..=2)?) * HOUR + i64::from(field(minutes, 1..=2)?) * MINUTE;
         (ahead <= 18 * HOUR).then_some(Self::Offset(if offset.starts_with('-') { -ahead } else { ahead }))
@@ -111,7 +116,7 @@ impl Zone {
     /// Such as CET or CEST.
     pub fn abbreviation(self, utc: i64) -> String {
         match (self, datetime(utc)) {
-            (Self::Region(region), Some(time)) => region.offset_from_utc_datetime(&time).to_string(),
+            (Self::Region(region), Some(time)) => region.offset_from_utc_datetime(&within_tables(time)).to_string(),
             _ => self.to_string(),
         }
     }
@@ -120,7 +125,8 @@ impl Zone {
         match self {
             Self::Offset(ahead) => utc.checked_add(ahead),
             Self::Region(region) => {
-                Some(utc + i64::from(region.offset_from_utc_datetime(&datetime(utc)?).fix().local_minus_utc()) * SECOND)
+                let offset = region.offset_from_utc_datetime(&within_tables(datetime(utc)?));
+                Some(utc + i64::from(offset.fix().local_minus_utc()) * SECOND)
             }
         }
     }
@@ -130,7 +136,7 @@ impl Zone {
         match self {
             Self::Offset(ahead) => local.checked_sub(ahead),
             Self::Region(region) => {
-                let time = datetime(local)?;
+                let time = within_tables(datetime(local)?);
                 let before =
                     || region.offset_from_local_datetime(&time.checked_sub_signed(TimeDelta::days(1))?).earliest();
                 let offset = region.offset_from_local_datetime(&time).earliest().or_else(before)?;
@@ -138,6 +144,16 @@ impl Zone {
             }
         }
     }
+}
+
+/// The tables of daylight saving time end with 2099. A later time takes the rules of a year with the same calendar.
+fn within_tables(time: NaiveDateTime) -> NaiveDateTime {
+    const LAST_CYCLE: std::ops::RangeInclusive<i32> = 2072..=2099;
+    if time.year() <= *LAST_CYCLE.end() {
+        return time;
+    }
+    let is_alike = |other: &NaiveDateTime| other.weekday() == time.weekday() && other.ordinal() == time.ordinal();
+    LAST_CYCLE.rev().filter_map(|year| time.with_year(year)).find(is_alike).unwrap_or(time)
 }
 
 fn field(text: &str, digits: std::ops::RangeInclusive<usize>) -> Option<u32> {
@@ -179,27 +195,82 @@ pub fn fraction(digits: &str) -> Option<i64> {
         .then(|| micros.fold(0, |sum, digit| sum * 10 + i64::from(digit as u8 - b'0')))
 }
 
-fn split_timestamp(text: &str) -> Option<(i64, Zone)> {
-    let (date, rest) = split_date(trim(text))?;
+/// The time of day in microseconds, and the zone after it, if any.
+fn split_clock(text: &str) -> Option<(i64, Option<Zone>)> {
     let (clock, zone) =
-        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(rest.len()));
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len()));
     let (clock, digits) = clock.split_once('.').unwrap_or((clock, ""));
-    let mut parts = clock.splitn(3, ':').filter(|_| !rest.is_empty());
+    let mut parts = clock.splitn(3, ':').filter(|_| !text.is_empty());
     let mut next = || parts.next().map_or(Some(0), |part| field(part, 1..=2));
     let time = NaiveTime::from_hms_opt(next()?, next()?, next()?)?;
-    // Spark takes a zone only after the seconds.
-    let zone = Some(zone).filter(|zone| zone.is_empty() || clock.matches(':').count() == 2)?;
-    let zone = if zone.is_empty() { dialect::zone() } else { Zone::parse(zone.trim_start())? };
-    Some((micros(date.and_time(time)) + fraction(digits)?, zone))
+    let micros = (time - NaiveTime::MIN).num_seconds() * SECOND + fraction(digits)?;
+    // Spark takes a fraction and a zone only after the seconds.
+    if (!zone.is_empty() || !digits.is_empty()) && clock.matches(':').count() != 2 {
+        return None;
+    }
+    let zone = if zone.is_empty() { None } else { Some(Zone::parse(zone.trim_start())?) };
+    Some((micros, zone))
 }
 
-pub fn parse_timestamp(text: &str) -> Option<i64> {
-    split_timestamp(text).and_then(|(local, zone)| zone.to_utc(local))
+fn split_timestamp(text: &str) -> Option<(i64, Option<Zone>)> {
+    let (date, rest) = split_date(trim(text))?;
+    let (time, zone) = split_clock(rest)?;
+    Some((i64::from(days(date)).checked_mul(DAY)?.checked_add(time)?, zone))
+}
+
+/// A time without a date, such as `10:30` or `T10`.
+fn split_time_of_day(text: &str) -> Option<(i64, Option<Zone>)> {
+    let text = trim(text);
+    match text.strip_prefix('T') {
+        Some(clock) if !clock.is_empty() => split_clock(clock),
+        None if text.contains(':') => split_clock(text),
+        _ => None,
+    }
+}
+
+pub fn is_time_of_day(text: &str) -> bool {
+    split_time_of_day(text).is_some()
+}
+
+/// Whether a timestamp's text names its zone.
+pub fn has_zone(text: &str) -> bool {
+    split_timestamp(text).is_some_and(|(_, zone)| zone.is_some())
+}
+
+/// A time without a date is today's.
+pub fn parse_timestamp(text: &str, dialect: Dialect) -> Option<i64> {
+    if let Some((local, zone)) = split_timestamp(text) {
+        return zone.unwrap_or(dialect.zone).to_utc(local);
+    }
+    let (time, zone) = split_time_of_day(text)?;
+    let zone = zone.unwrap_or(dialect.zone);
+    zone.to_utc(dialect.midnight_in(zone)? + time)
 }
 
 /// A zone in the text is ignored.
 pub fn parse_local_timestamp(text: &str) -> Option<i64> {
     split_timestamp(text).map(|(local, _)| local)
+}
+
+/// A word that a constant may have in place of a date.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SpecialDate {
+    Epoch,
+    Now,
+    DaysFromToday(i32),
+}
+
+impl SpecialDate {
+    pub fn parse(text: &str) -> Option<Self> {
+        match trim(text).to_lowercase().as_str() {
+            "epoch" => Some(Self::Epoch),
+            "now" => Some(Self::Now),
+            "yesterday" => Some(Self::DaysFromToday(-1)),
+            "today" => Some(Self::DaysFromToday(0)),
+            "tomorrow" => Some(Self::DaysFromToday(1)),
+            _ => None,
+        }
+    }
 }
 
 pub fn format_date(days: i32) -> String {
@@ -223,7 +294,8 @@ pub fn format_offset(ahead: i64, colon: &str) -> String {
 }
 
 /// A time that the user gave outside SQL, such as in an option.
-pub fn instant(text: &str) -> Result<DateTime<Utc>> {
-    let time = parse_timestamp(text).and_then(DateTime::from_timestamp_micros);
+pub fn instant(text: &str, zone: Zone) -> Result<DateTime<Utc>> {
+    let micros = split_timestamp(text).and_then(|(local, own)| own.unwrap_or(zone).to_utc(local));
+    let time = micros.and_then(DateTime::from_timestamp_micros);
     time.ok_or_else(|| Kind::Data.error(format!("'{text}' is not a time such as 2025-01-31 09:00:00")))
 }

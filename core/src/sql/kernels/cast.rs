@@ -10,10 +10,11 @@ use super::calendar::{self, DAY, SECOND};
 use super::text::to_text;
 use super::{build, decimal, interval, nested, number};
 use crate::error::{Kind, Result, bail};
-use crate::sql::{dialect, types};
+use crate::sql::dialect::Dialect;
+use crate::sql::types;
 
 /// What becomes of a value that does not fit.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// Plain `CAST`. In ANSI mode it is an error. Otherwise integers wrap around, and the rest becomes NULL.
     Plain,
@@ -23,25 +24,25 @@ pub enum Mode {
     Strict { column: String },
 }
 
-pub fn cast(array: &ArrayRef, to: &DataType, mode: &Mode) -> Result<ArrayRef> {
-    nested::convert_leaves(array, to, &|array, to| cast_leaf(array, to, mode))
+pub fn cast(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> Result<ArrayRef> {
+    nested::convert_leaves(array, to, &|array, to| cast_leaf(array, to, mode, dialect))
 }
 
-fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode) -> Result<ArrayRef> {
+fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> Result<ArrayRef> {
     let is_lenient =
-        *mode == Mode::Plain && !dialect::ansi() && !types::is_interval(array.data_type()) && !types::is_interval(to);
+        *mode == Mode::Plain && !dialect.ansi && !types::is_interval(array.data_type()) && !types::is_interval(to);
     let converted: ArrayRef = match (array.data_type(), to) {
         (DataType::Null, _) => return Ok(new_null_array(to, array.len())),
-        (_, DataType::Utf8) => Arc::new(to_text(array)?),
-        (DataType::Utf8, _) => parse(array, to, is_lenient)?,
-        _ => convert(array, to, is_lenient)?,
+        (_, DataType::Utf8) => Arc::new(to_text(array, dialect)?),
+        (DataType::Utf8, _) => parse(array, to, is_lenient, dialect)?,
+        _ => convert(array, to, is_lenient, dialect)?,
     };
     if *mode != Mode::Try
         && !is_lenient
         && converted.null_count() > array.null_count()
         && let Some(row) = (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
     {
-        let (value, to) = (to_text(&array.slice(row, 1))?.value(0).to_owned(), types::name(to));
+        let (value, to) = (to_text(&array.slice(row, 1), dialect)?.value(0).to_owned(), types::name(to));
         if let Mode::Strict { column } = mode {
             bail!(Data, "the value '{value}' does not fit the column `{column}`, of type {to}");
         }
@@ -66,7 +67,7 @@ fn integers(values: impl Iterator<Item = Option<i64>>, to: &DataType, wrap: bool
     }
 }
 
-fn parse(array: &ArrayRef, to: &DataType, lenient: bool) -> Result<ArrayRef> {
+fn parse(array: &ArrayRef, to: &DataType, lenient: bool, dialect: Dialect) -> Result<ArrayRef> {
     let texts = array.as_string::<i32>().iter();
     Ok(match to {
         _ if to.is_integer() => integers(texts.map(|text| number::parse_integer(text?, lenient)), to, false),
@@ -77,22 +78,27 @@ fn parse(array: &ArrayRef, to: &DataType, lenient: bool) -> Result<ArrayRef> {
         }
         DataType::Boolean => Arc::new(texts.map(|text| number::parse_boolean(text?)).collect::<BooleanArray>()),
         DataType::Date32 => build::<Date32Type>(texts.map(|text| calendar::parse_date(text?)), to),
+        DataType::Interval(_) => build::<IntervalMonthDayNanoType>(texts.map(|text| interval::parse_period(text?)), to),
         _ if let Some(extent) = types::extent(to) => {
             build::<TimestampNanosecondType>(texts.map(|text| extent.read(text?)), to)
         }
-        DataType::Timestamp(_, zone) => {
-            let parse = if zone.is_some() { calendar::parse_timestamp } else { calendar::parse_local_timestamp };
-            build::<TimestampMicrosecondType>(texts.map(|text| parse(text?)), to)
+        DataType::Timestamp(_, Some(_)) => {
+            build::<TimestampMicrosecondType>(texts.map(|text| calendar::parse_timestamp(text?, dialect)), to)
+        }
+        DataType::Timestamp(_, None) => {
+            build::<TimestampMicrosecondType>(texts.map(|text| calendar::parse_local_timestamp(text?)), to)
         }
         _ => arrow_cast(array, to)?,
     })
 }
 
-fn convert(array: &ArrayRef, to: &DataType, wrap: bool) -> Result<ArrayRef> {
+fn convert(array: &ArrayRef, to: &DataType, wrap: bool, dialect: Dialect) -> Result<ArrayRef> {
     use DataType::*;
-    let via = |step: DataType| cast(&cast(array, &step, &Mode::Try)?, to, if wrap { &Mode::Plain } else { &Mode::Try });
+    let via = |step: DataType| {
+        cast(&cast(array, &step, &Mode::Try, dialect)?, to, if wrap { &Mode::Plain } else { &Mode::Try }, dialect)
+    };
     let micros = || array.as_primitive::<TimestampMicrosecondType>().iter();
-    let zone = dialect::zone();
+    let zone = dialect.zone;
     let decimals = || array.as_primitive::<Decimal128Type>().iter();
     Ok(match (array.data_type(), to) {
         (from, _) if types::is_interval(from) || types::is_interval(to) => convert_interval(array, to)?,
@@ -114,16 +120,30 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool) -> Result<ArrayRef> {
         (Timestamp(..), _) if to.is_integer() => {
             integers(micros().map(|time| Some(time?.div_euclid(SECOND))), to, false)
         }
-        (Timestamp(..), _) => {
-            cast(&decimal::collect(micros().map(|time| Some(time?.into())), &Decimal128(19, 6)), to, &Mode::Try)?
-        }
+        (Timestamp(..), _) => cast(
+            &decimal::collect(micros().map(|time| Some(time?.into())), &Decimal128(19, 6)),
+            to,
+            &Mode::Try,
+            dialect,
+        )?,
         (Boolean, Timestamp(..)) => {
             build::<TimestampMicrosecondType>(array.as_boolean().iter().map(|it| it.map(i64::from)), to)
         }
         (Boolean, Decimal128(..)) => via(Int8)?,
-        (Decimal128(_, 6), Timestamp(..)) => {
-            build::<TimestampMicrosecondType>(decimals().map(|it| it?.try_into().ok()), to)
+        // What is finer than a microsecond is cut off.
+        (Decimal128(_, scale), Timestamp(..)) => {
+            let micros = decimals().map(|seconds| decimal::truncate(seconds?, (*scale).into(), 6)?.try_into().ok());
+            build::<TimestampMicrosecondType>(micros, to)
         }
+        (Float64, Timestamp(..)) => {
+            let seconds = array.as_primitive::<Float64Type>().iter();
+            let fits = |micros: &f64| micros.is_finite() && (wrap || micros.abs() <= i64::MAX as f64);
+            build::<TimestampMicrosecondType>(
+                seconds.map(|seconds| Some(Some(seconds? * 1e6).filter(fits)? as i64)),
+                to,
+            )
+        }
+        (Float32, Timestamp(..)) => via(Float64)?,
         (_, Timestamp(..)) => via(Decimal128(38, 6))?,
         (from, Binary) => {
             let (width, whole) = (from.primitive_width().unwrap_or(8), arrow_cast(array, &Int64)?);
@@ -162,30 +182,34 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool) -> Result<ArrayRef> {
         (from, Decimal128(precision, 0)) if types::digits(from).is_some_and(|(own, _)| own <= (*precision).into()) => {
             arrow_cast(array, to)?
         }
-        (from, Decimal128(..)) if from.is_integer() => cast(&arrow_cast(array, &Decimal128(20, 0))?, to, &Mode::Try)?,
+        (from, Decimal128(..)) if from.is_integer() => {
+            cast(&arrow_cast(array, &Decimal128(20, 0))?, to, &Mode::Try, dialect)?
+        }
         _ => arrow_cast(array, to)?,
     })
 }
 
-/// A number stands for so many of an interval's last field.
+/// A number stands for so many of an interval's last field. As in Spark, the interval keeps a fraction of that field.
 fn convert_interval(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let dialect = Dialect::DEFAULT;
     let fraction = DataType::Decimal128(38, 6);
     let Some(from) = types::extent(array.data_type()) else {
-        let (size, numbers) = (types::extent(to).map_or(1, |to| to.last.size()), cast(array, &fraction, &Mode::Try)?);
-        let count = |millionths: i128| match size {
-            SECOND => millionths.try_into().ok(),
-            _ => i64::try_from(decimal::round(millionths, 6, 0, 0, decimal::Rounding::HalfUp)?).ok()?.checked_mul(size),
+        let extent = types::extent(to).unwrap_or(interval::Extent::MICROS);
+        let numbers = cast(array, &DataType::Decimal128(38, 12), &Mode::Try, dialect)?;
+        let count = |number: i128| {
+            let count =
+                decimal::round(number.checked_mul(extent.last.size().into())?, 12, 0, 0, decimal::Rounding::HalfUp)?;
+            extent.fit(count.try_into().ok()?)
         };
-        return Ok(build::<TimestampNanosecondType>(
-            numbers.as_primitive::<Decimal128Type>().iter().map(|it| count(it?)),
-            to,
-        ));
+        let numbers = numbers.as_primitive::<Decimal128Type>().iter();
+        return Ok(build::<TimestampNanosecondType>(numbers.map(|number| count(number?)), to));
     };
     let counts = interval::counts(array);
     let counts = counts.as_primitive::<Int64Type>().iter();
     if let Some(extent) = types::extent(to) {
         return Ok(build::<TimestampNanosecondType>(counts.map(|count| Some(extent.truncate(count?))), to));
     }
-    let millionths = counts.map(|count| Some(i128::from(count?) * 1_000_000 / i128::from(from.last.size())));
-    cast(&decimal::collect(millionths, &fraction), to, &Mode::Try)
+    let millionths =
+        counts.map(|count| Some(i128::from(from.truncate(count?)) * 1_000_000 / i128::from(from.last.size())));
+    cast(&decimal::collect(millionths, &fraction), to, &Mode::Try, dialect)
 }

@@ -8,9 +8,10 @@ use super::text::{to_iso_text, to_text};
 use super::{calendar, number};
 use crate::error::Result;
 use crate::name::same;
+use crate::sql::dialect::Dialect;
 use crate::sql::types;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Hash)]
 pub struct Style {
     pub separator: String,
     pub null_value: String,
@@ -36,9 +37,13 @@ impl Style {
         fields.into_iter().map(|text| field(text.map(number::trim))).join(&self.separator)
     }
 
-    pub fn lines(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<String>> {
+    pub fn lines(&self, columns: &[ArrayRef], rows: usize, dialect: Dialect) -> Result<Vec<String>> {
         let text = |column: &ArrayRef| {
-            if types::is_timestamp(column.data_type()) { to_iso_text(column) } else { to_text(column) }
+            if types::is_timestamp(column.data_type()) {
+                to_iso_text(column, dialect)
+            } else {
+                to_text(column, dialect)
+            }
         };
         let columns: Vec<StringArray> = columns.iter().map(text).try_collect()?;
         Ok((0..rows).map(|row| self.line(columns.iter().map(|it| it.is_valid(row).then(|| it.value(row))))).collect())
@@ -56,7 +61,7 @@ pub fn type_of(text: &str) -> DataType {
     match text {
         "" => Null,
         _ if is_iso && text.len() <= 10 && calendar::parse_date(text).is_some() => Date32,
-        _ if is_iso && calendar::parse_timestamp(text).is_some() => types::timestamp(),
+        _ if is_iso && calendar::parse_local_timestamp(text).is_some() => types::timestamp(),
         _ if is_code => Utf8,
         _ if text.parse::<i32>().is_ok() => Int32,
         _ if text.parse::<i64>().is_ok() => Int64,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::sql::ast::BinaryOp;
 use crate::sql::types;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rounding {
     HalfUp,
     HalfEven,
@@ -66,6 +66,12 @@ fn rescale(value: i256, from: i32, to: i32, rounding: Rounding) -> Option<i256> 
 pub fn round(value: i128, scale: i32, places: i32, to: i32, rounding: Rounding) -> Option<i128> {
     let places = places.min(scale).max(-40);
     rescale(rescale(i256::from_i128(value), scale, places, rounding)?, places, to, rounding)?.to_i128()
+}
+
+/// An unscaled value at the scale `to`, without the digits beyond it.
+pub fn truncate(value: i128, scale: i32, to: i32) -> Option<i128> {
+    let towards_zero = if value < 0 { Rounding::Ceiling } else { Rounding::Floor };
+    rescale(i256::from_i128(value), scale, to, towards_zero)?.to_i128()
 }
 
 /// Spark rounds the digits that a double prints as, so 2.675 rounds up although it lies just below.

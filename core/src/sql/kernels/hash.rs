@@ -16,7 +16,7 @@ fn mix(state: u32, word: u32) -> u32 {
     (state ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
 }
 
-fn bytes(bytes: &[u8], seed: u32) -> u32 {
+pub fn bytes(bytes: &[u8], seed: u32) -> u32 {
     let (words, tail) = bytes.as_chunks::<4>();
     let words = words.iter().map(|word| u32::from_le_bytes(*word)).chain(tail.iter().map(|byte| *byte as i8 as u32));
     let state = words.fold(seed, mix) ^ bytes.len() as u32;

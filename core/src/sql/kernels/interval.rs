@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion::arrow::datatypes::{DataType, Int64Type, TimestampNanosecondType};
+use datafusion::arrow::datatypes::{DataType, Int64Type, IntervalMonthDayNano, TimestampNanosecondType};
 use itertools::Itertools;
 
 use super::calendar::{DAY, HOUR, MINUTE, SECOND};
 use super::number::parse_decimal;
 use crate::error::{Kind, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Field {
     Year,
     Month,
@@ -48,17 +48,21 @@ impl Field {
         self <= Self::Month
     }
 
-    /// Only seconds have a fraction.
+    /// Only seconds have a fraction, of up to nine digits. What is finer than a microsecond is cut off.
     fn amount(self, text: &str, size: i64) -> Option<i64> {
         match size {
-            SECOND if self == Self::Second => parse_decimal(text, 19, 6)?.try_into().ok(),
+            SECOND if self == Self::Second => {
+                let digits = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+                let nanos = parse_decimal(text, 22, 9).filter(|_| digits <= 9 && !text.contains(['e', 'E']))?;
+                (nanos / 1000).try_into().ok()
+            }
             _ => text.parse::<i64>().ok()?.checked_mul(size),
         }
     }
 }
 
 /// The fields that an interval's type has, as in DAY TO MINUTE.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Extent {
     pub first: Field,
     pub last: Field,
@@ -93,6 +97,11 @@ impl Extent {
         &FIELDS[self.first as usize..=self.last as usize]
     }
 
+    /// The count, if an interval can hold it. Months are a 32-bit number.
+    pub fn fit(self, count: i64) -> Option<i64> {
+        (!self.counts_months() || i32::try_from(count).is_ok()).then_some(count)
+    }
+
     /// Drops what is finer than the last field.
     pub fn truncate(self, count: i64) -> i64 {
         if self.last == Field::Second { count } else { count - count % self.last.size() }
@@ -101,17 +110,25 @@ impl Extent {
     /// `1 02:30` for DAY TO MINUTE, or all of what [`Self::format`] gives.
     pub fn read(self, text: &str) -> Option<i64> {
         let text = text.trim();
-        let text = match text.splitn(3, '\'').collect_tuple() {
-            Some((_, quoted, extent)) if Self::parse(extent.trim()) == Some(self) => quoted,
-            _ => text,
+        let (outer_sign, text) = match text.splitn(3, '\'').collect_tuple() {
+            Some((before, quoted, extent)) if Self::parse(extent.trim()) == Some(self) => {
+                (if before.trim_end().ends_with('-') { -1 } else { 1 }, quoted)
+            }
+            _ => (1, text),
         };
-        let amounts = text.strip_prefix(['+', '-']).unwrap_or(text).split([' ', ':', '-']).collect_vec();
-        let (mut count, mut limit) = (0i64, i64::MAX);
-        for (amount, (field, _, size, _)) in amounts.iter().zip(self.fields()) {
-            count = count.checked_add(field.amount(amount, *size).filter(|amount| *amount < limit)?)?;
-            limit = *size;
+        let sign = if text.starts_with('-') { -outer_sign } else { outer_sign };
+        let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let mut count = 0i128;
+        let mut limit = u64::MAX;
+        for (index, (field, _, size, _)) in self.fields().iter().enumerate() {
+            let digits = match self.fields().get(index + 1) {
+                Some((.., separator)) => rest.split_once(*separator).inspect(|(_, after)| rest = after)?.0,
+                None => rest,
+            };
+            count += i128::from(u64::try_from(field.amount(digits, *size)?).ok().filter(|amount| *amount < limit)?);
+            limit = *size as u64;
         }
-        (amounts.len() == self.fields().len()).then_some(if text.starts_with('-') { -count } else { count })
+        self.fit((sign * count).try_into().ok()?)
     }
 
     pub fn format(self, count: i64) -> String {
@@ -149,24 +166,46 @@ pub fn unit(word: &str) -> Option<(Field, i64)> {
     }
 }
 
+/// Each amount of `1 day 2 hours`, in months or microseconds, with the field that holds it.
+fn parts(text: &str) -> Option<Vec<(i64, Field)>> {
+    // A sign may stand apart from its amount.
+    let joined = text.split_whitespace().join(" ").replace("- ", "-").replace("+ ", "+");
+    let words = joined.split(' ').skip_while(|word| word.eq_ignore_ascii_case("interval")).collect_vec();
+    let part = |pair: &[&str]| {
+        let (field, size) = unit(pair.get(1)?)?;
+        Some((field.amount(pair[0], size)?, field))
+    };
+    words.chunks(2).map(part).collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty())
+}
+
+/// Amounts and units that may mix months, days and times.
+pub fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
+    let mut period = IntervalMonthDayNano::ZERO;
+    for (amount, field) in parts(text)? {
+        match field {
+            Field::Year | Field::Month => period.months = period.months.checked_add(amount.try_into().ok()?)?,
+            Field::Day => period.days = period.days.checked_add((amount / DAY).try_into().ok()?)?,
+            _ => period.nanoseconds = period.nanoseconds.checked_add(amount.checked_mul(1000)?)?,
+        }
+    }
+    Some(period)
+}
+
 /// Amounts and units, such as `1 day 2 hours`.
 pub fn parse(text: &str) -> Result<(i64, Extent)> {
     let malformed = || {
         let error = Kind::Data.error(format!("'{text}' is not an interval"));
         error.help("write amounts and units, such as `1 day 2 hours`")
     };
-    let words = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval")).collect_vec();
-    let part = |pair: &[&str]| {
-        let (field, size) = unit(pair.get(1)?)?;
-        Some((field.amount(pair[0], size)?, Extent::of(field)))
-    };
-    let mut parts = words.chunks(2).map(|pair| part(pair).ok_or_else(malformed));
-    let first = parts.next().ok_or_else(malformed)??;
-    parts.try_fold(first, |(count, extent), part| {
-        let (more, field) = part?;
-        let mixed = || Kind::Invalid.error("an interval cannot mix years or months with days or times");
-        Ok((count.checked_add(more).ok_or_else(malformed)?, extent.join(field).ok_or_else(mixed)?))
-    })
+    let mixed = || Kind::Invalid.error("an interval cannot mix years or months with days or times");
+    let parts = parts(text).ok_or_else(malformed)?;
+    let mut count = 0i64;
+    let mut extent = Extent::of(parts[0].1);
+    for (amount, field) in parts {
+        count = count.checked_add(amount).ok_or_else(malformed)?;
+        extent = extent.join(Extent::of(field)).ok_or_else(mixed)?;
+    }
+    Ok((extent.fit(count).ok_or_else(malformed)?, extent))
 }
 
 /// A positive length of time, as windows and watermarks take it.

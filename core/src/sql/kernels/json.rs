@@ -21,12 +21,36 @@ use super::cast::{Mode, cast};
 use super::text::{or_null, to_iso_text, to_text};
 use super::{calendar, nested, number};
 use crate::error::{Result, bail};
+use crate::sql::dialect::Dialect;
 use crate::sql::types;
 
 pub type Object<'a> = IndexMap<String, &'a RawValue>;
 
 pub fn object(json: &str) -> Option<Object<'_>> {
     serde_json::from_str(json).ok()
+}
+
+/// An object's members in their order, with those whose key comes twice.
+pub fn members(json: &str) -> Option<Vec<(String, &str)>> {
+    struct Members;
+
+    impl<'de> serde::de::Visitor<'de> for Members {
+        type Value = Vec<(String, &'de str)>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+            let mut members = Vec::new();
+            while let Some((key, value)) = object.next_entry::<String, &RawValue>()? {
+                members.push((key, value.get()));
+            }
+            Ok(members)
+        }
+    }
+
+    serde::Deserializer::deserialize_map(&mut serde_json::Deserializer::from_str(json), Members).ok()
 }
 
 pub fn array(json: &str) -> Option<Vec<&str>> {
@@ -71,6 +95,25 @@ fn with_double_quotes(text: &str) -> String {
     rewritten
 }
 
+/// `007` as `7`, outside strings.
+pub fn without_leading_zeros(text: &str) -> String {
+    let mut rewritten = String::new();
+    let mut is_quoted = false;
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        let starts_a_number = !is_quoted && !rewritten.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.');
+        if c == '0' && starts_a_number && chars.peek().is_some_and(char::is_ascii_digit) {
+            continue;
+        }
+        rewritten.push(c);
+        is_quoted ^= c == '"';
+        if c == '\\' {
+            rewritten.extend(chars.next());
+        }
+    }
+    rewritten
+}
+
 /// Like [`unquoted`], but a number with a fraction is written as the double that Spark reads it as.
 pub fn as_text(json: &str) -> Option<Cow<'_, str>> {
     match json.parse::<f64>() {
@@ -107,11 +150,11 @@ pub struct Typed {
 }
 
 /// Reads one JSON value for each row. With `strict`, a key that the type lacks is a misfit too.
-pub fn read(values: &[Option<&str>], to: &DataType, strict: bool) -> Result<Typed> {
+pub fn read(values: &[Option<&str>], to: &DataType, strict: bool, dialect: Dialect) -> Result<Typed> {
     let values = values.iter().map(|value| value.filter(|json| *json != "null")).collect_vec();
     let mut misfits = vec![false; values.len()];
     let mut read_items = |lengths: &[Option<usize>], items: Vec<&str>, to: &DataType| {
-        let items = read(&items.into_iter().map(Some).collect_vec(), to, strict)?;
+        let items = read(&items.into_iter().map(Some).collect_vec(), to, strict, dialect)?;
         let rows = lengths.iter().enumerate().flat_map(|(row, length)| std::iter::repeat_n(row, length.unwrap_or(0)));
         rows.zip(items.misfits).for_each(|(row, misfit)| misfits[row] |= misfit);
         nested::lists(items.column, lengths)
@@ -130,7 +173,7 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool) -> Result<Type
                 Arc::new(objects.iter().flatten().flat_map(Object::keys).map(Some).collect::<StringArray>());
             let entries = objects.iter().flatten().flat_map(Object::values).map(|json| json.get()).collect();
             nested::map(
-                &nested::lists(cast(&keys, key, &Mode::Try)?, &lengths)?,
+                &nested::lists(cast(&keys, key, &Mode::Try, dialect)?, &lengths)?,
                 &read_items(&lengths, entries, value)?,
             )?
         }
@@ -139,7 +182,7 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool) -> Result<Type
             let mut members = Vec::new();
             for field in fields {
                 let member = objects.iter().map(|object| Some(object.as_ref()?.get(field.name())?.get())).collect_vec();
-                let member = read(&member, field.data_type(), strict)?;
+                let member = read(&member, field.data_type(), strict, dialect)?;
                 misfits.iter_mut().zip(member.misfits).for_each(|(misfit, inner)| *misfit |= inner);
                 members.push(member.column);
             }
@@ -167,7 +210,7 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool) -> Result<Type
                 _ => to.is_numeric() || types::is_timestamp(to),
             };
             let texts: StringArray = values.iter().map(|json| scalar_text(json.filter(suits)?, to)).collect();
-            cast(&(Arc::new(texts) as ArrayRef), to, &Mode::Try)?
+            cast(&(Arc::new(texts) as ArrayRef), to, &Mode::Try, dialect)?
         }
     };
     // Spark's functions give up a whole array or map for one item.
@@ -190,7 +233,7 @@ fn scalar_text<'a>(json: &'a str, to: &DataType) -> Option<Cow<'a, str>> {
 }
 
 /// Each value as JSON. `to_json` leaves out a struct's NULL members, and a row shown to the user keeps them.
-pub fn write(column: &ArrayRef, keep_nulls: bool) -> Result<StringArray> {
+pub fn write(column: &ArrayRef, keep_nulls: bool, dialect: Dialect) -> Result<StringArray> {
     if column.data_type().is_null() {
         return Ok(StringArray::new_null(column.len()));
     }
@@ -199,19 +242,21 @@ pub fn write(column: &ArrayRef, keep_nulls: bool) -> Result<StringArray> {
     };
     Ok(match column.data_type() {
         DataType::List(_) => {
-            let (items, ranges) = (write(nested::items(column), keep_nulls)?, nested::ranges(column));
+            let (items, ranges) = (write(nested::items(column), keep_nulls, dialect)?, nested::ranges(column));
             rows(&|row| {
                 format!("[{}]", ranges[row].clone().unwrap_or_default().map(|at| or_null(&items, at)).join(","))
             })
         }
         DataType::Map(..) => {
-            let (keys, values) = (to_text(column.as_map().keys())?, write(column.as_map().values(), keep_nulls)?);
+            let (keys, values) =
+                (key_text(column.as_map().keys(), dialect)?, write(column.as_map().values(), keep_nulls, dialect)?);
             let (entry, ranges) =
                 (|at| format!("{}:{}", quoted(keys.value(at)), or_null(&values, at)), nested::ranges(column));
             rows(&|row| format!("{{{}}}", ranges[row].clone().unwrap_or_default().map(entry).join(",")))
         }
         DataType::Struct(fields) => {
-            let members: Vec<_> = column.as_struct().columns().iter().map(|it| write(it, keep_nulls)).try_collect()?;
+            let members: Vec<_> =
+                column.as_struct().columns().iter().map(|it| write(it, keep_nulls, dialect)).try_collect()?;
             rows(&|row| {
                 let shown = fields.iter().zip(&members).filter(|(_, member)| keep_nulls || member.is_valid(row));
                 format!(
@@ -220,18 +265,37 @@ pub fn write(column: &ArrayRef, keep_nulls: bool) -> Result<StringArray> {
                 )
             })
         }
-        ty if types::is_timestamp(ty) => to_iso_text(column)?.iter().map(|text| text.map(quoted)).collect(),
+        ty if types::is_timestamp(ty) => to_iso_text(column, dialect)?.iter().map(|text| text.map(quoted)).collect(),
         DataType::Binary => {
             column.as_binary::<i32>().iter().map(|bytes| Some(quoted(&BASE64_STANDARD.encode(bytes?)))).collect()
         }
         other => {
             let is_bare =
                 |text: &str| *other == DataType::Boolean || (other.is_numeric() && !text.ends_with(['N', 'y']));
-            to_text(column)?
+            to_text(column, dialect)?
                 .iter()
                 .map(|text| text.map(|text| if is_bare(text) { text.into() } else { quoted(text) }))
                 .collect()
         }
+    })
+}
+
+/// A map's keys. Spark writes a struct or an array there as its values in brackets.
+fn key_text(keys: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
+    let rows = |format: &dyn Fn(usize) -> String| {
+        (0..keys.len()).map(|row| keys.is_valid(row).then(|| format!("[{}]", format(row)))).collect()
+    };
+    Ok(match keys.data_type() {
+        DataType::Struct(_) => {
+            let members: Vec<_> = keys.as_struct().columns().iter().map(|it| key_text(it, dialect)).try_collect()?;
+            rows(&|row| members.iter().map(|member| or_null(member, row)).join(","))
+        }
+        DataType::List(_) => {
+            let items = key_text(nested::items(keys), dialect)?;
+            let ranges = nested::ranges(keys);
+            rows(&|row| ranges[row].clone().unwrap_or_default().map(|at| or_null(&items, at)).join(","))
+        }
+        _ => to_text(keys, dialect)?,
     })
 }
 
@@ -265,10 +329,12 @@ pub fn infer(json: &str, so_far: &DataType, depth: usize) -> Result<DataType> {
         (Some(b'-' | b'0'..=b'9'), _) if so_far.is_numeric() || so_far.is_null() => {
             let own = match json.trim_start_matches('-') {
                 _ if json.parse::<i64>().is_ok() => DataType::Int64,
-                digits if digits.len() <= 38 && digits.bytes().all(|it| it.is_ascii_digit()) => types::decimal(38, 0),
+                digits if digits.len() <= 38 && digits.bytes().all(|it| it.is_ascii_digit()) => {
+                    types::decimal(digits.len() as i32, 0)
+                }
                 _ => DataType::Float64,
             };
-            types::common(so_far, &own).unwrap_or(DataType::Utf8)
+            types::common(so_far, &own, Dialect::DEFAULT).unwrap_or(DataType::Utf8)
         }
         _ => DataType::Utf8,
     })

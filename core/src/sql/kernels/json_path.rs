@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::json::{array, as_text, object, unquoted};
+use super::json::{array, as_text, members, object, unquoted};
 use crate::name::same;
 
 pub enum Step {
@@ -53,7 +53,11 @@ fn follow<'a>(json: &'a str, step: &Step) -> Vec<&'a str> {
     let found = match step {
         Step::Every => return array(json).unwrap_or_default(),
         Step::Index(index) => return Vec::from_iter(array(json).and_then(|items| items.get(*index).copied())),
-        Step::Key(key) => object(json).and_then(|object| object.get(key).copied()),
+        // Of a key that comes twice, Spark takes the first that has a value.
+        Step::Key(key) => {
+            let values = members(json).into_iter().flatten().filter(|(name, _)| name == key).map(|(_, value)| value);
+            return Vec::from_iter(values.find_or_first(|value| *value != "null"));
+        }
         Step::AnyCaseKey(key) => object(json).and_then(|object| {
             object.get(key).or_else(|| Some(object.iter().find(|(name, _)| same(name, key))?.1)).copied()
         }),

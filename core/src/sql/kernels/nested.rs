@@ -13,6 +13,8 @@ use itertools::Itertools;
 
 use super::text::to_text;
 use crate::error::{Result, bail};
+use crate::name::same;
+use crate::sql::dialect::Dialect;
 use crate::sql::types;
 
 /// Where each row's items lie among all items of an array or map column. None for a NULL row.
@@ -110,7 +112,7 @@ pub fn map(keys: &ArrayRef, values: &ArrayRef) -> Result<ArrayRef> {
     if let Some(twice) =
         ranges(&keys).into_iter().flatten().find_map(|row| row.duplicates_by(|at| comparable.row(*at)).next())
     {
-        bail!(Data, "a map has the key '{}' twice", to_text(&items(&keys).slice(twice, 1))?.value(0));
+        bail!(Data, "a map has the key '{}' twice", to_text(&items(&keys).slice(twice, 1), Dialect::DEFAULT)?.value(0));
     }
     let DataType::Map(entry, _) = types::map(items(&keys).data_type().clone(), items(&values).data_type().clone())
     else {
@@ -148,6 +150,38 @@ pub fn convert_leaves(
         (DataType::Map(..), _) if let Some((key, value)) = types::map_parts(to) => {
             let (keys, values) = keys_and_values(column)?;
             let side = |lists, item: &DataType| convert_leaves(lists, &types::array(item.clone()), convert);
+            map(&side(&keys, key)?, &side(&values, value)?)?
+        }
+        _ => convert(column, to)?,
+    })
+}
+
+/// The same, but a struct's members are matched by name, and one that it lacks is NULL.
+pub fn by_name(
+    column: &ArrayRef,
+    to: &DataType,
+    convert: &dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    Ok(match (column.data_type(), to) {
+        (from, _) if from == to => column.clone(),
+        (DataType::List(_), DataType::List(item)) => {
+            let (_, offsets, items, nulls) = column.as_list::<i32>().clone().into_parts();
+            Arc::new(ListArray::try_new(item.clone(), offsets, by_name(&items, item.data_type(), convert)?, nulls)?)
+        }
+        (DataType::Struct(own), DataType::Struct(fields)) => {
+            let given = members(column)?;
+            let mut arranged = Vec::new();
+            for field in fields {
+                arranged.push(match own.iter().position(|own| same(own.name(), field.name())) {
+                    Some(index) => by_name(&given[index], field.data_type(), convert)?,
+                    None => new_null_array(field.data_type(), column.len()),
+                });
+            }
+            Arc::new(StructArray::try_new(fields.clone(), arranged, column.nulls().cloned())?)
+        }
+        (DataType::Map(..), _) if let Some((key, value)) = types::map_parts(to) => {
+            let (keys, values) = keys_and_values(column)?;
+            let side = |lists, item: &DataType| by_name(lists, &types::array(item.clone()), convert);
             map(&side(&keys, key)?, &side(&values, value)?)?
         }
         _ => convert(column, to)?,

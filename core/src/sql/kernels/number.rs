@@ -24,7 +24,18 @@ pub fn parse_float<T: std::str::FromStr>(text: &str) -> Option<T> {
     let text = trim(text);
     let unsuffixed =
         || text.strip_suffix(['d', 'D', 'f', 'F']).filter(|it| it.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
-    text.parse().ok().or_else(|| unsuffixed()?.parse().ok())
+    let hexadecimal = || parse_hexadecimal(unsuffixed().unwrap_or(text))?.to_string().parse().ok();
+    text.parse().ok().or_else(|| unsuffixed()?.parse().ok()).or_else(hexadecimal)
+}
+
+/// Java's `0x1.8p3`, which is 1.5 times 2 to the power of 3.
+fn parse_hexadecimal(text: &str) -> Option<f64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (mantissa, exponent) = unsigned.strip_prefix('0')?.strip_prefix(['x', 'X'])?.split_once(['p', 'P'])?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
+    let value = libm::ldexp(digits as f64, exponent.parse::<i32>().ok()?.checked_sub(4 * fraction.len() as i32)?);
+    Some(if text.starts_with('-') { -value } else { value })
 }
 
 pub fn parse_boolean(text: &str) -> Option<bool> {

@@ -50,7 +50,7 @@ pub fn java_format(number: &str, pattern: &str) -> Result<Option<String>> {
     Ok(Some(format!("{sign}{prefix}{whole}{point}{fraction}{suffix}").replace('\'', "")))
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 enum Sign {
     /// `S`
     Always,
@@ -60,6 +60,7 @@ enum Sign {
     Brackets,
 }
 
+#[derive(PartialEq, Hash)]
 pub struct Template {
     has_dollar: bool,
     /// With whether it comes after the digits.

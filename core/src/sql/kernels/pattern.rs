@@ -46,6 +46,8 @@ struct Fields {
     second: u32,
     micros: i64,
     zone: Option<Zone>,
+    /// Each letter that was read, with its number. A letter that comes again must agree.
+    numbers: Vec<(char, i64)>,
 }
 
 impl Pattern {
@@ -91,6 +93,10 @@ impl Pattern {
                             "{c} stands at most {} in a row in the date pattern '{text}'",
                             count(most as u64, "time")
                         );
+                    }
+                    if matches!((c, width), ('V', 1) | ('O', 2 | 3)) {
+                        let widths = if c == 'V' { "twice" } else { "once or four times" };
+                        bail!(Invalid, "{c} stands {widths} in a row in a date pattern, unlike in '{text}'");
                     }
                     parts.push(Part::Field(c, width));
                 }
@@ -141,7 +147,9 @@ impl Pattern {
         let year = found.year.unwrap_or(1970);
         let date = match found.day_of_year {
             Some(day) => {
-                NaiveDate::from_yo_opt(year, day).filter(|date| found.month.is_none_or(|it| it == date.month()))?
+                let date = NaiveDate::from_yo_opt(year, day)?;
+                let agrees = |given: Option<u32>, own: u32| given.is_none_or(|given| given == own);
+                (agrees(found.month, date.month()) && agrees(found.day, date.day())).then_some(date)?
             }
             None => NaiveDate::from_ymd_opt(year, found.month.unwrap_or(1), found.day.unwrap_or(1))?,
         };
@@ -250,8 +258,18 @@ fn read_field<'a>(
     };
     let (digits, rest) = text.split_at(text.bytes().take(most).take_while(u8::is_ascii_digit).count());
     let number: u32 = digits.parse().ok().filter(|_| digits.len() >= least)?;
+    let amount = if letter == 'S' { calendar::fraction(digits)? } else { number.into() };
+    if found.numbers.iter().any(|earlier| earlier.0 == letter && earlier.1 != amount && letter != 'y') {
+        return None;
+    }
+    found.numbers.push((letter, amount));
     match letter {
-        'y' => found.year = Some(number as i32 + if width == 2 { 2000 } else { 0 }),
+        'y' => {
+            let year = number as i32 + if width == 2 { 2000 } else { 0 };
+            if found.year.replace(year).is_some_and(|earlier| earlier != year) {
+                return None;
+            }
+        }
         'M' | 'L' => found.month = Some(number),
         'd' => found.day = Some(number),
         'D' => found.day_of_year = Some(number),
@@ -261,7 +279,7 @@ fn read_field<'a>(
         'h' if (1..=12).contains(&number) => found.hour = number % 12,
         'm' => found.minute = number,
         's' => found.second = number,
-        'S' => found.micros = calendar::fraction(digits)?,
+        'S' => found.micros = amount,
         _ => return None,
     }
     Some(rest)

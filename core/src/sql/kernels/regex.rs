@@ -33,9 +33,15 @@ const POSIX_NAMES: &str = "Alnum Alpha ASCII Blank Cntrl Digit Graph Lower Print
 
 /// Java's `\d`, `\w` and `\s` match only ASCII, its `.` matches no kind of line break, and it has more escapes.
 fn translate(pattern: &str, end: &str) -> String {
-    let mut flags = pattern.split("(?").skip(1).flat_map(|rest| rest.chars().take_while(char::is_ascii_alphabetic));
-    let dot = if flags.contains(&'s') { "." } else { r"[^\n\r\x{85}\x{2028}\x{2029}]" };
-    let (mut translated, mut chars, mut open_classes) = (String::new(), pattern.chars(), 0usize);
+    let flags = pattern.split("(?").skip(1).flat_map(|rest| rest.chars().take_while(char::is_ascii_alphabetic));
+    let flags: String = flags.collect();
+    let dot = if flags.contains('s') { "." } else { r"[^\n\r\x{85}\x{2028}\x{2029}]" };
+    // Without `u`, Java ignores the case of ASCII letters only.
+    let folds_only_ascii = flags.contains('i') && !flags.contains(['u', 'U']) && !pattern.is_ascii();
+    let mut translated = String::new();
+    let mut chars = pattern.chars();
+    let mut open_classes = 0usize;
+    let mut class_start = 0;
     while let Some(c) = chars.next() {
         match c {
             '\\' => {
@@ -50,10 +56,23 @@ fn translate(pattern: &str, end: &str) -> String {
             '$' if open_classes == 0 => translated += end,
             // Java has no `[:digit:]`, and takes it for a class of those letters.
             ':' if open_classes > 0 => translated += r"\x3a",
-            _ => {
-                open_classes = (open_classes + usize::from(c == '[')).saturating_sub(usize::from(c == ']'));
+            '[' => {
+                if open_classes == 0 {
+                    class_start = translated.len();
+                }
+                open_classes += 1;
                 translated.push(c);
             }
+            ']' if open_classes > 0 => {
+                open_classes -= 1;
+                translated.push(c);
+                if open_classes == 0 && folds_only_ascii {
+                    let class = translated.split_off(class_start);
+                    translated += &format!("(?:[{class}&&[:ascii:]]|(?-i:[{class}&&[:^ascii:]]))");
+                }
+            }
+            _ if folds_only_ascii && open_classes == 0 && !c.is_ascii() => translated += &format!("(?-i:{c})"),
+            _ => translated.push(c),
         }
     }
     translated

@@ -10,9 +10,10 @@ use super::nested::ranges;
 use super::number::{format_big_decimal, format_decimal, format_float};
 use super::pattern::Pattern;
 use crate::error::Result;
-use crate::sql::{dialect, types};
+use crate::sql::dialect::Dialect;
+use crate::sql::types;
 
-pub fn to_text(array: &ArrayRef) -> Result<StringArray> {
+pub fn to_text(array: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
     fn each<T: ArrowPrimitiveType>(array: &ArrayRef, format: impl Fn(T::Native) -> String) -> StringArray {
         array.as_primitive::<T>().iter().map(|value| value.map(&format)).collect()
     }
@@ -23,7 +24,7 @@ pub fn to_text(array: &ArrayRef) -> Result<StringArray> {
         DataType::Float32 => each::<Float32Type>(array, format_float),
         DataType::Float64 => each::<Float64Type>(array, format_float),
         DataType::Decimal128(_, scale) => {
-            let format = if dialect::ansi() { format_decimal } else { format_big_decimal };
+            let format = if dialect.ansi { format_decimal } else { format_big_decimal };
             each::<Decimal128Type>(array, |value| format(value, *scale))
         }
         DataType::Date32 => each::<Date32Type>(array, calendar::format_date),
@@ -31,7 +32,7 @@ pub fn to_text(array: &ArrayRef) -> Result<StringArray> {
             each::<TimestampNanosecondType>(array, |count| extent.format(count))
         }
         DataType::Timestamp(_, zone) => {
-            let zone = if zone.is_some() { dialect::zone() } else { Zone::default() };
+            let zone = if zone.is_some() { dialect.zone } else { Zone::default() };
             each::<TimestampMicrosecondType>(array, |time| {
                 calendar::format_timestamp(zone.to_local(time).unwrap_or(time))
             })
@@ -40,18 +41,19 @@ pub fn to_text(array: &ArrayRef) -> Result<StringArray> {
         DataType::Binary => array.as_binary::<i32>().iter().map(|bytes| bytes.map(String::from_utf8_lossy)).collect(),
         DataType::List(_) => {
             let list = array.as_list::<i32>();
-            let (items, ranges) = (to_text(list.values())?, ranges(array));
+            let (items, ranges) = (to_text(list.values(), dialect)?, ranges(array));
             rows(&|row| {
                 format!("[{}]", ranges[row].clone().unwrap_or_default().map(|item| or_null(&items, item)).join(", "))
             })
         }
         DataType::Map(..) => {
-            let (keys, values) = (to_text(array.as_map().keys())?, to_text(array.as_map().values())?);
+            let (keys, values) = (to_text(array.as_map().keys(), dialect)?, to_text(array.as_map().values(), dialect)?);
             let (entry, ranges) = (|at| format!("{} -> {}", or_null(&keys, at), or_null(&values, at)), ranges(array));
             rows(&|row| format!("{{{}}}", ranges[row].clone().unwrap_or_default().map(entry).join(", ")))
         }
         DataType::Struct(_) => {
-            let members: Vec<_> = array.as_struct().columns().iter().map(to_text).try_collect()?;
+            let members: Vec<_> =
+                array.as_struct().columns().iter().map(|member| to_text(member, dialect)).try_collect()?;
             rows(&|row| format!("{{{}}}", members.iter().map(|member| or_null(member, row)).join(", ")))
         }
         _ => cast(array, &DataType::Utf8)?.as_string().clone(),
@@ -59,10 +61,10 @@ pub fn to_text(array: &ArrayRef) -> Result<StringArray> {
 }
 
 /// Timestamps as JSON and CSV have them: to the millisecond, and with their offset.
-pub fn to_iso_text(times: &ArrayRef) -> Result<StringArray> {
+pub fn to_iso_text(times: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
     let has_zone = *times.data_type() != types::TIMESTAMP_NTZ;
     let pattern = Pattern::get(if has_zone { "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" } else { "yyyy-MM-dd'T'HH:mm:ss.SSS" })?;
-    let zone = if has_zone { dialect::zone() } else { Zone::default() };
+    let zone = if has_zone { dialect.zone } else { Zone::default() };
     Ok(times.as_primitive::<TimestampMicrosecondType>().iter().map(|time| pattern.format(time?, zone)).collect())
 }
 

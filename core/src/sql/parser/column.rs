@@ -6,12 +6,25 @@ use super::Parser;
 use crate::error::{Result, bail};
 use crate::sql::ast::{ColumnDef, Expr, Generated, Identity};
 
+const KEY_OPTIONS: [&str; 9] = [
+    "NOT ENFORCED",
+    "RELY",
+    "NORELY",
+    "DEFERRABLE",
+    "INITIALLY DEFERRED",
+    "ENABLE NOVALIDATE",
+    "MATCH FULL",
+    "ON UPDATE NO ACTION",
+    "ON DELETE NO ACTION",
+];
+
 impl Parser {
     pub(super) fn column_def(&mut self) -> Result<ColumnDef> {
         let name = self.ident()?;
         let is_bare = [",", ")", "COMMENT"].iter().any(|next| self.is(next));
-        let data_type = if is_bare { None } else { Some(self.data_type()?) };
-        let mut column = ColumnDef { name, data_type, not_null: false, comment: None, generated: None };
+        let (data_type, restrictions) = if is_bare { None } else { Some(self.declared_type()?) }.unzip();
+        let restrictions = restrictions.unwrap_or_default();
+        let mut column = ColumnDef { name, data_type, restrictions, not_null: false, comment: None, generated: None };
         loop {
             self.refuse(&["DEFAULT", "MASK", "FIRST", "AFTER"])?;
             if self.eat("NOT NULL") {
@@ -20,6 +33,11 @@ impl Parser {
                 column.comment = Some(self.string()?);
             } else if self.eat("GENERATED") {
                 column.generated = Some(self.generated(&column)?);
+            } else if self.after("CONSTRAINT", Self::ident)?.is_some() {
+                if !["PRIMARY KEY", "FOREIGN KEY", "REFERENCES"].iter().any(|key| self.is(key)) {
+                    let error = self.expected("`PRIMARY KEY` or `FOREIGN KEY`");
+                    return Err(error.help("a rule stands by itself in the list, after a comma"));
+                }
             } else if self.eat("PRIMARY KEY") || self.eat("FOREIGN KEY") || self.is("REFERENCES") {
                 self.key_details()?;
             } else {
@@ -59,7 +77,7 @@ impl Parser {
         if self.after("REFERENCES", Self::path)?.is_some() && self.is("(") {
             self.list_in_parens(Self::ident)?;
         }
-        while self.eat("NOT ENFORCED") || self.eat("RELY") || self.eat("NORELY") {}
+        while KEY_OPTIONS.iter().any(|option| self.eat(option)) {}
         Ok(())
     }
 }

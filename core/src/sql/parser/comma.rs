@@ -1,6 +1,6 @@
 //! Finds a comma that was left out, by putting one in and parsing again.
 
-use super::Parser;
+use super::{CLAUSE_WORDS, Parser};
 use crate::error::{Error, Kind};
 use crate::span::{Document, Span};
 use crate::sql::dialect::Dialect;
@@ -12,11 +12,19 @@ const MAX_REPAIRS: usize = 8;
 impl Parser {
     /// A better error than the one at which the parser has stopped, if a comma would have let it go on.
     pub(super) fn missing_comma(&self) -> Option<Error> {
-        let token = self.likely_commas().into_iter().find(|token| self.is_mended_by_comma(*token, MAX_REPAIRS))?;
+        let mut candidates = self.likely_commas().into_iter().filter(|token| self.could_start_an_item(*token));
+        let token = candidates.find(|token| self.is_mended_by_comma(*token, MAX_REPAIRS))?;
         let before = self.text.slice(self.tokens[token - 1].range.clone());
         let after = self.text.slice(self.tokens[token].range.clone());
         let error = Kind::Syntax.error(format!("a comma is missing before `{}`", after.text()));
         Some(error.at(&after).help(format!("add one after `{}`", before.text())))
+    }
+
+    /// A clause's word would pass for a column's name after a comma, but nobody means that.
+    fn could_start_an_item(&self, token: usize) -> bool {
+        let word = &self.text.text()[self.tokens[token].range.clone()];
+        let is_called = self.tokens.get(token + 1).is_some_and(|next| &self.text.text()[next.range.clone()] == "(");
+        is_called || !CLAUSE_WORDS.split(' ').any(|clause| clause.eq_ignore_ascii_case(word))
     }
 
     /// Whether the word that was taken for an alias is the start of a call or of a longer name.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Parser;
 use crate::error::{Result, bail};
-use crate::sql::ast::Policy;
-use crate::sql::ast::{Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Rule, Spec};
+use crate::sql::ast::{Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Policy, Rule, Spec};
 use crate::sql::lexer::TokenKind;
 
 const SPELLINGS: [(&str, ObjectKind); 12] = [
@@ -62,6 +61,7 @@ impl Parser {
     fn clause(&mut self, spec: &mut Spec, kind: ObjectKind) -> Result<bool> {
         self.refuse(&[
             "WITH ROW FILTER",
+            "WITH SCHEMA",
             "LIKE",
             "SHALLOW CLONE",
             "DEEP CLONE",

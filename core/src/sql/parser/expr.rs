@@ -3,7 +3,7 @@
 use datafusion::scalar::ScalarValue;
 
 use super::Parser;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::span::Span;
 use crate::sql::ast::{BinaryOp, Call, Expr, ExprKind, Ident, LogicOp, UnaryOp};
 use crate::sql::lexer::TokenKind;
@@ -157,7 +157,11 @@ impl Parser {
                 self.depth = depth;
                 return Ok(value);
             };
+            let first = self.here();
             self.eat(symbol);
+            if self.since(&first).text().contains(char::is_whitespace) {
+                bail!(Syntax at first, "`{}` is written without spaces", symbol.replace(' ', ""));
+            }
             self.deepen()?;
             let right = self.arithmetic(*strength)?;
             value = match meaning {
@@ -189,6 +193,7 @@ impl Parser {
             } else if self.eat(":") {
                 ExprKind::JsonPath(value, self.json_path()?)
             } else {
+                self.refuse(&["COLLATE"])?;
                 return Ok(value);
             };
             self.deepen()?;

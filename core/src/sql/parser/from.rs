@@ -6,7 +6,7 @@ use super::Parser;
 use crate::error::{Result, bail};
 use crate::name::same;
 use crate::span::Span;
-use crate::sql::ast::{Alias, AsOf, Expr, ExprKind, Ident, Input, JoinOn, Source, Table, TableKind};
+use crate::sql::ast::{Alias, AsOf, Expr, ExprKind, Ident, Input, JoinOn, SampleSize, Source, Table, TableKind};
 use crate::sql::lexer::TokenKind;
 
 /// Table functions that read something outside the statement.
@@ -37,32 +37,36 @@ impl Parser {
     pub(super) fn from(&mut self) -> Result<Table> {
         self.nested(|parser| {
             let start = parser.here();
-            let mut table = parser.joins()?;
+            // With nothing on its left, LATERAL changes nothing.
+            parser.eat("LATERAL");
+            let first = parser.table()?;
+            let mut table = parser.joins(first)?;
             while parser.eat(",") {
                 parser.deepen()?;
-                let kind = match parser.eat("LATERAL") {
-                    true => parser.lateral(table, JoinType::Inner)?,
-                    false => TableKind::Join {
-                        left: table,
-                        right: parser.joins()?,
-                        kind: JoinType::Inner,
-                        on: JoinOn::Nothing,
-                    },
-                };
-                table = parser.table_of(&start, kind);
+                if parser.eat("LATERAL") {
+                    let kind = parser.lateral(table, JoinType::Inner)?;
+                    table = parser.joins(parser.table_of(&start, kind))?;
+                } else {
+                    let first = parser.table()?;
+                    let right = parser.joins(first)?;
+                    let kind = TableKind::Join { left: table, right, kind: JoinType::Inner, on: JoinOn::Nothing };
+                    table = parser.table_of(&start, kind);
+                }
             }
             Ok(table)
         })
     }
 
-    fn joins(&mut self) -> Result<Table> {
-        let start = self.here();
-        let mut table = self.table()?;
+    /// `table`, with the joins and the like that follow it.
+    fn joins(&mut self, mut table: Table) -> Result<Table> {
+        let start = table.span.clone();
         loop {
             let natural = self.eat("NATURAL");
             let kind = if let Some(kind) = self.choose(&JOINS) {
-                if self.eat("LATERAL") {
+                if !natural && self.eat("LATERAL") {
                     self.lateral(table, kind)?
+                } else if self.is("LATERAL") {
+                    bail!(Invalid at self.here(), "a NATURAL join cannot be LATERAL");
                 } else {
                     let right = self.table()?;
                     TableKind::Join {
@@ -153,13 +157,10 @@ impl Parser {
     pub(super) fn table(&mut self) -> Result<Table> {
         let start = self.here();
         let kind = if self.is("(") {
-            let inner = (1..).find(|&ahead| self.peek(ahead) != "(").unwrap_or(1);
-            match ["SELECT", "WITH", "VALUES", "FROM", "TABLE"]
-                .iter()
-                .any(|word| self.peek(inner).eq_ignore_ascii_case(word))
-            {
-                true => TableKind::Query(self.in_parens(Self::query)?),
-                false => *self.in_parens(Self::from)?.kind,
+            if self.has_query_in_parens() {
+                TableKind::Query(self.in_parens(Self::query)?)
+            } else {
+                *self.in_parens(Self::from)?.kind
             }
         } else if self.eat("VALUES") {
             let values = self.values()?;
@@ -179,8 +180,8 @@ impl Parser {
             self.advance();
             self.inputs[*index].options = self.list_in_parens(Self::read_option)?;
         }
-        self.refuse(&["TABLESAMPLE"])?;
         let table = self.table_of(&start, kind);
+        let table = self.sampled(table)?;
         let table = self.watermarked(table)?;
         let table = self.aliased(table)?;
         self.watermarked(table)
@@ -270,6 +271,37 @@ impl Parser {
         self.eat("=");
         let value = if self.is(",") || self.is(")") { self.constant(&start, true) } else { self.expr()? };
         Ok((key, value))
+    }
+
+    fn sampled(&mut self, input: Table) -> Result<Table> {
+        if !self.eat("TABLESAMPLE") {
+            return Ok(input);
+        }
+        let start = input.span.clone();
+        let size = self.in_parens(Self::sample_size)?;
+        let seed = self.after("REPEATABLE", |parser| parser.in_parens(Self::expr))?;
+        Ok(self.table_of(&start, TableKind::Sample { input, size, seed }))
+    }
+
+    fn sample_size(&mut self) -> Result<SampleSize> {
+        let start = self.here();
+        let fraction = if self.eat("BUCKET") {
+            let buckets: f64 = self.integer()?;
+            self.expect("OUT OF")?;
+            buckets / self.integer::<f64>()?
+        } else if self.peek(1).eq_ignore_ascii_case("PERCENT") {
+            let percent: f64 = self.integer()?;
+            self.advance();
+            percent / 100.0
+        } else {
+            let rows = self.expr()?;
+            self.expect("ROWS")?;
+            return Ok(SampleSize::Rows(rows));
+        };
+        if !(0.0..=1.0).contains(&fraction) {
+            bail!(Invalid at self.since(&start), "a sample is between none and all of the rows");
+        }
+        Ok(SampleSize::Fraction(fraction))
     }
 
     fn watermarked(&mut self, input: Table) -> Result<Table> {

@@ -1,16 +1,40 @@
 //! Numbers, strings, dates and intervals.
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::scalar::ScalarValue;
 
 use super::Parser;
-use crate::error::{At, Kind, Result};
+use crate::error::{At, Kind, Result, bail};
+use crate::sql::ast::ExprKind;
+use crate::sql::dialect::Dialect;
+use crate::sql::kernels::calendar::SpecialDate;
 use crate::sql::kernels::interval::Extent;
 use crate::sql::kernels::{calendar, interval, number};
-use crate::sql::lexer::TokenKind;
+use crate::sql::lexer::{TokenKind, unquote};
 use crate::sql::types;
 
 impl Parser {
+    /// `DATE 'today'` or `TIMESTAMP '10:30'`, whose value depends on the clock.
+    pub(super) fn relative_time(&mut self) -> Result<Option<ExprKind>> {
+        if self.kind(1) != TokenKind::String {
+            return Ok(None);
+        }
+        let text = unquote(self.peek(1));
+        let is_special = SpecialDate::parse(text).is_some();
+        let to = match self.peek(0).to_uppercase().as_str() {
+            "DATE" if is_special => DataType::Date32,
+            "TIMESTAMP_NTZ" if is_special => types::TIMESTAMP_NTZ,
+            "TIMESTAMP" | "TIMESTAMP_LTZ" if is_special || calendar::is_time_of_day(text) => types::timestamp(),
+            _ => return Ok(None),
+        };
+        self.advance();
+        Ok(Some(ExprKind::Cast { value: self.operand()?, to, or_null: false }))
+    }
+
     pub(super) fn literal(&mut self) -> Result<Option<ScalarValue>> {
+        if self.is("TIME") && self.kind(1) == TokenKind::String {
+            bail!(Unsupported at self.here(), "the type TIME is not supported");
+        }
         let start = self.here();
         Ok(Some(match (self.kind(0), self.kind(1)) {
             (TokenKind::String, _) => self.string()?.into(),
@@ -31,7 +55,7 @@ impl Parser {
             {
                 let (keyword, text) = (self.advance().text().to_uppercase(), self.string()?);
                 let invalid = || Kind::Data.error(format!("'{text}' is not a valid {keyword} literal"));
-                typed(&keyword, &text).ok_or_else(invalid).at(&self.since(&start))?
+                typed(&keyword, &text, self.dialect).ok_or_else(invalid).at(&self.since(&start))?
             }
             _ if self.eat("NULL") => ScalarValue::Null,
             _ => return Ok(self.choose(&[("TRUE", true), ("FALSE", false)]).map(ScalarValue::from)),
@@ -50,6 +74,10 @@ impl Parser {
             let sign = self.choose(&[("-", "-"), ("+", "")]).unwrap_or_default();
             let amount =
                 if self.kind(0) == TokenKind::String { self.string()? } else { self.advance().text().to_owned() };
+            let has_unit = interval::unit(self.peek(0)).is_some();
+            if has_unit && amount.contains(char::is_alphabetic) && !self.peek(1).eq_ignore_ascii_case("to") {
+                bail!(Data, "'{amount}' is not a number of {}", self.peek(0));
+            }
             words.push(format!("{sign}{amount}").replace("--", ""));
             if self.peek(1).eq_ignore_ascii_case("to") {
                 let (extent, amounts) = (self.extent()?, words.concat());
@@ -70,12 +98,12 @@ impl Parser {
     }
 }
 
-fn typed(keyword: &str, text: &str) -> Option<ScalarValue> {
+fn typed(keyword: &str, text: &str, dialect: Dialect) -> Option<ScalarValue> {
     Some(match keyword {
         "DATE" => ScalarValue::Date32(Some(calendar::parse_date(text)?)),
         "TIMESTAMP_NTZ" => ScalarValue::TimestampMicrosecond(Some(calendar::parse_local_timestamp(text)?), None),
         "X" => ScalarValue::Binary(Some(number::unhex(text)?)),
-        _ => types::timestamp_value(calendar::parse_timestamp(text)?),
+        _ => types::timestamp_value(calendar::parse_timestamp(text, dialect)?),
     })
 }
 

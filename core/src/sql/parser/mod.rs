@@ -25,6 +25,8 @@ use super::lexer::{Token, TokenKind, tokens, unescape};
 use crate::error::{Diagnostic, Error, Kind, Result, bail, closest};
 use crate::span::{Document, Span};
 use crate::sql::ast::StatementKind;
+use crate::sql::lexer::unquote;
+use crate::sql::restriction::Restrictions;
 
 /// How deep a statement's tree may be. Every later stage recurses over it.
 pub const MAX_DEPTH: usize = 200;
@@ -36,7 +38,7 @@ const CLAUSE_WORDS: &str = "AND ANTI APPLY AS BY CLUSTER CREATE CROSS DELAY DIST
 
 pub fn statement(text: Span, dialect: Dialect) -> Result<Statement> {
     let mut parser = Parser::new(text.clone(), dialect)?;
-    let kind = match dialect.apply(|| parser.whole_statement()) {
+    let kind = match parser.whole_statement() {
         Ok(kind) => kind,
         // An error with help has found a likelier cause.
         Err(error) if error.kind == Kind::Syntax && (error.help.is_empty() || parser.alias_goes_on()) => {
@@ -50,6 +52,11 @@ pub fn statement(text: Span, dialect: Dialect) -> Result<Statement> {
 /// A type, or columns as in `id INT, name STRING`, which make a struct.
 pub fn schema(text: &str) -> Result<DataType> {
     parse_all(text, Parser::data_type).or_else(|_| parse_all(text, Parser::struct_fields))
+}
+
+/// The CHAR, VARCHAR and NOT NULL in a type.
+pub fn restrictions(text: &str) -> Result<Restrictions> {
+    Ok(parse_all(text, Parser::declared_type)?.1)
 }
 
 /// Columns and struct fields with their types, as in `id INT, address.zip STRING`.
@@ -165,6 +172,26 @@ impl Parser {
 
     fn is(&self, phrase: &str) -> bool {
         self.matching(phrase) == phrase.split(' ').count()
+    }
+
+    fn is_any_at(&self, ahead: usize, words: &[&str]) -> bool {
+        words.iter().any(|word| self.peek(ahead).eq_ignore_ascii_case(word))
+    }
+
+    /// How far ahead the token stands that follows the parentheses which open `ahead`.
+    fn after_parens(&self, mut ahead: usize) -> usize {
+        let mut open = 0;
+        loop {
+            match self.peek(ahead) {
+                "(" => open += 1,
+                ")" => open -= 1,
+                _ => {}
+            }
+            ahead += 1;
+            if open <= 0 || self.kind(ahead) == TokenKind::End {
+                return ahead;
+            }
+        }
     }
 
     fn eat(&mut self, phrase: &'static str) -> bool {
@@ -315,8 +342,12 @@ impl Parser {
         if self.kind(0) != TokenKind::String {
             return Err(self.expected("a string in quotes"));
         }
-        let parts = std::iter::from_fn(|| (self.kind(0) == TokenKind::String).then(|| unescape(self.advance().text())));
-        Ok(parts.collect_vec().concat())
+        let mut value = String::new();
+        while self.kind(0) == TokenKind::String {
+            let token = self.advance();
+            value += &if self.dialect.raw_strings { unquote(token.text()).to_owned() } else { unescape(token.text()) };
+        }
+        Ok(value)
     }
 
     fn integer<T: std::str::FromStr>(&mut self) -> Result<T> {

@@ -6,6 +6,7 @@ use crate::sql::ast::{Expr, Ident, Insert, Match, Merge, MergeAction, MergeClaus
 
 impl Parser {
     pub(super) fn insert(&mut self) -> Result<Insert> {
+        let evolves = self.eat("WITH SCHEMA EVOLUTION");
         let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]);
         let overwrite = overwrite.ok_or_else(|| self.expected("`INTO` or `OVERWRITE`"))?;
         self.eat("TABLE");
@@ -18,7 +19,7 @@ impl Parser {
         let columns = if has_columns { self.list_in_parens(Self::ident)? } else { Vec::new() };
         let by_name = self.eat("BY NAME");
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-        Ok(Insert { table, overwrite, partition, columns, by_name, query: self.query()? })
+        Ok(Insert { table, overwrite, partition, columns, by_name, evolves, query: self.query()? })
     }
 
     fn target(&mut self) -> Result<(Path, Option<Ident>)> {

@@ -3,7 +3,7 @@
 use datafusion::logical_expr::WindowFrameUnits;
 
 use super::Parser;
-use crate::error::{Result, bail};
+use crate::error::{Kind, Result, bail};
 use crate::span::Span;
 use crate::sql::ast::{Bound, Call, Expr, ExprKind, Frame, Ident, SortKey, Window};
 use crate::sql::lexer::TokenKind;
@@ -11,6 +11,9 @@ use crate::sql::lexer::TokenKind;
 impl Parser {
     pub(super) fn operand(&mut self) -> Result<Expr> {
         let start = self.here();
+        if let Some(cast) = self.relative_time()? {
+            return Ok(self.node(&start, cast));
+        }
         if let Some(value) = self.literal()? {
             return Ok(self.constant(&start, value));
         }
@@ -134,7 +137,7 @@ impl Parser {
         let is_unit = self.kind(0) == TokenKind::Word && TIME_UNITS.split(' ').any(|unit| self.is(unit));
         let mut args = Vec::new();
         match function.name.as_str() {
-            "extract" => {
+            "extract" if self.peek(1) != "," => {
                 let field = if self.kind(0) == TokenKind::String { self.string()? } else { self.ident()?.name };
                 args.push(self.constant(&start, field));
                 self.expect("FROM")?;
@@ -156,6 +159,11 @@ impl Parser {
                         if function.name.ends_with("add") { "timestampadd" } else { "timestampdiff" }.into();
                 }
                 return Ok(args);
+            }
+            "timestampadd" | "timestampdiff" => {
+                let error =
+                    Kind::Syntax.error(format!("`{}` starts with a unit of time, without quotes", function.name));
+                return Err(error.at(&start).help(format!("the units are {}", TIME_UNITS.replace(' ', ", "))));
             }
             _ => {}
         }
@@ -193,6 +201,11 @@ impl Parser {
     pub(super) fn window(&mut self) -> Result<Window> {
         if !self.eat("(") {
             return Ok(Window { name: Some(self.ident()?), ..Window::default() });
+        }
+        if self.is_name(0) && self.peek(1) == ")" {
+            let name = self.ident()?;
+            self.advance();
+            return Ok(Window { name: Some(name), ..Window::default() });
         }
         let partition_by =
             if self.eat("PARTITION BY") || self.eat("DISTRIBUTE BY") { self.list(Self::expr)? } else { Vec::new() };

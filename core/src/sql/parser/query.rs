@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use super::Parser;
+use super::{MAX_DEPTH, Parser};
 use crate::error::{Result, bail};
 use crate::span::Span;
-use crate::sql::ast::{Alias, Expr, ExprKind, GroupBy, Query, QueryBody, Select, SelectItem, SetOp, Table};
+use crate::sql::ast::{
+    Alias, Expr, ExprKind, GroupBy, Ident, Query, QueryBody, Select, SelectItem, SetOp, Table, TableKind,
+};
 use crate::sql::lexer::TokenKind;
 
 /// A cube has a grouping set for every subset of its keys.
@@ -13,14 +15,36 @@ const MAX_CUBE_KEYS: usize = 12;
 
 impl Parser {
     pub(super) fn starts_query(&self) -> bool {
-        self.is("SELECT") || self.is("WITH") || (self.is("VALUES") && self.peek(1) == "(")
+        let starts_with_operand = self.is("(") && self.continues_a_query(self.after_parens(0));
+        self.is("SELECT")
+            || self.is("WITH")
+            || self.is("VALUES (")
+            || (starts_with_operand && self.has_query_in_parens())
+    }
+
+    /// Tells `((SELECT 1) UNION (SELECT 2))` from `((SELECT 1) a JOIN b)`.
+    pub(super) fn has_query_in_parens(&self) -> bool {
+        for ahead in 1..MAX_DEPTH {
+            if self.peek(ahead) != "(" {
+                return self.is_any_at(ahead, &["SELECT", "WITH", "VALUES", "FROM", "TABLE"]);
+            }
+            let after = self.after_parens(ahead);
+            if self.peek(after) != ")" {
+                return self.continues_a_query(after);
+            }
+        }
+        false
+    }
+
+    fn continues_a_query(&self, ahead: usize) -> bool {
+        self.is_any_at(ahead, &["UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "SORT", "LIMIT", "OFFSET"])
     }
 
     pub(super) fn query(&mut self) -> Result<Query> {
         self.nested(|parser| {
             let (start, outer_names) = (parser.here(), parser.with_names.len());
             parser.refuse(&["WITH RECURSIVE"])?;
-            let with = parser.after("WITH", |parser| parser.list(Self::named_query))?.unwrap_or_default();
+            let with = parser.after("WITH", Self::named_queries)?.unwrap_or_default();
             let unions = [("UNION", SetOp::Union), ("EXCEPT", SetOp::Except), ("MINUS", SetOp::Except)];
             let body = parser
                 .set_operation(&unions, |parser| {
@@ -32,11 +56,7 @@ impl Parser {
                 parser.after(clause, |parser| parser.list(Self::expr))?;
             }
             let is_sorted = parser.eat("ORDER BY") || parser.eat("SORT BY");
-            let is_all = parser.is("ALL") && parser.peek(1) != ".";
-            let mut order_by = if is_sorted { parser.list(Self::sort_key)? } else { Vec::new() };
-            if let ([only], true) = (&mut order_by[..], is_all) {
-                *only.value.kind = ExprKind::Star { qualifier: Vec::new(), except: Vec::new() };
-            }
+            let order_by = if is_sorted { parser.list(Self::sort_key)? } else { Vec::new() };
             if parser.is("| >") {
                 bail!(Unsupported at parser.here(), "the pipe syntax `|>` is not supported");
             }
@@ -47,10 +67,16 @@ impl Parser {
         })
     }
 
-    pub(super) fn named_query(&mut self) -> Result<(Alias, Query)> {
+    pub(super) fn named_queries(&mut self) -> Result<Vec<(Alias, Query)>> {
+        let queries = self.list(Self::named_query)?;
+        check_distinct("WITH queries", queries.iter().map(|(alias, _)| &alias.name))?;
+        Ok(queries)
+    }
+
+    fn named_query(&mut self) -> Result<(Alias, Query)> {
         let name = self.ident()?;
         let columns = if self.is("(") { self.list_in_parens(Self::ident)? } else { Vec::new() };
-        self.expect("AS")?;
+        self.eat("AS");
         let query = self.in_parens(Self::query)?;
         self.with_names.push(name.name.clone());
         Ok((Alias { name, columns }, query))
@@ -104,10 +130,17 @@ impl Parser {
         let start = self.here();
         let body = if self.eat("SELECT") {
             QueryBody::Select(Box::new(self.select()?))
-        } else if self.eat("VALUES") {
-            self.values()?
+        } else if self.is("VALUES") {
+            let table = self.table()?;
+            match *table.kind {
+                TableKind::Query(values) => *values.body,
+                _ => return Ok(self.all_of(table)),
+            }
         } else if self.eat("TABLE") || self.eat("FROM") {
             let table = self.from()?;
+            if self.is("SELECT") || self.is("INSERT") {
+                bail!(Unsupported at start, "FROM before {} is not supported", self.peek(0).to_uppercase());
+            }
             return Ok(self.all_of(table));
         } else if self.is("(") {
             QueryBody::Nested(self.in_parens(Self::query)?)
@@ -118,8 +151,10 @@ impl Parser {
     }
 
     pub(super) fn values(&mut self) -> Result<QueryBody> {
+        // An alias names nothing here.
+        let cell = |parser: &mut Self| parser.expr().and_then(|value| parser.after("AS", Self::ident).map(|_| value));
         let row = |parser: &mut Self| {
-            if parser.is("(") { parser.list_in_parens(Self::expr) } else { Ok(vec![parser.expr()?]) }
+            if parser.is("(") { parser.list_in_parens(cell) } else { Ok(vec![parser.expr()?]) }
         };
         Ok(QueryBody::Values(self.list(row)?))
     }
@@ -134,7 +169,7 @@ impl Parser {
             } else {
                 Vec::new()
             },
-            distinct: self.choose(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false),
+            distinct: self.quantifier(),
             items: self.list(Self::select_item)?,
             from: self.after("FROM", Self::from)?,
             filter: self.after("WHERE", Self::expr)?,
@@ -149,9 +184,18 @@ impl Parser {
                 parser.expect("AS")?;
                 Ok((name, parser.window()?))
             })?;
+            check_distinct("windows", select.windows.iter().map(|(name, _)| name))?;
             select.qualify = select.qualify.or(self.after("QUALIFY", Self::expr)?);
         }
         Ok(select)
+    }
+
+    /// Whether the SELECT is DISTINCT. A column may be named `all`.
+    fn quantifier(&mut self) -> bool {
+        if self.is_any_at(1, &[",", "FROM", "AS"]) {
+            return false;
+        }
+        self.choose(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false)
     }
 
     pub(super) fn select_item(&mut self) -> Result<SelectItem> {
@@ -166,20 +210,25 @@ impl Parser {
     }
 
     fn group_by(&mut self) -> Result<GroupBy> {
-        if self.eat("ALL") {
-            return Ok(GroupBy::All);
-        }
         let start = self.here();
-        let elements = self.list(Self::grouping_element)?;
+        if self.is("ALL") && ![",", ".", "("].contains(&self.peek(1)) {
+            return Ok(GroupBy::All(self.operand()?));
+        }
+        let mut has_sets = false;
+        let elements = self.list(|parser| {
+            has_sets |= parser.is_at_grouping_sets();
+            parser.grouping_element()
+        })?;
         let keys = || elements.iter().flatten().flatten().cloned().collect_vec();
         let singly = || keys().into_iter().map(|key| vec![key]).collect();
+
         Ok(if self.eat("WITH ROLLUP") {
-            GroupBy::Sets(rollup(singly()))
+            GroupBy::Sets { keys: Vec::new(), sets: rollup(singly()) }
         } else if self.eat("WITH CUBE") {
-            GroupBy::Sets(cube(singly(), &start)?)
+            GroupBy::Sets { keys: Vec::new(), sets: cube(singly(), &start)? }
         } else if self.is("GROUPING SETS") {
-            GroupBy::Sets(self.grouping_element()?)
-        } else if elements.iter().all(|sets| sets.len() == 1) {
+            GroupBy::Sets { keys: keys(), sets: self.grouping_element()? }
+        } else if !has_sets {
             GroupBy::Keys(keys())
         } else {
             let limit = 1 << MAX_CUBE_KEYS;
@@ -188,20 +237,23 @@ impl Parser {
             if sets.len() > limit {
                 bail!(Limit at self.since(&start), "there are more than {limit} grouping sets");
             }
-            GroupBy::Sets(sets)
+            GroupBy::Sets { keys: Vec::new(), sets }
         })
+    }
+
+    fn is_at_grouping_sets(&self) -> bool {
+        self.is("ROLLUP (") || self.is("CUBE (") || self.is("GROUPING SETS")
     }
 
     /// The grouping sets that one element of GROUP BY stands for.
     fn grouping_element(&mut self) -> Result<Vec<Vec<Expr>>> {
         let start = self.here();
         if self.peek(1) == "(" && self.eat("ROLLUP") {
-            Ok(rollup(self.list_in_parens(Self::grouping_set)?))
+            Ok(rollup(self.list_in_parens(Self::filled_grouping_set)?))
         } else if self.peek(1) == "(" && self.eat("CUBE") {
-            cube(self.list_in_parens(Self::grouping_set)?, &start)
+            cube(self.list_in_parens(Self::filled_grouping_set)?, &start)
         } else if self.eat("GROUPING SETS") {
-            let is_nested = |parser: &Self| parser.is("ROLLUP (") || parser.is("CUBE (") || parser.is("GROUPING SETS");
-            let sets = self.list_in_parens(|parser| match is_nested(parser) {
+            let sets = self.list_in_parens(|parser| match parser.is_at_grouping_sets() {
                 true => parser.nested(Self::grouping_element),
                 false => Ok(vec![parser.grouping_set()?]),
             });
@@ -209,6 +261,13 @@ impl Parser {
         } else {
             Ok(vec![self.grouping_set()?])
         }
+    }
+
+    fn filled_grouping_set(&mut self) -> Result<Vec<Expr>> {
+        if self.is("( )") {
+            bail!(Invalid at self.here(), "ROLLUP and CUBE take no empty set: they have the grand total already");
+        }
+        self.grouping_set()
     }
 
     /// A key, or keys in parentheses, which an expression takes for a struct.
@@ -221,6 +280,13 @@ impl Parser {
             ExprKind::Call(call) if call.is_tuple() => call.args,
             kind => vec![Expr { kind: Box::new(kind), ..key }],
         })
+    }
+}
+
+fn check_distinct<'a>(what: &str, names: impl Iterator<Item = &'a Ident>) -> Result<()> {
+    match names.duplicates_by(|name| name.name.to_lowercase()).next() {
+        Some(second) => bail!(Duplicate at second.span, "there are two {what} named `{}`", second.name),
+        None => Ok(()),
     }
 }
 

@@ -23,6 +23,7 @@ impl Parser {
             return Ok(StatementKind::ExplainRefresh(self.path()?));
         }
         self.refuse(&["COPY INTO", "GRANT", "REVOKE", "EXPLAIN", "DECLARE", "CACHE", "ANALYZE", "COMMENT ON", "LIST"])?;
+        self.refuse(&["RESET"])?;
         Ok(if self.eat("CREATE") {
             self.create_any()?
         } else if self.is("APPLY CHANGES") || self.is("AUTO CDC") {
@@ -79,7 +80,7 @@ impl Parser {
     /// `WITH` may stand before INSERT as well as before a query.
     fn query_statement(&mut self) -> Result<StatementKind> {
         self.refuse(&["WITH RECURSIVE"])?;
-        let (start, with) = (self.here(), self.after("WITH", |parser| parser.list(Self::named_query))?);
+        let (start, with) = (self.here(), self.after("WITH", Self::named_queries)?);
         let under = |query: Query| match with.clone() {
             Some(with) => Query {
                 with,

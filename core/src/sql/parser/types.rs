@@ -5,16 +5,27 @@ use datafusion::arrow::datatypes::DataType;
 use super::Parser;
 use crate::error::{Kind, Result, bail};
 use crate::name::repeated;
+use crate::sql::kernels::interval;
+use crate::sql::restriction::{Demand, Part, Restrictions};
 use crate::sql::types;
 
 const NAMES: &str = "ARRAY BIGINT BINARY BOOLEAN DATE DECIMAL DOUBLE FLOAT INT INTEGER MAP SMALLINT STRING STRUCT \
     TIMESTAMP TIMESTAMP_NTZ TINYINT VARCHAR";
 
+/// Each value is filled up to its CHAR's length.
+const MAX_CHAR_LENGTH: usize = 65_535;
+
 impl Parser {
+    /// Outside a table's definition, CHAR and VARCHAR are STRING.
     pub(super) fn data_type(&mut self) -> Result<DataType> {
-        self.refuse(&["VARIANT", "GEOGRAPHY", "GEOMETRY"])?;
+        Ok(self.declared_type()?.0)
+    }
+
+    pub(super) fn declared_type(&mut self) -> Result<(DataType, Restrictions)> {
+        self.refuse(&["VARIANT", "GEOGRAPHY", "GEOMETRY", "TIME"])?;
+        let mut restrictions = Restrictions::default();
         let word = self.ident().map_err(|_| self.expected("a type"))?;
-        Ok(match word.name.to_uppercase().as_str() {
+        let ty = match word.name.to_uppercase().as_str() {
             "BOOLEAN" => DataType::Boolean,
             "TINYINT" | "BYTE" => DataType::Int8,
             "SMALLINT" | "SHORT" => DataType::Int16,
@@ -24,20 +35,31 @@ impl Parser {
             "DOUBLE" => DataType::Float64,
             "DECIMAL" | "DEC" | "NUMERIC" => self.decimal()?,
             "STRING" => DataType::Utf8,
-            "VARCHAR" | "CHAR" | "CHARACTER" => self.in_parens(Self::integer::<u32>).map(|_| DataType::Utf8)?,
+            name @ ("VARCHAR" | "CHAR" | "CHARACTER") => {
+                let length = self.in_parens(Self::integer)?;
+                if name != "VARCHAR" && length > MAX_CHAR_LENGTH {
+                    bail!(Limit at word.span, "a CHAR has at most {MAX_CHAR_LENGTH} characters; use VARCHAR");
+                }
+                restrictions =
+                    Restrictions::of(if name == "VARCHAR" { Demand::Varchar(length) } else { Demand::Char(length) });
+                DataType::Utf8
+            }
             "BINARY" => DataType::Binary,
             "DATE" => DataType::Date32,
+            "TIMESTAMP" if self.eat("WITHOUT TIME ZONE") => types::TIMESTAMP_NTZ,
+            "TIMESTAMP" if self.eat("WITH LOCAL TIME ZONE") => types::timestamp(),
             "TIMESTAMP" | "TIMESTAMP_LTZ" => types::timestamp(),
             "TIMESTAMP_NTZ" => types::TIMESTAMP_NTZ,
+            "INTERVAL" if interval::unit(self.peek(0)).is_none() => types::CALENDAR_INTERVAL,
             "INTERVAL" => types::interval(self.extent()?),
             "VOID" => DataType::Null,
-            "ARRAY" => types::array(self.in_angles(Self::data_type)?),
-            "STRUCT" if self.eat("<>") => types::structure(Vec::<(String, _)>::new()),
-            "STRUCT" => self.in_angles(Self::struct_fields)?,
+            "ARRAY" => types::array(self.in_angles(|parser| parser.part(Part::Item, &mut restrictions))?),
+            "STRUCT" if self.eat("<>") || self.eat("< >") => types::structure(Vec::<(String, _)>::new()),
+            "STRUCT" => self.in_angles(|parser| parser.fields(&mut restrictions))?,
             "MAP" => self.in_angles(|parser| {
-                let key = parser.data_type()?;
+                let key = parser.part(Part::Key, &mut restrictions)?;
                 parser.expect(",")?;
-                Ok(types::map(key, parser.data_type()?))
+                Ok(types::map(key, parser.part(Part::Value, &mut restrictions)?))
             })?,
             other => {
                 let error = Kind::NotFound.error(format!("there is no type `{}`", word.name)).at(&word.span);
@@ -48,7 +70,21 @@ impl Parser {
                     _ => error.suggest(other, NAMES.split(' ')),
                 });
             }
-        })
+        };
+        if self.is("COLLATE") {
+            bail!(Unsupported at self.here(), "COLLATE is not supported");
+        }
+        Ok((ty, restrictions))
+    }
+
+    /// A type inside another, whose `restrictions` gain its own.
+    fn part(&mut self, part: Part, restrictions: &mut Restrictions) -> Result<DataType> {
+        let (ty, mut own) = self.declared_type()?;
+        if matches!(part, Part::Field(_)) && self.eat("NOT NULL") {
+            own.extend(Restrictions::of(Demand::NotNull));
+        }
+        restrictions.nest(part, own);
+        Ok(ty)
     }
 
     fn in_angles(&mut self, parse: impl FnOnce(&mut Self) -> Result<DataType>) -> Result<DataType> {
@@ -73,12 +109,15 @@ impl Parser {
     }
 
     pub(super) fn struct_fields(&mut self) -> Result<DataType> {
+        self.fields(&mut Restrictions::default())
+    }
+
+    fn fields(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
         let start = self.here();
         let fields = self.list(|parser| {
             let name = parser.ident()?.name;
             parser.eat(":");
-            let data_type = parser.data_type()?;
-            parser.eat("NOT NULL");
+            let data_type = parser.part(Part::Field(name.clone()), restrictions)?;
             parser.after("COMMENT", Self::string)?;
             Ok((name, data_type))
         })?;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::functions_aggregate::grouping::grouping_udaf;
 use datafusion::functions_window::nth_value::{first_value_udwf, last_value_udwf};
-use datafusion::functions_window::row_number::row_number;
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::{
     AggregateUDF, Expr, Operator, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition, WindowUDF,
@@ -17,11 +16,17 @@ use itertools::Itertools;
 use super::Resolver;
 use super::scope::Scope;
 use crate::error::{At, Kind, Result, bail};
-use crate::sql::ast::{self, BinaryOp, Bound, Call, Window};
-use crate::sql::functions::{Aggregator, Args, Ordering, operators};
+use crate::sql::ast::{self, BinaryOp, Bound, Call, Frame, Window};
+use crate::sql::functions::{Aggregator, Args, Ordering, operators, structs};
+use crate::sql::kernels::interval::Field;
 use crate::sql::relation::Column;
 use crate::sql::value::Value;
 use crate::sql::{sliding, types};
+
+/// Spark computes these only over all rows of a partition.
+const NEEDS_WHOLE_PARTITION: [&str; 3] = ["median", "percentile_cont", "percentile_disc"];
+
+const MAX_FRAME_ROWS: i64 = i32::MAX as i64;
 
 struct Placement<'a> {
     scope: &'a mut Scope,
@@ -37,8 +42,8 @@ impl Aggregator for Placement<'_> {
         if let Some(over) = &self.over {
             let slides = !over.window_frame.start_bound.is_unbounded();
             let (function, args) = match function.name() {
-                "first_value" => (first_value_udwf().into(), args),
-                "last_value" => (last_value_udwf().into(), args),
+                "first_value" => return self.at_end_of_frame(first_value_udwf(), args, ty),
+                "last_value" => return self.at_end_of_frame(last_value_udwf(), args, ty),
                 "count" | "min" | "max" => (function.into(), args),
                 "sum" if !ty.is_floating() => (function.into(), args),
                 // These pass over NULLs, which so stand in for a FILTER.
@@ -68,6 +73,10 @@ impl Aggregator for Placement<'_> {
         self.nulls = Some(NullTreatment::IgnoreNulls);
     }
 
+    fn is_distinct(&self) -> bool {
+        self.distinct
+    }
+
     fn add_window(&mut self, function: Arc<WindowUDF>, args: Vec<Value>, ty: DataType) -> Value {
         self.over_window(function.into(), args, ty)
     }
@@ -78,6 +87,20 @@ impl Aggregator for Placement<'_> {
 }
 
 impl Placement<'_> {
+    /// DataFusion's `first_value` and `last_value` ignore a FILTER. So a row that fails it becomes a NULL, which they
+    /// are told to pass over, and every other value is wrapped, so that its own NULL still counts.
+    fn at_end_of_frame(&mut self, function: Arc<WindowUDF>, mut args: Vec<Value>, ty: DataType) -> Result<Value> {
+        let Some(filter) = self.filter.take() else { return Ok(self.over_window(function.into(), args, ty)) };
+        let value = args.remove(0);
+        let mut fails = !operators::holds(*filter);
+        if self.nulls.replace(NullTreatment::IgnoreNulls).is_some() {
+            fails = fails.or(value.is_null());
+        }
+        let wrapped = structs::make(vec![("value".into(), value)]).null_if(fails);
+        let found = self.over_window(function.into(), vec![wrapped.clone()], wrapped.ty);
+        Ok(structs::members(&found)?.remove(0).1)
+    }
+
     fn over_window(&mut self, fun: WindowFunctionDefinition, args: Vec<Value>, ty: DataType) -> Value {
         let mut call = WindowFunction::new(fun, args.into_iter().map(|arg| arg.expr).collect());
         if let Some(over) = self.over.clone() {
@@ -90,11 +113,6 @@ impl Placement<'_> {
         }
         stand_in(&mut self.scope.windows, call.into(), ty)
     }
-}
-
-/// `monotonically_increasing_id`, as a window function, so that no later filter changes the numbers.
-pub fn row_id(scope: &mut Scope) -> Value {
-    stand_in(&mut scope.windows, row_number(), DataType::Int64).apply(Operator::Minus, Value::literal(1i64))
 }
 
 /// Equal calls share one column.
@@ -114,6 +132,16 @@ impl Resolver<'_> {
         body: fn(Args, &mut dyn Aggregator) -> Result<Value>,
         scope: &mut Scope,
     ) -> Result<Value> {
+        let name = call.function.name.as_str();
+        let is_sorted_text = matches!(name, "listagg" | "string_agg") && !call.within.is_empty();
+        if let Some(window) = call.over.as_ref().filter(|_| is_sorted_text || NEEDS_WHOLE_PARTITION.contains(&name)) {
+            let window = scope.window(window)?;
+            let is_whole =
+                |frame: &Frame| matches!((&frame.start, &frame.end), (Bound::Preceding(None), Bound::Following(None)));
+            if !window.order_by.is_empty() || !window.frame.as_ref().is_none_or(is_whole) {
+                bail!(Invalid, "the window of `{}` takes no ORDER BY and no frame", call.function.name);
+            }
+        }
         let (args, mut placement) = self.place(call, arity, scope)?;
         let value = body(args, &mut placement)?;
         if !placement.within.is_empty() {
@@ -137,15 +165,23 @@ impl Resolver<'_> {
 
     /// A bit for each key, which is set where the row is a total over that key. No keys stand for all of them.
     pub(super) fn grouping_id(&mut self, keys: &[ast::Expr], scope: &mut Scope) -> Result<Value> {
-        if scope.grouping_keys.is_empty() || !scope.allows_aggregates {
+        let Some(all_keys) = scope.grouping_keys.clone().filter(|_| scope.allows_aggregates) else {
             bail!(Invalid, "`grouping` and `grouping_id` need ROLLUP, CUBE or GROUPING SETS");
+        };
+        if all_keys.is_empty() && !keys.is_empty() {
+            bail!(Invalid, "`grouping` takes a key of the grouping sets, and these have none");
         }
         let mut id = Value::literal(0i64);
-        for key in if keys.is_empty() { scope.grouping_keys.clone() } else { keys.to_vec() } {
+        for key in if keys.is_empty() { all_keys } else { keys.to_vec() } {
             let args = vec![self.expr(&key, scope)?.expr];
             let call = AggregateFunction::new_udf(grouping_udaf(), args, false, None, Vec::new(), None);
             let bit = stand_in(&mut scope.aggregates, Expr::AggregateFunction(call), DataType::Int64);
-            id = operators::binary(id.apply(Operator::Multiply, Value::literal(2i64)), BinaryOp::Add, bit)?;
+            id = operators::binary(
+                id.apply(Operator::Multiply, Value::literal(2i64)),
+                BinaryOp::Add,
+                bit,
+                self.dialect,
+            )?;
         }
         Ok(id)
     }
@@ -215,7 +251,10 @@ impl Resolver<'_> {
         let mut order_by = keys
             .into_iter()
             .zip(&window.order_by)
-            .map(|(key, order)| key.one_zero().expr.sort(order.ascending, order.nulls_first))
+            // A range is measured in the key's own type.
+            .map(|(key, order)| {
+                key.clone().one_zero().cast(&key.ty, self.dialect).expr.sort(order.ascending, order.nulls_first)
+            })
             .collect_vec();
         window_frame.regularize_order_bys(&mut order_by)?;
         Ok(WindowFunctionParams {
@@ -235,19 +274,28 @@ impl Resolver<'_> {
         };
         let size = match (offset, units, keys) {
             (None, ..) => ScalarValue::UInt64(None),
-            (Some(rows), WindowFrameUnits::Rows, _) => match u64::try_from(self.constant_integer(rows)?) {
-                Ok(rows) => rows.into(),
-                Err(_) => bail!(Invalid at rows.span, "a number of rows cannot be negative"),
+            (Some(rows), WindowFrameUnits::Rows, _) => match self.constant_integer(rows)? {
+                count @ 0..=MAX_FRAME_ROWS => count.unsigned_abs().into(),
+                _ => bail!(Invalid at rows.span, "a number of rows lies between 0 and {MAX_FRAME_ROWS}"),
             },
             // DataFusion reads a range's size from text, in the type that suits the key.
             (Some(size), _, [key]) => {
                 let value = self.scalar(size, &[], "a window frame")?;
+                let is_whole_days = types::extent(&value.ty).is_some_and(|extent| extent.last <= Field::Day);
                 let text = match (value.constant().at(&size.span)?, types::is_datetime(&key.ty)) {
-                    (ScalarValue::TimestampNanosecond(Some(count), _), true) => {
+                    (ScalarValue::Utf8(_), _) => {
+                        bail!(Unsupported at size.span, "text as a RANGE's size is not supported")
+                    }
+                    (ScalarValue::TimestampNanosecond(Some(count), _), true)
+                        if is_whole_days || key.ty != DataType::Date32 =>
+                    {
                         format!("{count} {}", if types::counts_months(&value.ty) { "months" } else { "microseconds" })
                     }
                     (days, true) if key.ty == DataType::Date32 && value.ty.is_integer() => format!("{days} days"),
-                    (_, false) if key.ty.is_numeric() && value.ty.is_numeric() => value.constant_text()?,
+                    (_, false) if key.ty.is_integer() && value.ty.is_numeric() => {
+                        value.cast(&key.ty, self.dialect).constant_text(self.dialect)?
+                    }
+                    (_, false) if key.ty.is_numeric() && value.ty.is_numeric() => value.constant_text(self.dialect)?,
                     _ => bail!(Type at size.span, "this size does not suit a key of type {}", types::name(&key.ty)),
                 };
                 text.into()

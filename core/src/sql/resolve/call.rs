@@ -1,15 +1,12 @@
 //! Function calls.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::scalar::ScalarValue;
 
 use super::scope::Scope;
-use super::{Clock, Resolver, aggregate, generator, naming};
+use super::{Clock, Resolver, generator, naming};
 use crate::error::{Kind, Result, bail, count};
 use crate::sql::ast::{Call, Expr, ExprKind};
-use crate::sql::dialect;
 use crate::sql::functions::{self, Args, Body, structs};
-use crate::sql::kernels::calendar;
 use crate::sql::types;
 use crate::sql::value::Value;
 
@@ -24,6 +21,11 @@ impl Resolver<'_> {
         let is_scalar = function.is_some_and(|function| matches!(function.body, Body::Scalar(_)));
         if is_scalar && (call.distinct || call.filter.is_some() || call.over.is_some() || !call.within.is_empty()) {
             bail!(Invalid, "`{name}` is not an aggregate, so it takes no DISTINCT, FILTER or OVER");
+        }
+        if function.is_some_and(|function| matches!(function.body, Body::Aggregate(_)))
+            && let Some(value) = self.outer_aggregate(call, scope)?
+        {
+            return Ok(value);
         }
         if let Some(value) = self.special_call(call, scope)? {
             return Ok(value);
@@ -46,9 +48,16 @@ impl Resolver<'_> {
         arity: &std::ops::RangeInclusive<usize>,
         scope: &mut Scope,
     ) -> Result<Args> {
-        let mut args = Args::of(&call.function.name, []);
+        let mut args = Args::new(&call.function.name, [], self.dialect);
         for arg in &call.args {
             let values = match &*arg.kind {
+                ExprKind::Star { qualifier, .. }
+                    if args.name == "count" && !qualifier.is_empty() && call.args.len() == 1 && !call.distinct =>
+                {
+                    let error =
+                        Kind::Invalid.error(format!("Spark refuses `count({})`", arg.span.text())).at(&arg.span);
+                    return Err(error.help("write count(*), or count(column) for the rows that have a value in it"));
+                }
                 ExprKind::Star { qualifier, .. } if args.name == "count" && qualifier.is_empty() && !call.distinct => {
                     vec![Value::literal(1)]
                 }
@@ -72,15 +81,18 @@ impl Resolver<'_> {
         let name = call.function.name.as_str();
         Ok(Some(match (name, &call.args[..]) {
             (_, []) if let Some(value) = self.environment(name) => value,
-            ("unix_timestamp", []) => self.read_clock(Clock::Instant).cast(&DataType::Int64),
+            ("unix_timestamp", []) => self.read_clock(Clock::Instant).cast(&DataType::Int64, self.dialect),
             ("input_file_name", []) => {
                 self.name(&["_metadata".into(), "file_path".into()], &call.function.span, scope)?
             }
-            ("monotonically_increasing_id", []) if matches!(scope.clause, "SELECT" | "a window function") => {
-                aggregate::row_id(scope)
+            ("date" | "to_date", [text]) if let Some(value) = self.special_time(text, &DataType::Date32) => value,
+            ("timestamp" | "to_timestamp", [text])
+                if let Some(value) = self.special_time(text, &types::timestamp()) =>
+            {
+                value
             }
             ("struct", _) => self.make_struct(&call.args, scope)?,
-            ("grouping", [_]) => self.grouping_id(&call.args, scope)?.cast(&DataType::Int8),
+            ("grouping", [_]) => self.grouping_id(&call.args, scope)?.cast(&DataType::Int8, self.dialect),
             ("grouping_id", _) => self.grouping_id(&call.args, scope)?,
             ("window" | "session_window", _) => match scope.columns.iter().rfind(|it| it.hidden && it.name == name) {
                 Some(window) => window.value(),
@@ -88,7 +100,7 @@ impl Resolver<'_> {
             },
             ("arrays_zip", [_, ..]) => {
                 let name = |(index, arg): (usize, &Expr)| match &*arg.kind {
-                    ExprKind::Name(_) | ExprKind::Field(..) => member_name(arg, scope),
+                    ExprKind::Name(_) | ExprKind::Field(..) => member_name(arg, scope, self.dialect),
                     _ => index.to_string(),
                 };
                 let names = call.args.iter().enumerate().map(name).collect();
@@ -110,27 +122,12 @@ impl Resolver<'_> {
         Some(match function {
             "current_date" | "curdate" => self.read_clock(Clock::Date),
             "current_timestamp" | "now" => self.read_clock(Clock::Instant),
-            "localtimestamp" => self.read_clock(Clock::Instant).cast(&types::TIMESTAMP_NTZ),
+            "localtimestamp" => self.read_clock(Clock::Instant).cast(&types::TIMESTAMP_NTZ, self.dialect),
             "current_user" | "session_user" | "user" => Value::literal("lakeloom"),
             "current_catalog" => Value::literal(self.schema.catalog.as_str()),
             "current_schema" | "current_database" => Value::literal(self.schema.schema.as_str()),
             _ => return None,
         })
-    }
-
-    pub fn now(&mut self) -> Value {
-        self.read_clock(Clock::Instant)
-    }
-
-    fn read_clock(&mut self, reading: Clock) -> Value {
-        self.effects.clock = self.effects.clock.max(reading);
-        let now = self.now.timestamp_micros();
-        if reading != Clock::Date {
-            return Value::literal(types::timestamp_value(now));
-        }
-        let today = dialect::zone().to_local(now).and_then(calendar::datetime).map(|time| time.date());
-        self.effects.dates.extend(today);
-        Value::literal(ScalarValue::Date32(today.map(calendar::days)))
     }
 
     fn make_struct(&mut self, args: &[Expr], scope: &mut Scope) -> Result<Value> {
@@ -139,7 +136,7 @@ impl Resolver<'_> {
             match &*arg.kind {
                 ExprKind::Star { .. } | ExprKind::Named(..) => members.extend(self.expand(arg, scope)?),
                 ExprKind::Name(_) | ExprKind::Field(..) => {
-                    members.push((member_name(arg, scope), self.expr(arg, scope)?))
+                    members.push((member_name(arg, scope, self.dialect), self.expr(arg, scope)?))
                 }
                 _ => members.push((format!("col{}", members.len() + 1), self.expr(arg, scope)?)),
             }
@@ -148,6 +145,10 @@ impl Resolver<'_> {
     }
 }
 
-fn member_name(expr: &Expr, scope: &Scope) -> String {
-    if let ExprKind::Field(_, field) = &*expr.kind { field.name.clone() } else { naming::column_name(expr, scope) }
+fn member_name(expr: &Expr, scope: &Scope, dialect: crate::sql::dialect::Dialect) -> String {
+    if let ExprKind::Field(_, field) = &*expr.kind {
+        field.name.clone()
+    } else {
+        naming::column_name(expr, scope, dialect)
+    }
 }

@@ -1,23 +1,23 @@
 //! Expressions.
 
-use std::collections::HashSet;
-
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::{Expr as Plain, Operator};
+use datafusion::logical_expr::Operator;
 use itertools::Itertools;
 
 use super::scope::{Scope, find, is_qualified_by};
+use super::subquery::Polarity;
 use super::{Resolver, naming};
 use crate::error::{At, Kind, Result, bail};
 use crate::name::same;
 use crate::span::Span;
 use crate::sql::ast::{BinaryOp, Expr, ExprKind, LogicOp, Path, UnaryOp};
+use crate::sql::dialect::Dialect;
 use crate::sql::functions::{self, Args, operators, structs};
 use crate::sql::guard::guarded;
 use crate::sql::kernels::cast::Mode;
 use crate::sql::relation::Column;
 use crate::sql::types;
-use crate::sql::value::{Value, balanced};
+use crate::sql::value::Value;
 
 impl Resolver<'_> {
     pub(super) fn expr(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Value> {
@@ -28,25 +28,30 @@ impl Resolver<'_> {
         match &*expr.kind {
             ExprKind::Literal(value) => Ok(Value::literal(value.clone())),
             ExprKind::Name(parts) => self.name(parts, &expr.span, scope),
-            ExprKind::Field(value, field) => structs::member(self.expr(value, scope)?, &field.name),
+            ExprKind::Field(value, field) => structs::member(self.expr(value, scope)?, &field.name, self.dialect),
             ExprKind::Index(value, index) => self.index(value, index, scope),
-            ExprKind::JsonPath(value, path) => {
-                functions::json_path(Args::of(":", [self.expr(value, scope)?, Value::literal(path.as_str())]))
-            }
+            ExprKind::JsonPath(value, path) => functions::json_path(Args::new(
+                ":",
+                [self.expr(value, scope)?, Value::literal(path.as_str())],
+                self.dialect,
+            )),
             ExprKind::Unary(op, operand) => self.unary(*op, operand, scope),
             ExprKind::Binary(left, op, right) => {
-                operators::binary(self.expr(left, scope)?, *op, self.expr(right, scope)?)
+                let left = self.expr(left, scope)?;
+                let right = self.expr(right, scope)?;
+                self.binary(left, *op, right, &scope.columns)
             }
-            ExprKind::Logic(op, operands) => self.logic(*op, operands, scope),
+            ExprKind::Logic(op, operands) => self.logic(*op, operands, Polarity::Plain, scope),
             ExprKind::Between { value, low, high } => self.between(value, low, high, scope),
             ExprKind::InList(value, list) => self.in_list(value, list, scope),
-            ExprKind::InQuery(value, query) => self.in_query(value, query, scope),
+            ExprKind::InQuery(value, query) => self.in_query(value, query, Polarity::Plain, scope),
             ExprKind::Exists(query) => self.exists(query, scope),
             ExprKind::Subquery(query) => self.scalar_subquery(query, scope),
             ExprKind::Case { operand, branches, otherwise } => {
                 self.case(operand.as_ref(), branches, otherwise.as_ref(), scope)
             }
-            ExprKind::Cast { value, to, or_null } => cast(self.expr(value, scope)?, to, *or_null),
+            ExprKind::Cast { value, to, .. } if let Some(time) = self.special_time(value, to) => Ok(time),
+            ExprKind::Cast { value, to, or_null } => cast(self.expr(value, scope)?, to, *or_null, self.dialect),
             ExprKind::Call(call) => self.call(call, scope),
             ExprKind::Star { .. } => bail!(Invalid, "`*` cannot stand here"),
             ExprKind::Lambda(..) => bail!(Invalid, "this function takes no lambda"),
@@ -59,51 +64,48 @@ impl Resolver<'_> {
         if !matches!(value.ty, DataType::Boolean | DataType::Null) {
             bail!(Type at expr.span, "this must be true or false, but its type is {}", types::name(&value.ty));
         }
-        Ok(value.cast(&DataType::Boolean))
+        Ok(value.cast(&DataType::Boolean, self.dialect))
     }
 
     fn index(&mut self, value: &Expr, index: &Expr, scope: &mut Scope) -> Result<Value> {
-        let args = Args::of("[]", [self.expr(value, scope)?, self.expr(index, scope)?]);
+        let args = Args::new("[]", [self.expr(value, scope)?, self.expr(index, scope)?], self.dialect);
         match args.ty(0) {
-            DataType::Struct(_) => structs::member(args.value(0), &args.constant_text(1)?),
+            DataType::Struct(_) => structs::member(args.value(0), &args.constant_text(1)?, self.dialect),
+            DataType::Null => Ok(args.value(0)),
             _ => functions::element(args),
         }
     }
 
     fn unary(&mut self, op: UnaryOp, operand: &Expr, scope: &mut Scope) -> Result<Value> {
-        let value = if op == UnaryOp::Not { self.boolean(operand, scope)? } else { self.expr(operand, scope)? };
+        let value = match op {
+            UnaryOp::Not => self.logic_operand(operand, Polarity::Negated, scope)?,
+            _ => self.expr(operand, scope)?,
+        };
         match op {
             UnaryOp::Not => Ok(Value::boolean(!value.expr)),
             UnaryOp::IsNull => Ok(Value::boolean(value.expr.is_null())),
             UnaryOp::IsNotNull => Ok(Value::boolean(value.expr.is_not_null())),
-            UnaryOp::Minus => operators::negate(value),
-            UnaryOp::Plus => Args::of("+", [value]).number(0),
-            UnaryOp::BitNot => operators::binary(value, BinaryOp::BitXor, Value::literal(-1i8)),
+            UnaryOp::Minus => operators::negate(value, self.dialect),
+            UnaryOp::Plus => operators::positive(Args::new("+", [value], self.dialect)),
+            UnaryOp::BitNot => operators::binary(value, BinaryOp::BitXor, Value::literal(-1i8), self.dialect),
         }
     }
 
-    fn logic(&mut self, op: LogicOp, operands: &[Expr], scope: &mut Scope) -> Result<Value> {
-        let operands = operands.iter().map(|operand| Ok(self.boolean(operand, scope)?.expr));
-        let operands = keep_lists_apart(operands.collect::<Result<_>>()?);
+    fn logic_operand(&mut self, expr: &Expr, polarity: Polarity, scope: &mut Scope) -> Result<Value> {
+        match &*expr.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => {
+                Ok(Value::boolean(!self.logic_operand(inner, polarity.opposite(), scope)?.expr))
+            }
+            ExprKind::Logic(op, operands) => self.logic(*op, operands, polarity, scope),
+            ExprKind::InQuery(value, query) => self.in_query(value, query, polarity, scope).at(&expr.span),
+            _ => self.boolean(expr, scope),
+        }
+    }
+
+    fn logic(&mut self, op: LogicOp, operands: &[Expr], polarity: Polarity, scope: &mut Scope) -> Result<Value> {
+        let operands = operands.iter().map(|operand| Ok(self.logic_operand(operand, polarity, scope)?.expr));
+        let operands = operands.collect::<Result<_>>()?;
         Ok(Value::boolean(guarded(operands, if op == LogicOp::And { Operator::And } else { Operator::Or })))
-    }
-
-    fn between(&mut self, value: &Expr, low: &Expr, high: &Expr, scope: &mut Scope) -> Result<Value> {
-        let value = self.expr(value, scope)?;
-        let above = operators::binary(value.clone(), BinaryOp::GreaterOrEqual, self.expr(low, scope)?)?;
-        Ok(above.apply(Operator::And, operators::binary(value, BinaryOp::LessOrEqual, self.expr(high, scope)?)?))
-    }
-
-    fn in_list(&mut self, value: &Expr, list: &[Expr], scope: &mut Scope) -> Result<Value> {
-        let value = self.expr(value, scope)?;
-        let list: Vec<_> = list.iter().map(|item| self.expr(item, scope)).try_collect()?;
-        if value.ty.is_nested() || value.ty.is_floating() || value.ty.is_null() {
-            let tests = list.into_iter().map(|item| Ok(operators::binary(value.clone(), BinaryOp::Equal, item)?.expr));
-            return Ok(Value::boolean(balanced(tests.collect::<Result<_>>()?, Operator::Or)));
-        }
-        let (mut all, _) = Value::unify([vec![value], list].concat())?;
-        let value = all.remove(0);
-        Ok(Value::boolean(value.expr.in_list(all.into_iter().map(|item| item.expr).collect(), false)))
     }
 
     fn case(
@@ -118,14 +120,16 @@ impl Resolver<'_> {
         for (when, then) in branches {
             conditions.push(match &operand {
                 Some(operand) => {
-                    operators::binary(operand.clone(), BinaryOp::Equal, self.expr(when, scope)?).at(&when.span)?.expr
+                    operators::binary(operand.clone(), BinaryOp::Equal, self.expr(when, scope)?, self.dialect)
+                        .at(&when.span)?
+                        .expr
                 }
                 None => self.boolean(when, scope)?.expr,
             });
             results.push(self.expr(then, scope)?);
         }
         results.extend(otherwise.map(|otherwise| self.expr(otherwise, scope)).transpose()?);
-        let (results, ty) = Value::unify(results)?;
+        let (results, ty) = Value::unify(results, self.dialect)?;
         let otherwise = results.get(conditions.len()).cloned().unwrap_or_else(|| Value::null(&ty));
         Ok(Value::case(conditions.into_iter().zip(results), otherwise))
     }
@@ -137,7 +141,7 @@ impl Resolver<'_> {
             ExprKind::Named(value, name) => Ok(vec![(name.name.clone(), self.expr(value, scope)?)]),
             _ => {
                 let value = self.expr(expr, scope)?;
-                Ok(vec![(naming::column_name(expr, scope), value)])
+                Ok(vec![(naming::column_name(expr, scope, self.dialect), value)])
             }
         }
     }
@@ -154,7 +158,17 @@ impl Resolver<'_> {
         let columns = scope.columns.iter().filter(is_shown).filter(|column| is_qualified_by(column, qualifier));
         scope.mentions.extend(columns.clone().map(|column| (column.id.clone(), place.clone())));
         let mut all = columns.map(|column| (column.name.clone(), column.value())).collect_vec();
+        if all.is_empty()
+            && !qualifier.is_empty()
+            && let Some(outer) = self.outer.last()
+        {
+            let around = outer.columns.iter().filter(is_shown).filter(|column| is_qualified_by(column, qualifier));
+            all = around.map(|column| (column.name.clone(), column.outer_value())).collect();
+        }
         if all.is_empty() {
+            if qualifier.is_empty() && !self.outer.is_empty() {
+                bail!(Unsupported at place, "`*` without FROM, which stands for no column, is not supported");
+            }
             if qualifier.is_empty() {
                 bail!(Invalid at place, "`*` needs a FROM clause");
             }
@@ -176,20 +190,10 @@ impl Resolver<'_> {
             }
         }
         if all.is_empty() {
-            bail!(Invalid at place, "EXCEPT leaves no column");
+            bail!(Unsupported at place, "EXCEPT leaves no column, which is not supported");
         }
         Ok(all)
     }
-}
-
-/// DataFusion merges two IN lists of one value. If no item is left it gives false, even where the value is NULL.
-fn keep_lists_apart(operands: Vec<Plain>) -> Vec<Plain> {
-    let mut seen = HashSet::new();
-    let apart = |operand: Plain| match if let Plain::Not(inner) = &operand { inner } else { &operand } {
-        Plain::InList(test) if !seen.insert(test.expr.clone()) => Value::disguised(|hide| hide(operand)).expr,
-        _ => operand,
-    };
-    operands.into_iter().map(apart).collect()
 }
 
 /// Leaves out a column, or the field of one that `path` leads to.
@@ -205,9 +209,10 @@ fn without(mut members: Vec<(String, Value)>, path: &[String]) -> Result<Vec<(St
     Ok(members)
 }
 
-fn cast(value: Value, to: &DataType, or_null: bool) -> Result<Value> {
-    if !types::can_cast(&value.ty, to) {
+fn cast(value: Value, to: &DataType, or_null: bool, dialect: Dialect) -> Result<Value> {
+    // TRY_CAST allows what ANSI mode does.
+    if !types::can_cast(&value.ty, to, if or_null { dialect.with_ansi() } else { dialect }) {
         bail!(Type, "{} cannot be cast to {}", types::name(&value.ty), types::name(to));
     }
-    Ok(value.cast_explicitly(to, if or_null { Mode::Try } else { Mode::Plain }))
+    Ok(value.cast_explicitly(to, if or_null { Mode::Try } else { Mode::Plain }, dialect))
 }

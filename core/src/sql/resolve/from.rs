@@ -15,16 +15,15 @@ use super::{Resolver, generator};
 use crate::engine::{self, BATCH_ROWS, Opener};
 use crate::error::{At, Kind, Result, bail};
 use crate::name::same;
-use crate::sql::ast::{Alias, BinaryOp, Call, Ident, JoinOn, Table, TableKind};
-use crate::sql::correlation;
-use crate::sql::functions::operators;
+use crate::sql::ast::{Alias, BinaryOp, Call, Expr, Ident, JoinOn, SampleSize, Table, TableKind};
+use crate::sql::functions::{self, Args};
 use crate::sql::parser::READERS;
 use crate::sql::relation::{Column, Delivery, Relation};
-use crate::sql::types;
 use crate::sql::value::{Value, balanced};
+use crate::sql::{correlation, position, types};
 
 impl Resolver<'_> {
-    pub(super) fn table(&mut self, table: &Table) -> Result<Relation> {
+    pub fn table(&mut self, table: &Table) -> Result<Relation> {
         match &*table.kind {
             TableKind::Input(index) => {
                 let Some(input) = self.inputs.get(*index) else {
@@ -55,22 +54,48 @@ impl Resolver<'_> {
             TableKind::Pivot { input, aggregates, column, values } => self.pivot(input, aggregates, column, values),
             TableKind::LateralQuery { left, query, alias, kind, on } => {
                 let left = self.table(left)?;
-                let right = self.subquery(query, &Scope::new(&left.columns, "FROM"))?;
+                let right = self.subquery(query, &mut Scope::new(&left.columns, "FROM"))?.qualified(&[]);
                 let right = alias.iter().try_fold(right, aliased)?;
                 let on = on.as_ref().map(|on| self.condition(on, &[&left.columns[..], &right.columns].concat(), "ON"));
-                correlation::join(left, right, *kind, on.transpose()?.map(|on| on.expr))
+                let on = on.transpose()?.map(|on| on.expr);
+                let is_random = position::matters_to(&right.plan)? || on.as_ref().is_some_and(position::is_read_by);
+                if is_random && left.plan.max_rows().is_none_or(|rows| rows > 1) {
+                    bail!(Invalid at query.span, "a LATERAL join cannot have random values; compute them in the outer SELECT");
+                }
+                correlation::join(left, right, *kind, on)
             }
             TableKind::Unpivot { input, values, name, columns, keep_nulls } => {
                 self.unpivot(input, values, name, columns, *keep_nulls)
             }
+            TableKind::Sample { input, size, seed } => self.sample(input, size, seed.as_ref()),
             TableKind::Watermark { input, time, delay } => self.watermark(input, time, delay),
         }
         .at(&table.span)
     }
 
+    fn sample(&mut self, input: &Table, size: &SampleSize, seed: Option<&Expr>) -> Result<Relation> {
+        let rows = self.table(input)?;
+        match size {
+            SampleSize::Rows(count) => {
+                let count = self.number_of_rows(count, &rows)?;
+                rows.then(|plan| plan.limit(0, Some(count)))
+            }
+            SampleSize::Fraction(share) => {
+                let seed = seed.map(|seed| self.scalar(seed, &[], "REPEATABLE")).transpose()?;
+                let chance = functions::random_fractions(&Args::new("TABLESAMPLE", seed, self.dialect), 0)?;
+                rows.filter(chance.expr.lt(Value::literal(*share).expr))
+            }
+        }
+    }
+
+    fn range_argument(&mut self, arg: &Expr) -> Result<i64> {
+        let value = self.scalar(arg, &[], "`range`")?;
+        Args::new("range", [value], self.dialect).get(0, &DataType::Int64)?.constant_integer().at(&arg.span)
+    }
+
     fn range(&mut self, call: &Call) -> Result<Relation> {
         let (start, end, step) =
-            match call.args.iter().map(|arg| self.constant_integer(arg)).collect::<Result<Vec<_>>>()?[..] {
+            match call.args.iter().map(|arg| self.range_argument(arg)).collect::<Result<Vec<_>>>()?[..] {
                 [end] => (0, end, 1),
                 [start, end] => (start, end, 1),
                 [start, end, step] | [start, end, step, _] if step != 0 => (start, end, step),
@@ -118,16 +143,63 @@ impl Resolver<'_> {
             JoinOn::Using(names) => {
                 let key = |name: &Ident| Ok((left.column(name)?.clone(), right.column(name)?.clone()));
                 let keys = names.iter().map(key).collect::<Result<_>>()?;
-                join_using(left, right, kind, keys)
+                self.join_using(left, right, kind, keys)
             }
             JoinOn::Natural => {
-                let keys =
-                    left.visible().filter_map(|key| Some((key.clone(), right.find(&key.name)?.clone()))).collect();
-                join_using(left, right, kind, keys)
+                let keys = natural_keys(&left, &right);
+                self.join_using(left, right, kind, keys)
             }
         };
         Ok(Relation { delivery, ..joined? })
     }
+
+    /// Each key appears once, in front. Both sides' own keys can still be named through their tables.
+    fn join_using(
+        &self,
+        left: Relation,
+        right: Relation,
+        kind: JoinType,
+        keys: Vec<(Column, Column)>,
+    ) -> Result<Relation> {
+        let mut tests = Vec::new();
+        for (left, right) in &keys {
+            tests.push(self.binary(left.value(), BinaryOp::Equal, right.value(), &[left.clone(), right.clone()])?.expr);
+        }
+        let joined = left.join(right, kind, Some(balanced(tests, Operator::And)))?;
+        let mut outputs = Vec::new();
+        for (left, right) in &keys {
+            let value = match kind {
+                JoinType::Right => right.value(),
+                JoinType::Full => {
+                    let (sides, _) = Value::unify(vec![left.value(), right.value()], self.dialect)?;
+                    Value::case([(left.value().is_null(), sides[1].clone())], sides[0].clone())
+                }
+                _ => left.value(),
+            };
+            outputs.push((
+                Column { padded_length: left.padded_length, ..Column::new(&left.name, value.ty.clone()) },
+                value,
+            ));
+        }
+        let is_key = |column: &Column| keys.iter().any(|(left, right)| [&left.id, &right.id].contains(&&column.id));
+        for column in &joined.columns {
+            outputs.push((Column { hidden: column.hidden || is_key(column), ..column.clone() }, column.value()));
+        }
+        joined.project(outputs)
+    }
+}
+
+/// A name counts as often as both sides have it, and each time stands for their first column of that name.
+fn natural_keys(left: &Relation, right: &Relation) -> Vec<(Column, Column)> {
+    let mut unmatched = right.visible().collect_vec();
+    let mut keys = Vec::new();
+    for name in left.visible().map(|column| &column.name) {
+        if let Some(index) = unmatched.iter().position(|other| same(&other.name, name)) {
+            unmatched.remove(index);
+            keys.extend(left.find(name).cloned().zip(right.find(name).cloned()));
+        }
+    }
+    keys
 }
 
 /// A stream joins a table as it stands now, so the stream must be the side whose rows are kept.
@@ -146,30 +218,4 @@ fn joined_delivery(left: Delivery, right: Delivery, kind: JoinType) -> Result<De
             Err(error.help("remove STREAM from one side, or join the two in a materialized view"))
         }
     }
-}
-
-/// Each key appears once, in front. Both sides' own keys can still be named through their tables.
-fn join_using(left: Relation, right: Relation, kind: JoinType, keys: Vec<(Column, Column)>) -> Result<Relation> {
-    let tests =
-        keys.iter().map(|(left, right)| Ok(operators::binary(left.value(), BinaryOp::Equal, right.value())?.expr));
-    let joined = left.join(right, kind, Some(balanced(tests.collect::<Result<_>>()?, Operator::And)))?;
-    let mut outputs = Vec::new();
-    for (left, right) in &keys {
-        let value = match kind {
-            JoinType::Right => right.value(),
-            JoinType::Full => {
-                let (sides, _) = Value::unify(vec![left.value(), right.value()])?;
-                Value::case([(left.value().is_null(), sides[1].clone())], sides[0].clone())
-            }
-            _ => left.value(),
-        };
-        outputs.push((Column::new(&left.name, value.ty.clone()), value));
-    }
-    let is_key = |column: &Column| keys.iter().any(|(left, right)| [&left.id, &right.id].contains(&&column.id));
-    let rest = joined
-        .columns
-        .iter()
-        .map(|column| (Column { hidden: column.hidden || is_key(column), ..column.clone() }, column.value()));
-    let outputs = outputs.into_iter().chain(rest).collect_vec();
-    joined.project(outputs)
 }

@@ -7,9 +7,11 @@ use super::Resolver;
 use super::scope::Scope;
 use crate::error::{At, Kind, Result, bail};
 use crate::sql::ast::{BinaryOp, ColumnDef, Expr, Generated};
+use crate::sql::dialect::Dialect;
 use crate::sql::functions::operators;
 use crate::sql::kernels::text::{or_null, to_text};
 use crate::sql::relation::Column;
+use crate::sql::restriction::Restrictions;
 use crate::sql::value::Value;
 use crate::sql::{correlation, parser};
 
@@ -19,14 +21,20 @@ pub struct Cell<'a> {
     pub name: &'a str,
     pub value: Value,
     pub generated: Option<&'a Generated>,
+    pub restrictions: &'a Restrictions,
     /// The writer has set the value.
     pub is_given: bool,
 }
 
 impl Cell<'_> {
-    pub fn set(&mut self, value: Value) -> Result<()> {
-        (self.value, self.is_given) = (value.assign(self.name, &self.value.ty)?, true);
+    pub fn set(&mut self, value: Value, dialect: Dialect) -> Result<()> {
+        self.value = self.fitted(value, dialect)?;
+        self.is_given = true;
         Ok(())
+    }
+
+    fn fitted(&self, value: Value, dialect: Dialect) -> Result<Value> {
+        Ok(self.restrictions.fit(value.assign(self.name, &self.value.ty, dialect)?))
     }
 }
 
@@ -41,7 +49,7 @@ impl Resolver<'_> {
                 if value.expr.is_volatile() || correlation::has_subquery(&value.expr) {
                     bail!(Invalid at expr.span, "a generated column holds no subquery, and nothing random");
                 }
-                value.assign(&column.name.name, ty).at(&expr.span)?;
+                value.assign(&column.name.name, ty, self.dialect).at(&expr.span)?;
             }
         }
         Ok(())
@@ -64,17 +72,18 @@ impl Resolver<'_> {
     fn generate(&mut self, cell: &Cell, expr: &Expr, row: &[Cell]) -> Result<Value> {
         let parameters = row.iter().map(|it| (it.name.to_owned(), it.value.clone())).collect();
         let mut scope = Scope { parameters, ..Scope::new(&[], "a generated column") };
-        let wanted = self.expr(expr, &mut scope)?.assign(cell.name, &cell.value.ty)?;
+        let wanted = cell.fitted(self.expr(expr, &mut scope)?, self.dialect)?;
         if !cell.is_given {
             return Ok(wanted);
         }
-        let agrees = operators::binary(cell.value.clone(), BinaryOp::NullSafeEqual, wanted.clone())?;
+        let agrees = operators::binary(cell.value.clone(), BinaryOp::NullSafeEqual, wanted.clone(), self.dialect)?;
         let rule = format!("`{}` is generated as {}", cell.name, expr.span.text());
-        Ok(Value::kernel(rule.clone(), [cell.value.clone(), wanted.clone(), agrees], wanted.ty, move |columns| {
+        let args = [cell.value.clone(), wanted.clone(), agrees];
+        Ok(Value::kernel_with(rule.clone(), (rule, self.dialect), args, wanted.ty, |(rule, dialect), columns| {
             let Some(row) = columns[2].as_boolean().iter().position(|agrees| agrees != Some(true)) else {
                 return Ok(columns[0].clone());
             };
-            let (given, wanted) = (to_text(&columns[0])?, to_text(&columns[1])?);
+            let (given, wanted) = (to_text(&columns[0], *dialect)?, to_text(&columns[1], *dialect)?);
             bail!(Violation, "{rule}, which gives {}, and a row has {}", or_null(&wanted, row), or_null(&given, row))
         }))
     }

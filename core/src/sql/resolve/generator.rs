@@ -51,8 +51,11 @@ impl Resolver<'_> {
             self.args(call, &if matches!(name, "stack" | "json_tuple") { 2..=usize::MAX } else { 1..=1 }, scope)?;
         let (mut array, spreads) = match args.ty(0) {
             _ if name == "stack" => (stacked(&args)?, true),
-            _ if name == "json_tuple" => (functions::make_array(vec![functions::json_tuple(&args)?])?, true),
+            _ if name == "json_tuple" => {
+                (functions::make_array(vec![functions::json_tuple(&args)?], self.dialect)?, true)
+            }
             DataType::Map(..) => (maps::entries(args.clone())?, true),
+            DataType::Null => return Err(args.mismatch(0, "an array or a map")),
             _ => (args.array(0)?.0, name.starts_with("inline")),
         };
         let has_position = name.starts_with("pos");
@@ -62,9 +65,10 @@ impl Resolver<'_> {
         let DataType::List(element) = &array.ty else { return Err(args.mismatch(0, "an array or a map")) };
         let item = Column { hidden: true, ..Column::new("", element.data_type().clone()) };
         let (mut named, content) = match has_position {
-            true => {
-                (vec![("pos".to_owned(), structs::member(item.value(), "pos")?)], structs::member(item.value(), "col")?)
-            }
+            true => (
+                vec![("pos".to_owned(), structs::member(item.value(), "pos", self.dialect)?)],
+                structs::member(item.value(), "col", self.dialect)?,
+            ),
             false => (Vec::new(), item.value()),
         };
         match (&content.ty, spreads) {
@@ -124,18 +128,28 @@ fn stacked(args: &Args) -> Result<Value> {
     }
     let row =
         |row| structs::make((0..width).map(|column| (format!("col{column}"), cell(row * width + column))).collect());
-    functions::make_array((0..rows as usize).map(row).collect())
+    functions::make_array((0..rows as usize).map(row).collect(), args.dialect)
 }
 
 /// Pairs each item with its position.
 fn numbered(array: Value) -> Value {
     let DataType::List(item) = &array.ty else { return array };
     let fields = types::fields([("pos", DataType::Int32), ("col", item.data_type().clone())]);
-    Value::kernel("numbered", [array], types::array(DataType::Struct(fields.clone())), move |columns| {
-        let arrays = nested::gather(items(&columns[0]), ranges(&columns[0]))?;
-        let positions: Int32Array = ranges(&arrays).into_iter().flatten().flat_map(|row| 0..row.len() as i32).collect();
-        let pairs: ArrayRef =
-            Arc::new(StructArray::try_new(fields.clone(), vec![Arc::new(positions), items(&arrays).clone()], None)?);
-        nested::gather(&pairs, ranges(&arrays))
-    })
+    Value::kernel_with(
+        "numbered",
+        fields.clone(),
+        [array],
+        types::array(DataType::Struct(fields)),
+        |fields, columns| {
+            let arrays = nested::gather(items(&columns[0]), ranges(&columns[0]))?;
+            let positions: Int32Array =
+                ranges(&arrays).into_iter().flatten().flat_map(|row| 0..row.len() as i32).collect();
+            let pairs: ArrayRef = Arc::new(StructArray::try_new(
+                fields.clone(),
+                vec![Arc::new(positions), items(&arrays).clone()],
+                None,
+            )?);
+            nested::gather(&pairs, ranges(&arrays))
+        },
+    )
 }

@@ -13,7 +13,10 @@ use super::{Cell, Resolver};
 use crate::error::{At, Kind, Result, bail};
 use crate::name::same;
 use crate::sql::ast::{Generated, Match, Merge, MergeAction, MergeClause};
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::Aside;
 use crate::sql::functions::{operators, structs};
+use crate::sql::position;
 use crate::sql::relation::{Column, Relation};
 use crate::sql::value::Value;
 
@@ -38,20 +41,36 @@ pub struct Rewrite {
 }
 
 impl Resolver<'_> {
-    /// `blank` is a row of the target that is all NULL.
-    pub fn merge(&mut self, target: Relation, blank: &[Cell], merge: &Merge) -> Result<Rewrite> {
+    /// `blank` is a row of the target that is all NULL. `source` has the rows of [`Merge::source`].
+    pub fn merge(
+        &mut self,
+        target: Relation,
+        blank: &[Cell],
+        source: Option<Relation>,
+        merge: &Merge,
+    ) -> Result<Rewrite> {
         let target = match &merge.alias {
             Some(alias) => target.qualified(std::slice::from_ref(&alias.name)),
             None => target,
         };
-        let Some((source, on)) = &merge.source else {
+        let Some((source, (_, on))) = source.zip(merge.source.as_ref()) else {
             return Ok(Rewrite {
                 rows: self.rewrite(target.clone(), &target, blank, None, lit(false), merge)?,
                 inserts: None,
             });
         };
-        let source = self.table(source)?;
-        let on = self.condition(on, &[&target.columns[..], &source.columns].concat(), "ON")?.expr;
+
+        let both = [&target.columns[..], &source.columns].concat();
+        for condition in merge.clauses.iter().filter_map(|clause| clause.condition.as_ref()).chain([on]) {
+            // A name in it may be of one side only, and is judged where its clause is resolved.
+            let known = self.unknown.len();
+            let is_random = self.condition(condition, &both, "ON").is_ok_and(|test| position::is_read_by(&test.expr));
+            self.unknown.truncate(known);
+            if is_random {
+                bail!(Invalid at condition.span, "a condition of MERGE cannot be random; compute that in the source");
+            }
+        }
+        let on = self.condition(on, &both, "ON")?.expr;
 
         let marker = Column { hidden: true, ..Column::new("", DataType::Boolean) };
         let (numbered, _) = target.clone().numbered(&[], Vec::new())?;
@@ -136,7 +155,7 @@ impl Resolver<'_> {
             MergeAction::AssignAll => {
                 for (cell, column) in row.iter_mut().zip(&targets) {
                     match source.and_then(|source| source.find(&column.name)) {
-                        Some(from) => cell.set(from.value()).at(&clause.span)?,
+                        Some(from) => cell.set(from.value(), self.dialect).at(&clause.span)?,
                         None if cell.generated.is_some() => {}
                         None => {
                             bail!(NotFound at clause.span, "`*` needs the column `{}` in the source too", cell.name)
@@ -159,8 +178,8 @@ impl Resolver<'_> {
                     seen.push((&column.id, fields));
                     let index = targets.iter().position(|it| it.id == column.id).unwrap_or_default();
                     let new = self.scalar(expr, columns, "an assignment")?;
-                    let new = with_field(row[index].value.clone(), fields, new, &column.name);
-                    new.and_then(|new| row[index].set(new)).at(&expr.span)?;
+                    let new = with_field(row[index].value.clone(), fields, new, &column.name, self.dialect);
+                    new.and_then(|new| row[index].set(new, self.dialect)).at(&expr.span)?;
                 }
             }
         }
@@ -180,21 +199,18 @@ fn first_that_applies(branches: &[(Plain, Vec<Value>)], index: usize, otherwise:
 }
 
 /// `old` with the struct field at `path` replaced. An empty path replaces all of it.
-fn with_field(old: Value, path: &[String], new: Value, column: &str) -> Result<Value> {
-    let (Some((name, rest)), DataType::Struct(fields)) = (path.split_first(), &old.ty) else {
-        path.iter().try_fold(old.clone(), |value, name| structs::member(value, name))?;
-        return if path.is_empty() {
-            new.assign(column, &old.ty)
-        } else {
-            bail!(Unsupported, "only a struct's fields can be set")
-        };
-    };
-    let replaced = with_field(structs::member(old.clone(), name)?, rest, new, column)?;
-    let member =
-        |field: &String| if same(field, name) { Ok(replaced.clone()) } else { structs::member(old.clone(), field) };
-    Ok(structs::make(
-        fields.iter().map(|field| Ok((field.name().clone(), member(field.name())?))).collect::<Result<_>>()?,
-    ))
+fn with_field(old: Value, path: &[String], new: Value, column: &str, dialect: Dialect) -> Result<Value> {
+    let Some((name, rest)) = path.split_first() else { return new.assign(column, &old.ty, dialect) };
+    let present = structs::member(old.clone(), name, dialect)?;
+    if !matches!(old.ty, DataType::Struct(_)) {
+        bail!(Unsupported, "only a struct's fields can be set");
+    }
+    let replaced = with_field(present, rest, new, column, dialect)?;
+    let mut members = structs::members(&old)?;
+    for (_, member) in members.iter_mut().filter(|(field, _)| same(field, name)) {
+        *member = replaced.clone();
+    }
+    Ok(structs::make(members))
 }
 
 /// A target row that matches several source rows is kept once, and may be changed by only one of them.
@@ -215,9 +231,10 @@ fn once_each(pairs: Relation, row_number: &Column, change: &Column, merge: &Merg
     else {
         return Ok((rows, change.value()));
     };
-    let checked = Value::kernel("changed_once", [change.value(), changers.value()], DataType::Int8, move |columns| {
+    let args = [change.value(), changers.value()];
+    let checked = Value::kernel_with("changed_once", Aside(place), args, DataType::Int8, |Aside(place), columns| {
         if columns[1].as_primitive::<Int64Type>().iter().flatten().any(|changers| changers > 1) {
-            let error = Kind::Data.error("several rows of the source match one row of the target").at(&place);
+            let error = Kind::Data.error("several rows of the source match one row of the target").at(place);
             return Err(error.help("keep one for each key, such as with QUALIFY row_number() OVER (...) = 1"));
         }
         Ok(columns[0].clone())

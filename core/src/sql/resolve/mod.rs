@@ -4,6 +4,9 @@
 
 mod aggregate;
 mod call;
+mod carried;
+mod clock;
+mod comparison;
 mod expr;
 mod from;
 mod generated;
@@ -12,6 +15,7 @@ mod grouping;
 mod lambda;
 mod merge;
 mod naming;
+mod order;
 mod pivot;
 mod query;
 mod scope;
@@ -37,6 +41,7 @@ use super::value::Value;
 use crate::error::{At, Diagnostics, Error, Kind, Result};
 use crate::name::SchemaName;
 use crate::span::Span;
+use crate::sql::dialect::Dialect;
 
 /// A view or WITH query is planned again wherever it is used, so a short text can ask for a vast plan.
 const MAX_PLAN_STEPS: usize = 20_000;
@@ -73,9 +78,12 @@ pub struct Resolver<'a> {
     schema: &'a SchemaName,
     functions: &'a UserFunctions,
     effects: &'a mut Effects,
+    pub dialect: Dialect,
+    /// Names that each SELECT passes on in hidden columns, for a rule to read.
+    carried: Vec<Vec<String>>,
     with: Vec<(String, Relation)>,
-    /// The columns of the queries around a subquery, innermost last.
-    outer: Vec<Vec<Column>>,
+    /// The scopes around a subquery, innermost last.
+    outer: Vec<Scope>,
     steps: usize,
     /// Unknown names. Each stands as NULL, so that the next is found too.
     unknown: Vec<Error>,
@@ -89,6 +97,7 @@ impl<'a> Resolver<'a> {
         schema: &'a SchemaName,
         functions: &'a UserFunctions,
         effects: &'a mut Effects,
+        dialect: Dialect,
     ) -> Self {
         Self {
             inputs,
@@ -96,6 +105,8 @@ impl<'a> Resolver<'a> {
             schema,
             functions,
             effects,
+            dialect: dialect.at(now),
+            carried: Vec::new(),
             with: Vec::new(),
             outer: Vec::new(),
             steps: 0,
@@ -125,7 +136,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn constant_text(&mut self, expr: &Expr) -> Result<String> {
-        self.scalar(expr, &[], "a constant")?.constant_text().at(&expr.span)
+        self.scalar(expr, &[], "a constant")?.constant_text(self.dialect).at(&expr.span)
     }
 
     pub fn constant_integer(&mut self, expr: &Expr) -> Result<i64> {

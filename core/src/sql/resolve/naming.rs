@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::scope::{Scope, find};
 use crate::name::same;
 use crate::sql::ast::{BinaryOp, Bound, Call, Expr, ExprKind, LogicOp, SortKey, UnaryOp, Window};
+use crate::sql::dialect::Dialect;
 use crate::sql::kernels::interval::{Extent, Field};
 use crate::sql::kernels::number;
 use crate::sql::types;
@@ -18,7 +19,8 @@ const IN_CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos 
 const CASTS: &str = "bigint binary boolean date decimal double float int smallint string timestamp tinyint";
 /// Spark shows the arguments that it fills in. Each entry has the functions, how many arguments stand before the
 /// optional ones, and those.
-const DEFAULTS: [(&str, usize, &[&str]); 20] = [
+const DEFAULTS: [(&str, usize, &[&str]); 21] = [
+    ("sentences", 1, &["", ""]),
     ("round bround", 1, &["0"]),
     ("substring substr", 2, &["2147483647"]),
     ("split", 2, &["-1"]),
@@ -42,26 +44,28 @@ const DEFAULTS: [(&str, usize, &[&str]); 20] = [
 ];
 /// These show only their first argument.
 const WITH_SETTINGS: &str = "any_value approx_count_distinct first first_value from_csv from_json last last_value mode \
-    to_csv to_json";
+    schema_of_csv schema_of_json to_csv to_json";
 const VARIABLE: &str = "namedlambdavariable()";
 
 fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|it| it == name)
 }
 
-pub fn column_name(expr: &Expr, scope: &Scope) -> String {
-    let namer = Namer { scope, parameters: Vec::new() };
+pub fn column_name(expr: &Expr, scope: &Scope, dialect: Dialect) -> String {
+    let namer = Namer { scope, dialect, parameters: Vec::new() };
     match &*expr.kind {
         ExprKind::Name(parts) if !namer.is_function(parts) => parts.last().cloned().unwrap_or_default(),
         ExprKind::JsonPath(_, path) if let Some(key) = path.rsplit('\'').nth(1) => key.to_owned(),
-        ExprKind::Cast { value, .. } if matches!(*value.kind, ExprKind::JsonPath(..)) => column_name(value, scope),
+        ExprKind::Cast { value, .. } if matches!(*value.kind, ExprKind::JsonPath(..)) => {
+            column_name(value, scope, dialect)
+        }
         ExprKind::Cast { value, .. }
             if let ExprKind::Name(parts) = &*value.kind
                 && namer.has_no_fields(parts, value) =>
         {
-            column_name(value, scope)
+            column_name(value, scope, dialect)
         }
-        ExprKind::Call(call) if is_among(&call.function.name, "window session_window") => call.function.name.clone(),
+
         _ => namer.show(expr),
     }
 }
@@ -69,6 +73,7 @@ pub fn column_name(expr: &Expr, scope: &Scope) -> String {
 #[derive(Clone)]
 struct Namer<'a> {
     scope: &'a Scope,
+    dialect: Dialect,
     /// Of the lambdas around the expression.
     parameters: Vec<String>,
 }
@@ -109,6 +114,9 @@ impl Namer<'_> {
                 let (column, fields) = find(&self.scope.columns, parts, &expr.span).ok()??;
                 fields.iter().try_fold(column.ty.clone(), |ty, field| member_type(&ty, field))
             }
+            ExprKind::Call(call) if is_among(&call.function.name, "window session_window") => {
+                Some(self.scope.columns.iter().rfind(|column| column.name == call.function.name)?.ty.clone())
+            }
             ExprKind::Index(value, index) => member_type(&self.type_of(value)?, &self.show(index)),
             _ => None,
         }
@@ -140,7 +148,7 @@ impl Namer<'_> {
     fn show(&self, expr: &Expr) -> String {
         let show = |expr| self.show(expr);
         match &*expr.kind {
-            ExprKind::Literal(value) => literal(value),
+            ExprKind::Literal(value) => literal(value, self.dialect),
             ExprKind::Name(parts) => self.name(parts, expr),
             ExprKind::Field(value, field) => format!("{}.{}", show(value), field.name),
             ExprKind::Index(value, index) if matches!(self.type_of(value), Some(DataType::Struct(_))) => {
@@ -189,6 +197,9 @@ impl Namer<'_> {
                     types::name(to).to_uppercase()
                 )
             }
+            ExprKind::Call(call) if is_among(&call.function.name, "window session_window") => {
+                call.function.name.clone()
+            }
             ExprKind::Call(call) => self.call(call) + &self.clauses(call),
             ExprKind::Named(value, name) => format!("{} AS {}", show(value), name.name),
             ExprKind::Lambda(names, body) => {
@@ -223,7 +234,9 @@ impl Namer<'_> {
             ("ltrim", [cut, text]) => return format!("TRIM(LEADING {cut} FROM {text})"),
             ("rtrim", [cut, text]) => return format!("TRIM(TRAILING {cut} FROM {text})"),
             ("ceil" | "floor", [value, places]) => return format!("{name}({value}, {places})"),
+            ("uuid", [_]) | ("shuffle", [_, _]) => drop(args.pop()),
             ("log", [_]) => args.insert(0, "E()".into()),
+            ("current_database", _) => name = "current_schema",
             ("dateadd", _) => name = "date_add",
             ("array_agg", _) => name = "collect_list",
             ("aggregate" | "reduce", [_, _, _]) => args.push(format!("lambdafunction({VARIABLE}, {VARIABLE})")),
@@ -236,7 +249,7 @@ impl Namer<'_> {
             _ if is_among(name, WITH_SETTINGS) => args.truncate(1),
             _ if call.is_tuple() => {
                 let named = call.args.iter().zip(1..).map(|(arg, number)| match *arg.kind {
-                    ExprKind::Name(_) => format!("{}, {}", column_name(arg, self.scope), self.show(arg)),
+                    ExprKind::Name(_) => format!("{}, {}", column_name(arg, self.scope, self.dialect), self.show(arg)),
                     _ => format!("col{number}, {}", self.show(arg)),
                 });
                 return format!("named_struct({})", named.format(", "));
@@ -317,8 +330,8 @@ fn member_type(ty: &DataType, name: &str) -> Option<DataType> {
     Some(fields.iter().find(|field| same(field.name(), name))?.data_type().clone())
 }
 
-fn literal(value: &ScalarValue) -> String {
-    match (Value::literal(value.clone()).constant_text(), value) {
+fn literal(value: &ScalarValue, dialect: Dialect) -> String {
+    match (Value::literal(value.clone()).constant_text(dialect), value) {
         (Err(_), _) => "NULL".into(),
         (_, ScalarValue::Binary(Some(bytes))) => format!("X'{}'", number::hex(bytes).to_uppercase()),
         (Ok(text), _) if types::is_datetime(&value.data_type()) => {

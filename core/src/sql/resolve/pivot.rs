@@ -11,8 +11,8 @@ use crate::sql::functions::operators;
 use crate::sql::relation::{Column, Relation};
 use crate::sql::value::{Value, balanced};
 
-fn name_of(item: &SelectItem, scope: &Scope) -> String {
-    item.names.first().map_or_else(|| naming::column_name(&item.value, scope), |alias| alias.name.clone())
+fn name_of(item: &SelectItem, scope: &Scope, dialect: crate::sql::dialect::Dialect) -> String {
+    item.names.first().map_or_else(|| naming::column_name(&item.value, scope, dialect), |alias| alias.name.clone())
 }
 
 /// The columns that none of `exprs` reads.
@@ -35,7 +35,7 @@ impl Resolver<'_> {
         let (mut calls, mut cells) = (Vec::new(), Vec::new());
         for (value, aggregate) in values.iter().cartesian_product(aggregates) {
             let wanted = self.scalar(&value.value, &[], "PIVOT")?;
-            let test = operators::binary(column.clone(), BinaryOp::NullSafeEqual, wanted.clone())?.expr;
+            let test = operators::binary(column.clone(), BinaryOp::NullSafeEqual, wanted.clone(), self.dialect)?.expr;
             let mut scope = Scope { allows_aggregates: true, ..Scope::new(&rows.columns, "PIVOT") };
             let cell = self.expr(&aggregate.value, &mut scope)?;
             if scope.aggregates.is_empty() || !scope.mentions.is_empty() {
@@ -54,11 +54,11 @@ impl Resolver<'_> {
             let label = value
                 .names
                 .first()
-                .map_or_else(|| wanted.constant_text().unwrap_or("null".into()), |it| it.name.clone());
+                .map_or_else(|| wanted.constant_text(self.dialect).unwrap_or("null".into()), |it| it.name.clone());
             let name = if aggregates.len() == 1 {
                 label
             } else {
-                format!("{label}_{}", name_of(aggregate, &Scope::default()))
+                format!("{label}_{}", name_of(aggregate, &Scope::default(), self.dialect))
             };
             cells.push((name, cell.null_if(!matches.expr())));
         }
@@ -87,7 +87,7 @@ impl Resolver<'_> {
                 bail!(Invalid at column.value.span, "UNPIVOT has {wanted} values, and this has {given}");
             }
             let label = column.names.first().map_or_else(
-                || members.iter().map(|it| naming::column_name(it, &Scope::default())).join("_"),
+                || members.iter().map(|it| naming::column_name(it, &Scope::default(), self.dialect)).join("_"),
                 |it| it.name.clone(),
             );
             let cells: Vec<_> =
@@ -97,13 +97,15 @@ impl Resolver<'_> {
         let kept = unread(&rows, groups.iter().flat_map(|(_, cells)| cells).map(|cell| &cell.expr));
         let types: Vec<_> = (0..values.len())
             .map(|at| {
-                Value::unify_strictly(groups.iter().map(|(_, cells)| cells[at].clone()).collect()).map(|(_, ty)| ty)
+                Value::unify_strictly(groups.iter().map(|(_, cells)| cells[at].clone()).collect(), self.dialect)
+                    .map(|(_, ty)| ty)
             })
             .try_collect()?;
         let parts = groups.into_iter().map(|(label, cells)| {
             let has_value = balanced(cells.iter().map(|cell| !cell.is_null()).collect(), Operator::Or);
             let part = if keep_nulls { rows.clone() } else { rows.clone().filter(has_value)? };
-            let cells = itertools::izip!(values, cells, &types).map(|(value, cell, ty)| (&value.name, cell.cast(ty)));
+            let cells = itertools::izip!(values, cells, &types)
+                .map(|(value, cell, ty)| (&value.name, cell.cast(ty, self.dialect)));
             let kept = kept.iter().map(|column| (&column.name, column.value()));
             part.select(kept.chain([(&name.name, Value::literal(label))]).chain(cells))
         });

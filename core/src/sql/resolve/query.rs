@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::compute::concat;
-use datafusion::arrow::datatypes::Schema;
+use datafusion::arrow::datatypes::{DataType, Schema};
 use itertools::Itertools;
 
 use super::Resolver;
-use crate::error::{At, Result, bail, count};
+use crate::error::{At, Kind, Result, bail, count};
 use crate::sql::ast::{Alias, Expr, ExprKind, Query, QueryBody, Select, SelectItem, SetOp};
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::relation::{Column, Delivery, Relation};
@@ -35,7 +35,9 @@ impl Resolver<'_> {
             }
             QueryBody::Values(rows) => self.values(rows)?,
             QueryBody::Nested(inner) => self.query(inner)?,
-            QueryBody::Set { op, all, operands } => self.set_operation(*op, *all, operands)?,
+            QueryBody::Set { op, all, operands } => {
+                self.carrying_nothing(|this| this.set_operation(*op, *all, operands))?
+            }
         };
         if query.order_by.is_empty() {
             return Ok(rows);
@@ -51,14 +53,23 @@ impl Resolver<'_> {
         )
     }
 
+    /// What LIMIT, OFFSET or a sample takes of `rows`.
+    pub(super) fn number_of_rows(&mut self, expr: &Expr, rows: &Relation) -> Result<usize> {
+        if rows.delivery == Delivery::Append {
+            bail!(Unsupported at expr.span, "LIMIT and OFFSET do not work on a stream");
+        }
+        let value = self.scalar(expr, &[], "a number of rows")?;
+        if value.ty != DataType::Int32 {
+            bail!(Type at expr.span, "a number of rows has type int, and this has {}", types::name(&value.ty));
+        }
+        match usize::try_from(value.constant_integer().at(&expr.span)?) {
+            Ok(size) => Ok(size),
+            Err(_) => bail!(Invalid at expr.span, "a number of rows cannot be negative"),
+        }
+    }
+
     fn limit(&mut self, rows: Relation, query: &Query) -> Result<Relation> {
-        let mut size = |expr: &Expr| match usize::try_from(self.constant_integer(expr)?) {
-            _ if rows.delivery == Delivery::Append => {
-                bail!(Unsupported at expr.span, "LIMIT and OFFSET do not work on a stream")
-            }
-            Ok(size) if size <= i32::MAX as usize => Ok(size),
-            _ => bail!(Invalid at expr.span, "a number of rows lies between 0 and {}", i32::MAX),
-        };
+        let mut size = |expr: &Expr| self.number_of_rows(expr, &rows);
         match (query.offset.as_ref().map(&mut size).transpose()?, query.limit.as_ref().map(&mut size).transpose()?) {
             (None, None) => Ok(rows),
             (offset, limit) => rows.then(|plan| plan.limit(offset.unwrap_or(0), limit)),
@@ -82,12 +93,19 @@ impl Resolver<'_> {
 
     fn values_column(&mut self, cells: Vec<&Expr>) -> Result<ArrayRef> {
         let values: Vec<_> = cells.iter().map(|cell| self.scalar(cell, &[], "VALUES")).try_collect()?;
-        let (_, ty) = Value::unify_strictly(values.iter().map(|value| &value.ty).unique().map(Value::null).collect())
-            .at(&cells[0].span)?;
+        if let Some((_, cell)) = values.iter().zip(&cells).find(|(value, _)| value.expr.is_volatile()) {
+            let error = Kind::Invalid.error("VALUES takes only constants, and this differs each time");
+            return Err(error.at(&cell.span).help("write SELECT in place of VALUES"));
+        }
+        let (_, ty) = Value::unify_strictly(
+            values.iter().map(|value| &value.ty).unique().map(Value::null).collect(),
+            self.dialect,
+        )
+        .at(&cells[0].span)?;
         let computed = values
             .iter()
             .zip(cells)
-            .map(|(value, cell)| cast(&value.constant().at(&cell.span)?.to_array()?, &ty, &Mode::Plain));
+            .map(|(value, cell)| cast(&value.constant().at(&cell.span)?.to_array()?, &ty, &Mode::Plain, self.dialect));
         Ok(concat(&computed.collect::<Result<Vec<_>>>()?.iter().map(AsRef::as_ref).collect_vec())?)
     }
 
@@ -119,7 +137,7 @@ impl Resolver<'_> {
                 );
             }
             for (ty, column) in types.iter_mut().zip(&part.columns) {
-                let Some(both) = types::common(ty, &column.ty) else {
+                let Some(both) = types::common(ty, &column.ty, self.dialect) else {
                     bail!(
                         Type at operand.span,
                         "`{}` has type {} here, and {} before",
@@ -134,7 +152,7 @@ impl Resolver<'_> {
                 .columns
                 .iter()
                 .zip(&types)
-                .map(|(column, ty)| (column.copy(), column.value().cast(ty)))
+                .map(|(column, ty)| (column.copy(), column.value().cast(ty, self.dialect)))
                 .collect_vec();
             part.project(outputs)
         };

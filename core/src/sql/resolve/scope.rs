@@ -1,9 +1,8 @@
 //! What names mean inside one expression.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::Expr;
 use itertools::Itertools;
 
@@ -28,14 +27,14 @@ pub struct Scope {
     pub lambda_inputs: Vec<Value>,
     /// Earlier items of the SELECT list.
     pub aliases: Vec<(String, Value)>,
-    /// In ORDER BY and HAVING, an alias hides a column of the same name.
+    /// In ORDER BY and HAVING, an alias hides a column of the same name, unless the alias is ambiguous.
     pub aliases_first: bool,
     /// Where the expression stands, for errors.
     pub clause: &'static str,
     pub allows_aggregates: bool,
     pub allows_windows: bool,
     /// The keys of ROLLUP, CUBE or GROUPING SETS, for `grouping_id`.
-    pub grouping_keys: Vec<ast::Expr>,
+    pub grouping_keys: Option<Vec<ast::Expr>>,
     pub named_windows: Vec<(Ident, Window)>,
     /// Calls that need a step of their own in the plan. A new column stands for each.
     pub aggregates: Vec<(Column, Expr)>,
@@ -65,7 +64,8 @@ impl Scope {
     }
 
     fn alias(&self, name: &str, place: &Span) -> Result<Option<Value>> {
-        let mut found = self.aliases.iter().filter(|(alias, _)| same(alias, name)).map(|(_, value)| value).dedup();
+        let named = self.aliases.iter().filter(|(alias, _)| same(alias, name)).map(|(_, value)| value);
+        let mut found = named.dedup_by(|a, b| a == b && matches!(a.expr, Expr::Column(_)));
         let Some(value) = found.next() else { return Ok(None) };
         if found.next().is_some() {
             bail!(Duplicate at place, "`{name}` is ambiguous: the SELECT list has several columns of that name");
@@ -73,7 +73,7 @@ impl Scope {
         if self.clause == "SELECT" && !is_repeatable(&value.expr, MAX_ALIAS_SIZE) {
             bail!(
                 Unsupported at place,
-                "`{name}` is random or very long, so it cannot be reused here; compute it in a subquery"
+                "using `{name}` again here is not supported: it is very long, or calls Python; compute it in a subquery"
             );
         }
         Ok(Some(value.clone()))
@@ -94,7 +94,7 @@ pub fn find<'c, 'p>(
 ) -> Result<Option<(&'c Column, &'p [String])>> {
     for length in (0..parts.len().min(4)).rev() {
         let named = columns.iter().filter(|it| same(&it.name, &parts[length]) && is_qualified_by(it, &parts[..length]));
-        match named.min_set_by_key(|column| column.hidden)[..] {
+        match named.min_set_by_key(|column| (column.hidden, column.is_repeat))[..] {
             [] => {}
             [only] => return Ok(Some((only, &parts[length + 1..]))),
             ref several => {
@@ -122,7 +122,7 @@ impl Resolver<'_> {
             (value.clone(), &parts[1..])
         } else if scope.aliases_first
             && (parts.len() == 1 || !scope.columns.iter().any(|column| is_qualified_by(column, &parts[..1])))
-            && let Some(value) = scope.alias(&parts[0], place)?
+            && let Ok(Some(value)) = scope.alias(&parts[0], place)
         {
             (value, &parts[1..])
         } else if let Some((column, fields)) = find(&scope.columns, parts, place)? {
@@ -133,12 +133,10 @@ impl Resolver<'_> {
         } else if let Some(value) = scope.alias(&parts[0], place)? {
             (value, &parts[1..])
         } else if let Some((column, fields)) =
-            self.outer.last().map(|outer| find(outer, parts, place)).transpose()?.flatten()
+            self.outer.last().map(|outer| find(&outer.columns, parts, place)).transpose()?.flatten()
         {
-            let field = Arc::new(Field::new(&column.id, column.ty.clone(), true));
-            let id = datafusion::common::Column::new_unqualified(&column.id);
-            (Value::new(Expr::OuterReferenceColumn(field, id), column.ty.clone()), fields)
-        } else if self.outer.iter().any(|outer| matches!(find(outer, parts, place), Ok(Some(_)))) {
+            (column.outer_value(), fields)
+        } else if self.outer.iter().any(|outer| matches!(find(&outer.columns, parts, place), Ok(Some(_)))) {
             bail!(Unsupported at place, "a subquery can read columns only of the query directly around it");
         } else if let ([name], true) = (parts, parts[0].to_lowercase().starts_with("current_"))
             && let Some(value) = self.environment(&name.to_lowercase())
@@ -148,11 +146,15 @@ impl Resolver<'_> {
             && same(name, "grouping__id")
         {
             return self.grouping_id(&[], scope);
+        } else if let [name] = parts
+            && same(name, "current_time")
+        {
+            bail!(Unsupported at place, "the type TIME, and so `current_time`, is not supported");
         } else {
             self.unknown.push(unknown_column(parts, scope).at(place));
             return Ok(Value::null(&DataType::Null));
         };
-        fields.iter().try_fold(value, |value, field| structs::member(value, field)).at(place)
+        fields.iter().try_fold(value, |value, field| structs::member(value, field, self.dialect)).at(place)
     }
 }
 

@@ -19,6 +19,7 @@ use super::select::orderable;
 use crate::engine;
 use crate::error::{At, Kind, Result, bail};
 use crate::sql::ast::{Expr, SelectItem, Table};
+use crate::sql::dialect::Dialect;
 use crate::sql::functions::{Args, structs};
 use crate::sql::kernels::interval;
 use crate::sql::relation::{Column, Delivery, Relation};
@@ -51,13 +52,16 @@ pub struct Watermark {
     /// The event time, or a window of it, that the operator groups by.
     pub key: usize,
     pub delay: i64,
+    /// Makes an instant of a time without a zone.
+    pub dialect: Dialect,
 }
 
 impl Watermark {
     /// The time after which no more rows are awaited for a row's group.
     pub fn closing_time(&self, rows: &Relation) -> Result<Value> {
         let key = rows.columns[self.key].value();
-        Ok(if key.ty.is_nested() { structs::member(key, "end")? } else { key }.cast(&types::timestamp()))
+        Ok(if key.ty.is_nested() { structs::member(key, "end", self.dialect)? } else { key }
+            .cast(&types::timestamp(), self.dialect))
     }
 }
 
@@ -127,9 +131,9 @@ impl Resolver<'_> {
     pub(super) fn duration(&mut self, expr: &Expr) -> Result<i64> {
         let value = self.scalar(expr, &[], "a length of time")?;
         if value.ty == DataType::Utf8 {
-            return interval::parse_duration(&value.constant_text()?).at(&expr.span);
+            return interval::parse_duration(&value.constant_text(self.dialect)?).at(&expr.span);
         }
-        match Args::of("", [value]).get(0, &types::micros()).and_then(|value| value.constant()) {
+        match Args::new("", [value], self.dialect).get(0, &types::micros()).and_then(|value| value.constant()) {
             Ok(ScalarValue::TimestampNanosecond(Some(micros @ 0..), _)) => Ok(micros),
             _ => bail!(Invalid at expr.span, "this must be a length of time, such as INTERVAL 10 MINUTES"),
         }
@@ -143,7 +147,7 @@ impl Resolver<'_> {
         if rows.delivery != Delivery::Append {
             return Ok(rows);
         }
-        let watermark = watermark_of(&rows.columns, &rows.columns);
+        let watermark = watermark_of(self.dialect, &rows.columns, &rows.columns);
         self.cut(Operator::Distinct, rows.columns.len(), rows, watermark)
     }
 
@@ -162,7 +166,9 @@ impl Resolver<'_> {
         let (rows, rank) = rows.numbered(&keys, by_arrival.clone())?;
         let rows = rows.filter(rank.expr().eq(lit(1u64)))?.sort(by_arrival)?.keep(&[&keys[..], &columns].concat())?;
         match rows.delivery {
-            Delivery::Append => self.cut(Operator::Distinct, keys.len(), rows, watermark_of(&keys, &keys))?,
+            Delivery::Append => {
+                self.cut(Operator::Distinct, keys.len(), rows, watermark_of(self.dialect, &keys, &keys))?
+            }
             _ => rows,
         }
         .keep(&columns)
@@ -188,7 +194,7 @@ impl Resolver<'_> {
             needed.push((Column::new("", DataType::Boolean), Value::literal(true)));
         }
         let rows = rows.project(needed)?;
-        let watermark = watermark_of(&rows.columns, keys);
+        let watermark = watermark_of(self.dialect, &rows.columns, keys);
         let delivery = if watermark.is_some() { Delivery::Append } else { Delivery::Complete };
         Ok(Relation { delivery, ..self.cut(Operator::Aggregate, rows.columns.len(), rows, watermark)? })
     }
@@ -223,8 +229,8 @@ impl Resolver<'_> {
 }
 
 /// `keys` are the first of `columns`.
-fn watermark_of(columns: &[Column], keys: &[Column]) -> Option<Watermark> {
+fn watermark_of(dialect: Dialect, columns: &[Column], keys: &[Column]) -> Option<Watermark> {
     let (event_time, column) =
         columns.iter().find_position(|column| column.delay.is_some() && !column.ty.is_nested())?;
-    Some(Watermark { event_time, key: keys.iter().position(|key| key.delay.is_some())?, delay: column.delay? })
+    Some(Watermark { event_time, key: keys.iter().position(|key| key.delay.is_some())?, delay: column.delay?, dialect })
 }

@@ -6,33 +6,72 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::{DataType, Field, Int64Type};
+use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::expr_fn::{array_agg, count, first_value};
 use datafusion::logical_expr::{self as df, Expr as Plain, Filter, LogicalPlan, Operator, Projection, lit};
 
 use super::Resolver;
-use super::scope::Scope;
-use crate::error::{Result, bail};
-use crate::sql::ast::{BinaryOp, Expr, ExprKind, LogicOp, Query, UnaryOp};
+use super::scope::{Scope, find};
+use crate::error::{Kind, Result, bail};
+use crate::sql::ast::{BinaryOp, Call, Expr, ExprKind, LogicOp, Node, Query, UnaryOp};
+use crate::sql::dialect::Dialect;
+use crate::sql::formula::Aside;
 use crate::sql::functions::{self, Args, operators};
 use crate::sql::guard::guarded;
 use crate::sql::relation::{Column, Delivery, Relation};
 use crate::sql::value::{Value, balanced};
 use crate::sql::{correlation, types};
 
+/// Whether a condition stands under an odd number of NOTs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Polarity {
+    Plain,
+    Negated,
+}
+
+impl Polarity {
+    pub fn opposite(self) -> Self {
+        if self == Self::Plain { Self::Negated } else { Self::Plain }
+    }
+}
+
 impl Resolver<'_> {
-    pub(super) fn subquery(&mut self, query: &Query, scope: &Scope) -> Result<Relation> {
-        self.outer.push(scope.columns.clone());
-        let rows = self.query(query);
-        self.outer.pop();
+    pub(super) fn subquery(&mut self, query: &Query, scope: &mut Scope) -> Result<Relation> {
+        self.outer.push(std::mem::take(scope));
+        let rows = self.carrying_nothing(|this| this.query(query));
+        *scope = self.outer.pop().unwrap_or_default();
         if rows.as_ref().is_ok_and(|rows| rows.delivery != Delivery::Batch) {
             bail!(Invalid at query.span, "a subquery in an expression cannot read a stream; remove STREAM");
         }
         rows
     }
 
-    fn one_column(&mut self, query: &Query, scope: &Scope) -> Result<(Relation, Value)> {
+    /// An aggregate in a subquery that reads only the row around it, as in `HAVING EXISTS (... max(outer.x) ...)`,
+    /// belongs to the query around it.
+    pub(super) fn outer_aggregate(&mut self, call: &Call, scope: &Scope) -> Result<Option<Value>> {
+        let Some(outer) = self.outer.last().filter(|_| call.over.is_none()) else { return Ok(None) };
+        let mut reads_inside = false;
+        let mut reads_outside = false;
+        for node in call.args.iter().flat_map(|arg| Node::Expr(arg).all_where(|node| matches!(node, Node::Expr(_)))) {
+            if let Node::Expr(expr) = node
+                && let ExprKind::Name(parts) = &*expr.kind
+            {
+                let is_in = |scope: &Scope| !matches!(find(&scope.columns, parts, &expr.span), Ok(None));
+                reads_inside |= is_in(scope);
+                reads_outside |= !is_in(scope) && is_in(outer);
+            }
+        }
+        if reads_inside && reads_outside {
+            bail!(Invalid, "an aggregate reads either its own query's columns or those of the query around it");
+        }
+        let Some(mut outer) = self.outer.pop_if(|_| reads_outside) else { return Ok(None) };
+        let value = self.call(call, &mut outer).and_then(|value| seen_from_inside(value, &outer));
+        self.outer.push(outer);
+        value.map(Some)
+    }
+
+    fn one_column(&mut self, query: &Query, scope: &mut Scope) -> Result<(Relation, Value)> {
         let rows = self.subquery(query, scope)?;
         match &rows.values()[..] {
             [only] => Ok((rows, only.clone())),
@@ -40,14 +79,14 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn scalar_subquery(&mut self, query: &Query, scope: &Scope) -> Result<Value> {
+    pub(super) fn scalar_subquery(&mut self, query: &Query, scope: &mut Scope) -> Result<Value> {
         let (rows, value) = self.one_column(query, scope)?;
         if rows.plan.max_rows().is_some_and(|most| most <= 1) {
             return Ok(Value::new(df::scalar_subquery(Arc::new(rows.plan)), value.ty));
         }
         let first = Value::new(aggregate_of(rows.clone(), first_value(value.expr, Vec::new()))?, value.ty);
-        let place = query.span.clone();
-        Ok(Value::kernel("only_row", [first.clone(), row_count(rows)?], first.ty, move |columns| {
+        let args = [first.clone(), row_count(rows)?];
+        Ok(Value::kernel_with("only_row", Aside(query.span.clone()), args, first.ty, |Aside(place), columns| {
             if columns[1].as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {
                 bail!(Data at place, "this subquery stands for one value, but gave several rows");
             }
@@ -55,34 +94,41 @@ impl Resolver<'_> {
         }))
     }
 
-    pub(super) fn exists(&mut self, query: &Query, scope: &Scope) -> Result<Value> {
+    pub(super) fn exists(&mut self, query: &Query, scope: &mut Scope) -> Result<Value> {
         Ok(Value::boolean(any(self.subquery(query, scope)?)?))
     }
 
-    /// True if a row is equal. Otherwise NULL if some row might be, given NULLs.
-    pub(super) fn in_query(&mut self, value: &Expr, query: &Query, scope: &mut Scope) -> Result<Value> {
+    /// Where the standard gives NULL, because a NULL might be equal, Spark gives false for both IN and NOT IN.
+    pub(super) fn in_query(
+        &mut self,
+        value: &Expr,
+        query: &Query,
+        polarity: Polarity,
+        scope: &mut Scope,
+    ) -> Result<Value> {
         let (rows, pairs) = self.membership(value, query, scope)?;
         // A join's condition cannot hold another join, so it looks the value up in an array.
         if let [(value, item)] = &pairs[..]
             && scope.clause == "ON"
             && !correlation::is_correlated(&rows.plan)
         {
-            let (sides, ty) = Value::unify(vec![value.clone(), item.clone()])?;
+            let (sides, ty) = Value::unify(vec![value.clone(), item.clone()], self.dialect)?;
             let items = Value::retyped(aggregate_of(rows, array_agg(sides[1].expr.clone()))?, types::array(ty));
-            let found = functions::array_contains(Args::of("IN", [items.clone(), sides[0].clone()]))?;
+            let found = functions::array_contains(Args::new("IN", [items.clone(), sides[0].clone()], self.dialect))?;
             return Ok(Value::case([(items.is_null(), Value::literal(false))], found));
         }
-        let equal = any(rows.clone().filter(all_equal(&pairs, scope)?)?)?;
-        let might_be = pairs.iter().map(|pair| Ok(all_equal(std::slice::from_ref(pair), scope)?.is_not_false()));
+        let equal = any(rows.clone().filter(all_equal(&pairs, scope, self.dialect)?)?)?;
+        if polarity == Polarity::Plain {
+            return Ok(Value::boolean(equal));
+        }
+        let might_be =
+            pairs.iter().map(|pair| Ok(all_equal(std::slice::from_ref(pair), scope, self.dialect)?.is_not_false()));
         let unknown = match &pairs[..] {
             // This needs no comparison of every row with every other.
             [(value, item)] => any(rows.clone().filter(item.is_null())?)?.or(value.is_null().and(any(rows)?)),
             _ => any(rows.filter(balanced(might_be.collect::<Result<_>>()?, Operator::And))?)?,
         };
-        Ok(Value::case(
-            [(equal, Value::literal(true)), (unknown, Value::null(&DataType::Boolean))],
-            Value::literal(false),
-        ))
+        Ok(Value::boolean(equal.or(unknown)))
     }
 
     /// The subquery, and each value on the left of IN with its column on the right.
@@ -94,7 +140,9 @@ impl Resolver<'_> {
     ) -> Result<(Relation, Vec<(Value, Value)>)> {
         let rows = self.subquery(query, scope)?;
         let values = match &*value.kind {
-            ExprKind::Call(call) if call.function.name == "struct" && rows.columns.len() > 1 => &call.args[..],
+            ExprKind::Call(call) if call.is_tuple() || (call.function.name == "struct" && rows.columns.len() > 1) => {
+                &call.args[..]
+            }
             _ => std::slice::from_ref(value),
         };
         if values.len() != rows.columns.len() {
@@ -122,7 +170,7 @@ impl Resolver<'_> {
             }
             ExprKind::InQuery(value, query) => {
                 let (rows, pairs) = self.membership(value, query, scope)?;
-                has_rows(rows.filter(all_equal(&pairs, scope)?)?, true)?
+                has_rows(rows.filter(all_equal(&pairs, scope, self.dialect)?)?, true)?
             }
             _ => self.boolean(expr, scope)?.expr,
         })
@@ -145,27 +193,29 @@ fn has_rows(rows: Relation, wanted: bool) -> Result<Plain> {
     })
 }
 
-/// The test, inside the subquery, that its row equals the values of the row outside.
-fn all_equal(pairs: &[(Value, Value)], scope: &Scope) -> Result<Plain> {
-    let from_outside = |expr: Plain| match &expr {
-        Plain::Column(id) if let Some(column) = scope.columns.iter().find(|column| column.id == id.name) => {
-            let field = Arc::new(Field::new(&column.id, column.ty.clone(), true));
-            Ok(Transformed::yes(Plain::OuterReferenceColumn(field, id.clone())))
-        }
-        Plain::Column(_) => {
-            Err(crate::error::Kind::Unsupported.error("an aggregate before IN (subquery) is not supported").into())
-        }
-        _ => Ok(Transformed::no(expr)),
+/// A value of `scope`, as a subquery of it reads that.
+fn seen_from_inside(value: Value, scope: &Scope) -> Result<Value> {
+    let computed = scope.aggregates.iter().chain(&scope.windows).map(|(column, _)| column);
+    let from_outside = |expr: Plain| {
+        let Plain::Column(id) = &expr else { return Ok(Transformed::no(expr)) };
+        let Some(column) = scope.columns.iter().chain(computed.clone()).find(|column| column.id == id.name) else {
+            return Err(Kind::Unsupported.error("a generator's column before IN (subquery) is not supported").into());
+        };
+        Ok(Transformed::yes(column.outer_value().expr))
     };
-    let tests = pairs.iter().map(|(value, item)| {
-        let value = Value::new(value.expr.clone().transform_up(from_outside)?.data, value.ty.clone());
+    Ok(Value::new(value.expr.transform_up(from_outside)?.data, value.ty))
+}
+
+/// The test, inside the subquery, that its row equals the values of the row outside.
+fn all_equal(pairs: &[(Value, Value)], scope: &Scope, dialect: Dialect) -> Result<Plain> {
+    let mut tests = Vec::new();
+    for (value, item) in pairs {
         // Unlike `=`, IN compares a text with a number as text.
-        let sides = Value::unify(vec![item.clone(), value.clone()])
-            .map_or([item.clone(), value], |(it, _)| [it[0].clone(), it[1].clone()]);
-        let [item, value] = sides;
-        Ok(operators::binary(item, BinaryOp::Equal, value)?.expr)
-    });
-    Ok(balanced(tests.collect::<Result<_>>()?, Operator::And))
+        let sides = vec![item.clone(), seen_from_inside(value.clone(), scope)?];
+        let sides = Value::unify(sides.clone(), dialect).map_or(sides, |(unified, _)| unified);
+        tests.push(operators::binary(sides[0].clone(), BinaryOp::Equal, sides[1].clone(), dialect)?.expr);
+    }
+    Ok(balanced(tests, Operator::And))
 }
 
 fn aggregate_of(rows: Relation, aggregate: Plain) -> Result<Plain> {

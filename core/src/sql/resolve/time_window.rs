@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::Resolver;
 use super::generator::Generator;
 use crate::error::{At, Result, bail};
-use crate::sql::ast::{Call, Expr, ExprKind, GroupBy, Select};
+use crate::sql::ast::{Call, Expr, ExprKind, GroupBy, Node, Select};
 use crate::sql::functions::{Args, structs};
 use crate::sql::kernels::nested;
 use crate::sql::relation::{Column, Delivery, Relation};
@@ -33,7 +33,11 @@ impl Resolver<'_> {
     pub(super) fn add_time_window(&mut self, rows: Relation, select: &Select) -> Result<Relation> {
         let keys = if let Some(GroupBy::Keys(keys)) = &select.group_by { &keys[..] } else { &[] };
         let exprs = keys.iter().chain(select.items.iter().map(|item| &item.value));
-        let mut calls = exprs.filter_map(|expr| Some((as_time_window(expr)?, &expr.span)));
+        let parts = exprs.flat_map(|expr| Node::Expr(expr).all_where(|node| matches!(node, Node::Expr(_))));
+        let mut calls = parts.filter_map(|part| match part {
+            Node::Expr(expr) => Some((as_time_window(expr)?, &expr.span)),
+            _ => None,
+        });
         let Some((call, place)) = calls.next() else { return Ok(rows) };
         if let Some((_, other)) = calls.find(|(_, other)| lexer::normalize(other) != lexer::normalize(place)) {
             bail!(Invalid at other, "a SELECT can have only one time window");
@@ -58,30 +62,32 @@ impl Resolver<'_> {
         }
         self.effects.window_sizes = vec![length, slide, start];
         let delay = rows.columns.iter().find(|column| column.value() == time).and_then(|column| column.delay);
-        let time = Args::of("window", [time]).get(0, &types::timestamp())?;
+        let time = Args::new("window", [time], self.dialect).get(0, &types::timestamp())?;
         let fields = types::fields([("start", types::timestamp()), ("end", types::timestamp())]);
         let column = Column { hidden: true, delay, ..Column::new("window", DataType::Struct(fields.clone())) };
-        let windows =
-            Value::kernel(format!("window{sizes:?}"), [time], types::array(column.ty.clone()), move |columns| {
-                let starts_for = |time: i64| {
-                    let latest = time - time.saturating_sub(start).rem_euclid(slide);
-                    (0..)
-                        .map(|back| latest.saturating_sub(back * slide))
-                        .take_while(|start| start.saturating_add(length) > time)
-                        .collect_vec()
-                };
-                let starts = columns[0]
-                    .as_primitive::<TimestampMicrosecondType>()
-                    .iter()
-                    .map(|time| time.map(starts_for))
-                    .collect_vec();
-                let edge = |offset: i64| -> ArrayRef {
-                    let times = starts.iter().flatten().flatten().map(|start| start.saturating_add(offset));
-                    Arc::new(TimestampMicrosecondArray::from_iter_values(times).with_data_type(types::timestamp()))
-                };
-                let windows = StructArray::try_new(fields.clone(), vec![edge(0), edge(length)], None)?;
-                nested::lists(Arc::new(windows), &starts.iter().map(|row| row.as_ref().map(Vec::len)).collect_vec())
-            });
+        let held = (fields, [length, slide, start]);
+        let ty = types::array(column.ty.clone());
+        let windows = Value::kernel_with(format!("window{sizes:?}"), held, [time], ty, |(fields, sizes), columns| {
+            let [length, slide, start] = *sizes;
+            let starts_for = |time: i64| {
+                let latest = time - time.saturating_sub(start).rem_euclid(slide);
+                (0..)
+                    .map(|back| latest.saturating_sub(back * slide))
+                    .take_while(|start| start.saturating_add(length) > time)
+                    .collect_vec()
+            };
+            let starts = columns[0]
+                .as_primitive::<TimestampMicrosecondType>()
+                .iter()
+                .map(|time| time.map(starts_for))
+                .collect_vec();
+            let edge = |offset: i64| -> ArrayRef {
+                let times = starts.iter().flatten().flatten().map(|start| start.saturating_add(offset));
+                Arc::new(TimestampMicrosecondArray::from_iter_values(times).with_data_type(types::timestamp()))
+            };
+            let windows = StructArray::try_new(fields.clone(), vec![edge(0), edge(length)], None)?;
+            nested::lists(Arc::new(windows), &starts.iter().map(|row| row.as_ref().map(Vec::len)).collect_vec())
+        });
         Generator::explode(windows, column).apply(rows)
     }
 
@@ -90,7 +96,11 @@ impl Resolver<'_> {
         let ([time, gap], Delivery::Batch) = (&call.args[..], rows.delivery) else {
             bail!(Unsupported, "`session_window` takes a time and a gap, and does not work on a stream");
         };
-        let time = Args::of("session_window", [self.scalar(time, &rows.columns, "GROUP BY")?]);
+        let reads_a_column = |node: &Node| matches!(node, Node::Expr(expr) if matches!(*expr.kind, ExprKind::Name(_)));
+        if Node::Expr(gap).all().into_iter().any(|node| reads_a_column(&node)) {
+            bail!(Unsupported at gap.span, "a gap that differs from row to row is not supported");
+        }
+        let time = Args::new("session_window", [self.scalar(time, &rows.columns, "GROUP BY")?], self.dialect);
         let time = Value::retyped(time.get(0, &types::timestamp())?.expr, DataType::Int64).expr;
         let keys = keys.iter().filter(|key| as_time_window(key).is_none());
         let keys = keys.map(|key| Ok(self.scalar(key, &rows.columns, "GROUP BY")?.expr)).collect::<Result<Vec<_>>>()?;

@@ -1,0 +1,47 @@
+//! Computes a query once, for its rows to be read several times.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::SpillManager;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{Batches, Engine, Opener, relabel, scan_batches, scan_streams, size_of};
+use crate::error::Result;
+use crate::sql::relation::Relation;
+
+/// The rows stay in memory while they take at most one part in so many of it.
+const MEMORY_PARTS: usize = 8;
+
+impl Engine {
+    /// The columns of `rows` over its `batches`, which go to a temporary file if they are large.
+    pub async fn spool(&self, rows: &Relation, batches: Batches) -> Result<Relation> {
+        rows.with_rows_of(self.spooled(rows, batches).await?)
+    }
+
+    async fn spooled(&self, rows: &Relation, batches: Batches) -> Result<LogicalPlan> {
+        let schema = rows.schema_by_id();
+        let mut batches = batches.map(|batch| relabel(&schema, &batch?));
+        let mut held = Vec::new();
+        let mut bytes = 0;
+        while !self.can_spill || bytes <= self.memory / MEMORY_PARTS {
+            let Some(batch) = batches.try_next().await? else { return scan_batches(schema.clone(), held) };
+            bytes += size_of(&batch);
+            held.push(batch);
+        }
+        let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
+        let files = SpillManager::new(Arc::clone(self.state.runtime_env()), metrics, schema.clone());
+        let mut writer = files.create_in_progress_file("rows that are read again")?;
+        let mut all = stream::iter(held).map(Ok).chain(batches);
+        while let Some(batch) = all.try_next().await? {
+            writer.append_batch(&batch)?;
+        }
+        let file = writer.finish()?;
+        let open: Opener = Box::new(move || {
+            let parts = file.clone().map(|file| files.read_spill_as_stream(file, None));
+            stream::iter(parts).try_flatten().err_into().boxed()
+        });
+        scan_streams(schema.clone(), [open])
+    }
+}

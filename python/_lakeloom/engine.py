@@ -21,7 +21,7 @@ is_waiting = False
 
 _exchange: Exchange | None = None
 # The user's threads take turns.
-_turn = RLock()
+turn = RLock()
 
 
 class Waiting(BaseException):
@@ -45,7 +45,7 @@ def encode(message: Message) -> str:
 
 
 def send(message: Message) -> Message:
-    with _turn:
+    with turn:
         if _exchange is None:
             raise Problem(
                 "invalid",
@@ -58,7 +58,7 @@ def send(message: Message) -> Message:
 
 def flush() -> None:
     """Sends what has been printed, unless another message has taken it along meanwhile."""
-    with _turn:
+    with turn:
         if _exchange and output.has_text() and send({"type": "flush"})["type"] == "exit":
             raise SystemExit
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from . import engine, output
 from .problems import Problem
@@ -10,7 +10,17 @@ from .problems import Problem
 # Takes the arguments' types, their columns and the number of rows, and gives a value for each row.
 Batch = Callable[[list[Any], list[list[Any]], int], list[Any]]
 
-_registered: dict[str, tuple[Batch, str, str, str | None]] = {}
+
+class _Registered(NamedTuple):
+    name: str
+    function: Batch
+    returns_ddl: str
+    digest: str
+    title: str | None
+
+
+# By their names in lower case.
+_registered: dict[str, _Registered] = {}
 
 
 def reset() -> None:
@@ -23,15 +33,25 @@ def register(name: str, function: Batch, returns_ddl: str, title: str | None = N
 
     digest = fingerprint.of((getattr(function, "__wrapped__", function), returns_ddl))
     known = _registered.get(name.lower())
-    if known is None or known[2] != digest:
+    if known is None or known.digest != digest:
         engine.ask("register", name=name, returns=returns_ddl, fingerprint=digest)
-    _registered[name.lower()] = (function, returns_ddl, digest, title)
+    _registered[name.lower()] = _Registered(name, function, returns_ddl, digest, title)
+
+
+def is_registered(name: str) -> bool:
+    return name.lower() in _registered
+
+
+def spelling(name: str) -> str:
+    """The name in the letter case that it was registered with, if it was."""
+    known = _registered.get(name.lower())
+    return known.name if known else name
 
 
 def register_again() -> None:
     """A function may read a variable that its file sets only further down."""
-    for name, (function, returns_ddl, _, title) in list(_registered.items()):
-        register(name, function, returns_ddl, title)
+    for known in list(_registered.values()):
+        register(known.name, known.function, known.returns_ddl, known.title)
 
 
 def call(order: engine.Message) -> str:
@@ -40,8 +60,9 @@ def call(order: engine.Message) -> str:
     title = None
     with output.held(), engine.connected(None):
         try:
-            function, _, _, title = _registered[order["name"].lower()]
-            reply["values"] = function(order["types"], order["columns"], order["rows"])
+            known = _registered[order["name"].lower()]
+            title = known.title
+            reply["values"] = known.function(order["types"], order["columns"], order["rows"])
         except (Exception, SystemExit) as error:
             reply["error"] = _explain(error, title).to_json()
     return engine.encode(reply)

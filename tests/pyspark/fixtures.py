@@ -1,6 +1,7 @@
 """What every snippet can use."""
 
 # ruff: noqa: F401
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -62,3 +63,16 @@ nested = spark.createDataFrame(
 def numbered(*columns):
     """Short names for many results, where the values are the point. spark/names.txt is about the default names."""
     return [column.alias(f"c{number}") for number, column in enumerate(columns, 1)]
+
+
+@contextmanager
+def setting(key, value):
+    before = spark.conf.get(key, None)
+    spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        if before is None:
+            spark.conf.unset(key)
+        else:
+            spark.conf.set(key, before)

@@ -117,12 +117,19 @@ class Arguments:
 
 
 def expression(value: object, what: str, place: Place) -> Part:
+    column, exact_place = as_column(value, what, place)
+    return Part(column._sql, exact_place)
+
+
+def as_column(value: object, what: str, place: Place) -> tuple[Column, Place]:
     """Text goes through `expr`, which sees to it that a comment or a stray `)` cannot reach the rest of a statement."""
     if not isinstance(value, (str, Column)):
         raise Problem("type", f"{what} must be SQL in a string, or a Column, and this is {a_type(value)}").at(place)
-    place = place.string_equal_to(value) if isinstance(value, str) else place
+    if isinstance(value, Column):
+        return value, place
+    place = place.string_equal_to(value)
     try:
-        return Part((expr(value) if isinstance(value, str) else value)._sql, place)
+        return expr(value), place
     except Problem as problem:
         raise problem.at(place) from None
 

@@ -9,6 +9,7 @@ from typing import Any, Callable, Optional, Union
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql._definition import define
 from pyspark.sql._text import a_type, literal
 from pyspark.sql._values import to_python
 
@@ -147,7 +148,8 @@ def _declare_snapshots(arguments: Arguments) -> None:
 def _new_snapshots(source: NextSnapshot, last: object, given_at: places.Place) -> list[tuple[Part, object]]:
     place = (places.of_function(source) or [given_at])[0]
     try:
-        new = [(Part(f"(\n{rows._sql}\n)", place), it) for rows, it in islice(_snapshots(source, last), MAX_SNAPSHOTS)]
+        snapshots = islice(_snapshots(source, last), MAX_SNAPSHOTS)
+        new = [(Part(f"(\n{define(rows).query}\n)", place), version) for rows, version in snapshots]
     except Problem as problem:
         raise problem.at(place if problem.kind == "python" else None) from None
     if len(new) == MAX_SNAPSHOTS:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Callable, NoReturn, Union
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql._seeds import without_seeds
 from pyspark.sql._text import a_type, quote
 from pyspark.sql.reader import DataStreamReader
 from pyspark.sql.types import StructType
@@ -14,7 +15,7 @@ from ..problems import Problem
 from . import clauses, declarations, expectations
 from .arguments import Arguments
 from .declarations import Declaration
-from .expectations import Condition, Decorator, Function
+from .expectations import Condition, Decorator, Function, Rule
 from .queries import Query
 from .statement import Part, Statement, clause, in_parentheses
 
@@ -95,12 +96,12 @@ def create_streaming_table(
     """A table for flows to write."""
     arguments = Arguments(locals())
     target, is_private = arguments.table("name"), _is_private(arguments)
-    items = [
-        *clauses.columns(arguments),
+    rules = [
         *expectations.rules_in(arguments, "expect_all", expectations.WARN),
         *expectations.rules_in(arguments, "expect_all_or_drop", expectations.DROP),
         *expectations.rules_in(arguments, "expect_all_or_fail", expectations.FAIL),
     ]
+    items = [*clauses.columns(arguments), *(rule.part(without_seeds(rule.condition.plain())) for rule in rules)]
     statement = [_create("STREAMING TABLE", is_private), target, *in_parentheses(items), *clauses.storage(arguments)]
     declarations.add(_declaration("dataset", target, arguments, lambda: statement)._replace(local=is_private))
 
@@ -138,14 +139,14 @@ def _dataset(arguments: Arguments, kind: str | None) -> Function:
         target = arguments.table("name") if arguments["name"] is not None else _own_name(query)
 
         def lower() -> Statement:
-            rows, is_stream = query.run_in_pipeline()
+            rows, constraints, is_stream = query.run_in_pipeline(rules)
             if is_stream and kind == "MATERIALIZED VIEW":
                 help = ["read with `spark.read`, or make it a streaming table with `@dp.table`"]
                 raise Problem("invalid", f"the materialized view `{target.text}` reads a stream", help).at(rows.place)
             create = _create(kind or ("STREAMING TABLE" if is_stream else "MATERIALIZED VIEW"), is_private)
-            return [create, target, *in_parentheses([*columns, *rules]), *storage, *clause("\nAS {}", rows)]
+            return [create, target, *in_parentheses([*columns, *constraints]), *storage, *clause("\nAS {}", rows)]
 
-        def add_rules(above: list[Part]) -> None:
+        def add_rules(above: list[Rule]) -> None:
             rules[:0] = above
 
         is_local = is_private or kind == "TEMPORARY VIEW"
@@ -159,7 +160,7 @@ def _flow(arguments: Arguments) -> Decorator:
     target, once = arguments.table("target"), arguments.flag("once")
     target = target._replace(text=declarations.sinks.get(target.text.lower(), target.text))
 
-    def refuse_rules(rules: list[Part]) -> NoReturn:
+    def refuse_rules(rules: list[Rule]) -> NoReturn:
         help = ["give them to its target, as `expect_all`, `expect_all_or_drop` or `expect_all_or_fail`"]
         raise Problem("invalid", "a flow takes no expectations", help).at(rules[0].place if rules else None)
 
@@ -174,7 +175,7 @@ def _flow(arguments: Arguments) -> Decorator:
         ]
 
         def lower() -> Statement:
-            rows, is_stream = query.run_in_pipeline()
+            rows, _, is_stream = query.run_in_pipeline()
             if is_stream == once:
                 raise _wrong_delivery(query, once).at(rows.place)
             return [*heading, *clause("\n{}", rows)]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from functools import wraps
-from typing import Any, Callable, Union
+from typing import Any, Callable, NamedTuple, Union
 
 from pyspark.sql import Column
+from pyspark.sql._expressions import Expr
 from pyspark.sql._text import quote
 
 from ..places import Place
 from ..problems import Problem
 from . import declarations
-from .arguments import Arguments, expression
+from .arguments import Arguments, as_column
 from .statement import Part
 
 Function = Callable[..., Any]
@@ -19,6 +20,18 @@ Decorator = Callable[[Function], Function]
 Condition = Union[str, Column]
 
 WARN, DROP, FAIL = "", " ON VIOLATION DROP ROW", " ON VIOLATION FAIL UPDATE"
+
+
+class Rule(NamedTuple):
+    #: What stands before the condition, and after it.
+    heading: str
+    action: str
+    condition: Expr
+    place: Place
+
+    def part(self, condition: str) -> Part:
+        """How the condition is spelt depends on the dataset's query."""
+        return Part(f"{self.heading} ({condition}){self.action}", self.place)
 
 
 def expect(name: str, inv: Condition) -> Decorator:
@@ -56,18 +69,18 @@ def _all(arguments: Arguments, action: str) -> Decorator:
     return attach(rules_in(arguments, "expectations", action), arguments)
 
 
-def rules_in(arguments: Arguments, name: str, action: str) -> list[Part]:
+def rules_in(arguments: Arguments, name: str, action: str) -> list[Rule]:
     return [rule(key, it, "EXPECT", action, arguments.place_of(name)) for key, it in arguments.mapping(name).items()]
 
 
-def rule(name: object, condition: object, keyword: str, action: str, place: Place) -> Part:
+def rule(name: object, condition: object, keyword: str, action: str, place: Place) -> Rule:
     if not isinstance(name, str) or not name:
         raise Problem("type", "a rule's name must be a string", ["give the name first, and then the condition"])
-    text, exact_place = expression(condition, "a rule", place)
-    return Part(f"CONSTRAINT {quote(name)} {keyword} ({text}){action}", exact_place)
+    column, exact_place = as_column(condition, "a rule", place)
+    return Rule(f"CONSTRAINT {quote(name)} {keyword}", action, column._expr, exact_place)
 
 
-def attach(rules: list[Part], arguments: Arguments) -> Decorator:
+def attach(rules: list[Rule], arguments: Arguments) -> Decorator:
     """Rules below a dataset's decorator ride up on the function. Those above it find the dataset's list there."""
     token = object()
     help = ["these decorators go together, directly above one `def`"]
@@ -83,7 +96,7 @@ def attach(rules: list[Part], arguments: Arguments) -> Decorator:
     return decorate
 
 
-def claim(function: Function) -> list[Part]:
+def claim(function: Function) -> list[Rule]:
     """The rules that have ridden up on a function."""
     carried = getattr(function, "_rules", [])
     for token, _ in carried:

@@ -13,7 +13,7 @@ from ..notebook import parameters
 from ..problems import Problem
 from . import clauses, expectations
 from .arguments import Arguments
-from .expectations import Condition, Decorator, Function
+from .expectations import Condition, Decorator, Function, Rule
 from .queries import Query
 from .statement import Part, Statement, clause, in_parentheses
 
@@ -78,7 +78,8 @@ def _view(arguments: Arguments) -> Decorator:
         query, rules = Query(function, arguments.place), expectations.claim(function)
 
         def lower() -> Statement:
-            return [create, target, *in_parentheses(rules), *storage, *clause("\nAS {}", query.run()[0])]
+            lowered = query.run(rules)
+            return [create, target, *in_parentheses(lowered.rules), *storage, *clause("\nAS {}", lowered.rows)]
 
         if engine.mode == "notebook":
             _create(lower())
@@ -109,6 +110,6 @@ def _create(statement: Statement) -> None:
         problems.warn("portability", f"a refresh of this view runs the notebook without {given}")
 
 
-def _refuse_rules(rules: list[Part]) -> NoReturn:
+def _refuse_rules(rules: list[Rule]) -> NoReturn:
     help = ["move it below `@fmlv.materialized_lake_view`, and create the view again"]
     raise Problem("invalid", "this rule comes too late: the view was created without it", help).at(rules[0].place)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from types import FunctionType
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql._definition import define
 from pyspark.sql._text import a_type
 
 from .. import bytecode, places, problems
 from ..places import Place
 from ..problems import Problem
+from .expectations import Rule
 from .statement import Part
 
 _UNFINISHED = {
@@ -27,6 +30,12 @@ _UNFINISHED = {
 }
 
 
+class Lowered(NamedTuple):
+    rows: Part
+    rules: list[Part]
+    is_stream: bool
+
+
 class Query:
     def __init__(self, function: Callable[..., object], declared_at: Place) -> None:
         self._function = function
@@ -37,19 +46,20 @@ class Query:
         self._syntax = found[1] if found else None
         self._captured = self._variables()
 
-    def run(self) -> tuple[Part, bool]:
-        """The SQL, and whether it is a stream."""
+    def run(self, rules: Sequence[Rule]) -> Lowered:
         self._warn_of_rebinding()
         rows = self._call()
         if not isinstance(rows, DataFrame):
             raise self._no_dataframe(rows)
-        return Part(rows._sql, self._end()), rows.isStreaming
+        definition = define(rows, [rule.condition for rule in rules])
+        spelt = [rule.part(condition) for rule, condition in zip(rules, definition.conditions)]
+        return Lowered(Part(definition.query, self._end()), spelt, rows.isStreaming)
 
-    def run_in_pipeline(self) -> tuple[Part, bool]:
+    def run_in_pipeline(self, rules: Sequence[Rule] = ()) -> Lowered:
         spark = SparkSession.active()
         before, spark._before_action = spark._before_action, self._warn_of_action
         try:
-            return self.run()
+            return self.run(rules)
         finally:
             spark._before_action = before
 

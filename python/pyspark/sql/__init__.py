@@ -31,6 +31,7 @@ __all__ = [
     "DataFrameReader",
     "DataFrameWriter",
     "GroupedData",
+    "Observation",
     "Row",
     "SQLContext",
     "SparkSession",
@@ -38,4 +39,5 @@ __all__ = [
     "WindowSpec",
 ]
 
+Observation = Refused("Observation")
 SQLContext = Refused("SQLContext")

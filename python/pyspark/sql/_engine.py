@@ -9,6 +9,7 @@ from _lakeloom import engine
 from _lakeloom.problems import Problem
 
 from .. import errors
+from ._seeds import with_seeds, without_seeds
 from ._select import Select
 from ._values import Json, reader, to_schema
 from .types import Row, StructType
@@ -22,6 +23,9 @@ _RAISED: dict[str, type[errors.PySparkException]] = {
 
 
 def ask(question: str, **fields: Any) -> Any:
+    if "sql" in fields:
+        # A seed would show in a column's default name.
+        fields["sql"] = without_seeds(fields["sql"]) if question == "describe" else with_seeds(fields["sql"])
     try:
         return engine.ask(question, **fields)
     except Problem as problem:
@@ -52,6 +56,10 @@ def table_schema(table: str) -> StructType | None:
         if error.kind != "not_found":
             raise
         return None
+
+
+def partition_columns(table: str) -> list[str]:
+    return list(rows(f"DESCRIBE DETAIL {table}")[0].partitionColumns)
 
 
 def in_pipeline() -> bool:

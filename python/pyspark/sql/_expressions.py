@@ -70,6 +70,16 @@ class Shown(NamedTuple):
     shown: str
 
 
+#: All rows are in one partition.
+PARTITION_ID = Shown("CAST(0 AS INT)", "SPARK_PARTITION_ID()")
+
+
+class Seed(NamedTuple):
+    """The place for the seed of a random function in SQL text. As in Spark, each use of the text gets another."""
+
+    template: str
+
+
 class Edit(NamedTuple):
     """A struct with other fields. It can be spelt only when its type is known."""
 
@@ -78,7 +88,7 @@ class Edit(NamedTuple):
     changes: tuple[tuple[tuple[str, ...], Any], ...] = ()
 
 
-Piece = Union[str, Name, Star, Ref, Loose, Shown, Edit]
+Piece = Union[str, Name, Star, Ref, Loose, Shown, Seed, Edit]
 
 
 class Expr(NamedTuple):
@@ -108,6 +118,8 @@ def _plain(piece: Piece) -> str:
     if isinstance(piece, Star):
         without = f" EXCEPT ({', '.join(map(quote, piece.without))})" if piece.without else ""
         return "".join(f"{quote(part)}." for part in piece.qualifier) + "*" + without
+    if isinstance(piece, Seed):
+        return ""
     if isinstance(piece, Edit):
         return f"update_fields({_plain(piece.struct)})"
     return piece if isinstance(piece, str) else piece.sql

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from typing import Any
 
-from .types import DataType, NullType
+from .types import DataType, NullType, StructField
 
 
 class Reach(Enum):
@@ -23,7 +24,7 @@ class Reach(Enum):
 class Field:
     """A column of one DataFrame. The same column of the next DataFrame is another field, with this as its parent."""
 
-    __slots__ = ("joined", "name", "parent", "qualifier", "reach", "type")
+    __slots__ = ("joined", "metadata", "name", "nullable", "parent", "qualifier", "reach", "type")
 
     def __init__(
         self,
@@ -35,14 +36,28 @@ class Field:
         self.name = name
         #: A visible field gets its type when the engine has described its DataFrame.
         self.type = NullType() if type is None else type
+        self.nullable = True
+        self.metadata: dict[str, Any] = {}
         self.qualifier = qualifier
         self.reach = reach
         self.parent: Field | None = None
         #: Whether the parent is a column of a join's side.
         self.joined = False
 
+    @staticmethod
+    def declared(column: StructField) -> Field:
+        field = Field(column.name, column.dataType)
+        field.nullable = column.nullable
+        field.metadata = column.metadata
+        return field
+
+    def in_schema(self) -> StructField:
+        return StructField(self.name, self.type, self.nullable, dict(self.metadata))
+
     def child(self, reach: Reach | None = None, name: str | None = None) -> Field:
         child = Field(name or self.name, self.type, self.qualifier, reach or self.reach)
+        child.nullable = self.nullable
+        child.metadata = self.metadata
         child.parent = self
         return child
 

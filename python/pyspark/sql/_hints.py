@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NoReturn
 
@@ -28,13 +29,37 @@ _INSTEAD = {
     "bucketBy sortBy": "leave it out; it changes no rows",
     "jdbc orc xml excel": "the formats are csv, json, parquet, text and delta",
     "inputFiles": 'select "_metadata.file_path"',
-    "observe": "use an expectation, or `df.agg(...)`",
+    "observe Observation": "use an expectation, or `df.agg(...)`",
     "freqItems": "use `groupBy(...).count()`",
     "transpose": "use `unpivot` and `pivot`",
     "lateralJoin": "use `explode`, or a join",
     "scalar exists asTable outer": "write the subquery in `spark.sql`, or use a join",
     "toArrow plot": "use `df.toPandas()`",
+    "groupingSets": "use `rollup`, `cube`, or GROUPING SETS in `spark.sql`",
+    "zipWithIndex": "use `row_number()` over a window",
+    "metadataColumn": 'use `col("_metadata")`',
+    "emptyDataFrame": "use `spark.createDataFrame([], schema)`",
+    "tvf": "call the function in `spark.sql`, or in `select`",
+    "changes": 'use `.option("readChangeFeed", "true")`',
+    "createDatabase createTable createExternalTable dropDatabase dropTable dropView truncateTable": (
+        "write the statement in `spark.sql`"
+    ),
+    "getCreateTableString getTableProperties getDatabase getTable getFunction listFunctions listViews": (
+        "use SHOW or DESCRIBE in `spark.sql`"
+    ),
 }
+#: The other names of PySpark that are missing here.
+_LACKING = re.compile(
+    r"executionInfo|isLocal|nearestByJoin|repartitionById|sameSemantics|semanticHash|storageLevel|transformWithState"
+    r"|addArtifacts?|(add|remove|get|clear)Tags?|interrupt(All|Operation|Tag)|\w+ProgressHandlers?|client|profile"
+    r"|copyFromLocalToFs|analyzeTable|dropGlobalTempView|isCached|listPartitions|recoverPartitions|registerFunction"
+    r"|isModifiable|registerJava(Function|UDAF)"
+)
+_LACKING_FUNCTIONS = re.compile(
+    r"(bitmap|hll|kll|theta|tuple|st|xpath)_\w+|xpath|\w*variant\w*|\w+_xml|count_min_sketch|collat(e|ion)|current_path"
+    r"|(current|make|to|try_to)_time|time_(diff|trunc|from_\w+|to_\w+)|years|months|days|hours|bucket|unwrap_udt"
+    r"|(try_)?(aes_(de|en)crypt|reflect)|java_method|input_file_block_(length|start)"
+)
 
 
 def _instead(name: str) -> list[str]:
@@ -46,8 +71,9 @@ def unsupported(what: str, *help: str) -> UnsupportedOperationException:
 
 
 def no_attribute(owner: str, name: str, known: Iterable[str], what: str = "attribute") -> PySparkAttributeError:
-    if fixes := _instead(name):
-        return PySparkAttributeError("unsupported", f"`{owner}.{name}` is not supported", fixes)
+    lacking = _LACKING_FUNCTIONS if what == "function" else _LACKING
+    if _instead(name) or lacking.fullmatch(name):
+        return PySparkAttributeError("unsupported", f"`{owner}.{name}` is not supported", _instead(name))
     # Python's own protocols probe for private names all the time.
     help = [] if name.startswith("_") else suggest(name, known)
     return PySparkAttributeError("not_found", f"`{owner}` has no {what} `{name}`", help)

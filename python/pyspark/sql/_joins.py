@@ -37,6 +37,11 @@ class Join(Plan):
         self.condition = self._resolve(on) if isinstance(on, Expr) else None
         #: For each key: the result's field, and the two sides' own.
         self.keys = [] if isinstance(on, Expr) else [self._key(name) for name in on]
+        left_may_lack = kind in ("RIGHT JOIN", "FULL JOIN")
+        right_may_lack = kind in ("LEFT JOIN", "FULL JOIN")
+        for side, may_lack in zip(self.sides, (left_may_lack, right_may_lack)):
+            for field in side:
+                field.nullable |= may_lack
         self.filters = kind in ("LEFT SEMI JOIN", "LEFT ANTI JOIN")
 
         merged = [key for key, _, _ in self.keys]

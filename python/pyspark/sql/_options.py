@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeVar
 
+from ..errors import IllegalArgumentException
 from ._hints import Helpful
 from ._text import join_name, option_text
 from ._variables import warn_if_unfilled
@@ -34,7 +35,10 @@ class Options:
         return self._values.pop(name.lower(), (name, None))[1]
 
     def take_flag(self, name: str) -> bool:
-        return (self.take(name) or "").lower() == "true"
+        value = self.take(name) or "false"
+        if value.lower() not in ("true", "false"):
+            raise IllegalArgumentException("invalid", f"the option `{name}` is true or false, and not {value!r}")
+        return value.lower() == "true"
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._values

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
+from . import _context
+from ._context import Context
 from ._expressions import Expr, Level, Loose, Ref, reference
 from ._fields import Field, Reach, visible
+from ._nullability import is_nullable
+from ._seeds import has_seeds
 from ._select import Select, Value
 from ._text import literal
 from ._traits import Trait, traits
+from .types import NullType
 
 Needed = frozenset[Field]
 
@@ -18,17 +23,47 @@ Needed = frozenset[Field]
 class Plan:
     #: The visible fields in order, and then the others.
     fields: list[Field]
+    #: Rises when the text of a step with random values changes, which outdates the SELECTs that read it.
+    _generation: ClassVar[int] = 0
 
-    def __init__(self, fields: Iterable[Field]) -> None:
+    def __init__(self, fields: Iterable[Field], exprs: Iterable[Expr] = ()) -> None:
         self.fields = list(fields)
-        self._lowered: dict[Needed, Select] = {}
+        #: What this operation computes.
+        self.computed = [expr for expr in exprs if not _whole_column(expr)]
+        self.does = traits(*self.computed)
+        #: What it needs of the session as it was when it was made.
+        self.context = Context(settings=_context.current().settings) if self.computed else Context()
+        self._lowered: dict[tuple[int, Needed, Context], Select] = {}
+        self._ever_needed: Needed = frozenset()
 
     def lower(self, needed: Iterable[Field] = ()) -> Select:
         """A SELECT of the visible fields, and of those others that are needed."""
         extra = frozenset(field for field in needed if not field.is_visible)
-        if extra not in self._lowered:
-            self._lowered[extra] = self._lower([it for it in self.fields if it.is_visible or it in extra])
-        return self._lowered[extra]
+        present = _context.current()
+        key = Plan._generation, extra, present
+        if key not in self._lowered:
+            self._lowered[key] = self._lower_in(present, extra)
+        return self._lowered[key]
+
+    def _lower_in(self, present: Context, extra: Needed) -> Select:
+        if not self.context.holds_in(present):
+            with _context.restored(self.context):
+                return self.lower(extra).through_view(_context.new_view)
+        # A column without a name is only there to be described.
+        if self.does & Trait.VOLATILE and all(field.name for field in self.fields):
+            return self._lower_as_step(extra)
+        return self._lower(self._wanted(extra))
+
+    def _wanted(self, extra: Needed) -> list[Field]:
+        return [field for field in self.fields if field.is_visible or field in extra]
+
+    def _lower_as_step(self, extra: Needed) -> Select:
+        """All that read random values must read them from one step, so it has each column that any of them needs."""
+        if not extra <= self._ever_needed:
+            self._ever_needed |= extra
+            Plan._generation += 1
+        select = self._lower(self._wanted(self._ever_needed)).closed()
+        return select._replace(columns={field: select.columns[field] for field in self._wanted(extra)})
 
     def _lower(self, wanted: list[Field]) -> Select:
         raise NotImplementedError
@@ -52,25 +87,27 @@ class Table(Plan):
     def __init__(self, source: str, fields: Iterable[Field], pinned: bool) -> None:
         super().__init__(fields)
         self.source, self.pinned = source, pinned
+        self.context = Context(schema=_context.current().schema)
 
     def _lower(self, wanted: list[Field]) -> Select:
         return Select.of_table(self.source, wanted)._replace(pinned=self.pinned)
 
 
 class Query(Plan):
-    def __init__(self, text: str, fields: Iterable[Field], steps: Mapping[str, str]) -> None:
+    def __init__(self, text: str, fields: Iterable[Field], steps: Mapping[str, str], pinned: bool = False) -> None:
         super().__init__(fields)
-        self.text, self.steps = text, steps
+        self.context = _context.current()
+        self.text, self.steps, self.pinned = text, steps, pinned
 
     def _lower(self, wanted: list[Field]) -> Select:
-        return Select.of_query(self.text, wanted, self.steps)
+        return Select.of_query(self.text, wanted, self.steps)._replace(pinned=self.pinned)
 
 
 class Same(Plan):
     """The columns of the input. Subclasses change the rows."""
 
     def __init__(self, input: Plan, reads: Sequence[Expr] = (), reach: Reach = Reach.DROPPED) -> None:
-        super().__init__(field.child() for field in input.fields if field.reach.value <= reach.value)
+        super().__init__([field.child() for field in input.fields if field.reach.value <= reach.value], reads)
         self.input, self.reads = input, reads
 
     def _lower(self, wanted: list[Field]) -> Select:
@@ -79,6 +116,13 @@ class Same(Plan):
 
     def _apply(self, select: Select) -> Select:
         return select
+
+
+class OwnStep(Same):
+    """The input as a WITH query, which no later operation adds to."""
+
+    def _apply(self, select: Select) -> Select:
+        return select.closed()
 
 
 class Alias(Same):
@@ -91,7 +135,9 @@ class Alias(Same):
 class Filter(Same):
     def _apply(self, select: Select) -> Select:
         (condition,) = self.reads
-        if not select.is_open or select.windowed or not select.can_spell(condition):
+        # A seed's values go to the rows that earlier conditions have left.
+        draws_for_fewer_rows = select.where and self.does & Trait.VOLATILE
+        if not select.is_open or select.windowed or draws_for_fewer_rows or not select.can_spell(condition):
             select = select.closed()
         return select._replace(where=(*select.where, (select.spell(condition), condition.level < Level.AND)))
 
@@ -103,7 +149,7 @@ class Sort(Same):
 
     def _apply(self, select: Select) -> Select:
         select = select._replace(order=select.order if select.is_cut else ())
-        computed = [expr for expr in self.reads if not _whole_column(expr)]
+        computed = self.computed
         # Which rows DISTINCT ON keeps must not depend on a later sort.
         fixed = select.is_cut or select.distinct.startswith("DISTINCT ON")
         generates = any(value.shared for value in select.columns.values())
@@ -176,6 +222,18 @@ def _is_position(key: str) -> bool:
     return re.fullmatch(r"\(*-?\d+\)*", key) is not None
 
 
+def _describe(items: Iterable[Item]) -> None:
+    """Gives the fields what the engine does not tell of them."""
+    for expr, fields in items:
+        source = _whole_column(expr)
+        if source:
+            fields[0].type = source.type
+            fields[0].nullable = source.nullable
+            fields[0].metadata = fields[0].metadata or source.metadata
+        elif len(fields) == 1 and fields[0].nullable:
+            fields[0].nullable = is_nullable(expr)
+
+
 def _outputs(select: Select, items: Iterable[Item]) -> dict[Field, Value]:
     columns = {}
     for expr, fields in items:
@@ -191,14 +249,16 @@ class Project(Plan):
         shown = [field for item in items for field in item.fields]
         kept = set(parents(shown))
         lost = [field for field in input.fields if field not in kept]
-        super().__init__(shown + [field.child(Reach.DROPPED if field.is_visible else None) for field in lost])
+        unseen = [field.child(Reach.DROPPED if field.is_visible else None) for field in lost]
+        super().__init__(shown + unseen, (item.expr for item in items))
+        _describe(items)
         self.input, self.items, self.open_ended = input, items, open_ended
 
     def _lower(self, wanted: list[Field]) -> Select:
         carried = [field for field in wanted if not field.is_visible]
         exprs = [item.expr for item in self.items]
-        computed = [expr for expr in exprs if not _whole_column(expr)]
-        does = traits(*computed)
+        computed = self.computed
+        does = self.does
         select = self.input.lower(parents(carried) + _read_by(*exprs))
         if not all(field.name for field in wanted):  # Only the engine's name for a column is asked for.
             select = select._replace(order=())
@@ -224,7 +284,11 @@ class Aggregate(Plan):
     """`grouping` is empty, `ROLLUP` or `CUBE`."""
 
     def __init__(self, input: Plan, keys: Sequence[Item], values: Sequence[Item], grouping: str = "") -> None:
-        super().__init__(field for item in [*keys, *values] for field in item.fields)
+        items = [*keys, *values]
+        super().__init__([field for item in items for field in item.fields], (item.expr for item in items))
+        _describe(items)
+        for key in keys if grouping else ():
+            key.fields[0].nullable = True
         self.input, self.keys, self.values, self.grouping = input, keys, values, grouping
 
     def _lower(self, wanted: list[Field]) -> Select:
@@ -237,7 +301,9 @@ class Aggregate(Plan):
             select = select.closed(sort=in_order)
         columns = _outputs(select, items)
         spelt = [columns[key.fields[0]].sql for key in self.keys]
-        keys = ", ".join(str(place) if _is_position(key) else key for place, key in enumerate(spelt, 1))
+        # Without its seed, a random key that is spelt twice would be two values.
+        by_position = [_is_position(key) or has_seeds(key) for key in spelt]
+        keys = ", ".join(str(index + 1) if by_position[index] else key for index, key in enumerate(spelt))
         group_by = f"{self.grouping} ({keys})" if self.grouping and keys else keys
         return select._replace(columns=columns, group_by=group_by, order=(), open_ended=False, sealed=True)
 
@@ -248,6 +314,13 @@ _SEES_ORDER = re.compile(r"\b(first|last|collect_|array_agg|any_value|listagg|st
 class SetOperation(Plan):
     def __init__(self, left: Plan, operator: str, right: Plan) -> None:
         super().__init__(field.child() for field in visible(left.fields))
+        for field, other in zip(self.fields, visible(right.fields)):
+            if operator == "UNION ALL":
+                field.nullable |= other.nullable
+            elif operator.startswith("INTERSECT"):
+                field.nullable &= other.nullable
+            if field.type != other.type:
+                field.type = NullType()
         self.operator: str = operator
         self.inputs: list[Plan] = [left, right]
         if isinstance(left, SetOperation) and left.operator == operator == "UNION ALL":

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from _lakeloom import udfs
+
 from ..errors import AnalysisException
 from . import _engine
 from ._expressions import Expr, Name, Ref, Shown, Star, reference, sql
@@ -45,7 +47,7 @@ def with_columns(input: Plan, columns: dict[str, Column]) -> Plan:
     for name, column in columns.items():
         if name.lower() in added:
             raise AnalysisException("duplicate", f"the column `{name}` is given twice")
-        added[name.lower()] = Item(Scope(input.fields, aliases=added).resolve(column._expr), (Field(name),))
+        added[name.lower()] = Item(Scope(input.fields, aliases=added).resolve(column._expr), (_field(name, column),))
     fields = visible(input.fields)
     items = [_copy(added[it.name.lower()]) if it.name.lower() in added else kept(it) for it in fields]
     present = {field.name.lower() for field in fields}
@@ -53,7 +55,15 @@ def with_columns(input: Plan, columns: dict[str, Column]) -> Plan:
 
 
 def _copy(item: Item) -> Item:
-    return Item(item.expr, (Field(item.fields[0].name),))
+    field = Field(item.fields[0].name)
+    field.metadata = item.fields[0].metadata
+    return Item(item.expr, (field,))
+
+
+def _field(name: str, column: Column) -> Field:
+    field = Field(name)
+    field.metadata = column._metadata or {}
+    return field
 
 
 def replace(input: Plan, values: Mapping[Field, Column]) -> Plan:
@@ -106,7 +116,7 @@ def items_of(input: Plan, columns: Iterable[Column], build: Builder) -> list[Ite
             items.append(_of_ref(expr.only))
             continue
         names = column._aliases or _default_names(expr, items, build)
-        items.append(Item(expr, tuple(map(Field, names))))
+        items.append(Item(expr, tuple(_field(name, column) for name in names)))
         aliases.update(map(str.lower, column._aliases))
     return items
 
@@ -127,6 +137,9 @@ def _default_names(expr: Expr, earlier: list[Item], build: Builder) -> list[str]
 
 
 def _as_written(name: str, expr: Expr) -> str:
+    # The engine has a function's name in lower case, and SQL has no literal for NaN or infinity.
+    name = re.sub(r"\w+(?=\()", lambda function: udfs.spelling(function[0]), name)
+    name = re.sub(r"CAST\((NaN|-?Infinity) AS DOUBLE\)", r"\1", name)
     for piece in expr.pieces:
         if isinstance(piece, Shown):
             name = name.replace(piece.sql, piece.shown)

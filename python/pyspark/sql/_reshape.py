@@ -1,19 +1,17 @@
-"""Operations that rearrange columns: PIVOT, UNPIVOT, and the lining up for `unionByName`."""
+"""PIVOT and UNPIVOT."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from ..errors import AnalysisException
-from ._expressions import Expr, Ref, constant, listed, sql
+from ._expressions import Expr, Ref, listed, sql
 from ._fields import Field, visible
-from ._hints import unsupported
 from ._plan import Item, Plan, Query
-from ._projection import column_of, items_of, kept, project
+from ._projection import column_of, items_of, project
 from ._select import unique
 from ._text import quote
 from .column import Column
-from .types import ArrayType, DataType, MapType, StructType
 
 
 class _Operand:
@@ -73,40 +71,3 @@ def unpivot(input: Plan, ids: Sequence[Column], values: Sequence[Column] | None,
     columns = listed(_aliased(operand.copy(it.expr, it.fields[0].name), it.fields[0].name) for it in cells)
     clause = sql(f"UNPIVOT INCLUDE NULLS ({quote(value)} FOR {quote(variable)} IN (", columns, "))")
     return operand.followed_by(clause, [variable, value])
-
-
-def aligned(left: Plan, right: Plan, fill: bool) -> tuple[Plan, Plan]:
-    """Both sides with the same columns in the same order."""
-    sides = _by_name(left), _by_name(right)
-    model = sides[0] | {name: field for name, field in sides[1].items() if name not in sides[0]}
-    for name, field in model.items():
-        own = [side[name] for side in sides if name in side]
-        if len(own) == 1 and not fill:
-            help = ["pass `allowMissingColumns=True` to fill it with NULL on the other"]
-            raise AnalysisException("not_found", f"only one side of the union has the column `{field.name}`", help)
-        if _inner_names(own[0].type) != _inner_names(own[-1].type):
-            raise unsupported(f"a union where `{field.name}` has other fields on each side", "build it with `struct`")
-
-    def line_up(plan: Plan, side: dict[str, Field]) -> Plan:
-        items = [
-            kept(side[name]) if name in side else Item(constant(None), (Field(it.name),)) for name, it in model.items()
-        ]
-        return plan if list(side) == list(model) else project(plan, items)
-
-    return line_up(left, sides[0]), line_up(right, sides[1])
-
-
-def _by_name(plan: Plan) -> dict[str, Field]:
-    fields: dict[str, Field] = {}
-    for field in visible(plan.fields):
-        if fields.setdefault(field.name.lower(), field) is not field:
-            raise AnalysisException("duplicate", f"`unionByName` finds the column `{field.name}` twice")
-    return fields
-
-
-def _inner_names(kind: DataType) -> list[str]:
-    if isinstance(kind, StructType):
-        return [name for field in kind for name in (field.name.lower(), *_inner_names(field.dataType))]
-    if isinstance(kind, (ArrayType, MapType)):
-        return _inner_names(kind.elementType if isinstance(kind, ArrayType) else kind.valueType)
-    return []

@@ -7,12 +7,19 @@ from collections.abc import Collection, Sequence
 from _lakeloom.problems import suggest
 
 from ..errors import AnalysisException
-from ._expressions import Edit, Expr, Loose, Name, Piece, Ref, Star, listed, named_struct, sql
+from ._expressions import Edit, Expr, Loose, Name, Piece, Ref, Seed, Star, listed, named_struct, sql
 from ._fields import Field, Reach, visible
+from ._seeds import new_seed, seeded
 from ._text import join_name
 from .types import DataType, StructType
 
 _LISTED_COLUMNS = 12
+#: Names that are calls of a function, unless a column has them.
+_BARE_CALLS = {
+    "current_date": "current_date()",
+    "current_timestamp": "current_timestamp()",
+    **dict.fromkeys(["current_user", "session_user", "user"], "current_user()"),
+}
 
 
 class Scope:
@@ -32,11 +39,17 @@ class Scope:
             return listed(sql(ref._replace(labels=piece.labels)) for ref in self.expand(piece))
         if isinstance(piece, Edit):
             return self._edited(self.get(piece.struct), piece.changes)
+        if isinstance(piece, Seed):
+            return new_seed(piece.template)
+        if isinstance(piece, Loose):
+            return piece._replace(sql=seeded(piece.sql))
         if not isinstance(piece, Name):
             return piece
         first = piece.parts[0].lower()
         if piece.field is None and (piece.written or first in self.aliases):
             return self.find(piece) or Loose(sql(piece).plain(), first)
+        if piece.field is None and len(piece.parts) == 1 and first in _BARE_CALLS:
+            return self.find(piece) or _BARE_CALLS[first]
         return self.get(piece)
 
     def get(self, name: Name) -> Ref:

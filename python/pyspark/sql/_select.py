@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from ._expressions import Expr, Loose, Piece, Ref, sql
 from ._fields import Field, Reach, visible
+from ._seeds import has_seeds
 from ._text import indent, join_name, quote
 from .types import NullType
 
@@ -77,7 +78,9 @@ class Select(NamedTuple):
     def of_query(text: str, fields: Sequence[Field], steps: Mapping[str, str]) -> Select:
         names = _unique_names(fields)
         select = _reading(text, steps, names)
-        if all(field.name == name for field, name in names.items()):
+        # A seed changes the default name of a column such as `rand()`.
+        is_named_otherwise = has_seeds(text) and any("(" in name for name in names.values())
+        if all(field.name == name for field, name in names.items()) and not is_named_otherwise:
             return select
         renamed = f"SELECT * FROM {select.source} AS t({', '.join(map(quote, names.values()))})"
         return _reading(renamed, select.steps, names)
@@ -138,6 +141,15 @@ class Select(NamedTuple):
         outer = _reading((step if sort or self.is_cut else step._replace(order=()))._text(names), self.steps, names)
         order = tuple((outer.columns[keys[value]], direction) for value, direction in self.order)
         return outer._replace(order=order, columns={field: outer.columns[field] for field in self.columns})
+
+    def through_view(self, new_view: Callable[[str], str]) -> Select:
+        """A bare SELECT from a view of this one. `new_view` takes a query, and gives the view's name."""
+        outer = self.closed()
+        step = outer.steps[outer.source]
+        assert isinstance(step, Step)
+        view = new_view(with_steps(outer.steps, f"SELECT * FROM {outer.source}"))
+        reading = _reading(f"SELECT * FROM {view}", {}, step.names)
+        return outer._replace(steps=reading.steps, source=reading.source)
 
     def sortable(self) -> Select:
         """In ORDER BY, an alias hides the source's column of that name. A step of its own keeps the two apart."""

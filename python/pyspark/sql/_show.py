@@ -16,8 +16,19 @@ _ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f", "\
 
 def printable(plan: Plan) -> Plan:
     """An interval travels as a number, so the engine has to spell it."""
-    intervals = [it for it in visible(plan.fields) if it.type.simpleString().startswith("interval")]
-    return replace(plan, {field: column_of(field).cast("string") for field in intervals}) if intervals else plan
+    kinds = {field: _without_intervals(field.type) for field in visible(plan.fields)}
+    casts = {field: column_of(field).cast(kind) for field, kind in kinds.items() if kind._ddl() != field.type._ddl()}
+    return replace(plan, casts) if casts else plan
+
+
+def _without_intervals(kind: T.DataType) -> T.DataType:
+    if isinstance(kind, T.ArrayType):
+        return T.ArrayType(_without_intervals(kind.elementType))
+    if isinstance(kind, T.MapType):
+        return T.MapType(_without_intervals(kind.keyType), _without_intervals(kind.valueType))
+    if isinstance(kind, T.StructType):
+        return T.StructType([T.StructField(field.name, _without_intervals(field.dataType)) for field in kind])
+    return T.StringType() if kind.simpleString().startswith("interval") else kind
 
 
 def table(schema: T.StructType, rows: list[Json], most: int, truncate: int, vertical: bool) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..errors import ParseException, PySparkTypeError
-from ._expressions import Expr, Level, Loose, Name, Piece, Star
+from ._expressions import Expr, Level, Loose, Name, Piece, Seed, Star
+from ._seeds import missing_seeds
 from ._text import KEYWORDS, a_type, split_name
 from ._tokens import Tokens, without_comments
 from ._variables import filled
@@ -26,12 +27,16 @@ def parse(text: str) -> tuple[Expr, tuple[str, ...]]:
     _check(tokens, text)
     aliases = _take_aliases(tokens)
     parameters = _lambda_parameters(tokens)
+    seeds = missing_seeds(tokens)
     pieces: list[Piece] = []
     index = copied = 0
     while index < len(tokens):
         piece, last = _piece(tokens, index, text, parameters)
         if piece is not None:
             pieces += [text[copied : tokens[index].start], piece]
+            copied = tokens[last].end
+        if last in seeds:
+            pieces += [text[copied : tokens[last].end], Seed(seeds[last])]
             copied = tokens[last].end
         index = last + 1
     pieces.append(text[copied : tokens[-1].end])

@@ -11,7 +11,7 @@ from ..errors import AnalysisException, PySparkValueError
 from . import types as T
 from ._closures import frozen
 from ._expressions import Expr
-from ._pandas import from_frame, to_frame
+from ._pandas import result_rows, to_frame
 from .streaming.state import GroupState, GroupStateTimeout
 from .udf import invoke
 
@@ -62,7 +62,7 @@ def replayed(
         def outputs(now: int, members: list[Any]) -> list[Any]:
             arrivals = [Arrival(row, arrived, time, tuple(key)) for row, arrived, time, *key in members]
             frames = replay(now, sorted(arrivals, key=attrgetter("arrived")), kinds[1].elementType[0].dataType)
-            return [row for frame in frames for row in from_frame(frame, result.names)]
+            return [row for frame in frames for row in result_rows(frame, result)]
 
         return list(map(outputs, *columns))
 

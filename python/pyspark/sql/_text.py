@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from ..errors import ParseException, PySparkTypeError
+from ._hints import unsupported
 
 #: Words that could be taken for syntax where a name stands.
 KEYWORDS = frozenset(
@@ -87,6 +88,8 @@ def literal(value: object) -> str:
         return f"DATE '{value.isoformat()}'"
     if isinstance(value, datetime.timedelta):
         return _interval(value)
+    if isinstance(value, datetime.time):
+        raise unsupported("the type TIME", "use a `datetime`, or a string")
     if isinstance(value, (list, tuple)):
         return f"array({', '.join(map(literal, value))})"
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):

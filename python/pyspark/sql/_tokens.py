@@ -47,8 +47,20 @@ class Tokens(list[Token]):
                 return index
         return len(self) - 1
 
+    def items(self, opening: int) -> list[range]:
+        """Where each item lies, of the list in the parenthesis at `opening`."""
+        closing = self.closing(opening)
+        starts = [opening + 1]
+        index = opening + 1
+        while index < closing:
+            if self[index].text == ",":
+                starts.append(index + 1)
+            index = self.closing(index) + 1
+        ends = [*(start - 1 for start in starts[1:]), closing]
+        return [range(start, end) for start, end in zip(starts, ends) if start < end]
+
     def starts_subquery(self, index: int) -> bool:
-        return self[index].text == "(" and self.at(index + 1).word in ("select", "with")
+        return self.at(index).text == "(" and self.at(index + 1).word in ("select", "with")
 
 
 def all_tokens(text: str) -> list[Token]:

@@ -41,7 +41,8 @@ def traits(*exprs: Expr) -> Trait:
         elif tokens[index].word == "over":
             found |= Trait.WINDOW
         elif tokens.at(index + 1).text == "(" and not _is_exempt(tokens, index):
-            found |= next((it for it, names in _CALLS.items() if names.fullmatch(tokens[index].word)), Trait.NONE)
+            function = tokens[index].word.strip("`")
+            found |= next((it for it, names in _CALLS.items() if names.fullmatch(function)), Trait.NONE)
         index += 1
     return found
 

@@ -6,9 +6,10 @@ import os
 import re
 from collections.abc import Mapping
 
-from _lakeloom import engine, places, problems, remedies
+from _lakeloom import places, problems, remedies
 
 from ..errors import IllegalArgumentException, UnsupportedOperationException
+from . import _settings
 from ._tokens import all_tokens
 
 _REFERENCE = re.compile(r"\$\{(?:(?P<prefix>\w+?):)?(?P<key>\S+?)\}")
@@ -19,9 +20,9 @@ def filled(text: str) -> str:
     """SQL text or a table's name, with the values of the settings that it refers to. Comments are left alone."""
     if not isinstance(text, str) or "${" not in text:
         return text
-    settings = engine.ask("conf")["conf"]
-    if settings.get("spark.sql.variable.substitute", "true").lower() == "false":
+    if not _settings.flag("spark.sql.variable.substitute"):
         return text
+    settings = _settings.given()
     comments = [range(token.start, token.end) for token in all_tokens(text) if token.kind == "comment"]
 
     def value_of(reference: re.Match[str]) -> str:
@@ -55,7 +56,7 @@ def warn_if_unfilled(value: object) -> None:
     """For a plain value that looks as if it were meant to be filled."""
     if not isinstance(value, str) or "${" not in value:
         return
-    settings = engine.ask("conf")["conf"]
+    settings = _settings.given()
     for reference in _REFERENCE.finditer(value):
         if reference["key"] in settings:
             message = f"`{reference[0]}` stays as it is here: only SQL text is filled with parameters"

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
+
+from _lakeloom import udfs
 
 from ..errors import AnalysisException
 from . import _engine
+from ._context import VIEW_PREFIX
 from ._hints import Helpful
-from ._text import literal, split_name, table_name
+from ._text import join_name, literal, split_name, table_name
 from ._variables import filled
+from .types import Row
 
 if TYPE_CHECKING:
     from .session import SparkSession
@@ -16,17 +21,23 @@ if TYPE_CHECKING:
 
 class CatalogMetadata(NamedTuple):
     name: str
+    description: str | None = None
 
 
 class Database(NamedTuple):
     name: str
     catalog: str
+    description: str | None = None
+    #: A schema has no folder of its own.
+    locationUri: str | None = None
 
 
 class Table(NamedTuple):
     name: str
     catalog: str | None
     namespace: list[str]
+    description: str | None
+    tableType: str
     isTemporary: bool
 
     @property
@@ -36,7 +47,12 @@ class Table(NamedTuple):
 
 class Column(NamedTuple):
     name: str
+    description: str | None
     dataType: str
+    nullable: bool
+    isPartition: bool
+    isBucket: bool = False
+    isCluster: bool = False
 
 
 class Catalog(Helpful):
@@ -64,18 +80,32 @@ class Catalog(Helpful):
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         catalog = [self.currentCatalog(), *split_name(dbName or "default")][-2]
-        rows = _engine.rows(f"SHOW TABLES{f' IN {table_name(dbName)}' if dbName else ''}{_like(pattern)}")
         return [
-            Table(name, None, [], True) if temporary else Table(name, catalog, [schema], False)
-            for schema, name, temporary in rows
+            Table(name, None, [], None, "TEMPORARY", True) if temporary else _stored_table(catalog, schema, name)
+            for schema, name, temporary in _shown_tables(dbName, pattern)
+            if not name.startswith(VIEW_PREFIX)
         ]
 
     def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
-        return [Column(*pair) for pair in self._session.table(_within(dbName, tableName)).dtypes]
+        name = _within(dbName, tableName)
+        schema = self._session.table(name).schema
+        described = [] if self._session._views.get(name) else _engine.rows(f"DESCRIBE EXTENDED {table_name(name)}")
+        comments = {row.col_name: row.comment for row in described[: len(schema)]}
+        partitions = _facts(described).get("Partition Columns", "").split(", ")
+        return [
+            Column(
+                name=field.name,
+                description=comments.get(field.name) or field.metadata.get("comment"),
+                dataType=field.dataType.simpleString(),
+                nullable=field.nullable,
+                isPartition=field.name in partitions,
+            )
+            for field in schema
+        ]
 
     def databaseExists(self, dbName: str) -> bool:
         try:
-            self.listTables(dbName)
+            _shown_tables(dbName)
         except AnalysisException as error:
             if error.kind != "not_found":
                 raise
@@ -86,16 +116,40 @@ class Catalog(Helpful):
         name = _within(dbName, tableName)
         return self._session._views.get(name) is not None or _engine.table_schema(table_name(name)) is not None
 
-    def functionExists(self, functionName: str) -> bool:
-        return functionName.lower() in _engine.ask("functions")
+    def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
+        """No function belongs to a schema."""
+        return dbName is None and (functionName.lower() in _engine.ask("functions") or udfs.is_registered(functionName))
 
     def dropTempView(self, viewName: str) -> bool:
         return self._session._views.drop(viewName)
 
-    def _no_cache(self, *args: object, **keywords: object) -> None:
-        """Nothing is cached, so nothing can be stale."""
+    def cacheTable(self, tableName: str, storageLevel: object = None) -> None:
+        self._session.table(tableName).cache()
 
-    cacheTable = uncacheTable = clearCache = refreshTable = refreshByPath = _no_cache
+    def uncacheTable(self, tableName: str) -> None:
+        self._session.table(tableName).unpersist()
+
+    refreshTable = uncacheTable
+
+    def _no_cache(self, *args: object, **keywords: object) -> None:
+        """There is nothing to forget."""
+
+    clearCache = refreshByPath = _no_cache
+
+
+def _shown_tables(schema: str | None, pattern: str | None = None) -> list[Row]:
+    return _engine.rows(f"SHOW TABLES{f' IN {table_name(schema)}' if schema else ''}{_like(pattern)}")
+
+
+def _stored_table(catalog: str, schema: str, name: str) -> Table:
+    facts = _facts(_engine.rows(f"DESCRIBE EXTENDED {join_name([catalog, schema, name])}"))
+    kind = "MANAGED" if facts["Type"] == "TABLE" else facts["Type"]
+    return Table(name, catalog, [schema], facts.get("Comment"), kind, isTemporary=False)
+
+
+def _facts(described: list[Row]) -> dict[str, str]:
+    """What DESCRIBE EXTENDED lists after the columns and an empty line."""
+    return {row.col_name: row.data_type for row in dropwhile(lambda row: row.col_name, described)}
 
 
 def _like(pattern: str | None) -> str:

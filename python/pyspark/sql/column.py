@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn, Union
 
 from ..errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
+from . import _settings
 from ._expressions import Edit, Expr, Level, Name, Star, binary, call, constant, listed, sql
 from ._hints import no_attribute, unsupported
+from ._seeds import without_seeds
 from ._text import a_type, split_name
 from .types import DataType, _as_type
 
@@ -43,6 +45,7 @@ def _ordering(direction: str) -> Callable[[Column], Column]:
 
 class Column:
     _aliases: tuple[str, ...] = ()
+    _metadata: dict[str, Any] | None = None
     #: What follows the expression in ORDER BY.
     _direction = ""
     #: The WHEN clauses, as long as another may follow.
@@ -61,7 +64,7 @@ class Column:
     @property
     def _sql(self) -> str:
         """The expression by itself, with no DataFrame to check its names against."""
-        return self._expr.plain()
+        return without_seeds(self._expr.plain())
 
     def _test(self, *rest: str | Expr) -> Column:
         return Column(sql(self._expr.within(Level.SUM), *rest, level=Level.COMPARISON))
@@ -116,8 +119,15 @@ class Column:
         return self._test(" RLIKE ", as_value(other).within(Level.ATOM))
 
     def isin(self, *cols: object) -> Column:
+        if any(hasattr(type(it), "createTempView") for it in cols):
+            raise unsupported("`isin` of a DataFrame", 'use `join(other, keys, "semi")`')
         values = unpacked(cols)
-        return self._test(" IN (", listed(map(as_value, values)), ")") if values else Column(constant(False))
+        if values:
+            return self._test(" IN (", listed(map(as_value, values)), ")")
+        # SQL has no empty list. Only in ANSI mode is Spark sure that NULL is not in one.
+        if _settings.flag("spark.sql.ansi.enabled"):
+            return Column(constant(False))
+        return case(sql("CASE"), self.isNotNull(), False)._with(_branches=None)
 
     def between(self, lowerBound: object, upperBound: object) -> Column:
         return (self >= lowerBound) & (self <= upperBound)
@@ -125,11 +135,11 @@ class Column:
     def substr(self, startPos: int | Column, length: int | Column) -> Column:
         return Column(call("substr", self._expr, as_value(startPos), as_value(length)))
 
-    def alias(self, *alias: str, metadata: object = None) -> Column:
+    def alias(self, *alias: str, metadata: dict[str, Any] | None = None) -> Column:
         for name in alias:
             if not isinstance(name, str):
                 raise PySparkTypeError("type", f"an alias is a string, and this is {a_type(name)}")
-        return self._with(_aliases=alias, _branches=None)
+        return self._with(_aliases=alias, _metadata=metadata, _branches=None)
 
     name = alias
 

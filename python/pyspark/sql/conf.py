@@ -9,31 +9,22 @@ from _lakeloom import remedies
 from _lakeloom.problems import suggest
 
 from ..errors import PySparkKeyError
-from . import _engine
+from . import _engine, _settings
 from ._hints import Helpful
 from ._text import option_text
-
-#: Settings that code often reads without having set them.
-_DEFAULTS = {
-    "spark.sql.ansi.enabled": "false",
-    "spark.sql.caseSensitive": "false",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.shuffle.partitions": "200",
-    "spark.sql.sources.default": "delta",
-}
 
 
 class RuntimeConfig(Helpful):
     @property
     def getAll(self) -> dict[str, str]:
-        return dict(_engine.ask("conf")["conf"])
+        return _settings.given()
 
     def get(self, key: str, default: Any = ...) -> str | None:
         settings = self.getAll
         if key in settings or default is not ...:
             return settings.get(key, default)
-        if key in _DEFAULTS:
-            return _DEFAULTS[key]
+        if key in _settings.DEFAULTS:
+            return _settings.DEFAULTS[key]
         remedy = remedies.set_parameter(f"give `{key}` a value", key)
         raise PySparkKeyError("not_found", f"there is no setting `{key}`", suggest(key, settings), [remedy])
 

@@ -7,22 +7,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Union
 
-from ..errors import AnalysisException, PySparkTypeError, PySparkValueError
-from . import _engine, _pandas, _projection, _reshape, _show
-from ._expressions import Name, Star, call, constant, sql
+from _lakeloom import problems
+
+from ..errors import AnalysisException, IllegalArgumentException, PySparkTypeError, PySparkValueError
+from . import _by_name, _conform, _engine, _pandas, _projection, _reshape, _show
+from ._definition import define
+from ._expressions import PARTITION_ID, Name, Star, call, constant, reference, sql
 from ._fields import Field, Reach, visible
 from ._hints import no_attribute, unsupported
 from ._joins import Join
-from ._plan import Alias, Distinct, Filter, Limit, Plan, SetOperation, Sort, Watermark
+from ._plan import Alias, Distinct, Filter, Item, Limit, Plan, Query, SetOperation, Sort, Watermark
 from ._scope import Scope
+from ._seeds import new_seed, without_seeds
 from ._sql_text import parse
-from ._text import a_type, split_name
+from ._text import a_type, quote, split_name
 from ._values import Json, to_type
 from .column import Column, ColumnOrName, as_column, required, unpacked
 from .group import GroupedData
 from .na import DataFrameNaFunctions, Subset
 from .stat import DataFrameStatFunctions, summary
-from .types import Row, StructField, StructType
+from .types import Row, StructType
+from .udf import changing_udf_in
 from .writer import DataFrameWriter
 
 if TYPE_CHECKING:
@@ -34,10 +39,14 @@ Keys = Union[Columns, int]
 
 
 class DataFrame:
-    def __init__(self, session: SparkSession, plan: Plan, streaming: bool) -> None:
+    def __init__(self, session: SparkSession, plan: Plan, streaming: bool, is_split: bool = False) -> None:
         self.sparkSession = session
         self.isStreaming = streaming
         self._plan = plan
+        #: Whether the code has asked for several partitions.
+        self._is_split = is_split
+        #: The plan that `cache` has put aside, if it has kept the rows.
+        self._uncached: Plan | None = None
 
     @property
     def _sql(self) -> str:
@@ -45,11 +54,18 @@ class DataFrame:
         return self._plan.lower().text() if self._fields else "SELECT NULL WHERE false"
 
     def _then(self, plan: Plan, other: DataFrame | None = None) -> DataFrame:
+        if self._is_split and any(PARTITION_ID in expr.pieces for expr in plan.computed):
+            help = "all rows are in one partition here, whatever `repartition` or `numPartitions` asks for"
+            raise unsupported("`spark_partition_id` of several partitions", help)
         fields, columns = visible(plan.fields), _engine.columns(plan.lower())
         _check_unchanged(fields, columns)
         for field, column in zip(fields, columns):
-            field.type = to_type(column["type"])
-        return DataFrame(self.sparkSession, plan, self.isStreaming or bool(other and other.isStreaming))
+            described = to_type(column["type"])
+            # The engine's type lacks what a declared one says of nullable fields.
+            if described.simpleString() != field.type.simpleString():
+                field.type = described
+        is_streaming = self.isStreaming or bool(other and other.isStreaming)
+        return DataFrame(self.sparkSession, plan, is_streaming, self._is_split)
 
     # Columns
 
@@ -63,7 +79,7 @@ class DataFrame:
 
     @property
     def schema(self) -> StructType:
-        return StructType([StructField(field.name, field.type) for field in self._fields])
+        return StructType([field.in_schema() for field in self._fields])
 
     @property
     def dtypes(self) -> list[tuple[str, str]]:
@@ -152,17 +168,25 @@ class DataFrame:
         return self._then(_projection.drop(self._plan, cols))
 
     def to(self, schema: StructType) -> DataFrame:
-        present = {name.lower() for name in self.columns}
-        values = [sql(Name((it.name,))) if it.name.lower() in present else constant(None) for it in schema]
-        return self.select([Column(value).cast(it.dataType).alias(it.name) for value, it in zip(values, schema)])
+        values = _conform.members([(field.in_schema(), reference(field)) for field in self._fields], schema)
+        items = [Item(value, (Field.declared(column),)) for value, column in zip(values, schema)]
+        return self._then(_projection.project(self._plan, items))
+
+    def withMetadata(self, columnName: str, metadata: dict[str, Any]) -> DataFrame:
+        if not isinstance(metadata, dict):
+            raise PySparkTypeError("type", f"`withMetadata` takes a dict, and this is {a_type(metadata)}")
+        return self.withColumn(columnName, self[columnName].alias(columnName, metadata=metadata))
 
     def alias(self, alias: str) -> DataFrame:
-        return DataFrame(self.sparkSession, Alias(self._plan, _text(alias)), self.isStreaming)
+        return DataFrame(self.sparkSession, Alias(self._plan, _text(alias)), self.isStreaming, self._is_split)
 
     def transform(self, func: Callable[..., DataFrame], *args: object, **kwargs: object) -> DataFrame:
         return _frame(func(self, *args, **kwargs), "the function of `transform` must return")
 
-    def mapInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+    def mapInPandas(
+        self, func: Callable[..., Any], schema: StructType | str, barrier: bool = False, profile: object = None
+    ) -> DataFrame:
+        """`barrier` and `profile` only schedule a cluster's tasks."""
         return self.select(Column(call("inline", _pandas.over_batches(func, self.schema, schema))))
 
     # Choosing and ordering rows
@@ -219,7 +243,7 @@ class DataFrame:
             raise unsupported("a sample with replacement")
         if fraction is None or not 0 <= fraction <= 1:
             raise PySparkValueError("invalid", "`sample` needs a fraction from 0.0 to 1.0")
-        return self.filter(Column(call("rand", constant(_seed(seed)))) < fraction)
+        return self.filter(Column(call("rand", sql(new_seed()) if seed is None else constant(int(seed)))) < fraction)
 
     # Several DataFrames
 
@@ -245,7 +269,7 @@ class DataFrame:
     unionAll = union
 
     def unionByName(self, other: DataFrame, allowMissingColumns: bool = False) -> DataFrame:
-        left, right = _reshape.aligned(self._plan, _frame(other, "`unionByName` takes")._plan, allowMissingColumns)
+        left, right = _by_name.aligned(self._plan, _frame(other, "`unionByName` takes")._plan, allowMissingColumns)
         return self._then(SetOperation(left, "UNION ALL", right), other)
 
     def intersect(self, other: DataFrame) -> DataFrame:
@@ -363,7 +387,7 @@ class DataFrame:
             f(row)
 
     def toPandas(self) -> Any:
-        return _pandas.to_frame(self._rows("toPandas"), self.schema)
+        return _pandas.to_frame(self._rows("toPandas"), self.schema, _pandas.uses_arrow())
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         if isinstance(n, bool):
@@ -378,7 +402,7 @@ class DataFrame:
             _engine.ask("display", sql=self._action("display"))
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
-        print(self._sql)
+        print(without_seeds(self._sql))
 
     @property
     def write(self) -> DataFrameWriter:
@@ -392,12 +416,56 @@ class DataFrame:
 
     registerTempTable = createOrReplaceTempView
 
-    def _unchanged(self, *args: object, **keywords: object) -> DataFrame:
-        """These tune a cluster's work, and change no rows."""
+    # Storage and partitions
+
+    def checkpoint(self, eager: bool = True) -> DataFrame:
+        """The rows as they are now. Spark too settles which files it reads at once, however `eager`."""
+        if _engine.in_pipeline() or not self._fields:  # No table changes while a dataset is computed.
+            return self
+        positions = [f"column_{number}" for number in range(len(self._fields))]
+        numbered = self.toDF(*positions)
+        name = _engine.ask("snapshot", sql=numbered._action("checkpoint"))
+        self.sparkSession._snapshots[name] = define(numbered).query
+        listed = ", ".join(f"{position} AS {quote(column)}" for position, column in zip(positions, self.columns))
+        plan = Query(f"SELECT {listed}\nFROM {name} AS kept", [field.child() for field in self._fields], {})
+        return DataFrame(self.sparkSession, plan, streaming=False, is_split=self._is_split)
+
+    def localCheckpoint(self, eager: bool = True, storageLevel: object = None) -> DataFrame:
+        return self.checkpoint(eager)
+
+    def persist(self, storageLevel: object = None) -> DataFrame:
+        """Computing the rows again gives the same, and follows the tables as Spark's cache does, but for some UDFs."""
+        udf = None if _engine.in_pipeline() or self.isStreaming else changing_udf_in(self._sql)
+        if udf:
+            message = f"`{udf}` may give other values each time, so the cache keeps the rows as they are now"
+            problems.warn("portability", message, ["unlike Spark's, it follows no later change to a table"])
+            self._uncached, self._plan = self._plan, self.checkpoint()._plan
         return self
 
-    cache = persist = unpersist = checkpoint = localCheckpoint = hint = _unchanged
-    coalesce = repartition = repartitionByRange = withMetadata = _unchanged
+    cache = persist
+
+    def unpersist(self, blocking: bool = False) -> DataFrame:
+        self._plan = self._uncached or self._plan
+        self._uncached = None
+        return self
+
+    def hint(self, name: str, *parameters: object) -> DataFrame:
+        """A hint tunes a cluster's work, and changes no rows."""
+        return self
+
+    def repartition(self, numPartitions: int | ColumnOrName, *cols: Columns) -> DataFrame:
+        if isinstance(numPartitions, int) and numPartitions < 1:
+            raise IllegalArgumentException("invalid", f"there must be at least one partition, and not {numPartitions}")
+        for key in unpacked(cols) if isinstance(numPartitions, int) else unpacked((numPartitions, *cols)):
+            Scope(self._plan.fields, Reach.DROPPED).resolve(as_column(key)._expr)
+        # How many partitions keys make is up to Spark, which makes one of few rows.
+        is_split = isinstance(numPartitions, int) and numPartitions > 1
+        return DataFrame(self.sparkSession, self._plan, self.isStreaming, is_split)
+
+    repartitionByRange = repartition
+
+    def coalesce(self, numPartitions: int) -> DataFrame:
+        return self.repartition(numPartitions) if self._is_split or numPartitions < 1 else self
 
 
 def _check_unchanged(fields: list[Field], columns: list[Json]) -> None:
@@ -423,10 +491,3 @@ def _count(value: object) -> int:
     if not isinstance(value, int) or value < 0:
         raise PySparkValueError("invalid", f"a number of rows is needed here, and this is {value!r}")
     return value
-
-
-def _seed(given: float | None) -> int:
-    """Each action runs the query again, and all must see the same sample."""
-    import random
-
-    return random.getrandbits(31) if given is None else int(given)

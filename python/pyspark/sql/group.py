@@ -6,19 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..errors import AnalysisException, PySparkValueError
-from . import _engine, _pandas, _reshape, _stateful
-from ._expressions import Expr, call, constant, sql
+from . import _engine, _pandas, _reshape, _settings, _stateful
+from ._expressions import Expr, call, sql
 from ._hints import Helpful, unsupported
 from ._plan import Aggregate, Item
-from ._projection import column_of, items_of, project
-from ._text import quote
+from ._projection import column_of, items_of, kept, project
+from ._text import literal, quote
 from .column import Column, ColumnOrName, as_column, as_value, required, unpacked
 from .types import NumericType, StructType, _as_schema
 
 if TYPE_CHECKING:
     from .dataframe import DataFrame
 
-_MOST_PIVOT_VALUES = 10_000
 _SPELLINGS = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
 
 
@@ -54,7 +53,13 @@ class GroupedData(Helpful):
         values = items_of(plan, columns, lambda items: Aggregate(plan, self._keys, items, self._grouping))
         if self._pivot:
             return self._frame._then(_reshape.pivot(plan, self._keys, *self._pivot, values))
-        return self._frame._then(Aggregate(plan, self._keys, values, self._grouping))
+        groups = self._grouped(values)
+        if self._keys and not _settings.flag("spark.sql.retainGroupColumns"):
+            return groups._then(project(groups._plan, [kept(field) for field in groups._fields[len(self._keys) :]]))
+        return groups
+
+    def _grouped(self, values: Sequence[Item]) -> DataFrame:
+        return self._frame._then(Aggregate(self._frame._plan, self._keys, values, self._grouping))
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> DataFrame:
         if not exprs:
@@ -85,13 +90,15 @@ class GroupedData(Helpful):
             help = ["list them, as in `pivot(name, [1, 2])`"]
             raise AnalysisException("invalid", "a pipeline must know the values of a pivot before it runs", help)
         found = self._frame.select(column.alias("value")).distinct().orderBy("value")
-        rows = found.select(found.value.cast("string"), "value")._rows("pivot", _MOST_PIVOT_VALUES + 1)
-        if len(rows) > _MOST_PIVOT_VALUES:
-            raise AnalysisException("invalid", f"the pivot's column has more than {_MOST_PIVOT_VALUES} values")
-        return [("null" if text is None else text, constant(value)) for text, value in rows]
+        most = _settings.number("spark.sql.pivotMaxValues")
+        rows = found.select(found.value.cast("string"), "value")._rows("pivot", most + 1)
+        if len(rows) > most:
+            help = ["list the values, or raise `spark.sql.pivotMaxValues`"]
+            raise AnalysisException("invalid", f"the pivot's column has more than {most} values", help)
+        return [("null" if text is None else text, sql(literal(value))) for text, value in rows]
 
     def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
-        groups = self._aggregate([_gathered(self._frame)])
+        groups = self._grouped(self._items([_gathered(self._frame)]))
         *keys, gathered = (column._expr for column in groups)
         return groups.select(Column(call("inline", _pandas.over_groups(func, gathered, keys, schema))))
 

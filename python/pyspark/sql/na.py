@@ -13,8 +13,8 @@ from ._fields import Field
 from ._hints import Helpful
 from ._projection import column_of, replace
 from ._text import a_type
-from .column import Column, case
-from .types import BooleanType, DoubleType, FloatType, NumericType, StringType
+from .column import Column, case, unpacked
+from .types import BooleanType, DataType, DoubleType, FloatType, NumericType, StringType
 
 if TYPE_CHECKING:
     from .dataframe import DataFrame
@@ -32,7 +32,11 @@ class DataFrameNaFunctions(Helpful):
     def drop(self, how: str = "any", thresh: int | None = None, subset: Subset = None) -> DataFrame:
         if how not in ("any", "all"):
             raise PySparkValueError("invalid", f"`how` is 'any' or 'all', and this is {how!r}")
-        present = [_is_present(field) for field in self._chosen(subset)]
+        names = self.df.columns if subset is None else unpacked((subset,))
+        nested = [name for name in names if "." in name and name.strip("`") not in self.df.columns]
+        plain = None if subset is None else [name for name in names if name not in nested]
+        present = [_is_present(column_of(field), field.type) for field in self._chosen(plain)]
+        present += [_is_present(self.df[name], self.df.select(name)._fields[0].type) for name in nested]
         if not present:
             return self.df
         if thresh is not None:
@@ -64,11 +68,8 @@ def _family(value: object) -> type:
     raise PySparkTypeError("type", f"a number, a string or a boolean is needed here, and this is {a_type(value)}", help)
 
 
-def _is_present(field: Field) -> Column:
-    column = column_of(field)
-    return (
-        column.isNotNull() & ~column.isNaN() if isinstance(field.type, (FloatType, DoubleType)) else column.isNotNull()
-    )
+def _is_present(column: Column, kind: DataType) -> Column:
+    return column.isNotNull() & ~column.isNaN() if isinstance(kind, (FloatType, DoubleType)) else column.isNotNull()
 
 
 def _fitted(value: object, field: Field) -> Column:

@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..errors import PySparkTypeError
-from . import _engine, _local, _pandas, _parameters
+from . import _engine, _local, _pandas, _parameters, _settings
+from ._context import Context
 from ._fields import Field, Reach
 from ._hints import Helpful
+from ._inference import Inference
 from ._plan import Query, Table
+from ._seeds import seeded
 from ._select import with_steps
 from ._text import a_type
-from ._tokens import without_comments
+from ._tokens import Tokens, without_comments
 from ._values import Json, reader, to_schema, to_type
 from ._variables import filled
 from ._views import Views, with_views
@@ -81,7 +84,9 @@ class SparkSession(Helpful):
     def __init__(self) -> None:
         self.catalog = Catalog(self)
         self.dataSource = DataSourceRegistration()
-        self._views = Views()
+        self._views = Views(self._query)
+        #: For each checkpoint's relation, the query that filled it.
+        self._snapshots: dict[str, str] = {}
         #: Is told the name of each action before it runs, and may refuse it.
         self._before_action: Callable[[str], None] = lambda action: None
         #: A notebook may alter a table that it has read, and the DataFrame then keeps the columns that it had.
@@ -90,7 +95,9 @@ class SparkSession(Helpful):
     @classmethod
     def _reset(cls) -> None:
         """Forgets what earlier code did."""
-        _session._views, _session.dataSource = Views(), DataSourceRegistration()
+        _session._views = Views(_session._query)
+        _session.dataSource = DataSourceRegistration()
+        _session._snapshots.clear()
         _session._tables_may_change = not _engine.in_pipeline()
 
     @classmethod
@@ -115,7 +122,10 @@ class SparkSession(Helpful):
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         bounds = [0, start] if end is None else [start, end]
-        return self._from(f"range({', '.join(str(operator.index(it)) for it in bounds + [step] * (step != 1))})")
+        frame = self._from(f"range({', '.join(str(operator.index(it)) for it in bounds + [step] * (step != 1))})")
+        frame._fields[0].nullable = False
+        frame._plan.context = Context()  # It reads no table.
+        return frame if numPartitions is None else frame.repartition(numPartitions)
 
     def sql(
         self, sqlQuery: str, args: Mapping[str, object] | Sequence[object] | None = None, **kwargs: object
@@ -125,12 +135,19 @@ class SparkSession(Helpful):
         statement, frames = _parameters.format(sqlQuery, kwargs) if kwargs else (sqlQuery, {})
         statement = filled(statement)
         statement = _parameters.bind(statement, args) if args else statement
-        query = without_comments(statement).rstrip("; \t\r\n")
-        query, steps = with_views(query, self._views.mentioned(query) | frames)
+        return self._query(statement, frames)
+
+    def _query(self, statement: str, frames: Mapping[str, DataFrame] | None = None) -> DataFrame:
+        """The parameters have been filled in. `frames` are views that only this statement has."""
+        text = without_comments(statement).rstrip("; \t\r\n")
+        pinned = self._tables_may_change and _selects_star(text)
+        query, steps = with_views(seeded(text), {**self._views.mentioned(text), **(frames or {})})
         answer = _engine.ask("describe", sql=with_steps(steps, query))
         if answer["query"]:
-            return DataFrame(self, Query(query, _fields(answer["columns"]), steps), answer["streaming"])
+            plan = Query(query, _fields(answer["columns"]), steps, pinned and not answer["streaming"])
+            return DataFrame(self, plan, answer["streaming"])
         result = _engine.ask("execute", sql=statement)
+        self._views.notice(text)
         schema = to_schema(result["columns"])
         return self._of_rows(list(map(reader(schema), result["rows"])), schema)
 
@@ -143,21 +160,26 @@ class SparkSession(Helpful):
     ) -> DataFrame:
         if isinstance(data, (DataFrame, Mapping, str)) or not isinstance(data, Iterable):
             raise PySparkTypeError("type", f"`createDataFrame` takes a list of rows, and this is {a_type(data)}")
+        kind = _as_type(schema) if isinstance(schema, (DataType, str)) else None
+        names = [] if isinstance(schema, (DataType, str)) else list(schema or [])
         if _pandas.is_frame(data):
-            data, schema = _pandas.from_frame(data), schema or list(map(str, data))
-        rows = list(data)
-        if isinstance(schema, (DataType, str)):
-            kind = _as_type(schema)
-            if isinstance(kind, StructType):
-                return self._of_rows(rows, kind)
-            return self._of_rows([(value,) for value in rows], StructType().add("value", kind))
-        names = list(schema or [])
-        frame = self._of_rows(rows, _local.infer_schema(rows, names))
+            declared = kind if isinstance(kind, StructType) else None
+            rows, found = _pandas.local_rows(data, declared)
+        elif kind is None:
+            rows = list(data)
+            dicts_are_structs = _settings.flag("spark.sql.pyspark.inferNestedDictAsStruct.enabled")
+            found = Inference(dicts_are_structs).schema(rows, names)
+        elif isinstance(kind, StructType):
+            rows, found = list(data), kind
+        else:
+            rows, found = [(value,) for value in data], StructType().add("value", kind)
+        frame = self._of_rows(rows, found)
         names += frame.columns[len(names) :]
         return frame if names == frame.columns else frame.toDF(*names)
 
     def _of_rows(self, rows: Sequence[Any], schema: StructType) -> DataFrame:
-        plan = Query(_local.query(rows, schema), [Field(it.name, it.dataType) for it in schema], {})
+        plan = Query(_local.query(rows, schema), map(Field.declared, schema), {})
+        plan.context = plan.context._replace(schema=())  # It reads no table.
         return DataFrame(self, plan, streaming=False)
 
     def _from(self, source: str, qualifier: tuple[str, ...] = ()) -> DataFrame:
@@ -168,7 +190,20 @@ class SparkSession(Helpful):
 
 
 def _fields(columns: list[Json], qualifier: tuple[str, ...] = (), reach: Reach = Reach.VISIBLE) -> list[Field]:
-    return [Field(column["name"], to_type(column["type"]), qualifier, reach) for column in columns]
+    fields = []
+    for column in columns:
+        field = Field(column["name"], to_type(column["type"]), qualifier or tuple(column.get("qualifier", ())), reach)
+        field.nullable = column.get("nullable", True)
+        field.metadata = {"comment": column["comment"]} if column.get("comment") else {}
+        fields.append(field)
+    return fields
+
+
+def _selects_star(query: str) -> bool:
+    """Whether a `*` in the query would follow a table that gains a column."""
+    tokens = Tokens(query)
+    stars = (index for index, token in enumerate(tokens) if token.kind == "star")
+    return any(tokens.at(index - 1).word in ("select", "distinct", ",") for index in stars)
 
 
 _session = SparkSession()

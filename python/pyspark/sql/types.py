@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import json
 import re
 from collections.abc import Iterator
@@ -10,14 +11,40 @@ from typing import Any, ClassVar
 from _lakeloom.problems import suggest
 
 from ..errors import ParseException, PySparkKeyError, PySparkTypeError
+from ._hints import Refused, unsupported
 from ._row import Row
 from ._text import a_type, quote
 
 __all__ = [
-    "ArrayType", "BinaryType", "BooleanType", "ByteType", "CalendarIntervalType", "CharType", "DataType", "DateType",
-    "DayTimeIntervalType", "DecimalType", "DoubleType", "FloatType", "IntegerType", "LongType", "MapType", "NullType",
-    "Row", "ShortType", "StringType", "StructField", "StructType", "TimestampNTZType", "TimestampType", "VarcharType",
-    "VariantType", "YearMonthIntervalType",
+    "ArrayType",
+    "BinaryType",
+    "BooleanType",
+    "ByteType",
+    "CalendarIntervalType",
+    "CharType",
+    "DataType",
+    "DateType",
+    "DayTimeIntervalType",
+    "DecimalType",
+    "DoubleType",
+    "FloatType",
+    "GeographyType",
+    "GeometryType",
+    "IntegerType",
+    "LongType",
+    "MapType",
+    "NullType",
+    "Row",
+    "ShortType",
+    "StringType",
+    "StructField",
+    "StructType",
+    "TimeType",
+    "TimestampNTZType",
+    "TimestampType",
+    "VarcharType",
+    "VariantType",
+    "YearMonthIntervalType",
 ]  # fmt: skip
 
 
@@ -62,7 +89,11 @@ class AtomicType(DataType): ...
 class NumericType(AtomicType): ...
 
 
-class IntegralType(NumericType): ...
+class IntegralType(NumericType):
+    _bits: ClassVar[int]
+
+    def _holds(self, value: int) -> bool:
+        return -(1 << self._bits - 1) <= value < 1 << self._bits - 1
 
 
 class FractionalType(NumericType): ...
@@ -98,6 +129,11 @@ class TimestampNTZType(AtomicType):
 class VariantType(AtomicType): ...
 
 
+TimeType = Refused("TimeType")
+GeographyType = Refused("GeographyType")
+GeometryType = Refused("GeometryType")
+
+
 class FloatType(FractionalType): ...
 
 
@@ -106,18 +142,22 @@ class DoubleType(FractionalType): ...
 
 class ByteType(IntegralType):
     _sql_name = "tinyint"
+    _bits = 8
 
 
 class ShortType(IntegralType):
     _sql_name = "smallint"
+    _bits = 16
 
 
 class IntegerType(IntegralType):
     _sql_name = "int"
+    _bits = 32
 
 
 class LongType(IntegralType):
     _sql_name = "bigint"
+    _bits = 64
 
 
 class _Spelt(AtomicType):
@@ -127,12 +167,32 @@ class _Spelt(AtomicType):
         return self.simpleString()
 
 
-class DayTimeIntervalType(_Spelt):
-    _sql_name = "interval day to second"
+class _Interval(_Spelt):
+    """An interval of some of its `_units`, which the fields number from 0."""
+
+    _units: ClassVar[tuple[str, ...]]
+
+    def __init__(self, startField: int | None = None, endField: int | None = None) -> None:
+        if startField is None:
+            startField, endField = 0, len(self._units) - 1
+        self.startField = startField
+        self.endField = startField if endField is None else endField
+        if not 0 <= self.startField <= self.endField < len(self._units):
+            raise PySparkTypeError("type", f"there is no interval from field {startField} to field {endField}")
+
+    def simpleString(self) -> str:
+        ends = dict.fromkeys([self._units[self.startField], self._units[self.endField]])
+        return f"interval {' to '.join(ends)}"
 
 
-class YearMonthIntervalType(_Spelt):
-    _sql_name = "interval year to month"
+class DayTimeIntervalType(_Interval):
+    _units = ("day", "hour", "minute", "second")
+    DAY, HOUR, MINUTE, SECOND = range(4)
+
+
+class YearMonthIntervalType(_Interval):
+    _units = ("year", "month")
+    YEAR, MONTH = range(2)
 
 
 class CalendarIntervalType(_Spelt):
@@ -159,6 +219,10 @@ class DecimalType(FractionalType, _Spelt):
 
     def simpleString(self) -> str:
         return f"decimal({self.precision},{self.scale})"
+
+    def _rounded(self, value: decimal.Decimal, rounding: str) -> decimal.Decimal:
+        """Raises an ArithmeticError if the value has too many whole digits."""
+        return value.quantize(decimal.Decimal(1).scaleb(-self.scale), context=decimal.Context(self.precision, rounding))
 
     def __repr__(self) -> str:
         return f"DecimalType({self.precision},{self.scale})"
@@ -299,6 +363,15 @@ def _as_schema(value: object) -> StructType:
     return schema
 
 
+def _parse_datatype_string(s: str) -> DataType:
+    """Private in PySpark too, and yet in wide use, as is the next."""
+    return DataType.fromDDL(s)
+
+
+def _parse_datatype_json_string(json_string: str) -> DataType:
+    return _from_json(json.loads(json_string))
+
+
 def _from_json(value: Any) -> DataType:
     if isinstance(value, str):
         return DataType.fromDDL(value)
@@ -367,14 +440,14 @@ class _Parser:
     def type(self) -> DataType:
         name = self.next().lower()
         if name == "interval":
-            units = "".join(iter(lambda: self.eat("to", *_UNITS), ""))
-            by_month = units.startswith(("year", "month"))
-            return YearMonthIntervalType() if by_month else DayTimeIntervalType() if units else CalendarIntervalType()
+            return self.interval()
         if name in ("array", "map", "struct"):
             self.expect("<")
             kind = self.nested(name)
             self.expect(">")
             return kind
+        if name in ("time", "geography", "geometry"):
+            raise unsupported(f"the type {name.upper()}")
         if name not in _NAMED:
             raise self.error(f"`{name}` is unknown", suggest(name, _NAMED))
         sizes = []
@@ -384,6 +457,15 @@ class _Parser:
             return _NAMED[name](*map(int, sizes))
         except (TypeError, ValueError):
             raise self.error(f"the size of `{name}` is wrong") from None
+
+    def interval(self) -> DataType:
+        units = [word for word in iter(lambda: self.eat("to", *_UNITS), "") if word != "to"]
+        if not units:
+            return CalendarIntervalType()
+        for kind in (YearMonthIntervalType, DayTimeIntervalType):
+            if set(units) <= set(kind._units):
+                return kind(kind._units.index(units[0]), kind._units.index(units[-1]))
+        raise self.error("months and days are mixed")
 
     def nested(self, name: str) -> DataType:
         if name == "struct":

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from types import FunctionType
 from typing import Any
 
-from _lakeloom import udfs
+from _lakeloom import bytecode, udfs
 
 from ..errors import PySparkTypeError
+from . import _results, _settings
 from ._closures import distinctive, frozen
 from ._expressions import Expr, Shown, listed, sql
 from ._hints import Helpful
 from ._text import a_type
+from ._tokens import Tokens
 from ._values import Json, reader, to_protocol, to_type
 from .column import Column, ColumnOrName, as_column
 from .types import DataType, _as_type
 
 #: Takes the arguments' types, their columns and the number of rows, and gives a result for each row.
 Batch = Callable[[list[DataType], list[list[Any]], int], Sequence[Any]]
+
+#: A function that uses one of these names gives other results each time, as a rule.
+_CHANGING_NAMES = frozenset(["random", "randint", "secrets", "uuid1", "uuid4", "now", "utcnow", "urandom", "Faker"])
+#: The UDFs that do, or that are declared to, by their names in SQL and in Python.
+_changing: dict[str, str] = {}
 
 
 def register(name: str, batch: Batch, returns: DataType, source: object, title: str | None = None) -> None:
@@ -47,6 +55,18 @@ def invoke(
     return sql(Shown(name, shown), "(", listed(args), ")")
 
 
+def changing_udf_in(query: str) -> str | None:
+    """The name of a UDF that the query calls, and that may give other values each time."""
+    called = {token.word.strip("`") for token in Tokens(query if _changing else "")}
+    return next((shown for name, shown in _changing.items() if name in called), None)
+
+
+def _looks_changing(function: object) -> bool:
+    if not isinstance(function, FunctionType):
+        return False
+    return any(_CHANGING_NAMES.intersection(code.co_names) for code, _ in bytecode.instructions(function.__code__))
+
+
 def _with_keywords(function: Callable[..., Any], keywords: Sequence[str]) -> Callable[..., Any]:
     """The function, with its last arguments passed under these names."""
     count = len(keywords)
@@ -54,25 +74,52 @@ def _with_keywords(function: Callable[..., Any], keywords: Sequence[str]) -> Cal
 
 
 class UserDefinedFunction:
-    def __init__(self, func: Callable[..., Any], returnType: DataType | str = "string") -> None:
+    def __init__(
+        self, func: Callable[..., Any], returnType: DataType | str = "string", useArrow: bool | None = None
+    ) -> None:
         if not callable(func):
             raise PySparkTypeError("type", f"a UDF is made from a function, and this is {a_type(func)}")
         functools.update_wrapper(self, func, updated=())
         self.func, self.returnType = func, _as_type(returnType)
+        self.deterministic = True
+        self._uses_arrow = (
+            _settings.flag("spark.sql.execution.pythonUDF.arrow.enabled") if useArrow is None else useArrow
+        )
 
     def __call__(self, *args: ColumnOrName, **kwargs: ColumnOrName) -> Column:
         values = [as_column(arg)._expr for arg in (*args, *kwargs.values())]
         batch = self._batch(_with_keywords(self._frozen, list(kwargs)))
-        return Column(invoke(self._frozen, batch, self.returnType, values, list(kwargs)))
+        call = invoke(self._frozen, batch, self.returnType, values, list(kwargs))
+        name = call.pieces[0]
+        if isinstance(name, Shown) and self._may_change:
+            _changing[name.sql] = name.shown
+        return Column(call)
+
+    @property
+    def _may_change(self) -> bool:
+        return not self.deterministic or _looks_changing(self.func)
 
     @functools.cached_property
     def _frozen(self) -> Callable[..., Any]:
         return frozen(self.func)
 
     def _batch(self, function: Callable[..., Any]) -> Batch:
-        return lambda _, columns, rows: list(map(function, *columns)) if columns else [function() for _ in range(rows)]
+        returns = self.returnType
+
+        def results(columns: list[list[Any]], rows: int) -> Iterable[Any]:
+            return map(function, *columns) if columns else (function() for _ in range(rows))
+
+        def by_arrow(kinds: list[DataType], columns: list[list[Any]], rows: int) -> list[Any]:
+            return [_results.by_arrow(result, returns) for result in results(columns, rows)]
+
+        def pickled(kinds: list[DataType], columns: list[list[Any]], rows: int) -> list[Any]:
+            return [_results.pickled(result, returns) for result in results(columns, rows)]
+
+        # The function's name goes into the fingerprint, so a dataset is refreshed when the rule changes.
+        return by_arrow if self._uses_arrow else pickled
 
     def asNondeterministic(self) -> UserDefinedFunction:
+        self.deterministic = False
         return self
 
 
@@ -84,4 +131,7 @@ class UDFRegistration(Helpful):
             raise PySparkTypeError("invalid", "this UDF has its type already", ["leave out `returnType`"])
         function = f if isinstance(f, UserDefinedFunction) else UserDefinedFunction(f, returnType or "string")
         register(name, function._batch(function.func), function.returnType, function.func)
+        _changing.pop(name.lower(), None)
+        if function._may_change:
+            _changing[name.lower()] = name
         return function

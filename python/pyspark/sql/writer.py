@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from _lakeloom.problems import suggest
 
 from ..errors import AnalysisException, IllegalArgumentException
-from . import _engine
+from . import _engine, _settings
 from ._hints import unsupported
 from ._options import Configured, Options, fabric_table
 from ._text import literal, quote, table_name
@@ -26,6 +26,8 @@ _MODES = {"append": "append", "overwrite": "overwrite", "ignore": "ignore"}
 _MODES |= dict.fromkeys(["error", "errorifexists", "default"], "error")
 #: They change how a table's files are laid out, or mean nothing to Delta Lake.
 _NO_EFFECT = ("compression", "header", "inferSchema", "maxRecordsPerFile", "optimizeWrite", "parquet.vorder.enabled")
+#: Only a stream's writer reads these.
+_OF_STREAMS = ("checkpointLocation", "queryName")
 
 
 class DataFrameWriter(Configured):
@@ -59,7 +61,13 @@ class DataFrameWriter(Configured):
             self.format(format)
         if partitionBy is not None:
             self.partitionBy(partitionBy)
-        return Options(*self.mode(mode).options(**options)._options)
+        return self.mode(mode).options(**options)._batch_options()
+
+    def _batch_options(self) -> Options:
+        options = Options(*self._options)
+        for name in _OF_STREAMS:
+            options.take(name)
+        return options
 
     def save(
         self,
@@ -78,6 +86,8 @@ class DataFrameWriter(Configured):
         if source == "delta" and (table := fabric_table(os.fspath(path))):
             self.option("path", None).saveAsTable(table)
             return
+        if source == "delta" and _takes_new_columns(given):
+            given.set("mergeSchema", True)
         _engine.ask(
             "save",
             sql=self._frame._action("save"),
@@ -103,9 +113,12 @@ class DataFrameWriter(Configured):
         self.save(path, "parquet", mode, partitionBy, **options)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
-        query, options = self._frame._action("insertInto"), Options(*self._options)
+        if self._partitions:
+            raise AnalysisException("invalid", "`insertInto` uses the table's partitions", ["leave out `partitionBy`"])
+        query = self._frame._action("insertInto")
+        options = self._batch_options()
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
-        _run(f"{_insert(table_name(filled(tableName)), replaces, options, '')}\n{query}", options)
+        _run(f"INSERT {_target(table_name(filled(tableName)), replaces, options, '')}\n{query}", options)
 
     def saveAsTable(
         self,
@@ -117,7 +130,8 @@ class DataFrameWriter(Configured):
     ) -> None:
         given = self._configure(format, mode, partitionBy, options)
         query, table = self._frame._action("saveAsTable"), table_name(filled(name))
-        merges, redefines = given.take_flag("mergeSchema"), given.take_flag("overwriteSchema")
+        merges = _takes_new_columns(given)
+        redefines = given.take_flag("overwriteSchema")
         layout, properties = self._layout(given), _take_properties(given)
         # A pipeline writes no table, whether it exists or not.
         present = None if _engine.in_pipeline() else _engine.table_schema(table)
@@ -131,11 +145,15 @@ class DataFrameWriter(Configured):
             properties = {row.key: row.value for row in _engine.rows(f"SHOW TBLPROPERTIES {table}")} | properties
             _run(f"CREATE OR REPLACE TABLE {table}{layout}{_with_properties(properties)} AS\n{query}", given)
         elif self._mode != "ignore":
-            insert = _insert(table, self._mode == "overwrite", given, " BY NAME")
-            _check(given)
+            target = _target(table, self._mode == "overwrite", given, " BY NAME")
+            self._check_layout(table)
             self._check_types(table, present)
-            self._add_columns(table, present.names, merges)
-            _run(f"{insert}\n{query}", given)
+            new = _new_fields(self._frame.schema, present)
+            if new and not merges:
+                option = "overwriteSchema" if self._mode == "overwrite" else "mergeSchema"
+                help = [*suggest(new[0], present.names), f'to add it, write with `.option("{option}", "true")`']
+                raise AnalysisException("invalid", f"the table `{table}` has no column `{new[0]}`", help)
+            _run(f"INSERT {'WITH SCHEMA EVOLUTION ' if new else ''}{target}\n{query}", given)
 
     def _layout(self, options: Options) -> str:
         clauses = [f" USING {quote(self._format)}"] if self._format else []
@@ -145,6 +163,18 @@ class DataFrameWriter(Configured):
             clauses.append(f" LOCATION {literal(path)}")
         return "".join(clauses)
 
+    def _check_layout(self, table: str) -> None:
+        """A write to a table that exists may only repeat its format and its partitions."""
+        if self._format not in (None, "delta"):
+            raise AnalysisException("invalid", f"`{table}` is a Delta table, and this writes {self._format}")
+        kept = _engine.partition_columns(table) if self._partitions else []
+        if [name.lower() for name in self._partitions] != [name.lower() for name in kept]:
+            message = (
+                f"`{table}` is partitioned by {', '.join(kept) or 'nothing'}, and not by {', '.join(self._partitions)}"
+            )
+            help = ['leave out `partitionBy`, or overwrite with `.option("overwriteSchema", "true")`']
+            raise AnalysisException("invalid", message, help)
+
     def _check_types(self, table: str, present: StructType) -> None:
         """INSERT would cast the values, and Delta Lake's writer refuses them."""
         for given, kept in _namesakes(self._frame.schema, present):
@@ -153,14 +183,26 @@ class DataFrameWriter(Configured):
                 help = [f'convert it with `.cast("{theirs}")`, or overwrite with `.option("overwriteSchema", "true")`']
                 raise AnalysisException("type", f"`{kept.name}` is {theirs} in `{table}`, and {ours} here", help)
 
-    def _add_columns(self, table: str, present: list[str], allowed: bool) -> None:
-        new = [field for field in self._frame.schema if field.name.lower() not in map(str.lower, present)]
-        if new and not allowed:
-            option = "overwriteSchema" if self._mode == "overwrite" else "mergeSchema"
-            help = [*suggest(new[0].name, present), f'to add it, write with `.option("{option}", "true")`']
-            raise AnalysisException("invalid", f"the table `{table}` has no column `{new[0].name}`", help)
-        if new:
-            _engine.ask("execute", sql=f"ALTER TABLE {table} ADD COLUMNS ({', '.join(it._ddl() for it in new)})")
+
+def _takes_new_columns(options: Options) -> bool:
+    if "mergeSchema" in options:
+        return options.take_flag("mergeSchema")
+    return _settings.flag("spark.databricks.delta.schema.autoMerge.enabled")
+
+
+def _new_fields(given: DataType, kept: DataType) -> list[str]:
+    """The paths of those that the table lacks, at any depth."""
+    if isinstance(given, ArrayType) and isinstance(kept, ArrayType):
+        return _new_fields(given.elementType, kept.elementType)
+    if isinstance(given, MapType) and isinstance(kept, MapType):
+        return _new_fields(given.keyType, kept.keyType) + _new_fields(given.valueType, kept.valueType)
+    if not (isinstance(given, StructType) and isinstance(kept, StructType)):
+        return []
+    known = {name.lower() for name in kept.names}
+    paths = [name for name in given.names if name.lower() not in known]
+    for ours, theirs in _namesakes(given, kept):
+        paths += [f"{ours.name}.{path}" for path in _new_fields(ours.dataType, theirs.dataType)]
+    return paths
 
 
 def _namesakes(given: StructType, kept: StructType) -> list[tuple[StructField, StructField]]:
@@ -187,22 +229,19 @@ def _with_properties(properties: dict[str, str]) -> str:
     return f" TBLPROPERTIES ({listed})" if listed else ""
 
 
-def _insert(table: str, overwrite: bool, options: Options, matching: str) -> str:
+def _target(table: str, overwrite: bool, options: Options, matching: str) -> str:
+    """What stands between INSERT and the query."""
     condition, partitions = options.take("replaceWhere"), options.take("partitionOverwriteMode") or "static"
     if overwrite and partitions.lower() != "static":
         raise unsupported("overwriting only some partitions", "delete their rows with `spark.sql`, and append")
     if overwrite and condition:
-        return f"INSERT INTO {table}{matching} REPLACE WHERE {filled(condition)}"
-    return f"INSERT {'OVERWRITE' if overwrite else 'INTO'} {table}{matching}"
-
-
-def _check(options: Options) -> None:
-    for key, _ in options:
-        if key.lower() not in map(str.lower, _NO_EFFECT):
-            help = suggest(key, ["mergeSchema", "overwriteSchema", "path", "replaceWhere"])
-            raise unsupported(f"the option `{key}` for writing a table", *help or ["leave it out"])
+        return f"INTO {table}{matching} REPLACE WHERE {filled(condition)}"
+    return f"{'OVERWRITE' if overwrite else 'INTO'} {table}{matching}"
 
 
 def _run(statement: str, unused: Options) -> None:
-    _check(unused)
+    for key, _ in unused:
+        if key.lower() not in map(str.lower, _NO_EFFECT):
+            help = suggest(key, ["mergeSchema", "overwriteSchema", "path", "replaceWhere"])
+            raise unsupported(f"the option `{key}` for writing a table", *help or ["leave it out"])
     _engine.ask("execute", sql=statement)

@@ -9,7 +9,8 @@ from typing import Protocol, TypeVar, Union
 
 from ...errors import PySparkTypeError
 from .. import _expressions
-from .._expressions import Expr, Name, Star, sql
+from .._expressions import Expr, Name, Star, listed, sql
+from .._seeds import new_seed
 from .._text import a_type, quote
 from ..column import Column, as_column, as_value, unpacked
 
@@ -33,6 +34,13 @@ def call(function: str, *args: Arg, optional: Sequence[Arg | None] = ()) -> Colu
     """Optional arguments at the end are left out if they are None."""
     given = [*args, *reversed(list(dropwhile(lambda arg: arg is None, reversed(optional))))]
     return Column(_expressions.call(function, *map(argument, given)))
+
+
+def random_call(function: str, *args: Arg, seed: Column | int | None) -> Column:
+    """As in Spark, the Column keeps its seed wherever it is used."""
+    if seed is not None:
+        return call(function, *args, seed)
+    return Column(sql(f"{function}(", listed(map(argument, args)), new_seed(", {}" if args else "{}"), ")"))
 
 
 def value(given: object) -> Column:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from .._expressions import sql
+from .._expressions import PARTITION_ID, sql
+from .._seeds import lacks_seed
 from .._sql_text import parse
 from .._text import table_name
 from ..column import Column, ColumnOrName, as_column, case
-from ._define import Arg, binary, call, maybe, nullary, unary, value, variadic
+from ._define import Arg, binary, call, maybe, nullary, random_call, unary, value, variadic
 
 _Frame = TypeVar("_Frame")
 
@@ -30,6 +31,8 @@ def expr(str: str) -> Column:
 
 
 def call_function(funcName: str, *cols: Arg) -> Column:
+    if lacks_seed(funcName, len(cols)):
+        return random_call(funcName, *cols, seed=None)
     return call(table_name(funcName), *cols)
 
 
@@ -91,15 +94,16 @@ hash, xxhash64 = map(variadic, ("hash", "xxhash64"))
 
 
 def uuid(seed: int | None = None) -> Column:
-    return call("uuid", optional=[seed])
+    return random_call("uuid", seed=seed)
 
 
-current_catalog, current_database = map(nullary, ("current_catalog", "current_database"))
+current_catalog = nullary("current_catalog")
 current_schema, current_user, session_user = map(nullary, ("current_schema", "current_user", "session_user"))
+current_database = current_schema
 user, version, input_file_name = map(nullary, ("user", "version", "input_file_name"))
 monotonically_increasing_id = nullary("monotonically_increasing_id")
 
 
 def spark_partition_id() -> Column:
     """There is one partition."""
-    return Column(sql("CAST(0 AS INT)")).alias("SPARK_PARTITION_ID()")
+    return Column(sql(PARTITION_ID))

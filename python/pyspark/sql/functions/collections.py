@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..column import Column, unpacked
-from ._define import Arg, Args, binary, call, labelled, maybe, unary, variadic, with_value
+from ._define import Arg, Args, binary, call, labelled, maybe, random_call, unary, variadic, with_value
 from ._define import value as constant
 
 array, map_concat, named_struct, stack = map(variadic, ("array", "map_concat", "named_struct", "stack"))
@@ -59,7 +59,7 @@ def sort_array(col: Arg, asc: bool = True) -> Column:
 
 
 def shuffle(col: Arg, seed: int | None = None) -> Column:
-    return call("shuffle", col, optional=[seed])
+    return random_call("shuffle", col, seed=seed)
 
 
 def str_to_map(text: Arg, pairDelim: Arg | None = None, keyValueDelim: Arg | None = None) -> Column:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..column import Column
-from ._define import Arg, binary, call, nullary, unary
+from ._define import Arg, binary, call, nullary, random_call, unary
 
 abs, sign, signum, rint, factorial = map(unary, ("abs", "sign", "signum", "rint", "factorial"))
 negative, positive, sqrt, cbrt = map(unary, ("negative", "positive", "sqrt", "cbrt"))
@@ -64,15 +64,15 @@ def width_bucket(v: Arg, min: Arg, max: Arg, numBucket: Arg) -> Column:
 
 
 def rand(seed: int | None = None) -> Column:
-    return call("rand", optional=[seed])
+    return random_call("rand", seed=seed)
 
 
 random = rand
 
 
 def randn(seed: int | None = None) -> Column:
-    return call("randn", optional=[seed])
+    return random_call("randn", seed=seed)
 
 
 def uniform(min: Arg, max: Arg, seed: int | None = None) -> Column:
-    return call("uniform", min, max, optional=[seed])
+    return random_call("uniform", min, max, seed=seed)

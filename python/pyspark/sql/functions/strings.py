@@ -6,7 +6,7 @@ from functools import partial
 
 from .._expressions import sql
 from ..column import Column, unpacked
-from ._define import Arg, Args, argument, binary, call, unary, value, variadic
+from ._define import Arg, Args, argument, binary, call, random_call, unary, value, variadic
 
 _of_text = partial(unary, keyword="str")
 
@@ -159,7 +159,7 @@ def split_part(src: Arg, delimiter: Arg, partNum: Arg) -> Column:
 
 
 def sentences(string: Arg, language: Arg | None = None, country: Arg | None = None) -> Column:
-    return call("sentences", string, optional=[language, country])
+    return call("sentences", string, *(value("") if part is None else part for part in (language, country)))
 
 
 def like(str: Arg, pattern: Arg, escapeChar: Column | None = None) -> Column:
@@ -195,4 +195,4 @@ def try_parse_url(url: Arg, partToExtract: Arg, key: Arg | None = None) -> Colum
 
 
 def randstr(length: Column | int, seed: int | None = None) -> Column:
-    return call("randstr", length, optional=[seed])
+    return random_call("randstr", length, seed=seed)

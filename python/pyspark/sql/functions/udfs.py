@@ -18,15 +18,19 @@ class PandasUDFType:
     SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = "scalar", "grouped_map", "grouped_agg", "scalar_iter"
 
 
-def _decorate(kind: type[UserDefinedFunction], first: Callable[..., Any] | _Type | None, returns: _Type) -> Any:
+def _decorate(
+    kind: Callable[..., UserDefinedFunction], first: Callable[..., Any] | _Type | None, returns: _Type
+) -> Any:
     """As a decorator with arguments, it gets the type first, and the function later."""
     if first is None or isinstance(first, (DataType, str)):
         return partial(kind, returnType=returns if first is None else first)
     return kind(first, returns)
 
 
-def udf(f: Callable[..., Any] | _Type | None = None, returnType: _Type = "string", *, useArrow: object = None) -> Any:
-    return _decorate(UserDefinedFunction, f, returnType)
+def udf(
+    f: Callable[..., Any] | _Type | None = None, returnType: _Type = "string", *, useArrow: bool | None = None
+) -> Any:
+    return _decorate(partial(UserDefinedFunction, useArrow=useArrow), f, returnType)
 
 
 def pandas_udf(

@@ -17,6 +17,7 @@ class _Registered(NamedTuple):
     returns_ddl: str
     digest: str
     title: str | None
+    utc: bool
 
 
 # By their names in lower case.
@@ -27,15 +28,15 @@ def reset() -> None:
     _registered.clear()
 
 
-def register(name: str, function: Batch, returns_ddl: str, title: str | None = None) -> None:
+def register(name: str, function: Batch, returns_ddl: str, title: str | None = None, *, utc: bool) -> None:
     """Errors use the `title` for a function that the user does not know as a UDF."""
     from . import fingerprint
 
     digest = fingerprint.of((getattr(function, "__wrapped__", function), returns_ddl))
     known = _registered.get(name.lower())
-    if known is None or known.digest != digest:
-        engine.ask("register", name=name, returns=returns_ddl, fingerprint=digest)
-    _registered[name.lower()] = _Registered(name, function, returns_ddl, digest, title)
+    if known is None or known.digest != digest or known.utc != utc:
+        engine.ask("register", name=name, returns=returns_ddl, fingerprint=digest, utc=utc)
+    _registered[name.lower()] = _Registered(name, function, returns_ddl, digest, title, utc)
 
 
 def is_registered(name: str) -> bool:
@@ -51,7 +52,7 @@ def spelling(name: str) -> str:
 def register_again() -> None:
     """A function may read a variable that its file sets only further down."""
     for known in list(_registered.values()):
-        register(known.name, known.function, known.returns_ddl, known.title)
+        register(known.name, known.function, known.returns_ddl, known.title, utc=known.utc)
 
 
 def call(order: engine.Message) -> str:

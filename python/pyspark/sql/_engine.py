@@ -43,8 +43,9 @@ def columns(select: Select) -> list[Json]:
     return list(ask("describe", sql=select.text())["columns"])
 
 
-def rows(sql: str) -> list[Row]:
-    answer = ask("execute", sql=sql)
+def rows(sql: str, *, utc: bool = True) -> list[Row]:
+    """Timestamps are in UTC, as a cluster's Python has them, or else in the session's time zone."""
+    answer = ask("execute", sql=sql, utc=utc)
     return list(map(reader(to_schema(answer["columns"])), answer["rows"]))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import math
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -16,7 +17,7 @@ from ._closures import frozen
 from ._expressions import Expr, Star, sql
 from ._hints import unsupported
 from ._inference import Inference
-from ._text import a_type
+from ._text import SessionTime, a_type
 from ._values import members
 from .udf import Batch, UserDefinedFunction, invoke
 
@@ -81,7 +82,10 @@ def _plain(value: Any) -> Any:
         # As an object, a time of NumPy's would be a bare count of nanoseconds.
         are_times = value.dtype.kind in "mM"
         return from_series(import_module("pandas").Series(list(value), dtype=None if are_times else object))
-    convert = next((it for it in ("to_pydatetime", "to_pytimedelta", "item") if hasattr(type(value), it)), None)
+    if isinstance(value, datetime.datetime):
+        # A missing time is a datetime too, and alone differs from itself.
+        return None if value != value else SessionTime.combine(value.date(), value.timetz())
+    convert = next((it for it in ("to_pytimedelta", "item") if hasattr(type(value), it)), None)
     return getattr(value, convert)() if convert else value
 
 
@@ -150,6 +154,8 @@ def _parts(rows: int, most: int) -> list[slice]:
 class SeriesFunction(UserDefinedFunction):
     """A `pandas_udf`."""
 
+    _utc = False
+
     def _batch(self, function: Callable[..., Any]) -> Batch:
         returns, gives = self.returnType, str(_signature(self.func).return_annotation)
         iterates = "Iterator" in gives
@@ -189,7 +195,7 @@ def over_batches(function: Callable[..., Iterable[Any]], given: T.StructType, sc
         frames = function(to_frame(records[part], given) for part in _parts(rows, most))
         return [[row for frame in frames for row in result_rows(frame, result)], *[None] * rows][:rows]
 
-    return invoke(function, batch, T.ArrayType(result), [sql(Star())], given.names)
+    return invoke(function, batch, T.ArrayType(result), [sql(Star())], given.names, utc=False)
 
 
 def over_groups(function: Callable[..., Any], gathered: Expr, keys: list[Expr], schema: T.StructType | str) -> Expr:
@@ -201,4 +207,4 @@ def over_groups(function: Callable[..., Any], gathered: Expr, keys: list[Expr], 
         groups = ((tuple(key), to_frame(members, kinds[0].elementType)) for members, *key in zip(*columns))
         return [result_rows(function(key, frame) if takes_key else function(frame), result) for key, frame in groups]
 
-    return invoke(function, batch, T.ArrayType(result), [gathered, *keys])
+    return invoke(function, batch, T.ArrayType(result), [gathered, *keys], utc=False)

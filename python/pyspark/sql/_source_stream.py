@@ -46,7 +46,7 @@ def lowered(source: DataSource, schema: T.StructType) -> str:
     returns = T.StructType().add("offset", T.StringType()).add("rows", T.ArrayType(schema))
     identity = kind, sorted(source.options.items())
     function = f"source_{fingerprint.of((identity, returns._ddl()))[:8]}"
-    udf.register(function, batch, returns, identity, f"the data source `{source.name()}`")
+    udf.register(function, batch, returns, identity, f"the data source `{source.name()}`", utc=True)
     return f"STREAM python_source({literal(source.name().lower())}, {literal(function)})"
 
 

@@ -66,7 +66,7 @@ def replayed(
 
         return list(map(outputs, *columns))
 
-    return invoke(function, batch, T.ArrayType(result), args, list(map(str, timing)))
+    return invoke(function, batch, T.ArrayType(result), args, list(map(str, timing)), utc=False)
 
 
 def _watermarks(batches: list[list[Arrival]], delay: int | None) -> list[int | None]:

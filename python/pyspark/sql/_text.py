@@ -29,6 +29,10 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
+class SessionTime(datetime.datetime):
+    """A time from pandas. Without a zone it is in the session's, where any other is in UTC, as on a cluster."""
+
+
 def backticks(text: str) -> str:
     return "`" + text.replace("`", "``") + "`"
 
@@ -83,7 +87,8 @@ def literal(value: object) -> str:
     if isinstance(value, (bytes, bytearray)):
         return f"X'{value.hex().upper()}'"
     if isinstance(value, datetime.datetime):
-        return f"TIMESTAMP '{timestamp_text(value)}'"
+        is_zoned = value.tzinfo or isinstance(value, SessionTime)
+        return f"TIMESTAMP '{timestamp_text(value if is_zoned else value.replace(tzinfo=datetime.timezone.utc))}'"
     if isinstance(value, datetime.date):
         return f"DATE '{value.isoformat()}'"
     if isinstance(value, datetime.timedelta):
@@ -103,7 +108,7 @@ def double_text(value: float) -> str:
 
 
 def timestamp_text(value: datetime.datetime) -> str:
-    """A time without a zone is in the session's."""
+    """A time without a zone gets none, and the engine then gives it one."""
     return (value.astimezone(datetime.timezone.utc) if value.tzinfo else value).isoformat(" ")
 
 

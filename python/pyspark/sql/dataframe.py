@@ -387,7 +387,8 @@ class DataFrame:
             f(row)
 
     def toPandas(self) -> Any:
-        return _pandas.to_frame(self._rows("toPandas"), self.schema, _pandas.uses_arrow())
+        rows = _engine.rows(self._action("toPandas"), utc=False)
+        return _pandas.to_frame(rows, self.schema, _pandas.uses_arrow())
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         if isinstance(n, bool):

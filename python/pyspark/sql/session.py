@@ -146,7 +146,7 @@ class SparkSession(Helpful):
         if answer["query"]:
             plan = Query(query, _fields(answer["columns"]), steps, pinned and not answer["streaming"])
             return DataFrame(self, plan, answer["streaming"])
-        result = _engine.ask("execute", sql=statement)
+        result = _engine.ask("execute", sql=statement, utc=True)
         self._views.notice(text)
         schema = to_schema(result["columns"])
         return self._of_rows(list(map(reader(schema), result["rows"])), schema)

@@ -30,8 +30,13 @@ _CHANGING_NAMES = frozenset(["random", "randint", "secrets", "uuid1", "uuid4", "
 _changing: dict[str, str] = {}
 
 
-def register(name: str, batch: Batch, returns: DataType, source: object, title: str | None = None) -> None:
-    """`source` is all that decides the results. A dataset is refreshed when it changes."""
+def register(
+    name: str, batch: Batch, returns: DataType, source: object, title: str | None = None, *, utc: bool
+) -> None:
+    """`source` is all that decides the results. A dataset is refreshed when it changes.
+
+    Timestamps come and go in UTC, or as pandas has them, in the session's time zone.
+    """
 
     def run(types: list[Json], columns: list[list[Json]], rows: int) -> list[Json]:
         kinds = list(map(to_type, types))
@@ -39,11 +44,11 @@ def register(name: str, batch: Batch, returns: DataType, source: object, title: 
         return [to_protocol(result, returns) for result in results]
 
     vars(run)["__wrapped__"] = source
-    udfs.register(name, run, returns._ddl(), title)
+    udfs.register(name, run, returns._ddl(), title, utc=utc)
 
 
 def invoke(
-    function: object, batch: Batch, returns: DataType, args: Sequence[Expr], keywords: Sequence[str] = ()
+    function: object, batch: Batch, returns: DataType, args: Sequence[Expr], keywords: Sequence[str] = (), *, utc: bool
 ) -> Expr:
     """A call of a function that has no name in SQL. It gets one that no other has, and the same in every process."""
     from _lakeloom import fingerprint
@@ -51,7 +56,7 @@ def invoke(
     shown = getattr(function, "__name__", type(function).__name__)
     source = function, distinctive(function), list(keywords), batch.__qualname__
     name = f"udf_{re.sub('[^a-z0-9_]', '', shown.lower())}_{fingerprint.of((source, returns._ddl()))[:8]}"
-    register(name, batch, returns, source)
+    register(name, batch, returns, source, utc=utc)
     return sql(Shown(name, shown), "(", listed(args), ")")
 
 
@@ -74,6 +79,8 @@ def _with_keywords(function: Callable[..., Any], keywords: Sequence[str]) -> Cal
 
 
 class UserDefinedFunction:
+    _utc = True
+
     def __init__(
         self, func: Callable[..., Any], returnType: DataType | str = "string", useArrow: bool | None = None
     ) -> None:
@@ -89,7 +96,7 @@ class UserDefinedFunction:
     def __call__(self, *args: ColumnOrName, **kwargs: ColumnOrName) -> Column:
         values = [as_column(arg)._expr for arg in (*args, *kwargs.values())]
         batch = self._batch(_with_keywords(self._frozen, list(kwargs)))
-        call = invoke(self._frozen, batch, self.returnType, values, list(kwargs))
+        call = invoke(self._frozen, batch, self.returnType, values, list(kwargs), utc=self._utc)
         name = call.pieces[0]
         if isinstance(name, Shown) and self._may_change:
             _changing[name.sql] = name.shown
@@ -130,7 +137,7 @@ class UDFRegistration(Helpful):
         if isinstance(f, UserDefinedFunction) and returnType is not None:
             raise PySparkTypeError("invalid", "this UDF has its type already", ["leave out `returnType`"])
         function = f if isinstance(f, UserDefinedFunction) else UserDefinedFunction(f, returnType or "string")
-        register(name, function._batch(function.func), function.returnType, function.func)
+        register(name, function._batch(function.func), function.returnType, function.func, utc=function._utc)
         _changing.pop(name.lower(), None)
         if function._may_change:
             _changing[name.lower()] = name

@@ -96,7 +96,7 @@ test("a missing comma is named at its place", async ({ playground }) => {
   await playground.type(`${define}SELECT id\nsum(id) AS total\nFROM range(3) GROUP BY id`);
   await expect(playground.pane("Details")).toContainText(/comma.*pipeline\.sql:[23]:/s);
   await playground.type(`${define}SELECT concat(id\n id) AS twice\n\nFROM range(3)`);
-  await expect(playground.pane("Details")).toContainText(/comma.*pipeline\.sql:[23]:.*concat/s);
+  await expect(playground.pane("Details")).toContainText(/comma.* before `id`.*sql:3:/s);
 
   await playground.tab("Console");
   await playground.type("SELECT round(1.25 1)", playground.console);

@@ -69,10 +69,13 @@ function Warnings({ warnings }: Pick<Rows, "warnings">): ReactNode {
   return (
     <div className="grid-warnings" data-tone="amber">
       <Scroll label="Warnings">
-        {warnings.map((warning, index) => (
+        {warnings.map(({ message, help, remedies, position }, index) => (
           <div key={index}>
-            <p>{[warning.message, ...warning.help].join("; ")}</p>
-            <Remedies of={warning} />
+            <p>{[message, ...help].join("; ")}</p>
+            {/* The page wrote this query, so there is no code to put a reader's option in. */}
+            <Remedies
+              of={{ remedies: remedies.filter(({ type }) => type !== "read_option"), position }}
+            />
           </div>
         ))}
       </Scroll>

@@ -1,4 +1,4 @@
-import { type Files, LESSON_FILE, filterFiles, userFiles } from "../project/files";
+import { type Files, LESSON_FILE, filterFiles, isSameBytes, userFiles } from "../project/files";
 import type { Step } from "./lesson";
 
 /** The files that differ from all that the lesson gave. */
@@ -17,7 +17,7 @@ export function ownWork(steps: Step[], lessonStart: Files, files: Files): OwnWor
 
   const changed = filterFiles(userFiles(files), (path, bytes) => {
     const copied = copies.filter(({ to }) => to === path).map(({ from }) => files.get(from));
-    return ![lessonStart.get(path), ...copied].some((given) => given && isEqual(given, bytes));
+    return ![lessonStart.get(path), ...copied].some((given) => isSameBytes(bytes, given));
   });
   const isAuthored = (path: string): boolean =>
     path === LESSON_FILE || (used.includes(path) && !lessonStart.has(path));
@@ -25,8 +25,4 @@ export function ownWork(steps: Step[], lessonStart: Files, files: Files): OwnWor
     authored: filterFiles(changed, isAuthored),
     learned: filterFiles(changed, (path) => !isAuthored(path)),
   };
-}
-
-function isEqual(a: Uint8Array, b: Uint8Array): boolean {
-  return a === b || (a.length === b.length && a.every((byte, index) => byte === b[index]));
 }

@@ -11,6 +11,7 @@ import {
   decode,
   encode,
   filterFiles,
+  isSameBytes,
   moveFiles,
   userFiles,
   withChanges,
@@ -94,7 +95,7 @@ export function canBundleTables(files: Files): boolean {
 export function changesToLessonStart({ files, lessonStart }: Workspace): Changes {
   if (!lessonStart) return { written: NO_FILES, removed: [] };
   return {
-    written: filterFiles(lessonStart, (path, bytes) => !isSame(bytes, files.get(path))),
+    written: filterFiles(lessonStart, (path, bytes) => !isSameBytes(bytes, files.get(path))),
     removed: [...userFiles(files).keys()].filter((path) => !lessonStart.has(path)),
   };
 }
@@ -122,9 +123,4 @@ function readManifest(bytes: Uint8Array): v.InferOutput<typeof Manifest> {
 function filesBelow(files: Files, folder: string): Files {
   const below = filterFiles(files, (path) => path.startsWith(folder));
   return moveFiles(below, (path) => path.slice(folder.length));
-}
-
-function isSame(first: Uint8Array, second: Uint8Array | undefined): boolean {
-  if (first === second) return true;
-  return first.length === second?.length && first.every((byte, index) => byte === second[index]);
 }

@@ -50,6 +50,11 @@ export function userFiles(files: Files): Files {
   return filterFiles(files, (path) => !isLakehouse(path));
 }
 
+export function isSameBytes(first: Uint8Array, second: Uint8Array | undefined): boolean {
+  if (first === second) return true;
+  return first.length === second?.length && first.every((byte, index) => byte === second[index]);
+}
+
 export function encode(text: string): Uint8Array {
   return new TextEncoder().encode(text);
 }

@@ -8,7 +8,7 @@ export function tidyName(name: string): string {
 }
 
 /** The first of "Name", "Name 2", "Name 3" and so on that is not taken. */
-export function freeName(wanted: string, taken: string[]): string {
+export function freeProjectName(wanted: string, taken: string[]): string {
   const base = tidyName(wanted) || UNTITLED;
   let name = base;
   for (let number = 2; taken.includes(name); number++) name = `${base} ${number}`;

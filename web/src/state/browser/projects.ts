@@ -6,7 +6,7 @@ import { isBusyElsewhere } from "../../project/busy";
 import { tableNamesIn } from "../../project/copy";
 import { DEFAULT_EXAMPLE, blankProject } from "../../project/examples";
 import type { Files } from "../../project/files";
-import { freeName } from "../../project/names";
+import { freeProjectName } from "../../project/names";
 import { stemOf } from "../../project/paths";
 import { type Project, type Workspace, newWorkspace, randomId } from "../../project/project";
 import { unpackLink } from "../../project/share";
@@ -183,7 +183,7 @@ async function withFreeName(workspace: Workspace): Promise<Workspace> {
   if (tutorialOf(project.id)) return workspace;
   const others = getState().embedded ? [] : await storedProjects();
   const taken = others.filter(({ id }) => !tutorialOf(id)).map(({ name }) => name);
-  return { ...workspace, project: { ...project, name: freeName(project.name, taken) } };
+  return { ...workspace, project: { ...project, name: freeProjectName(project.name, taken) } };
 }
 
 function showInAddress({ id, name }: Project): void {

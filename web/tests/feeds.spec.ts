@@ -213,6 +213,7 @@ test("a value that did not fit stays a problem, until its remedy is taken", asyn
   await playground.upload([orders("orders.csv", "1;1;10")]);
   await createTable(playground, "bronze_orders");
   await playground.run();
+  await playground.expectRows("Rows of bronze_orders", ["1 | 1 | 10 | NULL"]);
   await playground.upload([orders("orders_day2.csv", "2;1;12.5")]);
   await playground.button("Add to bronze_orders").click();
   await runAndExpectTotal(playground, "10");

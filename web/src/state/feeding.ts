@@ -2,7 +2,7 @@
 
 import type { ColumnFit } from "../project/columnFit";
 import { forReaderOf } from "../project/encodings";
-import { encode, isLakehouse } from "../project/files";
+import { encode, isLakehouse, isSameBytes } from "../project/files";
 import {
   baseName,
   dataFormat,
@@ -27,7 +27,7 @@ import {
   optionValue,
   readerOptionsOf,
 } from "./feeds";
-import { openFile } from "./focus";
+import { openFile, selectOwnDataset } from "./focus";
 import { pathsOf } from "./listing";
 import { Matcher } from "./matching";
 import { type State, getState } from "./store";
@@ -68,6 +68,7 @@ export async function createStreamingTable(path: string, reader: Reader): Promis
     moveWithUndo(new Map([[path, target]]), written, `${created}. ${baseName(path)} moved there.`);
   }
   openFile(fileFor(name));
+  selectOwnDataset(name);
 }
 
 export async function findOffers(
@@ -172,8 +173,7 @@ function twinIn({ folder }: FolderFeed, path: string): string | undefined {
   const { files } = getState();
   const bytes = files.get(path);
   for (const [other, otherBytes] of files) {
-    if (otherBytes.length !== bytes?.length || !isWithin(other, folder)) continue;
-    if (bytes.every((byte, index) => byte === otherBytes[index])) return other;
+    if (isWithin(other, folder) && isSameBytes(otherBytes, bytes)) return other;
   }
   return undefined;
 }

@@ -2,6 +2,7 @@
 
 import type { GraphNode, Position } from "../engine/protocol";
 import { PROJECT_VIEWS, type View } from "../lesson/lesson";
+import { readSettings } from "../project/settings";
 import { type PaneName, type State, getState, setState } from "./store";
 
 export function openFile(path: string): void {
@@ -35,6 +36,13 @@ export function selectNode(node: GraphNode | null): void {
     shownRule: null,
     view: keepsView ? view : "data",
   });
+}
+
+/** Selects a dataset of the pipeline's own schema, which the graph need not have yet. */
+export function selectOwnDataset(name: string): void {
+  const { catalog = "main", schema = "default" } = readSettings(getState().files) ?? {};
+  const selectedNode = `${catalog}.${schema}.${name}`.toLowerCase();
+  setState({ selectedNode, tracedColumn: null, shownRule: null });
 }
 
 export function show(view: View, node?: GraphNode): void {

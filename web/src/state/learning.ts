@@ -47,7 +47,8 @@ export async function pressAction(step: Step, place: Place): Promise<void> {
 export function showResult(step: Step): void {
   if (!step.show) return;
   const { view, dataset, rule } = step.show;
-  const { graph, files } = getState();
+  const { graph, files, project } = getState();
+  if (!project.trusted) return inform("This copy shows its tables once you have pressed Run.");
   const node = dataset && findByName(graph?.nodes ?? [], dataset, readSettings(files));
   if (dataset && !node) return inform(`The pipeline has no dataset ${dataset} yet.`);
   show(view, node || undefined);

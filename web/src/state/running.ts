@@ -13,7 +13,7 @@ import { stillMissing } from "../project/copy";
 import { SETUP_FILE, changesBetween, isLakehouse } from "../project/files";
 import { baseName } from "../project/paths";
 import { countOf, formatDuration } from "../project/units";
-import { findNode } from "./datasets";
+import { findNode, selectedNode } from "./datasets";
 import { call, isError, throwFirstError } from "./engine";
 import { readLakehouse } from "./findings";
 import { selectNode, show } from "./focus";
@@ -232,7 +232,7 @@ function drawAttention(report: Report): void {
   const state = getState();
   const failed = report.datasets.find(({ status }) => status === "failed");
   if (failed) return show("refresh", findNode(state, failed.name));
-  if (state.selectedNode !== null || state.view !== "data") return;
+  if (selectedNode(state) || state.view !== "data") return;
 
   const nodes = state.graph?.nodes ?? [];
   const history = nodes.find((node) => node.cdc?.scd_type === 2);

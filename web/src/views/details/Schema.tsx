@@ -14,7 +14,7 @@ export function Schema({ node }: { node: GraphNode }): ReactNode {
   const keys = node.cdc?.keys.map((key) => columnIndex(node.columns, key));
   return (
     <Scroll label="Schema">
-      <p className="row padded">
+      <p className="row padded dataset-summary">
         <Badge tone={KINDS[node.kind].tone}>{KINDS[node.kind].label}</Badge>
         {node.cdc && <Badge tone="muted">SCD type {node.cdc.scd_type}</Badge>}
         <code>{node.name}</code>

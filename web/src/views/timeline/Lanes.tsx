@@ -62,9 +62,14 @@ export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props)
       <div className="lane axis">
         <small className="clip">{keyName}</small>
         <div ref={measure} className="track">
-          {ticks.map((tick) => (
-            <small key={tick} className="tick" style={{ left: percent(scale(tick)) }}>
-              {tick}
+          {ticks.map(({ point, side }) => (
+            <small
+              key={point}
+              className="tick"
+              data-side={side}
+              style={{ left: percent(scale(point)) }}
+            >
+              {point}
             </small>
           ))}
           <Slider points={points} scale={scale} asOf={asOf} onAsOf={onAsOf} />

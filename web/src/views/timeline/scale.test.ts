@@ -24,6 +24,10 @@ test("an open end lies beyond the last point, even when there is only one", () =
 test("labels do not overlap, and the slider snaps to a point", () => {
   const points = ["0", "1", "50", "100"];
   const scale = proportionalScale(points, "int")!;
-  expect(ticksOf(points, scale, 0.1)).toEqual(["0", "50", "100"]);
+  expect(ticksOf(points, scale, 0.1).map(({ point }) => point)).toEqual(["0", "50", "100"]);
+  expect(ticksOf(points, scale, 0.42), "the last label stays on the axis").toEqual([
+    { point: "0", side: "right" },
+  ]);
+  expect(ticksOf(points, scale, 0.2).at(-1)).toEqual({ point: "100", side: "left" });
   expect(nearestPoint(points, scale, 0.5)).toBe("50");
 });

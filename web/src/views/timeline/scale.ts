@@ -26,13 +26,22 @@ export function proportionalScale(points: string[], type: string): Scale | null 
     : null;
 }
 
-/** As many points as can be labelled with `spacing` between them. */
-export function ticksOf(points: string[], scale: Scale, spacing: number): string[] {
+export interface Tick {
+  point: string;
+  /** Where its label is. One that would run over the axis's end lies to the left. */
+  side: "left" | "right";
+}
+
+/** As many points as there is room to label. `labelWidth` is a share of the axis. */
+export function ticksOf(points: string[], scale: Scale, labelWidth: number): Tick[] {
   let free = 0;
-  return points.filter((point) => {
-    if (scale(point) < free) return false;
-    free = scale(point) + spacing;
-    return true;
+  return points.flatMap((point): Tick[] => {
+    const place = scale(point);
+    const side = place > 0 && place + labelWidth > 1 ? "left" : "right";
+    const start = side === "left" ? place - labelWidth : place;
+    if (start < free) return [];
+    free = start + labelWidth;
+    return [{ point, side }];
   });
 }
 

@@ -1,6 +1,7 @@
 // A link or a zip, opened by someone else, has the same tables or says what it lacks.
 
 import { strFromU8, unzipSync } from "fflate";
+import { Learner } from "./support/learner";
 import { type Playground, expect, file, test } from "./support/playground";
 
 /** Every table of a schema, by name, with a count and a digest of all its rows. */
@@ -17,10 +18,9 @@ async function tablesOf(playground: Playground, schema: string): Promise<Record<
 }
 
 async function openZip(playground: Playground, zip: Buffer): Promise<void> {
-  await playground.open("");
-  const address = playground.page.url();
+  await playground.page.goto("");
   await playground.choose(() => playground.projectMenu("Open a zip"), [file("copy.zip", zip)]);
-  await expect(playground.page).not.toHaveURL(address);
+  await expect(playground.page).toHaveURL(/#project=/);
   await expect(playground.status).toHaveText("Ready");
 }
 
@@ -195,5 +195,9 @@ test("the tables that a lesson's scripts made travel, or are said to be missing"
   await receiver.page.goto("about:blank");
   await receiver.open(bare);
   await expect(receiver.page.getByText("This is not a whole copy")).toContainText(lacks);
-  await expect(receiver.pane("Project")).toContainText("came without the tables");
+  const learner = new Learner(receiver.page);
+  await expect(learner.hint).toContainText("came without the tables");
+  await learner.returnToStep(3);
+  await expect(receiver.page.getByRole("note")).toBeHidden();
+  await passStep(receiver, 3);
 });

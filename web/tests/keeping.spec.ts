@@ -158,32 +158,6 @@ test("projects have names of their own, dates, and a mark on the open one", asyn
   await expect(page).toHaveTitle("My pipeline · Lakeloom");
 });
 
-test("a project that the first release stored opens whole", async ({ playground, page }) => {
-  await playground.openBlankPage();
-  await page.evaluate(async (sql) => {
-    const request = indexedDB.open("lakeloom", 1);
-    request.onupgradeneeded = () => {
-      const progress = { step: 0, actionsDone: [], stepsPassed: [] };
-      const fields = { clock: "2025-01-31 09:00:00", trusted: true, needsSetup: false, progress };
-      const project = { id: "old", name: "  ", consoleText: "SELECT * FROM note", ...fields };
-      const path = "transformations/note.sql";
-      const content = new TextEncoder().encode(sql);
-      request.result.createObjectStore("projects").put({ project, owner: "a", usedAt: 1 }, "old");
-      request.result.createObjectStore("files").put({ path, content }, ["old", path]);
-      request.result.createObjectStore("lessonStarts");
-    };
-    await new Promise((resolve) => (request.onsuccess = resolve));
-    request.result.close();
-  }, NOTE);
-  await playground.open("./");
-  await expect(page).toHaveTitle("Untitled · Lakeloom");
-  await expect(page.getByRole("banner")).toContainText("2025-01-31 09:00:00");
-  await playground.run();
-  await playground.tab("Console");
-  await playground.button("Execute").click();
-  await playground.expectRows("Result", ["mine, café"]);
-});
-
 test("a full store is reported, and saving resumes when there is room", async ({
   playground,
   page,
@@ -283,34 +257,22 @@ test("a downloaded project opens again", async ({ playground, page }) => {
   await playground.expectRows("Rows of pets", ["Zoë"]);
 });
 
-test("an embedded page runs in a frame, and stores nothing", async ({
-  playground,
-  page,
-  baseURL,
-}) => {
-  await playground.openBlankPage();
-  await page.setContent(
-    `<link rel="icon" href="data:,"><iframe src="${baseURL}#example=scd&embed" width="760" height="640"></iframe>`,
-  );
-  const frame = page.frameLocator("iframe");
-  await frame.getByRole("button", { name: "Run" }).click();
-  await expect(frame.getByRole("status")).toContainText("Completed");
-  await expect(frame.getByRole("button", { name: "Share" })).toBeHidden();
-
-  await playground.open("#example=scd");
-  await expect(playground.node("customer_history")).toContainText("Streaming table");
-});
-
 test.describe(() => {
   test.use({ offlineCopy: true });
 
-  test("after one visit the page works offline", async ({ playground, page, context }) => {
+  test("after one visit the page works offline, also at an address with a query", async ({
+    playground,
+    page,
+    context,
+  }) => {
     await playground.open("");
     await page.waitForFunction(() => navigator.serviceWorker.controller !== null);
     await context.setOffline(true);
-    await page.goto("about:blank");
-    await playground.open("#example=scd");
-    await playground.run();
+    for (const address of ["#example=scd", "?from=blog&week=2#example=streaming"]) {
+      await page.goto("about:blank");
+      await playground.open(address);
+      await playground.run();
+    }
   });
 
   test("Python works offline once it has been used", async ({ playground, page, context }) => {

@@ -96,16 +96,36 @@ test("a lesson is finished in a blog post's frame, and the next one stays embedd
     "href",
     /#example=python$/,
   );
+
+  await playground.open("#example=event-log");
+  await expect(playground.button("Step 1"), "the frame has stored nothing").toBeVisible();
+  await expect(playground.node("reviews")).toContainText("Streaming table");
 });
 
 test.describe(() => {
-  test.use({ offlineCopy: true });
+  test.use({ viewport: { width: 390, height: 720 }, hasTouch: true });
 
-  test("an address with a query loads offline", async ({ playground, page, context }) => {
-    await playground.open("");
-    await page.waitForFunction(() => navigator.serviceWorker.controller !== null);
-    await context.setOffline(true);
-    await playground.open("?from=blog&week=2#example=scd");
-    await playground.run();
+  test("on a phone, a link's banner and a remedy are in reach", async ({ playground, page }) => {
+    const learner = new Learner(page);
+    await playground.openProject({
+      "transformations/a.sql": "CREATE MATERIALIZED VIEW greeting AS SELECT '${city}' AS city",
+      "large.csv": `n\n${"1\n".repeat(50_000)}`,
+    });
+    const link = await playground.shareLink();
+    await page.goto("about:blank");
+    await playground.open(link);
+    await expect(playground.button("Add the missing files…")).toBeInViewport({ ratio: 1 });
+    await expectControlsInSight(page);
+
+    await playground.run("Failed");
+    await expect(playground.button("Set city…")).toBeInViewport({ ratio: 1 });
+    await playground.button("Set city…").tap();
+    await page.getByRole("textbox", { name: "city" }).pressSequentially("Oslo\n");
+    await playground.run("with 1 file missing");
+    await learner.switchTo("Lineage");
+    await playground.node("greeting").tap();
+    await playground.button("Show its details").tap();
+    await playground.expectRows("Rows of greeting", ["Oslo"]);
+    await expectControlsInSight(page);
   });
 });

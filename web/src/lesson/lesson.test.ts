@@ -41,7 +41,7 @@ test.each(["\n", "\r\n"])(
       introduction: "Why.",
       steps: [
         {
-          text: "Some *prose*.",
+          text: "Some *prose*.\n\n<!-- update: a comment -->",
           actions: [
             {
               type: "copy",

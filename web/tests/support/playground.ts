@@ -82,8 +82,9 @@ export class Playground {
     await expect(this.status).toHaveText("Ready");
   }
 
+  /** Leaves the first tutorial before its engine is up, which saves a start for each test. */
   async newProject(sql?: string): Promise<void> {
-    await this.open("");
+    await this.page.goto("");
     await this.projectMenu("New project");
     await expect(this.node("squares")).toBeVisible();
     if (sql) await this.edit(sql);
@@ -91,7 +92,7 @@ export class Playground {
 
   /** Opens these files as a new project. */
   async openProject(files: Record<string, string>): Promise<void> {
-    await this.open("");
+    await this.page.goto("");
     await this.choose(() => this.projectMenu("Open a zip"), [zipOf(files)]);
     await expect(this.page).toHaveTitle(/^project/);
   }

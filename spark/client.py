@@ -7,9 +7,11 @@ import io
 import json
 import logging
 import os
+import select
 import socket
 import sys
 import tempfile
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -88,7 +90,17 @@ def run(files: dict[str, str], refresh: list[str], full_refresh: list[str]) -> N
             cli.run(spec, full_refresh=full_refresh, full_refresh_all=False, refresh=refresh, dry=False)
 
 
+def leave_with_engine() -> None:
+    """The client may be waiting for Spark when the engine ends, and with it the other end of its replies."""
+    watcher = select.poll()
+    watcher.register(REPLIES, 0)
+    watcher.poll()
+    os._exit(1)
+
+
 def main() -> None:
+    if hasattr(select, "poll"):
+        threading.Thread(target=leave_with_engine, daemon=True).start()
     # Every error reaches the user as a reply.
     logging.disable()
     warnings.simplefilter("ignore")

@@ -18,8 +18,8 @@ from pyspark.sql import functions as F
 
 #: How many values beyond its header a CSV row can have rescued.
 SURPLUS = 32
-#: What Spark would take for JSON besides.
-STRICT = {"allowNonNumericNumbers": "false", "allowSingleQuotes": "false"}
+#: For each decimal point, the marks between thousands that go with it.
+GROUP_MARKS = {".": "[,'\u2019]", ",": "[. \u00a0\u202f]"}
 
 
 class Parsed(NamedTuple):
@@ -44,6 +44,8 @@ class Files(NamedTuple):
     glob: str = ""
     #: A glob for the files' own names.
     names: str | None = None
+    #: Whether folders that are no partitions are left out.
+    partitions_only: bool = False
     #: In microseconds.
     modified_from: int | None = None
     modified_before: int | None = None
@@ -56,6 +58,11 @@ class Files(NamedTuple):
     metadata: bool = False
     #: Of CSV files: their columns' `names`, the `cells` that spell those, and which `files` have them unless all do.
     headers: Sequence[Mapping[str, list[str]]] = ()
+    #: Of CSV columns that are spelt as in some country: the point of numbers, or the pattern of times.
+    spellings: Mapping[str, str] = {}
+    keeps_empty_rows: bool = False
+    #: The options that say what JSON may be like.
+    liberties: Mapping[str, str] = {}
     options: Mapping[str, Any] = {}
 
     def read(self, reader: Any) -> DataFrame:
@@ -82,6 +89,9 @@ class Files(NamedTuple):
         # A stream takes a single file only as a glob.
         path = f"{literal(self.folder)}/{'{' + literal(self.file) + '}' if self.file else self.glob}"
         rows = reader.load(path, format=format, schema=_ddl(schema)).select("*", "_metadata")
+        if self.partitions_only:
+            named_levels = len(self.glob.split("/")) if self.glob else 0
+            rows = rows.where(self._name().rlike(f"^([^/]*/){{0,{named_levels}}}([^/]*=[^/]*/)*[^/]*$"))
         modified = F.unix_micros("_metadata.file_modification_time")
         if self.modified_from is not None:
             rows = rows.where(modified >= self.modified_from)
@@ -117,6 +127,17 @@ class Files(NamedTuple):
             return F.try_to_timestamp(F.trim(text), F.lit(self.patterns[kind])).cast(kind)
         return F.from_json(text, kind) if kind.endswith(">") else text.try_cast(kind)
 
+    def _respelt(self, column: str, text: Column) -> Column:
+        """A value that is not spelt as its column is stays as it is."""
+        spelling = self.spellings.get(column)
+        if spelling is None:
+            return text
+        if spelling not in GROUP_MARKS:
+            return F.coalesce(F.try_to_timestamp(F.trim(text), F.lit(spelling)).cast("string"), text)
+        marks = GROUP_MARKS[spelling]
+        is_number = F.trim(text).rlike(rf"^[-+]?(\d+|[1-9]\d?\d?({marks}\d\d\d?)*{marks}\d\d\d)([{spelling}]\d+([eE][-+]?\d+)?)?$")
+        return F.when(is_number, F.translate(F.regexp_replace(text, marks, ""), spelling, ".")).otherwise(text)
+
     def _typed(self, reader: Any) -> Parsed:
         """Parquet and text files say themselves what they hold."""
         values = {name: _column(name) for name in self.columns}
@@ -150,7 +171,8 @@ class Files(NamedTuple):
         misfits: dict[str, Column] = {}
         for column, kind in self.columns.items():
             spellings = [name for name in texts if name.lower() == column.lower()]
-            values[column] = self._convert(F.coalesce(*map(texts.get, spellings), cell([])), kind)
+            text = F.coalesce(*map(texts.get, spellings), cell([]))
+            values[column] = self._convert(self._respelt(column, text), kind)
             misfits |= {it: F.when(values[column].isNull() & _is_filled(texts[it]), texts[it]) for it in spellings}
         taken = {name.lower() for name in [*self.columns, *self.partitions]}
         unknown = {name: text for name, text in texts.items() if name.lower() not in taken}
@@ -161,7 +183,8 @@ class Files(NamedTuple):
         leftovers = F.to_json(F.struct(*(it.alias(name) for name, it in {**misfits, **unknown, **surplus}.items())))
         loses_values = _any(it.isNotNull() for it in [*misfits.values(), *surplus.values()])
         has_leftovers = loses_values | _any(it.isNotNull() for it in unknown.values())
-        rows = rows.where(F.col("__header").isNotNull() & _any(map(_is_filled, cells[:width])))
+        is_kept = F.lit(True) if self.keeps_empty_rows else _any(map(_is_filled, cells[:width]))
+        rows = rows.where(F.col("__header").isNotNull() & is_kept)
         is_ragged = F.col("__ragged").isNotNull()
         return Parsed(rows, values, F.when(has_leftovers, leftovers).otherwise("{}"), loses_values, is_ragged)
 
@@ -178,7 +201,8 @@ class Files(NamedTuple):
         text = F.regexp_replace("value", "^\ufeff", "")
         array = F.when(text.rlike(r"^\s*\["), text).otherwise(F.concat(F.lit("["), text, F.lit("]")))
         # As text, a value keeps its spelling. As a variant, it keeps its JSON type for when it is rescued.
-        texts, variants = (F.from_json(array, f"array<map<string,{it}>>", STRICT) for it in ("string", "variant"))
+        texts = F.from_json(array, "array<map<string,string>>", dict(self.liberties))
+        variants = F.from_json(array, "array<map<string,variant>>", dict(self.liberties))
         rows = rows.select("*", F.posexplode_outer(texts).alias("__index", "__object"))
         is_malformed = F.col("__object").isNull()
         rows = rows.where(~is_malformed | texts.isNull())

@@ -14,6 +14,7 @@ use lakeloom_core::error::Result;
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
 use lakeloom_core::protocol;
+use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::TableStore;
 use object_store::memory::InMemory;
 use serde_json::{Value, json};
@@ -102,7 +103,7 @@ impl Host for Bucket {
         false
     }
 
-    fn python(&self, _: &Location) -> Result<Box<dyn Interpreter>> {
+    fn python(&self, _: &Location, _: &Secrets) -> Result<Box<dyn Interpreter>> {
         unreachable!()
     }
 }

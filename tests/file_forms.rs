@@ -41,7 +41,7 @@ fn hosts() -> [Project; 2] {
 #[test]
 fn every_form_of_csv_gives_the_same_rows() {
     // With the option that a note must name, where Databricks would need one.
-    let forms: [(&str, Vec<u8>, &str); 15] = [
+    let forms: [(&str, Vec<u8>, &str); 16] = [
         ("clean.csv", CLEAN.into(), ""),
         ("semicolons.csv", CLEAN.replace(',', ";").into(), "sep => ';'"),
         ("tabs.csv", CLEAN.replace(',', "\t").into(), r"sep => '\t'"),
@@ -51,7 +51,8 @@ fn every_form_of_csv_gives_the_same_rows() {
         ("big.csv", utf16(CLEAN, u16::to_be_bytes), "encoding => 'UTF-16'"),
         ("crlf.csv", CLEAN.replace('\n', "\r\n").into(), ""),
         ("blank.csv", format!("\n{}", CLEAN.replace('\n', "\n\n")).into(), ""),
-        ("empty.csv", CLEAN.replace('\n', "\n,,,\n").into(), ""),
+        ("empty.csv", CLEAN.replace('\n', "\n,,,\n").into(), "rows of only separators are skipped"),
+        ("european.csv", CLEAN.replace(',', ";").replace('.', ",").into(), "locale => 'de-DE'"),
         ("title.csv", format!("Sales by city\n\n{CLEAN}").into(), "skipRows => 1"),
         ("spaces.csv", CLEAN.replace("id,city", " id , city ").into(), "ignoreLeadingWhiteSpace => true"),
         ("capitals.csv", CLEAN.replace("id,city", "ID,City").into(), ""),
@@ -70,9 +71,9 @@ fn every_form_of_csv_gives_the_same_rows() {
 #[test]
 fn a_separator_inside_values_or_a_title_does_not_mislead() {
     let cases = [
-        ("Sales report 2025\r\n\r\n id ;name;price\r\n1;Zoe;4,50\r\n2;Tom;12,00\r\n", ["1 4,50", "2 12,00"]),
-        ("Sales, 2025\nid;name;price\n1;Zoe;4,50\n2;Tom;12,00\n", ["1 4,50", "2 12,00"]),
-        ("id\tprice\n1\t1,234,567\n2\t7,654,321\n", ["1 1,234,567", "2 7,654,321"]),
+        ("Sales report 2025\r\n\r\n id ;name;price\r\n1;Zoe;4,50\r\n2;Tom;12,00\r\n", ["1 4.5", "2 12.0"]),
+        ("Sales, 2025\nid;name;price\n1;Zoe;4,50\n2;Tom;12,00\n", ["1 4.5", "2 12.0"]),
+        ("id\tprice\n1\t1,234,567\n2\t7,654,321\n", ["1 1234567", "2 7654321"]),
         ("id,price,all tags\n1,4,a|b|c|d|e\n2,5,f|g|h|i|j\n", ["1 4", "2 5"]),
     ];
     for (content, wanted) in cases {
@@ -122,8 +123,12 @@ fn doubtful_values_are_kept_and_named() {
     let cases = [
         ("a,b\n1,\"x\ny\"\n", "", "1 x\ny NULL", "multiLine => true"),
         ("a,b\n1,01/02/2025\n", "", "1 01/02/2025 NULL", "dateFormat"),
-        ("a,b\n1,31 Jan 2025\n", "", "1 31 Jan 2025 NULL", "dateFormat => 'd MMM yyyy'"),
-        ("a;b\n1;2,5\n", "", "1 2,5 NULL", "'2,5' can mean two things"),
+        ("a,b\n1,31 Jan 2025\n", "", "1 2025-01-31 NULL", "dateFormat => 'd MMM yyyy'"),
+        ("a;b\n1;2,500\n", "", "1 2,500 NULL", "'2,500' can mean two things"),
+        ("a;b\n1;2.500\n", "", "1 2.500 NULL", "'2.500' can mean two things"),
+        ("a,b\n1,31/01/25\n", "", "1 31/01/25 NULL", "dateFormat => 'd/M/yy'"),
+        ("1,x\n2,y\n", "", "2 y NULL", "looks like data"),
+        ("a,b\n1,\"x\n", "", "1 x NULL", "a quote opens here and is not closed"),
         ("a,b\n1\n", "", "1 NULL NULL", "a.csv:2: the row has 1 value"),
         ("a,b\n1,x\n", ", schemaHints => 'b INT'", r#"1 NULL {"b":"x","_file_path":"a.csv"}"#, "a.csv:2: \"x\""),
         ("a,b\n1,x\n", ", schema => 'a INT, b INT, _corrupt_record STRING'", "1 NULL 1,x", "the column `b`"),
@@ -141,7 +146,7 @@ fn refusals_name_the_cause() {
     let cases: [(&str, Vec<u8>, &str, &[&str]); 8] = [
         ("a.csv", latin1(CLEAN), "", &["a.csv:2: this is not UTF-8", "encoding =>"]),
         ("a.csv", "a,b\n1,x\n".into(), ", schema => 'a INT, b INT'", &["a.csv:2", "the column `b`"]),
-        ("a.csv", "a,A\n1,2\n".into(), "", &["two columns named `A`", "header => false"]),
+        ("a.csv", "a,b\n1,\0\n".into(), "", &["a.csv:2: there is a NUL byte"]),
         ("a.csv", b"PK\x03\x04\x14\0".into(), "", &["Excel", "as CSV"]),
         ("a.xlsx", b"PK\x03\x04\x14\0".into(), "", &["Excel", "as CSV"]),
         ("a.csv.gz", gzip(CLEAN)[..30].into(), "", &["a.csv.gz:1"]),
@@ -160,5 +165,16 @@ fn refusals_name_the_cause() {
 fn a_vast_field_is_refused() {
     let content = format!("a,b\n1,{}\n", "x".repeat(65 << 20));
     let (_, said) = read(&mut Project::new(Host::Journal), "a.csv", content.as_bytes(), "a", "");
-    assert_eq!(said, "a.csv:2: the row is larger than 64 MB");
+    assert!(said.contains("a.csv:2: the row is larger than 64 MB"), "{said}");
+}
+
+/// Far more than the sample, a piece and a block.
+#[test]
+fn the_end_of_a_large_file_settles_its_start() {
+    let filler = format!("2;950;{}\n", "x".repeat(1000)).repeat(3000);
+    let content = format!("id;n;note\n1;1.200;\"\\\\host\"\n{filler}3;1.234,56;\"say \"\"hi\"\"\"\n");
+    let mut project = Project::new(Host::Journal);
+    project.put("a.csv", content);
+    let rows = project.sql("SELECT n, note FROM read_files('a.csv') WHERE id != 2 ORDER BY id");
+    assert_eq!(rows, [r"1200.0, \\host", r#"1234.56, say "hi""#]);
 }

@@ -142,7 +142,7 @@ fn outcome(outcome: &Value) -> Vec<String> {
 
 fn dataset(report: &Value) -> Vec<String> {
     let name = text(&report["name"]).replace("main.default.", "");
-    let counts = ["written", "deleted", "dropped"].map(|what| (what, &report[format!("rows_{what}")]));
+    let counts = ["written", "deleted", "dropped", "late"].map(|what| (what, &report[format!("rows_{what}")]));
     let counts = counts.iter().filter(|(_, rows)| **rows != 0).map(|(what, rows)| format!(", {rows} {what}")).join("");
     let summary = match text(&report["status"]).as_str() {
         "completed" => format!("{name}: {}{counts} ({})", text(&report["refresh"]), text(&report["reason"])),

@@ -3,14 +3,16 @@
 //! Each change writes the whole catalog as the next numbered file, and only if that file does not
 //! exist. So two writers cannot lose each other's changes, and no lock can go stale.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Kind, Result, bail};
 use crate::location::Location;
 use crate::name::{SchemaName, TableName};
 use crate::remedy::Fix;
+use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::sql::ast::ObjectKind;
 use crate::sql::dialect::Dialect;
@@ -37,6 +39,9 @@ pub struct Entry {
     pub definition: Option<Definition>,
     /// The pipeline that writes it.
     pub owner: Option<String>,
+    /// The [`Settings::home`] of the project that last defined it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
     /// Its pipeline has stopped defining it.
     pub inactive: bool,
     pub private: bool,
@@ -79,13 +84,31 @@ pub struct Definition {
 
 impl Entry {
     pub fn new(kind: ObjectKind) -> Self {
-        Self { kind, storage: None, definition: None, owner: None, inactive: false, private: false, spark: None }
+        Self {
+            kind,
+            storage: None,
+            definition: None,
+            owner: None,
+            home: None,
+            inactive: false,
+            private: false,
+            spark: None,
+        }
+    }
+
+    pub fn is_owned_by(&self, settings: &Settings) -> bool {
+        let is_elsewhere = self.home.is_some() && settings.home.is_some() && self.home != settings.home;
+        self.owner.as_ref().is_some_and(|owner| settings.owns(owner)) && !is_elsewhere
     }
 
     /// Fails unless this pipeline may write the entry.
     pub fn check_owner(&self, name: &TableName, settings: &Settings) -> Result<()> {
         let (message, help) = match &self.owner {
-            Some(owner) if settings.owns(owner) => return Ok(()),
+            Some(_) if self.is_owned_by(settings) => return Ok(()),
+            Some(owner) if settings.owns(owner) => (
+                format!("`{name}` belongs to a project in another folder that is also called '{owner}'"),
+                format!("if this is that project, set `name: {owner}` in pipeline.yml"),
+            ),
             Some(owner) => (
                 format!("`{name}` belongs to the pipeline '{owner}'"),
                 format!("if this is that pipeline, set `name: {owner}` in pipeline.yml"),
@@ -164,9 +187,26 @@ impl Catalog {
     }
 
     pub fn owned_by(&self, settings: &Settings) -> Vec<TableName> {
-        let owned =
-            self.tables.iter().filter(|(_, entry)| entry.owner.as_ref().is_some_and(|owner| settings.owns(owner)));
-        owned.map(|(name, _)| name.clone()).collect()
+        self.tables.iter().filter(|(_, entry)| entry.is_owned_by(settings)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// A project of the same name in another folder is this one, moved, if this one `defines` all its active datasets.
+    pub fn adopt(&mut self, settings: &Settings, defines: &HashSet<TableName>) {
+        let is_namesake = |entry: &Entry| entry.owner.as_ref() == Some(&settings.name) && !entry.is_owned_by(settings);
+        let active = self.tables.iter().filter(|(_, entry)| is_namesake(entry) && !entry.inactive);
+        let mut moved = active.map(|(name, entry)| (entry.home.clone(), name.clone())).into_group_map();
+        moved.retain(|_, names| names.iter().all(|name| defines.contains(name)));
+        for entry in self.tables.values_mut().filter(|entry| is_namesake(entry) && moved.contains_key(&entry.home)) {
+            entry.home.clone_from(&settings.home);
+        }
+    }
+
+    /// The same with each stored query rewritten.
+    fn with_bodies(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        for definition in self.tables.values_mut().filter_map(|entry| entry.definition.as_mut()) {
+            definition.body = rewrite(&definition.body);
+        }
+        self
     }
 
     pub fn add_schema(&mut self, name: &SchemaName) {
@@ -175,26 +215,33 @@ impl Catalog {
     }
 
     /// The newest catalog, and the number that the next one gets.
-    pub async fn load(storage: &Location) -> Result<(Self, u64)> {
+    pub async fn load(storage: &Location, secrets: &Secrets) -> Result<(Self, u64)> {
         let files = storage.join("_catalog")?.list().await?;
         let versions =
             files.iter().filter_map(|file| file.location.filename()?.strip_suffix(".json")?.parse::<u64>().ok());
         match versions.max() {
-            Some(version) => Ok((file(storage, version)?.read_json().await?, version + 1)),
+            Some(version) => {
+                let stored: Self = file(storage, version)?.read_json().await?;
+                Ok((stored.with_bodies(|body| secrets.opened(body)), version + 1))
+            }
             None => Ok((Self::default(), 0)),
         }
     }
 
     /// Applies `change` to the newest catalog, again if another writer came first.
-    pub async fn update<T>(storage: &Location, change: impl Fn(&mut Self) -> Result<T>) -> Result<(Self, T)> {
+    pub async fn update<T>(
+        storage: &Location,
+        secrets: &Secrets,
+        change: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<(Self, T)> {
         for _ in 0..ATTEMPTS {
-            let (before, version) = Self::load(storage).await?;
+            let (before, version) = Self::load(storage, secrets).await?;
             let mut after = before.clone();
             let outcome = change(&mut after)?;
             if after == before {
                 return Ok((after, outcome));
             }
-            match file(storage, version)?.create_json(&after).await {
+            match file(storage, version)?.create_json(&after.clone().with_bodies(|body| secrets.sealed(body))).await {
                 Err(error) if error.kind == Kind::Conflict => continue,
                 written => written?,
             }

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::remedy::{Fix, Remedy};
+use crate::secrets::Secrets;
 use crate::span::Span;
 
 /// A folder of a thousand odd files should not give a thousand warnings.
@@ -232,13 +233,20 @@ impl<T, E: Into<Error>> At<T> for Result<T, E> {
 
 /// Collects diagnostics from work that goes on after them. Clones share one list.
 #[derive(Clone, Default)]
-pub struct Diagnostics(Arc<Mutex<Vec<Diagnostic>>>);
+pub struct Diagnostics {
+    all: Arc<Mutex<Vec<Diagnostic>>>,
+    secrets: Arc<Mutex<Secrets>>,
+}
 
 impl Diagnostics {
+    /// From now on, no diagnostic that is taken shows one of these.
+    pub fn hide(&self, secrets: Secrets) {
+        *self.secrets.lock() = secrets;
+    }
     /// A view is resolved once for each of its readers, so repeats are dropped.
     pub fn push(&self, new: Error) {
         let place = |it: &Diagnostic| it.span.as_ref().map(|span| (span.document().title(), span.origin()));
-        let mut all = self.0.lock();
+        let mut all = self.all.lock();
         let file = |it: &Diagnostic| place(it).map(|(file, _)| file);
         let here = all.iter().filter(|old| old.kind == new.kind && place(old) == place(&new)).count();
         let repeats = |old: &Diagnostic| {
@@ -256,14 +264,14 @@ impl Diagnostics {
 
     /// For work whose failure someone else deals with: its first error is returned, and none is kept.
     pub async fn divert<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let before = self.0.lock().iter().filter(|it| it.is_error()).count();
+        let before = self.all.lock().iter().filter(|it| it.is_error()).count();
         let result = work.await;
         let mut errors = 0;
         let is_new = |it: &mut Diagnostic| {
             errors += usize::from(it.is_error());
             it.is_error() && errors > before
         };
-        let diverted: Vec<_> = self.0.lock().extract_if(.., is_new).collect();
+        let diverted: Vec<_> = self.all.lock().extract_if(.., is_new).collect();
         diverted.into_iter().next().map_or(result, |first| Err(Box::new(first)))
     }
 
@@ -273,7 +281,7 @@ impl Diagnostics {
 
     /// Drops the notes about other platforms, and makes an error of what this one refuses.
     pub fn judge_for(&self, platform: Platform) {
-        self.0.lock().retain_mut(|it| {
+        self.all.lock().retain_mut(|it| {
             if let Some(Concern::RefusedBy(_)) = it.concern {
                 it.severity = Severity::Error;
             }
@@ -282,11 +290,17 @@ impl Diagnostics {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.0.lock().iter().any(Diagnostic::is_error)
+        self.all.lock().iter().any(Diagnostic::is_error)
     }
 
     pub fn take(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.0.lock())
+        let mut all = std::mem::take(&mut *self.all.lock());
+        let secrets = self.secrets.lock();
+        for diagnostic in &mut all {
+            secrets.redact([&mut diagnostic.message].into_iter().chain(&mut diagnostic.help));
+            secrets.redact(diagnostic.remedies.iter_mut().map(|remedy| &mut remedy.text));
+        }
+        all
     }
 }
 
@@ -304,6 +318,8 @@ impl From<DataFusionError> for Error {
         }
         let root = error.find_root();
         let kind = match root {
+            _ if root.message().to_lowercase().contains("offset overflow") => return too_wide(),
+            _ if root.message().contains("index overflow decoding byte array") => return too_wide(),
             DataFusionError::ResourcesExhausted(_) => {
                 let error = Kind::Memory.error("the query needs more memory than it may take");
                 return error.remedy("allow it more", Fix::set_parameter("lakeloom.memory", Some("4g")));
@@ -313,7 +329,13 @@ impl From<DataFusionError> for Error {
             DataFusionError::ParquetError(_) => Kind::Storage,
             _ => Kind::Engine,
         };
-        kind.error(root.message())
+        // The file that a failure is about is often named only further up.
+        let context = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let mut context = context.filter_map(|cause| match cause.downcast_ref() {
+            Some(DataFusionError::Context(context, _)) if kind == Kind::Storage => Some(context),
+            _ => None,
+        });
+        context.next().into_iter().fold(kind.error(root.message()), |error, context| error.help(context))
     }
 }
 
@@ -344,6 +366,11 @@ impl From<object_store::Error> for Error {
         };
         kind.error(error.to_string())
     }
+}
+
+/// A batch holds more text than it can. The engine tries again with fewer rows to a batch.
+pub fn too_wide() -> Error {
+    Kind::Limit.error("these rows have too much text to be handled together")
 }
 
 /// Returns an error of a [`Kind`], with or without a place: `bail!(NotFound at span, "no {name}")`.

@@ -1,14 +1,18 @@
 //! What differs between the native binary and the browser.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use url::Url;
 
 use crate::error::Result;
 use crate::location::Location;
+use crate::secrets::Secrets;
 use crate::table::TableStore;
 
 /// The core reads no disk, environment or clock by itself.
+#[async_trait]
 pub trait Host: Send + Sync {
     fn tables(&self) -> &dyn TableStore;
 
@@ -17,14 +21,32 @@ pub trait Host: Send + Sync {
 
     fn now(&self) -> DateTime<Utc>;
 
+    /// An object store has no folders, and so lacks none.
+    fn has_folder(&self, _folder: &Location) -> bool {
+        true
+    }
+
+    /// Makes or removes a folder without files, where there are such.
+    fn set_empty_folder(&self, _folder: &Location, _exists: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the file can be seen while another program still writes it.
+    fn shows_unfinished(&self, _file: &Location) -> bool {
+        false
+    }
+
+    /// Only a host that shows unfinished files is asked to.
+    async fn wait(&self, _time: Duration) {}
+
     /// How many threads can work at once.
     fn parallelism(&self) -> usize;
 
     /// Whether a query can put rows into temporary files.
     fn can_spill(&self) -> bool;
 
-    /// Starts Python for the project in `folder`.
-    fn python(&self, folder: &Location) -> Result<Box<dyn Interpreter>>;
+    /// Starts Python for the project in `folder`. What it writes past the protocol must not show the `secrets`.
+    fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>>;
 }
 
 /// Carries the JSON messages of docs/python-protocol.md.

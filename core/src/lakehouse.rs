@@ -12,6 +12,7 @@ use url::Url;
 use crate::catalog::{Catalog, Entry, OnSpark, Storage};
 use crate::engine::Engine;
 use crate::error::{Diagnostics, Error, Kind, Result, closest};
+use crate::files::Inferred;
 use crate::host::Host;
 use crate::location::Location;
 use crate::name::{SchemaName, TableName};
@@ -19,7 +20,7 @@ use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::sql::functions::UserFunctions;
 use crate::table::rewrite::{Rewriter, due_for_merging};
-use crate::table::{ColumnMeta, DataFile, Snapshot, TableStore, Transaction, conflict, discard};
+use crate::table::{DataFile, Snapshot, TableStore, Transaction, conflict, discard};
 
 /// Folders that exist only on a vendor's platform.
 const PLATFORM_FOLDERS: [&str; 7] =
@@ -42,7 +43,7 @@ pub struct Project {
     pub now: Option<DateTime<Utc>>,
     pub functions: UserFunctions,
     /// The columns that were found in files.
-    pub inferred: Memo<Vec<ColumnMeta>>,
+    pub inferred: Memo<Inferred>,
 }
 
 impl Project {
@@ -88,6 +89,12 @@ impl Project {
         }
     }
 
+    /// From the project's folder if it lies in that, and else whole.
+    pub fn shown(&self, place: &Location) -> String {
+        let inside = self.folder.relative(&place.path).filter(|_| self.folder.holds(place));
+        inside.map_or_else(|| place.to_string(), str::to_owned)
+    }
+
     pub fn storage(&self) -> Result<Location> {
         self.locate(self.settings.storage.as_deref().unwrap_or("lakehouse"))
     }
@@ -130,7 +137,7 @@ impl<T: Clone> Memo<T> {
 impl Lakehouse {
     pub async fn open(project: Arc<Project>) -> Result<Arc<Self>> {
         let (storage, now) = (project.storage()?, project.now.unwrap_or_else(|| project.host.now()));
-        let catalog = Mutex::new(Arc::new(Catalog::load(&storage).await?.0));
+        let catalog = Mutex::new(Arc::new(Catalog::load(&storage, &project.settings.secrets).await?.0));
         let (snapshots, progress, listings) = Default::default();
         Ok(Arc::new(Self { project, storage, now, catalog, snapshots, progress, listings }))
     }
@@ -144,7 +151,7 @@ impl Lakehouse {
     }
 
     pub async fn update_catalog<T>(&self, change: impl Fn(&mut Catalog) -> Result<T>) -> Result<T> {
-        let (catalog, outcome) = Catalog::update(&self.storage, change).await?;
+        let (catalog, outcome) = Catalog::update(&self.storage, &self.project.settings.secrets, change).await?;
         *self.catalog.lock() = Arc::new(catalog);
         Ok(outcome)
     }
@@ -194,6 +201,13 @@ impl Lakehouse {
         }
     }
 
+    /// Whether `path` is the top of a volume that the catalog has.
+    pub fn is_volume(&self, path: &str) -> bool {
+        let name = path.trim_start_matches("dbfs:").trim_end_matches('/').strip_prefix("/Volumes/");
+        let name = name.and_then(|name| TableName::try_from(name.replace('/', ".").to_lowercase()).ok());
+        name.is_some_and(|name| self.catalog().volumes.contains_key(&name))
+    }
+
     /// Finds a path whose files may be replaced or removed.
     pub fn locate_for_writing(&self, path: &str) -> Result<Location> {
         let found = self.locate(path)?;
@@ -203,6 +217,30 @@ impl Lakehouse {
             return Err(error.help("choose a folder of its own, such as Files/out"));
         }
         Ok(found)
+    }
+
+    /// Fails if a table of the catalog lies at `root`, above it or below it: each would take the other's files for its own.
+    pub fn check_no_table_around(&self, root: &Location) -> Result<()> {
+        for (name, entry) in &self.catalog().tables {
+            let other = entry.storage.as_ref().and_then(|storage| self.root(storage).ok());
+            if other.is_some_and(|other| other.holds(root) || root.holds(&other)) {
+                let error = Kind::Duplicate
+                    .error(format!("the location {} overlaps with that of `{name}`", self.project.shown(root)));
+                return Err(error.help("give each table a folder of its own"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the folder of a new table has files, which VACUUM would take for the table's.
+    pub async fn check_empty(&self, root: &Location) -> Result<()> {
+        let files = root.list().await?;
+        let mut names = files.iter().filter_map(|file| root.relative(&file.location));
+        let Some(name) = names.find(|name| !name.starts_with(['.', '_']) || name.contains('=')) else { return Ok(()) };
+        let shown = self.project.shown(root);
+        let error =
+            Kind::Duplicate.error(format!("the location {shown} has files that are no Delta table, such as {name}"));
+        Err(error.help("choose an empty folder, and read those files with `read_files`"))
     }
 
     pub fn root(&self, storage: &Storage) -> Result<Location> {

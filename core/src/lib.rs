@@ -17,6 +17,7 @@
 pub mod bind;
 pub mod catalog;
 pub mod commands;
+mod damage;
 pub mod engine;
 pub mod error;
 pub mod files;
@@ -34,6 +35,7 @@ pub mod refresh;
 pub mod remedy;
 pub mod report;
 pub mod rows;
+pub mod secrets;
 pub mod settings;
 pub mod source;
 pub mod span;

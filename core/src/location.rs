@@ -134,11 +134,17 @@ impl Location {
 
     /// Fails with [`Kind::Conflict`] if the file exists.
     pub async fn create_json(&self, content: &impl Serialize) -> Result<()> {
-        let json = serde_json::to_vec(&Versioned { format: FORMAT, content })
-            .map_err(|error| Kind::Storage.error(error.to_string()))?;
-        self.store.put_opts(&self.path, json.into(), PutMode::Create.into()).await?;
+        self.store.put_opts(&self.path, versioned(content)?.into(), PutMode::Create.into()).await?;
         Ok(())
     }
+
+    pub async fn replace_json(&self, content: &impl Serialize) -> Result<()> {
+        self.write(versioned(content)?).await
+    }
+}
+
+fn versioned(content: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(&Versioned { format: FORMAT, content }).map_err(|error| Kind::Storage.error(error.to_string()))
 }
 
 impl fmt::Display for Location {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::Result;
-use crate::files::Misfit;
+use crate::error::{Result, bail};
+use crate::files::{Misfit, Spellings};
 use crate::location::Location;
 use crate::sql::kernels::number;
-use crate::table::{ColumnMeta, DataFile, PRIVATE_FOLDER};
+use crate::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -24,6 +24,9 @@ pub struct Progress {
     /// The values of files that the dataset's rows lack.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misfits: Vec<Misfit>,
+    /// Of a materialized view: each table as it was read, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<String, Offset>,
 }
 
 /// What an incremental refresh goes on from.
@@ -64,6 +67,15 @@ pub struct FlowProgress {
     /// A digest of the query, for an aggregate that is rewritten whole and so must follow an edit at once.
     pub complete_definition: Option<String>,
     pub snapshot_version: Option<SnapshotVersion>,
+    /// A digest of the flow's own text, by which it is known under a new name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// A digest of all that it last ran with, its views and rules included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// Its SEQUENCE BY. Events that were numbered in another way cannot be ordered among those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<String>,
 }
 
 /// The version of a CDC target's last snapshot.
@@ -80,10 +92,32 @@ pub enum Offset {
     Table {
         id: String,
         version: u64,
+        /// See [`Snapshot::mark`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mark: Option<String>,
     },
     Files(Ingested),
     /// A Python data source's own offset, as JSON.
     Python(String),
+}
+
+impl Offset {
+    pub fn of(table: &Snapshot) -> Self {
+        Self::Table { id: table.metadata.id.clone(), version: table.version, mark: Some(table.mark()) }
+    }
+
+    /// Fails if the version that was read is not the one that the `later` commits of `table` go on from.
+    pub fn check_history(&self, name: &str, table: &Snapshot, later: &[(u64, Commit)]) -> Result<()> {
+        match self {
+            Self::Table { version, mark: Some(mark), .. } if *mark != table.mark_before(later) => {
+                bail!(
+                    Progress,
+                    "the log of `{name}` was written anew: its version {version} is not the one that was read"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -93,6 +127,12 @@ pub struct Ingested {
     /// The schema as it has been inferred so far.
     pub columns: Vec<ColumnMeta>,
     pub partitions: Vec<ColumnMeta>,
+    /// As the files so far have settled them.
+    #[serde(default, skip_serializing_if = "Spellings::is_empty")]
+    pub spellings: Spellings,
+    /// Where `folder` led: a path from the project's folder, or a URL. Empty in what earlier releases stored.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub place: String,
     /// Found from the first files' names, where no option gives it.
     pub format: Option<String>,
     /// By path below `folder`.
@@ -134,6 +174,17 @@ pub struct CdcState {
     pub events: Vec<DataFile>,
     /// Holds the latest truncate event, if there was one.
     pub truncate: Vec<DataFile>,
+    /// Missing in what earlier releases stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<EventLayout>,
+}
+
+/// What it takes to read the stored events without the flow's definition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EventLayout {
+    pub keys: Vec<String>,
+    pub sequence: ColumnMeta,
+    pub keeps_history: bool,
 }
 
 impl Progress {

@@ -199,7 +199,8 @@ async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
     let (lakehouse, mut tables) = (workspace.lakehouse().await?, Vec::new());
     for (name, entry) in lakehouse.catalog().tables.iter().filter(|(_, entry)| !entry.private) {
         let schema = match entry.kind.has_rows() {
-            true => lakehouse.rows_of(entry).await?.map(|table| table.metadata.schema()),
+            // One damaged table must not hide the others.
+            true => lakehouse.rows_of(entry).await.ok().flatten().map(|table| table.metadata.schema()),
             false => {
                 workspace.query(&format!("SELECT * FROM {} LIMIT 0", name.quoted())).await.ok().map(|rows| rows.schema)
             }

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::remedy::Remedy;
+use crate::secrets::Secrets;
 use crate::sql::ast::{Action, ObjectKind};
 
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
@@ -78,6 +79,9 @@ pub struct DatasetReport {
     pub rows_written: u64,
     pub rows_deleted: u64,
     pub rows_dropped: u64,
+    /// They came after the watermark had passed them, and were dropped.
+    #[serde(default)]
+    pub rows_late: u64,
     pub version: Option<u64>,
     pub started_ms: u64,
     pub duration_ms: u64,
@@ -135,6 +139,14 @@ impl DatasetReport {
         self.remedies.clone_from(&error.remedies);
     }
 
+    pub fn redact(&mut self, secrets: &Secrets) {
+        secrets.redact([&mut self.reason].into_iter().chain(&mut self.error));
+        secrets.redact(self.expectations.iter_mut().flat_map(|rule| &mut rule.samples));
+        secrets.redact(self.remedies.iter_mut().map(|remedy| &mut remedy.text));
+        secrets.redact(self.inputs.iter_mut().map(|input| &mut input.node));
+        secrets.redact(self.flows.iter_mut().flat_map(|flow| &mut flow.inputs));
+    }
+
     pub fn new(name: String, kind: ObjectKind) -> Self {
         Self {
             name,
@@ -145,6 +157,7 @@ impl DatasetReport {
             rows_written: 0,
             rows_deleted: 0,
             rows_dropped: 0,
+            rows_late: 0,
             version: None,
             started_ms: 0,
             duration_ms: 0,
@@ -173,8 +186,30 @@ impl Report {
         }
     }
 
+    /// Removes what may quote a row: the rules' samples, and the text of errors. Says whether there was any.
+    pub fn forget_rows(&mut self) -> bool {
+        const FORGOTTEN: &str = "VACUUM has removed the text of this error";
+        let mut had_any = false;
+        for dataset in &mut self.datasets {
+            for rule in &mut dataset.expectations {
+                had_any |= !std::mem::take(&mut rule.samples).is_empty();
+            }
+            if let Some(error) = dataset.error.as_mut().filter(|error| *error != FORGOTTEN) {
+                had_any = true;
+                *error = FORGOTTEN.into();
+                dataset.reason = FORGOTTEN.into();
+                dataset.remedies.clear();
+            }
+        }
+        had_any
+    }
+
+    pub fn all_folders(lakehouse: &Lakehouse) -> Result<Location> {
+        lakehouse.storage.join("_updates")
+    }
+
     pub fn folder(lakehouse: &Lakehouse, pipeline: &str) -> Result<Location> {
-        lakehouse.storage.join(&format!("_updates/of-{}", utf8_percent_encode(pipeline, NON_ALPHANUMERIC)))
+        Self::all_folders(lakehouse)?.join(&format!("of-{}", utf8_percent_encode(pipeline, NON_ALPHANUMERIC)))
     }
 
     pub async fn save(&self, lakehouse: &Lakehouse) -> Result<()> {

@@ -22,7 +22,7 @@ pub fn batch(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Reco
         Ok(json::read(
             &texts.iter().map(|text| Some(text.as_str())).collect_vec(),
             field.data_type(),
-            false,
+            None,
             Dialect::STORAGE,
         )?
         .column)

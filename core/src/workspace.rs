@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::commands::{self, Outcome, Output, Rows, Session};
 use crate::engine::Engine;
-use crate::error::{Diagnostics, Platform, Result, bail};
+use crate::error::{Diagnostics, Kind, Platform, Result, bail};
 use crate::graph::lineage::Lineage;
 use crate::graph::{self, Definitions, Graph};
 use crate::host::{Host, Interpreter};
@@ -16,7 +16,9 @@ use crate::location::Location;
 use crate::name::TableName;
 use crate::python::{self, Notebook};
 use crate::refresh::{self, Selection};
-use crate::report::{Observer, Report};
+use crate::remedy::Fix;
+use crate::report::{Event, Observer, Report};
+use crate::secrets::Secrets;
 use crate::settings::{Conf, Settings};
 use crate::source::{self, Cell};
 use crate::span::{Document, Span};
@@ -25,6 +27,11 @@ use crate::sql::ast::StatementKind;
 use crate::sql::dialect::Dialect;
 use crate::sql::kernels::calendar;
 use crate::sql::parser;
+
+/// The script that makes a new project's source tables.
+pub const SETUP: &str = "setup.sql";
+/// An empty file in the lakehouse.
+const SETUP_UNDER_WAY: &str = "_catalog/setup-under-way";
 
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(default)]
@@ -54,6 +61,7 @@ impl Workspace {
     ) -> Result<Self> {
         let settings = Settings::load(&folder, options.conf, &diagnostics).await?;
         let session = Session::new(&settings);
+        let observer = redacting(observer, settings.secrets.clone());
         let zone = Dialect::of(&settings.conf)?.zone;
         let now = options.now.map(|text| calendar::instant(&text, zone)).transpose()?;
         let engine = Engine::new(host.parallelism(), settings.memory, host.can_spill())?;
@@ -104,6 +112,7 @@ impl Workspace {
         let definitions = self.definitions(lakehouse, &Selection::default()).await?;
         let mut graph = Graph::resolve(lakehouse, definitions, &HashSet::new()).await?;
         graph.stored_errors.drain(..).for_each(|error| lakehouse.report(error));
+        graph.lineage.redact(&self.project.settings.secrets);
         Ok(graph)
     }
 
@@ -126,7 +135,7 @@ impl Workspace {
         if !self.project.diagnostics.has_errors() {
             let translation = spark::translate(&lakehouse, &graph, &HashSet::new()).await?;
             translation.differences.into_iter().for_each(|note| lakehouse.report(note));
-            files = translation.files;
+            files = spark::without_secrets(translation.files, &self.project.settings.secrets)?;
         }
         self.project.diagnostics.judge_for(Platform::Spark);
         Ok((graph.lineage, files))
@@ -146,14 +155,27 @@ impl Workspace {
         refresh::run(lakehouse, definitions, selection, self.observer.clone(), started).await
     }
 
-    /// Whether the lakehouse is still to be made, and `script` is not just one of the pipeline's sources.
-    pub async fn needs_setup(&self, script: &str) -> Result<bool> {
-        if Catalog::load(&self.project.storage()?).await?.1 > 0 {
+    /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's sources.
+    /// If so, the set-up counts as under way until [`Self::exec`] has run that script to its end.
+    pub async fn begin_setup(&self) -> Result<bool> {
+        let storage = self.project.storage()?;
+        let marker = storage.join(SETUP_UNDER_WAY)?;
+        if Catalog::load(&storage, &self.project.settings.secrets).await?.1 > 0 {
+            if marker.metadata().await?.is_none() {
+                return Ok(false);
+            }
+            let error = Kind::Invalid.error(format!("{SETUP} was started, and has not reached its end"));
+            let error = error.help(format!("to start over, delete the folder {}", self.project.shown(&storage)));
+            return Err(error.remedy(
+                "or make it safe to repeat, and run it to its end",
+                Fix::Execute { path: Some(SETUP.into()) },
+            ));
+        }
+        let cells = source::cells(source::read_document(&self.project.folder, SETUP).await?)?;
+        if cells.iter().any(graph::defines_a_dataset) {
             return Ok(false);
         }
-        Ok(!source::cells(source::read_document(&self.project.folder, script).await?)?
-            .iter()
-            .any(graph::defines_a_dataset))
+        marker.write("").await.map(|()| true)
     }
 
     /// Runs statements until one fails. With any syntax error none runs.
@@ -177,7 +199,14 @@ impl Workspace {
         let is_chosen = |number: &usize| chosen.is_none_or(|ranges| ranges.iter().any(|range| range.contains(number)));
         let cells = (1..).zip(cells).filter(|(number, _)| is_chosen(number)).map(|(_, cell)| cell);
         let cells = source::with_included(&self.project.folder, cells.collect()).await?;
-        self.notebook(output).run(&cells, variables).await
+        self.notebook(output).run(&cells, variables).await?;
+        if path.trim_start_matches("./") == SETUP && !self.project.diagnostics.has_errors() {
+            let marker = self.project.storage()?.join(SETUP_UNDER_WAY)?;
+            if marker.metadata().await?.is_some() {
+                marker.delete().await?;
+            }
+        }
+        Ok(())
     }
 
     fn notebook<'a>(&'a mut self, output: &'a mut dyn Output) -> Notebook<'a> {
@@ -200,7 +229,7 @@ impl Workspace {
             && let Outcome::Rows(rows) =
                 commands::execute(self.lakehouse().await?, &mut self.session, &statement, &self.observer).await?
         {
-            return Ok(rows);
+            return Ok(rows.redacted(&self.project.settings.secrets));
         }
         bail!(Invalid, "this needs exactly one query")
     }
@@ -214,7 +243,21 @@ impl Workspace {
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
         let (lakehouse, settings) = (self.lakehouse().await?, &self.project.settings);
         let dropped = commands::drop_entries(&lakehouse, |catalog| Ok(catalog.owned_by(settings))).await?;
-        Report::folder(&lakehouse, &settings.name)?.delete_folder().await?;
+        // A project in another folder of the same name shares the log.
+        if lakehouse.catalog().tables.values().all(|entry| entry.owner.as_ref() != Some(&settings.name)) {
+            Report::folder(&lakehouse, &settings.name)?.delete_folder().await?;
+        }
         Ok(dropped)
     }
+}
+
+fn redacting(observer: Observer, secrets: Secrets) -> Observer {
+    Arc::new(move |mut event| {
+        match &mut event {
+            Event::Printed { text } | Event::DatasetStarted { reason: text, .. } => secrets.redact([text]),
+            Event::DatasetFinished(report) => report.redact(&secrets),
+            Event::UpdateStarted { .. } | Event::RowsWritten { .. } => {}
+        }
+        observer(event);
+    })
 }

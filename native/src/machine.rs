@@ -2,13 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
+use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::TableStore;
 use url::Url;
+use walkdir::WalkDir;
 
 use crate::delta::Delta;
 use crate::python::Subprocess;
@@ -23,6 +27,8 @@ pub struct Machine {
     tables: Box<dyn TableStore>,
     /// Ctrl-C lets the work under way finish, and so must spare Python.
     pub finishes_work: bool,
+    /// Off where nothing else writes the project's files.
+    pub waits_for_files: bool,
 }
 
 impl Default for Machine {
@@ -33,7 +39,7 @@ impl Default for Machine {
 
 impl Machine {
     pub fn with_tables(tables: Box<dyn TableStore>) -> Self {
-        Self { disk: Arc::default(), clouds: Clouds::default(), tables, finishes_work: false }
+        Self { disk: Arc::default(), clouds: Clouds::default(), tables, finishes_work: false, waits_for_files: true }
     }
 
     pub fn path_of(&self, location: &Location) -> Result<PathBuf> {
@@ -50,6 +56,7 @@ impl Machine {
     }
 }
 
+#[async_trait]
 impl Host for Machine {
     fn tables(&self) -> &dyn TableStore {
         &*self.tables
@@ -66,6 +73,30 @@ impl Host for Machine {
         Utc::now()
     }
 
+    fn has_folder(&self, folder: &Location) -> bool {
+        self.path_of(folder).ok().is_none_or(|path| path.is_dir())
+    }
+
+    fn set_empty_folder(&self, folder: &Location, exists: bool) -> Result<()> {
+        let Ok(path) = self.path_of(folder) else { return Ok(()) };
+        if exists {
+            return std::fs::create_dir_all(path).map_err(io_error);
+        }
+        // One that still has a file stays.
+        for inner in WalkDir::new(path).contents_first(true).into_iter().flatten() {
+            std::fs::remove_dir(inner.path()).ok();
+        }
+        Ok(())
+    }
+
+    fn shows_unfinished(&self, file: &Location) -> bool {
+        self.waits_for_files && file.origin.scheme() == "file"
+    }
+
+    async fn wait(&self, time: Duration) {
+        tokio::time::sleep(time).await;
+    }
+
     fn parallelism(&self) -> usize {
         std::thread::available_parallelism().map_or(1, usize::from)
     }
@@ -74,8 +105,8 @@ impl Host for Machine {
         true
     }
 
-    fn python(&self, folder: &Location) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(&self.path_of(folder)?, self.finishes_work)?))
+    fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
+        Ok(Box::new(Subprocess::start(&self.path_of(folder)?, self.finishes_work, secrets)?))
     }
 }
 

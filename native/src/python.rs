@@ -4,27 +4,34 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
 
 use async_trait::async_trait;
 use include_dir::{Dir, include_dir};
 use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::Interpreter;
+use lakeloom_core::secrets::Secrets;
 use parking_lot::Mutex;
 
 use crate::embedded;
+use crate::machine::io_error;
 
 static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../python");
 
 const SPARK_CLIENT: &str = include_str!("../../spark/client.py");
 
+const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
+
 pub struct Subprocess(Mutex<(Child, BufReader<ChildStdout>)>);
 
 impl Subprocess {
     /// Ctrl-C does not reach a `shielded` one.
-    pub fn start(project: &Path, shielded: bool) -> Result<Self> {
+    pub fn start(project: &Path, shielded: bool, secrets: &Secrets) -> Result<Self> {
         let modules = modules()?;
-        Self::spawn(shielded, |command| command.arg(modules).current_dir(project))
+        let errors =
+            if secrets.is_empty() { Stdio::inherit() } else { redacted_errors(secrets.clone()).map_err(io_error)? };
+        Self::spawn(shielded, |command| command.arg(modules).current_dir(project).stderr(errors))
     }
 
     /// This one imports the real PySpark. The address may hold a token, so it is no argument, which others could see.
@@ -74,10 +81,27 @@ impl Interpreter for Subprocess {
 }
 
 impl Drop for Subprocess {
-    /// Waiting closes its input, at which it leaves, and lets it flush the user's open files.
+    /// It leaves when its input closes, and flushes the user's open files. A thread that it waits for must not hold us up.
     fn drop(&mut self) {
-        self.0.get_mut().0.wait().ok();
+        let child = &mut self.0.get_mut().0;
+        drop(child.stdin.take());
+        let deadline = Instant::now() + TIME_TO_LEAVE;
+        while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        child.kill().and_then(|()| child.wait()).ok();
     }
+}
+
+/// Passes lines on to this process's standard error.
+fn redacted_errors(secrets: Secrets) -> io::Result<Stdio> {
+    let (reader, writer) = io::pipe()?;
+    thread::spawn(move || {
+        for line in BufReader::new(reader).split(b'\n').map_while(io::Result::ok) {
+            writeln!(io::stderr(), "{}", secrets.redacted(&String::from_utf8_lossy(&line))).ok();
+        }
+    });
+    Ok(writer.into())
 }
 
 /// A folder that only this subprocess is told of. Python keeps compiled modules there, so it outlives the command.

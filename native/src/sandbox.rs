@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use lakeloom_core::error::Result;
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
+use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::{Journal, TableStore};
 use object_store::memory::InMemory;
 use parking_lot::Mutex;
@@ -48,7 +49,7 @@ impl Host for Sandbox {
         true
     }
 
-    fn python(&self, _: &Location) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(&self.folder, false)?))
+    fn python(&self, _: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
+        Ok(Box::new(Subprocess::start(&self.folder, false, secrets)?))
     }
 }

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import signal
+import threading
 from contextlib import suppress
 
 from . import orders, udfs
@@ -17,6 +19,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with suppress(BrokenPipeError), open(os.dup(0), "rb") as incoming, open(os.dup(1), "wb") as outgoing:
         _hide_pipes()
+        if hasattr(select, "poll"):
+            threading.Thread(target=_leave_with_engine, args=[os.dup(outgoing.fileno())], daemon=True).start()
 
         def exchange(message: str) -> str:
             while True:
@@ -29,6 +33,14 @@ def main() -> None:
                 message = udfs.call(order)
 
         orders.serve(exchange, exchange(json.dumps({"type": "done"})))
+
+
+def _leave_with_engine(pipe: int) -> None:
+    """The user's code may be in a long loop when the engine ends, and with it the other end of this pipe."""
+    watcher = select.poll()
+    watcher.register(pipe, 0)
+    watcher.poll()
+    os._exit(1)
 
 
 def _hide_pipes() -> None:

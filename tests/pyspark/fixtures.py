@@ -4,6 +4,8 @@
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
+from uuid import uuid4
 
 from pyspark.sql import Row, Window
 from pyspark.sql import functions as F
@@ -76,3 +78,13 @@ def setting(key, value):
             spark.conf.unset(key)
         else:
             spark.conf.set(key, before)
+
+
+def saved(content, **others):
+    """A new folder with a file of this content, and with `others` by their paths."""
+    folder = Path(f"saved/{uuid4().hex}")
+    for name, text in {"a": content, **others}.items():
+        if text is not None:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return str(folder.resolve())

@@ -62,7 +62,7 @@ pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) {
 
 impl Project {
     pub fn new(host: Host) -> Self {
-        let machine = match host {
+        let mut machine = match host {
             Host::Delta => Machine::default(),
             Host::Journal => Machine::with_tables(Box::new(Journal)),
             Host::Wasm => {
@@ -74,6 +74,7 @@ impl Project {
                 return Self::Wasm { answers: BufReader::new(node.stdout.take().unwrap()), node };
             }
         };
+        machine.waits_for_files = false;
         Self::Native { folder: TempDir::new().unwrap(), machine: Arc::new(machine) }
     }
 

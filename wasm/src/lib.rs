@@ -13,6 +13,7 @@ use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
 use lakeloom_core::protocol;
 use lakeloom_core::report::Event;
+use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::{Journal, TableStore};
 use object_store::memory::InMemory;
 use tokio::runtime::{Builder, Runtime};
@@ -89,7 +90,7 @@ impl Host for Browser {
         false
     }
 
-    fn python(&self, _: &Location) -> Result<Box<dyn Interpreter>> {
+    fn python(&self, _: &Location, _: &Secrets) -> Result<Box<dyn Interpreter>> {
         Ok(Box::new(self.clone()))
     }
 }

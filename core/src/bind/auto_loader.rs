@@ -1,19 +1,22 @@
 //! Auto Loader: which files a flow has not read yet, and what they do to its schema.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::arrow::datatypes::DataType;
 
 use super::{Binder, Purpose};
-use crate::error::{Kind, Result, count};
-use crate::files::{self, Evolution, InputFile, Options};
+use crate::error::{Kind, Result, bail, count};
+use crate::files::{self, Evolution, Inferred, InputFile, Options, Selector};
 use crate::name::same;
 use crate::progress::{Ingested, Offset, Stamp, digest};
 use crate::sql::types;
 use crate::table::ColumnMeta;
 
-/// A continuous run leaves a file alone until it has stood still for so long: it may be half written.
+/// A stream takes a file only once it has stood still for so long: it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
+/// How often a stream looks again at a changing file, if no other can give it its columns.
+const MAX_SETTLING_ROUNDS: usize = 30;
 
 /// A file up to this size gets a digest, which tells an edit that keeps its size. Such files are edited by hand.
 const MAX_DIGESTED_BYTES: u64 = 1 << 20;
@@ -29,20 +32,21 @@ impl Binder<'_> {
     pub(super) async fn unread_files(
         &mut self,
         key: &str,
+        path: &str,
         files: Vec<InputFile>,
         known: Option<Ingested>,
         format: Option<String>,
         options: &Arc<Options>,
     ) -> Result<(Vec<InputFile>, Ingested)> {
         let project = &self.lakehouse.project;
-        let age = |file: &InputFile| project.host.now().timestamp_micros() - file.modified_micros;
+        let place = project.shown(&self.lakehouse.locate(Selector::of(self.lakehouse, path).await?.folder)?);
+        if let Some(known) = known.as_ref().filter(|known| !known.place.is_empty() && known.place != place) {
+            check_moved(path, &place, known, &files).await?;
+        }
+        let has_columns = known.is_some() || options.schema.is_some();
         let (mut new, mut stamps) = (Vec::new(), Vec::new());
         for file in files {
-            let before = known.as_ref().and_then(|known| known.files.get(&file.name));
-            if project.continuous && known.is_some() && (0..SETTLING_MICROS).contains(&age(&file)) {
-                continue;
-            }
-            if let Some(before) = before {
+            if let Some(before) = known.as_ref().and_then(|known| known.files.get(&file.name)) {
                 if !before.differs_from(&file.location, file.size, file.modified_micros).await? {
                     // With its present time, it need not be read again to be compared.
                     if options.allow_overwrites
@@ -60,11 +64,19 @@ impl Binder<'_> {
                     continue;
                 }
             }
+            let rounds = if has_columns || !new.is_empty() { 1 } else { MAX_SETTLING_ROUNDS };
+            let shown = file.shown.clone();
+            let Some(file) = self.settled(file, rounds).await? else {
+                let warning =
+                    Kind::Data.warning(format!("{shown} is still being written, so it is left for a later update"));
+                self.lakehouse.report(warning.at(&options.place));
+                continue;
+            };
             let wants_digest = options.allow_overwrites || file.size <= MAX_DIGESTED_BYTES;
             stamps.push((file.name.clone(), stamp(&file, wants_digest && self.purpose == Purpose::Refresh).await?));
             new.push(file);
         }
-        let mut ingested = Ingested { format, ..self.evolve(key, &new, known.as_ref(), options).await? };
+        let mut ingested = Ingested { format, place, ..self.evolve(key, &new, known.as_ref(), options).await? };
         ingested.files.extend(stamps);
         ingested.folder =
             new.first().map_or(ingested.folder, |file| file.shown[..file.shown.len() - file.name.len()].to_owned());
@@ -78,6 +90,28 @@ impl Binder<'_> {
         Ok((new, ingested))
     }
 
+    /// The file once it has stood still. None if it has changed at each of so many looks.
+    async fn settled(&self, mut file: InputFile, rounds: usize) -> Result<Option<InputFile>> {
+        let host = &self.lakehouse.project.host;
+        if !host.shows_unfinished(&file.location) {
+            return Ok(Some(file));
+        }
+        for _ in 0..rounds {
+            let age = host.now().timestamp_micros() - file.modified_micros;
+            // A disk's clock may be a little ahead.
+            if age.abs() < SETTLING_MICROS {
+                host.wait(Duration::from_micros((SETTLING_MICROS - age.max(0)) as u64)).await;
+            }
+            let Some(now) = file.location.metadata().await? else { return Ok(None) };
+            let state = (now.size, now.last_modified.timestamp_micros());
+            if state == (file.size, file.modified_micros) {
+                return Ok(Some(file));
+            }
+            (file.size, file.modified_micros) = state;
+        }
+        Ok(None)
+    }
+
     /// The schema after these files. The first files decide it, and later ones may add to it.
     pub(super) async fn evolve(
         &self,
@@ -89,7 +123,7 @@ impl Binder<'_> {
         let mut next = known.cloned().unwrap_or_default();
         let is_first = next.columns.is_empty() && next.files.is_empty();
         if is_first {
-            next.partitions = files::infer_partitions(files, options)?;
+            next.partitions = files::infer_partitions(files, options);
         }
         if let Some(schema) = &options.schema {
             next.columns.clone_from(schema);
@@ -98,11 +132,13 @@ impl Binder<'_> {
         if files.is_empty() || (is_fixed && !next.columns.is_empty()) {
             return Ok(next);
         }
-        let reader = [path.to_owned(), options.text.clone(), format!("{:?}", next.columns)];
-        let key = digest(reader.into_iter().chain(files.iter().map(InputFile::identity)));
-        let infer = files::infer_columns(files, options, &next.columns, &self.lakehouse.project.diagnostics);
+        let so_far = Inferred { columns: next.columns.clone(), spellings: next.spellings.clone() };
+        let reader = format!("{path}{:?}{:?}{so_far:?}", options.reader, options.stated);
+        let key = digest([reader].into_iter().chain(files.iter().map(InputFile::identity)));
+        let infer = files::infer_columns(files, options, &so_far, &self.lakehouse.project.diagnostics);
         let found = self.lakehouse.project.inferred.get(key, infer).await?;
-        let (old, added) = found.split_at(next.columns.len());
+        next.spellings = found.spellings;
+        let (old, added) = found.columns.split_at(next.columns.len());
         let unexpected = added.iter().find(|column| declared(&column.name, options).is_none());
         if let (Some(column), Evolution::Fail, false) = (unexpected, options.evolution, next.columns.is_empty()) {
             // The flow fails when its turn comes, so that the rest of the pipeline goes on.
@@ -121,6 +157,22 @@ impl Binder<'_> {
         next.columns.extend_from_slice(added);
         Ok(next)
     }
+}
+
+/// A path that now leads elsewhere may go on only if the files that were read have moved with it.
+async fn check_moved(path: &str, place: &str, known: &Ingested, files: &[InputFile]) -> Result<()> {
+    let mut has_moved = known.files.is_empty();
+    for file in files {
+        let Some(before) = known.files.get(&file.name) else { continue };
+        has_moved = !before.differs_from(&file.location, file.size, file.modified_micros).await?;
+        if !has_moved {
+            break;
+        }
+    }
+    if !has_moved {
+        bail!(Progress, "{path} has led to {}, and now leads to {place}, which has other files", known.place);
+    }
+    Ok(())
 }
 
 /// A struct gains fields at its end. Any other type stays, unless `widen` lets a number grow.

@@ -1,7 +1,6 @@
 //! Files as inputs: all of them, or as Auto Loader those that a flow has not read yet.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
@@ -9,7 +8,7 @@ use itertools::Itertools;
 use super::auto_loader::declared;
 use super::{Binder, Purpose};
 use crate::error::{Kind, Result, bail};
-use crate::files::{self, Format, Given, InputFile, Layout, Options, Selector};
+use crate::files::{self, Format, Given, InputFile, Layout, Options, Reader, Selector};
 use crate::location::Location;
 use crate::name::{SchemaName, same};
 use crate::progress::{InputState, Offset, digest};
@@ -42,13 +41,17 @@ impl Binder<'_> {
     ) -> Result<(String, Relation)> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
         let has_format = given.has("format");
-        let stated = given.pairs();
+        let reader = match function {
+            "read_files" => Reader::ReadFiles,
+            "cloud_files" => Reader::AutoLoader,
+            _ => Reader::Spark,
+        };
         let dialect = self.dialect.at(self.lakehouse.now);
-        let mut options = Options::new(given, function == "cloud_files", dialect, &input.span)?;
+        let mut options = Options::new(given, reader, dialect, &input.span)?;
         let files = files::list(self.lakehouse, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
         if self.purpose == Purpose::Planning {
-            let reader = self.reader(&name, &files, &options, stated).await?;
+            let reader = self.reader(&name, &files, &options).await?;
             self.reads.readers.push(reader);
         }
         let key = self.reader_key(&name, &options);
@@ -63,23 +66,14 @@ impl Binder<'_> {
         };
         if let Some(format) = &format {
             let (_, given) = self.file_arguments(function, args, input, schema)?;
-            options = Options::new(given.or("format", format, &input.span), false, dialect, &input.span)?;
+            options = Options::new(given.or("format", format, &input.span), reader, dialect, &input.span)?;
         }
         let options = Arc::new(options);
-        if files.is_empty()
-            && known.is_none()
-            && !(input.stream && (options.schema.is_some() || !options.hints.is_empty()))
-        {
-            let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
-            let folder = self.lakehouse.locate(&path)?;
-            let shown =
-                self.lakehouse.project.folder.relative(&folder.path).map_or_else(|| folder.to_string(), str::to_owned);
-            return Err(
-                error.help(format!("put one in {shown}{}", if input.stream { ", or give a `schema`" } else { "" }))
-            );
+        if files.is_empty() && known.as_ref().is_none_or(|known| known.files.is_empty()) {
+            self.check_empty(&path, &options, input.stream).await?;
         }
         let (files, ingested) = match input.stream {
-            true => self.unread_files(&key, files, known, format, &options).await?,
+            true => self.unread_files(&key, &path, files, known, format, &options).await?,
             false => {
                 let listing = digest(files.iter().map(InputFile::identity));
                 let earlier = self.reads.inputs.remove(&name);
@@ -93,21 +87,33 @@ impl Binder<'_> {
         if columns.is_empty() {
             bail!(Data, "the files at {path} have no columns");
         }
-        let rows_read = Arc::new(AtomicU64::new(0));
-        self.reads.rows.insert(name.clone(), rows_read.clone());
-        let layout = Arc::new(Layout { options, columns, partitions, rows_read, misfits: Default::default() });
+        let layout = Arc::new(Layout::new(options, columns, partitions, ingested.spellings));
+        self.reads.rows.insert(name.clone(), layout.rows_read.clone());
         self.reads.files.push((name.clone(), layout.clone()));
         let rows = files::read(&files, layout, self.engine.threads(), &self.lakehouse.project.diagnostics)?;
         Ok((name, Relation { delivery: if input.stream { Delivery::Append } else { Delivery::Batch }, ..rows }))
     }
 
-    async fn reader(
-        &self,
-        path: &str,
-        files: &[InputFile],
-        options: &Options,
-        stated: Vec<(String, String)>,
-    ) -> Result<FileReader> {
+    /// No files give no rows if the columns are declared, and the folder is there. One that is not is more likely a slip.
+    async fn check_empty(&self, path: &str, options: &Options, is_stream: bool) -> Result<()> {
+        let folder = self.lakehouse.locate(Selector::of(self.lakehouse, path).await?.folder)?;
+        let is_declared = options.schema.is_some() || (is_stream && !options.hints.is_empty());
+        let is_there = self.lakehouse.is_volume(path) || self.lakehouse.project.host.has_folder(&folder);
+        let is_glob = path.contains(['*', '?']);
+        if is_declared && is_there && (is_stream || (options.reader == Reader::Spark && !is_glob)) {
+            return Ok(());
+        }
+        let place = self.lakehouse.locate(path)?;
+        let shown = self.lakehouse.project.shown(&place);
+        let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
+        Err(error.help(match (is_stream, is_declared) {
+            (true, true) => format!("check the path, or make the folder {shown}"),
+            (true, false) => format!("put one in {shown}, or give a `schema`"),
+            (false, _) => format!("put one in {shown}"),
+        }))
+    }
+
+    async fn reader(&self, path: &str, files: &[InputFile], options: &Options) -> Result<FileReader> {
         let in_project = |found: &Location| self.lakehouse.project.folder.relative(&found.path).map(str::to_owned);
         let selector = Selector::of(self.lakehouse, path).await?;
         let is_whole_folder = selector.file.is_none() && selector.glob.is_none() && options.name_pattern.is_none();
@@ -115,7 +121,7 @@ impl Binder<'_> {
             source: path.to_owned(),
             folder: in_project(&self.lakehouse.locate(selector.folder)?).filter(|_| is_whole_folder),
             files: files.iter().filter_map(|file| in_project(&file.location)).collect(),
-            options: stated,
+            options: options.stated.clone(),
         })
     }
 
@@ -141,15 +147,7 @@ impl Binder<'_> {
             ("cloud_files", _) => {
                 bail!(Invalid, "`cloud_files` takes a path, a format, and optionally a map of options")
             }
-            // Spark's own defaults.
-            (format, _) => {
-                let given = Given::new(pairs).or("format", format, place).or("header", "false", place);
-                given.or("inferSchema", if format == "csv" { "false" } else { "true" }, place).or(
-                    "schemaEvolutionMode",
-                    "none",
-                    place,
-                )
-            }
+            (format, _) => Given::new(pairs).or("format", format, place),
         };
         Ok((self.text(&args[0], schema)?, given))
     }

@@ -28,6 +28,7 @@ use crate::files::Layout;
 use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
 use crate::progress::{InputState, Offset};
+use crate::secrets::Secrets;
 use crate::span::{Document, Span};
 use crate::sql::ast::{Create, FlowBody, Input, ObjectKind, Path, Query, Source, Spec, StatementKind};
 use crate::sql::dialect::Dialect;
@@ -73,6 +74,7 @@ impl View {
     pub fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
         let damaged = || Kind::Storage.error(format!("the catalog has no query for `{name}`"));
         let (text, definition) = entry.statement(name).zip(entry.definition.as_ref()).ok_or_else(damaged)?;
+        Secrets::check_opened(&text)?;
         let statement = parser::statement(Span::whole(Document::new(name.to_string(), text)), definition.dialect)?;
         let StatementKind::Create(create) = &statement.kind else { return Err(damaged()) };
         Self::new(name.clone(), create, &statement.inputs, &definition.schema)

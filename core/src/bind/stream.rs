@@ -44,9 +44,7 @@ impl Binder<'_> {
             Vec::new()
         };
         commits.retain(|(_, commit)| commit.changes_rows());
-        self.reads
-            .offsets
-            .insert(name.to_owned(), Offset::Table { id: table.metadata.id.clone(), version: table.version });
+        self.reads.offsets.insert(name.to_owned(), Offset::of(&table));
         let (rows, files) = if options.change_feed {
             self.note_missing_feed(name, &table);
             let files = commits.iter().flat_map(|(_, it)| {
@@ -89,8 +87,12 @@ impl Binder<'_> {
     ) -> Result<Vec<(u64, Commit)>> {
         let store = self.lakehouse.project.tables();
         let first = match (self.offsets.get(name), options.starting_version.as_deref(), &options.starting_time) {
-            (Some(Offset::Table { id, version }), ..) if *id == table.metadata.id && *version <= table.version => {
-                version + 1
+            (Some(offset @ Offset::Table { id, version, .. }), ..) if *id == table.metadata.id => {
+                if *version > table.version {
+                    bail!(Progress, "the log of `{name}` has lost version {version}, which this stream has read");
+                }
+                let commits = changes::commits(store, table, version + 1..=table.version).await?;
+                return offset.check_history(name, table, &commits).map(|()| commits);
             }
             (Some(_), ..) => bail!(Progress, "`{name}` was dropped and created again since this stream last read it"),
             (None, Some(version), _) if version.eq_ignore_ascii_case("latest") => table.version + 1,

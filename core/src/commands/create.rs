@@ -52,6 +52,11 @@ impl Command<'_> {
             bail!(Invalid, "the LOCATION of `{name}` cannot change; drop it first");
         }
         let root = self.lakehouse.root(&storage)?;
+        let is_bare_name =
+            kind == ObjectKind::Table && create.flow.is_none() && (!create.replace || create.spec.columns.is_empty());
+        if old.is_none() && create.spec.location.is_some() {
+            self.check_location(&root, is_bare_name).await?;
+        }
         let definition = (kind != ObjectKind::Table).then(|| Definition {
             body: create.body.text().to_owned(),
             schema: self.session.schema.clone(),
@@ -73,6 +78,18 @@ impl Command<'_> {
             "Created {kind} {name}{}",
             rows.map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default()
         ))
+    }
+
+    /// A statement that `only_names` a table that is there writes nothing.
+    async fn check_location(&self, root: &Location, only_names: bool) -> Result<()> {
+        let has_table = self.lakehouse.snapshot(root).await?.is_some();
+        if !(has_table && only_names) {
+            self.lakehouse.check_no_table_around(root)?;
+        }
+        if !has_table {
+            self.lakehouse.check_empty(root).await?;
+        }
+        Ok(())
     }
 
     async fn register(&self, name: &TableName, old: Option<&Entry>, new: &Entry) -> Result<()> {
@@ -197,6 +214,9 @@ impl Command<'_> {
 
     pub(super) async fn refresh(&self, path: &Path, full: bool) -> Result<String> {
         let name = self.name(path)?;
+        if full && self.lakehouse.entry(&name).is_ok_and(|entry| entry.kind == ObjectKind::MaterializedLakeView) {
+            self.lakehouse.abandon_unreadable(&name).await?;
+        }
         let entry = self.lakehouse.entry(&name).at(&path.span)?;
         let (ObjectKind::MaterializedLakeView, Some(storage)) = (entry.kind, &entry.storage) else {
             return match entry.owner {

@@ -41,7 +41,9 @@ impl Command<'_> {
             Err(_) if if_exists => return Ok(format!("There is no {kind} {name}")),
             entry => entry.at(&path.span)?,
         };
-        if let (Some(owner), false) = (&entry.owner, entry.inactive) {
+        if let (Some(owner), false) = (&entry.owner, entry.inactive)
+            && !self.lakehouse.is_damaged(&entry).await
+        {
             let error = Kind::Invalid
                 .error(format!("`{name}` is a {} of the pipeline '{owner}', which would build it again", entry.kind));
             return Err(error

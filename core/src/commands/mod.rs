@@ -4,6 +4,7 @@ mod containers;
 mod create;
 mod describe;
 mod drop_alter;
+mod erase;
 mod modify;
 mod save;
 mod show;
@@ -15,7 +16,7 @@ use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 pub use drop_alter::drop_entries;
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 pub use save::{Destination, save};
 
 use crate::bind::{Binder, Names, Purpose};
@@ -26,6 +27,7 @@ use crate::lakehouse::Lakehouse;
 use crate::name::{SchemaName, TableName};
 use crate::remedy::Fix;
 use crate::report::Observer;
+use crate::secrets::Secrets;
 use crate::settings::{Conf, Settings};
 use crate::sql::ast::{Path, Query, Statement, StatementKind};
 use crate::sql::dialect::Dialect;
@@ -43,6 +45,29 @@ pub enum Outcome {
 impl Outcome {
     fn of(batch: RecordBatch, dialect: Dialect) -> Self {
         Self::Rows(Rows { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed(), dialect })
+    }
+}
+
+impl Outcome {
+    pub fn redacted(self, secrets: &Secrets) -> Self {
+        match self {
+            _ if secrets.is_empty() => self,
+            Self::Done(text) => Self::Done(secrets.redacted(&text)),
+            Self::Printed(text) => Self::Printed(secrets.redacted(&text)),
+            Self::Rows(rows) => Self::Rows(rows.redacted(secrets)),
+        }
+    }
+}
+
+impl Rows {
+    pub fn redacted(self, secrets: &Secrets) -> Self {
+        if secrets.is_empty() {
+            return self;
+        }
+        let schema = secrets.redacted_names(&self.schema);
+        let secrets = secrets.clone();
+        let batches = self.batches.map(move |batch| secrets.redacted_rows(&batch?)).boxed();
+        Self { schema, batches, dialect: self.dialect }
     }
 }
 
@@ -88,7 +113,11 @@ pub async fn execute(
     statement: &Statement,
     observer: &Observer,
 ) -> Result<Outcome> {
-    Command { lakehouse, session, statement, observer }.run().await.at(&source::first_line(&statement.span))
+    let outcome = Command { lakehouse: lakehouse.clone(), session, statement, observer }.run().await;
+    match outcome.at(&source::first_line(&statement.span)) {
+        Err(error) => Err(lakehouse.explain(error).await),
+        outcome => outcome,
+    }
 }
 
 /// Keeps a query's rows as they are now, for as long as the session lasts. Gives the name to read them by.
@@ -144,7 +173,7 @@ impl Command<'_> {
             StatementKind::Alter { name, change } => self.alter(name, change).await?,
             StatementKind::Refresh { name, full } => self.refresh(name, *full).await?,
             StatementKind::ExplainRefresh(name) => {
-                let definitions = Definitions::load(&self.lakehouse.project).await?;
+                let definitions = Definitions::load(&self.lakehouse).await?;
                 if !definitions.python.is_empty() {
                     let error = Kind::Unsupported.error("a pipeline's Python cannot run while a notebook's does");
                     return Err(error.help("use EXPLAIN REFRESH by itself, or in a notebook without Python"));
@@ -165,6 +194,12 @@ impl Command<'_> {
     }
 
     fn outcome(&self, schema: SchemaRef, batches: Batches) -> Outcome {
+        let lakehouse = self.lakehouse.clone();
+        let explain = move |error| {
+            let lakehouse = lakehouse.clone();
+            async move { Err(lakehouse.explain(error).await) }
+        };
+        let batches = batches.or_else(explain).boxed();
         Outcome::Rows(Rows { schema, batches, dialect: self.statement.dialect })
     }
 

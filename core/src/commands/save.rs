@@ -71,6 +71,9 @@ pub async fn save(
     if command.lakehouse.snapshot(&root).await?.is_some() {
         bail!(Duplicate, "there is a Delta table at {}, which plain files would damage", to.path);
     }
+    if to.mode == Mode::Overwrite {
+        command.lakehouse.check_no_table_around(&root)?;
+    }
     match Format::parse(&to.format)? {
         Format::Parquet => command.save_parquet(&rows, &metadata, &root, options).await?,
         format => command.save_text(&rows, &metadata, &root, format, options).await?,
@@ -95,6 +98,12 @@ impl Command<'_> {
         let merges = options.flag("mergeSchema")?.unwrap_or(false);
         options.finish("compression maxRecordsPerFile optimizeWrite userMetadata")?;
         let base = self.lakehouse.snapshot(root).await?;
+        if base.is_none() {
+            self.lakehouse.check_no_table_around(root)?;
+        }
+        if base.is_none() && mode != Mode::Overwrite {
+            self.lakehouse.check_empty(root).await?;
+        }
         let mut metadata = base.as_ref().map_or_else(|| wanted.clone(), |base| (*base.metadata).clone());
         if replaces {
             (metadata.columns, metadata.partitioned_by) = (wanted.columns, wanted.partitioned_by);
@@ -116,9 +125,7 @@ impl Command<'_> {
 
     async fn save_parquet(&self, rows: &Relation, metadata: &Metadata, root: &Location, options: Given) -> Result<()> {
         options.finish("compression maxRecordsPerFile mergeSchema overwriteSchema")?;
-        let mut writer = Writer::new(root, "", 0, metadata.schema(), &metadata.partitioned_by);
-        // Plain files have no log, so a reader takes the values from their folders' names, in its session's zone.
-        writer.dialect = self.statement.dialect;
+        let mut writer = Writer::plain(root, metadata, self.statement.dialect);
         let mut batches = self.rows(rows).await?;
         let written = async {
             while let Some(batch) = batches.try_next().await? {
@@ -173,9 +180,10 @@ impl Command<'_> {
             }
         }
         let extension = if format == Format::Text { "txt".into() } else { format!("{format:?}").to_lowercase() };
-        for (values, text) in files {
-            let folders =
-                table::partition_folders(partitions.iter().map(|at| &metadata.columns[*at].name).zip(&values));
+        // A name that is too long must fail before any file is written.
+        let names = || partitions.iter().map(|at| &metadata.columns[*at].name);
+        let folders: Vec<_> = files.keys().map(|values| table::partition_folders(names().zip(values))).try_collect()?;
+        for (folders, text) in folders.into_iter().zip(files.into_values()) {
             root.join(&format!("{folders}part-00000-{}.{extension}", uuid::Uuid::new_v4()))?.write(text).await?;
         }
         Ok(())

@@ -8,10 +8,10 @@ use serde_json::json;
 use super::Command;
 use crate::error::{At, Result, bail};
 use crate::name::{identifier, quote};
-use crate::rows;
 use crate::sql::ast::{Listing, ObjectKind, Path, Show};
 use crate::sql::{functions, lexer};
 use crate::table::Metadata;
+use crate::{rows, secrets};
 
 impl Command<'_> {
     pub(super) async fn show(&self, show: &Show) -> Result<RecordBatch> {
@@ -53,10 +53,12 @@ impl Command<'_> {
 
     pub(super) fn show_settings(&self, key: Option<&String>) -> Result<RecordBatch> {
         let keys = key.map_or_else(|| self.session.conf.keys().collect(), |key| vec![key]);
-        rows::batch(
-            "key STRING, value STRING",
-            keys.into_iter().map(|key| json!([key, self.session.conf.get(key).map_or("<undefined>", String::as_str)])),
-        )
+        let shown = |key: &String| match self.session.conf.get(key) {
+            None => "<undefined>",
+            Some(value) if secrets::is_telling(key, value) => "*********(redacted)",
+            Some(value) => value,
+        };
+        rows::batch("key STRING, value STRING", keys.into_iter().map(|key| json!([key, shown(key)])))
     }
 
     fn list(&self, what: Listing, within: Option<&Path>, like: Option<&str>) -> Result<RecordBatch> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use datafusion::arrow::array::RecordBatch;
 use itertools::Itertools;
 use serde_json::json;
@@ -46,19 +46,28 @@ impl Command<'_> {
         Ok(format!("Rewrote {before} of {name} as {after}"))
     }
 
-    async fn obsolete(&self, path: &Path, hours: Option<&Expr>) -> Result<(TableName, Vec<Location>)> {
+    /// With the time from which VACUUM spares all. None if that is before all time.
+    async fn to_vacuum(
+        &self,
+        path: &Path,
+        hours: Option<&Expr>,
+    ) -> Result<(TableName, Snapshot, Option<DateTime<Utc>>)> {
         let (name, table) = self.table(path).await?;
-        let safe = vacuum::retention(&table.metadata)?;
+        let project = &self.lakehouse.project;
+        project.tables().check_writable(&table).at(&path.span)?;
+        let safe = table.metadata.file_retention()?;
         let retention = hours.map_or(Ok(safe), |hours| self.retention(hours, safe).at(&hours.span))?;
-        let (lakehouse, store) = (&self.lakehouse, self.lakehouse.project.tables());
-        let progress = lakehouse.progress(Some(&table)).await?;
-        let mut needed = progress.state_files().map(|file| table.root.join(&file.path)).collect_vec();
-        needed.extend(store.progress(&table).await?.map(|id| Progress::file(&table.root, id)));
-        // Commits carry the statement's time, which may be fixed, and files that of the store.
-        let since = [lakehouse.now, lakehouse.project.host.now()].map(|now| now.checked_sub_signed(retention));
-        let [Some(commits), Some(files)] = since else { return Ok((name, Vec::new())) };
-        let needed: Vec<_> = needed.into_iter().try_collect()?;
-        Ok((name, vacuum::obsolete(store, &table, &needed, commits, files).await?))
+        // The statement's own time may be fixed.
+        Ok((name, table, project.host.now().checked_sub_signed(retention)))
+    }
+
+    async fn obsolete(&self, table: &Snapshot, since: Option<DateTime<Utc>>) -> Result<Vec<Location>> {
+        let Some(since) = since else { return Ok(Vec::new()) };
+        let store = self.lakehouse.project.tables();
+        let progress = self.lakehouse.progress(Some(table)).await?;
+        let mut needed: Vec<_> = progress.state_files().map(|file| table.root.join(&file.path)).try_collect()?;
+        needed.extend(store.progress(table).await?.map(|id| Progress::file(&table.root, id)).transpose()?);
+        vacuum::obsolete(store, table, &needed, since).await
     }
 
     fn retention(&self, hours: &Expr, safe: TimeDelta) -> Result<TimeDelta> {
@@ -81,11 +90,17 @@ impl Command<'_> {
     }
 
     pub(super) async fn list_obsolete(&self, path: &Path, hours: Option<&Expr>) -> Result<RecordBatch> {
-        rows::batch("path STRING", self.obsolete(path, hours).await?.1.iter().map(|file| json!([file.to_string()])))
+        let (_, table, since) = self.to_vacuum(path, hours).await?;
+        rows::batch("path STRING", self.obsolete(&table, since).await?.iter().map(|file| json!([file.to_string()])))
     }
 
     pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<String> {
-        let (name, files) = self.obsolete(path, hours).await?;
+        let (name, table, since) = self.to_vacuum(path, hours).await?;
+        let table = self.erase_from_state(&name, table).await?;
+        if let Some(since) = since {
+            self.erase_from_reports(since).await?;
+        }
+        let files = self.obsolete(&table, since).await?;
         for file in &files {
             file.delete().await?;
         }

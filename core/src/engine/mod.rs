@@ -1,5 +1,6 @@
 //! DataFusion, set up to run plans that [`crate::sql`] has already resolved.
 
+mod batch_size;
 mod distinct;
 mod memory;
 mod nested_constants;
@@ -31,16 +32,19 @@ use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion::physical_plan::{execute_stream, execute_stream_partitioned};
 use datafusion::prelude::SessionConfig;
 use datafusion::scalar::ScalarValue;
+use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, too_wide};
 use crate::sql::position;
 
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 pub const BATCH_ROWS: usize = 8192;
 const FRUGAL_BATCH_ROWS: usize = 512;
+/// Batches that hold too much text shrink by so much at each attempt.
+const SHRINKING: usize = 32;
 const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 
 #[derive(Clone)]
@@ -113,19 +117,22 @@ impl Engine {
     /// A plan with random values runs on one thread, so that each row keeps its position, and so its value.
     ///
     /// A plan that outgrows the memory before its first rows starts again: with small batches, and with joins and
-    /// DISTINCT aggregates that sort, and so can spill.
+    /// DISTINCT aggregates that sort, and so can spill. So does one whose batches hold too much text.
     pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
         if self.threads() > 1 && position::matters_to(plan)? {
             return Box::pin(self.ordered().run(plan)).await;
         }
         let batches = self.start(plan).await?;
-        if !may_outgrow_memory(plan)? {
-            return Ok(batches);
-        }
+
         let (engine, plan) = (self.clone(), plan.clone());
         let checked = async move {
+            let batch_rows = engine.state.config().batch_size();
             match batches.into_future().await {
-                (Some(Err(error)), rest) if error.kind == Kind::Memory => {
+                (Some(Err(error)), rest) if error.message == too_wide().message && batch_rows > 1 => {
+                    drop(rest);
+                    engine.run_with_batches_of(batch_rows.div_ceil(SHRINKING), plan).await
+                }
+                (Some(Err(error)), rest) if error.kind == Kind::Memory && may_outgrow_memory(&plan)? => {
                     drop(rest);
                     engine.frugal().start(&plan).await
                 }
@@ -133,6 +140,11 @@ impl Engine {
             }
         };
         Ok(stream::once(checked).try_flatten().boxed())
+    }
+
+    fn run_with_batches_of(&self, rows: usize, plan: LogicalPlan) -> BoxFuture<'static, Result<Batches>> {
+        let engine = self.with(|config| config.with_batch_size(rows));
+        Box::pin(async move { engine.run(&plan).await })
     }
 
     fn frugal(&self) -> Self {
@@ -146,7 +158,15 @@ impl Engine {
 
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
         let optimized = nested_constants::hide(self.state.optimize(plan).map_err(in_plain_words)?)?;
-        let physical = self.state.query_planner().create_physical_plan(&optimized, self.state.as_ref()).await;
+        let batch_rows = batch_size::for_plan(&optimized)?;
+        if batch_rows < self.state.config().batch_size() {
+            return self.with(|config| config.with_batch_size(batch_rows)).execute(&optimized).await;
+        }
+        self.execute(&optimized).await
+    }
+
+    async fn execute(&self, optimized: &LogicalPlan) -> Result<Batches> {
+        let physical = self.state.query_planner().create_physical_plan(optimized, self.state.as_ref()).await;
         let physical = row_numbers::speed_up(physical.map_err(in_plain_words)?)?;
         if self.threads() > 1 {
             return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());
@@ -257,9 +277,16 @@ impl PartitionStream for Part {
         &self.schema
     }
 
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
         let schema = self.schema.clone();
-        let batches = (self.open)().map(move |batch| relabel(&schema, &batch?));
+        let batch_rows = task.session_config().batch_size();
+        let most = if batch_rows < BATCH_ROWS { batch_rows } else { usize::MAX };
+        let slices = move |batch: RecordBatch| {
+            let starts = (0..batch.num_rows().max(1)).step_by(most);
+            stream::iter(starts.map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))))
+        };
+        let batches =
+            (self.open)().map_ok(slices).try_flatten().map(move |batch: Result<RecordBatch>| relabel(&schema, &batch?));
         Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches.map_err(|error: Error| error.into())))
     }
 }

@@ -1,22 +1,24 @@
 //! Gives raw columns the types of a schema. What does not fit is rescued or reported.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::arrow::array::*;
-use datafusion::arrow::compute::filter_record_batch;
+use datafusion::arrow::compute::kernels::zip::zip;
+use datafusion::arrow::compute::{filter_record_batch, is_null, nullif};
 use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
+use super::convert::convert;
 use super::misfit::{self, Misfit};
+use super::spelling::{Column, Spellings};
 use super::{Format, Options, Raw, Reading};
 use crate::error::{Kind, Result};
 use crate::name::same;
 use crate::sql::kernels::cast::{Mode, cast};
 use crate::sql::kernels::json::{self, Typed};
-use crate::sql::kernels::nested;
-use crate::sql::kernels::pattern::Pattern;
 use crate::sql::types;
 use crate::table::{ColumnMeta, schema_of};
 
@@ -27,6 +29,8 @@ pub struct Layout {
     pub options: Arc<Options>,
     pub columns: Vec<ColumnMeta>,
     pub partitions: Vec<ColumnMeta>,
+    /// For a file that does not settle them by itself.
+    pub spellings: Spellings,
     pub rows_read: Arc<AtomicU64>,
     /// Those that reading has found so far, one for a column.
     pub misfits: parking_lot::Mutex<Vec<Misfit>>,
@@ -58,6 +62,15 @@ fn metadata(reading: &Reading, rows: usize) -> Result<ArrayRef> {
 }
 
 impl Layout {
+    pub fn new(
+        options: Arc<Options>,
+        columns: Vec<ColumnMeta>,
+        partitions: Vec<ColumnMeta>,
+        spellings: Spellings,
+    ) -> Self {
+        Self { options, columns, partitions, spellings, rows_read: Arc::default(), misfits: Default::default() }
+    }
+
     /// A folder's value beats a column of the same name in the file.
     pub fn data_columns(&self) -> impl Iterator<Item = &ColumnMeta> {
         let taken = self.partitions.iter().map(|column| &column.name).chain(&self.options.rescued_column);
@@ -73,7 +86,29 @@ impl Layout {
         schema_of(&columns.chain(rescued).chain([metadata]).collect_vec())
     }
 
-    pub(super) fn conform(&self, mut raw: Raw, reading: &Reading) -> Result<RecordBatch> {
+    /// The raw columns that are to be numbers or times, by name, spelt as SQL reads them.
+    pub(super) async fn respell(&self, raw: &Raw, reading: &Reading) -> Result<HashMap<String, ArrayRef>> {
+        let mut respelt = HashMap::new();
+        if self.options.format != Format::Csv {
+            return Ok(respelt);
+        }
+        let typed = self.columns.iter().filter(|column| column.ty != DataType::Utf8);
+        let types: HashMap<String, &DataType> = typed.map(|column| (column.name.to_lowercase(), &column.ty)).collect();
+        for (name, values) in &raw.columns {
+            let key = name.to_lowercase();
+            let Some(ty) = types.get(&key) else { continue };
+            let column = Column { name, values, known: self.spellings.get(&key), reading };
+            respelt.insert(name.clone(), column.plain_as(ty).await?);
+        }
+        Ok(respelt)
+    }
+
+    pub(super) fn conform(
+        &self,
+        mut raw: Raw,
+        respelt: HashMap<String, ArrayRef>,
+        reading: &Reading,
+    ) -> Result<RecordBatch> {
         let rows = raw.lines.len();
         self.rows_read.fetch_add(rows as u64, Ordering::Relaxed);
         let mut columns = Vec::new();
@@ -86,7 +121,10 @@ impl Layout {
                 columns.push(new_null_array(&column.ty, rows));
                 continue;
             };
-            let (name, values) = raw.columns.remove(index);
+            let (name, mut values) = raw.columns.remove(index);
+            if self.options.format == Format::Json {
+                values = with_other_spellings(&name, values, &mut raw)?;
+            }
             if name != column.name && self.options.minds_case && self.options.rescued_column.is_some() {
                 reading.found(
                     "Letter case",
@@ -94,7 +132,8 @@ impl Layout {
                     Some("readerCaseSensitive => false"),
                 );
             }
-            let Typed { column: typed, misfits } = self.convert(&values, &column.ty)?;
+            let Typed { column: typed, misfits } =
+                convert(respelt.get(&name).unwrap_or(&values), &column.ty, &self.options)?;
             if let Some(first) = misfits.iter().position(|misfit| *misfit) {
                 let texts = self.as_json(&values)?;
                 leftovers.add(&name, &texts, |row| misfits[row]);
@@ -136,58 +175,6 @@ impl Layout {
         Ok(filter_record_batch(&RecordBatch::try_new(self.schema(), columns)?, &leftovers.keep.into())?)
     }
 
-    fn convert(&self, values: &ArrayRef, to: &DataType) -> Result<Typed> {
-        let pattern = match to {
-            DataType::Date32 => self.options.date_format.as_ref(),
-            DataType::Timestamp(..) => self.options.timestamp_format.as_ref(),
-            _ => None,
-        };
-        let texts = || values.as_string::<i32>().iter();
-        let dialect = self.options.dialect;
-        let column = match (self.options.format, pattern) {
-            (Format::Json, None) => return json::read(&texts().collect_vec(), to, true, dialect),
-            (Format::Json | Format::Csv, Some(pattern)) => {
-                let (pattern, is_json) = (Pattern::get(pattern)?, self.options.format == Format::Json);
-                let zone = self.options.dialect.zone;
-                let parse = |text: &str| {
-                    let text = if is_json { json::unquoted(text)? } else { text.trim().into() };
-                    // A pattern whose parts are all optional would take no text for 1970.
-                    pattern.parse(&text, zone).filter(|_| !text.is_empty())
-                };
-                let times = texts().map(|text| parse(text?)).collect::<TimestampMicrosecondArray>();
-                let times: ArrayRef = Arc::new(times.with_data_type(types::timestamp()));
-                cast(&times, to, &Mode::Try, dialect)?
-            }
-            (Format::Parquet, _)
-                if *to != DataType::Utf8
-                    && types::evolve(to, values.data_type()).as_ref() != Some(to)
-                    && !(types::is_datetime(to) && types::is_datetime(values.data_type())) =>
-            {
-                // By way of JSON, 1.5 does not pass for 1.
-                return json::read(&json::write(values, false, dialect)?.iter().collect_vec(), to, true, dialect);
-            }
-            (Format::Parquet, _) if to.is_nested() => {
-                nested::by_name(values, to, &|leaf, to| cast(leaf, to, &Mode::Try, dialect))?
-            }
-            _ if types::can_cast(values.data_type(), to, dialect) => cast(values, to, &Mode::Try, dialect)?,
-            _ => new_null_array(to, values.len()),
-        };
-        let is_blank = |row| {
-            values.is_null(row)
-                || values.as_string_opt::<i32>().is_some_and(|texts| {
-                    texts.value(row).trim().is_empty()
-                        || (self.options.format == Format::Json && texts.value(row) == "null")
-                })
-        };
-        let lost_any = column.null_count() > values.null_count();
-        let misfits = if lost_any {
-            (0..values.len()).map(|row| column.is_null(row) && !is_blank(row)).collect()
-        } else {
-            Vec::new()
-        };
-        Ok(Typed { column, misfits })
-    }
-
     fn as_json(&self, values: &ArrayRef) -> Result<StringArray> {
         if self.options.format == Format::Json {
             Ok(values.as_string().clone())
@@ -225,6 +212,16 @@ impl Layout {
                 .push(warning.at(&self.options.place).suggest(&column.name, raw.columns.iter().map(|(name, _)| name)));
         }
     }
+}
+
+/// JSON objects may spell a key in several ways. A row that has two of them leaves the second in `raw`.
+fn with_other_spellings(name: &str, mut values: ArrayRef, raw: &mut Raw) -> Result<ArrayRef> {
+    for (_, other) in raw.columns.iter_mut().filter(|(key, _)| same(key, name)) {
+        let lacks = is_null(&values)?;
+        values = zip(&lacks, other, &values)?;
+        *other = nullif(other, &lacks)?;
+    }
+    Ok(values)
 }
 
 /// For each row, the values that found no column, as members of a JSON object.

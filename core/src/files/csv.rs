@@ -2,119 +2,136 @@
 
 use std::sync::Arc;
 
-use csv::{Reader, StringRecord};
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
-use itertools::Itertools;
+use memchr::memchr_iter;
 
-use super::sniff::{self, Shape, UNIT_SEPARATOR, filled, is_blank};
+use super::csv_grammar::Parsed;
+use super::options::Reader;
+use super::sniff::{Shape, is_blank_line, is_empty};
 use super::{MAX_COLUMNS, Raw, Reading, SURPLUS, csv_plain};
 use crate::error::{Result, count};
-
-pub struct Rows<'a> {
-    text: &'a str,
-    reader: Reader<&'a [u8]>,
-    record: StringRecord,
-    names: &'a [String],
-    reading: &'a Reading,
-    /// The byte at which the record starts, and its line.
-    counted: (usize, u64),
-}
+use crate::remedy::Fix;
+use crate::sql::kernels::csv_syntax::{Flaw, Row, StrayQuotes};
 
 /// `text` has whole rows, and starts on this `line`.
 pub fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result<Raw> {
-    csv_plain::decode(text, line, shape, &reading.options)
-        .map_or_else(|| Rows::new(text, line, shape, reading).batch(), Ok)
+    if let Some(raw) = csv_plain::decode(text, line, shape, &reading.options) {
+        return Ok(raw);
+    }
+    let columns = shape.names.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
+    let mut batch = Batch { shape, reading, line, columns, lines: Vec::new(), sources: Vec::new() };
+    for parsed in shape.grammar.rows(text) {
+        batch.add(&parsed)?;
+        batch.line += 1 + memchr_iter(b'\n', parsed.row.source.as_bytes()).count() as u64;
+    }
+    let names = shape.names.iter().cloned().chain((shape.names.len()..).map(|index| format!("{SURPLUS}{index}")));
+    let columns = batch.columns.into_iter().map(|mut column| Arc::new(column.finish()) as ArrayRef);
+    Ok(Raw { columns: names.zip(columns).collect(), lines: batch.lines, sources: batch.sources })
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(text: &'a str, line: u64, shape: &'a Shape, reading: &'a Reading) -> Self {
-        let reader = sniff::reader(text.as_bytes(), shape.separator, shape.escape, &reading.options);
-        Self { text, reader, record: StringRecord::new(), names: &shape.names, reading, counted: (0, line) }
-    }
+pub fn note_doubled_quotes(reading: &Reading) {
+    reading.found("Quotes", "a quote inside a value is doubled, and a backslash is text", Some("escape => '\"'"));
+}
 
-    /// How many bytes have been read.
-    pub fn position(&self) -> usize {
-        self.reader.position().byte() as usize
-    }
+struct Batch<'a> {
+    shape: &'a Shape,
+    reading: &'a Reading,
+    /// Of the row that is being added.
+    line: u64,
+    columns: Vec<StringBuilder>,
+    lines: Vec<u64>,
+    sources: Vec<(String, bool)>,
+}
 
-    /// Reads the next row that is not blank, and gives its line.
-    pub fn advance(&mut self) -> Result<Option<u64>> {
-        while self.reader.read_record(&mut self.record).map_err(|error| self.reading.error(self.counted.1, error))? {
-            if is_blank(&self.record) {
-                continue;
-            }
-            let text = self.text;
-            let source = &text[self.record.position().map_or(0, |start| start.byte() as usize)..self.position()];
-            let start = self.position() - source.trim_start_matches(['\r', '\n']).len();
-            let line =
-                self.counted.1 + text[self.counted.0..start].bytes().filter(|byte| *byte == b'\n').count() as u64;
-            self.counted = (start, line);
-            let quotes =
-                || source.replace("\\\"", "").bytes().filter(|byte| Some(*byte) == self.reading.options.quote).count();
-            if self.record.as_slice().contains('\n') && (quotes() % 2 == 1 || self.record.len() < self.names.len()) {
-                return Err(self
-                    .reading
-                    .error(line, "a quote opens here and is not closed")
-                    .help("close it, or pass `quote => ''`"));
-            }
-            if !self.reading.options.multi_line && self.record.as_slice().contains('\n') {
-                self.reading.found("Line breaks", "a value in quotes spans several lines", Some("multiLine => true"));
-            }
-            self.reading.check_row_size(line, source.len())?;
-            if self.record.len() > MAX_COLUMNS {
-                return Err(self.reading.error(line, format!("the row has more than {MAX_COLUMNS} columns")));
-            }
-            return Ok(Some(line));
+impl Batch<'_> {
+    fn add(&mut self, parsed: &Parsed) -> Result<()> {
+        let row = &parsed.row;
+        let options = &self.reading.options;
+        if is_blank_line(row) {
+            return Ok(());
         }
-        Ok(None)
+        if options.reader != Reader::Spark && row.fields.iter().all(is_empty) {
+            self.reading.found_difference(
+                "Empty rows",
+                "rows of only separators are skipped",
+                "they are rows of NULLs",
+            );
+            return Ok(());
+        }
+        self.check_size(row)?;
+        self.check_quotes(parsed)?;
+
+        let width = self.shape.names.len();
+        let empty_surplus = row.fields.iter().skip(width).rev().take_while(|field| is_empty(field)).count();
+        let filled = row.fields.len() - empty_surplus;
+        if filled != width && !self.accepts_ragged(filled)? {
+            return Ok(());
+        }
+        while self.columns.len() < filled {
+            let mut surplus = StringBuilder::new();
+            surplus.append_nulls(self.lines.len());
+            self.columns.push(surplus);
+        }
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            column.append_option(row.fields.get(index).and_then(|field| options.csv.value_of(field)));
+        }
+        if options.corrupt_column.is_some() {
+            self.sources.push((row.source.to_owned(), filled != width));
+        }
+        self.lines.push(self.line);
+        Ok(())
     }
 
-    fn batch(&mut self) -> Result<Raw> {
-        let (options, width) = (self.reading.options.clone(), self.names.len());
-        let mut columns = (0..width).map(|_| StringBuilder::with_capacity(0, 0)).collect_vec();
-        let (mut lines, mut sources) = (Vec::new(), Vec::new());
-        let long_separator = options.separator.as_ref().filter(|separator| separator.len() > 1);
-        while let Some(line) = self.advance()? {
-            let filled = if self.record.len() > width { filled(&self.record).max(width) } else { self.record.len() };
-            if filled != width && !self.accepts_ragged(line, filled)? {
-                continue;
-            }
-            while columns.len() < filled {
-                columns.push(StringBuilder::new());
-                columns.last_mut().into_iter().for_each(|extra| extra.append_nulls(lines.len()));
-            }
-            for (index, column) in columns.iter_mut().enumerate() {
-                let field = self.record.get(index).unwrap_or_default();
-                let restored = long_separator.map(|separator| field.replace(UNIT_SEPARATOR, separator));
-                let field = restored.as_deref().unwrap_or(field);
-                let field = if options.trim_start { field.trim_start() } else { field };
-                let field = if options.trim_end { field.trim_end() } else { field };
-                column.append_option((!field.is_empty() && field != options.null_value).then_some(field));
-            }
-            if options.corrupt_column.is_some() {
-                let source = &self.text[self.counted.0..self.position()];
-                sources.push((source.trim_end_matches(['\r', '\n']).to_owned(), filled != width));
-            }
-            lines.push(line);
+    fn check_size(&self, row: &Row) -> Result<()> {
+        let options = &self.reading.options.csv;
+        self.reading.check_row_size(self.line, row.length)?;
+        let max_columns = options.max_columns.unwrap_or(MAX_COLUMNS).min(MAX_COLUMNS);
+        if row.fields.len() > max_columns {
+            return Err(self.reading.error(self.line, format!("the row has more than {max_columns} columns")));
         }
-        let names = self.names.iter().cloned().chain((width..).map(|index| format!("{SURPLUS}{index}")));
-        let columns = columns.into_iter().map(|mut column| Arc::new(column.finish()) as ArrayRef);
-        Ok(Raw { columns: names.zip(columns).collect(), lines, sources })
+        if let Some(most) = options.max_characters
+            && row.fields.iter().any(|field| field.text.chars().count() > most)
+        {
+            return Err(self.reading.error(self.line, format!("a value is longer than `maxCharsPerColumn`, {most}")));
+        }
+        Ok(())
+    }
+
+    fn check_quotes(&self, Parsed { row, is_other, .. }: &Parsed) -> Result<()> {
+        let reading = self.reading;
+        let spans_lines = row.last_line > 0;
+        if *is_other && self.shape.grammar.doubles_quotes(true) {
+            note_doubled_quotes(reading);
+        }
+        if spans_lines && reading.options.multi_line.is_none() {
+            reading.found("Line breaks", "a value in quotes spans several lines", Some("multiLine => true"));
+        }
+        let cause = match row.flaw {
+            None => return Ok(()),
+            Some(Flaw::UnclosedQuote) => "a quote opens here and is not closed",
+            Some(Flaw::StrayQuote) => "a quote inside a quoted value is not escaped",
+        };
+        let problem = reading.error(self.line, cause);
+        let problem =
+            problem.remedy("if quotes are just text, say so", Fix::ReadOption { option: "quote => ''".into() });
+        let fails = row.flaw == Some(Flaw::StrayQuote) && reading.options.csv.syntax.stray_quotes == StrayQuotes::Fail;
+        if fails || (spans_lines && row.flaw == Some(Flaw::UnclosedQuote)) {
+            return Err(problem);
+        }
+        reading.warn_once("\"", problem);
+        Ok(())
     }
 
     /// A short row gets NULLs, and a long one has its surplus rescued, but never without a word.
-    fn accepts_ragged(&mut self, line: u64, fields: usize) -> Result<bool> {
-        let options = &self.reading.options;
+    fn accepts_ragged(&self, fields: usize) -> Result<bool> {
+        let width = self.shape.names.len();
         let message = format!(
             "the row has {}, and the file has {}",
             count(fields as u64, "value"),
-            count(self.names.len() as u64, "column")
+            count(width as u64, "column")
         );
-        let loses_values = fields > self.names.len() && options.rescued_column.is_none();
-        self.reading.malformed(
-            "",
-            self.reading.error(line, message).help("a value that holds the separator needs quotes"),
-            loses_values,
-        )
+        let problem = self.reading.error(self.line, message).help("a value that holds the separator needs quotes");
+        let loses_values = fields > width && self.reading.options.rescued_column.is_none();
+        self.reading.malformed("", problem, loses_values)
     }
 }

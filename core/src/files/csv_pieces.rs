@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use csv::ByteRecord;
 use futures::{StreamExt, stream};
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr_iter, memchr2};
 
-use super::csv::{self as rows, Rows};
+use super::csv_grammar::{Grammar, Votes};
 use super::sniff::{self, Shape};
 use super::text::Text;
-use super::{MAX_ROW_BYTES, Piece, Pieces, Reading};
+use super::{MAX_ROW_BYTES, Piece, Pieces, Reading, csv};
 use crate::error::Result;
 
 const PIECE_BYTES: usize = 256 << 10;
@@ -26,8 +25,16 @@ struct Window {
 }
 
 impl Window {
+    fn new(source: Text) -> Self {
+        Self { source, has_more: true, text: String::new(), start: 0, line: 1 }
+    }
+
     fn rest(&self) -> &str {
         &self.text[self.start..]
+    }
+
+    fn is_done(&self) -> bool {
+        !self.has_more && self.rest().is_empty()
     }
 
     /// Reads at least as much again as it holds, so that a long row is not searched over and over.
@@ -37,73 +44,113 @@ impl Window {
         while self.has_more && self.text.len() <= wanted {
             self.has_more = self.source.read_into(&mut self.text).await?;
         }
-        sniff::shorten_separators(&mut self.text, &self.source.reading.options);
         Ok(())
     }
 
-    /// Whether the text up to `end` can be cut off: no row of it goes on in what is yet to be read.
-    fn has_all_of(&self, end: usize) -> bool {
-        end < self.rest().len() || !self.has_more
-    }
-
     fn take(&mut self, length: usize) -> (String, u64) {
-        let (text, line) = (self.rest()[..length].to_owned(), self.line);
+        let text = self.rest()[..length].to_owned();
+        let line = self.line;
         self.start += length;
         self.line += memchr_iter(b'\n', text.as_bytes()).count() as u64;
         (text, line)
     }
 
-    async fn skip_header(&mut self, shape: &Shape, reading: &Reading) -> Result<()> {
+    /// Passes what stands above the data.
+    async fn shape(&mut self, reading: &Reading) -> Result<Shape> {
         loop {
-            let mut header = Rows::new(self.rest(), self.line, shape, reading);
-            let (skipped, end) = ((0..shape.skipped).try_for_each(|_| header.advance().map(drop)), header.position());
-            if self.has_all_of(end) {
-                let end = end + usize::from(self.rest()[..end].ends_with('\r') && self.rest()[end..].starts_with('\n'));
-                return skipped.map(|()| drop(self.take(end)));
-            }
-            reading.check_row_size(self.line, end)?;
             self.widen().await?;
+            let shape = sniff::shape(self.rest(), reading)?;
+            if shape.first_row_end < self.rest().len() || !self.has_more {
+                self.take(shape.data_start);
+                return Ok(shape);
+            }
+            reading.check_row_size(self.line, self.rest().len())?;
         }
     }
 
-    async fn next_piece(&mut self, file: &Arc<(Shape, Reading)>) -> Result<Piece> {
+    /// The length of the next piece.
+    async fn measure(&mut self, grammar: &Grammar) -> Result<usize> {
         loop {
-            let end = piece_length(self.rest().as_bytes(), &file.0, &file.1);
-            // Beyond that size, the piece fails on its last row.
-            if self.has_all_of(end) || end > MAX_ROW_BYTES + 2 * PIECE_BYTES {
-                let (file, (text, line)) = (file.clone(), self.take(end));
-                return Ok(Box::new(move || rows::decode(&text, line, &file.0, &file.1)));
+            let (length, is_open) = piece_length(self.rest(), grammar);
+            let is_whole = length < self.rest().len() && !is_open;
+            // Beyond that size a quote counts as not closed, and a row fails when it is decoded.
+            if is_whole || !self.has_more || self.rest().len() > MAX_ROW_BYTES + 2 * PIECE_BYTES {
+                return Ok(length);
             }
             self.widen().await?;
         }
+    }
+}
+
+struct Cutter {
+    window: Window,
+    reading: Reading,
+    shape: Arc<Shape>,
+    /// The whole file has been asked how it writes quotes.
+    is_settled: bool,
+}
+
+impl Cutter {
+    async fn next_piece(&mut self) -> Result<Piece> {
+        let mut length = self.window.measure(&self.shape.grammar).await?;
+        if !self.is_settled && self.shape.grammar.is_unsure_of(&self.window.rest()[..length]) {
+            self.is_settled = true;
+            if doubles_quotes(&self.shape.grammar, &self.reading).await? {
+                csv::note_doubled_quotes(&self.reading);
+                Arc::make_mut(&mut self.shape).grammar.prefer_other();
+                length = self.window.measure(&self.shape.grammar).await?;
+            }
+        }
+        let (text, line) = self.window.take(length);
+        let shape = self.shape.clone();
+        let reading = self.reading.clone();
+        Ok(Box::new(move || csv::decode(&text, line, &shape, &reading)))
     }
 }
 
 pub async fn decode(source: Text) -> Result<Pieces> {
     let reading = source.reading.clone();
-    let mut window = Window { source, has_more: true, text: String::new(), start: 0, line: 1 };
-    window.widen().await?;
-    let shape = sniff::shape(window.rest(), &reading)?;
-    window.skip_header(&shape, &reading).await?;
+    let mut window = Window::new(source);
+    let shape = Arc::new(window.shape(&reading).await?);
+    reading.separator.get_or_init(|| shape.grammar.preferred.separator.clone());
     // The first piece comes even if it is empty, because it carries the header.
-    let pieces = stream::try_unfold((Some(window), Arc::new((shape, reading))), async |(window, file)| {
-        let Some(mut window) = window else { return Ok(None) };
-        let piece = window.next_piece(&file).await?;
-        Ok(Some((piece, ((window.has_more || !window.rest().is_empty()).then_some(window), file))))
+    let pieces = stream::try_unfold(Some(Cutter { window, reading, shape, is_settled: false }), async |cutter| {
+        let Some(mut cutter) = cutter else { return Ok(None) };
+        let piece = cutter.next_piece().await?;
+        Ok(Some((piece, (!cutter.window.is_done()).then_some(cutter))))
     });
     Ok(pieces.boxed())
 }
 
-fn piece_length(rest: &[u8], shape: &Shape, reading: &Reading) -> usize {
-    let least = PIECE_BYTES.min(PIECE_CELLS / shape.names.len().max(1));
-    let line_end = rest.get(least..).and_then(|after| memchr2(b'\n', b'\r', after));
-    let Some(mut length) = line_end.map(|end| least + end + 1) else { return rest.len() };
-    // Within quotes, a line break does not end a row.
-    if reading.options.quote.is_some_and(|quote| memchr(quote, &rest[..length]).is_some()) {
-        let (mut reader, mut record) =
-            (sniff::reader(rest, shape.separator, shape.escape, &reading.options), ByteRecord::new());
-        while (reader.position().byte() as usize) < least && reader.read_byte_record(&mut record).unwrap_or(false) {}
-        length = reader.position().byte() as usize;
+/// Reads the whole file to find out.
+pub async fn doubles_quotes(grammar: &Grammar, reading: &Reading) -> Result<bool> {
+    let mut window = Window::new(Text::open(reading).await?);
+    let mut votes = Votes::default();
+    while !window.is_done() {
+        let length = window.measure(grammar).await?;
+        grammar.weigh(&window.take(length).0, &mut votes);
     }
-    length + usize::from(rest[..length].ends_with(b"\r") && rest.get(length) == Some(&b'\n'))
+    Ok(votes.are_for_doubling(reading.options.reader))
+}
+
+/// With whether text beyond `rest` could change its rows.
+fn piece_length(rest: &str, grammar: &Grammar) -> (usize, bool) {
+    let least = PIECE_BYTES.min(PIECE_CELLS / grammar.width.unwrap_or(1).max(1));
+    let line_end = rest.as_bytes().get(least..).and_then(|after| memchr2(b'\n', b'\r', after));
+    let lines = line_end.map_or(rest, |end| &rest[..=least + end]);
+    let syntax = &grammar.preferred;
+    if syntax.line_end.is_none() && syntax.quote.is_none_or(|quote| !lines.contains(quote)) {
+        let splits_crlf = lines.ends_with('\r') && rest[lines.len()..].starts_with('\n');
+        return (lines.len() + usize::from(splits_crlf), false);
+    }
+    let mut length = 0;
+    let mut is_open = false;
+    for parsed in grammar.rows(rest) {
+        length += parsed.row.length;
+        is_open |= parsed.is_open;
+        if length >= least {
+            break;
+        }
+    }
+    (length, is_open)
 }

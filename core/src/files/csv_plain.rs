@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
 use datafusion::arrow::buffer::OffsetBuffer;
-use memchr::{memchr, memchr_iter};
+use memchr::memchr_iter;
 
-use super::sniff::{Shape, UNIT_SEPARATOR};
+use super::sniff::Shape;
 use super::{MAX_COLUMNS, MAX_ROW_BYTES, Options, Raw};
 
 /// A copy of a fixed length takes one instruction, so a short field is copied with what follows it.
@@ -16,20 +16,23 @@ const SHORT: usize = 16;
 /// None if the text is not that plain.
 pub fn decode(text: &str, line: u64, shape: &Shape, options: &Options) -> Option<Raw> {
     let (bytes, width) = (text.as_bytes(), shape.names.len());
-    let has_extras = options.trim_start || options.trim_end || options.corrupt_column.is_some();
-    let has_marks = options.quote.iter().chain(&options.comment).any(|mark| memchr(*mark, bytes).is_some());
+    let syntax = &shape.grammar.preferred;
+    let &[separator] = syntax.separator.as_bytes() else { return None };
+    let has_limits = options.csv.max_columns.is_some() || options.csv.max_characters.is_some();
+    let has_extras =
+        syntax.trims_start || syntax.trims_end || syntax.line_end.is_some() || options.corrupt_column.is_some();
+    let has_marks = syntax.quote.iter().chain(&syntax.comment).any(|mark| text.contains(*mark));
     let has_lone_returns = memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
-    let has_stand_ins = UNIT_SEPARATOR.as_bytes() == [shape.separator];
+
     let is_sound = text.ends_with('\n') && text.len() <= MAX_ROW_BYTES && (1..=MAX_COLUMNS).contains(&width);
-    if has_extras || has_marks || has_lone_returns || has_stand_ins || !is_sound {
+    if has_extras || has_marks || has_lone_returns || has_limits || !is_sound {
         return None;
     }
     let rows = memchr_iter(b'\n', bytes).count();
-    let starts = field_starts(bytes, shape.separator, rows.checked_mul(width)?)?;
+    let starts = field_starts(bytes, separator, rows.checked_mul(width)?)?;
     let row_starts = starts.iter().step_by(width).map(|start| *start as usize);
-    let is_filled = |row: Option<&str>| {
-        row.is_some_and(|it| it.chars().any(|c| c != shape.separator as char && !c.is_whitespace()))
-    };
+    let is_filled =
+        |row: Option<&str>| row.is_some_and(|it| it.chars().any(|c| c != separator as char && !c.is_whitespace()));
     if !row_starts
         .clone()
         .zip(row_starts.skip(1))
@@ -39,7 +42,7 @@ pub fn decode(text: &str, line: u64, shape: &Shape, options: &Options) -> Option
     }
     let column = |(index, name): (usize, &String)| {
         let fields = starts[index..].windows(2).step_by(width).map(|it| it[0] as usize..it[1] as usize - 1);
-        Some((name.clone(), gather(bytes, fields, bytes.len() / width, options.null_value.as_bytes())?))
+        Some((name.clone(), gather(bytes, fields, bytes.len() / width, options.csv.null_value.as_bytes())?))
     };
     let columns = shape.names.iter().enumerate().map(column).collect::<Option<_>>()?;
     Some(Raw { columns, lines: (line..).take(rows).collect(), sources: Vec::new() })

@@ -7,21 +7,20 @@ use serde::de::IgnoredAny;
 
 use super::sniff::{self, Shape};
 use super::text::Text;
-use super::{Format, InputFile, Options, Reading};
+use super::{Format, InputFile, Options, Packing, Reading, csv_pieces};
 use crate::error::{Diagnostics, Result};
 
 pub struct Form {
     pub encoding: &'static Encoding,
-    pub is_packed: bool,
+    pub packing: Option<Packing>,
     pub records: Records,
 }
 
 pub enum Records {
     Csv {
-        shape: Shape,
-        /// A title or a row of empty cells comes before the header.
-        has_preamble: bool,
-        doubles_quotes: bool,
+        shape: Box<Shape>,
+        /// What stands before a quote inside a value. None if the file does not tell.
+        escape: Option<char>,
         /// A quoted value has a carriage return.
         quotes_returns: bool,
         /// Some rows end with CRLF, and others with LF.
@@ -42,25 +41,27 @@ impl Form {
         let (mut source, mut start) = (Text::open(&reading).await?, String::new());
         source.read_into(&mut start).await?;
         let records = match options.format {
-            Format::Csv => csv(start, &reading)?,
+            Format::Csv => csv(&start, &reading).await?,
             Format::Json => json(start.trim()),
             _ => Records::Lines,
         };
-        Ok(Self { encoding: source.encoding(), is_packed: source.is_packed(), records })
+        Ok(Self { encoding: source.encoding(), packing: source.packing, records })
     }
 }
 
-fn csv(mut start: String, reading: &Reading) -> Result<Records> {
-    sniff::shorten_separators(&mut start, &reading.options);
-    let shape = sniff::shape(&start, reading)?;
-    let reader = sniff::reader(start.as_bytes(), shape.separator, shape.escape, &reading.options);
-    let rows = reader.into_records().flatten().collect::<Vec<_>>();
-    let in_values = |text| rows.iter().flatten().map(|value| value.matches(text).count()).sum::<usize>();
+async fn csv(start: &str, reading: &Reading) -> Result<Records> {
+    let mut shape = Box::new(sniff::shape(start, reading)?);
+    let has_escapes = shape.grammar.is_unsure_of(start);
+    if csv_pieces::doubles_quotes(&shape.grammar, reading).await? {
+        shape.grammar.prefer_other();
+    }
+    let values =
+        shape.grammar.rows(start).flat_map(|parsed| parsed.row.fields).filter(|it| it.is_quoted).collect::<Vec<_>>();
+    let in_values = |text| values.iter().map(|value| value.text.matches(text).count()).sum::<usize>();
     let [line_ends, with_return] = ["\n", "\r\n"].map(|end| start.matches(end).count().saturating_sub(in_values(end)));
-    let starts_blank = rows.first().is_some_and(sniff::is_blank);
+    let is_told = has_escapes || shape.grammar.doubles_quotes(false) || reading.options.csv.has_escape;
     Ok(Records::Csv {
-        has_preamble: shape.skipped > usize::from(shape.header.is_some()) || (starts_blank && shape.header.is_some()),
-        doubles_quotes: shape.escape.is_none() && in_values("\"") > 0,
+        escape: is_told.then_some(shape.grammar.preferred.escape.unwrap_or('\0')),
         quotes_returns: in_values("\r") > 0,
         mixes_line_ends: (1..line_ends).contains(&with_return),
         shape,

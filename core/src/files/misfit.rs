@@ -1,10 +1,12 @@
 //! A value that does not fit its column, and how to read it after all.
 
 use datafusion::arrow::datatypes::DataType;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Options;
-use super::advice::{DateReading, NumberReading};
+use super::dates::DateStyle;
+use super::numbers::Point;
 use crate::error::{Error, Kind};
 use crate::name::quote;
 use crate::remedy::{Fix, Remedy};
@@ -55,10 +57,8 @@ impl Misfit {
 
 /// Adds the ways to read `value` as what its column is meant to hold.
 pub fn with_readings(mut problem: Error, column: &ColumnMeta, value: &str, options: &Options) -> Error {
-    if column.ty.is_numeric() && value.contains(',') {
-        for reading in NumberReading::all(&column.name, &[value]) {
-            problem = reading.offer(problem);
-        }
+    if column.ty.is_numeric() && value.parse::<f64>().is_err() {
+        return Point::ALL.iter().fold(problem, |problem, point| point.offer(problem, value));
     }
     let (option, so_far) = match column.ty {
         DataType::Date32 => ("dateFormat", options.date_format.as_deref().unwrap_or("yyyy-MM-dd")),
@@ -67,10 +67,10 @@ pub fn with_readings(mut problem: Error, column: &ColumnMeta, value: &str, optio
         }
         _ => return problem,
     };
-    for mut reading in DateReading::all(&[value]) {
+    for style in DateStyle::all_of(value).into_iter().unique_by(|style| style.parser()(value)) {
         // The values that fit now must go on fitting.
-        reading.pattern = format!("[{so_far}][{}]", reading.pattern);
-        problem = reading.offer(problem, option);
+        let pattern = format!("[{so_far}][{}]", style.pattern());
+        problem = style.offer(problem, value, format!("{option} => {}", escape(&pattern)));
     }
     problem
 }

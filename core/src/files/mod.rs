@@ -2,40 +2,53 @@
 //!
 //! Every format is first decoded into [`Raw`] batches. Inference and [`conform`] then treat them alike.
 
-mod advice;
 mod conform;
+mod convert;
 mod csv;
+mod csv_grammar;
 mod csv_pieces;
 mod csv_plain;
+mod dates;
 mod detect;
 mod form;
+mod given;
+mod header;
 mod infer;
 mod json;
 mod listing;
 mod misfit;
+mod numbers;
 mod options;
 mod parquet;
 mod sniff;
+mod spelling;
+mod survey;
 mod text;
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use conform::{Layout, RESCUED_DATA};
-use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::arrow::array::ArrayRef;
 use datafusion::common::runtime::SpawnedTask;
 pub use detect::detect;
 pub use form::{Form, Records};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-pub use infer::{infer_columns, infer_partitions};
+pub use given::Given;
+pub use infer::{Inferred, infer_columns, infer_partitions};
 use itertools::Itertools;
 pub use listing::{InputFile, Selector, list};
 pub use misfit::Misfit;
-pub use options::{Evolution, Format, Given, Malformed, Options};
+pub use numbers::Point;
+pub use options::{Evolution, Format, Malformed, Options, Reader};
 use parking_lot::Mutex;
 use serde::Serialize;
+pub use spelling::{Spelling, Spellings};
+use survey::Survey;
+pub use text::Packing;
 use text::Text;
+use tokio::sync::OnceCell;
 
 use crate::engine::{self, BATCH_ROWS, Opener};
 use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
@@ -44,6 +57,8 @@ use crate::sql::relation::Relation;
 /// Of a file that is held in memory while it is read: any but a plain CSV file.
 const MAX_FILE_BYTES: u64 = 2 << 30;
 const MAX_ROW_BYTES: usize = 64 << 20;
+/// A batch ends before [`BATCH_ROWS`] if its rows are so large.
+const BATCH_BYTES: usize = 16 << 20;
 const MAX_COLUMNS: usize = 20_480;
 /// So many pieces of a file are decoded ahead, on the threads that are free. Their rows keep their order.
 const PIECES_AT_ONCE: usize = 16;
@@ -85,6 +100,10 @@ struct Reading {
     detected: Arc<Mutex<Vec<Detected>>>,
     /// The column `_metadata`, of which each batch takes a slice.
     metadata: Arc<Mutex<Option<ArrayRef>>>,
+    /// Of a CSV file that has been opened.
+    separator: Arc<OnceLock<String>>,
+    /// Made when a value first needs it.
+    survey: Arc<OnceCell<Survey>>,
 }
 
 impl Reading {
@@ -96,21 +115,31 @@ impl Reading {
             warned: Arc::default(),
             detected: Arc::default(),
             metadata: Arc::default(),
+            separator: Arc::default(),
+            survey: Arc::default(),
         }
     }
 
     fn found(&self, label: &'static str, value: impl Into<String>, option: Option<&str>) {
+        let help = option.map(|option| format!("on Databricks, add the option `{option}`"));
+        self.record(Detected { label, value: value.into(), option: option.map(str::to_owned) }, help);
+    }
+
+    /// For what no option can make Spark do.
+    fn found_difference(&self, label: &'static str, value: &str, on_spark: &str) {
+        self.record(Detected { label, value: value.into(), option: None }, Some(format!("on Databricks, {on_spark}")));
+    }
+
+    fn record(&self, new: Detected, help: Option<String>) {
         let mut detected = self.detected.lock();
-        if detected.iter().any(|known| known.label == label) {
+        if detected.iter().any(|known| known.label == new.label) {
             return;
         }
-        let value = value.into();
-        if let Some(option) = option {
-            let note = Concern::DiffersOn(&[Platform::Databricks]).note(format!("{}: {value}", self.file.shown));
-            self.diagnostics
-                .push(note.at(&self.options.place).help(format!("on Databricks, add the option `{option}`")));
+        if let Some(help) = help {
+            let note = Concern::DiffersOn(&[Platform::Databricks]).note(format!("{}: {}", self.file.shown, new.value));
+            self.diagnostics.push(note.at(&self.options.place).help(help));
         }
-        detected.push(Detected { label, value, option: option.map(str::to_owned) });
+        detected.push(new);
     }
 
     fn check_row_size(&self, line: u64, bytes: usize) -> Result<()> {
@@ -135,15 +164,21 @@ impl Reading {
         Ok(keep)
     }
 
-    fn warn(&self, about: &str, mut problem: Error, kept: bool) {
-        if self.warned.lock().insert(about.to_owned()) {
+    fn warn(&self, about: &str, problem: Error, kept: bool) {
+        let fate = match (kept, &self.options.rescued_column) {
+            (false, _) => "such rows are dropped".to_owned(),
+            (true, Some(column)) => format!("such rows are kept, with what does not fit in `{column}`"),
+            (true, None) => "such rows are kept, with NULL for what does not fit".to_owned(),
+        };
+        self.warn_once(about, problem.help(fate));
+    }
+
+    fn warn_once(&self, about: &str, mut problem: Error) {
+        if problem.is_error() {
             problem.severity = Severity::Warning;
-            let fate = match (kept, &self.options.rescued_column) {
-                (false, _) => "such rows are dropped".to_owned(),
-                (true, Some(column)) => format!("such rows are kept, with what does not fit in `{column}`"),
-                (true, None) => "such rows are kept, with NULL for what does not fit".to_owned(),
-            };
-            self.diagnostics.push(problem.help(fate));
+        }
+        if self.warned.lock().insert(about.to_owned()) {
+            self.diagnostics.push(problem);
         }
     }
 
@@ -163,10 +198,27 @@ impl Reading {
     }
 
     async fn pieces(&self) -> Result<Pieces> {
+        let error = match self.open().await {
+            Ok(pieces) => return Ok(pieces),
+            Err(error) => error,
+        };
+        let is_skipped = match error.kind {
+            Kind::NotFound => self.options.skips_missing_files,
+            Kind::Data => self.options.skips_corrupt_files,
+            _ => false,
+        };
+        if !is_skipped {
+            return Err(error);
+        }
+        self.warn_once("", error.help("the file is skipped"));
+        Ok(stream::empty().boxed())
+    }
+
+    async fn open(&self) -> Result<Pieces> {
         let batches = match self.options.format {
             Format::Csv => return csv_pieces::decode(Text::open(self).await?).await,
             Format::Json => json::decode(Text::whole(self).await?, self.clone()),
-            Format::Text => lines(&Text::whole(self).await?, self.options.whole_text),
+            Format::Text => text::lines(&Text::whole(self).await?, &self.options),
             Format::Parquet => {
                 self.check_file_size()?;
                 parquet::decode(self.file.location.read().await?, self)?
@@ -176,18 +228,15 @@ impl Reading {
     }
 }
 
-/// What a file's name says of its format.
-pub fn extension(name: &str) -> String {
-    name.to_lowercase().trim_end_matches(".gz").rsplit('.').next().unwrap_or_default().to_owned()
+/// How many rows a batch takes, of so many with so many bytes.
+fn batch_rows(rows: usize, bytes: usize) -> usize {
+    (BATCH_BYTES / (bytes / rows.max(1)).max(1)).clamp(1, BATCH_ROWS)
 }
 
-fn lines(text: &str, whole: bool) -> RawBatches {
-    let lines = if whole { vec![text] } else { text.lines().collect() };
-    let batch = |lines: &[&str]| {
-        let values: ArrayRef = Arc::new(StringArray::from(lines.to_vec()));
-        Ok(Raw { columns: vec![("value".into(), values)], lines: vec![0; lines.len()], sources: Vec::new() })
-    };
-    Box::new(lines.chunks(BATCH_ROWS).map(batch).collect_vec().into_iter())
+/// What a file's name says of its format.
+pub fn extension(name: &str) -> String {
+    let name = name.to_lowercase();
+    name.trim_end_matches(".gz").trim_end_matches(".bz2").rsplit('.').next().unwrap_or_default().to_owned()
 }
 
 /// The rows of `files`, in `parts` parts that can be read at once.
@@ -204,7 +253,11 @@ pub fn read(files: &[InputFile], layout: Arc<Layout>, parts: usize, diagnostics:
             };
             let conform = move |(piece, reading): (Piece, Reading)| {
                 let layout = layout.clone();
-                let rows = async move { layout.conform(piece()?, &reading) };
+                let rows = async move {
+                    let raw = piece()?;
+                    let respelt = layout.respell(&raw, &reading).await?;
+                    layout.conform(raw, respelt, &reading)
+                };
                 SpawnedTask::spawn(rows).map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
             };
             stream::iter(readings).then(pieces).try_flatten().map_ok(conform).try_buffered(PIECES_AT_ONCE).boxed()

@@ -6,8 +6,11 @@ use crate::bind::{Defined, Names, View};
 use crate::catalog::Entry;
 use crate::error::{Result, bail};
 use crate::name::{SchemaName, TableName, same};
+use crate::progress::digest;
 use crate::span::Span;
 use crate::sql::ast::{Cdc, Create, FlowBody, Input, ObjectKind, Spec};
+use crate::sql::lexer;
+use crate::table::properties::RESET_ALLOWED;
 
 /// A table and the flows that write it, or a view and its query.
 #[derive(Debug, Clone)]
@@ -45,6 +48,22 @@ impl Flow {
             cdc: body.cdc.clone(),
             place: place.clone(),
         }
+    }
+
+    /// A digest of all its text but its name.
+    pub fn text(&self) -> String {
+        let clauses = self.cdc.as_ref().map(|cdc| {
+            let conditions =
+                [&cdc.delete_when, &cdc.truncate_when].map(|it| it.as_ref().map(|it| lexer::normalize(&it.span)));
+            format!("{conditions:?}{:?}", self.sequence())
+        });
+        digest([lexer::normalize(&self.defined.query.span), self.once.to_string(), clauses.unwrap_or_default()])
+    }
+
+    /// The SEQUENCE BY of a flow of changes, however it is typed.
+    pub fn sequence(&self) -> Option<String> {
+        let sequence = self.cdc.as_ref().filter(|cdc| !cdc.from_snapshot)?.sequence_by.as_ref()?;
+        Some(lexer::normalize(&sequence.span).replace('`', "").to_lowercase())
     }
 }
 
@@ -112,7 +131,12 @@ impl Dataset {
 
     /// Whether a full refresh is forbidden.
     pub fn is_shielded(&self) -> bool {
-        self.spec.properties.iter().any(|(key, value)| same(key, "pipelines.reset.allowed") && value == "false")
+        self.allows_reset() == Some(false)
+    }
+
+    /// None if the definition does not say.
+    pub fn allows_reset(&self) -> Option<bool> {
+        self.spec.properties.iter().find(|(key, _)| same(key, RESET_ALLOWED)).map(|(_, value)| value != "false")
     }
 
     pub fn is_local(&self) -> bool {

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::dataset::{Dataset, Flow};
 use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
-use crate::lakehouse::Project;
+use crate::lakehouse::{Lakehouse, Project};
 use crate::name::{SchemaName, TableName, identifier};
 use crate::remedy::Fix;
 use crate::source::{self, Cell, Language};
@@ -47,12 +48,14 @@ struct LooseFlow {
 
 impl Definitions {
     /// Reports every error, and gives what is free of them. [`Self::finish`] follows once Python has added its own.
-    pub async fn load(project: &Project) -> Result<Self> {
+    pub async fn load(lakehouse: &Lakehouse) -> Result<Self> {
+        let project = &lakehouse.project;
         let sources = source::discover(&project.folder, &project.storage()?, &project.settings.libraries).await?;
         let mut definitions = Self { guessed: sources.guessed, ..Self::default() };
         for path in &sources.passed_over {
             project.diagnostics.push(source::passed_over(path));
         }
+        let mut others = Vec::new();
         for path in sources.paths {
             match source::read_document(&project.folder, &path).await.and_then(source::cells) {
                 Ok(cells) if !sources.guessed || cells.iter().any(defines_a_dataset) => {
@@ -63,10 +66,36 @@ impl Definitions {
                     error.severity = Severity::Warning;
                     project.diagnostics.push(error.help("the file is left out"));
                 }
-                other => drop(project.diagnostics.check(other)),
+                other => others.extend(project.diagnostics.check(other).map(|cells| (path, cells))),
             }
         }
+        definitions.add_views(others, lakehouse);
         Ok(definitions)
+    }
+
+    /// Of the files that define no dataset of their own, adds those that only publish views over the pipeline's.
+    fn add_views(&mut self, others: Vec<(String, Vec<Cell>)>, lakehouse: &Lakehouse) {
+        let mut candidates =
+            others.into_iter().filter(|(_, cells)| only_publishes_views(cells, lakehouse)).collect::<Vec<_>>();
+        while let Some(index) = candidates.iter().position(|(_, cells)| self.is_read_by(cells)) {
+            let (path, cells) = candidates.remove(index);
+            self.add_file(path, cells, &lakehouse.project);
+        }
+    }
+
+    /// By their words alone, because Python has yet to declare its datasets.
+    fn is_read_by(&self, cells: &[Cell]) -> bool {
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_lowercase).collect::<Vec<_>>()
+        };
+        let mut known: HashSet<String> = self.datasets.keys().map(|name| name.table.clone()).collect();
+        known.extend(self.python.iter().flat_map(|(_, cells)| cells).flat_map(|cell| words(cell.text())));
+        let statements =
+            cells.iter().filter(|cell| cell.language == Language::Sql).flat_map(|cell| script::split(&cell.code));
+        statements.map(|statement| lexer::normalize(&statement).replace(" . ", ".").replace('`', "")).any(|text| {
+            let read = text.split(' ').tuple_windows().filter(|(before, _)| ["from", "join"].contains(before));
+            read.filter_map(|(_, name)| name.rsplit('.').next()).any(|table| known.contains(table))
+        })
     }
 
     /// SET and USE last until the end of their file.
@@ -223,6 +252,28 @@ fn heading(statement: &Span) -> Vec<String> {
         .take(12)
         .map(|word| word.trim_matches('`').to_owned())
         .collect()
+}
+
+/// A view that a script has already made outside the pipeline shows that the file is such a script.
+fn only_publishes_views(cells: &[Cell], lakehouse: &Lakehouse) -> bool {
+    let code = cells.iter().filter(|cell| cell.language != Language::Inert);
+    if code.clone().any(|cell| cell.language != Language::Sql) {
+        return false;
+    }
+    let catalog = lakehouse.catalog();
+    let is_made =
+        |word: &String| catalog.tables.iter().any(|(name, entry)| name.table == *word && entry.owner.is_none());
+    let mut publishes = false;
+    for statement in code.flat_map(|cell| script::split(&cell.code)) {
+        let words = heading(&statement);
+        let has = |word: &str| words.iter().any(|it| it == word);
+        let is_view = has("view") && !has("lake") && !words.iter().any(is_made);
+        if !is_view && !["use ", "set "].iter().any(|start| lexer::normalize(&statement).starts_with(start)) {
+            return false;
+        }
+        publishes |= is_view && !has("temp") && !has("temporary");
+    }
+    publishes
 }
 
 /// Judged by the first words alone, so that a file with a syntax error still counts.

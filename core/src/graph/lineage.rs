@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::bind::{FileReader, Reads};
 use crate::error::Result;
+use crate::secrets::Secrets;
 use crate::span::Position;
 use crate::sql::ast::Action;
 use crate::sql::relation::Relation;
@@ -158,4 +159,15 @@ fn read_by(expr: &Expr, now: Option<&Expr>) -> Vec<String> {
     };
     expr.apply(&mut note).ok();
     ids.into_iter().unique().collect()
+}
+
+impl Lineage {
+    pub fn redact(&mut self, secrets: &Secrets) {
+        for node in &mut self.nodes {
+            secrets.redact(node.sql.iter_mut().chain(&mut node.comment));
+            secrets.redact(node.columns.iter_mut().map(|column| &mut column.name));
+            secrets.redact(node.expectations.iter_mut().map(|rule| &mut rule.condition));
+            secrets.redact(node.readers.iter_mut().flat_map(|reader| &mut reader.options).map(|(_, value)| value));
+        }
+    }
 }

@@ -23,11 +23,12 @@ pub use prepare::{Past, Prepared, PreparedFlow, needs_full_refresh, prepare};
 pub use warnings::{warn_of_inputs, warn_of_misfits};
 
 use crate::bind::{Binder, Names, Purpose, Reads};
-use crate::catalog::Storage;
+use crate::catalog::{Catalog, Storage};
 use crate::error::{At, Diagnostics, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
+use crate::location::Location;
 use crate::name::TableName;
-use crate::progress::Offset;
+use crate::progress::{Offset, Progress};
 use crate::report::word;
 use crate::sql::ast::{ObjectKind, Source};
 use crate::sql::relation::{Delivery, Relation};
@@ -54,6 +55,10 @@ struct Resolution<'a> {
     offsets: BTreeMap<String, Offset>,
     /// The columns that hold the time of an update.
     from_clock: BTreeSet<Origin>,
+    /// As it will be once the pipeline has claimed its datasets.
+    catalog: Catalog,
+    /// The LOCATION of each dataset so far that has one.
+    locations: Vec<(TableName, Location)>,
 }
 
 impl Graph {
@@ -72,7 +77,11 @@ impl Graph {
         let blocked: HashSet<_> =
             definitions.datasets.values().filter(reads_broken).map(|dataset| dataset.name.clone()).collect();
         let datasets = order::sorted(definitions.datasets, &names, diagnostics);
+        let mut catalog = Catalog::clone(&lakehouse.catalog());
+        catalog.adopt(settings, &stored_names(&datasets, &settings.name));
         let mut resolution = Resolution {
+            catalog,
+            locations: Vec::new(),
             lakehouse,
             names: names.clone(),
             nodes: IndexMap::new(),
@@ -82,7 +91,13 @@ impl Graph {
 
         let mut pasts = BTreeMap::new();
         for (name, (dataset, _)) in datasets.iter().filter(|(name, _)| !resets.contains(name)) {
-            let past = diagnostics.check(past_of(lakehouse, dataset).await.at(&dataset.place)).unwrap_or_default();
+            let past = match past_of(lakehouse, dataset).await.at(&dataset.place) {
+                Ok(past) => past,
+                Err(error) => {
+                    diagnostics.push(lakehouse.explain(error).await);
+                    Past::default()
+                }
+            };
             resolution.offsets.extend(past.progress.flows.values().flat_map(|flow| flow.offsets.clone()));
             pasts.insert(name, past);
         }
@@ -98,9 +113,8 @@ impl Graph {
                     .at(&dataset.place)
                 {
                     Ok(()) => resolved.extend([name.clone()]),
-                    Err(error) if dataset.body.is_none() => stored_errors.push(error),
-
-                    Err(error) => diagnostics.push(error),
+                    Err(error) if dataset.body.is_none() => stored_errors.push(lakehouse.explain(error).await),
+                    Err(error) => diagnostics.push(lakehouse.explain(error).await),
                 }
             }
             warn_of_inputs(dataset, &datasets, &names, lakehouse);
@@ -128,6 +142,11 @@ pub fn tables_used(definitions: &Definitions, chosen: &HashSet<TableName>, pipel
     used.map(|name| names.stored_as.get(&name).cloned().unwrap_or(name)).collect()
 }
 
+/// Their names in the catalog.
+pub fn stored_names(datasets: &Ordered, pipeline: &str) -> HashSet<TableName> {
+    datasets.values().map(|(dataset, _)| dataset.stored_as(pipeline)).collect()
+}
+
 pub fn check_for_cycles(datasets: IndexMap<TableName, Dataset>) -> Result<()> {
     let (names, cycles) = (names_of(&datasets, ""), Diagnostics::default());
     order::sorted(datasets, &names, &cycles);
@@ -149,7 +168,8 @@ pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
         return Ok(Past::default());
     };
     let table = lakehouse.rows_of(&entry).await?;
-    let progress = lakehouse.progress_of(&entry).await?;
+    let mut progress = lakehouse.progress_of(&entry).await?;
+    follow_renamed_flows(&mut progress, dataset);
     match dataset.kind {
         _ if progress.flows.is_empty() => Ok(Past::default()),
         ObjectKind::StreamingTable => Ok(Past { metadata: table.map(|table| (*table.metadata).clone()), progress }),
@@ -165,6 +185,19 @@ pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
                 Kind::Invalid.error(message).help("give the view another name")
             })
         }
+    }
+}
+
+/// A new flow with the very text of one that is gone takes over its progress.
+fn follow_renamed_flows(progress: &mut Progress, dataset: &Dataset) {
+    for flow in &dataset.flows {
+        if progress.flows.contains_key(&flow.name) {
+            continue;
+        }
+        let text = Some(flow.text());
+        let is_gone = |name: &String| dataset.flows.iter().all(|flow| flow.name != *name);
+        let former = progress.flows.extract_if(.., |name, done| done.text == text && is_gone(name)).next();
+        progress.flows.extend(former.map(|(_, done)| (flow.name.clone(), done)));
     }
 }
 
@@ -296,23 +329,33 @@ impl Resolution<'_> {
     }
 
     /// A dataset has one writer.
-    async fn check_place_in_catalog(&self, dataset: &Dataset) -> Result<()> {
+    async fn check_place_in_catalog(&mut self, dataset: &Dataset) -> Result<()> {
         let settings = &self.lakehouse.project.settings;
         if dataset.body.is_none() || dataset.kind == ObjectKind::TemporaryView {
             return Ok(());
         }
-        let (name, catalog) = (dataset.stored_as(&settings.name), self.lakehouse.catalog());
-        let entry = catalog.tables.get(&name);
+        let name = dataset.stored_as(&settings.name);
+        let entry = self.catalog.tables.get(&name);
         entry.map_or(Ok(()), |entry| entry.check_owner(&name, settings))?;
-        match (dataset.spec.location.clone().map(Storage::External), entry.and_then(|entry| entry.storage.clone())) {
-            (Some(wanted), Some(present)) if wanted != present => {
-                bail!(Invalid, "the LOCATION of `{name}` cannot change; give the table a new name")
-            }
-            (Some(wanted), None) if self.lakehouse.snapshot(&self.lakehouse.root(&wanted)?).await?.is_some() => {
-                bail!(Duplicate, "there is already a table at the LOCATION of `{name}`")
-            }
-            _ => Ok(()),
+        let Some(location) = &dataset.spec.location else { return Ok(()) };
+        let present = entry.and_then(|entry| entry.storage.as_ref());
+        if present.is_some_and(|present| *present != Storage::External(location.clone())) {
+            bail!(Invalid, "the LOCATION of `{name}` cannot change; give the table a new name");
         }
+        let root = self.lakehouse.locate(location)?;
+        if let Some((other, _)) = self.locations.iter().find(|(_, other)| other.holds(&root) || root.holds(other)) {
+            let error = Kind::Duplicate.error(format!("the location of `{name}` overlaps with that of `{other}`"));
+            return Err(error.help("give each table a folder of its own"));
+        }
+        self.locations.push((name.clone(), root.clone()));
+        if present.is_some() {
+            return Ok(());
+        }
+        if self.lakehouse.snapshot(&root).await?.is_some() {
+            bail!(Duplicate, "there is already a table at the LOCATION of `{name}`");
+        }
+        self.lakehouse.check_no_table_around(&root)?;
+        self.lakehouse.check_empty(&root).await
     }
 
     /// A published view is read after the update too, when streams and temporary views are gone.

@@ -40,8 +40,7 @@ pub fn warn_of_clock(cdc: &Cdc, lakehouse: &Lakehouse) {
 fn abandoned(name: &TableName, reader: &Dataset, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {
     let entry = lakehouse.entry(name).ok().filter(|_| source.is_none())?;
     // While a pipeline is resolved, the catalog does not know yet what it has stopped defining.
-    let is_ours = reader.kind != ObjectKind::MaterializedLakeView
-        && entry.owner.as_ref().is_some_and(|owner| lakehouse.project.settings.owns(owner));
+    let is_ours = reader.kind != ObjectKind::MaterializedLakeView && entry.is_owned_by(&lakehouse.project.settings);
     (entry.inactive || is_ours).then(|| {
         let warning = Kind::NotFound
             .warning(format!("`{}` is inactive: no pipeline defines it, so its rows never change", name.table));

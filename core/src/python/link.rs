@@ -47,7 +47,7 @@ impl Link {
         variables: &BTreeMap<String, String>,
     ) -> Result<Arc<Self>> {
         let link = Self {
-            interpreter: project.host.python(&project.folder)?,
+            interpreter: project.host.python(&project.folder, &project.settings.secrets)?,
             places: Places::default(),
             folder: project.folder.clone(),
             diagnostics: project.diagnostics.clone(),

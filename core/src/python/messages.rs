@@ -86,6 +86,9 @@ pub enum Body {
         path: String,
         recurse: bool,
     },
+    MakeFolder {
+        path: String,
+    },
     Flush,
 }
 

@@ -78,9 +78,13 @@ impl Notebook<'_> {
         }
         for statement in &statements {
             let outcome = self.execute(statement).await?;
-            self.output.show(outcome).await.at(&first_line(&statement.span))?;
+            self.show(outcome).await.at(&first_line(&statement.span))?;
         }
         Ok(true)
+    }
+
+    async fn show(&mut self, outcome: Outcome) -> Result<()> {
+        self.output.show(outcome.redacted(&self.project.settings.secrets)).await
     }
 
     async fn lakehouse(&self) -> Result<Arc<Lakehouse>> {
@@ -137,7 +141,7 @@ impl WithPython<'_, '_> {
 #[async_trait(?Send)]
 impl Output for WithPython<'_, '_> {
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
-        self.notebook.output.show(outcome).await
+        self.notebook.show(outcome).await
     }
 }
 
@@ -159,12 +163,12 @@ impl Desk for WithPython<'_, '_> {
             Body::Execute { sql, utc } => {
                 return match notebook.execute(&parse(&sql)?).await? {
                     Outcome::Rows(rows) => questions::collect(Some(rows), utc).await,
-                    done => notebook.output.show(done).await.and(questions::collect(None, utc).await),
+                    done => notebook.show(done).await.and(questions::collect(None, utc).await),
                 };
             }
             Body::Display { sql } => {
                 let outcome = notebook.execute(&parse(&sql)?).await?;
-                notebook.output.show(outcome).await?;
+                notebook.show(outcome).await?;
             }
             Body::Snapshot { sql } => {
                 let statement = parse(&sql)?;
@@ -190,9 +194,10 @@ impl Desk for WithPython<'_, '_> {
                 files::copy(&from, &path, &target, to.ends_with('/'), recurse).await?;
             }
             Body::Remove { path, recurse } => {
-                return Ok(files::remove(&notebook.lakehouse().await?.locate_for_writing(&path)?, &path, recurse)
-                    .await?
-                    .into());
+                let place = notebook.lakehouse().await?.locate_for_writing(&path)?;
+                let was_there = files::remove(&place, &path, recurse).await?;
+                notebook.project.host.set_empty_folder(&place, false)?;
+                return Ok(was_there.into());
             }
             other => return questions::answer(other, notebook.project, notebook.session, self.link).await,
         }

@@ -55,7 +55,7 @@ pub async fn definitions(
     is_reset: &dyn Fn(&TableName) -> bool,
     observer: &Observer,
 ) -> Result<Definitions> {
-    let mut definitions = Definitions::load(&lakehouse.project).await?;
+    let mut definitions = Definitions::load(lakehouse).await?;
     add_definitions(lakehouse, &mut definitions, is_reset, observer).await.map(|()| definitions)
 }
 

@@ -101,6 +101,7 @@ pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Sessio
             };
             project.functions.register(&name, function);
         }
+        Body::MakeFolder { path } => project.host.set_empty_folder(&locate(&path).await?, true)?,
         Body::Flush => {}
         _ => return Err(cannot_write()),
     }

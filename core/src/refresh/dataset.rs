@@ -34,15 +34,15 @@ impl Update {
             started_ms: self.elapsed_ms(),
             ..DatasetReport::new(dataset.name.to_string(), dataset.kind)
         };
-        let result = self.refresh_in_steps(dataset, root, full, &mut report).await.at(&dataset.place).map_err(
-            |error| match error.kind {
-                Kind::Progress => graph::needs_full_refresh(error, dataset),
-                _ => error,
-            },
-        );
+        let result = match self.refresh_in_steps(dataset, root, full, &mut report).await.at(&dataset.place) {
+            Err(error) if error.kind == Kind::Progress => Err(graph::needs_full_refresh(error, dataset)),
+            Err(error) => Err(self.lakehouse.explain(error).await),
+            Ok(()) => Ok(()),
+        };
         if let Err(error) = &result {
             report.fail(error);
         }
+        report.redact(&self.lakehouse.project.settings.secrets);
         report.duration_ms = self.elapsed_ms().saturating_sub(report.started_ms);
         (self.observer)(Event::DatasetFinished(Box::new(report.clone())));
         (report, result)

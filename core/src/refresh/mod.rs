@@ -14,6 +14,7 @@ mod view;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub use cdc::erase_events;
 use chrono::{DateTime, Utc};
 pub use explain::explain;
 pub use selection::{Chosen, Selection};
@@ -62,6 +63,12 @@ pub async fn run(
     }
     report.inactive =
         lakehouse.update_catalog(|catalog| register(catalog, &graph, &lakehouse.project.settings)).await?;
+    if !chosen.resets.is_empty() {
+        selection::warn_of_streams_below(&graph, &chosen.resets, &lakehouse).await;
+    }
+    for name in &chosen.resets {
+        lakehouse.abandon_unreadable(graph.names.stored_as.get(name).unwrap_or(name)).await?;
+    }
     let update =
         Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started, verifies: selection.verify });
     report.datasets = update.schedule(&graph, &chosen.datasets, &chosen.resets).await?;
@@ -85,7 +92,7 @@ pub async fn resolve(
     }
     report.files = if definitions.guessed { definitions.files.clone() } else { Vec::new() };
     // A dataset that an error has kept out cannot be chosen, and that error is the one to show.
-    let chosen = selection.apply(&definitions, project);
+    let chosen = selection.apply(&definitions, lakehouse).await;
     let chosen = if project.diagnostics.has_errors() || !definitions.left_out.is_empty() {
         chosen.unwrap_or_default()
     } else {
@@ -106,6 +113,7 @@ pub async fn take_back(lakehouse: &Lakehouse, name: &TableName) -> Result<()> {
 
 /// Gives each dataset its entry, and names those that the pipeline has stopped defining.
 pub fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result<Vec<String>> {
+    catalog.adopt(settings, &graph::stored_names(&graph.datasets, &settings.name));
     let mut active = HashSet::new();
     for (dataset, _) in graph.datasets.values().filter(|(dataset, _)| dataset.kind != ObjectKind::TemporaryView) {
         let (Some(body), name) = (dataset.body.clone(), dataset.stored_as(&settings.name)) else { continue };
@@ -120,6 +128,7 @@ pub fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Re
                 dialect: view.defined.dialect,
             }),
             owner: Some(settings.name.clone()),
+            home: settings.home.clone(),
             private: dataset.private,
             spark: old.and_then(|old| old.spark.clone()),
             ..Entry::new(dataset.kind)
@@ -239,6 +248,9 @@ impl Update {
             report.status = Status::Failed;
         }
         report.duration_ms = self.elapsed_ms();
+        for dataset in &mut report.datasets {
+            dataset.redact(&self.lakehouse.project.settings.secrets);
+        }
         if !self.lakehouse.project.continuous || self.is_news(&report).await? {
             let recorded = futures::join!(report.save(&self.lakehouse), metrics::record(&self.lakehouse, &report));
             // The rows are committed, so the report must still reach the user.

@@ -43,8 +43,11 @@ fn is_close(a: Option<f64>, b: Option<f64>) -> bool {
     }
 }
 
+/// Some doubles of a row, each with its position.
+type Doubles = Vec<(usize, Option<f64>)>;
+
 /// Stored rows that the query does not give, each with those of its doubles that no run of it has come close to.
-pub struct Unexplained(HashMap<Vec<u8>, Vec<Vec<(usize, Option<f64>)>>>);
+pub struct Unexplained(HashMap<Vec<u8>, Vec<Doubles>>);
 
 impl Unexplained {
     /// Without the `stored` rows that pair up with `computed` ones, and differ only in their last digits.

@@ -1,14 +1,18 @@
 //! Which datasets an update refreshes, and which of them from scratch.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
 use crate::error::{Kind, Result, bail};
-use crate::graph::{Dataset, Definitions};
-use crate::lakehouse::Project;
+use crate::graph::{Dataset, Definitions, Graph};
+use crate::lakehouse::{Lakehouse, Project};
 use crate::name::{SchemaName, TableName, same};
+use crate::remedy::Fix;
+use crate::sql::ast::ObjectKind;
 use crate::sql::parser;
+use crate::table::Snapshot;
+use crate::table::properties::RESET_ALLOWED;
 
 /// With no names, every dataset is refreshed.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -37,20 +41,23 @@ impl Selection {
         self.full_refresh_all || self.full_refresh.iter().any(means_it)
     }
 
-    pub(super) fn apply(&self, definitions: &Definitions, project: &Project) -> Result<Chosen> {
+    pub(super) async fn apply(&self, definitions: &Definitions, lakehouse: &Lakehouse) -> Result<Chosen> {
+        let project = &lakehouse.project;
         let with_rows = || definitions.datasets.values().filter(|dataset| dataset.kind.has_rows());
         let mut resets = HashSet::new();
         for name in &self.full_refresh {
             let dataset = find(name, definitions, project)?;
-            if dataset.is_shielded() {
+            if is_shielded(dataset, lakehouse).await {
                 let error = Kind::Invalid
                     .error(format!("`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"));
-                return Err(error.at(&dataset.place));
+                return Err(error
+                    .at(&dataset.place)
+                    .help("if its rows may go, set the property to true in its definition"));
             }
             resets.insert(dataset.name.clone());
         }
         for dataset in with_rows().filter(|_| self.full_refresh_all) {
-            if dataset.is_shielded() {
+            if is_shielded(dataset, lakehouse).await {
                 let note = format!("{} keeps its rows, because it has `pipelines.reset.allowed = false`", dataset.name);
                 project.diagnostics.push(Kind::Progress.note(note));
             } else {
@@ -68,6 +75,43 @@ impl Selection {
             datasets: if takes_all { with_rows().map(|dataset| dataset.name.clone()).collect() } else { named },
             resets,
         })
+    }
+}
+
+/// A streaming table stays shielded when its definition becomes another kind, unless that allows a reset in so many words.
+async fn is_shielded(dataset: &Dataset, lakehouse: &Lakehouse) -> bool {
+    if dataset.kind == ObjectKind::StreamingTable || dataset.allows_reset().is_some() {
+        return dataset.is_shielded();
+    }
+    let name = dataset.stored_as(&lakehouse.project.settings.name);
+    let was_stream = lakehouse.entry(&name).is_ok_and(|entry| entry.kind == ObjectKind::StreamingTable);
+    let forbids = |table: Snapshot| table.metadata.properties.get(RESET_ALLOWED).is_some_and(|value| value == "false");
+    was_stream && lakehouse.table(&name).await.is_ok_and(forbids)
+}
+
+/// Names the streaming tables that have read rows which these full refreshes replace, and so need one too.
+pub(super) async fn warn_of_streams_below(graph: &Graph, resets: &HashSet<TableName>, lakehouse: &Lakehouse) {
+    let has_rows = async |dataset: &Dataset| {
+        let table = lakehouse.table(&dataset.stored_as(&lakehouse.project.settings.name)).await;
+        table.is_ok_and(|table| !table.files.is_empty())
+    };
+    // For each dataset whose rows go, or view that streams such rows: the one that was asked for.
+    let mut causes = HashMap::<String, &TableName>::new();
+    for (name, (dataset, _)) in &graph.datasets {
+        let node = graph.lineage.nodes.iter().filter(|node| node.name == name.to_string());
+        let mut streamed = node.flat_map(|node| &node.inputs).filter(|edge| edge.streaming);
+        let cause =
+            if resets.contains(name) { Some(name) } else { streamed.find_map(|edge| causes.get(&edge.node).copied()) };
+        let Some(cause) = cause else { continue };
+        if dataset.kind.has_rows() && !has_rows(dataset).await {
+            continue;
+        }
+        if cause != name && dataset.kind == ObjectKind::StreamingTable {
+            let message = format!("`{}` has read rows that the full refresh of `{}` replaces", name.table, cause.table);
+            let warning = Kind::Progress.warning(message).at(&dataset.place);
+            lakehouse.report(warning.remedy("it needs one too", Fix::full_refresh(name)));
+        }
+        causes.insert(name.to_string(), cause);
     }
 }
 

@@ -8,6 +8,7 @@ use futures::TryStreamExt;
 use super::dataset::Job;
 use crate::error::Result;
 use crate::graph::PreparedFlow;
+use crate::location::Location;
 use crate::progress::OperatorState;
 use crate::sql::functions::operators::holds;
 use crate::sql::relation::Relation;
@@ -41,7 +42,15 @@ impl Job<'_> {
         let read = |files: &[DataFile]| read_as(shape, files);
         let mut new = operator.input.clone();
         if let (Some(watermark), Some(time)) = (&operator.watermark, state.watermark) {
-            new = new.filter(!is_closed(watermark, shape, time)?)?;
+            let engine = &self.update.lakehouse.project.ordered_engine;
+            let is_late = is_closed(watermark, shape, time)?;
+            // The input must run once, or its rules would count each row twice.
+            let arrived = engine.spool(&new, engine.run(&new.plan).await?).await?;
+            let mut late = engine.run(&arrived.clone().filter(is_late.clone())?.plan).await?;
+            while let Some(batch) = late.try_next().await? {
+                self.report.rows_late += batch.num_rows() as u64;
+            }
+            new = arrived.filter(!is_late)?;
         }
         if operator.operator == Operator::Distinct {
             new = new.among(&shape.columns, read(&state.files)?, false)?;
@@ -73,12 +82,8 @@ impl Job<'_> {
         Ok(OperatorState { signature: operator.signature.clone(), files, watermark: time })
     }
 
-    pub(super) fn state_writer(&self, metadata: &Metadata) -> Writer {
-        Writer::new(&self.transaction.root, &format!("{PRIVATE_FOLDER}state/"), 0, metadata.schema(), &[])
-    }
-
     async fn store(&self, rows: Relation) -> Result<Vec<DataFile>> {
-        let mut writer = self.state_writer(&stored_as(&rows));
+        let mut writer = state_writer(&self.transaction.root, &stored_as(&rows));
         let mut batches = self.update.lakehouse.project.ordered_engine.run(&rows.plan).await?;
         while let Some(batch) = batches.try_next().await? {
             writer.write(&batch).await?;
@@ -95,6 +100,10 @@ impl Job<'_> {
             _ => None,
         })
     }
+}
+
+pub(super) fn state_writer(root: &Location, metadata: &Metadata) -> Writer {
+    Writer::new(root, &format!("{PRIVATE_FOLDER}state/"), 0, metadata.schema(), &[])
 }
 
 /// Whether the watermark, standing at `time`, has passed a row's group.

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::dataset::Job;
-use crate::error::{Kind, Result, bail, count};
-use crate::graph::{self, Past, Prepared, PreparedFlow};
+use crate::error::{Concern, Kind, Platform, Result, bail, count};
+use crate::graph::{self, Flow, Past, Prepared, PreparedFlow};
 use crate::plan;
-use crate::progress::{FlowProgress, Offset, Progress};
+use crate::progress::{FlowProgress, Offset, Progress, digest};
+use crate::remedy::Fix;
 use crate::report::Refresh;
 use crate::sql::relation::Delivery;
 use crate::table::{Transaction, scan};
@@ -26,6 +27,12 @@ impl Job<'_> {
         }
         let mut progress = past.progress.clone();
         let mut cdc_flows = Vec::new();
+        for flow in &self.dataset.flows {
+            if let Some(done) = progress.flows.get_mut(&flow.name) {
+                done.text = Some(flow.text());
+                self.note_renaming(flow, stored);
+            }
+        }
         for flow in &prepared.flows {
             let before = past.progress.flows.get(&flow.flow.name);
             match before {
@@ -35,6 +42,13 @@ impl Job<'_> {
             let after = progress.flows.entry(flow.flow.name.clone()).or_default();
             after.offsets.clone_from(&flow.reads.offsets);
             after.complete_definition = plan::complete_definition(flow);
+            after.sequence = flow.flow.sequence();
+            after.text = Some(flow.flow.text());
+            let definition = definition_of(flow);
+            if after.definition.is_some() && definition.is_some() && after.definition != definition {
+                self.note_edit(flow);
+            }
+            after.definition = definition;
             if !plan::has_work(flow, past) {
                 continue;
             }
@@ -78,7 +92,25 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// A flow's name is the key to its progress, as on Databricks.
+    fn note_renaming(&self, flow: &Flow, stored: &Progress) {
+        if stored.flows.contains_key(&flow.name) {
+            return;
+        }
+        let message = format!("the flow `{}` has only a new name, so it goes on where it stopped", flow.name);
+        let note = Concern::DiffersOn(&[Platform::Databricks]).note(message).at(&flow.place);
+        self.update.lakehouse.report(note.help("Databricks would start it over, and add its rows again"));
+    }
+
+    fn note_edit(&self, flow: &PreparedFlow) {
+        let name = &self.dataset.name;
+        let note = Kind::Progress.note(format!("`{}` was edited, and keeps the rows that it made before", name.table));
+        let note = note
+            .at(&flow.flow.place)
+            .remedy("to make all of them anew, read its sources again", Fix::full_refresh(name));
+        self.update.lakehouse.report(note);
+    }
+
+    /// A flow with a new name and a new text is a new flow, as on Databricks.
     fn warn_of_renamed_flow(&self, new: &PreparedFlow, past: &Past) {
         let mut gone =
             past.progress.flows.iter().filter(|(name, _)| self.dataset.flows.iter().all(|flow| flow.name != **name));
@@ -123,12 +155,22 @@ impl Job<'_> {
     }
 }
 
+/// None for a flow that makes all its rows anew by itself.
+fn definition_of(flow: &PreparedFlow) -> Option<String> {
+    let is_snapshot = flow.flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
+    let parts = flow.reads.definition.iter().chain(&flow.effects.fingerprints).cloned().chain([flow.flow.text()]);
+    (flow.rows.delivery != Delivery::Complete && !is_snapshot).then(|| digest(parts))
+}
+
 /// What a flow has stored fits only the sources and the stateful steps that it had then.
 fn check_shape(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
     let name = &flow.flow.name;
     if !before.offsets.keys().eq(flow.reads.offsets.keys()) {
         let (old, new) = (before.offsets.keys().join(", "), flow.reads.offsets.keys().join(", "));
         bail!(Progress at flow.flow.place, "the flow `{name}` has been reading {old}, and now reads {new}");
+    }
+    if let Some((old, new)) = before.sequence.as_ref().zip(flow.flow.sequence()).filter(|(old, new)| *old != new) {
+        bail!(Progress at flow.flow.place, "the flow `{name}` has ordered its events by `{old}`, and now does by `{new}`");
     }
     if !before.operators.iter().map(|state| &state.signature).eq(flow
         .effects

@@ -5,16 +5,17 @@ use std::sync::atomic::Ordering;
 use futures::TryStreamExt;
 
 use super::dataset::Job;
-use crate::error::Result;
+use crate::bind::TableRead;
+use crate::error::{Error, Result};
 use crate::graph::{Prepared, PreparedFlow};
 use crate::incremental::{Change, Derivation, SourceChange, Step};
 use crate::plan::{self, Demand, ViewPlan};
-use crate::progress::{Basis, InputState, Progress, Steps};
+use crate::progress::{Basis, InputState, Offset, Progress, Steps};
 use crate::report::Refresh;
 use crate::table::bag::{Bag, Sign};
 use crate::table::changes::ChangeType;
 use crate::table::rewrite::Rewriter;
-use crate::table::{Snapshot, row_count, scan};
+use crate::table::{Snapshot, changes, row_count, scan};
 
 /// A view that is left alone still moves on after so many commits of a source, or it would read them again and again.
 const MAX_COMMITS_BEHIND: u64 = 8;
@@ -22,6 +23,9 @@ const MAX_COMMITS_BEHIND: u64 = 8;
 impl Job<'_> {
     pub(super) async fn view(&mut self, prepared: &Prepared, stored: &Progress, demand: &Demand) -> Result<Progress> {
         let (lakehouse, flow, root) = (&self.update.lakehouse, &prepared.flows[0], self.transaction.root.clone());
+        let again = self.rewritten_source(flow, stored).await.map(Demand::Again);
+        let demand = again.as_ref().filter(|_| matches!(demand, Demand::UpToDate)).unwrap_or(demand);
+        let tables = flow.reads.tables.iter().map(|table| (table.name.clone(), Offset::of(&table.snapshot))).collect();
         let ViewPlan { decision, basis, steps, sources } =
             plan::for_view(lakehouse, prepared, self.dataset.spec.policy, stored, demand).await?;
         self.start(decision);
@@ -51,10 +55,25 @@ impl Job<'_> {
         }
         if self.report.refresh == Refresh::None {
             let is_far = stored.basis.as_ref().is_some_and(|before| is_far_behind(before, &basis));
-            return Ok(if is_far { Progress { basis: Some(basis), ..stored.clone() } } else { stored.clone() });
+            return Ok(if is_far { Progress { basis: Some(basis), tables, ..stored.clone() } } else { stored.clone() });
         }
         let steps = steps.as_ref().map(|steps| Steps { signature: steps.signature(), kept: derivation.kept() });
-        Ok(Progress { basis: Some(basis), steps, ..Progress::default() })
+        Ok(Progress { basis: Some(basis), steps, tables, ..Progress::default() })
+    }
+
+    /// Says so if a version that the view has read is another one now. The plan deals with any other gap.
+    async fn rewritten_source(&self, flow: &PreparedFlow, stored: &Progress) -> Option<Error> {
+        let store = self.update.lakehouse.project.tables();
+        for TableRead { name, snapshot, .. } in &flow.reads.tables {
+            if let Some(offset @ Offset::Table { id, version, .. }) = stored.tables.get(name)
+                && *id == snapshot.metadata.id
+                && let Ok(later) = changes::commits(store, snapshot, version + 1..=snapshot.version).await
+                && let Err(error) = offset.check_history(name, snapshot, &later)
+            {
+                return Some(error);
+            }
+        }
+        None
     }
 
     /// The table whose files would do for the view as they are.

@@ -13,6 +13,8 @@ pub use spark::{AUTO_MERGE, SUBSTITUTE, check_spark_setting, default_properties,
 use crate::error::{Diagnostics, Error, Kind, Result, bail};
 use crate::location::Location;
 use crate::name::{SchemaName, identifier};
+use crate::progress::digest;
+use crate::secrets::Secrets;
 use crate::source::read_document;
 use crate::span::{Document, Span};
 
@@ -75,9 +77,12 @@ struct Include {
     include: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Settings {
     pub name: String,
+    /// Of a pipeline that is named after its folder: a digest of where that is, since other folders may have its name.
+    pub home: Option<String>,
+    pub secrets: Secrets,
     pub schema: SchemaName,
     pub storage: Option<String>,
     /// Globs of source files. Empty when the sources are to be found.
@@ -110,12 +115,16 @@ impl Settings {
         };
         let mut conf = file.configuration.unwrap_or_default();
         conf.extend(overrides);
+        let secrets = Secrets::among(&conf);
+        diagnostics.hide(secrets.clone());
         conf.iter().try_for_each(|(key, value)| check_spark_setting(key, value))?;
         let folder = project.path.filename().filter(|_| file.storage.is_some());
         let patterns = file.libraries.into_iter().flatten().map(|library| match library {
             Library::Pattern(include) | Library::Entry { glob: Include { include } } => include,
         });
         Ok(Self {
+            home: folder.filter(|_| file.name.is_none()).map(|_| digest([project.to_string()])),
+            secrets,
             name: file.name.unwrap_or_else(|| folder.unwrap_or(UNNAMED).to_owned()),
             schema: SchemaName {
                 catalog: identifier(file.catalog.as_deref().unwrap_or("main"))?,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
@@ -10,13 +11,19 @@ use serde_json::{Map, Value, json};
 
 use super::text::{enclosed, python};
 use super::{Translator, tables};
-use crate::error::Result;
-use crate::files::{self, Form, Format, InputFile, Layout, Malformed, Options, Records, Selector};
-use crate::name::repeated;
+use crate::error::{Diagnostics, Result};
+use crate::files::{
+    self, Form, Format, Inferred, InputFile, Layout, Malformed, Options, Packing, Point, Reader, Records, Selector,
+    Spelling,
+};
+use crate::name::{repeated, same};
 use crate::sql::types;
 use crate::table::ColumnMeta;
 
 const FILES_AT_ONCE: usize = 16;
+/// Options that spark/reading.py has no way for.
+const NOT_EXPORTED: &str = "basePath charToEscapeQuoteEscaping emptyValue enableDateTimeParsingFallback lineSep \
+    negativeInf positiveInf unescapedQuoteHandling";
 
 type Arguments = Map<String, Value>;
 
@@ -54,7 +61,7 @@ impl Translator<'_> {
         };
         let bound = |micros: i64| (![i64::MIN, i64::MAX].contains(&micros)).then_some(micros);
         let (format, own) = match options.format {
-            Format::Csv => ("csv", self.csv(&forms, layout)),
+            Format::Csv => ("csv", self.csv(&forms, layout, self.spellings(&files, layout).await?)),
             Format::Json => ("json", self.json(&forms, layout)),
             Format::Text => ("text", json!({"options": given(json!({"wholetext": options.whole_text}))})),
             Format::Parquet => ("parquet", json!({})),
@@ -64,12 +71,13 @@ impl Translator<'_> {
             "file": selector.file.as_ref().and_then(|file| file.location.filename()),
             "glob": selector.glob,
             "names": options.name_pattern,
+            "partitions_only": !options.is_recursive,
             "modified_from": bound(options.modified.start),
             "modified_before": bound(options.modified.end),
             "format": format,
             "columns": typed(layout.data_columns().collect()),
             "partitions": typed(layout.partitions.iter().collect()),
-            "patterns": given(json!({"date": options.date_format, "timestamp": options.timestamp_format})),
+            "patterns": given(json!({"date": options.date_format, "timestamp": options.timestamp_format, "timestamp_ntz": options.pattern_for(&types::TIMESTAMP_NTZ)})),
             "rescued": options.rescued_column,
             "mode": options.malformed.map(|mode| match mode {
                 Malformed::Fail => "FAILFAST",
@@ -95,18 +103,47 @@ impl Translator<'_> {
             (is_stream && options.allow_overwrites, "`allowOverwrites`"),
             (is_stream && !options.include_existing, "`includeExistingFiles = false`"),
             (options.corrupt_column.is_some(), "a column for corrupt records"),
+            (options.csv.non_numbers.iter().any(|(stated, plain)| stated != plain), "their own word for NaN"),
+            (options.skips_corrupt_files || options.skips_missing_files, "an option that skips some"),
             (options.dialect.zone != self.dialect.zone, "a `timeZone` of their own"),
         ];
         for (_, what) in lacking.iter().filter(|(is_used, _)| *is_used) {
             self.refuse(&options.place, format!("files cannot be read there with {what}"), "");
         }
+        let is_stated = |option: &&str| options.stated.iter().any(|(name, _)| same(name, option));
+        for option in NOT_EXPORTED.split(' ').filter(is_stated) {
+            self.refuse(&options.place, format!("files cannot be read there with `{option}`"), "");
+        }
+    }
+
+    /// For each column that the files spell as in some country: a pattern of times, or the point of numbers.
+    async fn spellings(&self, files: &[InputFile], layout: &Layout) -> Result<Arguments> {
+        let mut spellings = layout.spellings.clone();
+        if layout.data_columns().any(|column| column.ty != DataType::Utf8) {
+            let options =
+                Arc::new(Options { infer_types: true, reader: Reader::ReadFiles, ..(*layout.options).clone() });
+            spellings.extend(
+                files::infer_columns(files, &options, &Inferred::default(), &Diagnostics::default()).await?.spellings,
+            );
+        }
+        let of_column = |column: &ColumnMeta| {
+            let usual = layout.options.point.or(matches!(column.ty, DataType::Decimal128(..)).then_some(Point::Dot));
+            let spelling = match spellings.get(&column.name.to_lowercase()).cloned().or(usual.map(Spelling::Number))? {
+                Spelling::Number(Point::Dot) if column.ty.is_numeric() => ".".to_owned(),
+                Spelling::Number(Point::Comma) if column.ty.is_numeric() => ",".to_owned(),
+                Spelling::Date(style) if types::is_datetime(&column.ty) => style.pattern(),
+                _ => return None,
+            };
+            Some((column.name.clone(), json!(spelling)))
+        };
+        Ok(layout.data_columns().filter_map(of_column).collect())
     }
 
     fn check_bytes(&mut self, forms: &[(&InputFile, Form)], options: &Options) {
-        if let Some((file, _)) = forms.iter().find(|(file, form)| form.is_packed != file.name.ends_with(".gz")) {
+        if let Some((file, _)) = forms.iter().find(|(file, form)| form.packing != Packing::by_name(&file.name)) {
             self.refuse(
                 &options.place,
-                format!("it tells gzip by `.gz`, which does not fit {}", file.shown),
+                format!("it tells a packed file by `.gz` or `.bz2`, which does not fit {}", file.shown),
                 "rename the file",
             );
         }
@@ -134,16 +171,16 @@ impl Translator<'_> {
         Some(value)
     }
 
-    fn csv(&mut self, forms: &[(&InputFile, Form)], layout: &Layout) -> Value {
+    fn csv(&mut self, forms: &[(&InputFile, Form)], layout: &Layout, spellings: Arguments) -> Value {
         let options = &layout.options;
+        let syntax = &options.csv.syntax;
         let (mut separators, mut escapes, mut has_headers, mut encodings) = (vec![], vec![], vec![], vec![]);
         let mut headers = IndexMap::<_, Vec<_>>::new();
         for (file, form) in forms {
-            let Records::Csv { shape, has_preamble, doubles_quotes, quotes_returns, mixes_line_ends } = &form.records
-            else {
+            let Records::Csv { shape, escape, quotes_returns, mixes_line_ends } = &form.records else {
                 continue;
             };
-            if *has_preamble {
+            if shape.has_preamble {
                 let reason = format!("it cannot skip the rows at the top of {}", file.shown);
                 self.refuse(&options.place, reason, "remove them from the file");
             }
@@ -154,13 +191,13 @@ impl Translator<'_> {
             if *quotes_returns {
                 self.note(&options.place, "on Spark, a line break inside a CSV value loses its carriage return".into());
             }
-            separators.push((*file, (shape.names.len() > 1).then_some(shape.separator)));
-            escapes.push((*file, shape.escape.or(options.quote.filter(|_| *doubles_quotes))));
+            separators.push((*file, (shape.names.len() > 1).then(|| shape.grammar.preferred.separator.clone())));
+            escapes.push((*file, *escape));
             has_headers.push((*file, Some(shape.header.is_some())));
             encodings.push((*file, Some(form.encoding)));
             headers.entry((shape.header.clone(), shape.names.clone())).or_default().push(&file.name);
         }
-        let has_header = self.shared("header", has_headers, options).or(options.header).unwrap_or(true);
+        let has_header = self.shared("header", has_headers, options).or(options.csv.header).unwrap_or(true);
         if headers.is_empty() {
             let names = layout.data_columns().map(|column| column.name.clone()).collect_vec();
             headers.insert((has_header.then(|| names.clone()), names), Vec::new());
@@ -170,9 +207,8 @@ impl Translator<'_> {
             self.conf.insert("spark.sql.legacy.javaCharsets".into(), "true".into());
         }
         let has_mark = |encoding: &_| options.encoding.is_none() && [UTF_16LE, UTF_16BE].contains(encoding);
-        let character = |byte: u8| char::from(byte).to_string();
-        let separator = self.shared("separator", separators, options).map(character);
-        let escape = self.shared("way of escaping quotes", escapes, options).or(options.quote);
+        let separator = self.shared("separator", separators, options);
+        let escape = self.shared("way of escaping quotes", escapes, options).or(syntax.quote);
 
         // Spark can check one header in every file. With several, each file is listed under its own.
         let is_checkable =
@@ -182,8 +218,8 @@ impl Translator<'_> {
             self.refuse(&options.place, "this `mode` works there only if all files have the same header", "");
         }
         let trimmed = |cell: &String| {
-            let cell = if options.trim_start { cell.trim_start() } else { cell };
-            if options.trim_end { cell.trim_end() } else { cell }.to_owned()
+            let cell = if syntax.trims_start { cell.trim_start() } else { cell };
+            if syntax.trims_end { cell.trim_end() } else { cell }.to_owned()
         };
         let headers = headers.iter().map(|((cells, names), files)| {
             let cells = cells.as_ref().map(|cells| cells.iter().map(trimmed).collect_vec());
@@ -193,16 +229,17 @@ impl Translator<'_> {
                 "files": (!is_uniform).then_some(files),
             }))
         });
-        json!({"headers": headers.collect_vec(), "options": given(json!({
+        let keeps_empty_rows = options.reader == Reader::Spark;
+        json!({"headers": headers.collect_vec(), "spellings": spellings, "keeps_empty_rows": keeps_empty_rows, "options": given(json!({
             "header": has_header,
-            "sep": options.separator.clone().or(separator).filter(|separator| separator != ","),
-            "quote": Some(character(options.quote.unwrap_or(0))).filter(|quote| quote != "\""),
-            "escape": escape.map(character),
-            "comment": options.comment.map(character),
+            "sep": options.csv.separator.clone().or(separator).filter(|separator| separator != ","),
+            "quote": Some(syntax.quote.unwrap_or('\0')).filter(|quote| *quote != '"'),
+            "escape": escape,
+            "comment": syntax.comment,
             "encoding": encoding.map(|it| if has_mark(&it) { "UTF-16" } else { it.name() }),
-            "nullValue": Some(&options.null_value).filter(|text| !text.is_empty()),
-            "ignoreLeadingWhiteSpace": options.trim_start,
-            "ignoreTrailingWhiteSpace": options.trim_end,
+            "nullValue": Some(&options.csv.null_value).filter(|text| !text.is_empty()),
+            "ignoreLeadingWhiteSpace": syntax.trims_start,
+            "ignoreTrailingWhiteSpace": syntax.trims_end,
         }))})
     }
 
@@ -221,8 +258,11 @@ impl Translator<'_> {
                 format!("on Spark, what does not fit inside `{}` becomes NULL, and is not rescued", nested.name);
             self.note(&options.place, difference);
         }
-        let is_whole = self.shared("use of lines", spans_lines.collect(), options).unwrap_or(options.multi_line);
-        json!({"options": given(json!({"wholetext": is_whole}))})
+        let is_whole = self.shared("use of lines", spans_lines.collect(), options).or(options.multi_line);
+        let liberties =
+            options.stated.iter().filter(|(name, _)| name.starts_with("allow") && name != "allowoverwrites");
+        let liberties: Arguments = liberties.map(|(name, value)| (name.clone(), json!(value))).collect();
+        json!({"liberties": liberties, "options": given(json!({"wholetext": is_whole}))})
     }
 }
 

@@ -19,7 +19,7 @@ mod text;
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
-pub use project::GENERATED;
+pub use project::{GENERATED, without_secrets};
 pub use remote::run;
 pub use tables::discard;
 use tables::{Role, Table};

@@ -1,15 +1,16 @@
 //! Puts the translated datasets into the files of a project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
 use super::tables::{self, Role, Table, schema_name};
 use super::text::{comments_above, enclosed, string};
 use super::{Translator, rules};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::graph::Dataset;
 use crate::name::quote;
+use crate::secrets::Secrets;
 use crate::settings::SPARK_SPEC;
 
 /// In the first line of every file.
@@ -142,6 +143,34 @@ impl Translator<'_> {
             libraries.iter().map(|path| format!("  - glob: {{include: {}}}\n", string(path))).join("")
         ))
     }
+}
+
+/// Spark is to fill each secret in from a setting of its name, and to stop if there is none.
+pub fn without_secrets(mut files: BTreeMap<String, String>, secrets: &Secrets) -> Result<BTreeMap<String, String>> {
+    let mut checks = BTreeSet::new();
+    for (path, text) in &mut files {
+        if !path.ends_with(".sql") {
+            let is_ours = path.starts_with("support/") || path.ends_with(".md");
+            if let Some(key) = secrets.keys_in(text).next().filter(|_| !is_ours) {
+                bail!(
+                    Unsupported,
+                    "an export cannot leave out `{key}`, which is part of a path, an option or a table's clauses"
+                );
+            }
+            continue;
+        }
+        let filled_in = secrets.replace_in_sql(text, |key| format!("${{{key}}}"));
+        let used = secrets.keys_in(text).filter(|key| filled_in.contains(&format!("${{{key}}}")));
+        checks.extend(used.map(|key| format!("spark.conf.get({})\n", string(key))));
+        *text = filled_in;
+    }
+    if let Some(tables) = files.get_mut("tables.py").filter(|_| !checks.is_empty()) {
+        *tables += &format!(
+            "\n# The queries use these secrets. Give each as a setting, with `--conf`.\n{}",
+            checks.iter().join("")
+        );
+    }
+    Ok(files)
 }
 
 fn script_of(dataset: &Dataset) -> String {

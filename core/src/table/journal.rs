@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 
 use super::{Commit, Snapshot, TableStore};
 use crate::error::{Kind, Result, bail};
@@ -53,6 +54,10 @@ impl TableStore for Journal {
             Err(error) if error.kind == Kind::NotFound => Ok(None),
             commit => commit.map(Some),
         }
+    }
+
+    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
+        Ok(entry(root, version)?.metadata().await?.map(|file| file.last_modified))
     }
 
     async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use super::properties::{self, APPEND_ONLY};
 use crate::error::{At, Kind, Result, bail};
 use crate::name::{check_distinct_columns, repeated, same};
 use crate::sql::ast::{ColumnDef, Generated, Identity, Spec};
@@ -18,7 +19,8 @@ use crate::sql::{parser, types};
 
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
 const AUTO_COMPACT: &str = "delta.autoOptimize.autoCompact";
-const APPEND_ONLY: &str = "delta.appendOnly";
+/// Readers of Delta's log stop at 128 levels of JSON, and a struct takes three.
+const MAX_NESTING: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Metadata {
@@ -98,6 +100,15 @@ pub fn schema_of(columns: &[ColumnMeta]) -> SchemaRef {
     Arc::new(Schema::new(types::fields(columns.iter().map(|column| (&column.name, column.ty.clone())))))
 }
 
+fn nesting(ty: &DataType) -> usize {
+    match ty {
+        DataType::List(item) => 1 + nesting(item.data_type()),
+        DataType::Map(entries, _) => nesting(entries.data_type()),
+        DataType::Struct(fields) => 1 + fields.iter().map(|field| nesting(field.data_type())).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 impl Metadata {
     pub fn new(columns: Vec<ColumnMeta>) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
@@ -129,6 +140,12 @@ impl Metadata {
     pub fn check_columns(&self) -> Result<()> {
         check_distinct_columns(self.columns.iter().map(|column| &column.name))?;
         for ColumnMeta { name, ty, .. } in &self.columns {
+            if nesting(ty) > MAX_NESTING {
+                let error = Kind::Limit.error(format!(
+                    "a table cannot store the column `{name}`, which nests more than {MAX_NESTING} levels deep"
+                ));
+                return Err(error.help("keep it as text: with `to_json`, or as a STRING in `schemaHints`"));
+            }
             let repeats_a_field =
                 |ty: &DataType| matches!(ty, DataType::Struct(it) if repeated(it.iter().map(|it| it.name())).is_some());
             if name.is_empty()
@@ -146,15 +163,7 @@ impl Metadata {
 
     pub fn set_properties(&mut self, properties: &BTreeMap<String, String>) -> Result<()> {
         for (key, value) in properties {
-            if key.to_lowercase().starts_with("delta.constraints.") {
-                bail!(Unsupported, "constraints on a plain table are not supported");
-            }
-            match [CHANGE_FEED, APPEND_ONLY, "pipelines.reset.allowed"].into_iter().find(|flag| same(flag, key)) {
-                Some(flag) if value != "true" && value != "false" => {
-                    bail!(Invalid, "`{flag}` is true or false, not '{value}'")
-                }
-                flag => self.properties.insert(flag.unwrap_or(key).to_owned(), value.clone()),
-            };
+            self.properties.insert(properties::check(key, value)?, value.clone());
         }
         Ok(())
     }

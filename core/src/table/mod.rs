@@ -8,8 +8,10 @@ mod encoder;
 mod identity;
 mod journal;
 pub mod keys;
+mod mark;
 mod metadata;
 mod older_files;
+pub mod properties;
 pub mod rewrite;
 pub mod scan;
 pub mod statistics;
@@ -43,6 +45,14 @@ pub trait TableStore: Send + Sync {
 
     /// The commit that made a version. None if the log has forgotten it.
     async fn commit_at(&self, root: &Location, version: u64) -> Result<Option<Commit>>;
+
+    /// When the store got that commit. The time in a commit is its writer's word, and may be fixed or missing.
+    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>>;
+
+    /// Fails if the table has features that a writer must know, and Lakeloom does not.
+    fn check_writable(&self, _snapshot: &Snapshot) -> Result<()> {
+        Ok(())
+    }
 
     /// Makes the version after `base`, whole or not at all. Fails with a conflict if there is one already.
     async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot>;
@@ -90,6 +100,9 @@ impl DataFile {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Commit {
+    /// Tells its writer that a commit in the way is its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub timestamp: DateTime<Utc>,
     pub operation: String,
     pub metrics: BTreeMap<String, u64>,

@@ -158,7 +158,8 @@ impl TableProvider for Files {
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        Some(self.statistics_of(self.files.iter()))
+        let bytes: u64 = self.files.iter().map(|file| file.size).sum();
+        Some(self.statistics_of(self.files.iter()).with_total_byte_size(Precision::Inexact(bytes as usize)))
     }
 
     fn supports_filters_pushdown(&self, conditions: &[&Expr]) -> datafusion::error::Result<Vec<Pushdown>> {

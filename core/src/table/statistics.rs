@@ -75,7 +75,7 @@ pub fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
     {
         let read = |part| {
             let texts = files.iter().map(|file| lookup(file, &[part, field.name()])).collect_vec();
-            json::read(&texts, field.data_type(), false, Dialect::STORAGE).map(|typed| typed.column)
+            json::read(&texts, field.data_type(), None, Dialect::STORAGE).map(|typed| typed.column)
         };
         let (least, greatest) = (read("minValues")?, past_rounding(read("maxValues")?)?);
         let sorted = sort(values, None)?.slice(values.null_count(), values.len() - values.null_count());

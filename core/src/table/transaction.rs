@@ -10,6 +10,7 @@ use futures::TryStreamExt;
 use super::changes::{CHANGE_TYPE, ChangeType};
 use super::{
     CHANGE_FEED, ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore, Writer, discard, row_count, schema_of,
+    statistics,
 };
 use crate::engine::Batches;
 use crate::error::{Error, Kind, Result, bail};
@@ -130,11 +131,18 @@ impl Transaction {
             self.abandon().await;
             bail!(Violation, "the table has `delta.appendOnly = true`, so its rows cannot be changed or removed");
         }
+        let id = Some(uuid::Uuid::new_v4().to_string());
+        // The least and greatest values of a few deleted rows are those rows, and the log would keep them.
+        let uncharted = |file: DataFile| {
+            let stats = statistics::row_count(&file).map(|rows| format!(r#"{{"numRecords":{rows}}}"#));
+            DataFile { stats, ..file }
+        };
         let commit = Commit {
+            id: id.clone(),
             timestamp,
             metadata: self.changes_metadata().then(|| self.metadata.clone()),
             added: [self.commit.added.clone(), self.rows.finish().await?].concat(),
-            changes: self.changes.finish().await?,
+            changes: self.changes.finish().await?.into_iter().map(uncharted).collect(),
             ..self.commit.clone()
         };
         // After any other error the commit may have taken effect, so its files must stay.
@@ -143,8 +151,7 @@ impl Transaction {
             Err(error) if error.kind == Kind::Conflict => {
                 // A client that sends a request again finds its own commit in the way.
                 let winner = store.commit_at(&self.root, version).await?.ok_or_else(conflict)?;
-                let is_own = |file: &DataFile| self.rows.written.iter().any(|own| own.path == file.path);
-                if winner.added.iter().any(is_own) {
+                if winner.id == id {
                     return store.snapshot(&self.root, Some(version)).await?.ok_or_else(conflict);
                 }
                 self.abandon().await;

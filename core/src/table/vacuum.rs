@@ -2,42 +2,26 @@
 
 use std::collections::HashSet;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
-use super::{Metadata, PRIVATE_FOLDER, Snapshot, TableStore};
-use crate::error::{Result, bail};
+use super::{PRIVATE_FOLDER, Snapshot, TableStore};
+use crate::error::Result;
 use crate::location::Location;
-use crate::sql::kernels::interval::{self, Field};
 
-const RETENTION: &str = "delta.deletedFileRetentionDuration";
-
-/// How long a removed file is kept: a week, unless the table says otherwise.
-pub fn retention(table: &Metadata) -> Result<TimeDelta> {
-    let Some(text) = table.properties.get(RETENTION) else { return Ok(TimeDelta::weeks(1)) };
-    let micros = |(number, unit): (&str, &str)| match interval::unit(unit)? {
-        (Field::Year | Field::Month, _) => None,
-        (_, size) => size.checked_mul(number.parse::<u32>().ok()?.into()),
-    };
-    let words = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval"));
-    match words.collect_tuple().and_then(micros) {
-        Some(micros) => Ok(TimeDelta::microseconds(micros)),
-        None => bail!(Invalid, "`{RETENTION}` is a time such as 'interval 7 days', not '{text}'"),
-    }
-}
-
-/// Spares the files of each version since `commits_since`, those that are `needed`, and all written since `files_since`.
+/// Spares the files that are `needed`, and those that were written or removed `since` then, by the store's clock.
 pub async fn obsolete(
     store: &dyn TableStore,
     table: &Snapshot,
     needed: &[Location],
-    commits_since: DateTime<Utc>,
-    files_since: DateTime<Utc>,
+    since: DateTime<Utc>,
 ) -> Result<Vec<Location>> {
     let mut named = table.files.to_vec();
     for version in (0..=table.version).rev() {
-        let commit = store.commit_at(&table.root, version).await?;
-        let Some(commit) = commit.filter(|commit| commit.timestamp > commits_since) else { break };
+        if store.stored_at(&table.root, version).await?.is_none_or(|time| time <= since) {
+            break;
+        }
+        let Some(commit) = store.commit_at(&table.root, version).await? else { break };
         named.extend(commit.removed.into_iter().chain(commit.changes));
     }
     let mut kept: HashSet<_> = named.iter().map(|file| table.root.join(&file.path).map(|it| it.path)).try_collect()?;
@@ -48,13 +32,15 @@ pub async fn obsolete(
     let other_tables: HashSet<_> =
         paths.clone().filter_map(|(path, _)| Some(path.split_once("/_delta_log/")?.0)).collect();
     let is_ours = |path: &str| {
-        let is_hidden = path.starts_with(['_', '.']) && !path.split('/').next().is_some_and(|it| it.contains('='));
-        let is_rows = path.ends_with(".parquet") && (!is_hidden || path.starts_with("_change_data/"));
+        let mut folders = path.trim_start_matches("_change_data/").split('/').rev().skip(1);
+        let is_hidden = path.rsplit('/').next().is_some_and(|name| name.starts_with(['_', '.']));
+        // Any other folder is someone's own.
+        let is_rows = path.ends_with(".parquet") && !is_hidden && folders.all(|folder| folder.contains('='));
         let is_nested =
             other_tables.iter().any(|folder| path.strip_prefix(folder).is_some_and(|it| it.starts_with('/')));
         (is_rows || path.starts_with(PRIVATE_FOLDER)) && !is_nested
     };
-    let old = paths
-        .filter(|(path, file)| is_ours(path) && file.last_modified <= files_since && !kept.contains(&file.location));
+    let old =
+        paths.filter(|(path, file)| is_ours(path) && file.last_modified <= since && !kept.contains(&file.location));
     Ok(old.map(|(_, file)| table.root.at(file.location.clone())).collect())
 }

@@ -11,9 +11,9 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::encoder::{Encoder, ROW_GROUP_ROWS};
-use super::{DataFile, statistics};
+use super::{DataFile, Metadata, statistics};
 use crate::engine::{Batches, relabel};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::location::Location;
 use crate::sql::dialect::Dialect;
 use crate::sql::kernels::text::to_text;
@@ -26,7 +26,10 @@ const MAX_WAITING_BYTES: usize = 64 << 20;
 /// So many row groups are encoded at once, while the next rows are computed.
 const ROW_GROUPS_AT_ONCE: usize = 4;
 const MAX_OPEN_FILES: usize = 500;
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// What Spark escapes in the name of a partition's folder, besides control characters.
+const ESCAPED: &str = "\"#%'*/:=?\\{[]^";
+/// Of a folder's name, on most disks.
+const MAX_NAME_BYTES: usize = 255;
 
 type Partition = Vec<Option<String>>;
 
@@ -40,7 +43,9 @@ pub struct Writer {
     partition_columns: Vec<usize>,
     pub max_file_rows: usize,
     /// Spells the values of partitions.
-    pub dialect: Dialect,
+    dialect: Dialect,
+    /// Off for plain files, whose folders alone hold the values of partitions.
+    has_log: bool,
     open: IndexMap<Partition, Encoder>,
     /// Files that take no more rows, but may still be encoding some.
     full: VecDeque<(Partition, Encoder)>,
@@ -57,10 +62,16 @@ impl Writer {
             schema,
             max_file_rows: MAX_FILE_ROWS,
             dialect: Dialect::STORAGE,
+            has_log: true,
             full: VecDeque::new(),
             open: IndexMap::new(),
             written: Vec::new(),
         }
+    }
+
+    /// For files outside a table. A reader takes values from their folders' names, in its session's zone.
+    pub fn plain(root: &Location, metadata: &Metadata, dialect: Dialect) -> Self {
+        Self { dialect, has_log: false, ..Self::new(root, "", 0, metadata.schema(), &metadata.partitioned_by) }
     }
 
     /// Whether a file is worth keeping by itself.
@@ -144,7 +155,8 @@ impl Writer {
         let names = self.partition_columns.iter().map(|index| self.schema.field(*index).name().clone());
         let partition_values: IndexMap<_, _> = names.zip(partition).collect();
         let stats = statistics::describe(&footer, &self.schema.project(&self.data_columns())?)?;
-        let folders = partition_folders(&partition_values);
+        let folders =
+            if self.has_log { table_folders(&partition_values) } else { partition_folders(&partition_values)? };
         let written = DataFile {
             path: self.next_path(&folders),
             size: bytes.len() as u64,
@@ -187,13 +199,34 @@ impl Writer {
     }
 }
 
-/// As in `year=2025/month=1/`. In a table they are only for people to read: the log holds the real values.
-pub fn partition_folders<'a>(values: impl IntoIterator<Item = (&'a String, &'a Option<String>)>) -> String {
-    let escape = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
+fn folder_name(column: &str, value: Option<&str>, escape: impl Fn(&str) -> String) -> String {
+    let value = value.filter(|value| !value.is_empty());
+    format!("{}={}", escape(column), value.map_or("__HIVE_DEFAULT_PARTITION__".into(), &escape))
+}
+
+/// As in `year=2025/month=1/`. They are only for people to read, because the log holds the real values.
+fn table_folders(values: &IndexMap<String, Option<String>>) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     let folder = |(column, value): (&String, &Option<String>)| {
-        let name =
-            format!("{}={}", escape(column), value.as_deref().map_or("__HIVE_DEFAULT_PARTITION__".into(), escape));
-        format!("{}/", &name[..name.len().min(250)])
+        let name = folder_name(column, value.as_deref(), |text| utf8_percent_encode(text, UNSAFE).to_string());
+        format!("{}/", &name[..name.len().min(MAX_NAME_BYTES)])
     };
-    values.into_iter().map(folder).collect()
+    values.iter().map(folder).collect()
+}
+
+/// The folders of plain files, as Spark names them.
+pub fn partition_folders<'a>(values: impl IntoIterator<Item = (&'a String, &'a Option<String>)>) -> Result<String> {
+    let escape =
+        |c: char| if c.is_ascii_control() || ESCAPED.contains(c) { format!("%{:02X}", c as u8) } else { c.into() };
+    let mut folders = String::new();
+    for (column, value) in values {
+        let name = folder_name(column, value.as_deref(), |text| text.chars().map(escape).collect());
+        if name.len() > MAX_NAME_BYTES {
+            let error = Kind::Limit
+                .error(format!("a value of `{column}` makes a folder's name longer than {MAX_NAME_BYTES} bytes"));
+            return Err(error.help("partition by a shorter column, or save a Delta table"));
+        }
+        folders += &format!("{name}/");
+    }
+    Ok(folders)
 }

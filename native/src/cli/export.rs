@@ -1,16 +1,19 @@
 //! `export`, which replaces only what an earlier export has written.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Component, Path};
 
+use itertools::Itertools;
 use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::settings::SPARK_SPEC;
 use lakeloom_core::spark::GENERATED;
-use walkdir::WalkDir;
 
 use super::{Context, terminal};
 use crate::embedded;
 use crate::machine::io_error;
+
+/// Lists the files of the last export. A user's copy of one has its first line too.
+const MANIFEST: &str = ".exported";
 
 pub async fn export(context: &Context, dir: &Path) -> Result<()> {
     let (lineage, files) = context.open().await?.export().await?;
@@ -32,9 +35,12 @@ pub async fn export(context: &Context, dir: &Path) -> Result<()> {
         let error = Kind::Duplicate.error(format!("{} has files that no export has written", dir.display()));
         return Err(error.help("name a new folder"));
     }
-    for stale in WalkDir::new(&folder).into_iter().flatten().filter(|entry| is_ours(entry.path())) {
-        fs::remove_file(stale.path()).map_err(io_error)?;
+    let earlier = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
+    let is_inside = |path: &&str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+    for stale in earlier.lines().filter(is_inside).map(|path| folder.join(path)).filter(|path| is_ours(path)) {
+        fs::remove_file(stale).map_err(io_error)?;
     }
+    embedded::write(&folder.join(MANIFEST), files.keys().join("\n").as_bytes()).map_err(io_error)?;
     for (path, text) in &files {
         embedded::write(&folder.join(path), text.as_bytes()).map_err(io_error)?;
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, include_dir};
 use lakeloom_core::error::{Kind, Result};
+use lakeloom_core::workspace::SETUP;
 
 use super::arguments::RowFormat;
 use super::{Context, sql};
@@ -14,7 +15,6 @@ use crate::machine::io_error;
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
-const SETUP: &str = "setup.sql";
 
 pub fn examples() -> PossibleValuesParser {
     PossibleValuesParser::new(EXAMPLES.dirs().filter_map(|example| example.path().to_str()))
@@ -69,7 +69,7 @@ pub async fn set_up(context: &Context) -> Result<()> {
         return Ok(());
     }
     let workspace = context.open().await?;
-    if workspace.needs_setup(SETUP).await? {
+    if workspace.begin_setup().await? {
         context.terminal.say(&format!("Running {SETUP}, because there is no lakehouse yet"));
         let help =
             "the set-up stopped here and does not run by itself again: mend it, delete the lakehouse folder, and retry";

@@ -4,6 +4,7 @@ mod arguments;
 mod export;
 mod graph;
 mod init;
+mod interrupt;
 mod output;
 mod progress;
 mod run;

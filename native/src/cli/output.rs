@@ -25,7 +25,7 @@ pub async fn print_rows(Rows { schema, mut batches, dialect }: Rows, format: Row
         RowFormat::Json => print("[")?,
     }
     let texts = |batch: &RecordBatch| rows::texts(batch, dialect);
-    while let Some(batch) = next {
+    while let Some(batch) = next.filter(|_| !super::terminal::is_unread()) {
         match format {
             RowFormat::Table => {
                 let shown = texts(&batch.slice(0, batch.num_rows().min(TABLE_ROWS.saturating_sub(total))))?;

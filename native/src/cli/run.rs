@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::arguments::Run;
 use super::schedule::Schedule;
-use super::{Context, init, terminal};
+use super::{Context, init, interrupt, terminal};
 use crate::python::Subprocess;
 
 pub async fn run(context: &Context, arguments: Run) -> Result<()> {
@@ -41,7 +41,7 @@ async fn run_on(
     remote: Option<&str>,
     json: bool,
 ) -> Result<()> {
-    let mut interrupted = tokio::spawn(tokio::signal::ctrl_c());
+    let mut interrupted = interrupt::listen(context.terminal.clone())?;
     let mut last_round: Option<Vec<Diagnostic>> = None;
     let mut waits = matches!(schedule, Schedule::Cron(_));
     if waits {
@@ -100,6 +100,7 @@ fn rows(dataset: &DatasetReport) -> String {
     let counts = [
         (dataset.rows_deleted * u64::from(dataset.refresh != Refresh::Full), "deleted"),
         (dataset.rows_dropped, "dropped"),
+        (dataset.rows_late, "dropped as late"),
     ];
     let more = counts.iter().filter(|(rows, _)| *rows > 0).map(|(rows, what)| format!(", {rows} {what}")).join("");
     if dataset.did_work() { format!("{}{more}", dataset.rows_written) } else { String::new() }

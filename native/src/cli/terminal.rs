@@ -44,12 +44,20 @@ impl Terminal {
     }
 }
 
-/// Writes a result. A reader that has had enough, such as `head`, ends the command quietly.
+static IS_UNREAD: AtomicBool = AtomicBool::new(false);
+
+/// Writes a result. When its reader has had enough, as `head` does, the command still does the rest of its work.
 pub fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
-        written => written.map_err(io_error),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => IS_UNREAD.store(true, Ordering::Relaxed),
+        written => written.map_err(io_error)?,
     }
+    Ok(())
+}
+
+/// Whether nothing reads the results any more.
+pub fn is_unread() -> bool {
+    IS_UNREAD.load(Ordering::Relaxed)
 }
 
 /// Aligned columns without lines.

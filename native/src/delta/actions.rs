@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use super::files::{Logged, descriptor};
 
+/// Spark has this field too.
+const ID: &str = "txnId";
 const METRICS: &str = "operationMetrics";
 /// Lists the change files of a table without a change feed, where `cdc` actions are not allowed.
 const PRIVATE_CHANGES: &str = "lakeloomChanges";
@@ -23,6 +25,7 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
     let metrics = commit.metrics.iter().map(|(name, value)| (name.clone(), value.to_string().into())).collect();
     let mut info = HashMap::from([(METRICS.to_owned(), Value::Object(metrics))]);
     info.extend((!private.is_empty()).then(|| (PRIVATE_CHANGES.to_owned(), json!(private))));
+    info.extend(commit.id.iter().map(|id| (ID.to_owned(), json!(id))));
     let summary = Action::CommitInfo(CommitInfo {
         timestamp: Some(commit.timestamp.timestamp_millis()),
         operation: Some(commit.operation.clone()),
@@ -87,6 +90,7 @@ pub async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
             Action::CommitInfo(mut summary) => {
                 let millis = summary.in_commit_timestamp.or(summary.timestamp);
                 commit.timestamp = millis.and_then(DateTime::from_timestamp_millis).unwrap_or_default();
+                commit.id = summary.info.get(ID).and_then(Value::as_str).map(str::to_owned);
                 commit.operation = summary.operation.unwrap_or_default();
                 let metrics = summary.info.get(METRICS).and_then(Value::as_object).into_iter().flatten();
                 commit.metrics = metrics

@@ -4,12 +4,14 @@ mod actions;
 mod files;
 mod metadata;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use deltalake::checkpoints::{cleanup_metadata, create_checkpoint};
+use chrono::{DateTime, Utc};
+use deltalake::checkpoints::{cleanup_expired_logs_for, create_checkpoint};
 use deltalake::kernel::EagerSnapshot;
-use deltalake::kernel::transaction::{CommitBuilder, CommitProperties, TableReference, TransactionError};
+use deltalake::kernel::transaction::{CommitBuilder, CommitProperties, PROTOCOL, TableReference, TransactionError};
 use deltalake::logstore::{LogStoreRef, StorageConfig, get_actions, logstore_with};
 use deltalake::protocol::{DeltaOperation, SaveMode};
 use deltalake::table::config::TablePropertiesExt;
@@ -92,9 +94,28 @@ async fn keep_log_short(table: &Snapshot) -> Result<()> {
     if table.version.is_multiple_of(interval.saturating_mul(10))
         && state.table_properties().enable_expired_log_cleanup()
     {
-        cleanup_metadata(&delta, None).await.map_err(failure)?;
+        // `deltalake` would take a retention that it cannot parse for 30 days.
+        let cutoff = Utc::now().timestamp_millis().saturating_sub(table.metadata.log_retention()?.num_milliseconds());
+        cleanup_expired_logs_for(table.version, &*log, cutoff, None).await.map_err(failure)?;
     }
     Ok(())
+}
+
+/// The kernel's own message lists every file of the log.
+async fn unreadable(root: &Location, error: DeltaTableError) -> Error {
+    let files = async { root.join("_delta_log")?.list().await }.await.unwrap_or_default();
+    let names = files.iter().filter_map(|file| file.location.filename()?.split_once('.'));
+    let (commits, checkpoints): (Vec<_>, Vec<_>) = names.partition(|(_, ending)| *ending == "json");
+    let number = |(version, _): &(&str, &str)| version.parse::<u64>().ok();
+    let commits: BTreeSet<u64> = commits.iter().filter_map(number).collect();
+    let checkpoint = checkpoints.iter().filter(|(_, ending)| ending.starts_with("checkpoint")).filter_map(number).max();
+    let mut needed = checkpoint.map_or(0, |version| version + 1)..commits.last().copied().unwrap_or(0);
+    if let Some(lost) = needed.find(|version| !commits.contains(version)) {
+        return Kind::Storage.error(format!("its log lacks the file _delta_log/{lost:020}.json"));
+    }
+    let mut error = failure(error);
+    error.message = format!("its log cannot be read: {:.300}", error.message.lines().next().unwrap_or_default());
+    error
 }
 
 #[async_trait]
@@ -104,7 +125,7 @@ impl TableStore for Delta {
         match EagerSnapshot::try_new(&*log, version).await {
             Ok(state) => snapshot_of(root, state).await.map(Some),
             Err(DeltaTableError::NotATable(_)) => Ok(None),
-            Err(error) => Err(failure(error).help(format!("the table is at {root}"))),
+            Err(error) => Err(unreadable(root, error).await.help(format!("the table is at {root}"))),
         }
     }
 
@@ -120,6 +141,14 @@ impl TableStore for Delta {
         let log = log(root)?;
         let Some(bytes) = log.read_commit_entry(version).await.map_err(failure)? else { return Ok(None) };
         actions::read(get_actions(version, &bytes).map_err(failure)?, &log).await.map(Some)
+    }
+
+    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
+        Ok(root.join(&format!("_delta_log/{version:020}.json"))?.metadata().await?.map(|file| file.last_modified))
+    }
+
+    fn check_writable(&self, snapshot: &Snapshot) -> Result<()> {
+        PROTOCOL.can_write_to(state(snapshot)?).map_err(|error| failure(error.into()))
     }
 
     async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {

@@ -8,22 +8,26 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::{BoxFuture, Shared};
 use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{
     CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
-    PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+    ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
+use super::names;
+
+const DELETES_AT_ONCE: usize = 10;
 const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 type Syncing = Shared<BoxFuture<'static, Result<(), String>>>;
@@ -43,7 +47,10 @@ impl Default for Disk {
 
 impl Disk {
     pub fn path_of(&self, path: &Path) -> Result<PathBuf> {
-        self.files.path_to_filesystem(path)
+        // The crate refuses a file, but not a folder, whose name ends in `#` and digits.
+        let mut file = self.files.path_to_filesystem(&path.clone().join("inside"))?;
+        file.pop();
+        Ok(names::real(file))
     }
 
     fn sync_later(&self, file: PathBuf) {
@@ -79,9 +86,9 @@ fn create_folder_of(path: &FilePath) -> io::Result<()> {
 }
 
 fn write(path: &FilePath, payload: &PutPayload, replaces: bool, syncs: bool) -> io::Result<()> {
-    // Listings leave out a name that ends in `#` and digits.
+    // Listings leave out a name that ends in `#` and so many digits.
     let mut draft = path.as_os_str().to_owned();
-    draft.push(format!("#{}", uuid::Uuid::new_v4().as_u64_pair().1));
+    draft.push(format!("#{:020}", uuid::Uuid::new_v4().as_u64_pair().1));
     let place = || {
         create_folder_of(path)?;
         let mut file = File::create_new(&draft)?;
@@ -106,6 +113,22 @@ fn read_small(path: &Path, file: &FilePath) -> io::Result<Option<GetResult>> {
     let meta = ObjectMeta { location: path.clone(), last_modified, size, e_tag: None, version: None };
     let payload = GetResultPayload::Stream(stream::iter([Ok(bytes)]).boxed());
     Ok(Some(GetResult { payload, meta, range: 0..size, attributes: Default::default() }))
+}
+
+fn open_odd(path: &Path, file: PathBuf, options: &GetOptions) -> io::Result<GetResult> {
+    let opened = File::open(&file)?;
+    let found = Some(opened.metadata()?).filter(|found| found.is_file()).ok_or(ErrorKind::NotFound)?;
+    let meta = names::describe(path.clone(), &found)?;
+    let range =
+        options.range.as_ref().map_or(Ok(0..meta.size), |range| range.as_range(meta.size)).map_err(io::Error::other)?;
+    Ok(GetResult { payload: GetResultPayload::File(opened, file), meta, range, attributes: Default::default() })
+}
+
+fn about(path: &Path, error: io::Error) -> Error {
+    match error.kind() {
+        ErrorKind::NotFound => Error::NotFound { path: path.to_string(), source: error.into() },
+        _ => failure(format!("/{path}: {error}")),
+    }
 }
 
 #[async_trait]
@@ -143,6 +166,9 @@ impl ObjectStore for Disk {
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
+        if names::is_odd(path) {
+            return open_odd(path, self.path_of(path)?, &options).map_err(|error| about(path, error));
+        }
         // An update reads a hundred of these, each in less time than it takes to wake another thread.
         let is_log = path.extension() == Some("json") || path.filename() == Some("_last_checkpoint");
         if is_log
@@ -160,11 +186,32 @@ impl ObjectStore for Disk {
     }
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
-        self.files.delete_stream(paths)
+        let disk = Self { files: self.files.clone(), syncs: Mutex::default() };
+        let disk = Arc::new(disk);
+        let delete = move |path: Result<Path>| {
+            let disk = disk.clone();
+            async move {
+                let path = path?;
+                if names::is_odd(&path) {
+                    fs::remove_file(disk.path_of(&path)?).map_err(|error| about(&path, error))?;
+                } else {
+                    disk.files.delete(&path).await?;
+                }
+                Ok(path)
+            }
+        };
+        paths.map(delete).buffered(DELETES_AT_ONCE).boxed()
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        self.files.list(prefix)
+        let prefix = prefix.cloned().unwrap_or_default();
+        let folder = self.path_of(&prefix);
+        let walk = move || {
+            let mut files = Vec::new();
+            names::descendants(&folder?, &prefix, 0, &mut files).map_err(|error| about(&prefix, error))?;
+            Ok::<_, Error>(stream::iter(files).map(Ok))
+        };
+        stream::once(async { spawn_blocking(walk).await? }).try_flatten().boxed()
     }
 
     fn list_with_offset(&self, prefix: Option<&Path>, offset: &Path) -> BoxStream<'static, Result<ObjectMeta>> {
@@ -172,7 +219,8 @@ impl ObjectStore for Disk {
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
-        self.files.list_with_delimiter(prefix).await
+        let prefix = prefix.cloned().unwrap_or_default();
+        names::children(&self.path_of(&prefix)?, &prefix).map_err(|error| about(&prefix, error))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod disk;
+mod names;
 mod watched;
 
 pub use cloud::Clouds;

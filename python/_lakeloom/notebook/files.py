@@ -10,7 +10,7 @@ from .utility import Utility
 
 HEAD_BYTES = 65536
 
-# A store has only files, so an empty folder exists only here.
+# A store lists only files, so `ls` knows an empty folder only from here.
 _made_folders: set[str] = set()
 
 
@@ -101,6 +101,7 @@ class _Files(Utility):
         return bool(removed or made)
 
     def mkdirs(self, dir: str) -> bool:
+        _ask("make_folder", path=dir)
         _made_folders.add(dir.rstrip("/"))
         return True
 

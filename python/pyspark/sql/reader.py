@@ -14,7 +14,7 @@ from ._options import Configured, Options, fabric_table
 from ._text import a_type, backticks, literal, quote, split_name, table_name
 from ._variables import filled, warn_if_unfilled
 from .datasource import CaseInsensitiveDict
-from .types import StringType, StructField, StructType, _as_schema
+from .types import StructType, _as_schema
 
 if TYPE_CHECKING:
     from .dataframe import DataFrame
@@ -24,9 +24,9 @@ Path = Union[str, "os.PathLike[str]"]
 Paths = Union[Path, Sequence[Path]]
 
 #: Where Spark's readers and Auto Loader differ from `read_files`.
-_SPARK_DEFAULTS = {"schemaEvolutionMode": "none"}
+_SPARK_DEFAULTS = {"defaults": "spark"}
 _DEFAULTS = {
-    "csv": {"header": "false", "inferSchema": "false", "mode": "PERMISSIVE", **_SPARK_DEFAULTS},
+    "csv": {"mode": "PERMISSIVE", **_SPARK_DEFAULTS},
     "json": {"mode": "PERMISSIVE", **_SPARK_DEFAULTS},
     "parquet": _SPARK_DEFAULTS,
     "text": _SPARK_DEFAULTS,
@@ -77,7 +77,7 @@ class DataFrameReader(Configured):
             raise unsupported(f"the format `{source}`", *help or ["save the data as csv, json, parquet, text or delta"])
         place = _one_path(Options(*self._options).take("path") if path is None else path)
         if source != "delta":
-            return self._read_files(source, place)
+            return self._session._from(self._files(source, place))
         return self._session._from(self._table(fabric_table(place) or f"delta.{backticks(place)}"))
 
     def csv(
@@ -116,18 +116,7 @@ class DataFrameReader(Configured):
         listed = ", ".join(f"{quote(key)} = {literal(value)}" for key, value in options)
         return f"{source} WITH ({listed})" if listed else source
 
-    def _read_files(self, source: str, path: str) -> DataFrame:
-        format = Options(*self._options).take("cloudFiles.format") if source == "cloudfiles" else source
-        if (format or "").lower() != "text" or not self._schema or "value" in map(str.lower, self._schema.names):
-            return self._session._from(self._files(source, path, self._schema))
-        # The schema's first column gets the line, which the engine calls `value`. Any others are partition columns.
-        line, *others = self._schema
-        if line.dataType != StringType():
-            raise AnalysisException("type", f"a line of text is a string, and `{line.name}` is declared otherwise")
-        schema = StructType([StructField("value", line.dataType), *others])
-        return self._session._from(self._files(source, path, schema)).withColumnRenamed("value", line.name)
-
-    def _files(self, source: str, path: str, schema: StructType | None) -> str:
+    def _files(self, source: str, path: str) -> str:
         options = Options(*((_unprefixed(key), value) for key, value in self._options))
         options.take("path")
         if source == "cloudfiles" and not self._stream:
@@ -136,8 +125,8 @@ class DataFrameReader(Configured):
             help = ['add `.option("cloudFiles.format", "csv")`, or json, parquet or text']
             raise AnalysisException("invalid", "Auto Loader needs the files' format", help)
         format = options.take("format") if source == "cloudfiles" else source
-        if schema is not None:
-            options.set("schema", ", ".join(field._ddl() for field in schema))
+        if self._schema is not None:
+            options.set("schema", ", ".join(field._ddl() for field in self._schema))
         infers = "inferSchema" in options or "inferColumnTypes" in options
         for key, value in _DEFAULTS[source].items():
             if key not in options and not (infers and key.startswith("infer")):

@@ -3,6 +3,7 @@
 //! So the events are kept, sorted by key. An update adds the new ones, folds the keys that they touch
 //! with and without them, and applies the difference. Arrival order and batching cannot matter.
 
+mod erase;
 mod fold;
 mod snapshot;
 
@@ -11,15 +12,18 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::{DataType, Int8Type, Schema, SchemaRef};
+pub use erase::erase_events;
 use fold::{Difference, Fold};
 use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::dataset::Job;
+use super::stateful::state_writer;
 use crate::error::{Kind, Result, bail, count};
 use crate::graph::cdc::{self, Events, Operation, START_AT};
 use crate::graph::{Past, Prepared, PreparedFlow};
-use crate::progress::{CdcState, Progress};
+use crate::name::same;
+use crate::progress::{CdcState, EventLayout, Progress};
 use crate::sql::ast::Cdc;
 use crate::sql::dialect::Dialect;
 use crate::sql::relation::Relation;
@@ -41,22 +45,12 @@ struct Shape {
 }
 
 impl Shape {
-    fn new(target: &Metadata, cdc: &Cdc, events: &Events) -> Result<Self> {
-        let is_history = |column: &&ColumnMeta| cdc.keeps_history && cdc::is_history_column(&column.name);
+    fn new(target: &Metadata, layout: &EventLayout) -> Self {
+        let is_history = |column: &&ColumnMeta| layout.keeps_history && cdc::is_history_column(&column.name);
         let mut columns = target.columns.iter().filter(|column| !is_history(column)).cloned().collect_vec();
-        let keys = cdc
-            .keys
-            .iter()
-            .filter_map(|key| columns.iter().position(|column| crate::name::same(&column.name, &key.name)))
-            .sorted()
-            .dedup()
-            .collect();
-        let sequence = if cdc.keeps_history { &target.column(START_AT)?.ty } else { &events.sequence.ty };
-        columns.extend([
-            ColumnMeta::new("__lakeloom_sequence", sequence.clone()),
-            ColumnMeta::new("__lakeloom_operation", DataType::Int8),
-        ]);
-        Ok(Self { stored: Metadata::new(columns), keys })
+        let keys = columns.iter().positions(|column| layout.keys.iter().any(|key| same(&column.name, key))).collect();
+        columns.extend([layout.sequence.clone(), ColumnMeta::new("__lakeloom_operation", DataType::Int8)]);
+        Self { stored: Metadata::new(columns), keys }
     }
 
     fn payload(&self) -> &[ColumnMeta] {
@@ -84,6 +78,15 @@ impl Shape {
     }
 }
 
+fn layout(target: &Metadata, cdc: &Cdc, events: &Events) -> Result<EventLayout> {
+    let sequence = if cdc.keeps_history { &target.column(START_AT)?.ty } else { &events.sequence.ty };
+    Ok(EventLayout {
+        keys: cdc.keys.iter().map(|key| key.name.to_lowercase()).sorted().collect(),
+        sequence: ColumnMeta::new("__lakeloom_sequence", sequence.clone()),
+        keeps_history: cdc.keeps_history,
+    })
+}
+
 impl Job<'_> {
     pub(super) async fn apply_changes(
         &mut self,
@@ -101,7 +104,8 @@ impl Job<'_> {
         else {
             return Ok(());
         };
-        let shape = Shape::new(&self.transaction.metadata, cdc, events)?;
+        let layout = layout(&self.transaction.metadata, cdc, events)?;
+        let shape = Shape::new(&self.transaction.metadata, &layout);
         let signature = format!(
             "{}, sequence of type {}",
             cdc::signature(cdc),
@@ -116,6 +120,7 @@ impl Job<'_> {
                 state.signature
             );
         }
+        state.layout = Some(layout);
         let mut new = Vec::new();
         for (flow, events) in flows.iter().filter_map(|flow| Some((flow, flow.events.as_ref()?))) {
             let before = rows_in(&new);
@@ -218,7 +223,7 @@ impl Job<'_> {
         let truncate = truncate.into_iter().find(|batch| batch.num_rows() > 0);
         let mut fold = Fold::new(shape, cdc, &self.transaction.metadata, truncate.as_ref());
         if let Some(truncate) = truncate.filter(|_| fold.truncates()) {
-            let mut writer = self.state_writer(&shape.stored);
+            let mut writer = state_writer(&self.transaction.root, &shape.stored);
             writer.write(&truncate.project(&(0..shape.stored.columns.len()).collect_vec())?).await?;
             state.truncate = writer.finish().await?;
         }
@@ -233,7 +238,8 @@ impl Job<'_> {
             .map(|index| new.columns[index].expr().sort(true, true));
         let events = merged(&touched, new.clone().filter(operation.not_eq(Operation::Truncate.value().expr))?)?
             .sort(order.collect())?;
-        let (mut batches, mut writer) = (engine.run(&events.plan).await?, self.state_writer(&shape.stored));
+        let (mut batches, mut writer) =
+            (engine.run(&events.plan).await?, state_writer(&self.transaction.root, &shape.stored));
         writer.max_file_rows = FILE_ROWS;
         while let Some(batch) = batches.try_next().await? {
             writer.write(&fold.push(&engine::relabel(&shape.arriving(), &batch)?)?).await?;

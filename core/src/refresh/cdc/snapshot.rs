@@ -2,13 +2,16 @@
 
 use datafusion::arrow::array::{RecordBatch, make_comparator};
 use datafusion::arrow::compute::SortOptions;
+use datafusion::functions_aggregate::expr_fn::count;
+use datafusion::logical_expr::{LogicalPlanBuilder, col, lit};
 
 use super::{Shape, rows_in};
-use crate::error::{Result, bail};
+use crate::error::{Kind, Result, bail};
 use crate::graph::PreparedFlow;
 use crate::graph::cdc::{END_AT, Events, Operation};
 use crate::progress::{FlowProgress, SnapshotVersion};
 use crate::refresh::dataset::Job;
+use crate::rows;
 use crate::sql::dialect::Dialect;
 use crate::sql::kernels::text::to_text;
 use crate::sql::kernels::wire;
@@ -30,19 +33,22 @@ impl Job<'_> {
         let version = Value::literal(self.update.lakehouse.project.engine.scalar(&version.plan).await?);
         let payload = Metadata::new(shape.payload().to_vec());
         let snapshot = flow.rows.clone().select(payload.values_from(&flow.rows, flow.dialect)?)?;
+        // It is read several times, and its rules must count each row once.
+        let engine = &self.update.lakehouse.project.ordered_engine;
+        let snapshot = engine.spool(&snapshot, engine.run(&snapshot.plan).await?).await?;
+        self.check_keys(&snapshot, shape, flow).await?;
         let mut present = scan::read(&self.transaction.root, &self.transaction.metadata, &self.transaction.files())?;
         if let Some(end) = present.find(END_AT).filter(|_| payload.column(END_AT).is_err()).map(Column::value) {
             present = present.filter(end.is_null())?;
         }
         let present = present.clone().select(payload.values_from(&present, flow.dialect)?)?;
 
-        // Of several rows with one key, the last counts, so all of them must become events.
         let keys_of = |rows: &Relation| shape.keys.iter().map(|key| rows.columns[*key].clone()).collect::<Vec<_>>();
-        let changed = match snapshot.columns.iter().all(|column| types::is_orderable(&column.ty)) {
+        let upserts = match snapshot.columns.iter().all(|column| types::is_orderable(&column.ty)) {
             true => snapshot.clone().among(&snapshot.columns, present.clone(), false)?,
             false => snapshot.clone(),
         };
-        let upserts = snapshot.clone().among(&keys_of(&snapshot), changed.keep(&keys_of(&snapshot))?, true)?;
+
         let deletes = present.clone().among(&keys_of(&present), snapshot.clone().keep(&keys_of(&snapshot))?, false)?;
         for (rows, operation) in [(upserts, Operation::Upsert), (deletes, Operation::Delete)] {
             self.receive(shape.events(rows, version.clone(), operation.value(), flow.dialect)?, shape, new).await?;
@@ -68,5 +74,22 @@ impl Job<'_> {
                 Some(SnapshotVersion { ty: wire::of_type(ty), value: wire::write(&now, Dialect::STORAGE)?.remove(0) });
         }
         Ok(())
+    }
+
+    /// Nothing says which of two rows with one key is the right one.
+    async fn check_keys(&self, snapshot: &Relation, shape: &Shape, flow: &PreparedFlow) -> Result<()> {
+        let keys: Vec<Column> = shape.keys.iter().map(|key| snapshot.columns[*key].clone()).collect();
+        let counted = LogicalPlanBuilder::from(snapshot.plan.clone())
+            .aggregate(keys.iter().map(Column::expr), [count(lit(1)).alias("rows")])?
+            .filter(col("rows").gt(lit(1i64)))?
+            .sort(keys.iter().map(|key| key.expr().sort(true, true)))?
+            .limit(0, Some(1))?;
+        let repeated = self.update.lakehouse.project.engine.collect(&counted.build()?).await?;
+        let Some(first) = repeated.iter().find(|batch| batch.num_rows() > 0) else { return Ok(()) };
+        let named = RecordBatch::try_from_iter(keys.iter().map(|key| &key.name).zip(first.columns().iter().cloned()))?;
+        let key = rows::objects(&named, true, flow.dialect)?.concat();
+        let error =
+            Kind::Data.error(format!("the snapshot has more than one row for the key {key}")).at(&flow.flow.place);
+        Err(error.help("keep one row for each key, or add the column that tells them apart to the keys"))
     }
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::text_options::TextOptions;
 use super::{Args, Function, rowwise, scalar, structs};
 use crate::error::{Result, bail};
+use crate::sql::kernels::json_syntax::Liberties;
 use crate::sql::kernels::{json, json_path};
 use crate::sql::value::Value;
 use crate::sql::{parser, types};
@@ -67,19 +68,21 @@ pub fn tuple(args: &Args) -> Result<Value> {
 }
 
 fn schema_of_json(args: Args) -> Result<Value> {
-    let mut text = args.constant_text(0)?;
+    let text = args.constant_text(0)?;
     let mut as_text = false;
+    let mut liberties = Liberties::DEFAULT;
     for (key, value) in args.options(1)? {
         match (key.to_lowercase().as_str(), value.eq_ignore_ascii_case("true")) {
             ("primitivesasstring", is_on) => as_text = is_on,
-            ("allownumericleadingzeros", true) => text = json::without_leading_zeros(&text),
+            ("allownumericleadingzeros", is_on) => liberties.leading_zeros = is_on,
             ("allowsinglequotes", true) | ("multiline" | "mode", _) => {}
-            ("allownumericleadingzeros" | "prefersdecimal" | "infertimestamp" | "dropfieldifallnull", false) => {}
+            ("prefersdecimal" | "infertimestamp" | "dropfieldifallnull", false) => {}
             _ => bail!(Unsupported, "`schema_of_json` with the option `{key} = {value}` is not supported"),
         }
     }
-    let Some(json) = json::lenient(&text) else { bail!(Data, "'{text:.80}' is not JSON") };
-    let ty = json::settle(&json::infer(&json, &Null, 0)?);
+    let Some(value) = liberties.first_value(&text) else { bail!(Data, "'{text:.80}' is not JSON") };
+    let inference = json::Inference { type_of: &json::type_of, ignores_case: false };
+    let ty = json::settle(&inference.widen(&value.json, &Null, 0)?);
     let ty = if as_text { types::map_leaves(&ty, &|_| Utf8) } else { ty };
     Ok(Value::literal(types::as_schema(&ty)))
 }
@@ -97,7 +100,7 @@ fn from_json(args: Args) -> Result<Value> {
         // Text that is no JSON gives a struct of NULLs.
         let fallback = |text: &Option<&str>| text.and(matches!(ty, Struct(_)).then_some("{}"));
         let values = parsed.iter().zip(&texts).map(|(json, text)| json.as_deref().or(fallback(text))).collect_vec();
-        let read = json::read(&values, &options.with_times_as_text(ty), false, options.dialect)?;
+        let read = json::read(&values, &options.with_times_as_text(ty), None, options.dialect)?;
         let corrupt = (0..texts.len()).map(|row| texts[row].filter(|_| parsed[row].is_none() || read.misfits[row]));
         with_corrupt(options.parse_times(&read.column, ty)?, corrupt.collect(), options)
     }))

@@ -4,6 +4,7 @@ use datafusion::arrow::array::{Array, ArrayRef, StringArray};
 use datafusion::arrow::datatypes::DataType::{self, *};
 use itertools::Itertools;
 
+use super::csv_syntax::{Reach, Syntax};
 use super::text::{to_iso_text, to_text};
 use super::{calendar, number};
 use crate::error::Result;
@@ -20,10 +21,9 @@ pub struct Style {
 impl Style {
     /// The values of one line. An empty one is NULL.
     pub fn fields(&self, line: &str) -> Vec<Option<String>> {
-        let mut builder = ::csv::ReaderBuilder::new();
-        builder.has_headers(false).escape(Some(b'\\')).delimiter(self.separator.bytes().next().unwrap_or(b','));
-        let record = builder.from_reader(line.as_bytes()).into_records().flatten().next().unwrap_or_default();
-        record.iter().map(|field| (!field.is_empty() && field != self.null_value).then(|| field.to_owned())).collect()
+        let syntax = Syntax { separator: self.separator.clone(), ..Syntax::default() };
+        let fields = syntax.row(line, Reach::File).fields.into_iter().map(|field| field.text.into_owned());
+        fields.map(|text| (!text.is_empty() && text != self.null_value).then_some(text)).collect()
     }
 
     /// Spark trims each value that it writes.
@@ -50,19 +50,34 @@ impl Style {
     }
 }
 
+/// `007` and `+4912345` are codes, which a number would damage.
+pub fn is_code(text: &str) -> bool {
+    matches!(text.trim_start_matches('-').as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..])
+}
+
+/// The type that Spark infers, to which a code is a number.
+pub fn spark_type_of(text: &str) -> DataType {
+    match text {
+        _ if text.parse::<i32>().is_ok() => Int32,
+        _ if text.parse::<i64>().is_ok() => Int64,
+        _ if text.len() <= 38 && text.parse::<u128>().is_ok() => types::decimal(text.len() as i32, 0),
+        "Inf" | "-Inf" => Float64,
+        _ if is_code(text) && text.parse::<f64>().is_ok_and(f64::is_finite) => Float64,
+        _ => type_of(text),
+    }
+}
+
 /// The narrowest type that holds a value unharmed.
 pub fn type_of(text: &str) -> DataType {
     let digits = text.strip_prefix('-').unwrap_or(text);
     let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-    // 007 and +4912345 are codes, which a number would damage.
-    let is_code =
-        text.starts_with('+') || (digits.starts_with('0') && digits[1..].starts_with(|c: char| c.is_ascii_digit()));
+
     let is_iso = text.splitn(3, '-').count() == 3 && text.find('-') == Some(4);
     match text {
         "" => Null,
         _ if is_iso && text.len() <= 10 && calendar::parse_date(text).is_some() => Date32,
         _ if is_iso && calendar::parse_local_timestamp(text).is_some() => types::timestamp(),
-        _ if is_code => Utf8,
+        _ if is_code(text) => Utf8,
         _ if text.parse::<i32>().is_ok() => Int32,
         _ if text.parse::<i64>().is_ok() => Int64,
         _ if is_whole => {

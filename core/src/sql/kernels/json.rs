@@ -7,7 +7,8 @@ use std::io;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringArray, StructArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringArray, StructArray};
+use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::compute::nullif;
 use datafusion::arrow::datatypes::DataType;
 use indexmap::IndexMap;
@@ -18,9 +19,11 @@ use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 use serde_json::value::RawValue;
 
 use super::cast::{Mode, cast};
+use super::json_syntax::{Liberties, NOT_FINITE};
 use super::text::{or_null, to_iso_text, to_text};
 use super::{calendar, nested, number};
 use crate::error::{Result, bail};
+use crate::name::same;
 use crate::sql::dialect::Dialect;
 use crate::sql::types;
 
@@ -68,50 +71,9 @@ pub fn unquoted(json: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-/// The first value of a text, as Spark's functions take it: strings may be in single quotes, and anything may follow.
+/// The first value of a text, as Spark's functions take it. Anything may follow.
 pub fn lenient(text: &str) -> Option<Cow<'_, str>> {
-    fn first(text: &str) -> Option<&str> {
-        Some(serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().next()?.ok()?.get())
-    }
-    first(text).map(Cow::Borrowed).or_else(|| Some(first(&with_double_quotes(text))?.to_owned().into()))
-}
-
-fn with_double_quotes(text: &str) -> String {
-    let (mut rewritten, mut open, mut chars) = (String::new(), None, text.chars());
-    while let Some(c) = chars.next() {
-        match (c, open) {
-            ('\\', _) => match chars.next() {
-                Some('\'') => rewritten.push('\''),
-                next => rewritten.extend([c].into_iter().chain(next)),
-            },
-            ('"', Some('\'')) => rewritten += "\\\"",
-            ('"' | '\'', _) if open.is_none_or(|quote| quote == c) => {
-                open = open.xor(Some(c));
-                rewritten.push('"');
-            }
-            _ => rewritten.push(c),
-        }
-    }
-    rewritten
-}
-
-/// `007` as `7`, outside strings.
-pub fn without_leading_zeros(text: &str) -> String {
-    let mut rewritten = String::new();
-    let mut is_quoted = false;
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        let starts_a_number = !is_quoted && !rewritten.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.');
-        if c == '0' && starts_a_number && chars.peek().is_some_and(char::is_ascii_digit) {
-            continue;
-        }
-        rewritten.push(c);
-        is_quoted ^= c == '"';
-        if c == '\\' {
-            rewritten.extend(chars.next());
-        }
-    }
-    rewritten
+    Some(Liberties::DEFAULT.first_value(text)?.json)
 }
 
 /// Like [`unquoted`], but a number with a fraction is written as the double that Spark reads it as.
@@ -149,12 +111,23 @@ pub struct Typed {
     pub misfits: Vec<bool>,
 }
 
-/// Reads one JSON value for each row. With `strict`, a key that the type lacks is a misfit too.
-pub fn read(values: &[Option<&str>], to: &DataType, strict: bool, dialect: Dialect) -> Result<Typed> {
+/// Turns the contents of JSON strings into a type.
+pub type FromStrings<'a> = &'a dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>;
+
+/// How files are read. A string may hold any type there, and a key match in any letter case.
+pub struct FileRules<'a> {
+    /// Whether a key that the type lacks is a misfit.
+    pub minds_new_keys: bool,
+    pub from_strings: FromStrings<'a>,
+}
+
+/// Reads one JSON value for each row, by the rules for files or else as Spark's functions do.
+pub fn read(values: &[Option<&str>], to: &DataType, rules: Option<&FileRules>, dialect: Dialect) -> Result<Typed> {
+    let strict = rules.is_some();
     let values = values.iter().map(|value| value.filter(|json| *json != "null")).collect_vec();
     let mut misfits = vec![false; values.len()];
     let mut read_items = |lengths: &[Option<usize>], items: Vec<&str>, to: &DataType| {
-        let items = read(&items.into_iter().map(Some).collect_vec(), to, strict, dialect)?;
+        let items = read(&items.into_iter().map(Some).collect_vec(), to, rules, dialect)?;
         let rows = lengths.iter().enumerate().flat_map(|(row, length)| std::iter::repeat_n(row, length.unwrap_or(0)));
         rows.zip(items.misfits).for_each(|(row, misfit)| misfits[row] |= misfit);
         nested::lists(items.column, lengths)
@@ -181,14 +154,17 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool, dialect: Diale
             let objects = objects();
             let mut members = Vec::new();
             for field in fields {
-                let member = objects.iter().map(|object| Some(object.as_ref()?.get(field.name())?.get())).collect_vec();
-                let member = read(&member, field.data_type(), strict, dialect)?;
+                let member =
+                    objects.iter().map(|object| member_of(object.as_ref()?, field.name(), strict)).collect_vec();
+                let member = read(&member, field.data_type(), rules, dialect)?;
                 misfits.iter_mut().zip(member.misfits).for_each(|(misfit, inner)| *misfit |= inner);
                 members.push(member.column);
             }
-            for (misfit, object) in misfits.iter_mut().zip(&objects).filter(|_| strict) {
-                *misfit |=
-                    object.iter().flatten().any(|(key, json)| fields.find(key).is_none() && json.get() != "null");
+            if rules.is_some_and(|rules| rules.minds_new_keys) {
+                let is_new = |key: &str| !fields.iter().any(|field| same(field.name(), key));
+                for (misfit, object) in misfits.iter_mut().zip(&objects) {
+                    *misfit |= object.iter().flatten().any(|(key, json)| is_new(key) && json.get() != "null");
+                }
             }
             Arc::new(StructArray::try_new(
                 fields.clone(),
@@ -210,7 +186,16 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool, dialect: Diale
                 _ => to.is_numeric() || types::is_timestamp(to),
             };
             let texts: StringArray = values.iter().map(|json| scalar_text(json.filter(suits)?, to)).collect();
-            cast(&(Arc::new(texts) as ArrayRef), to, &Mode::Try, dialect)?
+            let texts: ArrayRef = Arc::new(texts);
+            let plain = cast(&texts, to, &Mode::Try, dialect)?;
+            let is_string = |json: &Option<&str>| json.is_some_and(|json| json.starts_with('"'));
+            match rules.filter(|_| *to != DataType::Utf8 && values.iter().any(is_string)) {
+                Some(rules) => {
+                    let strings: BooleanArray = values.iter().map(|json| Some(is_string(json))).collect();
+                    zip(&strings, &(rules.from_strings)(&texts, to)?, &plain)?
+                }
+                None => plain,
+            }
         }
     };
     // Spark's functions give up a whole array or map for one item.
@@ -220,6 +205,11 @@ pub fn read(values: &[Option<&str>], to: &DataType, strict: bool, dialect: Diale
         misfits[row] |= value.is_some() && column.is_null(row);
     }
     Ok(Typed { column, misfits })
+}
+
+fn member_of<'a>(object: &Object<'a>, name: &str, ignores_case: bool) -> Option<&'a str> {
+    let in_other_case = || object.iter().find(|(key, _)| ignores_case && same(key, name)).map(|(_, value)| value);
+    object.get(name).or_else(in_other_case).map(|value| value.get())
 }
 
 /// A number that is read as a timestamp counts seconds.
@@ -302,42 +292,65 @@ fn key_text(keys: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
 /// The deepest JSON whose type is inferred.
 pub const MAX_DEPTH: usize = 64;
 
-/// The type that holds both `json` and the values before it, which had the type `so_far`.
-pub fn infer(json: &str, so_far: &DataType, depth: usize) -> Result<DataType> {
-    if depth > MAX_DEPTH {
-        bail!(Limit, "the JSON nests more than {MAX_DEPTH} levels deep");
-    }
-    Ok(match (json.as_bytes().first(), so_far) {
-        (Some(b'n') | None, _) => so_far.clone(),
-        (Some(b'{'), DataType::Null | DataType::Struct(_)) => {
-            let known = if let DataType::Struct(fields) = so_far { &fields[..] } else { &[] };
-            let mut members: std::collections::BTreeMap<_, _> =
-                known.iter().map(|it| (it.name().clone(), it.data_type().clone())).collect();
-            for (key, value) in object(json).unwrap_or_default() {
-                let member = members.entry(key).or_insert(DataType::Null);
-                *member = infer(value.get(), member, depth + 1)?;
-            }
-            types::structure(members)
+/// How the type of JSON is found.
+pub struct Inference<'a> {
+    /// Of a value that is no array and no object.
+    pub type_of: &'a dyn Fn(&str) -> DataType,
+    /// Whether keys that differ only in letter case are one field.
+    pub ignores_case: bool,
+}
+
+impl Inference<'_> {
+    /// The type that holds both `json` and the values before it, which had the type `so_far`.
+    pub fn widen(&self, json: &str, so_far: &DataType, depth: usize) -> Result<DataType> {
+        if depth > MAX_DEPTH {
+            bail!(Limit, "the JSON nests more than {MAX_DEPTH} levels deep");
         }
-        (Some(b'['), DataType::Null | DataType::List(_)) => {
-            let known = if let DataType::List(item) = so_far { item.data_type().clone() } else { DataType::Null };
-            types::array(
-                array(json).into_iter().flatten().try_fold(known, |known, item| infer(item, &known, depth + 1))?,
-            )
-        }
-        (Some(b't' | b'f'), DataType::Null | DataType::Boolean) => DataType::Boolean,
-        (Some(b'-' | b'0'..=b'9'), _) if so_far.is_numeric() || so_far.is_null() => {
-            let own = match json.trim_start_matches('-') {
-                _ if json.parse::<i64>().is_ok() => DataType::Int64,
-                digits if digits.len() <= 38 && digits.bytes().all(|it| it.is_ascii_digit()) => {
-                    types::decimal(digits.len() as i32, 0)
+        Ok(match (json.as_bytes().first(), so_far) {
+            (Some(b'n') | None, _) => so_far.clone(),
+            (Some(b'{'), DataType::Null | DataType::Struct(_)) => {
+                let known = if let DataType::Struct(fields) = so_far { &fields[..] } else { &[] };
+                let mut members: std::collections::BTreeMap<_, _> =
+                    known.iter().map(|it| (it.name().clone(), it.data_type().clone())).collect();
+                for (key, value) in object(json).unwrap_or_default() {
+                    let looks_further = self.ignores_case && !members.contains_key(&key);
+                    let namesake =
+                        looks_further.then(|| members.keys().find(|name| same(name, &key)).cloned()).flatten();
+                    let member = members.entry(namesake.unwrap_or(key)).or_insert(DataType::Null);
+                    *member = self.widen(value.get(), member, depth + 1)?;
                 }
-                _ => DataType::Float64,
-            };
-            types::common(so_far, &own, Dialect::DEFAULT).unwrap_or(DataType::Utf8)
+                types::structure(members)
+            }
+            (Some(b'['), DataType::Null | DataType::List(_)) => {
+                let known = if let DataType::List(item) = so_far { item.data_type().clone() } else { DataType::Null };
+                let mut items = array(json).into_iter().flatten();
+                types::array(items.try_fold(known, |known, item| self.widen(item, &known, depth + 1))?)
+            }
+            (Some(b'{' | b'['), _) | (_, DataType::Utf8) => DataType::Utf8,
+            _ => match (self.type_of)(json) {
+                own if so_far.is_null() || own == *so_far => own,
+                DataType::Null => so_far.clone(),
+                own if own.is_numeric() && so_far.is_numeric() => {
+                    types::common(so_far, &own, Dialect::DEFAULT).unwrap_or(DataType::Utf8)
+                }
+                _ => DataType::Utf8,
+            },
+        })
+    }
+}
+
+/// Of a value that is no array, no object and not null.
+pub fn type_of(json: &str) -> DataType {
+    let digits = json.trim_start_matches('-');
+    match json.as_bytes().first() {
+        Some(b'"') if !NOT_FINITE.contains(&json) => DataType::Utf8,
+        Some(b't' | b'f') => DataType::Boolean,
+        _ if json.parse::<i64>().is_ok() => DataType::Int64,
+        _ if digits.len() <= 38 && digits.bytes().all(|it| it.is_ascii_digit()) => {
+            types::decimal(digits.len() as i32, 0)
         }
-        _ => DataType::Utf8,
-    })
+        _ => DataType::Float64,
+    }
 }
 
 /// What no value gave a type to is text.

@@ -3,11 +3,13 @@
 pub mod calendar;
 pub mod cast;
 pub mod csv;
+pub mod csv_syntax;
 pub mod decimal;
 pub mod hash;
 pub mod interval;
 pub mod json;
 pub mod json_path;
+pub mod json_syntax;
 pub mod nested;
 pub mod number;
 pub mod number_format;

@@ -10,7 +10,7 @@ use datafusion::arrow::datatypes::{
     TimestampMicrosecondType, TimestampNanosecondType,
 };
 
-use crate::error::Result;
+use crate::error::{Result, too_wide};
 use crate::sql::types;
 
 /// A Spark type that a formula can take and give.
@@ -88,15 +88,29 @@ scalar!(Text, DataType::Utf8, &'a str, AsArray::as_string::<i32>);
 scalar!(Bytes, DataType::Binary, &'a [u8], AsArray::as_binary::<i32>);
 scalar!(Bool, DataType::Boolean, bool, AsArray::as_boolean);
 
+/// Fails well before the values outgrow an array, so that a few such arrays can still be joined.
+fn within_a_batch<T>(
+    values: impl Iterator<Item = Result<Option<T>>>,
+    size: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = Result<Option<T>>> {
+    const MAX_BYTES: usize = 512 << 20;
+    let mut bytes = 0;
+    values.map(move |value| {
+        let value = value?;
+        bytes += value.as_ref().map_or(0, &size);
+        if bytes > MAX_BYTES { Err(too_wide()) } else { Ok(value) }
+    })
+}
+
 impl<T: AsRef<str>> Collect<T> for Text {
     fn collect(values: impl Iterator<Item = Result<Option<T>>>) -> Result<ArrayRef> {
-        Ok(Arc::new(values.collect::<Result<StringArray>>()?))
+        Ok(Arc::new(within_a_batch(values, |text| text.as_ref().len()).collect::<Result<StringArray>>()?))
     }
 }
 
 impl<T: AsRef<[u8]>> Collect<T> for Bytes {
     fn collect(values: impl Iterator<Item = Result<Option<T>>>) -> Result<ArrayRef> {
-        Ok(Arc::new(values.collect::<Result<BinaryArray>>()?))
+        Ok(Arc::new(within_a_batch(values, |bytes| bytes.as_ref().len()).collect::<Result<BinaryArray>>()?))
     }
 }
 

@@ -1,0 +1,56 @@
+//! What VACUUM takes from Lakeloom's own files, so that a deleted row is in none of them.
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+
+use super::Command;
+use crate::error::{Kind, Result};
+use crate::name::TableName;
+use crate::refresh;
+use crate::remedy::Fix;
+use crate::report::Report;
+use crate::table::{Snapshot, Transaction, changes, row_count};
+
+impl Command<'_> {
+    /// Gives the table as it is afterwards.
+    pub(super) async fn erase_from_state(&self, name: &TableName, table: Snapshot) -> Result<Snapshot> {
+        let mut progress = self.lakehouse.progress(Some(&table)).await?;
+        let operators = progress.flows.values().flat_map(|flow| &flow.operators);
+        let kept_rows = operators.map(|operator| row_count(&operator.files)).sum::<u64>();
+        if kept_rows > 0 && self.has_had_a_delete(&table).await? {
+            let warning = Kind::Progress
+                .warning(format!("`{name}` also keeps rows of its source, for its aggregate or DISTINCT"));
+            self.lakehouse
+                .report(warning.remedy("to erase them, build it again from the source", Fix::full_refresh(name)));
+        }
+        let Some(state) = &mut progress.cdc else { return Ok(table) };
+        if state.layout.is_none() {
+            let warning = Kind::Progress
+                .warning(format!("`{name}` keeps the events of deleted rows until it has been updated once more"));
+            self.lakehouse.report(warning.remedy("update it, and VACUUM again", Fix::Run));
+        }
+        if !refresh::erase_events(&self.lakehouse.project.ordered_engine, &table, state).await? {
+            return Ok(table);
+        }
+        self.lakehouse.commit_with_progress(&mut Transaction::on(&table, "VACUUM"), &progress).await
+    }
+
+    async fn has_had_a_delete(&self, table: &Snapshot) -> Result<bool> {
+        let history = changes::history(self.lakehouse.project.tables(), table, usize::MAX).await?;
+        Ok(history.iter().any(|(_, commit)| commit.operation == "DELETE"))
+    }
+
+    /// A row passes through many datasets, and may be sampled at any, so this takes the reports of all pipelines.
+    pub(super) async fn erase_from_reports(&self, until: DateTime<Utc>) -> Result<()> {
+        let folder = Report::all_folders(&self.lakehouse)?;
+        let old = folder.list().await?.into_iter().filter(|file| file.last_modified <= until).collect_vec();
+        for file in old {
+            let file = folder.at(file.location);
+            let mut report: Report = file.read_json().await?;
+            if report.forget_rows() {
+                file.replace_json(&report).await?;
+            }
+        }
+        Ok(())
+    }
+}

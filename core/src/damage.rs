@@ -1,0 +1,102 @@
+//! Tables that have lost a file: which one it is, and how to get on.
+
+use std::collections::HashMap;
+
+use crate::catalog::{Entry, Storage};
+use crate::error::{Error, Kind, Result};
+use crate::lakehouse::Lakehouse;
+use crate::name::TableName;
+use crate::remedy::Fix;
+use crate::sql::ast::ObjectKind;
+
+enum Damage {
+    /// With the cause.
+    Log(String),
+    /// By its path in the table's folder.
+    File(String),
+}
+
+impl Lakehouse {
+    /// An error means that the store itself fails, which is no damage.
+    async fn damage_of(&self, entry: &Entry) -> Result<Option<Damage>> {
+        let Some(storage) = entry.storage.as_ref().filter(|_| entry.spark.is_none()) else { return Ok(None) };
+        let root = self.root(storage)?;
+        let listed = root.list().await?;
+        let table = match self.project.tables().snapshot(&root, None).await {
+            Ok(Some(table)) => table,
+            Ok(None) => return Ok(None),
+            // A store that failed for a moment has answered since.
+            Err(error) if error.kind == Kind::Storage && root.list().await.is_ok() => {
+                let again = self.project.tables().snapshot(&root, None).await;
+                return Ok(again.err().map(|error| Damage::Log(error.message)));
+            }
+            Err(error) => return Err(error),
+        };
+        let sizes: HashMap<_, _> = listed.iter().map(|file| (root.relative(&file.location), file.size)).collect();
+        for file in table.files.iter().filter(|file| sizes.get(&Some(file.path.as_str())) != Some(&file.size)) {
+            // Another writer may have added it since the listing.
+            if root.join(&file.path)?.metadata().await?.is_none_or(|found| found.size != file.size) {
+                return Ok(Some(Damage::File(file.path.clone())));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn is_damaged(&self, entry: &Entry) -> bool {
+        matches!(self.damage_of(entry).await, Ok(Some(_)))
+    }
+
+    /// If `error` comes from a damaged table, one that names the table in its place.
+    pub async fn explain(&self, error: Error) -> Error {
+        if ![Kind::Storage, Kind::NotFound, Kind::Engine].contains(&error.kind) {
+            return error;
+        }
+        let text = format!("{} {}", error.message, error.help.concat());
+        for (name, entry) in &self.catalog().tables {
+            let Some(root) = entry.storage.as_ref().and_then(|storage| self.root(storage).ok()) else { continue };
+            if text.contains(root.path.as_ref())
+                && let Ok(Some(damage)) = self.damage_of(entry).await
+            {
+                let mut named = damaged(name, entry, &damage, &self.project.shown(&root));
+                named.span = error.span;
+                return named;
+            }
+        }
+        error
+    }
+
+    /// Before a full refresh: a dataset whose log cannot be read gets a new folder. The old one stays, to be looked at.
+    pub async fn abandon_unreadable(&self, name: &TableName) -> Result<()> {
+        let entry = self.entry(name)?;
+        let Some(storage @ Storage::Managed(_)) = &entry.storage else { return Ok(()) };
+        if self.rows_of(&entry).await.is_ok() || !matches!(self.damage_of(&entry).await?, Some(Damage::Log(_))) {
+            return Ok(());
+        }
+        let fresh = Storage::choose(name, None);
+        self.update_catalog(|catalog| {
+            catalog.tables.entry(name.clone()).and_modify(|entry| entry.storage = Some(fresh.clone()));
+            Ok(())
+        })
+        .await?;
+        let warning =
+            Kind::Storage.warning(format!("the log of `{name}` cannot be read, so it starts over in a new folder"));
+        self.report(warning.help(format!("its old files stay in {}", self.project.shown(&self.root(storage)?))));
+        Ok(())
+    }
+}
+
+fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Error {
+    let cause = match damage {
+        Damage::Log(cause) => cause.clone(),
+        Damage::File(path) => format!("its data file {path} is missing or cut short"),
+    };
+    let error = Kind::Storage.error(format!("`{name}` is damaged: {cause}"));
+    let error = error.help(format!("put the file back into {folder} if you have a copy"));
+    match (entry.kind, &entry.storage, damage) {
+        (ObjectKind::Table, ..) => error.help(format!("or run `DROP TABLE {}`, and make it again", name.quoted())),
+        (_, Some(Storage::External(_)), Damage::Log(_)) => {
+            error.help("or empty that folder, and the next update builds it again")
+        }
+        _ => error.remedy("or build it again from its sources", Fix::full_refresh(name)),
+    }
+}

@@ -172,6 +172,19 @@ fn no_mode_takes_a_file_that_is_still_being_written() {
 }
 
 #[test]
+fn a_large_file_that_is_replaced_by_one_of_its_size_is_noticed() {
+    let shell = Shell::new();
+    let content = |middle: u8| format!("id\n{0}{middle}\n{0}", format!("{}\n", "1".repeat(50)).repeat(40_000));
+    shell.write("transformations/a.sql", ORDERS);
+    shell.write("landing/a.csv", &content(1));
+    shell.ok(&["run"]);
+    for (middle, is_changed) in [(1, false), (2, true)] {
+        shell.write("landing/a.csv", &content(middle));
+        assert_eq!(shell.call("lakeloom", &["run"]).stderr.contains("has changed since it was read"), is_changed);
+    }
+}
+
+#[test]
 fn a_folder_that_is_not_there_is_no_empty_one() {
     let shell = Shell::new();
     shell.write("transformations/a.sql", &ORDERS.replace("'csv'", "'csv', schema => 'id INT'"));
@@ -267,11 +280,14 @@ fn delete_and_vacuum_erase_a_person_from_all_but_the_log() {
     let rows = "(1, 'Ann', 30, 1), (2, 'Zelda', 9, 1), (3, 'Zelda II', 9, 1), (3, 'Zelda II', 0, 5)";
     shell.sql(&format!("CREATE TABLE events AS SELECT * FROM VALUES {rows} AS t(id, name, age, seq)"));
     shell.ok(&["run"]);
+    shell.sql("INSERT INTO events VALUES (2, 'Zelda', 10, 2)");
+    shell.ok(&["run"]);
+    has(&shell.fails(&["sql", "DELETE FROM history WHERE age = 10"]), &["all versions of a key"]);
     for table in ["events", "people", "history"] {
         shell.sql(&format!("{VACUUM_ALL}; DELETE FROM {table} WHERE id > 1; VACUUM {table} RETAIN 0 HOURS"));
     }
     let mut left = shell.files_with("lakehouse", "Zelda");
-    left.retain(|path| !path.ends_with("_delta_log/00000000000000000000.json"));
+    left.retain(|path| !path.to_string_lossy().contains("_delta_log/"));
     assert_eq!(left, Vec::<PathBuf>::new());
 
     // The delete still holds against a late event.

@@ -10,6 +10,8 @@ use crate::files::{Misfit, Spellings};
 use crate::location::Location;
 use crate::sql::kernels::number;
 use crate::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
+use xxhash_rust::xxh3::Xxh3;
+use crate::files::InputFile;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -143,18 +145,47 @@ pub struct Ingested {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
-    /// Of a small file, and of any with `allowOverwrites`: its time in microseconds, and a digest for when that has changed.
+    /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly stored none.
     pub content: Option<(i64, String)>,
 }
 
+/// A file above this size gets a quicker digest, which starts with [`QUICK`].
+pub const SMALL_FILE_BYTES: u64 = 1 << 20;
+const QUICK: &str = "xxh3:";
+
+/// Of a disk's file, all of it. Fetching a bucket's twice costs too much, so there it is the start and the end.
+async fn quick_digest(file: &Location, size: u64) -> Result<String> {
+    let mut hasher = Xxh3::new();
+    let is_wanted = |start: &u64| file.origin.scheme() == "file" || *start == 0 || start + 2 * SMALL_FILE_BYTES > size;
+    for start in (0..size).step_by(SMALL_FILE_BYTES as usize).filter(is_wanted) {
+        hasher.update(&file.read_range(start..size.min(start + SMALL_FILE_BYTES)).await?);
+    }
+    Ok(format!("{QUICK}{:032x}", hasher.digest128()))
+}
+
 impl Stamp {
+    /// With `is_exact`, every byte counts wherever the file lies.
+    pub async fn of(file: &InputFile, is_exact: bool) -> Result<Self> {
+        let content = if is_exact || file.size <= SMALL_FILE_BYTES {
+            digest([file.location.read().await?])
+        } else {
+            quick_digest(&file.location, file.size).await?
+        };
+        Ok(Self { size: file.size, content: Some((file.modified_micros, content)) })
+    }
     /// Whether `file`, which now has this size and time, is no longer what it was.
     pub async fn differs_from(&self, file: &Location, size: u64, modified_micros: i64) -> Result<bool> {
-        match &self.content {
-            _ if size != self.size => Ok(true),
-            Some((time, content)) if *time != modified_micros => Ok(digest([file.read().await?]) != *content),
-            _ => Ok(false),
-        }
+        let is_untouched = size == self.size && self.content.as_ref().is_some_and(|(time, _)| *time == modified_micros);
+        Ok(!is_untouched && !self.has_content_of(file, size).await?)
+    }
+
+    pub async fn has_content_of(&self, file: &Location, size: u64) -> Result<bool> {
+        Ok(match &self.content {
+            _ if size != self.size => false,
+            Some((_, content)) if content.starts_with(QUICK) => quick_digest(file, size).await? == *content,
+            Some((_, content)) => digest([file.read().await?]) == *content,
+            None => true,
+        })
     }
 }
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from uuid import uuid4
+from zlib import crc32
 
 from pyspark.sql import Row, Window
 from pyspark.sql import functions as F
@@ -81,10 +81,10 @@ def setting(key, value):
 
 
 def saved(content, **others):
-    """A new folder with a file of this content, and with `others` by their paths."""
-    folder = Path(f"saved/{uuid4().hex}")
+    """A folder with a file of this content, and with `others` by their paths."""
+    folder = Path(f"saved/{crc32(repr((content, others)).encode()):08x}")
     for name, text in {"a": content, **others}.items():
         if text is not None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return str(folder.resolve())
+    return str(folder)

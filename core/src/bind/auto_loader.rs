@@ -12,14 +12,14 @@ use crate::name::same;
 use crate::progress::{Ingested, Offset, Stamp, digest};
 use crate::sql::types;
 use crate::table::ColumnMeta;
+use crate::progress::SMALL_FILE_BYTES;
 
 /// A stream takes a file only once it has stood still for so long: it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
 /// How often a stream looks again at a changing file, if no other can give it its columns.
 const MAX_SETTLING_ROUNDS: usize = 30;
 
-/// A file up to this size gets a digest, which tells an edit that keeps its size. Such files are edited by hand.
-const MAX_DIGESTED_BYTES: u64 = 1 << 20;
+
 
 impl Binder<'_> {
     pub(super) fn reader_key(&self, path: &str, options: &Options) -> String {
@@ -49,10 +49,9 @@ impl Binder<'_> {
             if let Some(before) = known.as_ref().and_then(|known| known.files.get(&file.name)) {
                 if !before.differs_from(&file.location, file.size, file.modified_micros).await? {
                     // With its present time, it need not be read again to be compared.
-                    if options.allow_overwrites
-                        && before.content.as_ref().is_none_or(|(time, _)| *time != file.modified_micros)
-                    {
-                        stamps.push((file.name.clone(), stamp(&file, true).await?));
+                    let is_costly = options.allow_overwrites || (file.size > SMALL_FILE_BYTES && before.content.is_some());
+                    if is_costly && before.content.as_ref().is_none_or(|(time, _)| *time != file.modified_micros) {
+                        stamps.push((file.name.clone(), self.stamp(&file, options).await?));
                     }
                     continue;
                 }
@@ -72,8 +71,7 @@ impl Binder<'_> {
                 self.lakehouse.report(warning.at(&options.place));
                 continue;
             };
-            let wants_digest = options.allow_overwrites || file.size <= MAX_DIGESTED_BYTES;
-            stamps.push((file.name.clone(), stamp(&file, wants_digest && self.purpose == Purpose::Refresh).await?));
+            stamps.push((file.name.clone(), self.stamp(&file, options).await?));
             new.push(file);
         }
         let mut ingested = Ingested { format, place, ..self.evolve(key, &new, known.as_ref(), options).await? };
@@ -88,6 +86,13 @@ impl Binder<'_> {
         }
         self.reads.offsets.insert(key.to_owned(), Offset::Files(ingested.clone()));
         Ok((new, ingested))
+    }
+
+    async fn stamp(&self, file: &InputFile, options: &Options) -> Result<Stamp> {
+        if self.purpose != Purpose::Refresh {
+            return Ok(Stamp { size: file.size, content: None });
+        }
+        Stamp::of(file, options.allow_overwrites).await
     }
 
     /// The file once it has stood still. None if it has changed at each of so many looks.
@@ -164,7 +169,7 @@ async fn check_moved(path: &str, place: &str, known: &Ingested, files: &[InputFi
     let mut has_moved = known.files.is_empty();
     for file in files {
         let Some(before) = known.files.get(&file.name) else { continue };
-        has_moved = !before.differs_from(&file.location, file.size, file.modified_micros).await?;
+        has_moved = before.has_content_of(&file.location, file.size).await?;
         if !has_moved {
             break;
         }
@@ -196,10 +201,4 @@ pub fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> 
     options.schema.as_ref().unwrap_or(&options.hints).iter().find(|column| same(&column.name, name))
 }
 
-async fn stamp(file: &InputFile, with_content: bool) -> Result<Stamp> {
-    let mut content = None;
-    if with_content {
-        content = Some((file.modified_micros, digest([file.location.read().await?])));
-    }
-    Ok(Stamp { size: file.size, content })
-}
+

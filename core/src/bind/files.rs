@@ -101,6 +101,7 @@ impl Binder<'_> {
         let is_there = self.lakehouse.is_volume(path) || self.lakehouse.project.host.has_folder(&folder);
         let is_glob = path.contains(['*', '?']);
         if is_declared && is_there && (is_stream || (options.reader == Reader::Spark && !is_glob)) {
+            self.lakehouse.report(Kind::NotFound.note(format!("there is no file at {path} yet")).at(&options.place));
             return Ok(());
         }
         let place = self.lakehouse.locate(path)?;

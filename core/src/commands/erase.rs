@@ -1,4 +1,4 @@
-//! What VACUUM takes from Lakeloom's own files, so that a deleted row is in none of them.
+//! What DELETE and VACUUM take from Lakeloom's own files, so that a deleted row is in none of them.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -33,6 +33,25 @@ impl Command<'_> {
             return Ok(table);
         }
         self.lakehouse.commit_with_progress(&mut Transaction::on(&table, "VACUUM"), &progress).await
+    }
+
+    /// Commits a DELETE from a CDC target together with the loss of the deleted keys' events.
+    pub(super) async fn commit_erasure(&self, table: &Snapshot, transaction: &mut Transaction) -> Result<()> {
+        let mut progress = self.lakehouse.progress(Some(table)).await?;
+        let files = [transaction.files(), transaction.rows.finish().await?].concat();
+        let after = Snapshot { files: files.into(), ..table.clone() };
+        let erased = async {
+            let Some(state) = progress.cdc.as_mut().filter(|state| state.layout.is_some()) else {
+                let error = Kind::Invalid.error("this CDC target takes a DELETE only after one more update");
+                return Err(error.remedy("update it", Fix::Run));
+            };
+            let engine = &self.lakehouse.project.ordered_engine;
+            refresh::check_whole_keys(engine, table, &after, state).await?;
+            refresh::erase_events(engine, &after, state).await
+        };
+        let erased = erased.await;
+        transaction.unless_failed(erased).await?;
+        self.lakehouse.commit_with_progress(transaction, &progress).await.map(drop)
     }
 
     async fn has_had_a_delete(&self, table: &Snapshot) -> Result<bool> {

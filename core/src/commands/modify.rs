@@ -29,8 +29,8 @@ struct Counts {
 }
 
 impl Command<'_> {
-    /// A table that a statement may change. Streaming tables allow that, as on Databricks, unless CDC fills them.
-    async fn target(&self, path: &Path) -> Result<(TableName, Snapshot)> {
+    /// A table that a statement may change. Streaming tables allow that, as on Databricks.
+    async fn changeable(&self, path: &Path) -> Result<(TableName, Snapshot)> {
         let name = self.name(path)?;
         let kind = if self.session.names.views.contains_key(&name) {
             ObjectKind::TemporaryView
@@ -43,7 +43,18 @@ impl Command<'_> {
             return Err(error.at(&path.span).help("change the tables that it reads"));
         }
         let table = self.lakehouse.table_to_change(&name).await.at(&path.span)?;
-        if kind == ObjectKind::StreamingTable && self.lakehouse.progress(Some(&table)).await?.cdc.is_some() {
+        Ok((name, table))
+    }
+
+    async fn is_filled_by_cdc(&self, name: &TableName, table: &Snapshot) -> Result<bool> {
+        let is_stream = self.lakehouse.entry(name)?.kind == ObjectKind::StreamingTable;
+        Ok(is_stream && self.lakehouse.progress(Some(table)).await?.cdc.is_some())
+    }
+
+    /// The rows of a CDC target follow from its events, so it takes only DELETE, which erases those too.
+    async fn target(&self, path: &Path) -> Result<(TableName, Snapshot)> {
+        let (name, table) = self.changeable(path).await?;
+        if self.is_filled_by_cdc(&name, &table).await? {
             bail!(
                 Invalid at path.span,
                 "`{}` is the target of a CDC flow; send the change through its source",
@@ -180,7 +191,15 @@ impl Command<'_> {
 
     /// Finds the files that hold a changed row, and then rewrites only those.
     pub(super) async fn merge(&self, merge: &Merge) -> Result<String> {
-        let (name, table) = self.target(&merge.target).await?;
+        let operation = match (&merge.source, &merge.clauses[0].action) {
+            (Some(_), _) => "MERGE",
+            (None, MergeAction::Delete) => "DELETE",
+            (None, _) => "UPDATE",
+        };
+        let (name, table) = match operation {
+            "DELETE" => self.changeable(&merge.target).await?,
+            _ => self.target(&merge.target).await?,
+        };
         let mut binder = self.binder();
         let inputs = binder.inputs(&self.statement.inputs, &self.session.schema).await?;
         let source = self.merge_source(merge, &table.metadata, &mut binder, &inputs).await?;
@@ -196,11 +215,6 @@ impl Command<'_> {
         let is_by_chance =
             merge.clauses.iter().any(|clause| clause.condition.is_some()) && position::matters_to(&rows.plan)?;
         let touched = if is_by_chance { table.files.to_vec() } else { self.touched_files(rows, &table).await? };
-        let operation = match (&merge.source, &merge.clauses[0].action) {
-            (Some(_), _) => "MERGE",
-            (None, MergeAction::Delete) => "DELETE",
-            (None, _) => "UPDATE",
-        };
         let mut transaction = Transaction::on(&table, operation);
         let result =
             self.rewrite(&mut transaction, &rewrite_of(&touched)?.rows, inserts.as_ref(), !touched.is_empty()).await;
@@ -212,7 +226,11 @@ impl Command<'_> {
                 .into_iter()
                 .filter(|(_, rows)| *rows > 0)
                 .for_each(|(metric, rows)| transaction.count(metric, rows));
-            self.lakehouse.commit(&mut transaction).await?;
+            if self.is_filled_by_cdc(&name, &table).await? {
+                self.commit_erasure(&table, &mut transaction).await?;
+            } else {
+                self.lakehouse.commit(&mut transaction).await?;
+            }
         } else {
             transaction.abandon().await;
         }

@@ -14,7 +14,7 @@ mod view;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use cdc::erase_events;
+pub use cdc::{check_whole_keys, erase_events};
 use chrono::{DateTime, Utc};
 pub use explain::explain;
 pub use selection::{Chosen, Selection};

@@ -10,6 +10,9 @@ use crate::progress::CdcState;
 use crate::refresh::stateful::state_writer;
 use crate::sql::relation::{Column, Relation};
 use crate::table::{Snapshot, scan};
+use futures::TryStreamExt;
+use crate::error::Kind;
+use crate::table::row_count;
 
 /// Drops the upserts of each key that the target no longer has. A delete keeps only its key and its sequence, which stop
 /// a late event from bringing the row back. Says whether that has changed anything.
@@ -48,6 +51,24 @@ pub async fn erase_events(engine: &Engine, target: &Snapshot, state: &mut CdcSta
     writer.write_all(engine.run(&sorted.plan).await?).await?;
     state.events = writer.finish().await?;
     Ok(true)
+}
+
+/// Fails if a key has lost some of its versions and kept others, which its events would contradict.
+pub async fn check_whole_keys(engine: &Engine, before: &Snapshot, after: &Snapshot, state: &CdcState) -> Result<()> {
+    let Some(layout) = state.layout.as_ref().filter(|layout| layout.keeps_history) else { return Ok(()) };
+    let keys_of = |rows: &Relation| layout.keys.iter().filter_map(|key| rows.find(key).cloned()).collect_vec();
+    let left = after.read()?;
+    let all = before.read()?;
+    let mut of_keys_left = engine.run(&all.clone().among(&keys_of(&all), left.clone().keep(&keys_of(&left))?, true)?.plan).await?;
+    let mut rows = 0;
+    while let Some(batch) = of_keys_left.try_next().await? {
+        rows += batch.num_rows() as u64;
+    }
+    if rows != row_count(&after.files) {
+        let error = Kind::Invalid.error("a DELETE from a table with history must take all versions of a key");
+        return Err(error.help(format!("choose the rows by {} alone", layout.keys.join(" and "))));
+    }
+    Ok(())
 }
 
 async fn has_rows(engine: &Engine, rows: Relation) -> Result<bool> {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::{DataType, Int8Type, Schema, SchemaRef};
-pub use erase::erase_events;
+pub use erase::{check_whole_keys, erase_events};
 use fold::{Difference, Fold};
 use futures::TryStreamExt;
 use itertools::Itertools;

@@ -25,6 +25,15 @@ def empty(columns: str) -> str:
     return f"SELECT inline(CAST(NULL AS ARRAY<STRUCT<{columns}>>))"
 
 
+def require_secret(spark: SparkSession, secret: str, setting: str) -> None:
+    """Spark would fill a query with nothing for a missing setting, and with `(redacted)` for one that looks secret."""
+    value = spark.conf.get(setting, None)
+    if not value:
+        raise ValueError(f"The queries use {secret}. Give its value with `--conf {setting}=...`.")
+    if re.search(r"""(?i)secret|password|token|access[.]?key|url|['"\\]""", value):
+        raise ValueError(f"Spark cannot fill in {secret}: it has a quote, a backslash, or a word such as `password`.")
+
+
 def register(spark: SparkSession, schemas: list[str], tables: list[Table]) -> None:
     # A pipeline's own session runs no commands.
     session = spark.cloneSession()

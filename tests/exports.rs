@@ -13,7 +13,7 @@ exec 2>&1
 start() { sed '/^lakeloom run/,$d' "$CASES/$1.sh" | sh -e > /dev/null 2>&1; }
 show() {
     lakeloom export --to spark out
-    for file in $(find out -type f ! -path '*/support/*' ! -name README.md | LC_ALL=C sort); do
+    for file in $(find out -type f ! -path '*/support/*' ! -name README.md ! -name .exported | LC_ALL=C sort); do
         printf '\n==> %s\n' "$file"
         tail -n +3 "$file" | sed -E "s|$(pwd -P)|/project|g; s/-[0-9a-f]{8}\"/-id\"/"
     done

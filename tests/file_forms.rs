@@ -142,6 +142,22 @@ fn doubtful_values_are_kept_and_named() {
 }
 
 #[test]
+fn rows_that_are_no_data_are_named() {
+    let cases = [
+        ("id,amount\n1,5\n2,6\nTotal,11\n,\n", "a.csv:4: this row is read as data, but it looks like a total"),
+        ("id,amount\n,$\n1,5\n2,6\n", "a.csv:2: this row is read as data, but it looks like names or units"),
+        ("Who,,What,\nid,name,amount,tax\n1,Al,5,1\n2,Bo,6,1\n", "skipRows => 1"),
+    ];
+    for (content, cause) in cases {
+        let (_, said) = read(&mut Project::new(Host::Journal), "a.csv", content.as_bytes(), "*", "");
+        assert!(said.contains(cause), "{content}: {said}");
+    }
+    let (_, said) =
+        read(&mut Project::new(Host::Journal), "a.csv", b"land,2020,2021\nA,n/a,1\nB,5,6\nC,7,8\n", "*", "");
+    assert_eq!(said, "");
+}
+
+#[test]
 fn refusals_name_the_cause() {
     let cases: [(&str, Vec<u8>, &str, &[&str]); 8] = [
         ("a.csv", latin1(CLEAN), "", &["a.csv:2: this is not UTF-8", "encoding =>"]),

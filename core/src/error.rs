@@ -296,12 +296,24 @@ impl Diagnostics {
     pub fn take(&self) -> Vec<Diagnostic> {
         let mut all = std::mem::take(&mut *self.all.lock());
         let secrets = self.secrets.lock();
-        for diagnostic in &mut all {
+        let shows_one = |span: &Span| secrets.keys_in(whole_lines(span)).next().is_some();
+        for diagnostic in all.iter_mut().filter(|_| !secrets.is_empty()) {
+            diagnostic.span.take_if(|span| shows_one(span));
+            diagnostic.related.retain(|(span, _)| !shows_one(span));
             secrets.redact([&mut diagnostic.message].into_iter().chain(&mut diagnostic.help));
             secrets.redact(diagnostic.remedies.iter_mut().map(|remedy| &mut remedy.text));
         }
         all
     }
+}
+
+/// What an excerpt shows of the code.
+fn whole_lines(span: &Span) -> &str {
+    let text = &span.document().text;
+    let place = span.origin();
+    let start = text[..place.start].rfind('\n').map_or(0, |end| end + 1);
+    let end = text[place.end..].find('\n').map_or(text.len(), |end| place.end + end);
+    &text[start..end]
 }
 
 impl fmt::Debug for Diagnostics {

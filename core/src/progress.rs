@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Result, bail};
-use crate::files::{Misfit, Spellings};
+use crate::files::{InputFile, Misfit, Spellings};
 use crate::location::Location;
 use crate::sql::kernels::number;
 use crate::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
-use xxhash_rust::xxh3::Xxh3;
-use crate::files::InputFile;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {

@@ -175,34 +175,24 @@ test("each suggested fix works on the value that it quotes", async ({ playground
   await playground.newProject();
   const warnings = page.getByLabel("Warnings");
 
-  for (const [name, written, format, date] of [
+  for (const [name, written, remedy, value] of [
     ["dots", "01.03.2025", /Use dateFormat => 'd+\.M+\.yyyy'/, "2025-03-01"],
-    ["slashes", "3/14/2025", /Use dateFormat/, "2025-03-14"],
+    ["slashes", "3/4/2025", /Use dateFormat => 'M+\/d+\/yyyy'/, "2025-03-04"],
+    ["thousands", "1,234", /Use locale => 'en-US'/, "1234"],
+    ["fraction", "1,234", /Use locale => 'de-DE'/, "1.234"],
   ] as const) {
-    await playground.upload([excelUtf8(`${name}.csv`, `id;${name}_day`, `1;${written}`)]);
-    await expect(warnings).toContainText(written);
-    await page.getByRole("button", { name: format }).click();
-    await playground.expectRows(`Rows of ${name}.csv`, [`1 | ${date} | NULL`]);
+    await playground.upload([excelUtf8(`${name}.csv`, `id;of_${name}`, `1;${written}`)]);
+    await expect(warnings).toContainText(`of_${name}`);
+    await page.getByRole("button", { name: remedy }).click();
+    await playground.expectRows(`Rows of ${name}.csv`, [`1 | ${value} | NULL`]);
     await createTable(playground, `bronze_${name}`);
     await playground.run();
-    await playground.expectQuery(`SELECT month(${name}_day) FROM bronze_${name}`, ["3"]);
+    await playground.expectQuery(`SELECT of_${name} FROM bronze_${name}`, [value]);
   }
 
-  // The last can be read in two ways, so it must come with both.
-  for (const [name, written, meanings] of [
-    ["german", "1.234,56", [1234.56]],
-    ["either", "1,234", [1.234, 1234]],
-  ] as const) {
-    await playground.upload([excelUtf8(`${name}.csv`, "id;price", `1;${written}`)]);
-    await expect(warnings).toContainText(written);
-    const casts = (await warnings.innerText()).match(/CAST\(.*? AS \w+(\(\d+, ?\d+\))?\)/g) ?? [];
-    await playground.execute(
-      `SELECT ${casts.join(", ")} FROM read_files('/Volumes/main/default/uploads/${name}.csv')`,
-    );
-    const [row = ""] = await playground.rows("Result");
-    const values = row.split(" | ").map(Number);
-    expect(values.sort((a, b) => a - b)).toEqual(meanings);
-  }
+  // This can be read in only one way, so it needs no fix.
+  await playground.upload([excelUtf8("german.csv", "id;price;day", "1;1.234,56;14.03.2025")]);
+  await playground.expectRows("Rows of german.csv", ["1 | 1234.56 | 2025-03-14 | NULL"]);
 });
 
 test("a value that did not fit stays a problem, until its remedy is taken", async ({

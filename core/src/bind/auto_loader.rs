@@ -9,17 +9,14 @@ use super::{Binder, Purpose};
 use crate::error::{Kind, Result, bail, count};
 use crate::files::{self, Evolution, Inferred, InputFile, Options, Selector};
 use crate::name::same;
-use crate::progress::{Ingested, Offset, Stamp, digest};
+use crate::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp, digest};
 use crate::sql::types;
 use crate::table::ColumnMeta;
-use crate::progress::SMALL_FILE_BYTES;
 
 /// A stream takes a file only once it has stood still for so long: it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
 /// How often a stream looks again at a changing file, if no other can give it its columns.
 const MAX_SETTLING_ROUNDS: usize = 30;
-
-
 
 impl Binder<'_> {
     pub(super) fn reader_key(&self, path: &str, options: &Options) -> String {
@@ -49,7 +46,8 @@ impl Binder<'_> {
             if let Some(before) = known.as_ref().and_then(|known| known.files.get(&file.name)) {
                 if !before.differs_from(&file.location, file.size, file.modified_micros).await? {
                     // With its present time, it need not be read again to be compared.
-                    let is_costly = options.allow_overwrites || (file.size > SMALL_FILE_BYTES && before.content.is_some());
+                    let is_costly =
+                        options.allow_overwrites || (file.size > SMALL_FILE_BYTES && before.content.is_some());
                     if is_costly && before.content.as_ref().is_none_or(|(time, _)| *time != file.modified_micros) {
                         stamps.push((file.name.clone(), self.stamp(&file, options).await?));
                     }
@@ -98,7 +96,10 @@ impl Binder<'_> {
     /// The file once it has stood still. None if it has changed at each of so many looks.
     async fn settled(&self, mut file: InputFile, rounds: usize) -> Result<Option<InputFile>> {
         let host = &self.lakehouse.project.host;
-        if !host.shows_unfinished(&file.location) {
+        // Unless the clock is fixed, the update's time is from before the file was listed.
+        let was_still = self.lakehouse.project.now.is_none()
+            && file.modified_micros < self.lakehouse.now.timestamp_micros() - SETTLING_MICROS;
+        if was_still || !host.shows_unfinished(&file.location) {
             return Ok(Some(file));
         }
         for _ in 0..rounds {
@@ -141,7 +142,7 @@ impl Binder<'_> {
         let reader = format!("{path}{:?}{:?}{so_far:?}", options.reader, options.stated);
         let key = digest([reader].into_iter().chain(files.iter().map(InputFile::identity)));
         let infer = files::infer_columns(files, options, &so_far, &self.lakehouse.project.diagnostics);
-        let found = self.lakehouse.project.inferred.get(key, infer).await?;
+        let found = self.lakehouse.project.inferred.get(key, Box::pin(infer)).await?;
         next.spellings = found.spellings;
         let (old, added) = found.columns.split_at(next.columns.len());
         let unexpected = added.iter().find(|column| declared(&column.name, options).is_none());
@@ -200,5 +201,3 @@ fn evolved(old: &DataType, seen: &DataType, widen: bool) -> DataType {
 pub fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> {
     options.schema.as_ref().unwrap_or(&options.hints).iter().find(|column| same(&column.name, name))
 }
-
-

@@ -96,10 +96,11 @@ impl Binder<'_> {
 
     /// No files give no rows if the columns are declared, and the folder is there. One that is not is more likely a slip.
     async fn check_empty(&self, path: &str, options: &Options, is_stream: bool) -> Result<()> {
-        let folder = self.lakehouse.locate(Selector::of(self.lakehouse, path).await?.folder)?;
+        let selector = Selector::of(self.lakehouse, path).await?;
+        let folder = self.lakehouse.locate(selector.folder)?;
         let is_declared = options.schema.is_some() || (is_stream && !options.hints.is_empty());
         let is_there = self.lakehouse.is_volume(path) || self.lakehouse.project.host.has_folder(&folder);
-        let is_glob = path.contains(['*', '?']);
+        let is_glob = selector.glob.is_some();
         if is_declared && is_there && (is_stream || (options.reader == Reader::Spark && !is_glob)) {
             self.lakehouse.report(Kind::NotFound.note(format!("there is no file at {path} yet")).at(&options.place));
             return Ok(());
@@ -108,6 +109,7 @@ impl Binder<'_> {
         let shown = self.lakehouse.project.shown(&place);
         let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
         Err(error.help(match (is_stream, is_declared) {
+            _ if selector.file.is_some_and(|file| file.size == 0) => "that file is empty".to_owned(),
             (true, true) => format!("check the path, or make the folder {shown}"),
             (true, false) => format!("put one in {shown}, or give a `schema`"),
             (false, _) => format!("put one in {shown}"),

@@ -113,7 +113,7 @@ pub async fn execute(
     statement: &Statement,
     observer: &Observer,
 ) -> Result<Outcome> {
-    let outcome = Command { lakehouse: lakehouse.clone(), session, statement, observer }.run().await;
+    let outcome = Box::pin(Command { lakehouse: lakehouse.clone(), session, statement, observer }.run()).await;
     match outcome.at(&source::first_line(&statement.span)) {
         Err(error) => Err(lakehouse.explain(error).await),
         outcome => outcome,

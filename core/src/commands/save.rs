@@ -10,6 +10,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{Command, Session};
+use crate::catalog::Entry;
 use crate::engine::relabel;
 use crate::error::{Kind, Result, bail};
 use crate::files::{Format, Given};
@@ -17,7 +18,7 @@ use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 use crate::name::same;
 use crate::report::Observer;
-use crate::sql::ast::{Ident, Spec, Statement, StatementKind};
+use crate::sql::ast::{Ident, ObjectKind, Spec, Statement, StatementKind};
 use crate::sql::kernels::csv;
 use crate::sql::relation::Relation;
 use crate::table::{self, ColumnMeta, Metadata, Transaction, Writer};
@@ -98,7 +99,12 @@ impl Command<'_> {
         let merges = options.flag("mergeSchema")?.unwrap_or(false);
         options.finish("compression maxRecordsPerFile optimizeWrite userMetadata")?;
         let base = self.lakehouse.snapshot(root).await?;
-        if base.is_none() {
+        // A plain table whose files were removed gets new ones.
+        let is_its_table = |entry: &Entry| {
+            let place = entry.storage.as_ref().and_then(|storage| self.lakehouse.root(storage).ok());
+            entry.kind == ObjectKind::Table && place.is_some_and(|place| place.holds(root) && root.holds(&place))
+        };
+        if base.is_none() && !self.lakehouse.catalog().tables.values().any(is_its_table) {
             self.lakehouse.check_no_table_around(root)?;
         }
         if base.is_none() && mode != Mode::Overwrite {

@@ -29,6 +29,22 @@ pub fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result
     Ok(Raw { columns: names.zip(columns).collect(), lines: batch.lines, sources: batch.sources })
 }
 
+/// `text` is the end of a file, and starts on this `line`.
+pub fn warn_of_total(text: &str, line: u64, shape: &Shape, reading: &Reading) {
+    const TOTALS: [&str; 9] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "razem"];
+    let filled = text.trim_end_matches(|c: char| c.is_whitespace() || shape.grammar.preferred.separator.contains(c));
+    let (above, last_line) = filled.split_at(filled.rfind('\n').map_or(0, |end| end + 1));
+    let row = shape.grammar.row(last_line).row;
+    let mut cells = row.fields.iter().filter(|field| !is_empty(field)).map(|field| field.text.trim());
+    let is_labelled =
+        cells.next().is_some_and(|label| TOTALS.contains(&label.trim_end_matches(':').to_lowercase().as_str()));
+    if is_labelled && cells.all(|cell| !cell.contains(char::is_alphabetic)) {
+        let problem = reading
+            .error(line + above.matches('\n').count() as u64, "this row is read as data, but it looks like a total");
+        reading.warn_once("total", problem.help("remove it from the file, or leave it out with WHERE"));
+    }
+}
+
 pub fn note_doubled_quotes(reading: &Reading) {
     reading.found("Quotes", "a quote inside a value is doubled, and a backslash is text", Some("escape => '\"'"));
 }

@@ -102,6 +102,9 @@ impl Cutter {
             }
         }
         let (text, line) = self.window.take(length);
+        if self.window.is_done() {
+            csv::warn_of_total(&text, line, &self.shape, &self.reading);
+        }
         let shape = self.shape.clone();
         let reading = self.reading.clone();
         Ok(Box::new(move || csv::decode(&text, line, &shape, &reading)))

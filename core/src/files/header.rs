@@ -38,6 +38,16 @@ pub fn find(rows: &[SampleRow], reading: &Reading) -> Result<(Option<usize>, Vec
             problem.remedy("read it as data", Fix::ReadOption { option: "header => false".into() }),
         );
     }
+    if is_second_header(data) {
+        let problem = reading.error(index as u64 + 2, "this row is read as data, but it looks like names or units");
+        let option = format!("skipRows => {}", index + 1);
+        let problem = if header.cells.iter().any(|name| name.trim().is_empty()) {
+            problem.remedy("take it for the header", Fix::ReadOption { option })
+        } else {
+            problem.help("remove it from the file")
+        };
+        reading.warn_once("header", problem);
+    }
     Ok((Some(index), under_schema(own_names(header, data, options), reading)?))
 }
 
@@ -103,12 +113,11 @@ fn skipped_titles(rows: &[SampleRow], titles: usize, reading: &Reading) -> usize
 
 /// Whether it has a number or a date above each column of those. Years are names too.
 fn is_plainly_data(header: &SampleRow, data: &[SampleRow]) -> bool {
-    let is_value = |cell: &String| type_of(&cell.trim().replace([',', '.', '/'], "")).is_numeric() || is_typed(cell);
     let is_year = |cell: &String| cell.trim().parse().is_ok_and(|year: u32| (1900..2100).contains(&year));
     let mut is_data_somewhere = false;
     for (index, name) in header.cells.iter().enumerate().filter(|(_, name)| !name.trim().is_empty()) {
-        let below = data.iter().filter_map(|row| row.cells.get(index)).filter(|it| !it.trim().is_empty()).collect_vec();
-        if !below.iter().copied().all(is_value) || (below.is_empty() && !is_value(name)) {
+        let below = filled_cells(data, index);
+        if !below.iter().all(|cell| is_value(cell)) || (below.is_empty() && !is_value(name)) {
             continue;
         }
         if !is_value(name) {
@@ -119,8 +128,29 @@ fn is_plainly_data(header: &SampleRow, data: &[SampleRow]) -> bool {
     is_data_somewhere
 }
 
-fn is_typed(cell: &str) -> bool {
-    !type_of(cell.trim()).is_string()
+/// Whether the first row has words above the columns of numbers or dates, and no such value.
+fn is_second_header(data: &[SampleRow]) -> bool {
+    const NO_VALUE: [&str; 7] = ["", "-", "na", "n/a", "null", "none", "nan"];
+    let [first, below @ ..] = data else { return false };
+    let is_above_values = |(index, _): &(usize, &String)| {
+        let cells = filled_cells(below, *index);
+        cells.len() > 1 && cells.iter().all(|cell| is_value(cell))
+    };
+    let above_values = first.cells.iter().enumerate().filter(is_above_values);
+    let words =
+        above_values.map(|(_, cell)| cell.trim().to_lowercase()).filter(|cell| !NO_VALUE.contains(&cell.as_str()));
+    let words = words.collect_vec();
+    !words.is_empty() && !words.iter().any(|word| is_value(word))
+}
+
+fn filled_cells(rows: &[SampleRow], index: usize) -> Vec<&String> {
+    rows.iter().filter_map(|row| row.cells.get(index)).filter(|cell| !cell.trim().is_empty()).collect()
+}
+
+/// A number, a date or a truth value, in any country's spelling.
+fn is_value(cell: &str) -> bool {
+    let cell = cell.trim();
+    !type_of(cell).is_string() || type_of(cell.replace([',', '.', '/'], "").trim_start_matches('0')).is_numeric()
 }
 
 /// As on Spark, a blank name and a repeated one get their position.

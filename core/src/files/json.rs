@@ -99,7 +99,7 @@ impl Records {
         let may_go_on =
             options.multi_line != Some(false) && (line == "[" || self.text[..self.offset].trim_end().is_empty());
         options.json.liberties.skip_space(&self.rest()[1..]).starts_with(['{', ']'])
-            && (may_go_on || line.ends_with([']', ',']) && line.contains(']'))
+            && (may_go_on || line.ends_with(']'))
     }
 
     /// Puts the members of the object ahead, and gives its length. None if there is no object.

@@ -34,7 +34,7 @@ impl Update {
             started_ms: self.elapsed_ms(),
             ..DatasetReport::new(dataset.name.to_string(), dataset.kind)
         };
-        let result = match self.refresh_in_steps(dataset, root, full, &mut report).await.at(&dataset.place) {
+        let result = match Box::pin(self.refresh_in_steps(dataset, root, full, &mut report)).await.at(&dataset.place) {
             Err(error) if error.kind == Kind::Progress => Err(graph::needs_full_refresh(error, dataset)),
             Err(error) => Err(self.lakehouse.explain(error).await),
             Ok(()) => Ok(()),

@@ -10,6 +10,7 @@ use super::{Translator, rules};
 use crate::error::{Result, bail};
 use crate::graph::Dataset;
 use crate::name::quote;
+use crate::progress::digest;
 use crate::secrets::Secrets;
 use crate::settings::SPARK_SPEC;
 
@@ -145,7 +146,12 @@ impl Translator<'_> {
     }
 }
 
-/// Spark is to fill each secret in from a setting of its name, and to stop if there is none.
+/// The setting from which Spark fills a secret in. It would fill in `(redacted)` from one with a telling name.
+fn setting_for(secret: &str) -> String {
+    format!("lakeloom.hidden.{:.8}", digest([secret]))
+}
+
+/// An export stops on Spark unless it is given the secrets that its queries use.
 pub fn without_secrets(mut files: BTreeMap<String, String>, secrets: &Secrets) -> Result<BTreeMap<String, String>> {
     let mut checks = BTreeSet::new();
     for (path, text) in &mut files {
@@ -159,16 +165,15 @@ pub fn without_secrets(mut files: BTreeMap<String, String>, secrets: &Secrets) -
             }
             continue;
         }
-        let filled_in = secrets.replace_in_sql(text, |key| format!("${{{key}}}"));
-        let used = secrets.keys_in(text).filter(|key| filled_in.contains(&format!("${{{key}}}")));
-        checks.extend(used.map(|key| format!("spark.conf.get({})\n", string(key))));
+        let filled_in = secrets.replace_in_sql(text, |key| format!("${{{}}}", setting_for(key)));
+        let used = secrets.keys_in(text).filter(|key| filled_in.contains(&setting_for(key)));
+        checks
+            .extend(used.map(|key| format!("require_secret(spark, {}, {})\n", string(key), string(&setting_for(key)))));
         *text = filled_in;
     }
     if let Some(tables) = files.get_mut("tables.py").filter(|_| !checks.is_empty()) {
-        *tables += &format!(
-            "\n# The queries use these secrets. Give each as a setting, with `--conf`.\n{}",
-            checks.iter().join("")
-        );
+        *tables =
+            tables.replace("empty, register\n", "empty, register, require_secret\n") + "\n" + &checks.iter().join("");
     }
     Ok(files)
 }

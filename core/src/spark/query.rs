@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::Translator;
 use super::text::plain;
 use crate::name::{SchemaName, TableName, quote, same};
+use crate::secrets;
 use crate::span::Span;
 use crate::sql::ast::{Expr, ExprKind, Node, Query, Select, Table, TableKind};
 use crate::sql::lexer::{escape, tokens};
@@ -104,13 +105,15 @@ impl Translator<'_> {
         edits.apply()
     }
 
-    /// Those that SET has given another value stay filled in.
+    /// Those that SET has given another value stay filled in. So do those that Spark would fill in as `(redacted)`.
     fn keep_parameters(&mut self, edits: &mut Edits) {
         for (key, range) in edits.root.parameters() {
             let value = &edits.root.text()[range.clone()];
             let is_edited = edits.list.iter().any(|(edited, _)| edited.start < range.end && range.start < edited.end);
             let is_setting = self.lakehouse.project.settings.conf.get(key).is_some_and(|it| it == value);
-            if is_setting && !is_edited && !value.contains("${") && !key.contains(':') {
+            let is_redacted =
+                secrets::is_telling(key, value) || format!("{key} {value}").to_lowercase().contains("url");
+            if is_setting && !is_edited && !is_redacted && !value.contains("${") && !key.contains(':') {
                 self.conf.insert(key.to_owned(), value.to_owned());
                 edits.list.push((range, format!("${{{key}}}")));
             }

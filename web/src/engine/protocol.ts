@@ -188,6 +188,7 @@ export interface DatasetReport {
   rows_written: number;
   rows_deleted: number;
   rows_dropped: number;
+  rows_late: number;
   /** The table's version afterwards. */
   version: number | null;
   /** Counted from the start of the update. */

@@ -20,7 +20,7 @@ export type FolderFeed = Feed & { folder: string };
 
 const RESCUED_COLUMN = "_rescued_data";
 /** The options that say how a file's values are written, which cannot be detected. */
-const NOTATION_OPTIONS = ["encoding", "dateFormat", "timestampFormat"];
+const NOTATION_OPTIONS = ["encoding", "locale", "dateFormat", "timestampFormat"];
 
 // Every file in the tree asks on every change of the store.
 const feedsCache = new WeakMap<Graph, Feed[]>();

@@ -1,18 +1,16 @@
 //! Takes the values of deleted rows out of a target's stored events.
 
+use futures::TryStreamExt;
 use itertools::Itertools;
 
 use super::{FILE_ROWS, Shape};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::graph::cdc::Operation;
 use crate::progress::CdcState;
 use crate::refresh::stateful::state_writer;
 use crate::sql::relation::{Column, Relation};
-use crate::table::{Snapshot, scan};
-use futures::TryStreamExt;
-use crate::error::Kind;
-use crate::table::row_count;
+use crate::table::{Snapshot, row_count, scan};
 
 /// Drops the upserts of each key that the target no longer has. A delete keeps only its key and its sequence, which stop
 /// a late event from bringing the row back. Says whether that has changed anything.
@@ -59,7 +57,8 @@ pub async fn check_whole_keys(engine: &Engine, before: &Snapshot, after: &Snapsh
     let keys_of = |rows: &Relation| layout.keys.iter().filter_map(|key| rows.find(key).cloned()).collect_vec();
     let left = after.read()?;
     let all = before.read()?;
-    let mut of_keys_left = engine.run(&all.clone().among(&keys_of(&all), left.clone().keep(&keys_of(&left))?, true)?.plan).await?;
+    let mut of_keys_left =
+        engine.run(&all.clone().among(&keys_of(&all), left.clone().keep(&keys_of(&left))?, true)?.plan).await?;
     let mut rows = 0;
     while let Some(batch) = of_keys_left.try_next().await? {
         rows += batch.num_rows() as u64;

@@ -38,6 +38,7 @@ function Explanation({ report }: { report: DatasetReport }): ReactNode {
     ["Rows written", formatNumber(report.rows_written)],
     ["Rows deleted", formatNumber(report.rows_deleted)],
     ["Rows dropped", formatNumber(report.rows_dropped)],
+    ...(report.rows_late > 0 ? [["Rows dropped as late", formatNumber(report.rows_late)]] : []),
     ["Time", formatDuration(report.duration_ms)],
     ["Table version", report.version ?? "none"],
   ];

@@ -135,7 +135,8 @@ class Files(NamedTuple):
         if spelling not in GROUP_MARKS:
             return F.coalesce(F.try_to_timestamp(F.trim(text), F.lit(spelling)).cast("string"), text)
         marks = GROUP_MARKS[spelling]
-        is_number = F.trim(text).rlike(rf"^[-+]?(\d+|[1-9]\d?\d?({marks}\d\d\d?)*{marks}\d\d\d)([{spelling}]\d+([eE][-+]?\d+)?)?$")
+        whole = rf"(\d+|[1-9]\d?\d?({marks}\d\d\d?)*{marks}\d\d\d)"
+        is_number = F.trim(text).rlike(rf"^[-+]?{whole}([{spelling}]\d+([eE][-+]?\d+)?)?$")
         return F.when(is_number, F.translate(F.regexp_replace(text, marks, ""), spelling, ".")).otherwise(text)
 
     def _typed(self, reader: Any) -> Parsed:

@@ -64,9 +64,10 @@ fn from_json(values: &StringArray, to: &DataType, options: &Options) -> Result<T
 fn from_text(texts: &ArrayRef, to: &DataType, options: &Options) -> Result<ArrayRef> {
     let dialect = options.dialect;
     let Some(pattern) = options.pattern_for(to) else { return cast(texts, to, &Mode::Try, dialect) };
-    let pattern = Pattern::get(pattern)?;
+    let parser = Pattern::get(pattern)?;
     // A pattern whose parts are all optional would take no text for 1970.
-    let parse = |text: &str| pattern.parse(text, dialect.zone).filter(|_| !text.is_empty());
+    let parse =
+        |text: &str| parser.parse(&options.months.in_english(text, pattern), dialect.zone).filter(|_| !text.is_empty());
     let times: TimestampMicrosecondArray = texts.as_string::<i32>().iter().map(|text| parse(text?.trim())).collect();
     let times: ArrayRef = Arc::new(times.with_data_type(types::timestamp()));
     let parsed = cast(&times, to, &Mode::Try, dialect)?;

@@ -4,6 +4,7 @@ use datafusion::arrow::datatypes::DataType;
 use encoding_rs::Encoding;
 
 use super::Given;
+use super::months::Months;
 use super::numbers::Point;
 use crate::error::{Kind, Result, bail};
 use crate::span::Span;
@@ -109,6 +110,7 @@ pub struct Options {
     /// It changes nothing here, only whether Databricks would read the files in the same way.
     pub minds_case: bool,
     pub point: Option<Point>,
+    pub months: Months,
     pub date_format: Option<String>,
     pub timestamp_format: Option<String>,
     pub local_timestamp_format: Option<String>,
@@ -203,8 +205,9 @@ impl Options {
             Encoding::for_label(label.as_bytes()).ok_or_else(error)
         };
         let line_end = given.text("lineSep")?.filter(|end| !["", "\n", "\r\n"].contains(&end.as_str()));
-        let locale = given.take("locale", |tag| Ok((tag.to_lowercase().starts_with("en"), Point::of_locale(tag)?)))?;
-        let pattern = |text: &str| checked_pattern(text, locale.is_none_or(|(is_english, _)| is_english));
+        let locale = given.take("locale", |tag| Ok((Months::of_locale(tag), Point::of_locale(tag)?)))?;
+        let months = locale.map_or(Months::English, |(months, _)| months);
+        let pattern = |text: &str| checked_pattern(text, months);
         let falls_back = given.flag("enableDateTimeParsingFallback")?;
         let strict_dates = (falls_back == Some(false)).then(|| "yyyy-MM-dd".to_owned());
         let calendars = [("CORRECTED", false), ("EXCEPTION", true), ("LEGACY", true)];
@@ -245,6 +248,7 @@ impl Options {
             multi_line: given.flag("multiLine")?,
             minds_case: given.flag("readerCaseSensitive")?.unwrap_or(true),
             point: locale.map(|(_, point)| point),
+            months,
             date_format: given.take("dateFormat", pattern)?.or(strict_dates),
             timestamp_format: given.take("timestampFormat", pattern)?,
             local_timestamp_format: given.take("timestampNTZFormat", pattern)?,
@@ -269,8 +273,10 @@ impl Options {
 
     /// The type of the first given pattern that reads `text`.
     pub fn time_type_of(&self, text: &str) -> Option<DataType> {
-        let reads =
-            |pattern: &String| Pattern::get(pattern).is_ok_and(|it| it.parse(text, self.dialect.zone).is_some());
+        let reads = |pattern: &String| {
+            Pattern::get(pattern)
+                .is_ok_and(|it| it.parse(&self.months.in_english(text, pattern), self.dialect.zone).is_some())
+        };
         match text {
             "" => None,
             _ if self.date_format.as_ref().is_some_and(reads) => Some(DataType::Date32),
@@ -280,10 +286,10 @@ impl Options {
     }
 }
 
-fn checked_pattern(text: &str, is_english: bool) -> Result<String> {
+fn checked_pattern(text: &str, months: Months) -> Result<String> {
     Pattern::get(text)?;
-    if !is_english && text.contains("MMM") {
-        bail!(Unsupported, "the names of months are supported only in English");
+    if months == Months::Unknown && text.contains("MMM") {
+        bail!(Unsupported, "the names of months in the language of this `locale` are not supported");
     }
     Ok(text.to_owned())
 }

@@ -13,8 +13,8 @@ use super::text::{enclosed, python};
 use super::{Translator, tables};
 use crate::error::{Diagnostics, Result};
 use crate::files::{
-    self, Form, Format, Inferred, InputFile, Layout, Malformed, Options, Packing, Point, Reader, Records, Selector,
-    Spelling,
+    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Point, Reader, Records,
+    Selector, Spelling,
 };
 use crate::name::{repeated, same};
 use crate::sql::types;
@@ -99,7 +99,13 @@ impl Translator<'_> {
     }
 
     fn check_options(&mut self, options: &Options, is_stream: bool) {
+        let mut patterns =
+            [&options.date_format, &options.timestamp_format, &options.local_timestamp_format].into_iter().flatten();
         let lacking = [
+            (
+                options.months != Months::English && patterns.any(|it| it.contains("MMM")),
+                "the names of months in another language",
+            ),
             (is_stream && options.allow_overwrites, "`allowOverwrites`"),
             (is_stream && !options.include_existing, "`includeExistingFiles = false`"),
             (options.corrupt_column.is_some(), "a column for corrupt records"),

@@ -319,6 +319,19 @@ fn a_table_that_has_lost_a_file_is_named_and_can_be_rebuilt_or_dropped() {
 }
 
 #[test]
+fn a_streaming_table_without_its_log_does_not_start_over_by_itself() {
+    let shell = Shell::new();
+    shell.write("transformations/a.sql", "CREATE STREAMING TABLE s AS SELECT * FROM STREAM t");
+    shell.sql("CREATE TABLE t AS SELECT 1 AS n");
+    shell.ok(&["run"]);
+    fs::remove_file(shell.file_of("s", "0000.json")).unwrap();
+    for _ in 0..2 {
+        has(&shell.fails(&["run"]), &["its log is gone", "--full-refresh"]);
+    }
+    shell.ok(&["run", "--full-refresh", "s"]);
+}
+
+#[test]
 fn the_deepest_column_that_is_allowed_can_be_read_again() {
     let shell = Shell::new();
     let nested = |levels: usize| format!("{}1{}", "{\"a\":".repeat(levels + 1), "}".repeat(levels + 1));

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use chrono::Utc;
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
-use lakeloom::machine::block_on;
-use lakeloom_core::error::Kind;
+use lakeloom::delta::Delta;
+use lakeloom::machine::{Machine, block_on};
+use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::Host as _;
-use lakeloom_core::table::{ColumnMeta, Metadata, Transaction};
+use lakeloom_core::location::Location;
+use lakeloom_core::table::{ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -126,4 +129,42 @@ fn statements_follow_a_plain_list_and_the_change_feed_adds_up_to_it() {
         Ok(())
     };
     seeded(8).run(&(clauses, vec(step, 3..7)), check).unwrap();
+}
+
+/// Sends each commit twice, as a client does that has had no answer.
+struct Repeating(Box<dyn TableStore>);
+
+#[async_trait]
+impl TableStore for Repeating {
+    async fn snapshot(&self, root: &Location, version: Option<u64>) -> Result<Option<Snapshot>> {
+        self.0.snapshot(root, version).await
+    }
+
+    async fn progress(&self, snapshot: &Snapshot) -> Result<Option<i64>> {
+        self.0.progress(snapshot).await
+    }
+
+    async fn commit_at(&self, root: &Location, version: u64) -> Result<Option<Commit>> {
+        self.0.commit_at(root, version).await
+    }
+
+    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
+        self.0.stored_at(root, version).await
+    }
+
+    async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {
+        self.0.commit(root, base, commit.clone()).await?;
+        self.0.commit(root, base, commit).await
+    }
+}
+
+#[test]
+fn a_commit_that_adds_no_file_knows_itself_when_it_is_sent_twice() {
+    let stores: [Box<dyn TableStore>; 2] = [Box::new(Delta), Box::new(Journal)];
+    for store in stores {
+        let machine = Machine::with_tables(Box::new(Repeating(store)));
+        let mut project = Project::Native { folder: tempfile::TempDir::new().unwrap(), machine: machine.into() };
+        project.sql("CREATE TABLE t AS SELECT 1 AS n; DELETE FROM t WHERE n = 1");
+        assert_eq!(project.sql("SELECT n, _change_type FROM table_changes('t', 1)"), ["1, delete"]);
+    }
 }

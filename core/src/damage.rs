@@ -14,6 +14,7 @@ enum Damage {
     Log(String),
     /// By its path in the table's folder.
     File(String),
+    Progress,
 }
 
 impl Lakehouse {
@@ -39,7 +40,8 @@ impl Lakehouse {
                 return Ok(Some(Damage::File(file.path.clone())));
             }
         }
-        Ok(None)
+        let lacks_progress = self.progress(Some(&table)).await.is_err_and(|error| error.kind == Kind::NotFound);
+        Ok(lacks_progress.then_some(Damage::Progress))
     }
 
     pub async fn is_damaged(&self, entry: &Entry) -> bool {
@@ -88,6 +90,7 @@ impl Lakehouse {
 fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Error {
     let cause = match damage {
         Damage::Log(cause) => cause.clone(),
+        Damage::Progress => "its progress file, in _lakeloom, is missing".into(),
         Damage::File(path) => format!("its data file {path} is missing or cut short"),
     };
     let error = Kind::Storage.error(format!("`{name}` is damaged: {cause}"));

@@ -22,6 +22,8 @@ use crate::table::{DataFile, Transaction, conflict, discard};
 pub struct Job<'a> {
     pub update: &'a Update,
     pub dataset: &'a Dataset,
+    /// A full refresh was asked for.
+    pub is_reset: bool,
     pub transaction: Transaction,
     pub report: &'a mut DatasetReport,
     /// Files that are needed only until the commit.
@@ -112,7 +114,7 @@ impl Update {
             prepared.metadata.clone(),
             if is_stream { "STREAMING UPDATE" } else { "REFRESH" },
         );
-        let mut job = Job { update: self, dataset, transaction, report, spare_files: Vec::new() };
+        let mut job = Job { update: self, dataset, is_reset: full, transaction, report, spare_files: Vec::new() };
         // A full refresh must work even if the stored progress is lost.
         let stored = self
             .lakehouse

@@ -8,9 +8,11 @@ use crate::graph::{self, Flow, Past, Prepared, PreparedFlow};
 use crate::plan;
 use crate::progress::{FlowProgress, Offset, Progress, digest};
 use crate::remedy::Fix;
-use crate::report::Refresh;
+use crate::report::{DatasetReport, Refresh, Report};
 use crate::sql::relation::Delivery;
 use crate::table::{Transaction, scan};
+
+const LOST_LOG: &str = "it has data files, and its log is gone";
 
 impl Job<'_> {
     pub(super) async fn streaming_table(
@@ -19,6 +21,7 @@ impl Job<'_> {
         past: &Past,
         stored: &Progress,
     ) -> Result<Progress> {
+        self.check_log_is_not_lost().await?;
         self.widen_columns(past).await?;
         self.start(plan::for_stream(prepared, past, !stored.flows.is_empty()));
         if self.report.refresh == Refresh::Full && self.transaction.base.is_some() {
@@ -37,7 +40,7 @@ impl Job<'_> {
             let before = past.progress.flows.get(&flow.flow.name);
             match before {
                 Some(before) => check_shape(flow, before)?,
-                None => self.warn_of_renamed_flow(flow, past),
+                None => self.check_against_removed_flows(flow, past)?,
             }
             let after = progress.flows.entry(flow.flow.name.clone()).or_default();
             after.offsets.clone_from(&flow.reads.offsets);
@@ -64,6 +67,22 @@ impl Job<'_> {
             (self.report.refresh, self.report.reason) = (Refresh::None, plan::NOTHING_NEW.into());
         }
         Ok(progress)
+    }
+
+    /// Starting over would lose the rows that the sources no longer have. A first refresh that was cut off leaves files
+    /// too, but its log is not lost, and it has no report.
+    async fn check_log_is_not_lost(&self) -> Result<()> {
+        let lakehouse = &self.update.lakehouse;
+        if self.transaction.base.is_some() || self.is_reset || self.transaction.root.list().await?.is_empty() {
+            return Ok(());
+        }
+        let reports = Report::load(lakehouse, &lakehouse.project.settings.name, 1).await?;
+        let mut datasets = reports.iter().flat_map(|report| &report.datasets);
+        let is_lost = |earlier: &DatasetReport| earlier.version.is_some() || earlier.reason.contains(LOST_LOG);
+        if datasets.any(|earlier| earlier.name == self.report.name && is_lost(earlier)) {
+            bail!(Progress, "`{}` is damaged: {LOST_LOG}", self.dataset.name);
+        }
+        Ok(())
     }
 
     /// Delta has one type for a column in all files, so a wider type takes a commit that rewrites them.
@@ -111,22 +130,24 @@ impl Job<'_> {
     }
 
     /// A flow with a new name and a new text is a new flow, as on Databricks.
-    fn warn_of_renamed_flow(&self, new: &PreparedFlow, past: &Past) {
-        let mut gone =
+    fn check_against_removed_flows(&self, new: &PreparedFlow, past: &Past) -> Result<()> {
+        let removed =
             past.progress.flows.iter().filter(|(name, _)| self.dataset.flows.iter().all(|flow| flow.name != **name));
-        let shared =
-            |old: &FlowProgress| old.offsets.keys().find(|source| new.reads.offsets.contains_key(*source)).cloned();
-        if let Some((old, source)) =
-            gone.find_map(|(name, old)| Some((name, shared(old)?))).filter(|_| new.events.is_none())
-        {
-            let message = format!(
-                "the new flow `{}` reads {source} from the start, so the rows that `{old}` took are added again",
-                new.flow.name
-            );
-            self.update
-                .lakehouse
-                .report(graph::needs_full_refresh(Kind::Progress.warning(message).at(&new.flow.place), self.dataset));
+        for (old_name, old) in removed {
+            let Some(source) = old.offsets.keys().find(|source| new.reads.offsets.contains_key(*source)) else {
+                continue;
+            };
+            check_sequence(new, old)?;
+            if new.events.is_none() {
+                let message = format!(
+                    "the new flow `{}` reads {source} from the start, so the rows that `{old_name}` took are added again",
+                    new.flow.name
+                );
+                let warning = Kind::Progress.warning(message).at(&new.flow.place);
+                self.update.lakehouse.report(graph::needs_full_refresh(warning, self.dataset));
+            }
         }
+        Ok(())
     }
 
     fn warn_of_lost_files(&self, prepared: &Prepared, stored: &Progress) {
@@ -162,6 +183,14 @@ fn definition_of(flow: &PreparedFlow) -> Option<String> {
     (flow.rows.delivery != Delivery::Complete && !is_snapshot).then(|| digest(parts))
 }
 
+fn check_sequence(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
+    let name = &flow.flow.name;
+    if let Some((old, new)) = before.sequence.as_ref().zip(flow.flow.sequence()).filter(|(old, new)| *old != new) {
+        bail!(Progress at flow.flow.place, "the flow `{name}` has ordered its events by `{old}`, and now does by `{new}`");
+    }
+    Ok(())
+}
+
 /// What a flow has stored fits only the sources and the stateful steps that it had then.
 fn check_shape(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
     let name = &flow.flow.name;
@@ -169,9 +198,7 @@ fn check_shape(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
         let (old, new) = (before.offsets.keys().join(", "), flow.reads.offsets.keys().join(", "));
         bail!(Progress at flow.flow.place, "the flow `{name}` has been reading {old}, and now reads {new}");
     }
-    if let Some((old, new)) = before.sequence.as_ref().zip(flow.flow.sequence()).filter(|(old, new)| *old != new) {
-        bail!(Progress at flow.flow.place, "the flow `{name}` has ordered its events by `{old}`, and now does by `{new}`");
-    }
+    check_sequence(flow, before)?;
     if !before.operators.iter().map(|state| &state.signature).eq(flow
         .effects
         .stateful

@@ -1,6 +1,6 @@
 //! `run --verify`: computes a view anew, and compares that with what is stored.
 
-use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::concat_batches;
 use futures::TryStreamExt;
 use itertools::Itertools;

@@ -17,7 +17,6 @@ mod types;
 
 use datafusion::arrow::datatypes::DataType;
 pub use from::READERS;
-use itertools::Itertools;
 
 use super::ast::{Expr, Ident, Input, Path, Statement};
 use super::dialect::Dialect;

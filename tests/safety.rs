@@ -141,7 +141,7 @@ fn a_log_that_was_written_anew_is_noticed() {
     shell.write("transformations/a.sql", datasets);
     shell.sql("CREATE TABLE t AS SELECT 1 AS n; INSERT INTO t VALUES 2");
     shell.ok(&["run"]);
-    fs::remove_file(shell.file_of("t", "0001.json")).unwrap();
+    fs::remove_file(shell.file_of("t", "00000000000000000001.json")).unwrap();
     shell.sql("INSERT INTO t VALUES 3; INSERT INTO t VALUES 4");
     has(&shell.fails(&["run"]), &["was written anew", "--full-refresh"]);
     assert_eq!(shell.csv("SELECT * FROM v ORDER BY n"), "n\n1\n3\n4\n");
@@ -299,7 +299,7 @@ fn delete_and_vacuum_erase_a_person_from_all_but_the_log() {
 
 #[test]
 fn a_table_that_has_lost_a_file_is_named_and_can_be_rebuilt_or_dropped() {
-    for lost in ["part-00000000", "0000.json"] {
+    for lost in ["part-00000000", "00000000000000000000.json"] {
         let shell = Shell::new();
         let datasets =
             "CREATE STREAMING TABLE s AS SELECT * FROM STREAM t; CREATE MATERIALIZED VIEW v AS SELECT * FROM s";
@@ -324,7 +324,7 @@ fn a_streaming_table_without_its_log_does_not_start_over_by_itself() {
     shell.write("transformations/a.sql", "CREATE STREAMING TABLE s AS SELECT * FROM STREAM t");
     shell.sql("CREATE TABLE t AS SELECT 1 AS n");
     shell.ok(&["run"]);
-    fs::remove_file(shell.file_of("s", "0000.json")).unwrap();
+    fs::remove_file(shell.file_of("s", "00000000000000000000.json")).unwrap();
     for _ in 0..2 {
         has(&shell.fails(&["run"]), &["its log is gone", "--full-refresh"]);
     }

@@ -172,6 +172,11 @@ impl Options {
         let mut schema = given.take("schema", columns)?;
         let corrupt_name = given.text("columnNameOfCorruptRecord")?.unwrap_or("_corrupt_record".into());
         let corrupt_column = schema.as_mut().and_then(|all| all.extract_if(.., |it| it.name == corrupt_name).next());
+        if let Some([line]) = schema.as_deref().filter(|_| format == Format::Text)
+            && line.ty != DataType::Utf8
+        {
+            bail!(Type at place, "a line of text is a string, and `{}` is declared otherwise", line.name);
+        }
         let (hints, field_hints): (Vec<_>, _) =
             given.take("schemaHints", parser::hints)?.into_iter().flatten().partition(|(path, _)| path.len() == 1);
         let modes = [

@@ -125,6 +125,9 @@ class Files(NamedTuple):
     def _convert(self, text: Column, kind: str) -> Column:
         if kind in self.patterns:
             return F.try_to_timestamp(F.trim(text), F.lit(self.patterns[kind])).cast(kind)
+        if self.format == "json" and kind in ("double", "float"):
+            # Spark puts quotes around these when it reads them as text.
+            text = F.regexp_replace(text, '^"(NaN|-?Infinity)"$', "$1")
         return F.from_json(text, kind) if kind.endswith(">") else text.try_cast(kind)
 
     def _respelt(self, column: str, text: Column) -> Column:
@@ -202,8 +205,9 @@ class Files(NamedTuple):
         text = F.regexp_replace("value", "^\ufeff", "")
         array = F.when(text.rlike(r"^\s*\["), text).otherwise(F.concat(F.lit("["), text, F.lit("]")))
         # As text, a value keeps its spelling. As a variant, it keeps its JSON type for when it is rescued.
-        texts = F.from_json(array, "array<map<string,string>>", dict(self.liberties))
-        variants = F.from_json(array, "array<map<string,variant>>", dict(self.liberties))
+        liberties = dict(self.liberties) or None
+        texts = F.from_json(array, "array<map<string,string>>", liberties)
+        variants = F.from_json(array, "array<map<string,variant>>", liberties)
         rows = rows.select("*", F.posexplode_outer(texts).alias("__index", "__object"))
         is_malformed = F.col("__object").isNull()
         rows = rows.where(~is_malformed | texts.isNull())

@@ -100,6 +100,13 @@ fn every_form_of_json_gives_the_same_rows() {
 }
 
 #[test]
+fn a_key_matches_in_any_letter_case_and_is_rescued_in_its_own() {
+    let content = b"{\"id\": 1}\n{\"ID\": 2}\n{\"ID\": \"x\"}\n";
+    let (rows, _) = read(&mut Project::new(Host::Journal), "a.json", content, "*", ", schemaHints => 'id INT'");
+    assert_eq!(rows, ["1 NULL", "2 NULL", r#"NULL {"ID":"x","_file_path":"a.json"}"#]);
+}
+
+#[test]
 fn options_win_over_what_is_detected() {
     let cases: [(Vec<u8>, &str, &[&str]); 7] = [
         ("a;b\n1;2\n".into(), ", sep => ','", &["1;2"]),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::arrow::array::*;
 use datafusion::arrow::compute::kernels::zip::zip;
-use datafusion::arrow::compute::{filter_record_batch, is_null, nullif};
+use datafusion::arrow::compute::{filter_record_batch, is_null, not, nullif};
 use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
@@ -122,8 +122,9 @@ impl Layout {
                 continue;
             };
             let (name, mut values) = raw.columns.remove(index);
+            let mut sources = vec![(name.clone(), values.clone())];
             if self.options.format == Format::Json {
-                values = with_other_spellings(&name, values, &mut raw)?;
+                sources.extend(take_other_spellings(&name, &mut values, &mut raw)?);
             }
             if name != column.name && self.options.minds_case && self.options.rescued_column.is_some() {
                 reading.found(
@@ -136,7 +137,9 @@ impl Layout {
                 convert(respelt.get(&name).unwrap_or(&values), &column.ty, &self.options)?;
             if let Some(first) = misfits.iter().position(|misfit| *misfit) {
                 let texts = self.as_json(&values)?;
-                leftovers.add(&name, &texts, |row| misfits[row]);
+                for (key, given) in &sources {
+                    leftovers.add(key, &self.as_json(given)?, |row| misfits[row]);
+                }
                 raw.sources.iter_mut().zip(&misfits).for_each(|((_, is_corrupt), misfit)| *is_corrupt |= misfit);
                 if !self.report_misfit(column, texts.value(first), raw.lines[first], reading)? {
                     leftovers.keep.iter_mut().zip(misfits).for_each(|(keep, misfit)| *keep &= !misfit);
@@ -214,14 +217,17 @@ impl Layout {
     }
 }
 
-/// JSON objects may spell a key in several ways. A row that has two of them leaves the second in `raw`.
-fn with_other_spellings(name: &str, mut values: ArrayRef, raw: &mut Raw) -> Result<ArrayRef> {
-    for (_, other) in raw.columns.iter_mut().filter(|(key, _)| same(key, name)) {
-        let lacks = is_null(&values)?;
-        values = zip(&lacks, other, &values)?;
+/// JSON objects may spell a key in several ways. Fills `values` from the others, and gives what it took from each.
+/// A row that has two of them leaves the second in `raw`.
+fn take_other_spellings(name: &str, values: &mut ArrayRef, raw: &mut Raw) -> Result<Vec<(String, ArrayRef)>> {
+    let mut taken = Vec::new();
+    for (key, other) in raw.columns.iter_mut().filter(|(key, _)| same(key, name)) {
+        let lacks = is_null(values)?;
+        taken.push((key.clone(), nullif(other, &not(&lacks)?)?));
+        *values = zip(&lacks, other, values)?;
         *other = nullif(other, &lacks)?;
     }
-    Ok(values)
+    Ok(taken)
 }
 
 /// For each row, the values that found no column, as members of a JSON object.

@@ -113,12 +113,16 @@ impl Zone {
         (ahead <= 18 * HOUR).then_some(Self::Offset(if offset.starts_with('-') { -ahead } else { ahead }))
     }
 
-    /// Such as CET or CEST.
+    /// Such as CET or CEST. Spark calls the local mean time of old by today's standard name.
     pub fn abbreviation(self, utc: i64) -> String {
-        match (self, datetime(utc)) {
-            (Self::Region(region), Some(time)) => region.offset_from_utc_datetime(&within_tables(time)).to_string(),
-            _ => self.to_string(),
+        let (Self::Region(region), Some(time)) = (self, datetime(utc)) else { return self.to_string() };
+        let name = region.offset_from_utc_datetime(&within_tables(time)).to_string();
+        if name != "LMT" {
+            return name;
         }
+        let seasons = [1, 7].into_iter().filter_map(|month| NaiveDate::from_ymd_opt(2025, month, 1));
+        let offsets = seasons.map(|day| region.offset_from_utc_date(&day));
+        offsets.min_by_key(|offset| offset.fix().local_minus_utc()).map_or(name, |standard| standard.to_string())
     }
 
     pub fn to_local(self, utc: i64) -> Option<i64> {

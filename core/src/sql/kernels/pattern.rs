@@ -94,6 +94,10 @@ impl Pattern {
                             count(most as u64, "time")
                         );
                     }
+                    if (c, width) == ('z', 4) {
+                        let error = Kind::Unsupported.error("the long name of a time zone, zzzz, is not supported");
+                        return Err(error.help("z gives its short name, and VV its id"));
+                    }
                     if matches!((c, width), ('V', 1) | ('O', 2 | 3)) {
                         let widths = if c == 'V' { "twice" } else { "once or four times" };
                         bail!(Invalid, "{c} stands {widths} in a row in a date pattern, unlike in '{text}'");
@@ -210,7 +214,12 @@ fn format_field(time: NaiveDateTime, letter: char, width: usize) -> String {
 }
 
 fn format_offset(ahead: i64, letter: char, width: usize) -> String {
-    let plain = calendar::format_offset(ahead, ":");
+    let mut plain = calendar::format_offset(ahead, ":");
+    // Before zones had standard times, their offsets had seconds.
+    let seconds = ahead.abs() / calendar::SECOND % 60;
+    if seconds > 0 && (letter == 'O' || width >= 4) {
+        plain += &format!(":{seconds:02}");
+    }
     match (letter, width) {
         ('X', _) | ('Z', 5) if ahead == 0 => "Z".into(),
         ('O', _) | ('Z', 4) if ahead == 0 => "GMT".into(),

@@ -55,7 +55,7 @@ impl Lakehouse {
         }
         let text = format!("{} {}", error.message, error.help.concat());
         for (name, entry) in &self.catalog().tables {
-            let Some(root) = entry.storage.as_ref().and_then(|storage| self.root(storage).ok()) else { continue };
+            let Some(root) = self.folder_of(entry) else { continue };
             if text.contains(root.path.as_ref())
                 && let Ok(Some(damage)) = self.damage_of(entry).await
             {

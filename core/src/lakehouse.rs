@@ -211,7 +211,7 @@ impl Lakehouse {
     /// Finds a path whose files may be replaced or removed.
     pub fn locate_for_writing(&self, path: &str) -> Result<Location> {
         let found = self.locate(path)?;
-        if found.holds(&self.project.folder) || found.holds(&self.storage) || self.storage.holds(&found) {
+        if found.holds(&self.project.folder) || found.overlaps(&self.storage) {
             let error =
                 Kind::Invalid.error(format!("'{path}' is or holds the project or its lakehouse, or lies in that"));
             return Err(error.help("choose a folder of its own, such as Files/out"));
@@ -222,8 +222,7 @@ impl Lakehouse {
     /// Fails if a table of the catalog lies at `root`, above it or below it: each would take the other's files for its own.
     pub fn check_no_table_around(&self, root: &Location) -> Result<()> {
         for (name, entry) in &self.catalog().tables {
-            let other = entry.storage.as_ref().and_then(|storage| self.root(storage).ok());
-            if other.is_some_and(|other| other.holds(root) || root.holds(&other)) {
+            if self.folder_of(entry).is_some_and(|other| other.overlaps(root)) {
                 let error = Kind::Duplicate
                     .error(format!("the location {} overlaps with that of `{name}`", self.project.shown(root)));
                 return Err(error.help("give each table a folder of its own"));
@@ -241,6 +240,11 @@ impl Lakehouse {
         let error =
             Kind::Duplicate.error(format!("the location {shown} has files that are no Delta table, such as {name}"));
         Err(error.help("choose an empty folder, and read those files with `read_files`"))
+    }
+
+    /// None for a view, and for a LOCATION that leads nowhere on this machine.
+    pub fn folder_of(&self, entry: &Entry) -> Option<Location> {
+        self.root(entry.storage.as_ref()?).ok()
     }
 
     pub fn root(&self, storage: &Storage) -> Result<Location> {

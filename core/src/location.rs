@@ -79,6 +79,11 @@ impl Location {
         self.origin == inner.origin && self.relative(&inner.path).is_some()
     }
 
+    /// Whether either is or holds the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.holds(other) || other.holds(self)
+    }
+
     pub async fn read(&self) -> Result<Bytes> {
         Ok(self.store.get(&self.path).await?.bytes().await?)
     }

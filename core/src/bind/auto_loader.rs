@@ -109,11 +109,12 @@ impl Binder<'_> {
                 host.wait(Duration::from_micros((SETTLING_MICROS - age.max(0)) as u64)).await;
             }
             let Some(now) = file.location.metadata().await? else { return Ok(None) };
-            let state = (now.size, now.last_modified.timestamp_micros());
-            if state == (file.size, file.modified_micros) {
+            let modified_micros = now.last_modified.timestamp_micros();
+            if now.size == file.size && modified_micros == file.modified_micros {
                 return Ok(Some(file));
             }
-            (file.size, file.modified_micros) = state;
+            file.size = now.size;
+            file.modified_micros = modified_micros;
         }
         Ok(None)
     }

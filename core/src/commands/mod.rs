@@ -46,9 +46,6 @@ impl Outcome {
     fn of(batch: RecordBatch, dialect: Dialect) -> Self {
         Self::Rows(Rows { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed(), dialect })
     }
-}
-
-impl Outcome {
     pub fn redacted(self, secrets: &Secrets) -> Self {
         match self {
             _ if secrets.is_empty() => self,

@@ -101,7 +101,7 @@ impl Command<'_> {
         let base = self.lakehouse.snapshot(root).await?;
         // A plain table whose files were removed gets new ones.
         let is_its_table = |entry: &Entry| {
-            let place = entry.storage.as_ref().and_then(|storage| self.lakehouse.root(storage).ok());
+            let place = self.lakehouse.folder_of(entry);
             entry.kind == ObjectKind::Table && place.is_some_and(|place| place.holds(root) && root.holds(&place))
         };
         if base.is_none() && !self.lakehouse.catalog().tables.values().any(is_its_table) {

@@ -343,7 +343,7 @@ impl Resolution<'_> {
             bail!(Invalid, "the LOCATION of `{name}` cannot change; give the table a new name");
         }
         let root = self.lakehouse.locate(location)?;
-        if let Some((other, _)) = self.locations.iter().find(|(_, other)| other.holds(&root) || root.holds(other)) {
+        if let Some((other, _)) = self.locations.iter().find(|(_, other)| other.overlaps(&root)) {
             let error = Kind::Duplicate.error(format!("the location of `{name}` overlaps with that of `{other}`"));
             return Err(error.help("give each table a folder of its own"));
         }

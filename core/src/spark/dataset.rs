@@ -105,7 +105,8 @@ impl Translator<'_> {
         let mut binder = Binder::new(lakehouse, names, Purpose::Planning).inside(&view.name);
         binder.offsets = self.graph.offsets.clone();
         let rows = binder.query(&view).await?;
-        let (given, rows) = (ColumnMeta::all_of(&rows), crate::bind::renamed(rows, &view.spec, binder.dialect)?);
+        let given = ColumnMeta::all_of(&rows);
+        let rows = crate::bind::renamed(rows, &view.spec, binder.dialect)?;
         let Binder { reads, effects, engine, dialect, .. } = binder;
         let metadata = Metadata::new(ColumnMeta::all_of(&rows));
         let flow =

@@ -97,7 +97,9 @@ class Query(Plan):
     def __init__(self, text: str, fields: Iterable[Field], steps: Mapping[str, str], pinned: bool = False) -> None:
         super().__init__(fields)
         self.context = _context.current()
-        self.text, self.steps, self.pinned = text, steps, pinned
+        self.text = text
+        self.steps = steps
+        self.pinned = pinned
 
     def _lower(self, wanted: list[Field]) -> Select:
         return Select.of_query(self.text, wanted, self.steps)._replace(pinned=self.pinned)

@@ -440,7 +440,9 @@ class DataFrame:
         if udf:
             message = f"`{udf}` may give other values each time, so the cache keeps the rows as they are now"
             problems.warn("portability", message, ["unlike Spark's, it follows no later change to a table"])
-            self._uncached, self._plan = self._plan, self.checkpoint()._plan
+            kept = self.checkpoint()._plan
+            self._uncached = self._plan
+            self._plan = kept
         return self
 
     cache = persist

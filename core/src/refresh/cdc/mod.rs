@@ -238,8 +238,8 @@ impl Job<'_> {
             .map(|index| new.columns[index].expr().sort(true, true));
         let events = merged(&touched, new.clone().filter(operation.not_eq(Operation::Truncate.value().expr))?)?
             .sort(order.collect())?;
-        let (mut batches, mut writer) =
-            (engine.run(&events.plan).await?, state_writer(&self.transaction.root, &shape.stored));
+        let mut batches = engine.run(&events.plan).await?;
+        let mut writer = state_writer(&self.transaction.root, &shape.stored);
         writer.max_file_rows = FILE_ROWS;
         while let Some(batch) = batches.try_next().await? {
             writer.write(&fold.push(&engine::relabel(&shape.arriving(), &batch)?)?).await?;

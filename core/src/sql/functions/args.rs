@@ -220,7 +220,8 @@ impl Args {
                 self.map(index)?.0.cast(&types::map(DataType::Utf8, DataType::Utf8), self.dialect).constant(),
             )?
             .to_array()?;
-        let (keys, values) = (map.as_map().keys().as_string::<i32>(), map.as_map().values().as_string::<i32>());
+        let keys = map.as_map().keys().as_string::<i32>();
+        let values = map.as_map().values().as_string::<i32>();
         Ok((0..keys.len()).map(|at| (keys.value(at).to_owned(), values.value(at).to_owned())).collect())
     }
 

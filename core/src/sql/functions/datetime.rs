@@ -207,7 +207,8 @@ fn make_local(args: Args) -> Result<Value> {
 
 fn time_bucket(args: Args) -> Result<Value> {
     let dialect = args.dialect;
-    let (by_months, ty) = (types::counts_months(args.ty(0)), types::common(args.ty(1), &types::TIMESTAMP_NTZ, dialect));
+    let by_months = types::counts_months(args.ty(0));
+    let ty = types::common(args.ty(1), &types::TIMESTAMP_NTZ, dialect);
     if !types::is_interval(args.ty(0)) {
         return Err(args.mismatch(0, "an interval"));
     }

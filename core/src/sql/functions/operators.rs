@@ -29,7 +29,8 @@ pub fn binary(left: Value, op: BinaryOp, right: Value, dialect: Dialect) -> Resu
     let (left, right) = (beside_decimal(left, &right.ty), right);
     let right = beside_decimal(right, &left.ty);
     let ty = compared_as(&left.ty, &right.ty, dialect).ok_or_else(|| mismatch(&left, op, &right))?;
-    let (left, right) = (left.cast(&ty, dialect).one_zero(), right.cast(&ty, dialect).one_zero());
+    let left = left.cast(&ty, dialect).one_zero();
+    let right = right.cast(&ty, dialect).one_zero();
     Ok(Value::boolean(if op == BinaryOp::NullSafeEqual {
         left.same_as(right)
     } else {

@@ -11,7 +11,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'*').remove(b'-').remove(b'
 pub fn functions() -> Vec<Function> {
     vec![
         scalar("parse_url try_parse_url", 2..=3, |args| {
-            let (is_strict, has_key) = (args.dialect.ansi && !args.is_try(), args.count() == 3);
+            let is_strict = args.dialect.ansi && !args.is_try();
+            let has_key = args.count() == 3;
             rowwise!(args.or(2, ""), [is_strict, has_key] |url: Text, wanted: Text, key: Text| -> Result<Text> {
                 let is_valid =
                     !url.contains(|c: char| c.is_whitespace() || c.is_control() || "\"<>\\^`{|}".contains(c));

@@ -42,7 +42,8 @@ fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> 
         && converted.null_count() > array.null_count()
         && let Some(row) = (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
     {
-        let (value, to) = (to_text(&array.slice(row, 1), dialect)?.value(0).to_owned(), types::name(to));
+        let value = to_text(&array.slice(row, 1), dialect)?.value(0).to_owned();
+        let to = types::name(to);
         if let Mode::Strict { column } = mode {
             bail!(Data, "the value '{value}' does not fit the column `{column}`, of type {to}");
         }

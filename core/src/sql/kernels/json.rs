@@ -232,14 +232,15 @@ pub fn write(column: &ArrayRef, keep_nulls: bool, dialect: Dialect) -> Result<St
     };
     Ok(match column.data_type() {
         DataType::List(_) => {
-            let (items, ranges) = (write(nested::items(column), keep_nulls, dialect)?, nested::ranges(column));
+            let items = write(nested::items(column), keep_nulls, dialect)?;
+            let ranges = nested::ranges(column);
             rows(&|row| {
                 format!("[{}]", ranges[row].clone().unwrap_or_default().map(|at| or_null(&items, at)).join(","))
             })
         }
         DataType::Map(..) => {
-            let (keys, values) =
-                (key_text(column.as_map().keys(), dialect)?, write(column.as_map().values(), keep_nulls, dialect)?);
+            let keys = key_text(column.as_map().keys(), dialect)?;
+            let values = write(column.as_map().values(), keep_nulls, dialect)?;
             let (entry, ranges) =
                 (|at| format!("{}:{}", quoted(keys.value(at)), or_null(&values, at)), nested::ranges(column));
             rows(&|row| format!("{{{}}}", ranges[row].clone().unwrap_or_default().map(entry).join(",")))

@@ -123,66 +123,55 @@ pub fn map(keys: &ArrayRef, values: &ArrayRef) -> Result<ArrayRef> {
     Ok(Arc::new(MapArray::try_new(entry, keys.as_list().offsets().clone(), entries, keys.nulls().cloned(), false)?))
 }
 
-/// Takes a column to a type of the same shape. `convert` gets each part that has to change and cannot be taken apart.
-pub fn convert_leaves(
-    column: &ArrayRef,
-    to: &DataType,
-    convert: &dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>,
-) -> Result<ArrayRef> {
-    Ok(match (column.data_type(), to) {
-        (from, _) if from == to => column.clone(),
-        (DataType::List(_), DataType::List(item)) => {
-            let (_, offsets, items, nulls) = column.as_list::<i32>().clone().into_parts();
-            Arc::new(ListArray::try_new(
-                item.clone(),
-                offsets,
-                convert_leaves(&items, item.data_type(), convert)?,
-                nulls,
-            )?)
-        }
-        (DataType::Struct(_), DataType::Struct(fields)) => {
-            let members = members(column)?
-                .into_iter()
-                .zip(fields)
-                .map(|(it, field)| convert_leaves(&it, field.data_type(), convert));
-            Arc::new(StructArray::try_new(fields.clone(), members.try_collect()?, column.nulls().cloned())?)
-        }
-        (DataType::Map(..), _) if let Some((key, value)) = types::map_parts(to) => {
-            let (keys, values) = keys_and_values(column)?;
-            let side = |lists, item: &DataType| convert_leaves(lists, &types::array(item.clone()), convert);
-            map(&side(&keys, key)?, &side(&values, value)?)?
-        }
-        _ => convert(column, to)?,
-    })
+/// Gets each part of a column that has to change and cannot be taken apart.
+type Convert<'a> = &'a dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>;
+
+/// How the members of a struct find those of another.
+#[derive(Clone, Copy)]
+enum Matching {
+    ByPosition,
+    ByName,
+}
+
+/// Takes a column to a type of the same shape.
+pub fn convert_leaves(column: &ArrayRef, to: &DataType, convert: Convert) -> Result<ArrayRef> {
+    reshape(column, to, Matching::ByPosition, convert)
 }
 
 /// The same, but a struct's members are matched by name, and one that it lacks is NULL.
-pub fn by_name(
-    column: &ArrayRef,
-    to: &DataType,
-    convert: &dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>,
-) -> Result<ArrayRef> {
+pub fn by_name(column: &ArrayRef, to: &DataType, convert: Convert) -> Result<ArrayRef> {
+    reshape(column, to, Matching::ByName, convert)
+}
+
+fn reshape(column: &ArrayRef, to: &DataType, matching: Matching, convert: Convert) -> Result<ArrayRef> {
+    let inner = |part: &ArrayRef, to: &DataType| reshape(part, to, matching, convert);
     Ok(match (column.data_type(), to) {
         (from, _) if from == to => column.clone(),
         (DataType::List(_), DataType::List(item)) => {
             let (_, offsets, items, nulls) = column.as_list::<i32>().clone().into_parts();
-            Arc::new(ListArray::try_new(item.clone(), offsets, by_name(&items, item.data_type(), convert)?, nulls)?)
+            Arc::new(ListArray::try_new(item.clone(), offsets, inner(&items, item.data_type())?, nulls)?)
         }
         (DataType::Struct(own), DataType::Struct(fields)) => {
             let given = members(column)?;
             let mut arranged = Vec::new();
-            for field in fields {
-                arranged.push(match own.iter().position(|own| same(own.name(), field.name())) {
-                    Some(index) => by_name(&given[index], field.data_type(), convert)?,
-                    None => new_null_array(field.data_type(), column.len()),
-                });
+            for (position, field) in fields.iter().enumerate() {
+                let source = match matching {
+                    Matching::ByPosition => Some(position),
+                    Matching::ByName => own.iter().position(|own| same(own.name(), field.name())),
+                };
+                match source {
+                    // If a position is missing, the struct below refuses its members.
+                    Some(index) => {
+                        arranged.extend(given.get(index).map(|it| inner(it, field.data_type())).transpose()?)
+                    }
+                    None => arranged.push(new_null_array(field.data_type(), column.len())),
+                }
             }
             Arc::new(StructArray::try_new(fields.clone(), arranged, column.nulls().cloned())?)
         }
         (DataType::Map(..), _) if let Some((key, value)) = types::map_parts(to) => {
             let (keys, values) = keys_and_values(column)?;
-            let side = |lists, item: &DataType| by_name(lists, &types::array(item.clone()), convert);
-            map(&side(&keys, key)?, &side(&values, value)?)?
+            map(&inner(&keys, &types::array(key.clone()))?, &inner(&values, &types::array(value.clone()))?)?
         }
         _ => convert(column, to)?,
     })

@@ -41,13 +41,15 @@ pub fn to_text(array: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
         DataType::Binary => array.as_binary::<i32>().iter().map(|bytes| bytes.map(String::from_utf8_lossy)).collect(),
         DataType::List(_) => {
             let list = array.as_list::<i32>();
-            let (items, ranges) = (to_text(list.values(), dialect)?, ranges(array));
+            let items = to_text(list.values(), dialect)?;
+            let ranges = ranges(array);
             rows(&|row| {
                 format!("[{}]", ranges[row].clone().unwrap_or_default().map(|item| or_null(&items, item)).join(", "))
             })
         }
         DataType::Map(..) => {
-            let (keys, values) = (to_text(array.as_map().keys(), dialect)?, to_text(array.as_map().values(), dialect)?);
+            let keys = to_text(array.as_map().keys(), dialect)?;
+            let values = to_text(array.as_map().values(), dialect)?;
             let (entry, ranges) = (|at| format!("{} -> {}", or_null(&keys, at), or_null(&values, at)), ranges(array));
             rows(&|row| format!("{{{}}}", ranges[row].clone().unwrap_or_default().map(entry).join(", ")))
         }

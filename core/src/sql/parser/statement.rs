@@ -80,7 +80,8 @@ impl Parser {
     /// `WITH` may stand before INSERT as well as before a query.
     fn query_statement(&mut self) -> Result<StatementKind> {
         self.refuse(&["WITH RECURSIVE"])?;
-        let (start, with) = (self.here(), self.after("WITH", Self::named_queries)?);
+        let start = self.here();
+        let with = self.after("WITH", Self::named_queries)?;
         let under = |query: Query| match with.clone() {
             Some(with) => Query {
                 with,

@@ -83,7 +83,8 @@ impl Resolver<'_> {
             let Some(row) = columns[2].as_boolean().iter().position(|agrees| agrees != Some(true)) else {
                 return Ok(columns[0].clone());
             };
-            let (given, wanted) = (to_text(&columns[0], *dialect)?, to_text(&columns[1], *dialect)?);
+            let given = to_text(&columns[0], *dialect)?;
+            let wanted = to_text(&columns[1], *dialect)?;
             bail!(Violation, "{rule}, which gives {}, and a row has {}", or_null(&wanted, row), or_null(&given, row))
         }))
     }

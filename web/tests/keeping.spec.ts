@@ -182,6 +182,52 @@ test("a full store is reported, and saving resumes when there is room", async ({
   await expect(playground.node("note")).toBeVisible();
 });
 
+test("saving resumes although the browser has counted a write that it refused", async ({
+  playground,
+  page,
+  context,
+}) => {
+  const devtools = await context.newCDPSession(page);
+  await playground.openBlankPage();
+  await devtools.send("Storage.overrideQuotaForOrigin", {
+    origin: new URL(page.url()).origin,
+    quotaSize: 2 ** 20,
+  });
+  await playground.newProject();
+  await expect(page.getByText("Saved", { exact: true })).toBeVisible();
+  expect(await page.evaluate(haveRefusedWriteCounted)).toBeGreaterThan(2 ** 20);
+
+  await playground.upload([file("small.bin", randomBytes(2 ** 19))]);
+  await expect(playground.button("Actions for small.bin")).toBeVisible();
+  await playground.reload();
+  await expect(playground.button("Actions for small.bin")).toBeVisible();
+});
+
+/** Has the store measured in the middle of a write that does not fit, and gives its size afterwards. */
+async function haveRefusedWriteCounted(): Promise<number | undefined> {
+  const create = (name: string) =>
+    new Promise<IDBDatabase>((resolve) => {
+      const request = indexedDB.open(name, 1);
+      request.onupgradeneeded = () => request.result.createObjectStore("values");
+      request.onsuccess = () => resolve(request.result);
+    });
+  const transaction = (await create("refused")).transaction("values", "readwrite");
+  const values = transaction.objectStore("values");
+  let isMeasured = false;
+  const keepOpen = () => {
+    if (!isMeasured) values.count().onsuccess = keepOpen;
+  };
+  values.put(Float64Array.from({ length: 2 ** 19 }, Math.random), "big").onsuccess = () => {
+    // Chromium measures after each commit, also after one that creates a database.
+    void create("meanwhile")
+      .then(() => navigator.storage.estimate())
+      .then(() => (isMeasured = true));
+    keepOpen();
+  };
+  await new Promise((resolve) => (transaction.onabort = resolve));
+  return (await navigator.storage.estimate()).usage;
+}
+
 test("a store from a newer release is left alone", async ({ playground, page }) => {
   await playground.openBlankPage();
   await page.evaluate(

@@ -10,6 +10,7 @@ import { NOTHING_MISSING, type Project, type Workspace, randomId } from "./proje
 
 const FORMAT_VERSION = 1;
 const THIS_TAB = randomId();
+const NO_PROJECT = "";
 
 /** Chromium refuses a value of over 127 MB, but not one that refers to a blob. */
 const BLOB_FROM_BYTES = 32 * 2 ** 20;
@@ -111,6 +112,14 @@ export async function saveProject(saved: Workspace | null, current: Workspace): 
       transaction.objectStore("lessonStarts").put(toStored(lessonStart), id),
     transaction.done,
   ]);
+}
+
+/**
+ * Chromium may count a write that it then refuses, and counts again only after a commit, for which
+ * there now seems to be no room. A commit that only deletes needs none.
+ */
+export async function recountUsedSpace(): Promise<void> {
+  await (await database()).delete("projects", NO_PROJECT);
 }
 
 export async function deleteProject(id: string): Promise<void> {

@@ -2,7 +2,12 @@
 
 import { markBusy } from "../../project/busy";
 import type { Workspace } from "../../project/project";
-import { OpenElsewhere, onClaimByAnotherTab, saveProject } from "../../project/storage";
+import {
+  OpenElsewhere,
+  onClaimByAnotherTab,
+  recountUsedSpace,
+  saveProject,
+} from "../../project/storage";
 import { engine } from "./engine";
 import { messageOf } from "../notices";
 import { isAtWork } from "../running";
@@ -35,7 +40,7 @@ export function keepSaving(): void {
   onClaimByAnotherTab((id) => {
     if (id === getState().project.id && !getState().embedded) yieldToOtherTab();
   });
-  // Room can appear with no change to the project, and the browser may be late to count it.
+  // Room can appear with no change to the project.
   setInterval(() => getState().saving.state === "failed" && void save(), RETRY_MS);
   addEventListener("beforeunload", (event) => {
     if (isBusy(getState()) || holdsOnlyCopy()) event.preventDefault();
@@ -94,9 +99,10 @@ async function saveChanges(): Promise<void> {
     saved = current;
     setState({ saving: { state: differsFromStored() ? "saving" : "saved" } });
   } catch (error) {
-    if (error instanceof OpenElsewhere) yieldToOtherTab();
-    else
-      setState({ saving: { state: "failed", reason: `${explainStorageError(error)} ${ADVICE}` } });
+    if (error instanceof OpenElsewhere) return yieldToOtherTab();
+    setState({ saving: { state: "failed", reason: `${explainStorageError(error)} ${ADVICE}` } });
+    // If this fails too, the user has already been told that the store is of no use.
+    await recountUsedSpace().catch(() => undefined);
   }
 }
 

@@ -298,6 +298,37 @@ fn delete_and_vacuum_erase_a_person_from_all_but_the_log() {
 }
 
 #[test]
+fn delete_and_vacuum_erase_a_person_from_the_state_of_distinct_and_of_an_aggregate() {
+    let shell = Shell::new();
+    let stream = "FROM STREAM visits WITH (skipChangeCommits = true)";
+    let datasets = format!(
+        "CREATE STREAMING TABLE people (CONSTRAINT named EXPECT (who IS NOT NULL)) AS SELECT DISTINCT name AS who, city {stream};
+         CREATE STREAMING TABLE totals AS SELECT name AS who, sum(n) AS n {stream} GROUP BY name"
+    );
+    shell.write("transformations/a.sql", &datasets);
+    let python = "import dlt\n@dlt.table\ndef firsts():\n    \
+        visits = spark.readStream.option('skipChangeCommits', True).table('visits')\n    \
+        return visits.dropDuplicates(['name']).withColumnRenamed('name', 'who')";
+    shell.write("transformations/b.py", python);
+    let rows = "('Ann', 'Oslo', 1), ('Zelda', NULL, 2), ('Zelda', 'Rome', 3)";
+    shell.sql(&format!("CREATE TABLE visits AS SELECT * FROM VALUES {rows} AS t(name, city, n)"));
+    shell.ok(&["run"]);
+    for (table, name) in [("visits", "name"), ("people", "who"), ("totals", "who"), ("firsts", "who")] {
+        shell.sql(&format!("{VACUUM_ALL}; DELETE FROM {table} WHERE {name} = 'Zelda'; VACUUM {table} RETAIN 0 HOURS"));
+    }
+    let mut left = shell.files_with("lakehouse", "Zelda");
+    left.retain(|path| !path.to_string_lossy().contains("_delta_log/"));
+    assert_eq!(left, Vec::<PathBuf>::new());
+
+    // The others' state is whole.
+    shell.sql("INSERT INTO visits VALUES ('Ann', 'Oslo', 10)");
+    shell.ok(&["run"]);
+    assert_eq!(shell.csv("SELECT * FROM people"), "who,city\nAnn,Oslo\n");
+    assert_eq!(shell.csv("SELECT * FROM totals"), "who,n\nAnn,11\n");
+    assert_eq!(shell.csv("SELECT * FROM firsts"), "who,city,n\nAnn,Oslo,1\n");
+}
+
+#[test]
 fn a_table_that_has_lost_a_file_is_named_and_can_be_rebuilt_or_dropped() {
     for lost in ["part-00000000", "00000000000000000000.json"] {
         let shell = Shell::new();

@@ -195,6 +195,18 @@ pub struct OperatorState {
     pub files: Vec<DataFile>,
     /// In microseconds.
     pub watermark: Option<i64>,
+    /// Absent where the table does not show all of the operator's keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<GroupLayout>,
+}
+
+/// What it takes to find a table row's group among the kept rows, without the flow's definition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GroupLayout {
+    /// The columns of the kept rows. The keys come first.
+    pub columns: Vec<ColumnMeta>,
+    /// The table's column for each key.
+    pub keys: Vec<String>,
 }
 
 /// The events that a late one may have to be placed among.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::Command;
 use crate::error::{Kind, Result};
 use crate::name::TableName;
+use crate::progress::Progress;
 use crate::refresh;
 use crate::remedy::Fix;
 use crate::report::Report;
@@ -16,7 +17,10 @@ impl Command<'_> {
     pub(super) async fn erase_from_state(&self, name: &TableName, table: Snapshot) -> Result<Snapshot> {
         let mut progress = self.lakehouse.progress(Some(&table)).await?;
         let operators = progress.flows.values().flat_map(|flow| &flow.operators);
-        let kept_rows = operators.map(|operator| row_count(&operator.files)).sum::<u64>();
+        let kept_rows = operators
+            .filter(|operator| operator.layout.is_none())
+            .map(|operator| row_count(&operator.files))
+            .sum::<u64>();
         if kept_rows > 0 && self.has_had_a_delete(&table).await? {
             let warning = Kind::Progress
                 .warning(format!("`{name}` also keeps rows of its source, for its aggregate or DISTINCT"));
@@ -35,23 +39,33 @@ impl Command<'_> {
         self.lakehouse.commit_with_progress(&mut Transaction::on(&table, "VACUUM"), &progress).await
     }
 
-    /// Commits a DELETE from a CDC target together with the loss of the deleted keys' events.
+    /// Commits a DELETE from a streaming table, together with the loss of all that its flows keep of the deleted rows.
     pub(super) async fn commit_erasure(&self, table: &Snapshot, transaction: &mut Transaction) -> Result<()> {
         let mut progress = self.lakehouse.progress(Some(table)).await?;
+        if progress.cdc.is_none() && progress.state_files().next().is_none() {
+            return self.lakehouse.commit(transaction).await.map(drop);
+        }
         let files = [transaction.files(), transaction.rows.finish().await?].concat();
         let after = Snapshot { files: files.into(), ..table.clone() };
-        let erased = async {
-            let Some(state) = progress.cdc.as_mut().filter(|state| state.layout.is_some()) else {
-                let error = Kind::Invalid.error("this CDC target takes a DELETE only after one more update");
-                return Err(error.remedy("update it", Fix::Run));
-            };
-            let engine = &self.lakehouse.project.ordered_engine;
-            refresh::check_whole_keys(engine, table, &after, state).await?;
-            refresh::erase_events(engine, &after, state).await
-        };
-        let erased = erased.await;
+        let erased = self.erase_deleted_rows(table, &after, &mut progress).await;
         transaction.unless_failed(erased).await?;
         self.lakehouse.commit_with_progress(transaction, &progress).await.map(drop)
+    }
+
+    async fn erase_deleted_rows(&self, before: &Snapshot, after: &Snapshot, progress: &mut Progress) -> Result<()> {
+        let engine = &self.lakehouse.project.ordered_engine;
+        if let Some(state) = &mut progress.cdc {
+            if state.layout.is_none() {
+                let error = Kind::Invalid.error("this CDC target takes a DELETE only after one more update");
+                return Err(error.remedy("update it", Fix::Run));
+            }
+            refresh::check_whole_keys(engine, before, after, state).await?;
+            refresh::erase_events(engine, after, state).await?;
+        }
+        for state in progress.flows.values_mut().flat_map(|flow| &mut flow.operators) {
+            refresh::erase_groups(engine, before, after, state).await?;
+        }
+        Ok(())
     }
 
     async fn has_had_a_delete(&self, table: &Snapshot) -> Result<bool> {

@@ -226,7 +226,7 @@ impl Command<'_> {
                 .into_iter()
                 .filter(|(_, rows)| *rows > 0)
                 .for_each(|(metric, rows)| transaction.count(metric, rows));
-            if self.is_filled_by_cdc(&name, &table).await? {
+            if operation == "DELETE" && self.lakehouse.entry(&name)?.kind == ObjectKind::StreamingTable {
                 self.commit_erasure(&table, &mut transaction).await?;
             } else {
                 self.lakehouse.commit(&mut transaction).await?;

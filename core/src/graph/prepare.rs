@@ -31,6 +31,8 @@ pub struct PreparedFlow {
     pub given: Vec<ColumnMeta>,
     /// Rows of the table, after its expectations. For a CDC flow, its source's rows.
     pub rows: Relation,
+    /// The same before the expectations, whose step hides the plan below it.
+    pub unchecked: Relation,
     pub events: Option<Events>,
     pub reads: Reads,
     pub effects: Effects,
@@ -93,6 +95,7 @@ pub async fn prepare(
     let metadata = metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
     let mut flows = Vec::new();
     for (flow, mut rows, events, (given, mut binder)) in bound {
+        let mut unchecked = rows.clone();
         if let Some(events) = &events {
             events.check_fit(&rows, &metadata, binder.dialect).at(&flow.place)?;
         } else {
@@ -100,13 +103,14 @@ pub async fn prepare(
                 let rows = metadata.conform(resolver, rows)?;
                 check_rules(resolver, dataset, &metadata, &rows).map(|()| rows)
             });
-            rows = conformed.at(&flow.place)?;
-            rows = binder.expect(rows, &dataset.name, &dataset.spec.rules, &dataset.schema)?;
+            unchecked = conformed.at(&flow.place)?;
+            rows = binder.expect(unchecked.clone(), &dataset.name, &dataset.spec.rules, &dataset.schema)?;
         }
         flows.push(PreparedFlow {
             flow: flow.clone(),
             given,
             rows,
+            unchecked,
             events,
             reads: binder.reads,
             effects: binder.effects,

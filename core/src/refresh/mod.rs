@@ -20,6 +20,7 @@ pub use explain::explain;
 pub use selection::{Chosen, Selection};
 use tokio::task::JoinSet;
 
+pub use self::stateful::erase_groups;
 use crate::bind::Names;
 use crate::catalog::{Catalog, Definition, Entry, Storage};
 use crate::error::{Error, Kind, Result};

@@ -4,17 +4,19 @@ use datafusion::functions_aggregate::expr_fn::max;
 use datafusion::logical_expr::{Expr, lit};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
+use itertools::Itertools;
 
 use super::dataset::Job;
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::PreparedFlow;
 use crate::location::Location;
-use crate::progress::OperatorState;
+use crate::progress::{GroupLayout, OperatorState};
 use crate::sql::functions::operators::holds;
 use crate::sql::relation::Relation;
 use crate::sql::resolve::{Operator, Stateful, Watermark};
 use crate::sql::types;
-use crate::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Writer, scan};
+use crate::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Snapshot, Writer, scan};
 
 /// Above this many, a state's files are rewritten as one.
 const MAX_FILES: usize = 16;
@@ -28,7 +30,9 @@ impl Job<'_> {
     ) -> Result<Vec<OperatorState>> {
         let mut next = Vec::new();
         for (index, operator) in flow.effects.stateful.iter().enumerate() {
-            next.push(self.step(operator, &states.get(index).cloned().unwrap_or_default()).await?);
+            let mut state = self.step(operator, &states.get(index).cloned().unwrap_or_default()).await?;
+            state.layout = layout_of(operator, &flow.unchecked)?;
+            next.push(state);
         }
         Ok(next)
     }
@@ -79,7 +83,7 @@ impl Job<'_> {
                 self.store(read(&all)?.filter(!closed.unwrap_or(lit(false)))?).await?
             }
         };
-        Ok(OperatorState { signature: operator.signature.clone(), files, watermark: time })
+        Ok(OperatorState { signature: operator.signature.clone(), files, watermark: time, layout: None })
     }
 
     async fn store(&self, rows: Relation) -> Result<Vec<DataFile>> {
@@ -100,6 +104,49 @@ impl Job<'_> {
             _ => None,
         })
     }
+}
+
+/// Drops the kept rows of each group that a DELETE has taken from the table.
+pub async fn erase_groups(
+    engine: &Engine,
+    before: &Snapshot,
+    after: &Snapshot,
+    state: &mut OperatorState,
+) -> Result<()> {
+    let Some(layout) = &state.layout else { return Ok(()) };
+    let keys_of = |table: &Snapshot| {
+        let rows = table.read()?;
+        let keys = layout.keys.iter().filter_map(|key| rows.find(key).cloned()).collect_vec();
+        rows.keep(&keys)
+    };
+    let old_keys = keys_of(before)?;
+    if old_keys.columns.len() < layout.keys.len() {
+        return Ok(());
+    }
+    let erased_keys = old_keys.clone().among(&old_keys.columns, keys_of(after)?, false)?;
+
+    let stored = Metadata::new(layout.columns.clone());
+    let kept = scan::read(&before.root, &stored, &state.files)?;
+    let survivors = kept.clone().among(&kept.columns[..layout.keys.len()], erased_keys, false)?;
+    let mut writer = state_writer(&before.root, &stored);
+    writer.write_all(engine.run(&survivors.plan).await?).await?;
+    state.files = writer.finish().await?;
+    Ok(())
+}
+
+/// None unless each of the operator's keys reaches a column of the table unchanged.
+fn layout_of(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupLayout>> {
+    let mut keys = Vec::new();
+    for id in &operator.key_ids {
+        let Some(column) = table_rows.copy_of(id)? else { return Ok(None) };
+        keys.push(column.name.clone());
+    }
+    if keys.is_empty() {
+        return Ok(None);
+    }
+    let mut columns = stored_as(&operator.input).columns;
+    columns.truncate(operator.kept);
+    Ok(Some(GroupLayout { columns, keys }))
 }
 
 pub(super) fn state_writer(root: &Location, metadata: &Metadata) -> Writer {

@@ -109,8 +109,17 @@ impl Translator<'_> {
         let rows = crate::bind::renamed(rows, &view.spec, binder.dialect)?;
         let Binder { reads, effects, engine, dialect, .. } = binder;
         let metadata = Metadata::new(ColumnMeta::all_of(&rows));
-        let flow =
-            PreparedFlow { flow: dataset.flows[0].clone(), given, rows, events: None, reads, effects, engine, dialect };
+        let flow = PreparedFlow {
+            flow: dataset.flows[0].clone(),
+            given,
+            unchecked: rows.clone(),
+            rows,
+            events: None,
+            reads,
+            effects,
+            engine,
+            dialect,
+        };
         Ok(Prepared { metadata, flows: vec![flow] })
     }
 

@@ -3,12 +3,13 @@
 //! DataFusion sees only unique ids such as `c17`. Spark's names, which may repeat and differ
 //! in letter case, live here.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{JoinType, NullEquality};
 use datafusion::functions_window::row_number::row_number;
 use datafusion::logical_expr::{
@@ -154,6 +155,28 @@ impl Relation {
             let error = Kind::NotFound.error(format!("there is no column `{}`", name.name)).at(&name.span);
             error.suggest(&name.name, self.visible().map(|column| &column.name))
         })
+    }
+
+    /// The first column that holds, unchanged, the values of the column `id` from further down in the plan.
+    pub fn copy_of(&self, id: &str) -> Result<Option<&Column>> {
+        let mut copies = HashMap::<String, Vec<String>>::new();
+        self.plan.apply(|step| {
+            step.apply_expressions(|expr| {
+                if let Expr::Alias(alias) = expr
+                    && let Expr::Column(source) = alias.expr.as_ref()
+                {
+                    copies.entry(source.name.clone()).or_default().push(alias.name.clone());
+                }
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })?;
+        let mut reached = HashSet::new();
+        let mut pending = vec![id.to_owned()];
+        while let Some(id) = pending.pop() {
+            pending.extend(copies.remove(&id).unwrap_or_default());
+            reached.insert(id);
+        }
+        Ok(self.columns.iter().find(|column| reached.contains(&column.id)))
     }
 
     /// Adds a step that keeps the columns as they are.

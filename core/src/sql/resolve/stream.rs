@@ -41,6 +41,8 @@ pub struct Stateful {
     pub input: Relation,
     /// How many of those columns, from the first, are kept for later updates.
     pub kept: usize,
+    /// For each kept column that identifies a group, the id under which its value goes on through the query.
+    pub key_ids: Vec<String>,
     pub watermark: Option<Watermark>,
     pub slot: Arc<Slot>,
 }
@@ -148,16 +150,22 @@ impl Resolver<'_> {
             return Ok(rows);
         }
         let watermark = watermark_of(self.dialect, &rows.columns, &rows.columns);
-        self.cut(Operator::Distinct, rows.columns.len(), rows, watermark)
+        let key_ids = rows.columns.iter().map(|column| column.id.clone()).collect();
+        self.cut(Operator::Distinct, key_ids, rows, watermark)
     }
 
     /// The first row for each value of the keys, in the order in which the rows came.
     pub(super) fn distinct_on(&mut self, rows: Relation, keys: &[Expr]) -> Result<Relation> {
         let mut outputs = Vec::new();
+        let mut key_ids = Vec::new();
         for key in keys {
             let value = orderable(self.scalar(key, &rows.columns, "DISTINCT ON")?, &key.span)?;
-            let column = rows.columns.iter().find(|column| column.value() == value).map(Column::copy);
-            outputs.push((column.unwrap_or_else(|| Column::new(lexer::normalize(&key.span), value.ty.clone())), value));
+            let column = match rows.columns.iter().find(|column| column.value() == value) {
+                Some(column) => column.clone(),
+                None => Column::new(lexer::normalize(&key.span), value.ty.clone()),
+            };
+            outputs.push((column.copy(), value));
+            key_ids.push(column.id);
         }
         let (keys, columns) = (outputs.iter().map(|(key, _)| key.clone()).collect_vec(), rows.columns.clone());
         let (rows, order) = rows.extend(outputs)?.with_order()?;
@@ -167,7 +175,7 @@ impl Resolver<'_> {
         let rows = rows.filter(rank.expr().eq(lit(1u64)))?.sort(by_arrival)?.keep(&[&keys[..], &columns].concat())?;
         match rows.delivery {
             Delivery::Append => {
-                self.cut(Operator::Distinct, keys.len(), rows, watermark_of(self.dialect, &keys, &keys))?
+                self.cut(Operator::Distinct, key_ids, rows, watermark_of(self.dialect, &keys, &keys))?
             }
             _ => rows,
         }
@@ -196,16 +204,21 @@ impl Resolver<'_> {
         let rows = rows.project(needed)?;
         let watermark = watermark_of(self.dialect, &rows.columns, keys);
         let delivery = if watermark.is_some() { Delivery::Append } else { Delivery::Complete };
-        Ok(Relation { delivery, ..self.cut(Operator::Aggregate, rows.columns.len(), rows, watermark)? })
+        let key_ids = keys.iter().map(|key| key.id.clone()).unique().collect();
+        Ok(Relation { delivery, ..self.cut(Operator::Aggregate, key_ids, rows, watermark)? })
     }
 
     fn cut(
         &mut self,
         operator: Operator,
-        kept: usize,
+        key_ids: Vec<String>,
         input: Relation,
         watermark: Option<Watermark>,
     ) -> Result<Relation> {
+        let kept = match operator {
+            Operator::Aggregate => input.columns.len(),
+            Operator::Distinct => key_ids.len(),
+        };
         let fields = types::fields(
             input.columns.iter().enumerate().map(|(index, column)| (format!("_{index}"), column.ty.clone())),
         );
@@ -223,7 +236,7 @@ impl Resolver<'_> {
             self.effects.window_sizes,
             watermark.is_some()
         );
-        self.effects.stateful.push(Stateful { operator, signature, input, kept, watermark, slot });
+        self.effects.stateful.push(Stateful { operator, signature, input, kept, key_ids, watermark, slot });
         Ok(rows)
     }
 }

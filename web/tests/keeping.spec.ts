@@ -197,7 +197,7 @@ test("saving resumes although the browser has counted a write that it refused", 
   await expect(page.getByText("Saved", { exact: true })).toBeVisible();
   expect(await page.evaluate(haveRefusedWriteCounted)).toBeGreaterThan(2 ** 20);
 
-  await playground.upload([file("small.bin", randomBytes(2 ** 19))]);
+  await playground.upload([file("small.bin", randomBytes(2 ** 16))]);
   await expect(playground.button("Actions for small.bin")).toBeVisible();
   await playground.reload();
   await expect(playground.button("Actions for small.bin")).toBeVisible();

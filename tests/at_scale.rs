@@ -10,13 +10,26 @@ use crate::support::{Host, Project, items, text};
 /// The data files of a table, oldest first.
 fn data_files(project: &mut Project, table: &str) -> Vec<PathBuf> {
     let folder = project.sql(&format!("DESCRIBE DETAIL {table}")).remove(0);
-    let folder = Path::new(folder.split(", ").find(|part| part.starts_with('/')).unwrap());
-    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    files.filter(|path| path.extension().is_some_and(|it| it == "parquet")).sorted().collect()
+    let folder = Path::new(
+        folder
+            .split(", ")
+            .find(|part| part.starts_with('/'))
+            .unwrap(),
+    );
+    let files = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    files
+        .filter(|path| path.extension().is_some_and(|it| it == "parquet"))
+        .sorted()
+        .collect()
 }
 
 fn modes(project: &mut Project) -> Vec<String> {
-    items(&project.answer(json!({"type": "run"}))["datasets"]).map(|it| text(&it["refresh"])).collect()
+    items(&project.answer(json!({"type": "run"}))["datasets"])
+        .map(|it| text(&it["refresh"]))
+        .collect()
 }
 
 /// A refresh that opened one of the hidden files would fail, and one that rewrote it too.
@@ -38,21 +51,33 @@ fn a_refresh_touches_only_the_files_of_the_changed_keys() {
         ));
         modes(&mut project);
     }
-    let hidden = ["a", "b", "joined"].into_iter().flat_map(|table| data_files(&mut project, table)[..2].to_vec());
+    let hidden = ["a", "b", "joined"]
+        .into_iter()
+        .flat_map(|table| data_files(&mut project, table)[..2].to_vec());
     let hidden = hidden.collect_vec();
     project.sql("UPDATE b SET size = 9 WHERE id = 45000; DELETE FROM a WHERE id = 40001");
-    hidden.iter().for_each(|path| std::fs::rename(path, path.with_extension("hidden")).unwrap());
+    hidden
+        .iter()
+        .for_each(|path| std::fs::rename(path, path.with_extension("hidden")).unwrap());
     assert_eq!(modes(&mut project), ["incremental"; 4]);
 
-    hidden.iter().for_each(|path| std::fs::rename(path.with_extension("hidden"), path).unwrap());
-    assert_eq!(project.sql("SELECT * FROM paired ORDER BY part"), ["0, 6", "1, 6", "2, 9"]);
+    hidden
+        .iter()
+        .for_each(|path| std::fs::rename(path.with_extension("hidden"), path).unwrap());
+    assert_eq!(
+        project.sql("SELECT * FROM paired ORDER BY part"),
+        ["0, 6", "1, 6", "2, 9"]
+    );
     project.answer(json!({"type": "run", "verify": true}));
 }
 
 #[test]
 fn a_view_starts_over_when_the_changes_of_its_source_are_lost() {
     let mut project = Project::new(Host::Delta);
-    project.put("transformations/v.sql", "CREATE MATERIALIZED VIEW v AS SELECT sum(id) AS total FROM t");
+    project.put(
+        "transformations/v.sql",
+        "CREATE MATERIALIZED VIEW v AS SELECT sum(id) AS total FROM t",
+    );
     project.sql("CREATE TABLE t AS SELECT id FROM range(4)");
     modes(&mut project);
     let first = data_files(&mut project, "t").remove(0);
@@ -66,51 +91,88 @@ fn a_view_starts_over_when_the_changes_of_its_source_are_lost() {
 #[test]
 fn verify_finds_rows_that_were_changed_behind_the_log() {
     let mut project = Project::new(Host::Delta);
-    project.put("transformations/v.sql", "CREATE MATERIALIZED VIEW v AS SELECT id + 1 AS n FROM t");
+    project.put(
+        "transformations/v.sql",
+        "CREATE MATERIALIZED VIEW v AS SELECT id + 1 AS n FROM t",
+    );
     project.sql("CREATE TABLE t AS SELECT 1 AS id; CREATE TABLE other AS SELECT 6 AS id");
     modes(&mut project);
-    std::fs::copy(data_files(&mut project, "other").remove(0), data_files(&mut project, "t").remove(0)).unwrap();
+    std::fs::copy(
+        data_files(&mut project, "other").remove(0),
+        data_files(&mut project, "t").remove(0),
+    )
+    .unwrap();
 
     let response = project.request(json!({"type": "run", "verify": true}));
     let error = text(&response["diagnostics"][0]["rendered"]);
     assert_eq!(response["answer"]["status"], "failed");
-    assert!(error.contains(r#"{"n":2}"#) && error.contains(r#"{"n":7}"#), "{error}");
+    assert!(
+        error.contains(r#"{"n":2}"#) && error.contains(r#"{"n":7}"#),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_large_csv_file_is_cut_between_its_rows() {
-    let note =
-        |id: usize| if id / 20_000 % 3 == 1 && id.is_multiple_of(3) { "\"two\r\nlines, é\"" } else { "plain é" };
-    let rows = (0..150_000).map(|id| format!("{id},{},{}.5\r\n", note(id), id % 100)).join("");
+    let note = |id: usize| {
+        if id / 20_000 % 3 == 1 && id.is_multiple_of(3) {
+            "\"two\r\nlines, é\""
+        } else {
+            "plain é"
+        }
+    };
+    let rows = (0..150_000)
+        .map(|id| format!("{id},{},{}.5\r\n", note(id), id % 100))
+        .join("");
     let (lines, mut project) = (rows.lines().count(), Project::new(Host::Journal));
     project.put("big.csv", format!("id,note,price\r\n{rows}"));
     project.put("bad.csv", format!("id,note,price\r\n{rows}x,y,1\r\n"));
-    let read =
-        |file| format!("read_files('{file}', schema => 'id INT, note STRING, price DECIMAL(4,1)', mode => 'FAILFAST')");
+    let read = |file| {
+        format!(
+            "read_files('{file}', schema => 'id INT, note STRING, price DECIMAL(4,1)', mode => 'FAILFAST')"
+        )
+    };
 
-    project.sql(&format!("CREATE TABLE t AS SELECT * FROM {}", read("big.csv")));
+    project.sql(&format!(
+        "CREATE TABLE t AS SELECT * FROM {}",
+        read("big.csv")
+    ));
     let multiline = lines - 150_000;
     assert_eq!(
         project.sql("SELECT count(DISTINCT id), count_if(note = 'two\r\nlines, é'), count_if(note = 'plain é'), sum(price) FROM t"),
         [format!("150000, {multiline}, {}, 7500000.0", 150_000 - multiline)]
     );
-    assert_eq!(project.sql("SELECT id FROM t LIMIT 2 OFFSET 123456"), ["123456", "123457"]);
-    let response = project.request(json!({"type": "sql", "text": format!("SELECT count(*) FROM {}", read("bad.csv"))}));
-    let error = items(&response["diagnostics"]).map(|it| text(&it["rendered"])).join("\n");
-    assert!(error.contains(&format!("bad.csv:{}:", lines + 2)), "{error}");
+    assert_eq!(
+        project.sql("SELECT id FROM t LIMIT 2 OFFSET 123456"),
+        ["123456", "123457"]
+    );
+    let response = project.request(
+        json!({"type": "sql", "text": format!("SELECT count(*) FROM {}", read("bad.csv"))}),
+    );
+    let error = items(&response["diagnostics"])
+        .map(|it| text(&it["rendered"]))
+        .join("\n");
+    assert!(
+        error.contains(&format!("bad.csv:{}:", lines + 2)),
+        "{error}"
+    );
 }
 
 #[test]
 fn joins_groups_and_windows_spill_beyond_the_memory() {
     let mut project = Project::new(Host::Journal);
     project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
-    project.sql("CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id) AS text FROM range(100000)");
+    project.sql(
+        "CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id) AS text FROM range(100000)",
+    );
     let queries = [
         "SELECT count(*) FROM t a JOIN t b ON a.text = b.text",
         "SELECT count(*) FROM (SELECT DISTINCT text FROM t)",
         "SELECT sum(n) FROM (SELECT row_number() OVER (PARTITION BY text ORDER BY id) AS n FROM t)",
     ];
-    queries.into_iter().for_each(|query| assert_eq!(project.sql(query), ["100000"], "{query}"));
+    queries
+        .into_iter()
+        .for_each(|query| assert_eq!(project.sql(query), ["100000"], "{query}"));
 }
 
 #[test]
@@ -118,12 +180,21 @@ fn distinct_aggregates_spill_beyond_the_memory() {
     let mut project = Project::new(Host::Journal);
     project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
     project.sql("CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id % 90000) AS text FROM range(100000)");
-    assert_eq!(project.sql("SELECT (SELECT count(DISTINCT text) FROM t)"), ["90000"]);
+    assert_eq!(
+        project.sql("SELECT (SELECT count(DISTINCT text) FROM t)"),
+        ["90000"]
+    );
     let grouped = "
         SELECT id % 2 AS odd, count(*), count(DISTINCT text), count(DISTINCT text) FILTER (WHERE id >= 80000),
                avg(DISTINCT nullif(id % 10, 1)), count(DISTINCT id % 2), size(collect_set(id % 6))
         FROM t GROUP BY odd ORDER BY odd";
-    assert_eq!(project.sql(grouped), ["0, 50000, 45000, 10000, 4.0, 1, 3", "1, 50000, 45000, 10000, 6.0, 1, 3"]);
+    assert_eq!(
+        project.sql(grouped),
+        [
+            "0, 50000, 45000, 10000, 4.0, 1, 3",
+            "1, 50000, 45000, 10000, 6.0, 1, 3"
+        ]
+    );
 }
 
 #[test]
@@ -139,5 +210,8 @@ fn a_first_load_of_cdc_events_spills_beyond_the_memory() {
         "CREATE TABLE events AS SELECT id, id % 60000 AS k, concat(repeat('x', 1000), id) AS text FROM range(100000)",
     );
     modes(&mut project);
-    assert_eq!(project.sql("SELECT count(*), count(__END_AT) FROM history"), ["100000, 40000"]);
+    assert_eq!(
+        project.sql("SELECT count(*), count(__END_AT) FROM history"),
+        ["100000, 40000"]
+    );
 }

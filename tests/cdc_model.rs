@@ -44,7 +44,10 @@ fn targets() -> Vec<Target> {
         tracks_b: !(keeps_history && variant),
         truncates: !keeps_history && variant,
     };
-    options.map(target).filter(|target| target.deletes || target.ignores_nulls == [false, false]).collect()
+    options
+        .map(target)
+        .filter(|target| target.deletes || target.ignores_nulls == [false, false])
+        .collect()
 }
 
 impl Target {
@@ -68,30 +71,55 @@ impl Target {
     /// The model: replay each key's events in the order of their sequence.
     fn expected(&self, feed: &[Event]) -> Vec<String> {
         let is_truncate = |event: &&Event| self.truncates && event.operation == 'T';
-        let truncated_at = feed.iter().filter(is_truncate).map(|event| event.sequence).max();
-        let survivors = feed.iter().filter(|event| Some(event.sequence) > truncated_at);
-        let in_order: BTreeMap<_, _> = survivors.map(|event| ((event.key, event.sequence), event)).collect();
+        let truncated_at = feed
+            .iter()
+            .filter(is_truncate)
+            .map(|event| event.sequence)
+            .max();
+        let survivors = feed
+            .iter()
+            .filter(|event| Some(event.sequence) > truncated_at);
+        let in_order: BTreeMap<_, _> = survivors
+            .map(|event| ((event.key, event.sequence), event))
+            .collect();
 
         let mut versions: Vec<(Option<u8>, Payload, u8, Option<u8>)> = Vec::new();
         for event in in_order.values() {
-            let open = versions.last_mut().filter(|(key, _, _, end)| *key == event.key && end.is_none());
+            let open = versions
+                .last_mut()
+                .filter(|(key, _, _, end)| *key == event.key && end.is_none());
             let before = open.as_ref().map_or([None; 2], |(_, payload, ..)| *payload);
-            let payload =
-                [0, 1].map(|column| event.payload[column].or(before[column].filter(|_| self.ignores_nulls[column])));
+            let payload = [0, 1].map(|column| {
+                event.payload[column].or(before[column].filter(|_| self.ignores_nulls[column]))
+            });
             let is_delete = self.deletes && event.operation == 'D';
             match open {
-                Some(open) if !is_delete && before[0] == payload[0] && (before[1] == payload[1] || !self.tracks_b) => {
+                Some(open)
+                    if !is_delete
+                        && before[0] == payload[0]
+                        && (before[1] == payload[1] || !self.tracks_b) =>
+                {
                     open.1 = payload
                 }
                 open => {
-                    open.into_iter().for_each(|open| open.3 = Some(event.sequence));
-                    versions.extend((!is_delete).then_some((event.key, payload, event.sequence, None)));
+                    open.into_iter()
+                        .for_each(|open| open.3 = Some(event.sequence));
+                    versions.extend((!is_delete).then_some((
+                        event.key,
+                        payload,
+                        event.sequence,
+                        None,
+                    )));
                 }
             }
         }
-        let time = |sequence: Option<u8>| sequence.map_or("NULL".into(), |it| format!("{{{}, {}}}", it / 4, it % 4));
-        let rows =
-            versions.iter().filter(|(.., end)| self.keeps_history || end.is_none()).map(|(key, [a, b], start, end)| {
+        let time = |sequence: Option<u8>| {
+            sequence.map_or("NULL".into(), |it| format!("{{{}, {}}}", it / 4, it % 4))
+        };
+        let rows = versions
+            .iter()
+            .filter(|(.., end)| self.keeps_history || end.is_none())
+            .map(|(key, [a, b], start, end)| {
                 let history = if self.keeps_history {
                     format!(", {}, {}", time(Some(*start)), time(*end))
                 } else {
@@ -111,8 +139,18 @@ fn sql(value: Option<u8>) -> String {
 fn event() -> impl Strategy<Value = Event> {
     let value = || proptest::option::weighted(0.7, 0..2u8);
     let operation = prop_oneof![14 => Just('U'), 5 => Just('D'), 1 => Just('T')];
-    (proptest::option::weighted(0.8, 0..2u8), 0..14u8, operation, [value(), value()])
-        .prop_map(|(key, sequence, operation, payload)| Event { key, sequence, operation, payload })
+    (
+        proptest::option::weighted(0.8, 0..2u8),
+        0..14u8,
+        operation,
+        [value(), value()],
+    )
+        .prop_map(|(key, sequence, operation, payload)| Event {
+            key,
+            sequence,
+            operation,
+            payload,
+        })
 }
 
 #[test]
@@ -127,7 +165,11 @@ fn they_do_in_another_dialect() {
 
 fn check(settings: &[(&str, &str)], cases: u32) {
     let targets = targets();
-    let pipeline = targets.iter().enumerate().map(|(index, target)| target.definition(&format!("t{index}"))).join("");
+    let pipeline = targets
+        .iter()
+        .enumerate()
+        .map(|(index, target)| target.definition(&format!("t{index}")))
+        .join("");
     let check = |updates: Vec<Vec<Event>>| {
         let mut project = Project::new(Host::Journal);
         project.configure(settings);
@@ -149,19 +191,30 @@ fn check(settings: &[(&str, &str)], cases: u32) {
             project.sql(
                 &events
                     .chunks(5)
-                    .map(|commit| format!("INSERT INTO feed VALUES {};", commit.iter().map(row).join(", ")))
+                    .map(|commit| {
+                        format!(
+                            "INSERT INTO feed VALUES {};",
+                            commit.iter().map(row).join(", ")
+                        )
+                    })
                     .join(""),
             );
             project.answer(json!({"type": "run"}));
             feed.extend(events);
             for (index, target) in targets.iter().enumerate() {
-                let rows = project.sql(&format!("SELECT * FROM t{index}")).into_iter().sorted().collect_vec();
+                let rows = project
+                    .sql(&format!("SELECT * FROM t{index}"))
+                    .into_iter()
+                    .sorted()
+                    .collect_vec();
                 prop_assert_eq!(rows, target.expected(&feed), "{}", target.definition("t"));
             }
         }
         Ok(())
     };
-    seeded(cases).run(&vec(vec(event(), 1..10), 1..5), check).unwrap();
+    seeded(cases)
+        .run(&vec(vec(event(), 1..10), 1..5), check)
+        .unwrap();
 }
 
 /// The keys span several batches and files, so this also covers what the small feeds above cannot.
@@ -180,20 +233,39 @@ fn a_change_to_one_key_rewrites_one_file() {
         project.sql("SELECT __START_AT, __END_AT FROM t WHERE id = 17000 ORDER BY 1"),
         ["0, 5", "5, 10", "10, 20", "20, NULL"]
     );
-    assert_eq!(project.sql("SELECT count(*), count(__END_AT) FROM t"), ["105001, 70001"]);
-    let added = data_files(&project).into_iter().filter(|file| !before.contains(file)).collect_vec();
-    assert!(before.len() >= 6, "the rows and the events should each fill several files: {before:?}");
-    let rewritten = added.iter().filter(|file| !file.contains("/changes/")).count();
-    assert!(rewritten <= 4, "one full file of rows and one of events, each split in two: {added:?}");
+    assert_eq!(
+        project.sql("SELECT count(*), count(__END_AT) FROM t"),
+        ["105001, 70001"]
+    );
+    let added = data_files(&project)
+        .into_iter()
+        .filter(|file| !before.contains(file))
+        .collect_vec();
+    assert!(
+        before.len() >= 6,
+        "the rows and the events should each fill several files: {before:?}"
+    );
+    let rewritten = added
+        .iter()
+        .filter(|file| !file.contains("/changes/"))
+        .count();
+    assert!(
+        rewritten <= 4,
+        "one full file of rows and one of events, each split in two: {added:?}"
+    );
 }
 
 fn data_files(project: &Project) -> Vec<String> {
-    let Project::Native { folder, machine } = project else { unreachable!() };
+    let Project::Native { folder, machine } = project else {
+        unreachable!()
+    };
     let lakehouse = machine.folder(&folder.path().join("lakehouse")).unwrap();
     let files = lakeloom::machine::block_on(|| lakehouse.list())
         .unwrap()
         .unwrap()
         .into_iter()
         .map(|file| file.location.to_string());
-    files.filter(|path| path.contains("/default/t-") && path.ends_with(".parquet")).collect()
+    files
+        .filter(|path| path.contains("/default/t-") && path.ends_with(".parquet"))
+        .collect()
 }

@@ -25,11 +25,26 @@ fn shop() -> Shell {
 fn rows_come_as_a_table_as_csv_and_as_json() {
     let (shell, query) = (shop(), "SELECT * FROM orders ORDER BY id");
     assert_eq!(shell.csv(query), "id,note\n1,\"a,\"\"b\"\"\"\n2,\n3,\"\"\n");
-    let objects: Value = serde_json::from_str(&shell.ok(&["sql", "--format", "json", query])).unwrap();
-    assert_eq!(objects, json!([{"id": 1, "note": "a,\"b\""}, {"id": 2, "note": null}, {"id": 3, "note": ""}]));
+    let objects: Value =
+        serde_json::from_str(&shell.ok(&["sql", "--format", "json", query])).unwrap();
+    assert_eq!(
+        objects,
+        json!([{"id": 1, "note": "a,\"b\""}, {"id": 2, "note": null}, {"id": 3, "note": ""}])
+    );
     let table = shell.ok(&["sql", query]);
-    assert!(table.contains("│  2 ┆ NULL  │") && table.ends_with("3 rows\n"), "{table}");
-    assert_eq!(shell.call("sh", &["-c", "echo 'SELECT 1 AS x' | lakeloom sql --format csv"]).stdout, "x\n1\n");
+    assert!(
+        table.contains("│  2 ┆ NULL  │") && table.ends_with("3 rows\n"),
+        "{table}"
+    );
+    assert_eq!(
+        shell
+            .call(
+                "sh",
+                &["-c", "echo 'SELECT 1 AS x' | lakeloom sql --format csv"]
+            )
+            .stdout,
+        "x\n1\n"
+    );
 }
 
 #[test]
@@ -65,13 +80,21 @@ fn run_prints_a_summary_or_one_json_object_even_when_it_fails() {
         let report: Value = serde_json::from_str(&output.stdout).unwrap();
         assert_eq!((output.status, &report["status"]), (1, &json!("failed")));
         assert_eq!(
-            report["datasets"].as_array().unwrap().iter().map(|it| it["status"].clone()).collect::<Value>(),
+            report["datasets"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["status"].clone())
+                .collect::<Value>(),
             statuses
         );
     };
     shell.ok(&["sql", "INSERT INTO orders VALUES (10, 'large')"]);
     report(json!(["failed", "skipped"]));
-    shell.write("transformations/broken.sql", "CREATE MATERIALISED VIEW x AS SELECT 1");
+    shell.write(
+        "transformations/broken.sql",
+        "CREATE MATERIALISED VIEW x AS SELECT 1",
+    );
     report(json!([]));
 }
 
@@ -80,14 +103,22 @@ fn validate_and_graph_write_nothing() {
     let shell = Shell::new();
     shell.write("a \"b\".csv", "id\n1\n");
     shell.write("shop.sql", "CREATE STREAMING TABLE a AS SELECT id FROM STREAM read_files('a \"b\".csv'); CREATE LIVE TABLE b AS SELECT * FROM a");
-    assert!(shell.ok(&["validate"]).contains("No errors in 2 datasets, from shop.sql"));
+    assert!(
+        shell
+            .ok(&["validate"])
+            .contains("No errors in 2 datasets, from shop.sql")
+    );
     let mermaid = shell.ok(&["graph"]);
     assert!(
         mermaid.contains("n0[\"a #34;b#34;.csv<br>files\"]")
             && mermaid.ends_with("  n0 -. stream .-> n1\n  n1 --> n2\n"),
         "{mermaid}"
     );
-    assert!(shell.ok(&["graph", "--format", "dot"]).contains(r#"n0 [label="a \"b\".csv\nfiles"];"#));
+    assert!(
+        shell
+            .ok(&["graph", "--format", "dot"])
+            .contains(r#"n0 [label="a \"b\".csv\nfiles"];"#)
+    );
     assert!(!shell.path("lakehouse").exists());
 }
 
@@ -98,8 +129,18 @@ fn destroy_asks_first_and_leaves_other_tables() {
     assert_eq!(shell.call("lakeloom", &["destroy"]).status, 1);
     assert_eq!(shell.csv("SELECT * FROM total"), "n\n3\n");
     shell.ok(&["destroy", "--yes"]);
-    assert_eq!(shell.csv("SHOW TABLES"), "database,tableName,isTemporary\ndefault,orders,false\n");
-    assert_eq!(shell.path("lakehouse/main/default").read_dir().unwrap().count(), 1);
+    assert_eq!(
+        shell.csv("SHOW TABLES"),
+        "database,tableName,isTemporary\ndefault,orders,false\n"
+    );
+    assert_eq!(
+        shell
+            .path("lakehouse/main/default")
+            .read_dir()
+            .unwrap()
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -109,16 +150,34 @@ fn init_overwrites_nothing_and_a_project_can_move() {
     assert_eq!(shell.call("lakeloom", &["init", "old"]).status, 1);
     shell.ok(&["-C", "old", "run"]);
     std::fs::rename(shell.path("old"), shell.path("new #1 %20")).unwrap();
-    let report: Value = serde_json::from_str(&shell.ok(&["-C", "new #1 %20", "run", "--json"])).unwrap();
-    assert!(report["datasets"].as_array().unwrap().iter().all(|dataset| dataset["refresh"] == "none"), "{report}");
+    let report: Value =
+        serde_json::from_str(&shell.ok(&["-C", "new #1 %20", "run", "--json"])).unwrap();
+    assert!(
+        report["datasets"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|dataset| dataset["refresh"] == "none"),
+        "{report}"
+    );
 }
 
 #[test]
 fn exec_runs_the_chosen_cells_with_parameters_and_a_fixed_clock() {
     let shell = Shell::new();
     shell.write("notes.sql", "-- Databricks notebook source\nSELECT 1 AS skipped\n-- COMMAND ----------\nSELECT ${n} AS n, current_date() AS day");
-    let output =
-        shell.ok(&["exec", "notes.sql", "--cells", "2", "--conf", "n=5", "--now", "2025-01-31", "--format", "csv"]);
+    let output = shell.ok(&[
+        "exec",
+        "notes.sql",
+        "--cells",
+        "2",
+        "--conf",
+        "n=5",
+        "--now",
+        "2025-01-31",
+        "--format",
+        "csv",
+    ]);
     assert_eq!(output, "n,day\n5,2025-01-31\n");
 }
 
@@ -140,6 +199,9 @@ fn a_continuous_run_takes_new_commits_and_stops_on_interrupt() {
     shell.ok(&["sql", "INSERT INTO orders VALUES (4, 'new')"]);
     let second = rows_written();
     shell.call("sh", &["-c", &format!("kill -INT {}", run.id())]);
-    assert_eq!((first, second, run.wait().unwrap().code()), (json!(3), json!(1), Some(0)));
+    assert_eq!(
+        (first, second, run.wait().unwrap().code()),
+        (json!(3), json!(1), Some(0))
+    );
     assert_eq!(shell.csv("SELECT * FROM total"), "n\n4\n");
 }

@@ -29,12 +29,16 @@ const PIPELINE: &str = "
     CREATE STREAMING TABLE history;
     APPLY CHANGES INTO history FROM STREAM events KEYS (id) SEQUENCE BY at STORED AS SCD TYPE 2;
     CREATE MATERIALIZED VIEW totals AS SELECT id % 2 AS odd, sum(value) AS total FROM history WHERE __END_AT IS NULL GROUP BY 1";
-const TABLES: &str =
-    "SELECT * FROM events ORDER BY ALL; SELECT * FROM history ORDER BY ALL; SELECT * FROM totals ORDER BY ALL";
+const TABLES: &str = "SELECT * FROM events ORDER BY ALL; SELECT * FROM history ORDER BY ALL; SELECT * FROM totals ORDER BY ALL";
 
 fn batch(number: usize) -> (String, String) {
-    let rows = (number..number + 3).map(|id| format!("{id},{number},{}\n", id * number)).join("");
-    (format!("landing/{number}.csv"), format!("id,at,value\n{rows}"))
+    let rows = (number..number + 3)
+        .map(|id| format!("{id},{number},{}\n", id * number))
+        .join("");
+    (
+        format!("landing/{number}.csv"),
+        format!("id,at,value\n{rows}"),
+    )
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,14 +62,26 @@ impl Watcher for Faulty {
         &self,
         call: impl Future<Output = object_store::Result<T>> + Send,
     ) -> object_store::Result<T> {
-        let (number, source) = (self.calls.fetch_add(1, SeqCst), "the store has failed".into());
+        let (number, source) = (
+            self.calls.fetch_add(1, SeqCst),
+            "the store has failed".into(),
+        );
         match self.fault {
-            Fault::Before(first) if number >= first => Err(object_store::Error::Generic { store: "test", source }),
+            Fault::Before(first) if number >= first => Err(object_store::Error::Generic {
+                store: "test",
+                source,
+            }),
             Fault::After(only) if number == only => {
-                call.await.and(Err(object_store::Error::Generic { store: "test", source }))
+                call.await.and(Err(object_store::Error::Generic {
+                    store: "test",
+                    source,
+                }))
             }
             Fault::Repeated(only) if number == only => {
-                call.await.and(Err(object_store::Error::AlreadyExists { path: String::new(), source }))
+                call.await.and(Err(object_store::Error::AlreadyExists {
+                    path: String::new(),
+                    source,
+                }))
             }
             _ => call.await,
         }
@@ -87,7 +103,13 @@ impl Host for Bucket {
     fn locate(&self, url: &Url) -> Result<Location> {
         match url.scheme() {
             "file" => Location::new(self.code.clone(), url),
-            _ => Location::new(Arc::new(Watched { store: self.store.clone(), watcher: self.faulty.clone() }), url),
+            _ => Location::new(
+                Arc::new(Watched {
+                    store: self.store.clone(),
+                    watcher: self.faulty.clone(),
+                }),
+                url,
+            ),
         }
     }
 
@@ -110,9 +132,19 @@ impl Host for Bucket {
 
 impl Bucket {
     fn new() -> Arc<Self> {
-        let faulty = Arc::new(Faulty { fault: Fault::None, calls: 0.into() });
-        let bucket = Arc::new(Self { code: Arc::default(), store: Arc::default(), faulty });
-        bucket.put("file:///pipeline.yml", "{name: p, storage: 's3://b/lake', paths: {landing: 's3://b/landing'}}");
+        let faulty = Arc::new(Faulty {
+            fault: Fault::None,
+            calls: 0.into(),
+        });
+        let bucket = Arc::new(Self {
+            code: Arc::default(),
+            store: Arc::default(),
+            faulty,
+        });
+        bucket.put(
+            "file:///pipeline.yml",
+            "{name: p, storage: 's3://b/lake', paths: {landing: 's3://b/landing'}}",
+        );
         bucket.put("file:///transformations/p.sql", PIPELINE);
         bucket
     }
@@ -122,7 +154,9 @@ impl Bucket {
     }
 
     fn put(&self, url: &str, text: &str) {
-        block_on(|| async { self.at(url).write(text.to_owned()).await }).unwrap().unwrap();
+        block_on(|| async { self.at(url).write(text.to_owned()).await })
+            .unwrap()
+            .unwrap();
     }
 
     fn land(&self, number: usize) {
@@ -131,20 +165,33 @@ impl Bucket {
     }
 
     fn copy(&self, fault: Fault) -> Arc<Self> {
-        let faulty = Arc::new(Faulty { fault, calls: 0.into() });
-        Arc::new(Self { code: self.code.clone(), store: Arc::new(self.store.fork()), faulty })
+        let faulty = Arc::new(Faulty {
+            fault,
+            calls: 0.into(),
+        });
+        Arc::new(Self {
+            code: self.code.clone(),
+            store: Arc::new(self.store.fork()),
+            faulty,
+        })
     }
 
     fn ask(self: &Arc<Self>, request: Value) -> Value {
         let (folder, request) = (self.at("file:///"), request.to_string());
-        serde_json::from_str(&block_on(|| protocol::respond(self.clone(), folder, &request, Arc::new(|_| {}))).unwrap())
-            .unwrap()
+        serde_json::from_str(
+            &block_on(|| protocol::respond(self.clone(), folder, &request, Arc::new(|_| {})))
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     /// After an update, which has to succeed. Says how many calls that made.
     fn tables_after_update(&self) -> (Value, usize) {
         let copy = self.copy(Fault::None);
-        let (response, calls) = (copy.ask(json!({"type": "run"})), copy.faulty.calls.load(SeqCst));
+        let (response, calls) = (
+            copy.ask(json!({"type": "run"})),
+            copy.faulty.calls.load(SeqCst),
+        );
         assert_eq!(response["answer"]["status"], "completed", "{response}");
         (copy.ask(json!({"type": "sql", "text": TABLES})), calls)
     }
@@ -153,19 +200,39 @@ impl Bucket {
 /// Unless `EVERY_FAULT` is set, each call gets one of the three faults in place of all.
 fn fail_each_call(start: &Bucket, what: &str) {
     let (expected, calls) = start.tables_after_update();
-    assert!(items(&expected["answer"]).all(|table| table["total_rows"] != 0), "{expected}");
+    assert!(
+        items(&expected["answer"]).all(|table| table["total_rows"] != 0),
+        "{expected}"
+    );
     let faults = (0..calls).flat_map(|call| {
-        let all = [Fault::Before(call), Fault::After(call), Fault::Repeated(call)];
-        if std::env::var_os("EVERY_FAULT").is_some() { all.to_vec() } else { vec![all[call % 3]] }
+        let all = [
+            Fault::Before(call),
+            Fault::After(call),
+            Fault::Repeated(call),
+        ];
+        if std::env::var_os("EVERY_FAULT").is_some() {
+            all.to_vec()
+        } else {
+            vec![all[call % 3]]
+        }
     });
     let mut failures = 0;
     for fault in faults.clone() {
         let disturbed = start.copy(fault);
         let response = disturbed.ask(json!({"type": "run"}));
-        failures += usize::from(items(&response["diagnostics"]).any(|it| it["severity"] == "error"));
-        assert_eq!(disturbed.tables_after_update().0, expected, "{fault:?}: {}", text(&response["diagnostics"]));
+        failures +=
+            usize::from(items(&response["diagnostics"]).any(|it| it["severity"] == "error"));
+        assert_eq!(
+            disturbed.tables_after_update().0,
+            expected,
+            "{fault:?}: {}",
+            text(&response["diagnostics"])
+        );
     }
-    println!("{what}: {calls} calls, {} faults, {failures} of which failed the update", faults.count());
+    println!(
+        "{what}: {calls} calls, {} faults, {failures} of which failed the update",
+        faults.count()
+    );
     assert!(failures > calls / 2);
 }
 
@@ -224,11 +291,22 @@ fn of_two_updates_at_once_one_may_stop_and_says_why() {
     for round in 1..7 {
         land([&calm, &shared], round);
         let run = || shared.call("lakeloom", &["run"]);
-        for output in std::thread::scope(|scope| [scope.spawn(run), scope.spawn(run)].map(|it| it.join().unwrap())) {
-            let mut errors = output.stderr.lines().filter(|line| line.starts_with("error"));
-            assert!(errors.all(|line| line == "error: another writer changed the table first"), "{}", output.stderr);
+        for output in std::thread::scope(|scope| {
+            [scope.spawn(run), scope.spawn(run)].map(|it| it.join().unwrap())
+        }) {
+            let mut errors = output
+                .stderr
+                .lines()
+                .filter(|line| line.starts_with("error"));
+            assert!(
+                errors.all(|line| line == "error: another writer changed the table first"),
+                "{}",
+                output.stderr
+            );
         }
     }
-    [&calm, &shared].into_iter().for_each(|shell| drop(shell.refreshes()));
+    [&calm, &shared]
+        .into_iter()
+        .for_each(|shell| drop(shell.refreshes()));
     assert_eq!(shared.csv(TABLES), calm.csv(TABLES));
 }

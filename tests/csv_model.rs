@@ -9,25 +9,37 @@ use serde_json::{Value, json};
 
 use crate::support::{Host, Project, items, seeded};
 
-const PIECES: [&str; 16] =
-    ["a", "é", "日", " ", ",", ";", "|", "\t", "\"", "\"\"", "\\", "\\\\", "\\\"", "\n", "\r\n", "C:\\new"];
+const PIECES: [&str; 16] = [
+    "a", "é", "日", " ", ",", ";", "|", "\t", "\"", "\"\"", "\\", "\\\\", "\\\"", "\n", "\r\n",
+    "C:\\new",
+];
 
 type Table = Vec<Vec<Option<String>>>;
 
 fn tables() -> impl Strategy<Value = Table> {
-    let text = vec(select(PIECES.to_vec()), 1..5).prop_map(|pieces| pieces.concat().trim().to_owned());
-    let cell = proptest::option::weighted(0.9, text).prop_map(|text| text.filter(|text| !text.is_empty()));
+    let text =
+        vec(select(PIECES.to_vec()), 1..5).prop_map(|pieces| pieces.concat().trim().to_owned());
+    let cell =
+        proptest::option::weighted(0.9, text).prop_map(|text| text.filter(|text| !text.is_empty()));
     vec(vec(cell, 2), 1..7)
 }
 
 fn written(table: &Table, separator: &str, line_end: &str, escape: fn(&str) -> String) -> String {
     let field = |cell: &Option<String>| match cell.as_deref().unwrap_or_default() {
-        text if text.contains(['"', '\n', '\r']) || text.contains(separator) => format!("\"{}\"", escape(text)),
+        text if text.contains(['"', '\n', '\r']) || text.contains(separator) => {
+            format!("\"{}\"", escape(text))
+        }
         text => text.to_owned(),
     };
-    let rows =
-        table.iter().enumerate().map(|(id, row)| format!("{id}{separator}{}", row.iter().map(field).join(separator)));
-    [["id", "a", "b"].join(separator)].into_iter().chain(rows).map(|line| line + line_end).collect()
+    let rows = table
+        .iter()
+        .enumerate()
+        .map(|(id, row)| format!("{id}{separator}{}", row.iter().map(field).join(separator)));
+    [["id", "a", "b"].join(separator)]
+        .into_iter()
+        .chain(rows)
+        .map(|line| line + line_end)
+        .collect()
 }
 
 fn read_back(project: &mut Project, path: &str) -> Value {
@@ -47,7 +59,9 @@ fn check(strategy: impl Strategy<Value = Table>, test: impl Fn(&Table, &mut Proj
 #[test]
 fn as_spark_writes_them() {
     check(tables(), |table, project| {
-        let file = written(table, ",", "\n", |text| text.replace('\\', r"\\").replace('"', "\\\""));
+        let file = written(table, ",", "\n", |text| {
+            text.replace('\\', r"\\").replace('"', "\\\"")
+        });
         project.put("a.csv", &file);
         assert_eq!(read_back(project, "a.csv"), json!(table), "{file}");
     });
@@ -56,10 +70,14 @@ fn as_spark_writes_them() {
 /// A file that Spark could have written too is read as Spark's. One row rules that out.
 #[test]
 fn as_excel_writes_them() {
-    let with_a_quote = tables().prop_map(|table| [table, vec![vec![Some("6\" nail".into()), None]]].concat());
+    let with_a_quote =
+        tables().prop_map(|table| [table, vec![vec![Some("6\" nail".into()), None]]].concat());
     check(with_a_quote, |table, project| {
         for separator in [",", ";"] {
-            let file = format!("\u{feff}{}", written(table, separator, "\r\n", |text| text.replace('"', "\"\"")));
+            let file = format!(
+                "\u{feff}{}",
+                written(table, separator, "\r\n", |text| text.replace('"', "\"\""))
+            );
             project.put("a.csv", &file);
             assert_eq!(read_back(project, "a.csv"), json!(table), "{file}");
         }
@@ -69,7 +87,9 @@ fn as_excel_writes_them() {
 #[test]
 fn as_our_own_writer_does() {
     let mut runner = seeded(1);
-    let table: Table = (0..100).flat_map(|_| tables().new_tree(&mut runner).unwrap().current()).collect();
+    let table: Table = (0..100)
+        .flat_map(|_| tables().new_tree(&mut runner).unwrap().current())
+        .collect();
     let mut project = Project::new(Host::Journal);
     project.put("rows.json", json!(table).to_string());
     let job = "import json\n\

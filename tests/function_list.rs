@@ -16,15 +16,26 @@ These have [Spark's meaning](https://spark.apache.org/docs/latest/api/sql/), apa
 
 #[test]
 fn is_current() {
-    let families = functions::by_family().into_iter().chunk_by(|(family, _)| *family);
+    let families = functions::by_family()
+        .into_iter()
+        .chunk_by(|(family, _)| *family);
     let sections = families.into_iter().map(|(family, names)| {
         let lines = names.map(|(_, name)| format!("`{name}`")).collect_vec();
-        format!("\n## {family}\n\n{}\n", lines.chunks(6).map(|line| line.join(", ")).join(",\n"))
+        format!(
+            "\n## {family}\n\n{}\n",
+            lines.chunks(6).map(|line| line.join(", ")).join(",\n")
+        )
     });
-    let (wanted, path) =
-        (INTRODUCTION.to_owned() + &sections.collect::<String>(), repository().join("docs/functions.md"));
+    let (wanted, path) = (
+        INTRODUCTION.to_owned() + &sections.collect::<String>(),
+        repository().join("docs/functions.md"),
+    );
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &wanted).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(path).unwrap(), wanted, "run this test with UPDATE=1");
+    assert_eq!(
+        std::fs::read_to_string(path).unwrap(),
+        wanted,
+        "run this test with UPDATE=1"
+    );
 }

@@ -48,7 +48,16 @@ const STEPS: [&str; 31] = [
 ];
 
 const WORDS: [(&str, &[&str]); 5] = [
-    ("$SET", &["UNION", "INTERSECT", "EXCEPT", "EXCEPT ALL", "INTERSECT ALL"]),
+    (
+        "$SET",
+        &[
+            "UNION",
+            "INTERSECT",
+            "EXCEPT",
+            "EXCEPT ALL",
+            "INTERSECT ALL",
+        ],
+    ),
     ("$JOIN", &["INNER", "LEFT", "RIGHT", "FULL"]),
     ("$SEMI", &["SEMI", "ANTI"]),
     ("$NOT", &["", "NOT"]),
@@ -68,26 +77,44 @@ fn query(sources: &'static [&'static str], depth: u32) -> BoxedStrategy<String> 
     let table = select(sources).prop_map(str::to_owned);
     let input = match depth {
         0 => table.boxed(),
-        _ => prop_oneof![table, query(sources, depth - 1).prop_map(|query| format!("({query})"))].boxed(),
+        _ => prop_oneof![
+            table,
+            query(sources, depth - 1).prop_map(|query| format!("({query})"))
+        ]
+        .boxed(),
     };
     let words = WORDS.map(|(_, words)| select(words));
     let fill = |(step, first, second, words): (&str, String, String, [&str; 5])| {
-        let step = WORDS.iter().zip(words).fold(step.to_owned(), |step, ((slot, _), word)| step.replace(slot, word));
+        let step = WORDS
+            .iter()
+            .zip(words)
+            .fold(step.to_owned(), |step, ((slot, _), word)| {
+                step.replace(slot, word)
+            });
         step.replace("$1", &first).replace("$2", &second)
     };
-    (select(&STEPS[..]), input.clone(), input, words).prop_map(fill).boxed()
+    (select(&STEPS[..]), input.clone(), input, words)
+        .prop_map(fill)
+        .boxed()
 }
 
 fn rows() -> impl Strategy<Value = String> {
     let number = || select(&["NULL", "0", "1", "2", "3", "4"][..]);
-    let row = (number(), number(), select(&["NULL", "'a'", "'b'"][..]), 1..3usize);
+    let row = (
+        number(),
+        number(),
+        select(&["NULL", "'a'", "'b'"][..]),
+        1..3usize,
+    );
     let copies = |(k, v, s, copies)| vec![format!("({k}, {v}, {s})"); copies].join(", ");
     vec(row.prop_map(copies), 1..5).prop_map(|rows| rows.join(", "))
 }
 
 fn change() -> impl Strategy<Value = String> {
-    let condition =
-        || (select(&["k <=> NULLIF", "v <=> NULLIF"][..]), 0..6).prop_map(|(test, n)| format!("{test}({n}, 5)"));
+    let condition = || {
+        (select(&["k <=> NULLIF", "v <=> NULLIF"][..]), 0..6)
+            .prop_map(|(test, n)| format!("{test}({n}, 5)"))
+    };
     let statement = prop_oneof![
         5 => rows().prop_map(|rows| format!("INSERT INTO $T VALUES {rows}")),
         3 => condition().prop_map(|condition| format!("DELETE FROM $T WHERE {condition}")),
@@ -96,7 +123,8 @@ fn change() -> impl Strategy<Value = String> {
         1 => rows().prop_map(|rows| format!("INSERT OVERWRITE $T VALUES {rows}")),
         1 => Just("TRUNCATE TABLE $T".to_owned()),
     ];
-    (statement, select(&["t", "u"][..])).prop_map(|(statement, table)| statement.replace("$T", table))
+    (statement, select(&["t", "u"][..]))
+        .prop_map(|(statement, table)| statement.replace("$T", table))
 }
 
 /// The third view reads the other two, the second of them through a rule that drops rows.
@@ -109,13 +137,19 @@ const PIPELINE: &str = "
 fn check(host: Host, settings: &[(&str, &str)], cases: u32) {
     let cases = std::env::var("CASES").map_or(cases, |cases| cases.parse().unwrap());
     let refreshes = Cell::new(0);
-    let queries = [query(&["t", "u"], 2), query(&["t", "u"], 1), query(&["first", "checked", "t"], 1)];
+    let queries = [
+        query(&["t", "u"], 2),
+        query(&["t", "u"], 1),
+        query(&["first", "checked", "t"], 1),
+    ];
     let check = |(queries, start, updates): ([String; 3], [String; 2], Vec<Vec<String>>)| {
         let mut project = Project::new(host);
         project.configure(settings);
         let slots = ["$A", "$B", "$C"].iter().zip(&queries);
-        project
-            .put("transformations/views.sql", slots.fold(PIPELINE.to_owned(), |all, (slot, it)| all.replace(slot, it)));
+        project.put(
+            "transformations/views.sql",
+            slots.fold(PIPELINE.to_owned(), |all, (slot, it)| all.replace(slot, it)),
+        );
         project.sql(&format!(
             "CREATE TABLE t (k INT, v INT, s STRING); INSERT INTO t VALUES {};
              CREATE TABLE u (k INT, v INT, s STRING) PARTITIONED BY (s); INSERT INTO u VALUES {}",
@@ -126,11 +160,19 @@ fn check(host: Host, settings: &[(&str, &str)], cases: u32) {
             project.sql(&changes.join(";"));
             let report = project.answer(json!({"type": "run"}));
             for view in items(&report["datasets"]) {
-                prop_assert_ne!(text(&view["refresh"]), "full", "{}: {}", view["name"], view["reason"]);
+                prop_assert_ne!(
+                    text(&view["refresh"]),
+                    "full",
+                    "{}: {}",
+                    view["name"],
+                    view["reason"]
+                );
                 refreshes.set(refreshes.get() + u32::from(view["refresh"] == "incremental"));
             }
             for (view, query) in ["first", "second", "third"].iter().zip(&queries) {
-                let query = format!("WITH checked AS (SELECT * FROM second WHERE v < 4) SELECT * FROM ({query})");
+                let query = format!(
+                    "WITH checked AS (SELECT * FROM second WHERE v < 4) SELECT * FROM ({query})"
+                );
                 let [stored, computed] = [format!("SELECT * FROM {view}"), query]
                     .map(|it| project.sql(&it).into_iter().sorted().collect_vec());
                 prop_assert_eq!(stored, computed, "{} after {:?}", view, changes);
@@ -138,7 +180,12 @@ fn check(host: Host, settings: &[(&str, &str)], cases: u32) {
         }
         Ok(())
     };
-    seeded(cases).run(&(queries, [rows(), rows()], vec(vec(change(), 1..4), 4..7)), check).unwrap();
+    seeded(cases)
+        .run(
+            &(queries, [rows(), rows()], vec(vec(change(), 1..4), 4..7)),
+            check,
+        )
+        .unwrap();
     println!("{} incremental refreshes", refreshes.get());
     assert!(refreshes.get() >= 4 * cases);
 }

@@ -28,7 +28,10 @@ fn follow(init: &[&str]) -> Shell {
 pub fn follow_in(shell: &Shell, name: &str) {
     let lesson = std::fs::read_to_string(shell.path("lesson.md")).unwrap();
     let steps = lesson.split("\n## ").skip(1).map(Step::parse).collect_vec();
-    assert!(steps.iter().any(|step| step.check.is_some()), "{name} checks nothing");
+    assert!(
+        steps.iter().any(|step| step.check.is_some()),
+        "{name} checks nothing"
+    );
 
     let mut last_update = Value::Null;
     for step in steps {
@@ -42,10 +45,18 @@ pub fn follow_in(shell: &Shell, name: &str) {
             shell.ok(&["run"]);
         }
         if let Some(check) = &step.check {
-            assert_eq!(rows(shell, check.query), check.rows, "{name}: {}", check.query);
+            assert_eq!(
+                rows(shell, check.query),
+                check.rows,
+                "{name}: {}",
+                check.query
+            );
         }
         for outcome in &step.outcomes {
-            assert!(has_outcome(&last_update, outcome), "{name}: expected `{outcome}` in {last_update}");
+            assert!(
+                has_outcome(&last_update, outcome),
+                "{name}: expected `{outcome}` in {last_update}"
+            );
         }
     }
 }
@@ -64,19 +75,33 @@ struct Check<'a> {
 
 impl<'a> Step<'a> {
     fn parse(markdown: &'a str) -> Self {
-        let mut step = Self { commands: Vec::new(), check: None, outcomes: Vec::new() };
+        let mut step = Self {
+            commands: Vec::new(),
+            check: None,
+            outcomes: Vec::new(),
+        };
         for (block, after) in markdown.split("```").skip(1).tuples() {
             match block.split_once('\n').unwrap() {
                 ("sh", commands) => step.commands.extend(commands.lines()),
                 ("sql", query) if after.trim_start().starts_with('|') => {
-                    let table = after.trim_start().lines().take_while(|line| line.starts_with('|'));
-                    step.check = Some(Check { query, rows: table.skip(2).map(cells).collect() });
+                    let table = after
+                        .trim_start()
+                        .lines()
+                        .take_while(|line| line.starts_with('|'));
+                    step.check = Some(Check {
+                        query,
+                        rows: table.skip(2).map(cells).collect(),
+                    });
                 }
                 _ => {}
             }
         }
-        for list in markdown.lines().filter_map(|line| line.strip_prefix("<!-- check-update:")) {
-            step.outcomes.extend(list.trim_end_matches("-->").split(',').map(str::trim));
+        for list in markdown
+            .lines()
+            .filter_map(|line| line.strip_prefix("<!-- check-update:"))
+        {
+            step.outcomes
+                .extend(list.trim_end_matches("-->").split(',').map(str::trim));
         }
         step
     }
@@ -84,20 +109,32 @@ impl<'a> Step<'a> {
 
 /// A row of a Markdown table, with its values as CSV has them.
 fn cells(row: &str) -> Vec<String> {
-    row.trim_matches('|').split('|').map(|cell| cell.trim().trim_matches('`').replace("NULL", "")).collect()
+    row.trim_matches('|')
+        .split('|')
+        .map(|cell| cell.trim().trim_matches('`').replace("NULL", ""))
+        .collect()
 }
 
 fn rows(shell: &Shell, query: &str) -> Vec<Vec<String>> {
     let found = shell.csv(query);
     let records = csv::Reader::from_reader(found.as_bytes()).into_records();
-    records.map(|row| row.unwrap().iter().map(String::from).collect()).collect()
+    records
+        .map(|row| row.unwrap().iter().map(String::from).collect())
+        .collect()
 }
 
 /// Carries out a command. An update gives its report.
 fn perform(shell: &Shell, command: &str, example: &str) -> Option<Value> {
-    let line = command.replace(" --continuous", "").replace("lakeloom run", "lakeloom run --json");
+    let line = command
+        .replace(" --continuous", "")
+        .replace("lakeloom run", "lakeloom run --json");
     let output = shell.call("sh", &["-c", &line]);
-    assert_eq!(output.status, i32::from(command.contains("# fails")), "{example}: {command}\n{}", output.stderr);
+    assert_eq!(
+        output.status,
+        i32::from(command.contains("# fails")),
+        "{example}: {command}\n{}",
+        output.stderr
+    );
     if !command.starts_with("lakeloom run") {
         return None;
     }
@@ -107,10 +144,13 @@ fn perform(shell: &Shell, command: &str, example: &str) -> Option<Value> {
 fn has_outcome(report: &Value, expected: &str) -> bool {
     let (name, outcome) = expected.split_once(' ').unwrap();
     let ending = format!(".{name}");
-    let Some(dataset) = items(&report["datasets"]).find(|dataset| text(&dataset["name"]).ends_with(&ending)) else {
+    let Some(dataset) =
+        items(&report["datasets"]).find(|dataset| text(&dataset["name"]).ends_with(&ending))
+    else {
         return false;
     };
-    dataset["status"] == outcome || (dataset["status"] == "completed" && dataset["refresh"] == outcome)
+    dataset["status"] == outcome
+        || (dataset["status"] == "completed" && dataset["refresh"] == outcome)
 }
 
 /// Each dataset's name, kind, columns and rows.
@@ -125,5 +165,11 @@ fn tables(shell: &Shell) -> Vec<Vec<String>> {
             .map(String::from)
             .collect()
     };
-    report["datasets"].as_array().unwrap().iter().map(describe).sorted().collect()
+    report["datasets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .sorted()
+        .collect()
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::binary::Shell;
 
 fn python(shell: &Shell, script: &str) -> Value {
-    let python = std::env::var("LAKELOOM_PYTHON").expect("`make test` sets up a Python with deltalake");
+    let python =
+        std::env::var("LAKELOOM_PYTHON").expect("`make test` sets up a Python with deltalake");
     // The package can abort while the interpreter shuts down, after its work is done.
     let script = format!(
         "import json, os, pyarrow\nfrom deltalake import *\n{script}\nprint(json.dumps(result, default=str), flush=True)\nos._exit(0)"
@@ -16,8 +17,13 @@ fn python(shell: &Shell, script: &str) -> Value {
 }
 
 fn location(shell: &Shell, table: &str) -> Value {
-    serde_json::from_str::<Value>(&shell.ok(&["sql", "--format", "json", &format!("DESCRIBE DETAIL {table}")])).unwrap()
-        [0]["location"]
+    serde_json::from_str::<Value>(&shell.ok(&[
+        "sql",
+        "--format",
+        "json",
+        &format!("DESCRIBE DETAIL {table}"),
+    ]))
+    .unwrap()[0]["location"]
         .take()
 }
 
@@ -51,9 +57,14 @@ result = [sorted(t.to_pyarrow_table().to_pylist(), key=lambda row: row['id']), t
         "id": 2, "unit price (net)": "2.0000", "day": null, "at": null, "local": null,
         "tags": null, "counts": null, "place": null, "share": null, "region": null,
     });
-    let (changes, history) =
-        (["delete", "update_postimage", "update_preimage"], ["DELETE", "UPDATE", "WRITE", "WRITE", "CREATE TABLE"]);
-    assert_eq!(python(&shell, &script), json!([[first, second], 1, changes, history, [{"n": 2}]]));
+    let (changes, history) = (
+        ["delete", "update_postimage", "update_preimage"],
+        ["DELETE", "UPDATE", "WRITE", "WRITE", "CREATE TABLE"],
+    );
+    assert_eq!(
+        python(&shell, &script),
+        json!([[first, second], 1, changes, history, [{"n": 2}]])
+    );
 }
 
 #[test]
@@ -62,16 +73,33 @@ fn a_table_of_deltalake_can_be_named_streamed_and_changed() {
     let write = "write_deltalake('theirs', pyarrow.table({'id': [1, 2, 3], 'part': ['x y', 'x y', None]}), partition_by=['part'])";
     python(
         &shell,
-        &format!("{write}\nt = DeltaTable('theirs')\nt.delete('id = 2')\nt.create_checkpoint()\nresult = None"),
+        &format!(
+            "{write}\nt = DeltaTable('theirs')\nt.delete('id = 2')\nt.create_checkpoint()\nresult = None"
+        ),
     );
-    shell.ok(&["sql", "CREATE TABLE theirs LOCATION 'theirs'; INSERT INTO theirs VALUES (4, 'z')"]);
-    assert_eq!(shell.csv("SELECT id, _change_type FROM table_changes('theirs', 1, 1)"), "id,_change_type\n2,delete\n");
-    shell.write("transformations/a.sql", "CREATE STREAMING TABLE ours AS SELECT * FROM STREAM(theirs)");
+    shell.ok(&[
+        "sql",
+        "CREATE TABLE theirs LOCATION 'theirs'; INSERT INTO theirs VALUES (4, 'z')",
+    ]);
+    assert_eq!(
+        shell.csv("SELECT id, _change_type FROM table_changes('theirs', 1, 1)"),
+        "id,_change_type\n2,delete\n"
+    );
+    shell.write(
+        "transformations/a.sql",
+        "CREATE STREAMING TABLE ours AS SELECT * FROM STREAM(theirs)",
+    );
     shell.ok(&["run"]);
-    assert_eq!(shell.csv("SELECT * FROM ours ORDER BY id"), "id,part\n1,x y\n3,\n4,z\n");
+    assert_eq!(
+        shell.csv("SELECT * FROM ours ORDER BY id"),
+        "id,part\n1,x y\n3,\n4,z\n"
+    );
     shell.ok(&["sql", "DROP TABLE theirs"]);
     assert_eq!(
-        python(&shell, "result = sorted(DeltaTable('theirs').to_pyarrow_table()['id'].to_pylist())"),
+        python(
+            &shell,
+            "result = sorted(DeltaTable('theirs').to_pyarrow_table()['id'].to_pylist())"
+        ),
         json!([1, 3, 4])
     );
 }
@@ -90,7 +118,10 @@ result = [t.to_pyarrow_table().to_pylist(), t.protocol().min_writer_version, t.s
         location(&shell, "t")
     );
     let rows = json!([{"id": 1, "n": 5, "twice": 10}]);
-    assert_eq!(python(&shell, &script), json!([rows, 4, {"delta.generationExpression": "n * 2"}]));
+    assert_eq!(
+        python(&shell, &script),
+        json!([rows, 4, {"delta.generationExpression": "n * 2"}])
+    );
 }
 
 /// Spark wrote these, and read `expected.csv` from them. `make test-engines` has further checks.
@@ -107,7 +138,11 @@ fn tables_with_deletion_vectors_or_mapped_columns_are_read_and_streamed() {
         shell.refreshes();
         let expected = std::fs::read_to_string(shell.path("theirs/expected.csv")).unwrap();
         for table in ["theirs", "streamed", "copied"] {
-            assert_eq!(shell.csv(&format!("SELECT * FROM {table} ORDER BY 1")), expected, "{name}: {table}");
+            assert_eq!(
+                shell.csv(&format!("SELECT * FROM {table} ORDER BY 1")),
+                expected,
+                "{name}: {table}"
+            );
         }
     }
 }

@@ -11,7 +11,9 @@ use lakeloom::machine::{Machine, block_on};
 use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::Host as _;
 use lakeloom_core::location::Location;
-use lakeloom_core::table::{ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction};
+use lakeloom_core::table::{
+    ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -23,25 +25,45 @@ const STORES: [Host; 2] = [Host::Delta, Host::Journal];
 fn of_two_writers_from_one_version_the_second_is_refused() {
     for host in STORES {
         let project = Project::new(host);
-        let Project::Native { folder, machine } = &project else { unreachable!() };
-        let (root, store) = (machine.folder(folder.path()).unwrap().join("table").unwrap(), machine.tables());
+        let Project::Native { folder, machine } = &project else {
+            unreachable!()
+        };
+        let (root, store) = (
+            machine
+                .folder(folder.path())
+                .unwrap()
+                .join("table")
+                .unwrap(),
+            machine.tables(),
+        );
         let race = || async {
             let mut base = None;
             // The first race is to create the table. The later ones cross a checkpoint.
             for version in 0..4 {
                 let mut metadata = Metadata::new(vec![ColumnMeta::new("id", DataType::Int32)]);
-                metadata.properties.insert("delta.checkpointInterval".into(), "2".into());
-                let [mut winner, mut loser] =
-                    [(); 2].map(|()| Transaction::new(&root, base.clone(), metadata.clone(), "WRITE"));
-                (winner.commit.progress, loser.commit.progress) = ((version == 0).then_some(7), Some(8));
+                metadata
+                    .properties
+                    .insert("delta.checkpointInterval".into(), "2".into());
+                let [mut winner, mut loser] = [(); 2]
+                    .map(|()| Transaction::new(&root, base.clone(), metadata.clone(), "WRITE"));
+                (winner.commit.progress, loser.commit.progress) =
+                    ((version == 0).then_some(7), Some(8));
                 base = Some(winner.commit(store, Utc::now()).await.unwrap());
                 assert_eq!(
-                    loser.commit(store, Utc::now()).await.err().map(|error| error.kind),
+                    loser
+                        .commit(store, Utc::now())
+                        .await
+                        .err()
+                        .map(|error| error.kind),
                     Some(Kind::Conflict),
                     "{host:?}"
                 );
                 let latest = store.snapshot(&root, None).await.unwrap().unwrap();
-                assert_eq!((latest.version, store.progress(&latest).await.unwrap()), (version, Some(7)), "{host:?}");
+                assert_eq!(
+                    (latest.version, store.progress(&latest).await.unwrap()),
+                    (version, Some(7)),
+                    "{host:?}"
+                );
             }
         };
         block_on(race).unwrap();
@@ -58,7 +80,9 @@ enum Step {
 }
 
 fn values(rows: impl IntoIterator<Item = (u8, u8)>) -> String {
-    rows.into_iter().map(|(key, value)| format!("({key}, {value})")).join(", ")
+    rows.into_iter()
+        .map(|(key, value)| format!("({key}, {value})"))
+        .join(", ")
 }
 
 impl Step {
@@ -78,16 +102,19 @@ impl Step {
     fn apply(&self, rows: &mut Vec<(u8, u8)>) {
         match self {
             Self::Insert(new) => rows.extend(new),
-            Self::AddOneBelow(limit) => {
-                rows.iter_mut().filter(|(key, _)| key < limit).for_each(|(_, value)| *value += 1)
-            }
+            Self::AddOneBelow(limit) => rows
+                .iter_mut()
+                .filter(|(key, _)| key < limit)
+                .for_each(|(_, value)| *value += 1),
             Self::DeleteValue(unwanted) => rows.retain(|(_, value)| value != unwanted),
             Self::Merge(source) => {
-                let new =
-                    source.iter().filter(|(key, value)| **value > 0 && !rows.iter().any(|(known, _)| known == *key));
+                let new = source.iter().filter(|(key, value)| {
+                    **value > 0 && !rows.iter().any(|(known, _)| known == *key)
+                });
                 let new = new.map(|(key, value)| (*key, *value)).collect_vec();
                 rows.retain(|(key, _)| source.get(key) != Some(&0));
-                rows.iter_mut().for_each(|(key, value)| *value = *source.get(key).unwrap_or(value));
+                rows.iter_mut()
+                    .for_each(|(key, value)| *value = *source.get(key).unwrap_or(value));
                 rows.extend(new);
             }
         }
@@ -116,9 +143,20 @@ fn statements_follow_a_plain_list_and_the_change_feed_adds_up_to_it() {
             ));
             steps.iter().for_each(|step| step.apply(&mut rows));
             project.sql(&steps.iter().map(Step::sql).join(";\n"));
-            let expected = rows.iter().sorted().map(|(key, value)| format!("{key}, {value}")).collect_vec();
-            prop_assert_eq!(&project.sql("SELECT * FROM t ORDER BY key, value"), &expected);
-            let side = |kinds| format!("SELECT key, value FROM table_changes('t', 0) WHERE _change_type IN ({kinds})");
+            let expected = rows
+                .iter()
+                .sorted()
+                .map(|(key, value)| format!("{key}, {value}"))
+                .collect_vec();
+            prop_assert_eq!(
+                &project.sql("SELECT * FROM t ORDER BY key, value"),
+                &expected
+            );
+            let side = |kinds| {
+                format!(
+                    "SELECT key, value FROM table_changes('t', 0) WHERE _change_type IN ({kinds})"
+                )
+            };
             let net = format!(
                 "{} EXCEPT ALL {} ORDER BY 1, 2",
                 side("'insert', 'update_postimage'"),
@@ -152,7 +190,12 @@ impl TableStore for Repeating {
         self.0.stored_at(root, version).await
     }
 
-    async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {
+    async fn commit(
+        &self,
+        root: &Location,
+        base: Option<&Snapshot>,
+        commit: Commit,
+    ) -> Result<Snapshot> {
         self.0.commit(root, base, commit.clone()).await?;
         self.0.commit(root, base, commit).await
     }
@@ -163,8 +206,14 @@ fn a_commit_that_adds_no_file_knows_itself_when_it_is_sent_twice() {
     let stores: [Box<dyn TableStore>; 2] = [Box::new(Delta), Box::new(Journal)];
     for store in stores {
         let machine = Machine::with_tables(Box::new(Repeating(store)));
-        let mut project = Project::Native { folder: tempfile::TempDir::new().unwrap(), machine: machine.into() };
+        let mut project = Project::Native {
+            folder: tempfile::TempDir::new().unwrap(),
+            machine: machine.into(),
+        };
         project.sql("CREATE TABLE t AS SELECT 1 AS n; DELETE FROM t WHERE n = 1");
-        assert_eq!(project.sql("SELECT n, _change_type FROM table_changes('t', 1)"), ["1, delete"]);
+        assert_eq!(
+            project.sql("SELECT n, _change_type FROM table_changes('t', 1)"),
+            ["1, delete"]
+        );
     }
 }

@@ -10,7 +10,10 @@ use crate::support::text;
 
 fn project() -> Shell {
     let shell = Shell::new();
-    shell.write("transformations/a.sql", "CREATE MATERIALIZED VIEW a AS SELECT n FROM t");
+    shell.write(
+        "transformations/a.sql",
+        "CREATE MATERIALIZED VIEW a AS SELECT n FROM t",
+    );
     shell.ok(&["sql", "CREATE TABLE t AS SELECT 1 AS n"]);
     shell
 }
@@ -26,9 +29,13 @@ fn scheduled_updates_follow_each_other_and_take_what_is_new() {
         let (mut run, mut reports) = shell.start(&["run", "--json", schedule[0], schedule[1]]);
         let first = next(&mut reports);
         shell.ok(&["sql", "INSERT INTO t VALUES 2"]);
-        let later =
-            std::iter::repeat_with(|| next(&mut reports)).take(60).find(|it| it["datasets"][0]["refresh"] != "none");
-        assert_eq!([&first, &later.unwrap()].map(|it| text(&it["datasets"][0]["refresh"])), ["full", "incremental"]);
+        let later = std::iter::repeat_with(|| next(&mut reports))
+            .take(60)
+            .find(|it| it["datasets"][0]["refresh"] != "none");
+        assert_eq!(
+            [&first, &later.unwrap()].map(|it| text(&it["datasets"][0]["refresh"])),
+            ["full", "incremental"]
+        );
         shell.call("sh", &["-c", &format!("kill -INT {}", run.0.id())]);
         assert_eq!(run.0.wait().unwrap().code(), Some(0));
     }
@@ -44,7 +51,13 @@ fn a_schedule_that_makes_no_sense_is_wrong_usage() {
         &["--watch", "--every", "1m"],
     ];
     for arguments in wrong {
-        assert_eq!(Shell::new().call("lakeloom", &[&["run"], arguments].concat()).status, 2, "{arguments:?}");
+        assert_eq!(
+            Shell::new()
+                .call("lakeloom", &[&["run"], arguments].concat())
+                .status,
+            2,
+            "{arguments:?}"
+        );
     }
 }
 
@@ -53,8 +66,14 @@ fn a_watch_updates_on_each_save_and_outlives_errors() {
     let shell = project();
     let (_run, mut reports) = shell.start(&["run", "--json", "--watch"]);
     assert_eq!(next(&mut reports)["status"], "completed");
-    for (query, status) in [("SELECT m FROM t", "failed"), ("SELECT n + 1 AS n FROM t", "completed")] {
-        shell.write("transformations/a.sql", &format!("CREATE MATERIALIZED VIEW a AS {query}"));
+    for (query, status) in [
+        ("SELECT m FROM t", "failed"),
+        ("SELECT n + 1 AS n FROM t", "completed"),
+    ] {
+        shell.write(
+            "transformations/a.sql",
+            &format!("CREATE MATERIALIZED VIEW a AS {query}"),
+        );
         assert_eq!(next(&mut reports)["status"], status);
     }
     assert_eq!(shell.csv("SELECT * FROM a"), "n\n2\n");
@@ -62,5 +81,9 @@ fn a_watch_updates_on_each_save_and_outlives_errors() {
 
 #[test]
 fn completions_know_the_options() {
-    assert!(Shell::new().ok(&["completions", "bash"]).contains("--full-refresh-all"));
+    assert!(
+        Shell::new()
+            .ok(&["completions", "bash"])
+            .contains("--full-refresh-all")
+    );
 }

@@ -97,8 +97,12 @@ impl Entry {
     }
 
     pub fn is_owned_by(&self, settings: &Settings) -> bool {
-        let is_elsewhere = self.home.is_some() && settings.home.is_some() && self.home != settings.home;
-        self.owner.as_ref().is_some_and(|owner| settings.owns(owner)) && !is_elsewhere
+        let is_elsewhere =
+            self.home.is_some() && settings.home.is_some() && self.home != settings.home;
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| settings.owns(owner))
+            && !is_elsewhere
     }
 
     /// Fails unless this pipeline may write the entry.
@@ -106,7 +110,9 @@ impl Entry {
         let (message, help) = match &self.owner {
             Some(_) if self.is_owned_by(settings) => return Ok(()),
             Some(owner) if settings.owns(owner) => (
-                format!("`{name}` belongs to a project in another folder that is also called '{owner}'"),
+                format!(
+                    "`{name}` belongs to a project in another folder that is also called '{owner}'"
+                ),
                 format!("if this is that project, set `name: {owner}` in pipeline.yml"),
             ),
             Some(owner) => (
@@ -114,7 +120,10 @@ impl Entry {
                 format!("if this is that pipeline, set `name: {owner}` in pipeline.yml"),
             ),
             None => (
-                format!("`{name}` already exists, as a {} outside the pipeline", self.kind),
+                format!(
+                    "`{name}` already exists, as a {} outside the pipeline",
+                    self.kind
+                ),
                 "drop it, or choose another name".into(),
             ),
         };
@@ -126,15 +135,20 @@ impl Entry {
         if self.spark.is_none() {
             return Ok(());
         }
-        let error =
-            Kind::Invalid.error(format!("Spark has written the rows of `{name}`, and only Spark can change them"));
+        let error = Kind::Invalid.error(format!(
+            "Spark has written the rows of `{name}`, and only Spark can change them"
+        ));
         Err(error.remedy("build it here again", Fix::full_refresh(name)))
     }
 
     /// The statement that makes this view under its present name.
     pub fn statement(&self, name: &TableName) -> Option<String> {
         let kind = self.kind.to_string().to_uppercase();
-        Some(format!("CREATE {kind} {} {}", name.quoted(), self.definition.as_ref()?.body))
+        Some(format!(
+            "CREATE {kind} {} {}",
+            name.quoted(),
+            self.definition.as_ref()?.body
+        ))
     }
 }
 
@@ -142,7 +156,12 @@ impl Storage {
     /// The random part keeps a new table clear of what a dropped or renamed one left behind.
     pub fn choose(name: &TableName, location: Option<&String>) -> Self {
         let id = &uuid::Uuid::new_v4().simple().to_string()[..8];
-        let managed = || Self::Managed(format!("{}/{}/{}-{id}", name.schema.catalog, name.schema.schema, name.table));
+        let managed = || {
+            Self::Managed(format!(
+                "{}/{}/{}-{id}",
+                name.schema.catalog, name.schema.schema, name.table
+            ))
+        };
         location.cloned().map_or_else(managed, Self::External)
     }
 }
@@ -150,12 +169,19 @@ impl Storage {
 impl Catalog {
     /// The catalogs that were created, and those that exist without that.
     pub fn catalog_names(&self, default: &SchemaName) -> BTreeSet<String> {
-        self.catalogs.iter().cloned().chain(["main".to_owned(), default.catalog.clone()]).collect()
+        self.catalogs
+            .iter()
+            .cloned()
+            .chain(["main".to_owned(), default.catalog.clone()])
+            .collect()
     }
 
     pub fn schema_names(&self, default: &SchemaName) -> BTreeSet<SchemaName> {
         let built_in = |catalog: String| {
-            BUILT_IN_SCHEMAS.map(|schema| SchemaName { catalog: catalog.clone(), schema: schema.into() })
+            BUILT_IN_SCHEMAS.map(|schema| SchemaName {
+                catalog: catalog.clone(),
+                schema: schema.into(),
+            })
         };
         self.catalog_names(default)
             .into_iter()
@@ -169,7 +195,9 @@ impl Catalog {
         if known.contains(name) {
             return Ok(());
         }
-        let error = Kind::NotFound.error(format!("there is no catalog `{name}`")).suggest(name, known);
+        let error = Kind::NotFound
+            .error(format!("there is no catalog `{name}`"))
+            .suggest(name, known);
         Err(error.help(format!(
             "run `CREATE CATALOG {name}`, or make it the default with `catalog: {name}` in pipeline.yml"
         )))
@@ -181,29 +209,53 @@ impl Catalog {
         if known.contains(name) {
             return Ok(());
         }
-        let siblings = known.iter().filter(|known| known.catalog == name.catalog).map(|known| &known.schema);
-        let error = Kind::NotFound.error(format!("there is no schema `{name}`")).suggest(&name.schema, siblings);
+        let siblings = known
+            .iter()
+            .filter(|known| known.catalog == name.catalog)
+            .map(|known| &known.schema);
+        let error = Kind::NotFound
+            .error(format!("there is no schema `{name}`"))
+            .suggest(&name.schema, siblings);
         Err(error.help(format!("`CREATE SCHEMA {}` makes it", name.schema)))
     }
 
     pub fn owned_by(&self, settings: &Settings) -> Vec<TableName> {
-        self.tables.iter().filter(|(_, entry)| entry.is_owned_by(settings)).map(|(name, _)| name.clone()).collect()
+        self.tables
+            .iter()
+            .filter(|(_, entry)| entry.is_owned_by(settings))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// A project of the same name in another folder is this one, moved, if this one `defines` all its active datasets.
     pub fn adopt(&mut self, settings: &Settings, defines: &HashSet<TableName>) {
-        let is_namesake = |entry: &Entry| entry.owner.as_ref() == Some(&settings.name) && !entry.is_owned_by(settings);
-        let active = self.tables.iter().filter(|(_, entry)| is_namesake(entry) && !entry.inactive);
-        let mut moved = active.map(|(name, entry)| (entry.home.clone(), name.clone())).into_group_map();
+        let is_namesake = |entry: &Entry| {
+            entry.owner.as_ref() == Some(&settings.name) && !entry.is_owned_by(settings)
+        };
+        let active = self
+            .tables
+            .iter()
+            .filter(|(_, entry)| is_namesake(entry) && !entry.inactive);
+        let mut moved = active
+            .map(|(name, entry)| (entry.home.clone(), name.clone()))
+            .into_group_map();
         moved.retain(|_, names| names.iter().all(|name| defines.contains(name)));
-        for entry in self.tables.values_mut().filter(|entry| is_namesake(entry) && moved.contains_key(&entry.home)) {
+        for entry in self
+            .tables
+            .values_mut()
+            .filter(|entry| is_namesake(entry) && moved.contains_key(&entry.home))
+        {
             entry.home.clone_from(&settings.home);
         }
     }
 
     /// The same with each stored query rewritten.
     fn with_bodies(mut self, rewrite: impl Fn(&str) -> String) -> Self {
-        for definition in self.tables.values_mut().filter_map(|entry| entry.definition.as_mut()) {
+        for definition in self
+            .tables
+            .values_mut()
+            .filter_map(|entry| entry.definition.as_mut())
+        {
             definition.body = rewrite(&definition.body);
         }
         self
@@ -217,8 +269,13 @@ impl Catalog {
     /// The newest catalog, and the number that the next one gets.
     pub async fn load(storage: &Location, secrets: &Secrets) -> Result<(Self, u64)> {
         let files = storage.join("_catalog")?.list().await?;
-        let versions =
-            files.iter().filter_map(|file| file.location.filename()?.strip_suffix(".json")?.parse::<u64>().ok());
+        let versions = files.iter().filter_map(|file| {
+            file.location
+                .filename()?
+                .strip_suffix(".json")?
+                .parse::<u64>()
+                .ok()
+        });
         match versions.max() {
             Some(version) => {
                 let stored: Self = file(storage, version)?.read_json().await?;
@@ -241,7 +298,10 @@ impl Catalog {
             if after == before {
                 return Ok((after, outcome));
             }
-            match file(storage, version)?.create_json(&after.clone().with_bodies(|body| secrets.sealed(body))).await {
+            match file(storage, version)?
+                .create_json(&after.clone().with_bodies(|body| secrets.sealed(body)))
+                .await
+            {
                 Err(error) if error.kind == Kind::Conflict => continue,
                 written => written?,
             }
@@ -250,7 +310,10 @@ impl Catalog {
             }
             return Ok((after, outcome));
         }
-        bail!(Conflict, "other writers keep changing the catalog; try again")
+        bail!(
+            Conflict,
+            "other writers keep changing the catalog; try again"
+        )
     }
 }
 

@@ -20,7 +20,9 @@ enum Damage {
 impl Lakehouse {
     /// An error means that the store itself fails, which is no damage.
     async fn damage_of(&self, entry: &Entry) -> Result<Option<Damage>> {
-        let Some(storage) = entry.storage.as_ref().filter(|_| entry.spark.is_none()) else { return Ok(None) };
+        let Some(storage) = entry.storage.as_ref().filter(|_| entry.spark.is_none()) else {
+            return Ok(None);
+        };
         let root = self.root(storage)?;
         let listed = root.list().await?;
         let table = match self.project.tables().snapshot(&root, None).await {
@@ -33,14 +35,29 @@ impl Lakehouse {
             }
             Err(error) => return Err(error),
         };
-        let sizes: HashMap<_, _> = listed.iter().map(|file| (root.relative(&file.location), file.size)).collect();
-        for file in table.files.iter().filter(|file| sizes.get(&Some(file.path.as_str())) != Some(&file.size)) {
+        let sizes: HashMap<_, _> = listed
+            .iter()
+            .map(|file| (root.relative(&file.location), file.size))
+            .collect();
+        for file in table
+            .files
+            .iter()
+            .filter(|file| sizes.get(&Some(file.path.as_str())) != Some(&file.size))
+        {
             // Another writer may have added it since the listing.
-            if root.join(&file.path)?.metadata().await?.is_none_or(|found| found.size != file.size) {
+            if root
+                .join(&file.path)?
+                .metadata()
+                .await?
+                .is_none_or(|found| found.size != file.size)
+            {
                 return Ok(Some(Damage::File(file.path.clone())));
             }
         }
-        let lacks_progress = self.progress(Some(&table)).await.is_err_and(|error| error.kind == Kind::NotFound);
+        let lacks_progress = self
+            .progress(Some(&table))
+            .await
+            .is_err_and(|error| error.kind == Kind::NotFound);
         Ok(lacks_progress.then_some(Damage::Progress))
     }
 
@@ -55,7 +72,9 @@ impl Lakehouse {
         }
         let text = format!("{} {}", error.message, error.help.concat());
         for (name, entry) in &self.catalog().tables {
-            let Some(root) = self.folder_of(entry) else { continue };
+            let Some(root) = self.folder_of(entry) else {
+                continue;
+            };
             if text.contains(root.path.as_ref())
                 && let Ok(Some(damage)) = self.damage_of(entry).await
             {
@@ -70,19 +89,30 @@ impl Lakehouse {
     /// Before a full refresh: a dataset whose log cannot be read gets a new folder. The old one stays, to be looked at.
     pub async fn abandon_unreadable(&self, name: &TableName) -> Result<()> {
         let entry = self.entry(name)?;
-        let Some(storage @ Storage::Managed(_)) = &entry.storage else { return Ok(()) };
-        if self.rows_of(&entry).await.is_ok() || !matches!(self.damage_of(&entry).await?, Some(Damage::Log(_))) {
+        let Some(storage @ Storage::Managed(_)) = &entry.storage else {
+            return Ok(());
+        };
+        if self.rows_of(&entry).await.is_ok()
+            || !matches!(self.damage_of(&entry).await?, Some(Damage::Log(_)))
+        {
             return Ok(());
         }
         let fresh = Storage::choose(name, None);
         self.update_catalog(|catalog| {
-            catalog.tables.entry(name.clone()).and_modify(|entry| entry.storage = Some(fresh.clone()));
+            catalog
+                .tables
+                .entry(name.clone())
+                .and_modify(|entry| entry.storage = Some(fresh.clone()));
             Ok(())
         })
         .await?;
-        let warning =
-            Kind::Storage.warning(format!("the log of `{name}` cannot be read, so it starts over in a new folder"));
-        self.report(warning.help(format!("its old files stay in {}", self.project.shown(&self.root(storage)?))));
+        let warning = Kind::Storage.warning(format!(
+            "the log of `{name}` cannot be read, so it starts over in a new folder"
+        ));
+        self.report(warning.help(format!(
+            "its old files stay in {}",
+            self.project.shown(&self.root(storage)?)
+        )));
         Ok(())
     }
 }
@@ -94,12 +124,20 @@ fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Er
         Damage::File(path) => format!("its data file {path} is missing or cut short"),
     };
     let error = Kind::Storage.error(format!("`{name}` is damaged: {cause}"));
-    let error = error.help(format!("put the file back into {folder} if you have a copy"));
+    let error = error.help(format!(
+        "put the file back into {folder} if you have a copy"
+    ));
     match (entry.kind, &entry.storage, damage) {
-        (ObjectKind::Table, ..) => error.help(format!("or run `DROP TABLE {}`, and make it again", name.quoted())),
+        (ObjectKind::Table, ..) => error.help(format!(
+            "or run `DROP TABLE {}`, and make it again",
+            name.quoted()
+        )),
         (_, Some(Storage::External(_)), Damage::Log(_)) => {
             error.help("or empty that folder, and the next update builds it again")
         }
-        _ => error.remedy("or build it again from its sources", Fix::full_refresh(name)),
+        _ => error.remedy(
+            "or build it again from its sources",
+            Fix::full_refresh(name),
+        ),
     }
 }

@@ -124,7 +124,10 @@ impl Kind {
 
 impl Concern {
     pub fn note(self, message: impl Into<String>) -> Error {
-        Box::new(Diagnostic { concern: Some(self), ..*Kind::Portability.note(message) })
+        Box::new(Diagnostic {
+            concern: Some(self),
+            ..*Kind::Portability.note(message)
+        })
     }
 
     pub fn is_about(self, platform: Platform) -> bool {
@@ -158,17 +161,28 @@ impl Diagnostic {
 
     /// `text` says what the fix does, and names no command.
     pub fn remedy(mut self: Box<Self>, text: impl Into<String>, fix: Fix) -> Error {
-        self.remedies.push(Remedy { text: text.into(), fix });
+        self.remedies.push(Remedy {
+            text: text.into(),
+            fix,
+        });
         self
     }
 
     /// Help in the language of the code that the diagnostic points at.
     pub fn help_in(self: Box<Self>, sql: impl Into<String>, python: &str) -> Error {
-        if self.span.as_ref().is_some_and(Span::is_generated) { self.help(python) } else { self.help(sql) }
+        if self.span.as_ref().is_some_and(Span::is_generated) {
+            self.help(python)
+        } else {
+            self.help(sql)
+        }
     }
 
     /// Adds a "did you mean" if one of the `known` names is close to the `wrong` one.
-    pub fn suggest(self: Box<Self>, wrong: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Error {
+    pub fn suggest(
+        self: Box<Self>,
+        wrong: &str,
+        known: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Error {
         match closest(wrong, known) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None => self,
@@ -181,7 +195,14 @@ impl Diagnostic {
 
     /// As the terminal shows it, with each remedy as a command.
     pub fn render(&self, colour: bool) -> String {
-        self.render_with(&self.remedies, if colour { Renderer::styled() } else { Renderer::plain() })
+        self.render_with(
+            &self.remedies,
+            if colour {
+                Renderer::styled()
+            } else {
+                Renderer::plain()
+            },
+        )
     }
 
     /// Without the remedies, for a front end that has buttons for them.
@@ -195,16 +216,29 @@ impl Diagnostic {
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
-        let primary = self.span.iter().map(|span| (span, AnnotationKind::Primary.span(span.origin())));
-        let related =
-            self.related.iter().map(|(span, label)| (span, AnnotationKind::Context.span(span.origin()).label(label)));
-        let snippets = primary
-            .chain(related)
-            .map(|(span, mark)| Snippet::source(&span.document().text).path(span.document().title()).annotation(mark));
+        let primary = self
+            .span
+            .iter()
+            .map(|span| (span, AnnotationKind::Primary.span(span.origin())));
+        let related = self.related.iter().map(|(span, label)| {
+            (
+                span,
+                AnnotationKind::Context.span(span.origin()).label(label),
+            )
+        });
+        let snippets = primary.chain(related).map(|(span, mark)| {
+            Snippet::source(&span.document().text)
+                .path(span.document().title())
+                .annotation(mark)
+        });
         let report = Group::with_title(level.primary_title(&self.message))
             .elements(snippets)
             .elements(self.help.iter().map(|help| Level::HELP.message(help)))
-            .elements(remedies.iter().map(|remedy| Level::HELP.message(remedy.to_string())));
+            .elements(
+                remedies
+                    .iter()
+                    .map(|remedy| Level::HELP.message(remedy.to_string())),
+            );
         renderer.render(&[report])
     }
 }
@@ -214,7 +248,10 @@ pub fn closest(wrong: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Optio
     let wrong = wrong.to_lowercase();
     let distances = known.into_iter().map(|name| {
         let name = name.as_ref();
-        (strsim::osa_distance(&wrong, &name.to_lowercase()), name.to_owned())
+        (
+            strsim::osa_distance(&wrong, &name.to_lowercase()),
+            name.to_owned(),
+        )
     });
     let (distance, name) = distances.min()?;
     (distance <= wrong.len().div_ceil(3).min(3) && distance < wrong.len()).then_some(name)
@@ -245,13 +282,24 @@ impl Diagnostics {
     }
     /// A view is resolved once for each of its readers, so repeats are dropped.
     pub fn push(&self, new: Error) {
-        let place = |it: &Diagnostic| it.span.as_ref().map(|span| (span.document().title(), span.origin()));
+        let place = |it: &Diagnostic| {
+            it.span
+                .as_ref()
+                .map(|span| (span.document().title(), span.origin()))
+        };
         let mut all = self.all.lock();
         let file = |it: &Diagnostic| place(it).map(|(file, _)| file);
-        let here = all.iter().filter(|old| old.kind == new.kind && place(old) == place(&new)).count();
+        let here = all
+            .iter()
+            .filter(|old| old.kind == new.kind && place(old) == place(&new))
+            .count();
         let repeats = |old: &Diagnostic| {
             (&old.message, &old.help) == (&new.message, &new.help)
-                && if new.is_error() { place(old) == place(&new) } else { file(old) == file(&new) }
+                && if new.is_error() {
+                    place(old) == place(&new)
+                } else {
+                    file(old) == file(&new)
+                }
         };
         let start = |it: &Diagnostic| place(it).map(|(_, range)| range.start);
         match all.iter().position(repeats) {
@@ -272,7 +320,10 @@ impl Diagnostics {
             it.is_error() && errors > before
         };
         let diverted: Vec<_> = self.all.lock().extract_if(.., is_new).collect();
-        diverted.into_iter().next().map_or(result, |first| Err(Box::new(first)))
+        diverted
+            .into_iter()
+            .next()
+            .map_or(result, |first| Err(Box::new(first)))
     }
 
     pub fn check<T>(&self, result: Result<T>) -> Option<T> {
@@ -300,8 +351,17 @@ impl Diagnostics {
         for diagnostic in all.iter_mut().filter(|_| !secrets.is_empty()) {
             diagnostic.span.take_if(|span| shows_one(span));
             diagnostic.related.retain(|(span, _)| !shows_one(span));
-            secrets.redact([&mut diagnostic.message].into_iter().chain(&mut diagnostic.help));
-            secrets.redact(diagnostic.remedies.iter_mut().map(|remedy| &mut remedy.text));
+            secrets.redact(
+                [&mut diagnostic.message]
+                    .into_iter()
+                    .chain(&mut diagnostic.help),
+            );
+            secrets.redact(
+                diagnostic
+                    .remedies
+                    .iter_mut()
+                    .map(|remedy| &mut remedy.text),
+            );
         }
         all
     }
@@ -312,7 +372,9 @@ fn whole_lines(span: &Span) -> &str {
     let text = &span.document().text;
     let place = span.origin();
     let start = text[..place.start].rfind('\n').map_or(0, |end| end + 1);
-    let end = text[place.end..].find('\n').map_or(text.len(), |end| place.end + end);
+    let end = text[place.end..]
+        .find('\n')
+        .map_or(text.len(), |end| place.end + end);
     &text[start..end]
 }
 
@@ -324,17 +386,27 @@ impl fmt::Debug for Diagnostics {
 
 impl From<DataFusionError> for Error {
     fn from(error: DataFusionError) -> Self {
-        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+            cause.source()
+        });
         if let Some(ours) = causes.find_map(|cause| cause.downcast_ref::<Diagnostic>()) {
             return Box::new(ours.clone());
         }
         let root = error.find_root();
         let kind = match root {
             _ if root.message().to_lowercase().contains("offset overflow") => return too_wide(),
-            _ if root.message().contains("index overflow decoding byte array") => return too_wide(),
+            _ if root
+                .message()
+                .contains("index overflow decoding byte array") =>
+            {
+                return too_wide();
+            }
             DataFusionError::ResourcesExhausted(_) => {
                 let error = Kind::Memory.error("the query needs more memory than it may take");
-                return error.remedy("allow it more", Fix::set_parameter("lakeloom.memory", Some("4g")));
+                return error.remedy(
+                    "allow it more",
+                    Fix::set_parameter("lakeloom.memory", Some("4g")),
+                );
             }
             DataFusionError::NotImplemented(_) => Kind::Unsupported,
             DataFusionError::ObjectStore(_) | DataFusionError::IoError(_) => Kind::Storage,
@@ -342,12 +414,19 @@ impl From<DataFusionError> for Error {
             _ => Kind::Engine,
         };
         // The file that a failure is about is often named only further up.
-        let context = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let context = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+            cause.source()
+        });
         let mut context = context.filter_map(|cause| match cause.downcast_ref() {
             Some(DataFusionError::Context(context, _)) if kind == Kind::Storage => Some(context),
             _ => None,
         });
-        context.next().into_iter().fold(kind.error(root.message()), |error, context| error.help(context))
+        context
+            .next()
+            .into_iter()
+            .fold(kind.error(root.message()), |error, context| {
+                error.help(context)
+            })
     }
 }
 

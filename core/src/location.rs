@@ -34,10 +34,15 @@ pub struct Location {
 
 impl Location {
     pub fn new(store: Arc<dyn ObjectStore>, url: &Url) -> Result<Self> {
-        let path = Path::from_url_path(url.path()).map_err(|error| Kind::Invalid.error(error.to_string()))?;
+        let path = Path::from_url_path(url.path())
+            .map_err(|error| Kind::Invalid.error(error.to_string()))?;
         let mut origin = url.clone();
         origin.set_path("/");
-        Ok(Self { store, origin, path })
+        Ok(Self {
+            store,
+            origin,
+            path,
+        })
     }
 
     pub fn url(&self) -> Url {
@@ -50,13 +55,19 @@ impl Location {
 
     /// Another path of the same store.
     pub fn at(&self, path: Path) -> Self {
-        Self { path, ..self.clone() }
+        Self {
+            path,
+            ..self.clone()
+        }
     }
 
     /// Follows a path as a shell would from this folder.
     pub fn join(&self, path: &str) -> Result<Self> {
-        let mut parts: Vec<_> =
-            if path.starts_with('/') { Vec::new() } else { self.path.as_ref().split('/').collect() };
+        let mut parts: Vec<_> = if path.starts_with('/') {
+            Vec::new()
+        } else {
+            self.path.as_ref().split('/').collect()
+        };
         for part in path.split('/') {
             match part {
                 "" | "." => {}
@@ -64,14 +75,15 @@ impl Location {
                 name => parts.push(name),
             }
         }
-        let joined =
-            Path::parse(parts.join("/")).map_err(|_| Kind::Invalid.error(format!("{path:?} is not a path")))?;
+        let joined = Path::parse(parts.join("/"))
+            .map_err(|_| Kind::Invalid.error(format!("{path:?} is not a path")))?;
         Ok(self.at(joined))
     }
 
     /// The rest of `path`, if it is this folder or lies below it.
     pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a str> {
-        path.prefix_matches(&self.path).then(|| path.as_ref()[self.path.as_ref().len()..].trim_start_matches('/'))
+        path.prefix_matches(&self.path)
+            .then(|| path.as_ref()[self.path.as_ref().len()..].trim_start_matches('/'))
     }
 
     /// Whether `inner` is this folder or lies below it.
@@ -89,7 +101,11 @@ impl Location {
     }
 
     pub async fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
-        if range.is_empty() { Ok(Bytes::new()) } else { Ok(self.store.get_range(&self.path, range).await?) }
+        if range.is_empty() {
+            Ok(Bytes::new())
+        } else {
+            Ok(self.store.get_range(&self.path, range).await?)
+        }
     }
 
     /// None if there is no such file.
@@ -123,23 +139,36 @@ impl Location {
 
     pub async fn delete_folder(&self) -> Result<()> {
         let paths = self.list().await?.into_iter().map(|file| Ok(file.location));
-        self.store.delete_stream(futures::stream::iter(paths).boxed()).try_collect::<Vec<_>>().await?;
+        self.store
+            .delete_stream(futures::stream::iter(paths).boxed())
+            .try_collect::<Vec<_>>()
+            .await?;
         Ok(())
     }
 
     pub async fn read_json<T: DeserializeOwned>(&self) -> Result<T> {
         let bytes = self.read().await?;
         let damaged = |error| Kind::Storage.error(format!("{self} is damaged: {error}"));
-        let Versioned { format, .. } = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?;
+        let Versioned { format, .. } =
+            serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?;
         if format > FORMAT {
-            bail!(Storage, "{self} has format {format}, which needs a newer Lakeloom: this one reads format {FORMAT}");
+            bail!(
+                Storage,
+                "{self} has format {format}, which needs a newer Lakeloom: this one reads format {FORMAT}"
+            );
         }
         serde_json::from_slice(&bytes).map_err(damaged)
     }
 
     /// Fails with [`Kind::Conflict`] if the file exists.
     pub async fn create_json(&self, content: &impl Serialize) -> Result<()> {
-        self.store.put_opts(&self.path, versioned(content)?.into(), PutMode::Create.into()).await?;
+        self.store
+            .put_opts(
+                &self.path,
+                versioned(content)?.into(),
+                PutMode::Create.into(),
+            )
+            .await?;
         Ok(())
     }
 
@@ -149,7 +178,11 @@ impl Location {
 }
 
 fn versioned(content: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(&Versioned { format: FORMAT, content }).map_err(|error| Kind::Storage.error(error.to_string()))
+    serde_json::to_vec(&Versioned {
+        format: FORMAT,
+        content,
+    })
+    .map_err(|error| Kind::Storage.error(error.to_string()))
 }
 
 impl fmt::Display for Location {

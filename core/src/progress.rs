@@ -104,13 +104,26 @@ pub enum Offset {
 
 impl Offset {
     pub fn of(table: &Snapshot) -> Self {
-        Self::Table { id: table.metadata.id.clone(), version: table.version, mark: Some(table.mark()) }
+        Self::Table {
+            id: table.metadata.id.clone(),
+            version: table.version,
+            mark: Some(table.mark()),
+        }
     }
 
     /// Fails if the version that was read is not the one that the `later` commits of `table` go on from.
-    pub fn check_history(&self, name: &str, table: &Snapshot, later: &[(u64, Commit)]) -> Result<()> {
+    pub fn check_history(
+        &self,
+        name: &str,
+        table: &Snapshot,
+        later: &[(u64, Commit)],
+    ) -> Result<()> {
         match self {
-            Self::Table { version, mark: Some(mark), .. } if *mark != table.mark_before(later) => {
+            Self::Table {
+                version,
+                mark: Some(mark),
+                ..
+            } if *mark != table.mark_before(later) => {
                 bail!(
                     Progress,
                     "the log of `{name}` was written anew: its version {version} is not the one that was read"
@@ -155,9 +168,18 @@ const QUICK: &str = "xxh3:";
 /// Of a disk's file, all of it. Fetching a bucket's twice costs too much, so there it is the start and the end.
 async fn quick_digest(file: &Location, size: u64) -> Result<String> {
     let mut hasher = Xxh3::new();
-    let is_wanted = |start: &u64| file.origin.scheme() == "file" || *start == 0 || start + 2 * SMALL_FILE_BYTES > size;
-    for start in (0..size).step_by(SMALL_FILE_BYTES as usize).filter(is_wanted) {
-        hasher.update(&file.read_range(start..size.min(start + SMALL_FILE_BYTES)).await?);
+    let is_wanted = |start: &u64| {
+        file.origin.scheme() == "file" || *start == 0 || start + 2 * SMALL_FILE_BYTES > size
+    };
+    for start in (0..size)
+        .step_by(SMALL_FILE_BYTES as usize)
+        .filter(is_wanted)
+    {
+        hasher.update(
+            &file
+                .read_range(start..size.min(start + SMALL_FILE_BYTES))
+                .await?,
+        );
     }
     Ok(format!("{QUICK}{:032x}", hasher.digest128()))
 }
@@ -170,18 +192,32 @@ impl Stamp {
         } else {
             quick_digest(&file.location, file.size).await?
         };
-        Ok(Self { size: file.size, content: Some((file.modified_micros, content)) })
+        Ok(Self {
+            size: file.size,
+            content: Some((file.modified_micros, content)),
+        })
     }
     /// Whether `file`, which now has this size and time, is no longer what it was.
-    pub async fn differs_from(&self, file: &Location, size: u64, modified_micros: i64) -> Result<bool> {
-        let is_untouched = size == self.size && self.content.as_ref().is_some_and(|(time, _)| *time == modified_micros);
+    pub async fn differs_from(
+        &self,
+        file: &Location,
+        size: u64,
+        modified_micros: i64,
+    ) -> Result<bool> {
+        let is_untouched = size == self.size
+            && self
+                .content
+                .as_ref()
+                .is_some_and(|(time, _)| *time == modified_micros);
         Ok(!is_untouched && !self.has_content_of(file, size).await?)
     }
 
     pub async fn has_content_of(&self, file: &Location, size: u64) -> Result<bool> {
         Ok(match &self.content {
             _ if size != self.size => false,
-            Some((_, content)) if content.starts_with(QUICK) => quick_digest(file, size).await? == *content,
+            Some((_, content)) if content.starts_with(QUICK) => {
+                quick_digest(file, size).await? == *content
+            }
             Some((_, content)) => digest([file.read().await?]) == *content,
             None => true,
         })
@@ -242,13 +278,26 @@ impl Progress {
     }
 
     pub fn state_files(&self) -> impl Iterator<Item = &DataFile> {
-        let operators = self.flows.values().flat_map(|flow| &flow.operators).flat_map(|operator| &operator.files);
-        let kept = self.steps.iter().flat_map(|steps| steps.kept.iter().flatten());
-        operators.chain(kept).chain(self.cdc.iter().flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)))
+        let operators = self
+            .flows
+            .values()
+            .flat_map(|flow| &flow.operators)
+            .flat_map(|operator| &operator.files);
+        let kept = self
+            .steps
+            .iter()
+            .flat_map(|steps| steps.kept.iter().flatten());
+        operators.chain(kept).chain(
+            self.cdc
+                .iter()
+                .flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)),
+        )
     }
 }
 
 pub fn digest(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
-    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part.as_ref()).chain_update([0]));
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| {
+        hash.chain_update(part.as_ref()).chain_update([0])
+    });
     number::hex(&hash.finalize()[..16])
 }

@@ -69,12 +69,18 @@ enum ExportFormat {
 }
 
 /// Answers one request about the project in `folder`. Every failure is a diagnostic in the response.
-pub async fn respond(host: Arc<dyn Host>, folder: Location, request: &str, observer: Observer) -> String {
+pub async fn respond(
+    host: Arc<dyn Host>,
+    folder: Location,
+    request: &str,
+    observer: Observer,
+) -> String {
     let diagnostics = Diagnostics::default();
     let answer = async {
         let Request { options, call } = serde_json::from_str(request)
             .map_err(|error| Kind::Syntax.error(format!("the request is malformed: {error}")))?;
-        let mut workspace = Workspace::open(host, folder, options, diagnostics.clone(), observer.clone()).await?;
+        let mut workspace =
+            Workspace::open(host, folder, options, diagnostics.clone(), observer.clone()).await?;
         answer(&mut workspace, call, observer).await
     };
     let answer = diagnostics.check(answer.await);
@@ -82,7 +88,15 @@ pub async fn respond(host: Arc<dyn Host>, folder: Location, request: &str, obser
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
-    let Diagnostic { severity, kind, message, help, remedies, span, .. } = diagnostic;
+    let Diagnostic {
+        severity,
+        kind,
+        message,
+        help,
+        remedies,
+        span,
+        ..
+    } = diagnostic;
     let position = span.as_ref().map(|span| span.position());
     json!({
         "severity": severity, "kind": kind, "message": message, "help": help, "remedies": remedies,
@@ -95,27 +109,60 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
         Call::Validate => json!(workspace.validate().await?),
         Call::Run(selection) => json!(workspace.run(&selection).await?),
         Call::Sql { text, max_rows } => {
-            let mut outcomes = Outcomes { max_rows, observer, all: Vec::new() };
+            let mut outcomes = Outcomes {
+                max_rows,
+                observer,
+                all: Vec::new(),
+            };
             let result = workspace.sql(&text, &mut outcomes).await;
             workspace.project().diagnostics.check(result);
             json!(outcomes.all)
         }
-        Call::Exec { path, max_rows, set, cells } => {
-            let cells: Option<Vec<_>> = cells.map(|runs| runs.into_iter().map(|(first, last)| first..=last).collect());
-            let mut outcomes = Outcomes { max_rows, observer, all: Vec::new() };
-            let result = workspace.exec(&path, cells.as_deref(), &set, &mut outcomes).await;
+        Call::Exec {
+            path,
+            max_rows,
+            set,
+            cells,
+        } => {
+            let cells: Option<Vec<_>> =
+                cells.map(|runs| runs.into_iter().map(|(first, last)| first..=last).collect());
+            let mut outcomes = Outcomes {
+                max_rows,
+                observer,
+                all: Vec::new(),
+            };
+            let result = workspace
+                .exec(&path, cells.as_deref(), &set, &mut outcomes)
+                .await;
             workspace.project().diagnostics.check(result);
             json!(outcomes.all)
         }
         Call::Detect { path } => json!(files::detect(&*workspace.lakehouse().await?, &path).await?),
-        Call::Export { query, format, path } => {
+        Call::Export {
+            query,
+            format,
+            path,
+        } => {
             let rows = workspace.query(&query).await?;
-            let bytes = if format == ExportFormat::Csv { spreadsheet(rows).await? } else { parquet(rows).await? };
+            let bytes = if format == ExportFormat::Csv {
+                spreadsheet(rows).await?
+            } else {
+                parquet(rows).await?
+            };
             json!(workspace.project().folder.join(&path)?.write(bytes).await?)
         }
-        Call::Catalog => json!({"tables": tables(workspace).await?, "functions": functions::names()}),
+        Call::Catalog => {
+            json!({"tables": tables(workspace).await?, "functions": functions::names()})
+        }
         Call::History => {
-            json!(Report::load(&*workspace.lakehouse().await?, &workspace.project().settings.name, usize::MAX).await?)
+            json!(
+                Report::load(
+                    &*workspace.lakehouse().await?,
+                    &workspace.project().settings.name,
+                    usize::MAX
+                )
+                .await?
+            )
         }
         Call::Ingested => json!(ingested(workspace).await?),
         Call::Destroy => json!(workspace.destroy().await?),
@@ -140,17 +187,25 @@ impl Output for Outcomes {
         match outcome {
             Outcome::Done(message) => json["message"] = message.into(),
             Outcome::Printed(text)
-                if let Some(Value::String(before)) = self.all.last_mut().and_then(|last| last.get_mut("printed")) =>
+                if let Some(Value::String(before)) =
+                    self.all.last_mut().and_then(|last| last.get_mut("printed")) =>
             {
                 *before += &text;
                 return Ok(());
             }
             Outcome::Printed(text) => json["printed"] = text.into(),
-            Outcome::Rows(Rows { schema, mut batches, dialect }) => {
+            Outcome::Rows(Rows {
+                schema,
+                mut batches,
+                dialect,
+            }) => {
                 let (mut shown, mut total) = (Vec::new(), 0);
                 while let Some(batch) = batches.try_next().await? {
                     let room = self.max_rows.unwrap_or(usize::MAX) - shown.len();
-                    shown.extend(rows::texts(&batch.slice(0, batch.num_rows().min(room)), dialect)?);
+                    shown.extend(rows::texts(
+                        &batch.slice(0, batch.num_rows().min(room)),
+                        dialect,
+                    )?);
                     total += batch.num_rows();
                 }
                 json = json!({"message": null, "columns": columns(&schema), "rows": shown, "total_rows": total});
@@ -162,23 +217,55 @@ impl Output for Outcomes {
 }
 
 fn columns(schema: &SchemaRef) -> Vec<Value> {
-    schema.fields().iter().map(|field| json!({"name": field.name(), "type": types::name(field.data_type())})).collect()
+    schema
+        .fields()
+        .iter()
+        .map(|field| json!({"name": field.name(), "type": types::name(field.data_type())}))
+        .collect()
 }
 
-async fn spreadsheet(Rows { schema, mut batches, dialect }: Rows) -> Result<Vec<u8>> {
+async fn spreadsheet(
+    Rows {
+        schema,
+        mut batches,
+        dialect,
+    }: Rows,
+) -> Result<Vec<u8>> {
     // A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-    let inert =
-        |text: &str| format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" });
+    let inert = |text: &str| {
+        format!(
+            "{}{text}",
+            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                "'"
+            } else {
+                ""
+            }
+        )
+    };
     let line = |fields: Vec<Option<String>>| rows::csv_line(fields.iter().map(Option::as_deref));
-    let mut csv = line(schema.fields().iter().map(|field| Some(inert(field.name()))).collect());
+    let mut csv = line(
+        schema
+            .fields()
+            .iter()
+            .map(|field| Some(inert(field.name())))
+            .collect(),
+    );
     while let Some(batch) = batches.try_next().await? {
         for row in rows::texts(&batch, dialect)? {
-            let is_text =
-                schema.fields().iter().map(|field| matches!(field.data_type(), DataType::Utf8 | DataType::Binary));
+            let is_text = schema
+                .fields()
+                .iter()
+                .map(|field| matches!(field.data_type(), DataType::Utf8 | DataType::Binary));
             csv += &line(
                 row.into_iter()
                     .zip(is_text)
-                    .map(|(value, is_text)| if is_text { value.as_deref().map(inert) } else { value })
+                    .map(|(value, is_text)| {
+                        if is_text {
+                            value.as_deref().map(inert)
+                        } else {
+                            value
+                        }
+                    })
                     .collect(),
             );
         }
@@ -186,7 +273,13 @@ async fn spreadsheet(Rows { schema, mut batches, dialect }: Rows) -> Result<Vec<
     Ok(csv.into_bytes())
 }
 
-async fn parquet(Rows { schema, mut batches, .. }: Rows) -> Result<Vec<u8>> {
+async fn parquet(
+    Rows {
+        schema,
+        mut batches,
+        ..
+    }: Rows,
+) -> Result<Vec<u8>> {
     let mut writer = Encoder::new(schema.clone());
     while let Some(batch) = batches.try_next().await? {
         writer.write(relabel(&schema, &batch)?)?;
@@ -197,13 +290,25 @@ async fn parquet(Rows { schema, mut batches, .. }: Rows) -> Result<Vec<u8>> {
 /// Every table that exists, and every view that can be resolved.
 async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
     let (lakehouse, mut tables) = (workspace.lakehouse().await?, Vec::new());
-    for (name, entry) in lakehouse.catalog().tables.iter().filter(|(_, entry)| !entry.private) {
+    for (name, entry) in lakehouse
+        .catalog()
+        .tables
+        .iter()
+        .filter(|(_, entry)| !entry.private)
+    {
         let schema = match entry.kind.has_rows() {
             // One damaged table must not hide the others.
-            true => lakehouse.rows_of(entry).await.ok().flatten().map(|table| table.metadata.schema()),
-            false => {
-                workspace.query(&format!("SELECT * FROM {} LIMIT 0", name.quoted())).await.ok().map(|rows| rows.schema)
-            }
+            true => lakehouse
+                .rows_of(entry)
+                .await
+                .ok()
+                .flatten()
+                .map(|table| table.metadata.schema()),
+            false => workspace
+                .query(&format!("SELECT * FROM {} LIMIT 0", name.quoted()))
+                .await
+                .ok()
+                .map(|rows| rows.schema),
         };
         tables.extend(schema.map(
             |schema| json!({"name": name, "kind": entry.kind, "active": !entry.inactive, "columns": columns(&schema)}),
@@ -218,21 +323,33 @@ async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
         let table = lakehouse.rows_of(&lakehouse.entry(&name)?).await?;
         for (flow, progress) in lakehouse.progress(table.as_ref()).await?.flows {
             for offset in progress.offsets.values() {
-                let Offset::Files(ingested) = offset else { continue };
+                let Offset::Files(ingested) = offset else {
+                    continue;
+                };
                 let folder = lakehouse.locate(&ingested.folder)?;
                 let mut files = Vec::new();
                 let mut changed = Vec::new();
                 for (file, stamp) in &ingested.files {
                     let file = folder.join(file)?;
-                    let Some(path) = workspace.project().folder.relative(&file.path) else { continue };
+                    let Some(path) = workspace.project().folder.relative(&file.path) else {
+                        continue;
+                    };
                     files.push(path.to_owned());
                     if let Some(present) = file.metadata().await?
-                        && stamp.differs_from(&file, present.size, present.last_modified.timestamp_micros()).await?
+                        && stamp
+                            .differs_from(
+                                &file,
+                                present.size,
+                                present.last_modified.timestamp_micros(),
+                            )
+                            .await?
                     {
                         changed.push(path.to_owned());
                     }
                 }
-                found.push(json!({"dataset": name, "flow": flow, "files": files, "changed": changed}));
+                found.push(
+                    json!({"dataset": name, "flow": flow, "files": files, "changed": changed}),
+                );
             }
         }
     }

@@ -49,24 +49,38 @@ pub enum Fix {
 
 impl Fix {
     pub fn full_refresh(dataset: &TableName) -> Self {
-        Self::FullRefresh { dataset: dataset.quoted() }
+        Self::FullRefresh {
+            dataset: dataset.quoted(),
+        }
     }
 
     pub fn set_parameter(key: &str, example: Option<&str>) -> Self {
-        Self::SetParameter { key: key.to_owned(), example: example.map(str::to_owned) }
+        Self::SetParameter {
+            key: key.to_owned(),
+            example: example.map(str::to_owned),
+        }
     }
 
     /// What a user of the terminal types.
     fn command(&self) -> String {
         match self {
-            Self::FullRefresh { dataset } => format!("lakeloom run --full-refresh {}", shell_word(dataset)),
+            Self::FullRefresh { dataset } => {
+                format!("lakeloom run --full-refresh {}", shell_word(dataset))
+            }
             Self::Refresh { dataset } => format!("lakeloom run --refresh {}", shell_word(dataset)),
             Self::Run => "lakeloom run".into(),
             Self::Destroy => "lakeloom destroy".into(),
             Self::StartFromExample => "lakeloom init".into(),
-            Self::Execute { path } => format!("lakeloom exec {}", shell_word(path.as_deref().unwrap_or("FILE"))),
+            Self::Execute { path } => format!(
+                "lakeloom exec {}",
+                shell_word(path.as_deref().unwrap_or("FILE"))
+            ),
             Self::SetParameter { key, example } => {
-                format!("--conf {}={}", shell_word(key), shell_word(example.as_deref().unwrap_or("...")))
+                format!(
+                    "--conf {}={}",
+                    shell_word(key),
+                    shell_word(example.as_deref().unwrap_or("..."))
+                )
             }
             Self::SetVariable { name } => format!("--set {}=...", shell_word(name)),
             Self::ChooseCells => "--cells".into(),

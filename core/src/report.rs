@@ -141,7 +141,11 @@ impl DatasetReport {
 
     pub fn redact(&mut self, secrets: &Secrets) {
         secrets.redact([&mut self.reason].into_iter().chain(&mut self.error));
-        secrets.redact(self.expectations.iter_mut().flat_map(|rule| &mut rule.samples));
+        secrets.redact(
+            self.expectations
+                .iter_mut()
+                .flat_map(|rule| &mut rule.samples),
+        );
         secrets.redact(self.remedies.iter_mut().map(|remedy| &mut remedy.text));
         secrets.redact(self.inputs.iter_mut().map(|input| &mut input.node));
         secrets.redact(self.flows.iter_mut().flat_map(|flow| &mut flow.inputs));
@@ -209,12 +213,22 @@ impl Report {
     }
 
     pub fn folder(lakehouse: &Lakehouse, pipeline: &str) -> Result<Location> {
-        Self::all_folders(lakehouse)?.join(&format!("of-{}", utf8_percent_encode(pipeline, NON_ALPHANUMERIC)))
+        Self::all_folders(lakehouse)?.join(&format!(
+            "of-{}",
+            utf8_percent_encode(pipeline, NON_ALPHANUMERIC)
+        ))
     }
 
     pub async fn save(&self, lakehouse: &Lakehouse) -> Result<()> {
-        let name = format!("{:020}-{}.json", lakehouse.project.host.now().timestamp_micros(), self.id);
-        Self::folder(lakehouse, &self.pipeline)?.join(&name)?.create_json(self).await
+        let name = format!(
+            "{:020}-{}.json",
+            lakehouse.project.host.now().timestamp_micros(),
+            self.id
+        );
+        Self::folder(lakehouse, &self.pipeline)?
+            .join(&name)?
+            .create_json(self)
+            .await
     }
 
     /// Up to `most` of the latest, oldest first.
@@ -230,5 +244,8 @@ impl Report {
 
 /// The word for a value in JSON, which is also its word in the terminal.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|json| json.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|json| json.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }

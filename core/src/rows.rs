@@ -15,7 +15,9 @@ use crate::sql::relation::Relation;
 
 /// A batch of `schema`, as in `id INT, name STRING`, from one JSON array for each row.
 pub fn batch(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<RecordBatch> {
-    let DataType::Struct(fields) = parser::schema(schema)? else { bail!(Engine, "{schema} is not a list of columns") };
+    let DataType::Struct(fields) = parser::schema(schema)? else {
+        bail!(Engine, "{schema} is not a list of columns")
+    };
     let rows = rows.into_iter().collect_vec();
     let column = |(index, field): (usize, &Arc<datafusion::arrow::datatypes::Field>)| {
         let texts = rows.iter().map(|row| row[index].to_string()).collect_vec();
@@ -27,8 +29,15 @@ pub fn batch(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Reco
         )?
         .column)
     };
-    let columns = fields.iter().enumerate().map(column).collect::<Result<_>>()?;
-    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+    let columns = fields
+        .iter()
+        .enumerate()
+        .map(column)
+        .collect::<Result<_>>()?;
+    Ok(RecordBatch::try_new(
+        Arc::new(Schema::new(fields)),
+        columns,
+    )?)
 }
 
 pub fn relation(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Relation> {
@@ -38,16 +47,27 @@ pub fn relation(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<R
 
 /// Each value as `CAST(x AS STRING)` gives it.
 pub fn texts(batch: &RecordBatch, dialect: Dialect) -> Result<Vec<Vec<Option<String>>>> {
-    let columns: Vec<StringArray> =
-        batch.columns().iter().map(|column| text::to_text(column, dialect)).try_collect()?;
-    let row = |row| columns.iter().map(|column| column.is_valid(row).then(|| column.value(row).to_owned())).collect();
+    let columns: Vec<StringArray> = batch
+        .columns()
+        .iter()
+        .map(|column| text::to_text(column, dialect))
+        .try_collect()?;
+    let row = |row| {
+        columns
+            .iter()
+            .map(|column| column.is_valid(row).then(|| column.value(row).to_owned()))
+            .collect()
+    };
     Ok((0..batch.num_rows()).map(row).collect())
 }
 
 /// Each row as a JSON object.
 pub fn objects(batch: &RecordBatch, keep_nulls: bool, dialect: Dialect) -> Result<Vec<String>> {
-    let rows =
-        json::write(&(Arc::new(datafusion::arrow::array::StructArray::from(batch.clone())) as _), keep_nulls, dialect)?;
+    let rows = json::write(
+        &(Arc::new(datafusion::arrow::array::StructArray::from(batch.clone())) as _),
+        keep_nulls,
+        dialect,
+    )?;
     Ok(rows.iter().flatten().map(str::to_owned).collect())
 }
 

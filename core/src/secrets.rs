@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringArray, make_array};
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringArray, make_array,
+};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use itertools::Itertools;
 
@@ -43,14 +45,20 @@ fn stand_in(key: &str) -> String {
 
 impl Secrets {
     pub fn among<'a>(settings: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
-        let secrets = settings.into_iter().filter(|(key, value)| key.starts_with(PREFIX) && value.len() >= SHORTEST);
+        let secrets = settings
+            .into_iter()
+            .filter(|(key, value)| key.starts_with(PREFIX) && value.len() >= SHORTEST);
         // One secret may be part of another.
         let longest_first = secrets.sorted_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let secret = |(key, value): (&String, &String)| {
             let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
             let in_sql = inside(lexer::escape(value));
             let spellings = [in_sql.clone(), inside(json::quoted(value)), value.clone()];
-            Secret { key: key.clone(), in_sql, spellings: spellings.into_iter().unique().collect() }
+            Secret {
+                key: key.clone(),
+                in_sql,
+                spellings: spellings.into_iter().unique().collect(),
+            }
         };
         Self(longest_first.map(secret).collect())
     }
@@ -83,8 +91,16 @@ impl Secrets {
 
     /// The names of the secrets that `text` has.
     pub fn keys_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
-        let is_there = |secret: &&Secret| secret.spellings.iter().any(|spelling| text.contains(spelling));
-        self.0.iter().filter(is_there).map(|secret| secret.key.as_str())
+        let is_there = |secret: &&Secret| {
+            secret
+                .spellings
+                .iter()
+                .any(|spelling| text.contains(spelling))
+        };
+        self.0
+            .iter()
+            .filter(is_there)
+            .map(|secret| secret.key.as_str())
     }
 
     /// Replaces secrets in the strings of `sql`. A name that happens to equal one stays.
@@ -106,31 +122,53 @@ impl Secrets {
 
     /// The reverse, with the values that the secrets have now.
     pub fn opened(&self, sql: &str) -> String {
-        self.0.iter().fold(sql.to_owned(), |sql, secret| sql.replace(&stand_in(&secret.key), &secret.in_sql))
+        self.0.iter().fold(sql.to_owned(), |sql, secret| {
+            sql.replace(&stand_in(&secret.key), &secret.in_sql)
+        })
     }
 
     /// Fails if a stored definition names a secret that has no value now.
     pub fn check_opened(sql: &str) -> Result<()> {
-        let missing = sql.split_once("{{lakeloom:").and_then(|(_, rest)| rest.split_once("}}"));
-        let Some((key, _)) = missing.filter(|(key, _)| key.starts_with(PREFIX)) else { return Ok(()) };
-        let error = Kind::NotFound.error(format!("a stored definition uses the secret `{key}`, which has no value"));
+        let missing = sql
+            .split_once("{{lakeloom:")
+            .and_then(|(_, rest)| rest.split_once("}}"));
+        let Some((key, _)) = missing.filter(|(key, _)| key.starts_with(PREFIX)) else {
+            return Ok(());
+        };
+        let error = Kind::NotFound.error(format!(
+            "a stored definition uses the secret `{key}`, which has no value"
+        ));
         Err(error.remedy("give it as a parameter", Fix::set_parameter(key, None)))
     }
 
     pub fn redacted_names(&self, schema: &Schema) -> SchemaRef {
-        let fields = schema.fields().iter().map(|field| (**field).clone().with_name(self.redacted(field.name())));
+        let fields = schema
+            .fields()
+            .iter()
+            .map(|field| (**field).clone().with_name(self.redacted(field.name())));
         Arc::new(Schema::new(fields.collect_vec()))
     }
 
     pub fn redacted_rows(&self, rows: &RecordBatch) -> Result<RecordBatch> {
-        let columns = rows.columns().iter().map(|column| self.redacted_values(column)).try_collect()?;
+        let columns = rows
+            .columns()
+            .iter()
+            .map(|column| self.redacted_values(column))
+            .try_collect()?;
         let options = RecordBatchOptions::new().with_row_count(Some(rows.num_rows()));
-        Ok(RecordBatch::try_new_with_options(self.redacted_names(rows.schema_ref()), columns, &options)?)
+        Ok(RecordBatch::try_new_with_options(
+            self.redacted_names(rows.schema_ref()),
+            columns,
+            &options,
+        )?)
     }
 
     fn redacted_values(&self, values: &ArrayRef) -> Result<ArrayRef> {
         if *values.data_type() == DataType::Utf8 {
-            let texts = values.as_string::<i32>().iter().map(|text| text.map(|text| self.redacted(text)));
+            let texts = values
+                .as_string::<i32>()
+                .iter()
+                .map(|text| text.map(|text| self.redacted(text)));
             return Ok(Arc::new(texts.collect::<StringArray>()));
         }
         let data = values.to_data();
@@ -138,6 +176,8 @@ impl Secrets {
         for child in data.child_data() {
             children.push(self.redacted_values(&make_array(child.clone()))?.to_data());
         }
-        Ok(make_array(data.into_builder().child_data(children).build()?))
+        Ok(make_array(
+            data.into_builder().child_data(children).build()?,
+        ))
     }
 }

@@ -16,7 +16,11 @@ pub struct Document {
 
 impl Document {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), cell: None, text: text.into() })
+        Arc::new(Self {
+            path: path.into(),
+            cell: None,
+            text: text.into(),
+        })
     }
 
     pub fn title(&self) -> String {
@@ -43,7 +47,12 @@ pub struct Fragment {
 
 impl Fragment {
     pub fn new(document: Arc<Document>) -> Self {
-        Self { document, text: String::new(), parts: Vec::new(), generated: false }
+        Self {
+            document,
+            text: String::new(),
+            parts: Vec::new(),
+            generated: false,
+        }
     }
 
     pub fn push(&mut self, text: &str, origin: Range<usize>) {
@@ -54,8 +63,13 @@ impl Fragment {
     /// Appends the text of `span`, which may itself be made of several parts.
     pub fn push_span(&mut self, span: &Span) {
         let from = &span.fragment;
-        let later = &from.parts[from.parts.partition_point(|(start, _)| *start <= span.range.start)..];
-        let cuts = later.iter().map(|(start, _)| *start).take_while(|start| *start < span.range.end);
+        let later = &from.parts[from
+            .parts
+            .partition_point(|(start, _)| *start <= span.range.start)..];
+        let cuts = later
+            .iter()
+            .map(|(start, _)| *start)
+            .take_while(|start| *start < span.range.end);
         let mut start = span.range.start;
         for end in cuts.chain([span.range.end]) {
             self.push(&from.text[start..end], from.origin(start..end));
@@ -64,20 +78,40 @@ impl Fragment {
     }
 
     pub fn finish(self) -> Span {
-        Span { range: 0..self.text.len(), fragment: Arc::new(self) }
+        Span {
+            range: 0..self.text.len(),
+            fragment: Arc::new(self),
+        }
     }
 
     fn origin(&self, range: Range<usize>) -> Range<usize> {
-        let start = self.map(range.start, self.parts.partition_point(|(at, _)| *at <= range.start), |part| part.start);
-        let end = self.map(range.end, self.parts.partition_point(|(at, _)| *at < range.end), |part| part.end);
+        let start = self.map(
+            range.start,
+            self.parts.partition_point(|(at, _)| *at <= range.start),
+            |part| part.start,
+        );
+        let end = self.map(
+            range.end,
+            self.parts.partition_point(|(at, _)| *at < range.end),
+            |part| part.end,
+        );
         start..end.max(start)
     }
 
     /// Maps an offset in the last of the first `parts` parts. A replaced part maps to its `edge`.
     fn map(&self, offset: usize, parts: usize, edge: fn(&Range<usize>) -> usize) -> usize {
-        let Some((start, origin)) = self.parts[..parts].last() else { return 0 };
-        let end = self.parts.get(parts).map_or(self.text.len(), |(next, _)| *next);
-        if origin.len() == end - start { origin.start + offset - start } else { edge(origin) }
+        let Some((start, origin)) = self.parts[..parts].last() else {
+            return 0;
+        };
+        let end = self
+            .parts
+            .get(parts)
+            .map_or(self.text.len(), |(next, _)| *next);
+        if origin.len() == end - start {
+            origin.start + offset - start
+        } else {
+            edge(origin)
+        }
     }
 }
 
@@ -121,12 +155,18 @@ impl Span {
     /// The part at `range` of this span's text.
     pub fn slice(&self, range: Range<usize>) -> Self {
         let start = self.range.start;
-        Self { fragment: self.fragment.clone(), range: start + range.start..start + range.end }
+        Self {
+            fragment: self.fragment.clone(),
+            range: start + range.start..start + range.end,
+        }
     }
 
     /// From the start of this span to the end of a later one in the same statement.
     pub fn to(&self, last: &Self) -> Self {
-        Self { fragment: self.fragment.clone(), range: self.range.start..last.range.end.max(self.range.start) }
+        Self {
+            fragment: self.fragment.clone(),
+            range: self.range.start..last.range.end.max(self.range.start),
+        }
     }
 
     /// Where this span lies in the text of one that holds it.
@@ -136,13 +176,29 @@ impl Span {
 
     /// Each `${parameter}` that was filled in: its key, and the range of its value in this span's text.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        let Fragment { document, text, parts, generated } = &*self.fragment;
-        let ends = parts.iter().skip(1).map(|(next, _)| *next).chain([text.len()]);
-        parts.iter().zip(ends).filter_map(move |((start, origin), end)| {
-            let key = document.text.get(origin.clone())?.strip_prefix("${")?.strip_suffix('}')?;
-            let is_inside = !generated && self.range.start <= *start && end <= self.range.end;
-            is_inside.then(|| (key, start - self.range.start..end - self.range.start))
-        })
+        let Fragment {
+            document,
+            text,
+            parts,
+            generated,
+        } = &*self.fragment;
+        let ends = parts
+            .iter()
+            .skip(1)
+            .map(|(next, _)| *next)
+            .chain([text.len()]);
+        parts
+            .iter()
+            .zip(ends)
+            .filter_map(move |((start, origin), end)| {
+                let key = document
+                    .text
+                    .get(origin.clone())?
+                    .strip_prefix("${")?
+                    .strip_suffix('}')?;
+                let is_inside = !generated && self.range.start <= *start && end <= self.range.end;
+                is_inside.then(|| (key, start - self.range.start..end - self.range.start))
+            })
     }
 
     /// The bytes of the document that this span stands for.
@@ -165,11 +221,21 @@ impl Span {
         let locate = |offset: usize| {
             let before = &document.text[..offset];
             let line = before.rsplit('\n').next().unwrap_or_default();
-            (before.matches('\n').count() + 1, line.encode_utf16().count() + 1)
+            (
+                before.matches('\n').count() + 1,
+                line.encode_utf16().count() + 1,
+            )
         };
         let origin = self.origin();
         let ((line, column), (end_line, end_column)) = (locate(origin.start), locate(origin.end));
-        Position { path: document.path.clone(), cell: document.cell, line, column, end_line, end_column }
+        Position {
+            path: document.path.clone(),
+            cell: document.cell,
+            line,
+            column,
+            end_line,
+            end_column,
+        }
     }
 }
 

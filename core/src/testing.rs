@@ -63,26 +63,56 @@ pub async fn run(
     diagnostics: &Diagnostics,
 ) -> Result<()> {
     let whole = Span::whole(read_document(&folder, path).await?);
-    let test: Test = serde_norway::from_str(whole.text()).map_err(|error| yaml_error(error, &whole))?;
-    if test.updates.iter().all(|update| update.expect.is_empty() && update.fails.is_none()) {
+    let test: Test =
+        serde_norway::from_str(whole.text()).map_err(|error| yaml_error(error, &whole))?;
+    if test
+        .updates
+        .iter()
+        .all(|update| update.expect.is_empty() && update.fails.is_none())
+    {
         bail!(Invalid at whole.slice(0..0), "the test has no `expect` and no `fails`, so it checks nothing");
     }
-    let conf: Conf = test.configuration.into_iter().chain(options.conf.clone()).collect();
+    let conf: Conf = test
+        .configuration
+        .into_iter()
+        .chain(options.conf.clone())
+        .collect();
     for (index, update) in test.updates.iter().enumerate() {
-        let options =
-            Options { conf: conf.clone(), now: update.now.clone().or(options.now.clone()), continuous: false };
-        let workspace =
-            Workspace::open(host.clone(), folder.clone(), options, diagnostics.clone(), Arc::new(|_| {})).await?;
+        let options = Options {
+            conf: conf.clone(),
+            now: update.now.clone().or(options.now.clone()),
+            continuous: false,
+        };
+        let workspace = Workspace::open(
+            host.clone(),
+            folder.clone(),
+            options,
+            diagnostics.clone(),
+            Arc::new(|_| {}),
+        )
+        .await?;
         // The nth mention of a key is that of the nth update to have it.
         let place = |key: &str| {
             let has = |it: &Update| {
-                it.given.contains_key(key) || it.expect.contains_key(key) || (key == "fails" && it.fails.is_some())
+                it.given.contains_key(key)
+                    || it.expect.contains_key(key)
+                    || (key == "fails" && it.fails.is_some())
             };
             let earlier = test.updates[..index].iter().filter(|it| has(it)).count();
-            let start = whole.text().match_indices(&format!(" {key}:")).nth(earlier).map(|(start, _)| start + 1);
+            let start = whole
+                .text()
+                .match_indices(&format!(" {key}:"))
+                .nth(earlier)
+                .map(|(start, _)| start + 1);
             whole.slice(start.map_or(0..0, |start| start..start + key.len()))
         };
-        Step { workspace, number: index + 1, files: 0 }.play(update, place).await?;
+        Step {
+            workspace,
+            number: index + 1,
+            files: 0,
+        }
+        .play(update, place)
+        .await?;
         if diagnostics.has_errors() {
             break;
         }
@@ -111,7 +141,9 @@ impl Step {
         let diagnostics = self.workspace.project().diagnostics.clone();
         self.workspace.sql(&update.sql, &mut Silence).await?;
         for (name, text) in &update.given {
-            self.give(name, text).await.map_err(|error| error.placed(&place(name)))?;
+            self.give(name, text)
+                .await
+                .map_err(|error| error.placed(&place(name)))?;
         }
         if diagnostics.has_errors() {
             return Ok(());
@@ -121,37 +153,67 @@ impl Step {
             None if diagnostics.has_errors() => return Ok(()),
             None => {}
             Some(wanted) => {
-                let errors = diagnostics.take().into_iter().filter(|it| it.is_error()).collect_vec();
+                let errors = diagnostics
+                    .take()
+                    .into_iter()
+                    .filter(|it| it.is_error())
+                    .collect_vec();
                 if !errors.iter().any(|error| error.message.contains(wanted)) {
-                    let error = Kind::Violation.error(format!("update {} did not fail with '{wanted}'", self.number));
-                    return Err(errors
-                        .iter()
-                        .fold(error.at(&place("fails")), |all, it| all.help(format!("it failed with: {it}"))));
+                    let error = Kind::Violation.error(format!(
+                        "update {} did not fail with '{wanted}'",
+                        self.number
+                    ));
+                    return Err(errors.iter().fold(error.at(&place("fails")), |all, it| {
+                        all.help(format!("it failed with: {it}"))
+                    }));
                 }
             }
         }
         for (name, text) in &update.expect {
-            diagnostics.check(self.expect(name, text).await.map_err(|error| error.placed(&place(name))));
+            diagnostics.check(
+                self.expect(name, text)
+                    .await
+                    .map_err(|error| error.placed(&place(name))),
+            );
         }
         Ok(())
     }
 
     async fn give(&mut self, name: &str, text: &str) -> Result<()> {
         if name.contains('/') {
-            return self.workspace.lakehouse().await?.locate_for_writing(name)?.write(text.to_owned()).await;
+            return self
+                .workspace
+                .lakehouse()
+                .await?
+                .locate_for_writing(name)?
+                .write(text.to_owned())
+                .await;
         }
-        let table = self.workspace.project().settings.schema.complete(&parser::table_name(name)?)?;
+        let table = self
+            .workspace
+            .project()
+            .settings
+            .schema
+            .complete(&parser::table_name(name)?)?;
         let lakehouse = self.workspace.lakehouse().await?;
         let statement = if lakehouse.entry(&table).is_ok() {
             let columns = lakehouse.table(&table).await?.metadata.schema();
-            format!("INSERT INTO {} BY NAME {}", table.quoted(), self.query_of(text, Some(&columns)).await?)
+            format!(
+                "INSERT INTO {} BY NAME {}",
+                table.quoted(),
+                self.query_of(text, Some(&columns)).await?
+            )
         } else {
             let add_schema = |catalog: &mut Catalog| {
                 catalog.add_schema(&table.schema);
                 Ok(())
             };
             lakehouse.update_catalog(add_schema).await?;
-            format!("CREATE TABLE {} AS {}", table.quoted(), self.query_of(text, None).await?)
+            format!(
+                "CREATE TABLE {} AS {}",
+                table.quoted(),
+                self.query_of(text, None).await?
+            )
         };
         self.workspace.sql(&statement, &mut Silence).await
     }
@@ -160,39 +222,91 @@ impl Step {
     async fn query_of(&mut self, csv: &str, table: Option<&Schema>) -> Result<String> {
         self.files += 1;
         let path = format!("update-{}-rows-{}.csv", self.number, self.files);
-        self.workspace.project().folder.join(&path)?.write(csv.to_owned()).await?;
+        self.workspace
+            .project()
+            .folder
+            .join(&path)?
+            .write(csv.to_owned())
+            .await?;
         let read = |more: &str| {
             let spaces = "ignoreLeadingWhiteSpace => true, ignoreTrailingWhiteSpace => true";
-            format!("read_files('{path}', format => 'csv', header => true, nullValue => 'NULL', {spaces}{more})")
+            format!(
+                "read_files('{path}', format => 'csv', header => true, nullValue => 'NULL', {spaces}{more})"
+            )
         };
         let inferred = format!("SELECT * EXCEPT (_rescued_data) FROM {}", read(""));
-        let Some(table) = table else { return Ok(inferred) };
-        let declare = |name: &String| match table.fields().iter().find(|field| same(field.name(), name)) {
-            Some(field) if field.data_type().is_nested() => Ok(format!("{} STRING", quote(name))),
-            Some(field) => Ok(format!("{} {}", quote(name), types::ddl(field.data_type()))),
-            None => {
-                let error = Kind::NotFound.error(format!("there is no column `{name}`"));
-                Err(error.suggest(name, table.fields().iter().map(|field| field.name())))
-            }
+        let Some(table) = table else {
+            return Ok(inferred);
         };
+        let declare =
+            |name: &String| match table.fields().iter().find(|field| same(field.name(), name)) {
+                Some(field) if field.data_type().is_nested() => {
+                    Ok(format!("{} STRING", quote(name)))
+                }
+                Some(field) => Ok(format!("{} {}", quote(name), types::ddl(field.data_type()))),
+                None => {
+                    let error = Kind::NotFound.error(format!("there is no column `{name}`"));
+                    Err(error.suggest(name, table.fields().iter().map(|field| field.name())))
+                }
+            };
         let header = self.workspace.query(&inferred).await?.schema;
-        let columns: Vec<_> = header.fields().iter().map(|field| declare(field.name())).try_collect()?;
-        let columns = columns.join(", ").replace('\\', "\\\\").replace('\'', "\\'");
-        Ok(format!("SELECT * FROM {}", read(&format!(", schema => '{columns}'"))))
+        let columns: Vec<_> = header
+            .fields()
+            .iter()
+            .map(|field| declare(field.name()))
+            .try_collect()?;
+        let columns = columns
+            .join(", ")
+            .replace('\\', "\\\\")
+            .replace('\'', "\\'");
+        Ok(format!(
+            "SELECT * FROM {}",
+            read(&format!(", schema => '{columns}'"))
+        ))
     }
 
     /// Compares the columns that `csv` names, as bags of rows.
     async fn expect(&mut self, name: &str, csv: &str) -> Result<()> {
-        let table = self.workspace.project().settings.schema.complete(&parser::table_name(name)?)?.quoted();
-        let columns = self.workspace.query(&format!("SELECT * FROM {table}")).await?.schema;
+        let table = self
+            .workspace
+            .project()
+            .settings
+            .schema
+            .complete(&parser::table_name(name)?)?
+            .quoted();
+        let columns = self
+            .workspace
+            .query(&format!("SELECT * FROM {table}"))
+            .await?
+            .schema;
         let query = self.query_of(csv, Some(&columns)).await?;
         let expected = self.workspace.query(&query).await?;
-        let names = expected.schema.fields().iter().map(|field| field.name().clone()).collect_vec();
-        let query = format!("SELECT {} FROM {table}", names.iter().map(|name| quote(name)).join(", "));
-        let (expected, mut surplus) = (lines(expected).await?, lines(self.workspace.query(&query).await?).await?);
+        let names = expected
+            .schema
+            .fields()
+            .iter()
+            .map(|field| field.name().clone())
+            .collect_vec();
+        let query = format!(
+            "SELECT {} FROM {table}",
+            names.iter().map(|name| quote(name)).join(", ")
+        );
+        let (expected, mut surplus) = (
+            lines(expected).await?,
+            lines(self.workspace.query(&query).await?).await?,
+        );
         let (mut unmatched, found) = (expected.into_iter().counts(), surplus.len());
-        surplus.retain(|row| unmatched.get_mut(row).filter(|copies| **copies > 0).map(|copies| *copies -= 1).is_none());
-        let missing = unmatched.into_iter().flat_map(|(row, copies)| vec![row; copies]).collect_vec();
+        surplus.retain(|row| {
+            unmatched
+                .get_mut(row)
+                .filter(|copies| **copies > 0)
+                .map(|copies| *copies -= 1)
+                .is_none()
+        });
+        let missing = unmatched
+            .into_iter()
+            .flat_map(|(row, copies)| vec![row; copies])
+            .collect_vec();
         if missing.is_empty() && surplus.is_empty() {
             return Ok(());
         }
@@ -204,18 +318,34 @@ impl Step {
             found - surplus.len()
         );
         let marked = |mark, rows: Vec<String>| {
-            rows.into_iter().sorted().take(SHOWN_ROWS).map(move |row| format!("{mark} {row}"))
+            rows.into_iter()
+                .sorted()
+                .take(SHOWN_ROWS)
+                .map(move |row| format!("{mark} {row}"))
         };
         let difference = marked('-', missing).chain(marked('+', surplus)).join("\n");
-        Err(Kind::Violation.error(message).help(format!("  {}\n{difference}", names.join(", "))))
+        Err(Kind::Violation
+            .error(message)
+            .help(format!("  {}\n{difference}", names.join(", "))))
     }
 }
 
 /// Each row as a line that no other row has.
-async fn lines(Rows { mut batches, dialect, .. }: Rows) -> Result<Vec<String>> {
+async fn lines(
+    Rows {
+        mut batches,
+        dialect,
+        ..
+    }: Rows,
+) -> Result<Vec<String>> {
     let field = |value: Option<String>| match value {
         None => "NULL".to_owned(),
-        Some(text) if text.is_empty() || text == "NULL" || text.trim() != text || text.contains([',', '"', '\n']) => {
+        Some(text)
+            if text.is_empty()
+                || text == "NULL"
+                || text.trim() != text
+                || text.contains([',', '"', '\n']) =>
+        {
             format!("\"{}\"", text.replace('"', "\"\""))
         }
         Some(text) => text,
@@ -223,7 +353,10 @@ async fn lines(Rows { mut batches, dialect, .. }: Rows) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     while let Some(batch) = batches.try_next().await? {
         let rows = rows::texts(&batch, dialect)?;
-        lines.extend(rows.into_iter().map(|row| row.into_iter().map(field).join(", ")));
+        lines.extend(
+            rows.into_iter()
+                .map(|row| row.into_iter().map(field).join(", ")),
+        );
     }
     Ok(lines)
 }

@@ -63,7 +63,10 @@ impl Workspace {
         let session = Session::new(&settings);
         let observer = redacting(observer, settings.secrets.clone());
         let zone = Dialect::of(&settings.conf)?.zone;
-        let now = options.now.map(|text| calendar::instant(&text, zone)).transpose()?;
+        let now = options
+            .now
+            .map(|text| calendar::instant(&text, zone))
+            .transpose()?;
         let engine = Engine::new(host.parallelism(), settings.memory, host.can_spill())?;
         let project = Arc::new(Project {
             ordered_engine: engine.ordered(),
@@ -77,7 +80,11 @@ impl Workspace {
             functions: Default::default(),
             inferred: Default::default(),
         });
-        Ok(Self { project, session, observer })
+        Ok(Self {
+            project,
+            session,
+            observer,
+        })
     }
 
     pub fn project(&self) -> &Project {
@@ -90,7 +97,11 @@ impl Workspace {
     }
 
     /// The definitions in the project's files and in the catalog.
-    async fn definitions(&self, lakehouse: &Arc<Lakehouse>, selection: &Selection) -> Result<Definitions> {
+    async fn definitions(
+        &self,
+        lakehouse: &Arc<Lakehouse>,
+        selection: &Selection,
+    ) -> Result<Definitions> {
         let is_reset = |name: &TableName| selection.resets(name, &self.project.settings.schema);
         python::definitions(lakehouse, &is_reset, &self.observer).await
     }
@@ -100,7 +111,9 @@ impl Workspace {
         let lakehouse = self.lakehouse().await?;
         let graph = self.graph(&lakehouse).await?;
         for (dataset, _) in graph.datasets.values() {
-            let Ok(entry) = lakehouse.entry(&dataset.stored_as(&self.project.settings.name)) else { continue };
+            let Ok(entry) = lakehouse.entry(&dataset.stored_as(&self.project.settings.name)) else {
+                continue;
+            };
             // An update says so if the progress cannot be read.
             let progress = lakehouse.progress_of(&entry).await.unwrap_or_default();
             graph::warn_of_misfits(dataset, &progress.misfits, &lakehouse);
@@ -111,7 +124,10 @@ impl Workspace {
     async fn graph(&self, lakehouse: &Arc<Lakehouse>) -> Result<Graph> {
         let definitions = self.definitions(lakehouse, &Selection::default()).await?;
         let mut graph = Graph::resolve(lakehouse, definitions, &HashSet::new()).await?;
-        graph.stored_errors.drain(..).for_each(|error| lakehouse.report(error));
+        graph
+            .stored_errors
+            .drain(..)
+            .for_each(|error| lakehouse.report(error));
         graph.lineage.redact(&self.project.settings.secrets);
         Ok(graph)
     }
@@ -134,7 +150,10 @@ impl Workspace {
         let graph = self.graph(&lakehouse).await?;
         if !self.project.diagnostics.has_errors() {
             let translation = spark::translate(&lakehouse, &graph, &HashSet::new()).await?;
-            translation.differences.into_iter().for_each(|note| lakehouse.report(note));
+            translation
+                .differences
+                .into_iter()
+                .for_each(|note| lakehouse.report(note));
             files = spark::without_secrets(translation.files, &self.project.settings.secrets)?;
         }
         self.project.diagnostics.judge_for(Platform::Spark);
@@ -142,17 +161,35 @@ impl Workspace {
     }
 
     /// One update on a Spark cluster. `client` runs spark/client.py.
-    pub async fn run_on_spark(&self, selection: &Selection, client: &dyn Interpreter) -> Result<Report> {
+    pub async fn run_on_spark(
+        &self,
+        selection: &Selection,
+        client: &dyn Interpreter,
+    ) -> Result<Report> {
         let lakehouse = self.lakehouse().await?;
         let definitions = self.definitions(&lakehouse, selection).await?;
-        spark::run(lakehouse, definitions, selection, client, self.observer.clone()).await
+        spark::run(
+            lakehouse,
+            definitions,
+            selection,
+            client,
+            self.observer.clone(),
+        )
+        .await
     }
 
     /// One update.
     pub async fn run(&self, selection: &Selection) -> Result<Report> {
         let (started, lakehouse) = (self.project.host.now(), self.lakehouse().await?);
         let definitions = self.definitions(&lakehouse, selection).await?;
-        refresh::run(lakehouse, definitions, selection, self.observer.clone(), started).await
+        refresh::run(
+            lakehouse,
+            definitions,
+            selection,
+            self.observer.clone(),
+            started,
+        )
+        .await
     }
 
     /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's sources.
@@ -160,15 +197,25 @@ impl Workspace {
     pub async fn begin_setup(&self) -> Result<bool> {
         let storage = self.project.storage()?;
         let marker = storage.join(SETUP_UNDER_WAY)?;
-        if Catalog::load(&storage, &self.project.settings.secrets).await?.1 > 0 {
+        if Catalog::load(&storage, &self.project.settings.secrets)
+            .await?
+            .1
+            > 0
+        {
             if marker.metadata().await?.is_none() {
                 return Ok(false);
             }
-            let error = Kind::Invalid.error(format!("{SETUP} was started, and has not reached its end"));
-            let error = error.help(format!("to start over, delete the folder {}", self.project.shown(&storage)));
+            let error =
+                Kind::Invalid.error(format!("{SETUP} was started, and has not reached its end"));
+            let error = error.help(format!(
+                "to start over, delete the folder {}",
+                self.project.shown(&storage)
+            ));
             return Err(error.remedy(
                 "or make it safe to repeat, and run it to its end",
-                Fix::Execute { path: Some(SETUP.into()) },
+                Fix::Execute {
+                    path: Some(SETUP.into()),
+                },
             ));
         }
         let cells = source::cells(source::read_document(&self.project.folder, SETUP).await?)?;
@@ -193,11 +240,25 @@ impl Workspace {
         output: &mut dyn Output,
     ) -> Result<()> {
         let cells = source::cells(source::read_document(&self.project.folder, path).await?)?;
-        if let Some(beyond) = chosen.into_iter().flatten().find(|range| *range.start() > cells.len()) {
-            bail!(NotFound, "there is no cell {}: {path} has {}", beyond.start(), cells.len());
+        if let Some(beyond) = chosen
+            .into_iter()
+            .flatten()
+            .find(|range| *range.start() > cells.len())
+        {
+            bail!(
+                NotFound,
+                "there is no cell {}: {path} has {}",
+                beyond.start(),
+                cells.len()
+            );
         }
-        let is_chosen = |number: &usize| chosen.is_none_or(|ranges| ranges.iter().any(|range| range.contains(number)));
-        let cells = (1..).zip(cells).filter(|(number, _)| is_chosen(number)).map(|(_, cell)| cell);
+        let is_chosen = |number: &usize| {
+            chosen.is_none_or(|ranges| ranges.iter().any(|range| range.contains(number)))
+        };
+        let cells = (1..)
+            .zip(cells)
+            .filter(|(number, _)| is_chosen(number))
+            .map(|(_, cell)| cell);
         let cells = source::with_included(&self.project.folder, cells.collect()).await?;
         self.notebook(output).run(&cells, variables).await?;
         if path.trim_start_matches("./") == SETUP && !self.project.diagnostics.has_errors() {
@@ -226,8 +287,13 @@ impl Workspace {
             Dialect::of(&self.session.conf)?,
         )?;
         if let StatementKind::Query(_) = statement.kind
-            && let Outcome::Rows(rows) =
-                commands::execute(self.lakehouse().await?, &mut self.session, &statement, &self.observer).await?
+            && let Outcome::Rows(rows) = commands::execute(
+                self.lakehouse().await?,
+                &mut self.session,
+                &statement,
+                &self.observer,
+            )
+            .await?
         {
             return Ok(rows.redacted(&self.project.settings.secrets));
         }
@@ -236,16 +302,28 @@ impl Workspace {
 
     /// The datasets that this pipeline owns, active or not.
     pub async fn owned(&self) -> Result<Vec<TableName>> {
-        Ok(self.lakehouse().await?.catalog().owned_by(&self.project.settings))
+        Ok(self
+            .lakehouse()
+            .await?
+            .catalog()
+            .owned_by(&self.project.settings))
     }
 
     /// Drops them, with the pipeline's event log.
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
         let (lakehouse, settings) = (self.lakehouse().await?, &self.project.settings);
-        let dropped = commands::drop_entries(&lakehouse, |catalog| Ok(catalog.owned_by(settings))).await?;
+        let dropped =
+            commands::drop_entries(&lakehouse, |catalog| Ok(catalog.owned_by(settings))).await?;
         // A project in another folder of the same name shares the log.
-        if lakehouse.catalog().tables.values().all(|entry| entry.owner.as_ref() != Some(&settings.name)) {
-            Report::folder(&lakehouse, &settings.name)?.delete_folder().await?;
+        if lakehouse
+            .catalog()
+            .tables
+            .values()
+            .all(|entry| entry.owner.as_ref() != Some(&settings.name))
+        {
+            Report::folder(&lakehouse, &settings.name)?
+                .delete_folder()
+                .await?;
         }
         Ok(dropped)
     }
@@ -254,7 +332,9 @@ impl Workspace {
 fn redacting(observer: Observer, secrets: Secrets) -> Observer {
     Arc::new(move |mut event| {
         match &mut event {
-            Event::Printed { text } | Event::DatasetStarted { reason: text, .. } => secrets.redact([text]),
+            Event::Printed { text } | Event::DatasetStarted { reason: text, .. } => {
+                secrets.redact([text])
+            }
             Event::DatasetFinished(report) => report.redact(&secrets),
             Event::UpdateStarted { .. } | Event::RowsWritten { .. } => {}
         }

@@ -39,7 +39,13 @@ impl Default for Machine {
 
 impl Machine {
     pub fn with_tables(tables: Box<dyn TableStore>) -> Self {
-        Self { disk: Arc::default(), clouds: Clouds::default(), tables, finishes_work: false, waits_for_files: true }
+        Self {
+            disk: Arc::default(),
+            clouds: Clouds::default(),
+            tables,
+            finishes_work: false,
+            waits_for_files: true,
+        }
     }
 
     pub fn path_of(&self, location: &Location) -> Result<PathBuf> {
@@ -50,8 +56,13 @@ impl Machine {
     }
 
     pub fn folder(&self, path: &Path) -> Result<Location> {
-        let not_a_folder = || Kind::NotFound.error(format!("there is no folder {}", path.display()));
-        let absolute = path.canonicalize().ok().filter(|path| path.is_dir()).ok_or_else(not_a_folder)?;
+        let not_a_folder =
+            || Kind::NotFound.error(format!("there is no folder {}", path.display()));
+        let absolute = path
+            .canonicalize()
+            .ok()
+            .filter(|path| path.is_dir())
+            .ok_or_else(not_a_folder)?;
         self.locate(&Url::from_directory_path(absolute).map_err(|()| not_a_folder())?)
     }
 }
@@ -78,12 +89,18 @@ impl Host for Machine {
     }
 
     fn set_empty_folder(&self, folder: &Location, exists: bool) -> Result<()> {
-        let Ok(path) = self.path_of(folder) else { return Ok(()) };
+        let Ok(path) = self.path_of(folder) else {
+            return Ok(());
+        };
         if exists {
             return std::fs::create_dir_all(path).map_err(io_error);
         }
         // One that still has a file stays.
-        for inner in WalkDir::new(path).contents_first(true).into_iter().flatten() {
+        for inner in WalkDir::new(path)
+            .contents_first(true)
+            .into_iter()
+            .flatten()
+        {
             std::fs::remove_dir(inner.path()).ok();
         }
         Ok(())
@@ -106,13 +123,18 @@ impl Host for Machine {
     }
 
     fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(&self.path_of(folder)?, self.finishes_work, secrets)?))
+        Ok(Box::new(Subprocess::start(
+            &self.path_of(folder)?,
+            self.finishes_work,
+            secrets,
+        )?))
     }
 }
 
 /// Those of the environment's variables that are text.
 pub fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
 pub fn io_error(error: std::io::Error) -> Error {
@@ -127,11 +149,12 @@ pub fn block_on<F: Future<Output: Send>>(work: impl FnOnce() -> F + Send) -> Res
         .build()
         .map_err(io_error)?;
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || runtime.block_on(work()));
-        thread
-            .map_err(io_error)?
-            .join()
-            .map_err(|_| Kind::Engine.error("Lakeloom has hit a fault of its own; no table was left half written"))
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || runtime.block_on(work()));
+        thread.map_err(io_error)?.join().map_err(|_| {
+            Kind::Engine
+                .error("Lakeloom has hit a fault of its own; no table was left half written")
+        })
     })
 }

@@ -24,7 +24,10 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(folder: PathBuf) -> Self {
-        Self { stores: Mutex::default(), folder }
+        Self {
+            stores: Mutex::default(),
+            folder,
+        }
     }
 }
 
@@ -34,7 +37,14 @@ impl Host for Sandbox {
     }
 
     fn locate(&self, url: &Url) -> Result<Location> {
-        Location::new(self.stores.lock().entry(url[..Position::BeforePath].to_owned()).or_default().clone(), url)
+        Location::new(
+            self.stores
+                .lock()
+                .entry(url[..Position::BeforePath].to_owned())
+                .or_default()
+                .clone(),
+            url,
+        )
     }
 
     fn now(&self) -> DateTime<Utc> {

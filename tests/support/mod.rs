@@ -24,12 +24,20 @@ pub enum Host {
 }
 
 /// Settings under which code that forgets the session's dialect gives other answers. The zone is 5:30 ahead of UTC.
-pub const OTHER_DIALECT: [(&str, &str); 2] =
-    [("spark.sql.session.timeZone", "Asia/Kolkata"), ("spark.sql.ansi.enabled", "true")];
+pub const OTHER_DIALECT: [(&str, &str); 2] = [
+    ("spark.sql.session.timeZone", "Asia/Kolkata"),
+    ("spark.sql.ansi.enabled", "true"),
+];
 
 pub enum Project {
-    Native { folder: TempDir, machine: Arc<Machine> },
-    Wasm { node: Child, answers: BufReader<ChildStdout> },
+    Native {
+        folder: TempDir,
+        machine: Arc<Machine>,
+    },
+    Wasm {
+        node: Child,
+        answers: BufReader<ChildStdout>,
+    },
 }
 
 pub fn repository() -> PathBuf {
@@ -38,7 +46,12 @@ pub fn repository() -> PathBuf {
 
 /// The entries of a folder of the repository, by name.
 pub fn entries(folder: &str) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = repository().join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = repository()
+        .join(folder)
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     paths
 }
@@ -70,12 +83,22 @@ impl Project {
                 let mut node = Command::new("node");
                 node.args(["--no-wasm-tier-up", "--no-wasm-dynamic-tiering"])
                     .arg(repository().join("web/tests/support/bridge.js"));
-                let mut node = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-                return Self::Wasm { answers: BufReader::new(node.stdout.take().unwrap()), node };
+                let mut node = node
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .spawn()
+                    .unwrap();
+                return Self::Wasm {
+                    answers: BufReader::new(node.stdout.take().unwrap()),
+                    node,
+                };
             }
         };
         machine.waits_for_files = false;
-        Self::Native { folder: TempDir::new().unwrap(), machine: Arc::new(machine) }
+        Self::Native {
+            folder: TempDir::new().unwrap(),
+            machine: Arc::new(machine),
+        }
     }
 
     pub fn put(&mut self, path: &str, bytes: impl AsRef<[u8]>) {
@@ -86,9 +109,14 @@ impl Project {
     }
 
     pub fn configure(&mut self, settings: &[(&str, &str)]) {
-        let settings: serde_json::Map<_, _> =
-            settings.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
-        self.put("pipeline.yml", json!({"configuration": settings}).to_string());
+        let settings: serde_json::Map<_, _> = settings
+            .iter()
+            .map(|(key, value)| (key.to_string(), json!(value)))
+            .collect();
+        self.put(
+            "pipeline.yml",
+            json!({"configuration": settings}).to_string(),
+        );
     }
 
     pub fn remove(&mut self, path: &str) {
@@ -99,10 +127,16 @@ impl Project {
     }
 
     pub fn request(&mut self, request: Value) -> Value {
-        let Self::Native { folder, machine } = self else { return self.send(json!({"request": request})) };
+        let Self::Native { folder, machine } = self else {
+            return self.send(json!({"request": request}));
+        };
         let (location, text) = (machine.folder(folder.path()).unwrap(), request.to_string());
-        let response = block_on(|| protocol::respond(machine.clone(), location, &text, Arc::new(|_| {})));
-        serde_json::from_str(&response.unwrap_or_else(|_| panic!("the engine panicked on {request}"))).unwrap()
+        let response =
+            block_on(|| protocol::respond(machine.clone(), location, &text, Arc::new(|_| {})));
+        serde_json::from_str(
+            &response.unwrap_or_else(|_| panic!("the engine panicked on {request}")),
+        )
+        .unwrap()
     }
 
     /// The answer to a request that must meet no error.
@@ -125,12 +159,15 @@ impl Project {
     }
 
     fn send(&mut self, message: Value) -> Value {
-        let Self::Wasm { node, answers } = self else { unreachable!() };
+        let Self::Wasm { node, answers } = self else {
+            unreachable!()
+        };
         writeln!(node.stdin.as_mut().unwrap(), "{message}").unwrap();
         let mut line = String::new();
         answers.read_line(&mut line).unwrap();
-        serde_json::from_str(&line)
-            .unwrap_or_else(|_| panic!("the wasm build crashed on {message:.500}; `make wasm` builds it"))
+        serde_json::from_str(&line).unwrap_or_else(|_| {
+            panic!("the wasm build crashed on {message:.500}; `make wasm` builds it")
+        })
     }
 }
 

@@ -57,11 +57,14 @@ impl Interpreter for Browser {
     async fn exchange(&self, message: String) -> Result<String> {
         let (sender, reply) = oneshot::channel();
         self.turns.send((message, sender)).ok();
-        reply.await.map_err(|_| Kind::Python.error("Python has stopped"))
+        reply
+            .await
+            .map_err(|_| Kind::Python.error("Python has stopped"))
     }
 
     fn call(&self, message: String) -> Result<String> {
-        let reply = CALLBACKS.with_borrow(|callbacks| callbacks.as_ref()?.1.call(&JsValue::NULL, &message).ok());
+        let reply = CALLBACKS
+            .with_borrow(|callbacks| callbacks.as_ref()?.1.call(&JsValue::NULL, &message).ok());
         reply.ok_or_else(|| Kind::Python.error("Python has stopped"))
     }
 }
@@ -117,7 +120,10 @@ impl Engine {
     pub fn new() -> Result<Engine, JsError> {
         console_error_panic_hook::set_once();
         let (sender, turns) = mpsc::unbounded_channel();
-        let host = Arc::new(Browser { files: Arc::new(InMemory::new()), turns: sender });
+        let host = Arc::new(Browser {
+            files: Arc::new(InMemory::new()),
+            turns: sender,
+        });
         let project = host.locate(&Url::parse("file:///project")?)?;
         Ok(Self {
             runtime: Builder::new_current_thread().build()?,
@@ -134,12 +140,20 @@ impl Engine {
     pub fn put(&mut self, path: &str, bytes: Vec<u8>) -> Result<(), JsError> {
         let file = self.project.join(path)?;
         self.runtime.block_on(file.write(bytes))?;
-        self.known.insert(path.to_owned(), self.runtime.block_on(file.metadata())?.and_then(|file| file.e_tag));
+        self.known.insert(
+            path.to_owned(),
+            self.runtime
+                .block_on(file.metadata())?
+                .and_then(|file| file.e_tag),
+        );
         Ok(())
     }
 
     pub fn get(&self, path: &str) -> Result<Vec<u8>, JsError> {
-        Ok(self.runtime.block_on(self.project.join(path)?.read())?.into())
+        Ok(self
+            .runtime
+            .block_on(self.project.join(path)?.read())?
+            .into())
     }
 
     pub fn remove(&mut self, path: &str) -> Result<(), JsError> {
@@ -150,13 +164,23 @@ impl Engine {
     /// The files that requests have `written` and `removed` since the last call, as JSON.
     pub fn changes(&mut self) -> Result<String, JsError> {
         let files = self.runtime.block_on(self.project.list())?;
-        let present = files
-            .iter()
-            .filter_map(|file| Some((self.project.relative(&file.location)?.to_owned(), file.e_tag.clone())));
+        let present = files.iter().filter_map(|file| {
+            Some((
+                self.project.relative(&file.location)?.to_owned(),
+                file.e_tag.clone(),
+            ))
+        });
         let before = std::mem::replace(&mut self.known, present.collect());
-        let written: Vec<_> =
-            self.known.iter().filter(|(path, tag)| before.get(*path) != Some(tag)).map(|(path, _)| path).collect();
-        let removed: Vec<_> = before.keys().filter(|path| !self.known.contains_key(*path)).collect();
+        let written: Vec<_> = self
+            .known
+            .iter()
+            .filter(|(path, tag)| before.get(*path) != Some(tag))
+            .map(|(path, _)| path)
+            .collect();
+        let removed: Vec<_> = before
+            .keys()
+            .filter(|path| !self.known.contains_key(*path))
+            .collect();
         Ok(serde_json::json!({"written": written, "removed": removed}).to_string())
     }
 
@@ -166,11 +190,15 @@ impl Engine {
         let observer = |event: Event| {
             let event = serde_json::json!(event).to_string();
             CALLBACKS.with_borrow(|callbacks| {
-                callbacks.iter().for_each(|(on_event, _)| on_event.call(&JsValue::NULL, &event))
+                callbacks
+                    .iter()
+                    .for_each(|(on_event, _)| on_event.call(&JsValue::NULL, &event))
             });
         };
         let (host, project) = (self.host.clone(), self.project.clone());
-        self.request = Some(Box::pin(async move { protocol::respond(host, project, &json, Arc::new(observer)).await }));
+        self.request = Some(Box::pin(async move {
+            protocol::respond(host, project, &json, Arc::new(observer)).await
+        }));
         self.advance()
     }
 
@@ -185,7 +213,9 @@ impl Engine {
     }
 
     fn advance(&mut self) -> String {
-        let Some(mut request) = self.request.take() else { return EXIT.into() };
+        let Some(mut request) = self.request.take() else {
+            return EXIT.into();
+        };
         let step = self.runtime.block_on(async {
             tokio::select! {
                 biased;

@@ -20,8 +20,7 @@ const EVENTS: &str = "id STRING, \
     timestamp TIMESTAMP, message STRING, level STRING, maturity_level STRING, \
     error STRUCT<fatal: BOOLEAN, exceptions: ARRAY<STRUCT<class_name: STRING, message: STRING>>>, \
     details STRING, event_type STRING";
-const VIOLATIONS: &str =
-    "update_id STRING, timestamp TIMESTAMP, dataset STRING, expectation STRING, action STRING, row STRING";
+const VIOLATIONS: &str = "update_id STRING, timestamp TIMESTAMP, dataset STRING, expectation STRING, action STRING, row STRING";
 
 impl Binder<'_> {
     /// The argument is `TABLE(t)`, or a pipeline's name in a string.
@@ -31,30 +30,54 @@ impl Binder<'_> {
         args: &[Expr],
         schema: &SchemaName,
     ) -> Result<(String, Relation)> {
-        let [arg] = args else { bail!(Invalid, "`{function}` takes one table, as in {function}(TABLE(orders))") };
+        let [arg] = args else {
+            bail!(
+                Invalid,
+                "`{function}` takes one table, as in {function}(TABLE(orders))"
+            )
+        };
         let own = &self.lakehouse.project.settings.name;
         let (pipeline, table) = match &*arg.kind {
             ExprKind::Name(_) => {
                 let name = self.table_argument(arg, schema)?;
-                let is_ours = self.names.stored_as.contains_key(&name) || self.names.views.contains_key(&name);
-                match if is_ours { None } else { Some(self.lakehouse.entry(&name)?) } {
+                let is_ours = self.names.stored_as.contains_key(&name)
+                    || self.names.views.contains_key(&name);
+                match if is_ours {
+                    None
+                } else {
+                    Some(self.lakehouse.entry(&name)?)
+                } {
                     Some(entry) if entry.kind == ObjectKind::Table => {
                         bail!(Invalid, "`{name}` is a plain table, and no pipeline's")
                     }
-                    entry => (entry.and_then(|entry| entry.owner).unwrap_or(own.clone()), Some(name.to_string())),
+                    entry => (
+                        entry.and_then(|entry| entry.owner).unwrap_or(own.clone()),
+                        Some(name.to_string()),
+                    ),
                 }
             }
             _ => (self.text(arg, schema)?, None),
         };
         let reports = Report::load(self.lakehouse, &pipeline, usize::MAX).await?;
         if table.is_none() && reports.is_empty() && pipeline != *own {
-            bail!(NotFound, "no pipeline named '{pipeline}' has run here; this one is '{own}'");
+            bail!(
+                NotFound,
+                "no pipeline named '{pipeline}' has run here; this one is '{own}'"
+            );
         }
         let name = format!("the event log of {pipeline}");
-        self.reads.inputs.insert(name.clone(), InputState::Files(digest(reports.iter().map(|report| &report.id))));
+        self.reads.inputs.insert(
+            name.clone(),
+            InputState::Files(digest(reports.iter().map(|report| &report.id))),
+        );
         let rows = match function {
             "event_log" => rows::relation(EVENTS, reports.iter().flat_map(events)),
-            _ => rows::relation(VIOLATIONS, reports.iter().flat_map(|report| violations(report, table.as_ref()))),
+            _ => rows::relation(
+                VIOLATIONS,
+                reports
+                    .iter()
+                    .flat_map(|report| violations(report, table.as_ref())),
+            ),
         };
         Ok((name, rows?))
     }
@@ -62,12 +85,24 @@ impl Binder<'_> {
 
 /// With a `table`, the rows that broke its rules or those of the views that it reads.
 fn violations(report: &Report, table: Option<&String>) -> Vec<Value> {
-    let datasets = report.datasets.iter().filter(|dataset| table.is_none_or(|table| dataset.name == *table));
+    let datasets = report
+        .datasets
+        .iter()
+        .filter(|dataset| table.is_none_or(|table| dataset.name == *table));
     let samples = datasets
         .flat_map(|dataset| &dataset.expectations)
         .flat_map(|rule| rule.samples.iter().map(move |row| (rule, row)));
     samples
-        .map(|(rule, row)| json!([report.id, report.started_at, rule.dataset, rule.name, rule.action, row]))
+        .map(|(rule, row)| {
+            json!([
+                report.id,
+                report.started_at,
+                rule.dataset,
+                rule.name,
+                rule.action,
+                row
+            ])
+        })
         .collect()
 }
 
@@ -85,19 +120,55 @@ struct Origin<'a> {
 }
 
 fn events(report: &Report) -> Vec<Value> {
-    let mut log = Log { report, rows: Vec::new() };
-    log.add(Origin::default(), "user_action", "User started an update", json!({"action": "START"}));
-    log.add(Origin::default(), "create_update", "Update started", json!({"cause": "USER_ACTION"}));
-    log.add(Origin::default(), "update_progress", "Update is RUNNING", json!({"state": "RUNNING"}));
-    report.datasets.iter().for_each(|dataset| log.dataset(dataset));
-    let (end, state) = (Origin { millis: report.duration_ms, ..Origin::default() }, word(report.status).to_uppercase());
-    log.add(end, "update_progress", &format!("Update is {state}"), json!({"state": state}));
+    let mut log = Log {
+        report,
+        rows: Vec::new(),
+    };
+    log.add(
+        Origin::default(),
+        "user_action",
+        "User started an update",
+        json!({"action": "START"}),
+    );
+    log.add(
+        Origin::default(),
+        "create_update",
+        "Update started",
+        json!({"cause": "USER_ACTION"}),
+    );
+    log.add(
+        Origin::default(),
+        "update_progress",
+        "Update is RUNNING",
+        json!({"state": "RUNNING"}),
+    );
+    report
+        .datasets
+        .iter()
+        .for_each(|dataset| log.dataset(dataset));
+    let (end, state) = (
+        Origin {
+            millis: report.duration_ms,
+            ..Origin::default()
+        },
+        word(report.status).to_uppercase(),
+    );
+    log.add(
+        end,
+        "update_progress",
+        &format!("Update is {state}"),
+        json!({"state": state}),
+    );
     log.rows
 }
 
 impl Log<'_> {
     fn dataset(&mut self, dataset: &DatasetReport) {
-        let start = Origin { millis: dataset.started_ms, dataset: Some(dataset), flow: Some(&dataset.name) };
+        let start = Origin {
+            millis: dataset.started_ms,
+            dataset: Some(dataset),
+            flow: Some(&dataset.name),
+        };
         let (kind, name) = (word(dataset.kind).to_uppercase(), &dataset.name);
         self.add(
             start,
@@ -113,7 +184,8 @@ impl Log<'_> {
                 Refresh::Full => "COMPLETE_RECOMPUTE",
             };
             let kind = format!("MAINTENANCE_TYPE_{technique}");
-            let chosen = json!({"maintenance_type": kind, "is_chosen": true, "is_applicable": true});
+            let chosen =
+                json!({"maintenance_type": kind, "is_chosen": true, "is_applicable": true});
             self.add(
                 start,
                 "planning_information",
@@ -121,7 +193,10 @@ impl Log<'_> {
                 json!({"technique_information": [chosen]}),
             );
         }
-        let end = Origin { millis: dataset.started_ms + dataset.duration_ms, ..start };
+        let end = Origin {
+            millis: dataset.started_ms + dataset.duration_ms,
+            ..start
+        };
         let status = word(dataset.status).to_uppercase();
         if dataset.flows.is_empty() {
             self.add(
@@ -138,11 +213,17 @@ impl Log<'_> {
                 ObjectKind::StreamingTable => "APPEND",
                 _ => "MATERIALIZED_VIEW",
             };
-            let inputs: Vec<_> = flow.inputs.iter().map(|name| json!({"name": name})).collect();
-            let definition =
-                json!({"input_datasets": inputs, "output_dataset": name, "flow_type": flow_type, "language": "SQL"});
+            let inputs: Vec<_> = flow
+                .inputs
+                .iter()
+                .map(|name| json!({"name": name}))
+                .collect();
+            let definition = json!({"input_datasets": inputs, "output_dataset": name, "flow_type": flow_type, "language": "SQL"});
             self.add(
-                Origin { flow: Some(&flow.name), ..start },
+                Origin {
+                    flow: Some(&flow.name),
+                    ..start
+                },
                 "flow_definition",
                 &format!("Flow {} is defined", flow.name),
                 definition,
@@ -150,21 +231,35 @@ impl Log<'_> {
             for status in ["STARTING", "RUNNING"] {
                 let message = format!("Flow {} is {status}", flow.name);
                 self.add(
-                    Origin { flow: Some(&flow.name), ..start },
+                    Origin {
+                        flow: Some(&flow.name),
+                        ..start
+                    },
                     "flow_progress",
                     &message,
                     json!({"status": status}),
                 );
             }
             let message = format!("Flow {} is {status}: {}", flow.name, dataset.reason);
-            self.add(Origin { flow: Some(&flow.name), ..end }, "flow_progress", &message, progress(dataset, flow));
+            self.add(
+                Origin {
+                    flow: Some(&flow.name),
+                    ..end
+                },
+                "flow_progress",
+                &message,
+                progress(dataset, flow),
+            );
         }
     }
 
     fn add(&mut self, origin: Origin, event_type: &str, message: &str, details: Value) {
         let (report, number) = (self.report, self.rows.len());
         let has_failed = details["status"] == "FAILED" || details["state"] == "FAILED";
-        let cause = origin.dataset.and_then(|dataset| dataset.error.as_ref()).filter(|_| has_failed);
+        let cause = origin
+            .dataset
+            .and_then(|dataset| dataset.error.as_ref())
+            .filter(|_| has_failed);
         let error = cause
             .map(|message| json!({"fatal": true, "exceptions": [{"class_name": "LakeloomError", "message": message}]}));
         let dataset = origin.dataset.map(|dataset| &dataset.name);
@@ -191,10 +286,16 @@ fn progress(dataset: &DatasetReport, flow: &FlowReport) -> Value {
     let mut details = json!({"status": word(dataset.status).to_uppercase()});
     if dataset.status == Status::Completed && dataset.refresh != Refresh::None {
         // CDC flows are applied together, so the first stands for them all.
-        let share = u64::from(dataset.flows.first().is_some_and(|first| first.name == flow.name));
+        let share = u64::from(
+            dataset
+                .flows
+                .first()
+                .is_some_and(|first| first.name == flow.name),
+        );
         details["metrics"] = match flow.is_cdc {
             true => {
-                let (upserted, deleted) = (dataset.rows_written * share, dataset.rows_deleted * share);
+                let (upserted, deleted) =
+                    (dataset.rows_written * share, dataset.rows_deleted * share);
                 json!({"num_upserted_rows": upserted, "num_deleted_rows": deleted})
             }
             false => json!({"num_output_rows": flow.rows}),
@@ -202,7 +303,13 @@ fn progress(dataset: &DatasetReport, flow: &FlowReport) -> Value {
     }
     if !flow.expectations.is_empty() {
         let counts = |rule: &ExpectationReport| {
-            let ExpectationReport { name, dataset, passed, failed, .. } = rule;
+            let ExpectationReport {
+                name,
+                dataset,
+                passed,
+                failed,
+                ..
+            } = rule;
             json!({"name": name, "dataset": dataset, "passed_records": passed, "failed_records": failed})
         };
         let rules: Vec<_> = flow.expectations.iter().map(counts).collect();

@@ -46,8 +46,14 @@ pub struct Counts {
 impl Tally {
     /// Of the reading that has come furthest.
     pub fn counts(&self) -> Counts {
-        let rows_seen = |counts: &&Counts| counts.rules.first().map(|rule| rule.passed + rule.failed);
-        self.readings.lock().iter().max_by_key(rows_seen).unwrap_or(&self.blank).clone()
+        let rows_seen =
+            |counts: &&Counts| counts.rules.first().map(|rule| rule.passed + rule.failed);
+        self.readings
+            .lock()
+            .iter()
+            .max_by_key(rows_seen)
+            .unwrap_or(&self.blank)
+            .clone()
     }
 
     /// Gives the new reading's index.
@@ -65,7 +71,9 @@ impl Tally {
             .iter()
             .zip(&counts.rules)
             .filter(|(rule, found)| rule.action == Action::Fail && found.failed > 0);
-        let Some((rule, found)) = broken.next() else { return Ok(()) };
+        let Some((rule, found)) = broken.next() else {
+            return Ok(());
+        };
         let condition = rule.condition.span.text();
         let message = format!(
             "{} of {} broke the rule `{}` ({condition})",
@@ -74,9 +82,17 @@ impl Tally {
             found.name
         );
         let error = Kind::Violation.error(message).at(&rule.condition.span);
-        let error = found.samples.iter().take(3).fold(error, |error, row| error.help(format!("the row: {row}")));
+        let error = found
+            .samples
+            .iter()
+            .take(3)
+            .fold(error, |error, row| error.help(format!("the row: {row}")));
         Err(broken.fold(error, |error, (_, found)| {
-            error.help(format!("{} broke `{}` as well", count(found.failed, "row"), found.name))
+            error.help(format!(
+                "{} broke `{}` as well",
+                count(found.failed, "row"),
+                found.name
+            ))
         }))
     }
 
@@ -105,8 +121,15 @@ impl Tally {
         }
         counts.dropped += keep.false_count() as u64;
         // The flow is lost. The remaining rows are still counted, but not written.
-        let has_failed = counts.rules.iter().any(|found| found.action == Action::Fail && found.failed > 0);
-        Ok(if has_failed { rows.slice(0, 0) } else { filter_record_batch(&rows, &keep)? })
+        let has_failed = counts
+            .rules
+            .iter()
+            .any(|found| found.action == Action::Fail && found.failed > 0);
+        Ok(if has_failed {
+            rows.slice(0, 0)
+        } else {
+            filter_record_batch(&rows, &keep)?
+        })
     }
 }
 
@@ -127,19 +150,35 @@ impl Check {
     pub fn counted(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
         let (engine, named, tally) = (self.engine.clone(), self.named.clone(), self.tally.clone());
         let open: Opener = Box::new(move || {
-            let (plan, engine, named, tally) = (verdicts.clone(), engine.clone(), named.clone(), tally.clone());
+            let (plan, engine, named, tally) = (
+                verdicts.clone(),
+                engine.clone(),
+                named.clone(),
+                tally.clone(),
+            );
             let reading = tally.start_reading();
             let batches = stream::once(async move { engine.run(&plan).await }).try_flatten();
-            batches.map(move |batch| tally.sift(reading, &batch?, &named)).boxed()
+            batches
+                .map(move |batch| tally.sift(reading, &batch?, &named))
+                .boxed()
         });
         engine::scan_streams(self.ids.clone(), [open])
     }
 
     /// The same for rows that an earlier refresh has counted. They keep their verdicts.
     pub fn passing(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
-        let holds = verdicts.schema().columns().into_iter().skip(self.ids.fields().len()).zip(&self.tally.rules);
-        let needed = holds.filter(|(_, rule)| rule.action == Action::Drop).map(|(holds, _)| Expr::Column(holds));
-        Ok(LogicalPlanBuilder::new(verdicts).filter(balanced(needed.collect(), Operator::And))?.build()?)
+        let holds = verdicts
+            .schema()
+            .columns()
+            .into_iter()
+            .skip(self.ids.fields().len())
+            .zip(&self.tally.rules);
+        let needed = holds
+            .filter(|(_, rule)| rule.action == Action::Drop)
+            .map(|(holds, _)| Expr::Column(holds));
+        Ok(LogicalPlanBuilder::new(verdicts)
+            .filter(balanced(needed.collect(), Operator::And))?
+            .build()?)
     }
 }
 
@@ -147,7 +186,8 @@ fn shortened(row: String) -> String {
     if row.len() <= SAMPLE_BYTES {
         row
     } else {
-        serde_json::json!({ "start_of_row": row[..row.floor_char_boundary(SAMPLE_BYTES)] }).to_string()
+        serde_json::json!({ "start_of_row": row[..row.floor_char_boundary(SAMPLE_BYTES)] })
+            .to_string()
     }
 }
 
@@ -160,22 +200,48 @@ impl Binder<'_> {
         rules: &[Rule],
         schema: &SchemaName,
     ) -> Result<Relation> {
-        if let Some((first, second)) = rules.iter().tuple_combinations().find(|(a, b)| same(&a.name.name, &b.name.name))
+        if let Some((first, second)) = rules
+            .iter()
+            .tuple_combinations()
+            .find(|(a, b)| same(&a.name.name, &b.name.name))
         {
-            let error =
-                Kind::Duplicate.error(format!("`{}` has two rules named `{}`", dataset.table, second.name.name));
-            return Err(error.at(&second.name.span).related(&first.name.span, "the first"));
+            let error = Kind::Duplicate.error(format!(
+                "`{}` has two rules named `{}`",
+                dataset.table, second.name.name
+            ));
+            return Err(error
+                .at(&second.name.span)
+                .related(&first.name.span, "the first"));
         }
-        let own = rows.visible().map(|column| Column { qualifier: vec![dataset.table.clone()], ..column.clone() });
+        let own = rows.visible().map(|column| Column {
+            qualifier: vec![dataset.table.clone()],
+            ..column.clone()
+        });
         let own = own.collect_vec();
-        let named = own.iter().chain(&rows.columns[own.len()..]).cloned().collect_vec();
+        let named = own
+            .iter()
+            .chain(&rows.columns[own.len()..])
+            .cloned()
+            .collect_vec();
         let conditions = self.resolve(&[], schema, |resolver| {
-            rules.iter().map(|rule| resolver.condition(&rule.condition, &named, "a rule")).collect::<Result<Vec<_>>>()
+            rules
+                .iter()
+                .map(|rule| resolver.condition(&rule.condition, &named, "a rule"))
+                .collect::<Result<Vec<_>>>()
         })?;
         self.reads.definition.extend(rules.iter().map(|rule| {
-            format!("{} {} {}", rule.name.name, lexer::normalize(&rule.condition.span), word(rule.action))
+            format!(
+                "{} {} {}",
+                rule.name.name,
+                lexer::normalize(&rule.condition.span),
+                word(rule.action)
+            )
         }));
-        let shown = if own.len() < named.len() { rows.clone().keep(&own)? } else { rows.clone() };
+        let shown = if own.len() < named.len() {
+            rows.clone().keep(&own)?
+        } else {
+            rows.clone()
+        };
         if rules.is_empty() || self.purpose == Purpose::Planning {
             return Ok(shown);
         }
@@ -189,14 +255,29 @@ impl Binder<'_> {
         };
         let tally = Arc::new(Tally {
             rules: rules.to_vec(),
-            blank: Counts { rules: rules.iter().map(blank).collect(), dropped: 0 },
+            blank: Counts {
+                rules: rules.iter().map(blank).collect(),
+                dropped: 0,
+            },
             readings: Mutex::default(),
             dialect: self.dialect,
         });
-        let verdicts = conditions
-            .into_iter()
-            .map(|condition| (Column::new("", condition.ty), Value::boolean(holds(condition.expr))));
-        let verdicts = rows.project(shown.columns.iter().cloned().zip(shown.values()).chain(verdicts))?.plan;
+        let verdicts = conditions.into_iter().map(|condition| {
+            (
+                Column::new("", condition.ty),
+                Value::boolean(holds(condition.expr)),
+            )
+        });
+        let verdicts = rows
+            .project(
+                shown
+                    .columns
+                    .iter()
+                    .cloned()
+                    .zip(shown.values())
+                    .chain(verdicts),
+            )?
+            .plan;
         let engine = self.engine.clone();
         let mut check = Check {
             tally,

@@ -30,7 +30,9 @@ use crate::name::{SchemaName, TableName};
 use crate::progress::{InputState, Offset};
 use crate::secrets::Secrets;
 use crate::span::{Document, Span};
-use crate::sql::ast::{Create, FlowBody, Input, ObjectKind, Path, Query, Source, Spec, StatementKind};
+use crate::sql::ast::{
+    Create, FlowBody, Input, ObjectKind, Path, Query, Source, Spec, StatementKind,
+};
 use crate::sql::dialect::Dialect;
 use crate::sql::relation::{Column, Delivery, Relation};
 use crate::sql::resolve::{Effects, Resolver};
@@ -51,7 +53,12 @@ pub struct Defined {
 
 impl Defined {
     pub fn new(body: &FlowBody, inputs: &[Input], schema: &SchemaName) -> Self {
-        Self { query: body.query.clone(), inputs: inputs.to_vec(), schema: schema.clone(), dialect: body.dialect }
+        Self {
+            query: body.query.clone(),
+            inputs: inputs.to_vec(),
+            schema: schema.clone(),
+            dialect: body.dialect,
+        }
     }
 }
 
@@ -63,20 +70,41 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(name: TableName, create: &Create, inputs: &[Input], schema: &SchemaName) -> Result<Self> {
-        let Some(flow) = create.flow.as_ref().filter(|flow| flow.cdc.is_none() && !flow.once) else {
+    pub fn new(
+        name: TableName,
+        create: &Create,
+        inputs: &[Input],
+        schema: &SchemaName,
+    ) -> Result<Self> {
+        let Some(flow) = create
+            .flow
+            .as_ref()
+            .filter(|flow| flow.cdc.is_none() && !flow.once)
+        else {
             bail!(Invalid at create.name.span, "a {} needs `AS` and a query", create.kind);
         };
-        Ok(Self { name, defined: Defined::new(flow, inputs, schema), spec: create.spec.clone() })
+        Ok(Self {
+            name,
+            defined: Defined::new(flow, inputs, schema),
+            spec: create.spec.clone(),
+        })
     }
 
     /// Parses what the catalog keeps of a view or a lake view.
     pub fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
         let damaged = || Kind::Storage.error(format!("the catalog has no query for `{name}`"));
-        let (text, definition) = entry.statement(name).zip(entry.definition.as_ref()).ok_or_else(damaged)?;
+        let (text, definition) = entry
+            .statement(name)
+            .zip(entry.definition.as_ref())
+            .ok_or_else(damaged)?;
         Secrets::check_opened(&text)?;
-        let statement = parser::statement(Span::whole(Document::new(name.to_string(), text)), definition.dialect)?;
-        let StatementKind::Create(create) = &statement.kind else { return Err(damaged()) };
+        let statement = parser::statement(
+            Span::whole(Document::new(name.to_string(), text)),
+            definition.dialect,
+        )?;
+        let StatementKind::Create(create) = &statement.kind else {
+            return Err(damaged());
+        };
         Self::new(name.clone(), create, &statement.inputs, &definition.schema)
     }
 }
@@ -98,14 +126,21 @@ pub struct Names {
 impl Names {
     /// Makes a dataset's name known before its definition is.
     pub fn announce(&mut self, name: &TableName, is_local: bool) {
-        self.local.extend(is_local.then(|| (name.table.clone(), name.clone())));
+        self.local
+            .extend(is_local.then(|| (name.table.clone(), name.clone())));
         self.stored_as.insert(name.clone(), name.clone());
     }
 
     pub fn complete(&self, path: &Path, current: &SchemaName) -> Result<TableName> {
         let name = path.table_in(current)?;
-        let is_bare = path.parts.len() == 1 || (path.parts.len() == 2 && path.parts[0].eq_ignore_ascii_case("live"));
-        Ok(self.local.get(&name.table).filter(|_| is_bare).cloned().unwrap_or(name))
+        let is_bare = path.parts.len() == 1
+            || (path.parts.len() == 2 && path.parts[0].eq_ignore_ascii_case("live"));
+        Ok(self
+            .local
+            .get(&name.table)
+            .filter(|_| is_bare)
+            .cloned()
+            .unwrap_or(name))
     }
 }
 
@@ -172,7 +207,11 @@ pub struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(lakehouse: &'a Lakehouse, names: &'a Names, purpose: Purpose) -> Self {
-        let (engine, offsets, within) = (lakehouse.project.engine.clone(), BTreeMap::new(), Vec::new());
+        let (engine, offsets, within) = (
+            lakehouse.project.engine.clone(),
+            BTreeMap::new(),
+            Vec::new(),
+        );
         Self {
             lakehouse,
             names,
@@ -195,7 +234,9 @@ impl<'a> Binder<'a> {
     /// A view's rows before its column names and its rules.
     pub async fn query(&mut self, view: &View) -> Result<Relation> {
         self.dialect = view.defined.dialect;
-        let inputs = self.inputs(&view.defined.inputs, &view.defined.schema).await?;
+        let inputs = self
+            .inputs(&view.defined.inputs, &view.defined.schema)
+            .await?;
         self.query_over(&inputs, &view.defined, &view.name, &view.spec)
     }
 
@@ -207,13 +248,24 @@ impl<'a> Binder<'a> {
         dataset: &TableName,
         spec: &Spec,
     ) -> Result<Relation> {
-        self.reads.definition.push(lexer::normalize(&defined.query.span) + &self.dialect.label());
-        let query = |resolver: &mut Resolver| resolver.query_for_rules(&defined.query, &dataset.table, spec);
+        self.reads
+            .definition
+            .push(lexer::normalize(&defined.query.span) + &self.dialect.label());
+        let query = |resolver: &mut Resolver| {
+            resolver.query_for_rules(&defined.query, &dataset.table, spec)
+        };
         let rows = self.resolve(inputs, &defined.schema, query)?;
         if let Some(column) = rows.columns.iter().find(|column| column.hidden) {
             let name = column.qualifier.iter().chain([&column.name]).join(".");
-            let note = format!("on Spark, a rule sees only the columns of `{}`, and so not `{name}`", dataset.table);
-            self.lakehouse.report(Concern::RefusedBy(&[Platform::Spark]).note(note).at(&spec.rules[0].name.span));
+            let note = format!(
+                "on Spark, a rule sees only the columns of `{}`, and so not `{name}`",
+                dataset.table
+            );
+            self.lakehouse.report(
+                Concern::RefusedBy(&[Platform::Spark])
+                    .note(note)
+                    .at(&spec.rules[0].name.span),
+            );
         }
         Ok(rows)
     }
@@ -225,8 +277,14 @@ impl<'a> Binder<'a> {
         work: impl FnOnce(&mut Resolver) -> Result<T>,
     ) -> Result<T> {
         let project = &self.lakehouse.project;
-        let resolver =
-            Resolver::new(inputs, self.lakehouse.now, schema, &project.functions, &mut self.effects, self.dialect);
+        let resolver = Resolver::new(
+            inputs,
+            self.lakehouse.now,
+            schema,
+            &project.functions,
+            &mut self.effects,
+            self.dialect,
+        );
         resolver.run(&project.diagnostics, work)
     }
 
@@ -236,10 +294,16 @@ impl<'a> Binder<'a> {
         for input in inputs {
             match self.input(input, schema).await.at(&input.span) {
                 Ok((name, rows)) => {
-                    names.push(Direct { name, columns: ColumnMeta::all_of(&rows) });
+                    names.push(Direct {
+                        name,
+                        columns: ColumnMeta::all_of(&rows),
+                    });
                     bound.push(rows);
                 }
-                Err(error) => failure.replace(error).into_iter().for_each(|earlier| self.lakehouse.report(earlier)),
+                Err(error) => failure
+                    .replace(error)
+                    .into_iter()
+                    .for_each(|earlier| self.lakehouse.report(earlier)),
             }
         }
         self.reads.direct = names;
@@ -248,34 +312,56 @@ impl<'a> Binder<'a> {
     }
 
     /// Boxed, because a view's inputs are bound in turn.
-    fn input<'b>(&'b mut self, input: &'b Input, schema: &'b SchemaName) -> BoxFuture<'b, Result<(String, Relation)>> {
+    fn input<'b>(
+        &'b mut self,
+        input: &'b Input,
+        schema: &'b SchemaName,
+    ) -> BoxFuture<'b, Result<(String, Relation)>> {
         async move {
             if input.stream && self.purpose == Purpose::Statement {
-                return Err(misplaced_stream(input, "only a pipeline's streaming tables can read a stream"));
+                return Err(misplaced_stream(
+                    input,
+                    "only a pipeline's streaming tables can read a stream",
+                ));
             }
             match &input.source {
-                Source::Table { name, .. } if let Some(rows) = self.names.snapshots.get(name.last()) => {
+                Source::Table { name, .. }
+                    if let Some(rows) = self.names.snapshots.get(name.last()) =>
+                {
                     Ok((name.last().to_owned(), rows.clone().qualified(&name.parts)))
                 }
                 Source::Table { name, as_of } => {
                     let name = self.names.complete(name, schema)?;
                     let rows = match self.view_named(&name)? {
                         Some(_) if as_of.is_some() || !input.options.is_empty() => {
-                            bail!(Invalid, "`{name}` is a view, so it has no versions and takes no options")
+                            bail!(
+                                Invalid,
+                                "`{name}` is a view, so it has no versions and takes no options"
+                            )
                         }
                         Some(view) => self.view_as_input(&view, input).await?,
                         None => self.table(&name, as_of.as_ref(), input, schema).await?,
                     };
-                    let TableName { schema: SchemaName { catalog, schema }, table } = name.clone();
+                    let TableName {
+                        schema: SchemaName { catalog, schema },
+                        table,
+                    } = name.clone();
                     Ok((name.to_string(), rows.qualified(&[catalog, schema, table])))
                 }
-                Source::Delta { path, as_of } => self.delta_path(path, as_of.as_ref(), input, schema).await,
+                Source::Delta { path, as_of } => {
+                    self.delta_path(path, as_of.as_ref(), input, schema).await
+                }
                 Source::Function { name, args } => match name.name.as_str() {
                     "table_changes" | "event_log" | "expectation_violations" if input.stream => {
-                        Err(misplaced_stream(input, &format!("`{}` cannot be read as a stream", name.name)))
+                        Err(misplaced_stream(
+                            input,
+                            &format!("`{}` cannot be read as a stream", name.name),
+                        ))
                     }
                     "table_changes" => self.table_changes(args, schema).await,
-                    "event_log" | "expectation_violations" => self.event_log(&name.name, args, schema).await,
+                    "event_log" | "expectation_violations" => {
+                        self.event_log(&name.name, args, schema).await
+                    }
                     "python_source" => self.python_source(args, input, schema),
                     function => self.files(function, args, input, schema).await,
                 },
@@ -286,8 +372,12 @@ impl<'a> Binder<'a> {
 
     /// Names a reader's progress. Two readers of one source in one flow each have their own.
     fn unused_key(&self, source: &str) -> String {
-        let mut candidates = [source.to_owned()].into_iter().chain((2..).map(|number| format!("{source} #{number}")));
-        candidates.find(|key| !self.reads.offsets.contains_key(key)).unwrap_or_default()
+        let mut candidates = [source.to_owned()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{source} #{number}")));
+        candidates
+            .find(|key| !self.reads.offsets.contains_key(key))
+            .unwrap_or_default()
     }
 
     fn view_named(&self, name: &TableName) -> Result<Option<Arc<View>>> {
@@ -295,8 +385,13 @@ impl<'a> Binder<'a> {
             return Ok(self.names.views.get(name).cloned());
         }
         let catalog = self.lakehouse.catalog();
-        let entry = catalog.tables.get(name).filter(|entry| entry.kind == ObjectKind::View);
-        entry.map(|entry| View::stored(name, entry).map(Arc::new)).transpose()
+        let entry = catalog
+            .tables
+            .get(name)
+            .filter(|entry| entry.kind == ObjectKind::View);
+        entry
+            .map(|entry| View::stored(name, entry).map(Arc::new))
+            .transpose()
     }
 
     async fn view_as_input(&mut self, view: &View, input: &Input) -> Result<Relation> {
@@ -304,7 +399,10 @@ impl<'a> Binder<'a> {
             bail!(Invalid, "the view `{}` reads itself, in a cycle", view.name);
         }
         if self.within.len() == MAX_VIEW_DEPTH {
-            bail!(Limit, "views nest more than {MAX_VIEW_DEPTH} deep; materialize one of them");
+            bail!(
+                Limit,
+                "views nest more than {MAX_VIEW_DEPTH} deep; materialize one of them"
+            );
         }
         self.within.push(view.name.clone());
         let reader = self.dialect;
@@ -313,17 +411,21 @@ impl<'a> Binder<'a> {
         self.within.pop();
         match (rows?, input.stream) {
             (rows, true) if rows.delivery == Delivery::Batch => {
-                let message = format!("`{}` is not a streaming view, so STREAM cannot read it", view.name.table);
-                let mend_view = view
-                    .defined
-                    .inputs
-                    .first()
-                    .map(|source| missing_stream(source, &message).related(&input.span, "read as a stream here"));
+                let message = format!(
+                    "`{}` is not a streaming view, so STREAM cannot read it",
+                    view.name.table
+                );
+                let mend_view = view.defined.inputs.first().map(|source| {
+                    missing_stream(source, &message).related(&input.span, "read as a stream here")
+                });
                 Err(mend_view.unwrap_or_else(|| misplaced_stream(input, &message)))
             }
             (rows, false) if rows.delivery != Delivery::Batch => Err(missing_stream(
                 input,
-                &format!("`{}` is a streaming view, so only STREAM can read it", view.name.table),
+                &format!(
+                    "`{}` is a streaming view, so only STREAM can read it",
+                    view.name.table
+                ),
             )),
             (rows, _) => Ok(rows),
         }
@@ -339,7 +441,9 @@ impl<'a> Binder<'a> {
 
 /// Applies a view's column list, which goes by position.
 pub fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation> {
-    let Some(first) = spec.columns.first() else { return Ok(rows) };
+    let Some(first) = spec.columns.first() else {
+        return Ok(rows);
+    };
     if spec.columns.len() != rows.visible().count() {
         bail!(
             Invalid at first.name.span,
@@ -347,11 +451,24 @@ pub fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation
             spec.columns.len(), rows.visible().count()
         );
     }
-    let outputs = spec.columns.iter().zip(&rows.columns).map(|(declared, column)| {
-        let value =
-            column.value().assign(&declared.name.name, declared.data_type.as_ref().unwrap_or(&column.ty), dialect);
-        Ok((Column { name: declared.name.name.clone(), ..column.copy() }, value.at(&declared.name.span)?))
-    });
+    let outputs = spec
+        .columns
+        .iter()
+        .zip(&rows.columns)
+        .map(|(declared, column)| {
+            let value = column.value().assign(
+                &declared.name.name,
+                declared.data_type.as_ref().unwrap_or(&column.ty),
+                dialect,
+            );
+            Ok((
+                Column {
+                    name: declared.name.name.clone(),
+                    ..column.copy()
+                },
+                value.at(&declared.name.span)?,
+            ))
+        });
     let outputs = [outputs.collect::<Result<Vec<_>>>()?, rows.hidden_outputs()].concat();
     rows.project(outputs)
 }
@@ -361,16 +478,22 @@ pub fn missing_stream(input: &Input, message: &str) -> Error {
         Source::Table { .. } | Source::Delta { .. } => format!("STREAM({})", input.span.text()),
         Source::Function { .. } => format!("STREAM {}", input.span.text()),
     };
-    Kind::Invalid
-        .error(message)
-        .at(&input.span)
-        .help_in(format!("write: {}", input.span.line_with(&corrected)), "read it with `spark.readStream`")
+    Kind::Invalid.error(message).at(&input.span).help_in(
+        format!("write: {}", input.span.line_with(&corrected)),
+        "read it with `spark.readStream`",
+    )
 }
 
 pub fn misplaced_stream(input: &Input, message: &str) -> Error {
     let text = input.span.text();
-    let rest = text.get(..6).filter(|word| word.eq_ignore_ascii_case("stream")).map_or(text, |_| text[6..].trim());
-    let corrected = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(rest);
+    let rest = text
+        .get(..6)
+        .filter(|word| word.eq_ignore_ascii_case("stream"))
+        .map_or(text, |_| text[6..].trim());
+    let corrected = rest
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'))
+        .unwrap_or(rest);
     let error = Kind::Invalid.error(message).at(&input.span);
     let help = match &input.source {
         Source::Function { name, .. } if name.name == "cloud_files" => {

@@ -21,31 +21,56 @@ impl Binder<'_> {
         schema: &SchemaName,
     ) -> Result<(String, Relation)> {
         let misused = || {
-            let error = Kind::Invalid.error("`python_source` is only for the SQL that Python generates");
+            let error =
+                Kind::Invalid.error("`python_source` is only for the SQL that Python generates");
             error.help("read a Python data source with `spark.readStream.format(name).load()`")
         };
-        let ([name, function], true) = (args, input.stream) else { return Err(misused()) };
+        let ([name, function], true) = (args, input.stream) else {
+            return Err(misused());
+        };
         let (name, function) = (self.text(name, schema)?, self.text(function, schema)?);
-        let function = self.lakehouse.project.functions.get(&function).ok_or_else(misused)?;
-        let columns = Arc::new(Schema::new(columns_in(&function.returns).ok_or_else(misused)?.clone()));
+        let function = self
+            .lakehouse
+            .project
+            .functions
+            .get(&function)
+            .ok_or_else(misused)?;
+        let columns = Arc::new(Schema::new(
+            columns_in(&function.returns).ok_or_else(misused)?.clone(),
+        ));
         let mut rows = RecordBatch::new_empty(columns.clone());
         if self.purpose == Purpose::Refresh {
             let key = self.unused_key(&name);
             let start = match self.offsets.get(&key) {
                 None => None,
                 Some(Offset::Python(start)) => Some(start.as_str()),
-                Some(_) => bail!(Progress, "`{name}` was no Python data source when this stream last read it"),
+                Some(_) => bail!(
+                    Progress,
+                    "`{name}` was no Python data source when this stream last read it"
+                ),
             };
-            let result = (function.run)(&[Arc::new(StringArray::from(vec![start]))], 1, self.dialect)?;
+            let result =
+                (function.run)(&[Arc::new(StringArray::from(vec![start]))], 1, self.dialect)?;
             let (end, listed) = (result.as_struct().column(0), result.as_struct().column(1));
             let new = listed.as_list::<i32>().value(0);
             rows = RecordBatch::try_new(columns.clone(), new.as_struct().columns().to_vec())?;
-            self.reads.offsets.insert(key, Offset::Python(end.as_string::<i32>().value(0).to_owned()));
+            self.reads.offsets.insert(
+                key,
+                Offset::Python(end.as_string::<i32>().value(0).to_owned()),
+            );
         }
         let taken = rows.num_rows() as u64;
-        self.reads.news.extend((taken > 0).then(|| format!("{} in {name}", count(taken, "new row"))));
+        self.reads
+            .news
+            .extend((taken > 0).then(|| format!("{} in {name}", count(taken, "new row"))));
         self.reads.rows.insert(name.clone(), Arc::new(taken.into()));
-        Ok((name, Relation { delivery: Delivery::Append, ..Relation::of_batches(columns, vec![rows])? }))
+        Ok((
+            name,
+            Relation {
+                delivery: Delivery::Append,
+                ..Relation::of_batches(columns, vec![rows])?
+            },
+        ))
     }
 }
 

@@ -25,30 +25,45 @@ impl StreamOptions {
     pub fn new(mut given: Given, place: &Span) -> Result<Self> {
         let options = Self {
             place: place.clone(),
-            change_feed: given.flag("readChangeFeed readChangeData")?.unwrap_or(false),
+            change_feed: given
+                .flag("readChangeFeed readChangeData")?
+                .unwrap_or(false),
             skip_changes: given.flag("skipChangeCommits")?.unwrap_or(false),
             ignore_deletes: given.flag("ignoreDeletes")?.unwrap_or(false),
             ignore_changes: given.flag("ignoreChanges")?.unwrap_or(false),
             starting_version: given.text("startingVersion")?,
             starting_time: given.text("startingTimestamp")?,
         };
-        given.finish("maxFilesPerTrigger maxBytesPerTrigger withEventTimeOrder").map(|()| options)
+        given
+            .finish("maxFilesPerTrigger maxBytesPerTrigger withEventTimeOrder")
+            .map(|()| options)
     }
 }
 
 impl Binder<'_> {
-    pub(super) async fn stream(&mut self, name: &str, table: Snapshot, options: &StreamOptions) -> Result<Relation> {
+    pub(super) async fn stream(
+        &mut self,
+        name: &str,
+        table: Snapshot,
+        options: &StreamOptions,
+    ) -> Result<Relation> {
         let mut commits = if self.purpose == Purpose::Refresh {
             self.unread_commits(name, &table, options).await?
         } else {
             Vec::new()
         };
         commits.retain(|(_, commit)| commit.changes_rows());
-        self.reads.offsets.insert(name.to_owned(), Offset::of(&table));
+        self.reads
+            .offsets
+            .insert(name.to_owned(), Offset::of(&table));
         let (rows, files) = if options.change_feed {
             self.note_missing_feed(name, &table);
             let files = commits.iter().flat_map(|(_, it)| {
-                if it.changes.is_empty() { [&it.removed[..], &it.added].concat() } else { it.changes.clone() }
+                if it.changes.is_empty() {
+                    [&it.removed[..], &it.added].concat()
+                } else {
+                    it.changes.clone()
+                }
             });
             (changes::feed(&table, &commits)?, files.collect())
         } else {
@@ -56,9 +71,13 @@ impl Binder<'_> {
             for (version, commit) in commits {
                 // RESTORE brings back rows that the stream has had.
                 let only_appends = commit.removed.is_empty() && commit.operation != "RESTORE";
-                match (only_appends || options.ignore_changes, commit.added.is_empty()) {
+                match (
+                    only_appends || options.ignore_changes,
+                    commit.added.is_empty(),
+                ) {
                     (true, _) => added.extend(commit.added),
-                    (false, only_deletes) if options.skip_changes || (only_deletes && options.ignore_deletes) => {}
+                    (false, only_deletes)
+                        if options.skip_changes || (only_deletes && options.ignore_deletes) => {}
                     _ => return Err(not_append_only(name, version, &commit, &options.place)),
                 }
             }
@@ -68,14 +87,23 @@ impl Binder<'_> {
         let current: HashSet<_> = table.files.iter().map(|file| &file.path).collect();
         for file in files.iter().filter(|file| !current.contains(&file.path)) {
             if table.root.join(&file.path)?.metadata().await?.is_none() {
-                bail!(Progress, "VACUUM has removed files of `{name}` that this stream had yet to read");
+                bail!(
+                    Progress,
+                    "VACUUM has removed files of `{name}` that this stream had yet to read"
+                );
             }
         }
         if !files.is_empty() {
-            let news = if options.change_feed { "changes".to_owned() } else { count(row_count(&files), "new row") };
+            let news = if options.change_feed {
+                "changes".to_owned()
+            } else {
+                count(row_count(&files), "new row")
+            };
             self.reads.news.push(format!("{news} in {name}"));
         }
-        self.reads.rows.insert(name.to_owned(), Arc::new(row_count(&files).into()));
+        self.reads
+            .rows
+            .insert(name.to_owned(), Arc::new(row_count(&files).into()));
         Ok(rows)
     }
 
@@ -86,27 +114,45 @@ impl Binder<'_> {
         options: &StreamOptions,
     ) -> Result<Vec<(u64, Commit)>> {
         let store = self.lakehouse.project.tables();
-        let first = match (self.offsets.get(name), options.starting_version.as_deref(), &options.starting_time) {
+        let first = match (
+            self.offsets.get(name),
+            options.starting_version.as_deref(),
+            &options.starting_time,
+        ) {
             (Some(offset @ Offset::Table { id, version, .. }), ..) if *id == table.metadata.id => {
                 if *version > table.version {
-                    bail!(Progress, "the log of `{name}` has lost version {version}, which this stream has read");
+                    bail!(
+                        Progress,
+                        "the log of `{name}` has lost version {version}, which this stream has read"
+                    );
                 }
                 let commits = changes::commits(store, table, version + 1..=table.version).await?;
-                return offset.check_history(name, table, &commits).map(|()| commits);
+                return offset
+                    .check_history(name, table, &commits)
+                    .map(|()| commits);
             }
-            (Some(_), ..) => bail!(Progress, "`{name}` was dropped and created again since this stream last read it"),
+            (Some(_), ..) => bail!(
+                Progress,
+                "`{name}` was dropped and created again since this stream last read it"
+            ),
             (None, Some(version), _) if version.eq_ignore_ascii_case("latest") => table.version + 1,
-            (None, Some(version), _) => {
-                version.parse().map_err(|_| Kind::Type.error("`startingVersion` is a number, or 'latest'"))?
-            }
+            (None, Some(version), _) => version
+                .parse()
+                .map_err(|_| Kind::Type.error("`startingVersion` is a number, or 'latest'"))?,
             (None, None, Some(time)) => self.version_at(table, time, true).await?,
             // A new stream starts with the table as it stands, whatever its history.
             (None, None, None) => {
-                let timestamp =
-                    store.commit_at(&table.root, table.version).await?.map_or(self.lakehouse.now, |it| it.timestamp);
+                let timestamp = store
+                    .commit_at(&table.root, table.version)
+                    .await?
+                    .map_or(self.lakehouse.now, |it| it.timestamp);
                 return Ok(vec![(
                     table.version,
-                    Commit { timestamp, added: table.files.to_vec(), ..Commit::default() },
+                    Commit {
+                        timestamp,
+                        added: table.files.to_vec(),
+                        ..Commit::default()
+                    },
                 )]);
             }
         };

@@ -12,9 +12,18 @@ fn catalog_name(name: &Path) -> Result<String> {
 
 impl Command<'_> {
     pub(super) fn use_container(&mut self, kind: Option<Container>, name: &Path) -> Result<String> {
-        let as_catalog =
-            || Ok::<_, crate::error::Error>(SchemaName { catalog: catalog_name(name)?, schema: "default".into() });
-        let exists = |schema: SchemaName| self.lakehouse.require_schema(&schema).at(&name.span).map(|()| schema);
+        let as_catalog = || {
+            Ok::<_, crate::error::Error>(SchemaName {
+                catalog: catalog_name(name)?,
+                schema: "default".into(),
+            })
+        };
+        let exists = |schema: SchemaName| {
+            self.lakehouse
+                .require_schema(&schema)
+                .at(&name.span)
+                .map(|()| schema)
+        };
         self.session.schema = match kind {
             Some(Container::Catalog) => exists(as_catalog()?)?,
             Some(_) => exists(name.schema_in(&self.session.schema)?)?,
@@ -32,19 +41,27 @@ impl Command<'_> {
         if_not_exists: bool,
         location: Option<&String>,
     ) -> Result<String> {
-        let (current, default) = (&self.session.schema, &self.lakehouse.project.settings.schema);
+        let (current, default) = (
+            &self.session.schema,
+            &self.lakehouse.project.settings.schema,
+        );
         match location {
-            Some(location) if kind == Container::Volume => drop(self.lakehouse.project.locate(location)?),
+            Some(location) if kind == Container::Volume => {
+                drop(self.lakehouse.project.locate(location)?)
+            }
             Some(_) => self.lakehouse.report(
-                Kind::Portability.note("this LOCATION is ignored: managed tables live under `storage`").at(&name.span),
+                Kind::Portability
+                    .note("this LOCATION is ignored: managed tables live under `storage`")
+                    .at(&name.span),
             ),
             None => {}
         }
         let create = |catalog: &mut Catalog| {
             Ok(match kind {
-                Container::Catalog => {
-                    (format!("catalog {}", catalog_name(name)?), catalog.catalogs.insert(catalog_name(name)?))
-                }
+                Container::Catalog => (
+                    format!("catalog {}", catalog_name(name)?),
+                    catalog.catalogs.insert(catalog_name(name)?),
+                ),
                 Container::Schema => {
                     let schema = name.schema_in(current)?;
                     catalog.require_catalog(&schema.catalog, default)?;
@@ -54,7 +71,10 @@ impl Command<'_> {
                     let volume = name.table_in(current)?;
                     catalog.require_schema(&volume.schema, default)?;
                     let is_new = !catalog.volumes.contains_key(&volume);
-                    catalog.volumes.entry(volume.clone()).or_insert(location.cloned());
+                    catalog
+                        .volumes
+                        .entry(volume.clone())
+                        .or_insert(location.cloned());
                     (format!("volume {volume}"), is_new)
                 }
             })
@@ -76,18 +96,37 @@ impl Command<'_> {
         if_exists: bool,
         cascade: bool,
     ) -> Result<String> {
-        let (current, default) = (&self.session.schema, &self.lakehouse.project.settings.schema);
+        let (current, default) = (
+            &self.session.schema,
+            &self.lakehouse.project.settings.schema,
+        );
         let catalog = self.lakehouse.catalog();
         let (dropped, only_schema) = match kind {
-            Container::Volume => return self.drop_volume(&name.table_in(current)?, if_exists).await.at(&name.span),
+            Container::Volume => {
+                return self
+                    .drop_volume(&name.table_in(current)?, if_exists)
+                    .await
+                    .at(&name.span);
+            }
             Container::Catalog => (catalog_name(name)?, None),
-            Container::Schema => name.schema_in(current).map(|schema| (schema.catalog.clone(), Some(schema)))?,
+            Container::Schema => name
+                .schema_in(current)
+                .map(|schema| (schema.catalog.clone(), Some(schema)))?,
         };
-        let within =
-            |schema: &SchemaName| only_schema.as_ref().map_or(schema.catalog == dropped, |only| only == schema);
+        let within = |schema: &SchemaName| {
+            only_schema
+                .as_ref()
+                .map_or(schema.catalog == dropped, |only| only == schema)
+        };
         let (what, found) = match &only_schema {
-            Some(schema) => (format!("schema {schema}"), catalog.require_schema(schema, default)),
-            None => (format!("catalog {dropped}"), catalog.require_catalog(&dropped, default)),
+            Some(schema) => (
+                format!("schema {schema}"),
+                catalog.require_schema(schema, default),
+            ),
+            None => (
+                format!("catalog {dropped}"),
+                catalog.require_catalog(&dropped, default),
+            ),
         };
         match found {
             Err(_) if if_exists => return Ok(format!("There is no {what}")),
@@ -113,8 +152,15 @@ impl Command<'_> {
             }
             catalog.volumes.retain(|volume, _| !within(&volume.schema));
             catalog.schemas.retain(|schema| !within(schema));
-            catalog.catalogs.retain(|known| kind != Container::Catalog || *known != dropped);
-            Ok(catalog.tables.keys().filter(|table| within(&table.schema)).cloned().collect())
+            catalog
+                .catalogs
+                .retain(|known| kind != Container::Catalog || *known != dropped);
+            Ok(catalog
+                .tables
+                .keys()
+                .filter(|table| within(&table.schema))
+                .cloned()
+                .collect())
         };
         drop_entries(&self.lakehouse, remove).await?;
         Ok(format!("Dropped {what}"))
@@ -122,12 +168,25 @@ impl Command<'_> {
 
     /// A volume's files are the user's own, so they stay.
     async fn drop_volume(&self, name: &TableName, if_exists: bool) -> Result<String> {
-        match self.lakehouse.update_catalog(|catalog| Ok(catalog.volumes.remove(name))).await? {
-            Some(_) => Ok(format!("Dropped volume {name}; its files stay where they are")),
+        match self
+            .lakehouse
+            .update_catalog(|catalog| Ok(catalog.volumes.remove(name)))
+            .await?
+        {
+            Some(_) => Ok(format!(
+                "Dropped volume {name}; its files stay where they are"
+            )),
             None if if_exists => Ok(format!("There is no volume {name}")),
             None => {
                 let error = Kind::NotFound.error(format!("there is no volume `{name}`"));
-                Err(error.suggest(&name.table, self.lakehouse.catalog().volumes.keys().map(|known| &known.table)))
+                Err(error.suggest(
+                    &name.table,
+                    self.lakehouse
+                        .catalog()
+                        .volumes
+                        .keys()
+                        .map(|known| &known.table),
+                ))
             }
         }
     }

@@ -16,7 +16,10 @@ pub async fn drop_entries(
     choose: impl Fn(&mut Catalog) -> Result<Vec<TableName>>,
 ) -> Result<Vec<TableName>> {
     let remove = |catalog: &mut Catalog| {
-        Ok(choose(catalog)?.into_iter().filter_map(|name| catalog.tables.remove_entry(&name)).collect::<Vec<_>>())
+        Ok(choose(catalog)?
+            .into_iter()
+            .filter_map(|name| catalog.tables.remove_entry(&name))
+            .collect::<Vec<_>>())
     };
     let dropped = lakehouse.update_catalog(remove).await?;
     for (name, entry) in &dropped {
@@ -31,7 +34,12 @@ pub async fn drop_entries(
 }
 
 impl Command<'_> {
-    pub(super) async fn drop(&mut self, kind: ObjectKind, path: &Path, if_exists: bool) -> Result<String> {
+    pub(super) async fn drop(
+        &mut self,
+        kind: ObjectKind,
+        path: &Path,
+        if_exists: bool,
+    ) -> Result<String> {
         let name = self.name(path)?;
         if self.session.names.views.remove(&name).is_some() {
             self.session.names.local.remove(&name.table);
@@ -44,8 +52,10 @@ impl Command<'_> {
         if let (Some(owner), false) = (&entry.owner, entry.inactive)
             && !self.lakehouse.is_damaged(&entry).await
         {
-            let error = Kind::Invalid
-                .error(format!("`{name}` is a {} of the pipeline '{owner}', which would build it again", entry.kind));
+            let error = Kind::Invalid.error(format!(
+                "`{name}` is a {} of the pipeline '{owner}', which would build it again",
+                entry.kind
+            ));
             return Err(error
                 .at(&path.span)
                 .help("remove its definition and run an update first")
@@ -66,14 +76,17 @@ impl Command<'_> {
     pub(super) async fn alter(&self, path: &Path, change: &Alteration) -> Result<String> {
         let name = self.name(path)?;
         let entry = self.lakehouse.entry(&name).at(&path.span)?;
-        if entry.owner.is_some() || (entry.kind != ObjectKind::Table && matches!(change, Alteration::AddColumns(_))) {
+        if entry.owner.is_some()
+            || (entry.kind != ObjectKind::Table && matches!(change, Alteration::AddColumns(_)))
+        {
             bail!(Invalid at path.span, "`{name}` is a {}; change its definition instead", entry.kind);
         }
         entry.check_local(&name).at(&path.span)?;
         if let Alteration::Rename(new) = change {
             return self.rename(&name, new).await.at(&new.span);
         }
-        let mut transaction = Transaction::on(&self.lakehouse.table(&name).await?, "SET TBLPROPERTIES");
+        let mut transaction =
+            Transaction::on(&self.lakehouse.table(&name).await?, "SET TBLPROPERTIES");
         let (metadata, operation) = (&mut transaction.metadata, &mut transaction.commit.operation);
         match change {
             Alteration::Rename(_) => {}

@@ -44,7 +44,11 @@ pub enum Outcome {
 
 impl Outcome {
     fn of(batch: RecordBatch, dialect: Dialect) -> Self {
-        Self::Rows(Rows { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed(), dialect })
+        Self::Rows(Rows {
+            schema: batch.schema(),
+            batches: futures::stream::iter([Ok(batch)]).boxed(),
+            dialect,
+        })
     }
     pub fn redacted(self, secrets: &Secrets) -> Self {
         match self {
@@ -63,8 +67,15 @@ impl Rows {
         }
         let schema = secrets.redacted_names(&self.schema);
         let secrets = secrets.clone();
-        let batches = self.batches.map(move |batch| secrets.redacted_rows(&batch?)).boxed();
-        Self { schema, batches, dialect: self.dialect }
+        let batches = self
+            .batches
+            .map(move |batch| secrets.redacted_rows(&batch?))
+            .boxed();
+        Self {
+            schema,
+            batches,
+            dialect: self.dialect,
+        }
     }
 }
 
@@ -92,7 +103,11 @@ pub struct Session {
 
 impl Session {
     pub fn new(settings: &Settings) -> Self {
-        Self { schema: settings.schema.clone(), conf: settings.conf.clone(), names: Names::default() }
+        Self {
+            schema: settings.schema.clone(),
+            conf: settings.conf.clone(),
+            names: Names::default(),
+        }
     }
 }
 
@@ -110,7 +125,16 @@ pub async fn execute(
     statement: &Statement,
     observer: &Observer,
 ) -> Result<Outcome> {
-    let outcome = Box::pin(Command { lakehouse: lakehouse.clone(), session, statement, observer }.run()).await;
+    let outcome = Box::pin(
+        Command {
+            lakehouse: lakehouse.clone(),
+            session,
+            statement,
+            observer,
+        }
+        .run(),
+    )
+    .await;
     match outcome.at(&source::first_line(&statement.span)) {
         Err(error) => Err(lakehouse.explain(error).await),
         outcome => outcome,
@@ -124,8 +148,15 @@ pub async fn snapshot(
     statement: &Statement,
     observer: &Observer,
 ) -> Result<String> {
-    let StatementKind::Query(query) = &statement.kind else { bail!(Invalid, "only a query's rows can be kept") };
-    let command = Command { lakehouse, session, statement, observer };
+    let StatementKind::Query(query) = &statement.kind else {
+        bail!(Invalid, "only a query's rows can be kept")
+    };
+    let command = Command {
+        lakehouse,
+        session,
+        statement,
+        observer,
+    };
     let rows = command.once(&command.query(query).await?).await?;
     let name = format!("__checkpoint_{}", session.names.snapshots.len());
     session.names.snapshots.insert(name.clone(), rows);
@@ -138,8 +169,16 @@ pub async fn explain_refresh(
     pipeline: Definitions,
     name: &Path,
 ) -> Result<Outcome> {
-    let plan = refresh::explain(lakehouse, pipeline, &session.names.complete(name, &session.schema)?).await;
-    Ok(Outcome::of(plan.at(&name.span)?, Dialect::of(&session.conf)?))
+    let plan = refresh::explain(
+        lakehouse,
+        pipeline,
+        &session.names.complete(name, &session.schema)?,
+    )
+    .await;
+    Ok(Outcome::of(
+        plan.at(&name.span)?,
+        Dialect::of(&session.conf)?,
+    ))
 }
 
 impl Command<'_> {
@@ -150,35 +189,66 @@ impl Command<'_> {
                 return Ok(self.outcome(rows.schema(), self.rows(&rows).await?));
             }
             StatementKind::Show(show) => return Ok(self.listing(self.show(show).await?)),
-            StatementKind::Describe { what, name } => return Ok(self.listing(self.describe(*what, name).await?)),
-            StatementKind::DescribeQuery(query) => return Ok(self.listing(self.describe_query(query).await?)),
-            StatementKind::Set { key: Some(key), value: Some(value) } => {
+            StatementKind::Describe { what, name } => {
+                return Ok(self.listing(self.describe(*what, name).await?));
+            }
+            StatementKind::DescribeQuery(query) => {
+                return Ok(self.listing(self.describe_query(query).await?));
+            }
+            StatementKind::Set {
+                key: Some(key),
+                value: Some(value),
+            } => {
                 self.session.conf.insert(key.clone(), value.clone());
                 String::new()
             }
-            StatementKind::Set { key, .. } => return Ok(self.listing(self.show_settings(key.as_ref())?)),
-            StatementKind::Use { kind, name } => self.use_container(*kind, name)?,
-            StatementKind::CreateContainer { kind, name, if_not_exists, location } => {
-                self.create_container(*kind, name, *if_not_exists, location.as_ref()).await?
+            StatementKind::Set { key, .. } => {
+                return Ok(self.listing(self.show_settings(key.as_ref())?));
             }
-            StatementKind::DropContainer { kind, name, if_exists, cascade } => {
-                self.drop_container(*kind, name, *if_exists, *cascade).await?
+            StatementKind::Use { kind, name } => self.use_container(*kind, name)?,
+            StatementKind::CreateContainer {
+                kind,
+                name,
+                if_not_exists,
+                location,
+            } => {
+                self.create_container(*kind, name, *if_not_exists, location.as_ref())
+                    .await?
+            }
+            StatementKind::DropContainer {
+                kind,
+                name,
+                if_exists,
+                cascade,
+            } => {
+                self.drop_container(*kind, name, *if_exists, *cascade)
+                    .await?
             }
             StatementKind::Create(create) => self.create(create).await?,
             StatementKind::CreateFlow(_) => return Err(belongs_in_a_pipeline("flow")),
-            StatementKind::Drop { kind, name, if_exists } => self.drop(*kind, name, *if_exists).await?,
+            StatementKind::Drop {
+                kind,
+                name,
+                if_exists,
+            } => self.drop(*kind, name, *if_exists).await?,
             StatementKind::Alter { name, change } => self.alter(name, change).await?,
             StatementKind::Refresh { name, full } => self.refresh(name, *full).await?,
             StatementKind::ExplainRefresh(name) => {
                 let definitions = Definitions::load(&self.lakehouse).await?;
                 if !definitions.python.is_empty() {
-                    let error = Kind::Unsupported.error("a pipeline's Python cannot run while a notebook's does");
-                    return Err(error.help("use EXPLAIN REFRESH by itself, or in a notebook without Python"));
+                    let error = Kind::Unsupported
+                        .error("a pipeline's Python cannot run while a notebook's does");
+                    return Err(error
+                        .help("use EXPLAIN REFRESH by itself, or in a notebook without Python"));
                 }
                 return explain_refresh(&self.lakehouse, self.session, definitions, name).await;
             }
             StatementKind::Optimize { name, order } => self.optimize(name, order).await?,
-            StatementKind::Vacuum { name, hours, dry_run: true } => {
+            StatementKind::Vacuum {
+                name,
+                hours,
+                dry_run: true,
+            } => {
                 return Ok(self.listing(self.list_obsolete(name, hours.as_ref()).await?));
             }
             StatementKind::Vacuum { name, hours, .. } => self.vacuum(name, hours.as_ref()).await?,
@@ -197,7 +267,11 @@ impl Command<'_> {
             async move { Err(lakehouse.explain(error).await) }
         };
         let batches = batches.or_else(explain).boxed();
-        Outcome::Rows(Rows { schema, batches, dialect: self.statement.dialect })
+        Outcome::Rows(Rows {
+            schema,
+            batches,
+            dialect: self.statement.dialect,
+        })
     }
 
     fn listing(&self, batch: RecordBatch) -> Outcome {
@@ -212,19 +286,33 @@ impl Command<'_> {
 
     async fn query(&self, query: &Query) -> Result<Relation> {
         let mut binder = self.binder();
-        let inputs = binder.inputs(&self.statement.inputs, &self.session.schema).await?;
-        binder.resolve(&inputs, &self.session.schema, |resolver| resolver.query(query))
+        let inputs = binder
+            .inputs(&self.statement.inputs, &self.session.schema)
+            .await?;
+        binder.resolve(&inputs, &self.session.schema, |resolver| {
+            resolver.query(query)
+        })
     }
 
     async fn rows(&self, rows: &Relation) -> Result<Batches> {
         // Rows that only pass through keep their order, in which a reader or a CDC flow will see them.
         let project = &self.lakehouse.project;
-        if engine::holds_rows(&rows.plan)? { &project.engine } else { &project.ordered_engine }.run(&rows.plan).await
+        if engine::holds_rows(&rows.plan)? {
+            &project.engine
+        } else {
+            &project.ordered_engine
+        }
+        .run(&rows.plan)
+        .await
     }
 
     /// The same rows, computed now.
     async fn once(&self, rows: &Relation) -> Result<Relation> {
-        self.lakehouse.project.engine.spool(rows, self.rows(rows).await?).await
+        self.lakehouse
+            .project
+            .engine
+            .spool(rows, self.rows(rows).await?)
+            .await
     }
 
     fn name(&self, path: &Path) -> Result<TableName> {
@@ -234,5 +322,8 @@ impl Command<'_> {
 
 fn belongs_in_a_pipeline(what: impl std::fmt::Display) -> crate::error::Error {
     let error = Kind::Invalid.error(format!("a {what} is part of a pipeline, and no command"));
-    error.remedy("put its definition in a file under transformations/, and run the pipeline", Fix::Run)
+    error.remedy(
+        "put its definition in a file under transformations/, and run the pipeline",
+        Fix::Run,
+    )
 }

@@ -49,9 +49,16 @@ pub async fn save(
     observer: &Observer,
     to: Destination,
 ) -> Result<()> {
-    let StatementKind::Query(query) = &statement.kind else { bail!(Invalid, "only a query's rows can be saved") };
+    let StatementKind::Query(query) = &statement.kind else {
+        bail!(Invalid, "only a query's rows can be saved")
+    };
     let (root, place) = (lakehouse.locate_for_writing(&to.path)?, &statement.span);
-    let command = Command { lakehouse, session, statement, observer };
+    let command = Command {
+        lakehouse,
+        session,
+        statement,
+        observer,
+    };
     let (rows, old_files) = (command.query(query).await?, root.list().await?);
     match to.mode {
         Mode::Ignore if !old_files.is_empty() => return Ok(()),
@@ -61,23 +68,54 @@ pub async fn save(
         }
         _ => {}
     }
-    let partitioned_by = to.partition_by.into_iter().map(|name| Ident { name, span: place.clone() }).collect();
+    let partitioned_by = to
+        .partition_by
+        .into_iter()
+        .map(|name| Ident {
+            name,
+            span: place.clone(),
+        })
+        .collect();
     let properties = settings::default_properties(&command.session.conf).collect();
-    let metadata =
-        Metadata::define(ColumnMeta::all_of(&rows), &Spec { partitioned_by, properties, ..Spec::default() })?;
-    let options = Given::new(to.options.into_iter().map(|(key, value)| (key, value, place.clone())));
+    let metadata = Metadata::define(
+        ColumnMeta::all_of(&rows),
+        &Spec {
+            partitioned_by,
+            properties,
+            ..Spec::default()
+        },
+    )?;
+    let options = Given::new(
+        to.options
+            .into_iter()
+            .map(|(key, value)| (key, value, place.clone())),
+    );
     if same(&to.format, "delta") {
-        return command.save_table(rows, metadata, &root, to.mode, options).await;
+        return command
+            .save_table(rows, metadata, &root, to.mode, options)
+            .await;
     }
     if command.lakehouse.snapshot(&root).await?.is_some() {
-        bail!(Duplicate, "there is a Delta table at {}, which plain files would damage", to.path);
+        bail!(
+            Duplicate,
+            "there is a Delta table at {}, which plain files would damage",
+            to.path
+        );
     }
     if to.mode == Mode::Overwrite {
         command.lakehouse.check_no_table_around(&root)?;
     }
     match Format::parse(&to.format)? {
-        Format::Parquet => command.save_parquet(&rows, &metadata, &root, options).await?,
-        format => command.save_text(&rows, &metadata, &root, format, options).await?,
+        Format::Parquet => {
+            command
+                .save_parquet(&rows, &metadata, &root, options)
+                .await?
+        }
+        format => {
+            command
+                .save_text(&rows, &metadata, &root, format, options)
+                .await?
+        }
     }
     // The old files go last, because the query may read them.
     for file in old_files.into_iter().filter(|_| to.mode == Mode::Overwrite) {
@@ -102,7 +140,8 @@ impl Command<'_> {
         // A plain table whose files were removed gets new ones.
         let is_its_table = |entry: &Entry| {
             let place = self.lakehouse.folder_of(entry);
-            entry.kind == ObjectKind::Table && place.is_some_and(|place| place.holds(root) && root.holds(&place))
+            entry.kind == ObjectKind::Table
+                && place.is_some_and(|place| place.holds(root) && root.holds(&place))
         };
         if base.is_none() && !self.lakehouse.catalog().tables.values().any(is_its_table) {
             self.lakehouse.check_no_table_around(root)?;
@@ -110,17 +149,23 @@ impl Command<'_> {
         if base.is_none() && mode != Mode::Overwrite {
             self.lakehouse.check_empty(root).await?;
         }
-        let mut metadata = base.as_ref().map_or_else(|| wanted.clone(), |base| (*base.metadata).clone());
+        let mut metadata = base
+            .as_ref()
+            .map_or_else(|| wanted.clone(), |base| (*base.metadata).clone());
         if replaces {
             (metadata.columns, metadata.partitioned_by) = (wanted.columns, wanted.partitioned_by);
-        } else if !wanted.partitioned_by.is_empty() && wanted.partitioned_by != metadata.partitioned_by {
+        } else if !wanted.partitioned_by.is_empty()
+            && wanted.partitioned_by != metadata.partitioned_by
+        {
             bail!(Invalid, "the table at {root} has other partition columns");
         } else if merges {
             metadata.take_on(&wanted.columns)?;
         }
         metadata.check_holds(&ColumnMeta::all_of(&rows))?;
         let rows = self.conform(rows, &metadata).map_err(|error| {
-            error.help("the option `mergeSchema` adds columns, and `overwriteSchema` replaces them all")
+            error.help(
+                "the option `mergeSchema` adds columns, and `overwriteSchema` replaces them all",
+            )
         })?;
         let mut transaction = Transaction::new(root, base, metadata, "WRITE");
         if mode == Mode::Overwrite {
@@ -129,7 +174,13 @@ impl Command<'_> {
         self.write(&mut transaction, Some(&rows)).await.map(drop)
     }
 
-    async fn save_parquet(&self, rows: &Relation, metadata: &Metadata, root: &Location, options: Given) -> Result<()> {
+    async fn save_parquet(
+        &self,
+        rows: &Relation,
+        metadata: &Metadata,
+        root: &Location,
+        options: Given,
+    ) -> Result<()> {
         options.finish("compression maxRecordsPerFile mergeSchema overwriteSchema")?;
         let mut writer = Writer::plain(root, metadata, self.statement.dialect);
         let mut batches = self.rows(rows).await?;
@@ -157,40 +208,86 @@ impl Command<'_> {
     ) -> Result<()> {
         let has_header = options.flag("header")?.unwrap_or(false) && format == Format::Csv;
         let style = csv::Style {
-            separator: options.text("sep delimiter")?.unwrap_or(",".into()).replace(r"\t", "\t"),
+            separator: options
+                .text("sep delimiter")?
+                .unwrap_or(",".into())
+                .replace(r"\t", "\t"),
             null_value: options.text("nullValue")?.unwrap_or_default(),
         };
         options.finish("inferSchema maxRecordsPerFile mergeSchema multiLine overwriteSchema")?;
-        let (partitions, data): (Vec<_>, Vec<_>) =
-            (0..metadata.columns.len()).partition(|at| metadata.partitioned_by.contains(&metadata.columns[*at].name));
-        let header = style.line(data.iter().map(|at| Some(metadata.columns[*at].name.as_str()))) + "\n";
+        let (partitions, data): (Vec<_>, Vec<_>) = (0..metadata.columns.len()).partition(|at| {
+            metadata
+                .partitioned_by
+                .contains(&metadata.columns[*at].name)
+        });
+        let header = style.line(
+            data.iter()
+                .map(|at| Some(metadata.columns[*at].name.as_str())),
+        ) + "\n";
         let dialect = self.statement.dialect;
         let lines = |batch: &RecordBatch| match format {
             Format::Json => rows::objects(batch, dialect.json_keeps_nulls, dialect),
-            Format::Csv if batch.columns().iter().any(|column| column.data_type().is_nested()) => {
-                bail!(Type, "CSV cannot hold arrays, maps or structs; turn them into text with `to_json`")
+            Format::Csv
+                if batch
+                    .columns()
+                    .iter()
+                    .any(|column| column.data_type().is_nested()) =>
+            {
+                bail!(
+                    Type,
+                    "CSV cannot hold arrays, maps or structs; turn them into text with `to_json`"
+                )
             }
             Format::Csv => style.lines(batch.columns(), batch.num_rows(), dialect),
-            _ if data.len() > 1 => bail!(Invalid, "a text file holds one column, and these rows have {}", data.len()),
-            _ => Ok(rows::texts(batch, dialect)?.into_iter().map(|row| row.into_iter().flatten().collect()).collect()),
+            _ if data.len() > 1 => bail!(
+                Invalid,
+                "a text file holds one column, and these rows have {}",
+                data.len()
+            ),
+            _ => Ok(rows::texts(batch, dialect)?
+                .into_iter()
+                .map(|row| row.into_iter().flatten().collect())
+                .collect()),
         };
-        let blank = || if has_header { header.clone() } else { String::new() };
-        let mut files = IndexMap::<_, _>::from_iter(partitions.is_empty().then(|| (Vec::new(), blank())));
+        let blank = || {
+            if has_header {
+                header.clone()
+            } else {
+                String::new()
+            }
+        };
+        let mut files =
+            IndexMap::<_, _>::from_iter(partitions.is_empty().then(|| (Vec::new(), blank())));
         let (mut batches, schema) = (self.rows(rows).await?, metadata.schema());
         while let Some(batch) = batches.try_next().await? {
             let batch = relabel(&schema, &batch)?;
             let data = batch.project(&data)?;
             let values = rows::texts(&batch.project(&partitions)?, dialect)?;
             for (partition, line) in values.into_iter().zip(lines(&data)?) {
-                files.entry(partition).or_insert_with(blank).extend([&line, "\n"]);
+                files
+                    .entry(partition)
+                    .or_insert_with(blank)
+                    .extend([&line, "\n"]);
             }
         }
-        let extension = if format == Format::Text { "txt".into() } else { format!("{format:?}").to_lowercase() };
+        let extension = if format == Format::Text {
+            "txt".into()
+        } else {
+            format!("{format:?}").to_lowercase()
+        };
         // A name that is too long must fail before any file is written.
         let names = || partitions.iter().map(|at| &metadata.columns[*at].name);
-        let folders: Vec<_> = files.keys().map(|values| table::partition_folders(names().zip(values))).try_collect()?;
+        let folders: Vec<_> = files
+            .keys()
+            .map(|values| table::partition_folders(names().zip(values)))
+            .try_collect()?;
         for (folders, text) in folders.into_iter().zip(files.into_values()) {
-            root.join(&format!("{folders}part-00000-{}.{extension}", uuid::Uuid::new_v4()))?.write(text).await?;
+            root.join(&format!(
+                "{folders}part-00000-{}.{extension}",
+                uuid::Uuid::new_v4()
+            ))?
+            .write(text)
+            .await?;
         }
         Ok(())
     }

@@ -21,26 +21,54 @@ const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.ena
 impl Command<'_> {
     async fn table(&self, path: &Path) -> Result<(TableName, Snapshot)> {
         let name = self.name(path)?;
-        Ok((name.clone(), self.lakehouse.table_to_change(&name).await.at(&path.span)?))
+        Ok((
+            name.clone(),
+            self.lakehouse.table_to_change(&name).await.at(&path.span)?,
+        ))
     }
 
     /// Merges each partition's small files, or with an `order` sorts all rows. Readers of changes see none.
     pub(super) async fn optimize(&self, path: &Path, order: &[Ident]) -> Result<String> {
         let (name, table) = self.table(path).await?;
         let mut transaction = Transaction::on(&table, "OPTIMIZE");
-        let is_due = |file: &&DataFile| !order.is_empty() || file.deleted.is_some() || !transaction.rows.is_large(file);
-        let sizes = table.files.iter().filter(is_due).counts_by(|file| &file.partition_values);
-        let gains = |file: &&DataFile| !order.is_empty() || file.deleted.is_some() || sizes[&file.partition_values] > 1;
-        let files = table.files.iter().filter(is_due).filter(gains).cloned().collect_vec();
+        let is_due = |file: &&DataFile| {
+            !order.is_empty() || file.deleted.is_some() || !transaction.rows.is_large(file)
+        };
+        let sizes = table
+            .files
+            .iter()
+            .filter(is_due)
+            .counts_by(|file| &file.partition_values);
+        let gains = |file: &&DataFile| {
+            !order.is_empty() || file.deleted.is_some() || sizes[&file.partition_values] > 1
+        };
+        let files = table
+            .files
+            .iter()
+            .filter(is_due)
+            .filter(gains)
+            .cloned()
+            .collect_vec();
         let rows = scan::read(&table.root, &table.metadata, &files)?;
-        let keys = order.iter().map(|name| Ok(rows.column(name)?.expr().sort(true, true))).collect::<Result<_>>()?;
+        let keys = order
+            .iter()
+            .map(|name| Ok(rows.column(name)?.expr().sort(true, true)))
+            .collect::<Result<_>>()?;
         if files.is_empty() {
             return Ok(format!("{name} has no files to merge"));
         }
-        let rows = self.lakehouse.project.ordered_engine.run(&rows.sort(keys)?.plan).await?;
+        let rows = self
+            .lakehouse
+            .project
+            .ordered_engine
+            .run(&rows.sort(keys)?.plan)
+            .await?;
         let written = transaction.rows.write_all(rows).await;
         transaction.unless_failed(written).await?;
-        let (before, after) = (count(files.len() as u64, "file"), transaction.rows.finish().await?.len());
+        let (before, after) = (
+            count(files.len() as u64, "file"),
+            transaction.rows.finish().await?.len(),
+        );
         (transaction.commit.removed, transaction.commit.keeps_rows) = (files, true);
         self.lakehouse.commit(&mut transaction).await?;
         Ok(format!("Rewrote {before} of {name} as {after}"))
@@ -56,42 +84,89 @@ impl Command<'_> {
         let project = &self.lakehouse.project;
         project.tables().check_writable(&table).at(&path.span)?;
         let safe = table.metadata.file_retention()?;
-        let retention = hours.map_or(Ok(safe), |hours| self.retention(hours, safe).at(&hours.span))?;
+        let retention = hours.map_or(Ok(safe), |hours| {
+            self.retention(hours, safe).at(&hours.span)
+        })?;
         // The statement's own time may be fixed.
-        Ok((name, table, project.host.now().checked_sub_signed(retention)))
+        Ok((
+            name,
+            table,
+            project.host.now().checked_sub_signed(retention),
+        ))
     }
 
-    async fn obsolete(&self, table: &Snapshot, since: Option<DateTime<Utc>>) -> Result<Vec<Location>> {
-        let Some(since) = since else { return Ok(Vec::new()) };
+    async fn obsolete(
+        &self,
+        table: &Snapshot,
+        since: Option<DateTime<Utc>>,
+    ) -> Result<Vec<Location>> {
+        let Some(since) = since else {
+            return Ok(Vec::new());
+        };
         let store = self.lakehouse.project.tables();
         let progress = self.lakehouse.progress(Some(table)).await?;
-        let mut needed: Vec<_> = progress.state_files().map(|file| table.root.join(&file.path)).try_collect()?;
-        needed.extend(store.progress(table).await?.map(|id| Progress::file(&table.root, id)).transpose()?);
+        let mut needed: Vec<_> = progress
+            .state_files()
+            .map(|file| table.root.join(&file.path))
+            .try_collect()?;
+        needed.extend(
+            store
+                .progress(table)
+                .await?
+                .map(|id| Progress::file(&table.root, id))
+                .transpose()?,
+        );
         vacuum::obsolete(store, table, &needed, since).await
     }
 
     fn retention(&self, hours: &Expr, safe: TimeDelta) -> Result<TimeDelta> {
-        let hours = self.binder().resolve(&[], &self.session.schema, |resolver| resolver.constant_text(hours))?;
-        let seconds = hours.parse::<f64>().ok().filter(|hours| *hours >= 0.0).map(|hours| (hours * 3600.0) as i64);
+        let hours = self
+            .binder()
+            .resolve(&[], &self.session.schema, |resolver| {
+                resolver.constant_text(hours)
+            })?;
+        let seconds = hours
+            .parse::<f64>()
+            .ok()
+            .filter(|hours| *hours >= 0.0)
+            .map(|hours| (hours * 3600.0) as i64);
         let Some(retention) = seconds.and_then(TimeDelta::try_seconds) else {
-            bail!(Invalid, "RETAIN takes a number of hours that is not negative");
+            bail!(
+                Invalid,
+                "RETAIN takes a number of hours that is not negative"
+            );
         };
-        if retention < safe && self.session.conf.get(RETENTION_CHECK).is_none_or(|it| !it.eq_ignore_ascii_case("false"))
+        if retention < safe
+            && self
+                .session
+                .conf
+                .get(RETENTION_CHECK)
+                .is_none_or(|it| !it.eq_ignore_ascii_case("false"))
         {
             let message = format!(
                 "below {}, VACUUM may delete files that are being read or written",
                 count(safe.num_hours() as u64, "hour")
             );
-            return Err(Kind::Invalid
-                .error(message)
-                .help(format!("if nothing else uses the table, run `SET {RETENTION_CHECK} = false` first")));
+            return Err(Kind::Invalid.error(message).help(format!(
+                "if nothing else uses the table, run `SET {RETENTION_CHECK} = false` first"
+            )));
         }
         Ok(retention)
     }
 
-    pub(super) async fn list_obsolete(&self, path: &Path, hours: Option<&Expr>) -> Result<RecordBatch> {
+    pub(super) async fn list_obsolete(
+        &self,
+        path: &Path,
+        hours: Option<&Expr>,
+    ) -> Result<RecordBatch> {
         let (_, table, since) = self.to_vacuum(path, hours).await?;
-        rows::batch("path STRING", self.obsolete(&table, since).await?.iter().map(|file| json!([file.to_string()])))
+        rows::batch(
+            "path STRING",
+            self.obsolete(&table, since)
+                .await?
+                .iter()
+                .map(|file| json!([file.to_string()])),
+        )
     }
 
     pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<String> {
@@ -104,7 +179,10 @@ impl Command<'_> {
         for file in &files {
             file.delete().await?;
         }
-        Ok(format!("Deleted {} of {name}", count(files.len() as u64, "old file")))
+        Ok(format!(
+            "Deleted {} of {name}",
+            count(files.len() as u64, "old file")
+        ))
     }
 
     /// Adds a version with the rows, columns and properties of an earlier one.
@@ -112,13 +190,20 @@ impl Command<'_> {
         let (name, table) = self.table(path).await?;
         let kind = self.lakehouse.entry(&name)?.kind;
         if kind != ObjectKind::Table {
-            let error =
-                Kind::Invalid.error(format!("`{name}` is a {kind}, whose progress would not go back with its rows"));
-            return Err(error.at(&path.span).help("restore its sources, or give it a full refresh"));
+            let error = Kind::Invalid.error(format!(
+                "`{name}` is a {kind}, whose progress would not go back with its rows"
+            ));
+            return Err(error
+                .at(&path.span)
+                .help("restore its sources, or give it a full refresh"));
         }
-        let old = self.binder().travel(table.clone(), Some(as_of), &self.session.schema).await?;
+        let old = self
+            .binder()
+            .travel(table.clone(), Some(as_of), &self.session.schema)
+            .await?;
         let only_in = |these: &Snapshot, those: &Snapshot| {
-            let by_path: HashMap<_, _> = those.files.iter().map(|file| (&file.path, file)).collect();
+            let by_path: HashMap<_, _> =
+                those.files.iter().map(|file| (&file.path, file)).collect();
             these
                 .files
                 .iter()
@@ -126,11 +211,21 @@ impl Command<'_> {
                 .cloned()
                 .collect_vec()
         };
-        let mut transaction = Transaction::new(&table.root, Some(table.clone()), (*old.metadata).clone(), "RESTORE");
-        (transaction.commit.added, transaction.commit.removed) = (only_in(&old, &table), only_in(&table, &old));
+        let mut transaction = Transaction::new(
+            &table.root,
+            Some(table.clone()),
+            (*old.metadata).clone(),
+            "RESTORE",
+        );
+        (transaction.commit.added, transaction.commit.removed) =
+            (only_in(&old, &table), only_in(&table, &old));
         for file in &transaction.commit.added {
             if table.root.join(&file.path)?.metadata().await?.is_none() {
-                bail!(NotFound, "VACUUM has removed files of version {} of `{name}`", old.version);
+                bail!(
+                    NotFound,
+                    "VACUUM has removed files of version {} of `{name}`",
+                    old.version
+                );
             }
         }
         self.lakehouse.commit(&mut transaction).await?;

@@ -30,8 +30,13 @@ pub fn for_plan(plan: &LogicalPlan) -> Result<usize> {
 
 /// Of a table that is large enough to fill a batch.
 fn stored_width(step: &LogicalPlan) -> Option<usize> {
-    let LogicalPlan::TableScan(scan) = step else { return None };
+    let LogicalPlan::TableScan(scan) = step else {
+        return None;
+    };
     let statistics = source_as_provider(&scan.source).ok()?.statistics()?;
-    let bytes = statistics.total_byte_size.get_value().filter(|bytes| **bytes > BATCH_BYTES / COMPRESSION)?;
+    let bytes = statistics
+        .total_byte_size
+        .get_value()
+        .filter(|bytes| **bytes > BATCH_BYTES / COMPRESSION)?;
     bytes.checked_div(*statistics.num_rows.get_value()?)
 }

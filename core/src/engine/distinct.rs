@@ -24,7 +24,11 @@ impl OptimizerRule for BySorting {
         Some(ApplyOrder::BottomUp)
     }
 
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    fn rewrite(
+        &self,
+        plan: LogicalPlan,
+        config: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
         let groups = match &plan {
             LogicalPlan::Aggregate(groups) if has_steady_groups(groups) => groups,
             _ => return Ok(Transformed::no(plan)),
@@ -34,17 +38,32 @@ impl OptimizerRule for BySorting {
         let mut of_first_rows = |expr| match expr {
             Expr::AggregateFunction(mut call) if call.params.distinct => {
                 let params = &mut call.params;
-                let keys = groups.group_expr.iter().chain(&params.args).chain(params.filter.as_deref());
+                let keys = groups
+                    .group_expr
+                    .iter()
+                    .chain(&params.args)
+                    .chain(params.filter.as_deref());
                 let keys = keys.map(|key| key.clone().unalias()).unique().collect();
-                let name = numbers.entry(keys).or_insert_with(|| config.alias_generator().next("__occurrence"));
+                let name = numbers
+                    .entry(keys)
+                    .or_insert_with(|| config.alias_generator().next("__occurrence"));
                 let is_first = ident(name.as_str()).eq(lit(1u64));
-                params.filter = Some(Box::new(params.filter.take().into_iter().fold(is_first, |a, b| a.and(*b))));
+                params.filter = Some(Box::new(
+                    params
+                        .filter
+                        .take()
+                        .into_iter()
+                        .fold(is_first, |a, b| a.and(*b)),
+                ));
                 params.distinct = false;
                 Ok(Transformed::yes(Expr::AggregateFunction(call)))
             }
             other => Ok(Transformed::no(other)),
         };
-        let calls = groups.aggr_expr.iter().map(|call| Ok(call.clone().transform_up(&mut of_first_rows)?.data));
+        let calls = groups
+            .aggr_expr
+            .iter()
+            .map(|call| Ok(call.clone().transform_up(&mut of_first_rows)?.data));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         if numbers.is_empty() {
             return Ok(Transformed::no(plan));
@@ -54,7 +73,12 @@ impl OptimizerRule for BySorting {
             let number = row_number().partition_by(keys).build()?.alias(name);
             rows = Arc::new(LogicalPlan::Window(Window::try_new(vec![number], rows)?));
         }
-        let groups = Aggregate::try_new_with_schema(rows, groups.group_expr.clone(), calls, groups.schema.clone())?;
+        let groups = Aggregate::try_new_with_schema(
+            rows,
+            groups.group_expr.clone(),
+            calls,
+            groups.schema.clone(),
+        )?;
         Ok(Transformed::yes(LogicalPlan::Aggregate(groups)))
     }
 }

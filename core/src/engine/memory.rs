@@ -3,7 +3,9 @@
 use std::fmt;
 
 use datafusion::error::Result;
-use datafusion::execution::memory_pool::{FairSpillPool, MemoryConsumer, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{
+    FairSpillPool, MemoryConsumer, MemoryPool, MemoryReservation,
+};
 
 /// A fair pool in which every step gets a little, whatever the others hold. Else one sort's merge can starve the next.
 #[derive(Debug)]
@@ -14,7 +16,10 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(bytes: usize) -> Self {
-        Self { fair: FairSpillPool::new(bytes), least: bytes / 16 }
+        Self {
+            fair: FairSpillPool::new(bytes),
+            least: bytes / 16,
+        }
     }
 }
 
@@ -41,7 +46,10 @@ impl MemoryPool for Pool {
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         // The last merge of a sort holds a batch or two of each input. It cannot spill, and is too late to start again.
-        let is_last_merge = reservation.consumer().name().starts_with("SortPreservingMergeExec");
+        let is_last_merge = reservation
+            .consumer()
+            .name()
+            .starts_with("SortPreservingMergeExec");
         if reservation.size() + more > self.least && !is_last_merge {
             return self.fair.try_grow(reservation, more);
         }

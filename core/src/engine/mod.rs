@@ -21,7 +21,9 @@ use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::DataFusionError;
 use datafusion::execution::context::ExecutionProps;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
+use datafusion::execution::{
+    SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext,
+};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan};
 use datafusion::optimizer::Optimizer;
@@ -57,7 +59,9 @@ pub struct Engine {
 impl Engine {
     /// If they `can_spill`, sorts, aggregates and joins share `memory` bytes, and go on to temporary files beyond that.
     pub fn new(threads: usize, memory: usize, can_spill: bool) -> Result<Self> {
-        let mut config = SessionConfig::new().with_target_partitions(threads).with_batch_size(BATCH_ROWS);
+        let mut config = SessionConfig::new()
+            .with_target_partitions(threads)
+            .with_batch_size(BATCH_ROWS);
         let options = config.options_mut();
         options.execution.skip_physical_aggregate_schema_check = true;
         options.optimizer.enable_leaf_expression_pushdown = false;
@@ -69,10 +73,13 @@ impl Engine {
         // Threads take whole files in turn, so that rows stay roughly in their order and files keep narrow ranges.
         options.optimizer.repartition_file_scans = false;
         // With few threads, one shared hash table is quicker than a shuffle of both sides.
-        options.optimizer.hash_join_single_partition_threshold_rows = SHARED_HASH_TABLE_ROWS / threads;
+        options.optimizer.hash_join_single_partition_threshold_rows =
+            SHARED_HASH_TABLE_ROWS / threads;
         options.optimizer.hash_join_single_partition_threshold = memory / 2 / threads;
         // Where a third of the rows start a group, grouping them twice costs more than it saves.
-        options.execution.skip_partial_aggregation_probe_ratio_threshold = 0.33;
+        options
+            .execution
+            .skip_partial_aggregation_probe_ratio_threshold = 0.33;
         let runtime = match can_spill {
             true => RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory::Pool::new(memory))),
             false => RuntimeEnvBuilder::new(),
@@ -80,15 +87,24 @@ impl Engine {
         let runtime = runtime.build_arc()?;
         let mut rules = Optimizer::new().rules;
         rules.insert(0, Arc::new(null_lists::KeepListsApart));
-        let state =
-            SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_optimizer_rules(rules);
-        Ok(Self { state: Arc::new(state.build()), memory, can_spill })
+        let state = SessionStateBuilder::new()
+            .with_config(config)
+            .with_runtime_env(runtime)
+            .with_optimizer_rules(rules);
+        Ok(Self {
+            state: Arc::new(state.build()),
+            memory,
+            can_spill,
+        })
     }
 
     fn with(&self, change: impl FnOnce(SessionConfig) -> SessionConfig) -> Self {
         let mut state = SessionState::clone(&self.state);
         *state.config_mut() = change(state.config().clone());
-        Self { state: Arc::new(state), ..*self }
+        Self {
+            state: Arc::new(state),
+            ..*self
+        }
     }
 
     /// An engine whose rows come in the order in which they are stored.
@@ -106,8 +122,13 @@ impl Engine {
 
     /// The optimized plan, in which each subquery has become a join if it can.
     pub fn with_subqueries_as_joins(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
-        self.with(|config| config.set_bool("datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery", false))
-            .optimize(plan)
+        self.with(|config| {
+            config.set_bool(
+                "datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery",
+                false,
+            )
+        })
+        .optimize(plan)
     }
 
     pub fn threads(&self) -> usize {
@@ -128,11 +149,17 @@ impl Engine {
         let checked = async move {
             let batch_rows = engine.state.config().batch_size();
             match batches.into_future().await {
-                (Some(Err(error)), rest) if error.message == too_wide().message && batch_rows > 1 => {
+                (Some(Err(error)), rest)
+                    if error.message == too_wide().message && batch_rows > 1 =>
+                {
                     drop(rest);
-                    engine.run_with_batches_of(batch_rows.div_ceil(SHRINKING), plan).await
+                    engine
+                        .run_with_batches_of(batch_rows.div_ceil(SHRINKING), plan)
+                        .await
                 }
-                (Some(Err(error)), rest) if error.kind == Kind::Memory && may_outgrow_memory(&plan)? => {
+                (Some(Err(error)), rest)
+                    if error.kind == Kind::Memory && may_outgrow_memory(&plan)? =>
+                {
                     drop(rest);
                     engine.frugal().start(&plan).await
                 }
@@ -142,37 +169,62 @@ impl Engine {
         Ok(stream::once(checked).try_flatten().boxed())
     }
 
-    fn run_with_batches_of(&self, rows: usize, plan: LogicalPlan) -> BoxFuture<'static, Result<Batches>> {
+    fn run_with_batches_of(
+        &self,
+        rows: usize,
+        plan: LogicalPlan,
+    ) -> BoxFuture<'static, Result<Batches>> {
         let engine = self.with(|config| config.with_batch_size(rows));
         Box::pin(async move { engine.run(&plan).await })
     }
 
     fn frugal(&self) -> Self {
         // With one partition the planner knows only hash joins.
-        let config = self.state.config().clone().with_target_partitions(2).with_batch_size(FRUGAL_BATCH_ROWS);
+        let config = self
+            .state
+            .config()
+            .clone()
+            .with_target_partitions(2)
+            .with_batch_size(FRUGAL_BATCH_ROWS);
         let state = SessionStateBuilder::new_from_existing(SessionState::clone(&self.state))
             .with_config(config.set_bool("datafusion.optimizer.prefer_hash_join", false))
             .with_optimizer_rule(Arc::new(distinct::BySorting));
-        Self { state: Arc::new(state.build()), ..*self }
+        Self {
+            state: Arc::new(state.build()),
+            ..*self
+        }
     }
 
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
         let optimized = nested_constants::hide(self.state.optimize(plan).map_err(in_plain_words)?)?;
         let batch_rows = batch_size::for_plan(&optimized)?;
         if batch_rows < self.state.config().batch_size() {
-            return self.with(|config| config.with_batch_size(batch_rows)).execute(&optimized).await;
+            return self
+                .with(|config| config.with_batch_size(batch_rows))
+                .execute(&optimized)
+                .await;
         }
         self.execute(&optimized).await
     }
 
     async fn execute(&self, optimized: &LogicalPlan) -> Result<Batches> {
-        let physical = self.state.query_planner().create_physical_plan(optimized, self.state.as_ref()).await;
+        let physical = self
+            .state
+            .query_planner()
+            .create_physical_plan(optimized, self.state.as_ref())
+            .await;
         let physical = row_numbers::speed_up(physical.map_err(in_plain_words)?)?;
         if self.threads() > 1 {
-            return Ok(execute_stream(physical, self.state.task_ctx())?.err_into().boxed());
+            return Ok(execute_stream(physical, self.state.task_ctx())?
+                .err_into()
+                .boxed());
         }
         // In a task of its own, so that the next batch is computed while the last one is written.
-        let mut parts = stream::iter(execute_stream_partitioned(physical.clone(), self.state.task_ctx())?).flatten();
+        let mut parts = stream::iter(execute_stream_partitioned(
+            physical.clone(),
+            self.state.task_ctx(),
+        )?)
+        .flatten();
         let mut ahead = RecordBatchReceiverStream::builder(physical.schema(), 2);
         let sender = ahead.tx();
         ahead.spawn(async move {
@@ -190,7 +242,12 @@ impl Engine {
 
     /// The first column of the first row, or NULL.
     pub async fn scalar(&self, plan: &LogicalPlan) -> Result<ScalarValue> {
-        match self.collect(plan).await?.iter().find(|batch| batch.num_rows() > 0) {
+        match self
+            .collect(plan)
+            .await?
+            .iter()
+            .find(|batch| batch.num_rows() > 0)
+        {
             Some(batch) => Ok(ScalarValue::try_from_array(batch.column(0), 0)?),
             None => Ok(ScalarValue::Null),
         }
@@ -206,10 +263,15 @@ pub fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
 pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
     let may_vary = |step: &LogicalPlan| {
-        matches!(step, LogicalPlan::Limit(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_))
-            || step.expressions().iter().any(Expr::is_volatile)
+        matches!(
+            step,
+            LogicalPlan::Limit(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_)
+        ) || step.expressions().iter().any(Expr::is_volatile)
     };
-    Ok(plan.apply_with_subqueries(|step| Ok(if may_vary(step) { Stop } else { Continue }))? != Stop)
+    Ok(
+        plan.apply_with_subqueries(|step| Ok(if may_vary(step) { Stop } else { Continue }))?
+            != Stop,
+    )
 }
 
 fn may_outgrow_memory(plan: &LogicalPlan) -> Result<bool> {
@@ -225,31 +287,49 @@ fn gathers(step: &LogicalPlan) -> bool {
 /// A subquery that the optimizer could not turn into a join is left in the plan, where nothing can run it.
 fn in_plain_words(error: DataFusionError) -> Error {
     let error = Error::from(error);
-    if !["Subquery(", "Exists(", "OuterReferenceColumn(", "Correlated scalar subquery"]
-        .iter()
-        .any(|left_over| error.message.contains(left_over))
+    if ![
+        "Subquery(",
+        "Exists(",
+        "OuterReferenceColumn(",
+        "Correlated scalar subquery",
+    ]
+    .iter()
+    .any(|left_over| error.message.contains(left_over))
     {
         return error;
     }
-    let error = Kind::Unsupported.error("a subquery uses the row around it in a way that is not supported");
+    let error =
+        Kind::Unsupported.error("a subquery uses the row around it in a way that is not supported");
     error.help("compute it in a SELECT list or in WHERE, or write it as a join")
 }
 
 pub fn scan(table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
-    Ok(LogicalPlanBuilder::scan(TableReference::bare("input"), provider_as_source(table), None)?.build()?)
+    Ok(LogicalPlanBuilder::scan(
+        TableReference::bare("input"),
+        provider_as_source(table),
+        None,
+    )?
+    .build()?)
 }
 
 /// Whether `scan` is the one from which the rows of `plan` come, however the optimizer has changed it.
 pub fn is_scan_of(scan: &TableScan, plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::TableScan(own) => Arc::ptr_eq(&own.source, &scan.source),
-        _ => plan.inputs().into_iter().any(|input| is_scan_of(scan, input)),
+        _ => plan
+            .inputs()
+            .into_iter()
+            .any(|input| is_scan_of(scan, input)),
     }
 }
 
 /// In bytes. A slice counts for its own rows only.
 pub fn size_of(batch: &RecordBatch) -> usize {
-    batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or_default()).sum()
+    batch
+        .columns()
+        .iter()
+        .map(|column| column.to_data().get_slice_memory_size().unwrap_or_default())
+        .sum()
 }
 
 pub fn scan_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {
@@ -260,9 +340,16 @@ pub fn scan_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Logi
 pub type Opener = Box<dyn Fn() -> Batches + Send + Sync>;
 
 /// No filter or limit passes into such a table, so the code sees every row.
-pub fn scan_streams(schema: SchemaRef, parts: impl IntoIterator<Item = Opener>) -> Result<LogicalPlan> {
-    let parts =
-        parts.into_iter().map(|open| Arc::new(Part { schema: schema.clone(), open }) as Arc<dyn PartitionStream>);
+pub fn scan_streams(
+    schema: SchemaRef,
+    parts: impl IntoIterator<Item = Opener>,
+) -> Result<LogicalPlan> {
+    let parts = parts.into_iter().map(|open| {
+        Arc::new(Part {
+            schema: schema.clone(),
+            open,
+        }) as Arc<dyn PartitionStream>
+    });
     let parts = parts.collect();
     scan(Arc::new(StreamingTable::try_new(schema, parts)?))
 }
@@ -280,14 +367,25 @@ impl PartitionStream for Part {
     fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
         let schema = self.schema.clone();
         let batch_rows = task.session_config().batch_size();
-        let most = if batch_rows < BATCH_ROWS { batch_rows } else { usize::MAX };
+        let most = if batch_rows < BATCH_ROWS {
+            batch_rows
+        } else {
+            usize::MAX
+        };
         let slices = move |batch: RecordBatch| {
             let starts = (0..batch.num_rows().max(1)).step_by(most);
-            stream::iter(starts.map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))))
+            stream::iter(
+                starts.map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))),
+            )
         };
-        let batches =
-            (self.open)().map_ok(slices).try_flatten().map(move |batch: Result<RecordBatch>| relabel(&schema, &batch?));
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches.map_err(|error: Error| error.into())))
+        let batches = (self.open)()
+            .map_ok(slices)
+            .try_flatten()
+            .map(move |batch: Result<RecordBatch>| relabel(&schema, &batch?));
+        Box::pin(RecordBatchStreamAdapter::new(
+            self.schema.clone(),
+            batches.map_err(|error: Error| error.into()),
+        ))
     }
 }
 
@@ -300,20 +398,37 @@ impl fmt::Debug for Part {
 /// The same columns under the names of `schema`.
 pub fn relabel(schema: &SchemaRef, batch: &RecordBatch) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &options)?)
+    Ok(RecordBatch::try_new_with_options(
+        schema.clone(),
+        batch.columns().to_vec(),
+        &options,
+    )?)
 }
 
 /// Prepares an expression to run on batches of `schema`, outside any plan.
 pub fn compile(expr: Expr, schema: SchemaRef) -> Result<Arc<dyn PhysicalExpr>> {
     let schema = Arc::new(DFSchema::try_from(schema)?);
-    let simplifier = ExprSimplifier::new(SimplifyContext::builder().with_schema(schema.clone()).build());
-    let expr = simplifier.simplify(simplifier.coerce(null_lists::keep_apart(expr)?.data, &schema)?)?;
-    Ok(create_physical_expr(&expr, &schema, &ExecutionProps::new(), &Default::default())?)
+    let simplifier = ExprSimplifier::new(
+        SimplifyContext::builder()
+            .with_schema(schema.clone())
+            .build(),
+    );
+    let expr =
+        simplifier.simplify(simplifier.coerce(null_lists::keep_apart(expr)?.data, &schema)?)?;
+    Ok(create_physical_expr(
+        &expr,
+        &schema,
+        &ExecutionProps::new(),
+        &Default::default(),
+    )?)
 }
 
 pub fn evaluate(constant: Expr) -> Result<ScalarValue> {
     let schema = Arc::new(Schema::empty());
     let one_row = RecordBatchOptions::new().with_row_count(Some(1));
     let row = RecordBatch::try_new_with_options(schema.clone(), Vec::new(), &one_row)?;
-    Ok(ScalarValue::try_from_array(&compile(constant, schema)?.evaluate(&row)?.into_array(1)?, 0)?)
+    Ok(ScalarValue::try_from_array(
+        &compile(constant, schema)?.evaluate(&row)?.into_array(1)?,
+        0,
+    )?)
 }

@@ -15,7 +15,9 @@ pub fn hide(plan: LogicalPlan) -> Result<LogicalPlan> {
         let names = NamePreserver::new(&step);
         step.map_expressions(|expr| {
             let name = names.save(&expr);
-            Ok(expr.transform_up(|part| Ok(hide_one(part)))?.update_data(|expr| name.restore(expr)))
+            Ok(expr
+                .transform_up(|part| Ok(hide_one(part)))?
+                .update_data(|expr| name.restore(expr)))
         })
     };
     Ok(plan.transform_up_with_subqueries(in_step)?.data)

@@ -24,7 +24,11 @@ impl OptimizerRule for KeepListsApart {
         Some(ApplyOrder::BottomUp)
     }
 
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    fn rewrite(
+        &self,
+        plan: LogicalPlan,
+        _: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
         let names = NamePreserver::new(&plan);
         plan.map_expressions(|expr| {
             let name = names.save(&expr);
@@ -35,7 +39,9 @@ impl OptimizerRule for KeepListsApart {
 
 pub fn keep_apart(expr: Expr) -> Result<Transformed<Expr>> {
     expr.transform_down(|part| match &part {
-        Expr::BinaryExpr(BinaryExpr { op, .. }) if op.is_logic_operator() && !is_plain_list(&part) => {
+        Expr::BinaryExpr(BinaryExpr { op, .. })
+            if op.is_logic_operator() && !is_plain_list(&part) =>
+        {
             let op = *op;
             Ok(in_chain(part, op, &mut Vec::new()))
         }
@@ -49,16 +55,28 @@ fn in_chain(expr: Expr, op: Operator, earlier: &mut Vec<Expr>) -> Transformed<Ex
         Expr::BinaryExpr(chain) if chain.op == op => {
             let left = in_chain(*chain.left, op, earlier);
             let right = in_chain(*chain.right, op, earlier);
-            Transformed::new_transformed(binary_expr(left.data, op, right.data), left.transformed || right.transformed)
+            Transformed::new_transformed(
+                binary_expr(left.data, op, right.data),
+                left.transformed || right.transformed,
+            )
         }
         Expr::Not(inner) => {
-            let dual = if op == Operator::And { Operator::Or } else { Operator::And };
+            let dual = if op == Operator::And {
+                Operator::Or
+            } else {
+                Operator::And
+            };
             in_chain(*inner, dual, earlier).update_data(|inner| !inner)
         }
         operand => {
             let is_single = matches!(&operand, Expr::BinaryExpr(test) if test.op == Operator::Eq);
-            let Some(value) = listed_value(&operand).filter(|_| !is_single) else { return Transformed::no(operand) };
-            if earlier.iter().any(|other| *other != operand && listed_value(other) == Some(value)) {
+            let Some(value) = listed_value(&operand).filter(|_| !is_single) else {
+                return Transformed::no(operand);
+            };
+            if earlier
+                .iter()
+                .any(|other| *other != operand && listed_value(other) == Some(value))
+            {
                 return Transformed::yes(Value::disguised(|hide| hide(operand)).expr);
             }
             earlier.push(operand.clone());
@@ -71,7 +89,11 @@ fn in_chain(expr: Expr, op: Operator, earlier: &mut Vec<Expr>) -> Transformed<Ex
 fn is_plain_list(expr: &Expr) -> bool {
     match expr {
         Expr::InList(list) => !list.negated,
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => is_plain_list(left) && is_plain_list(right),
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: Operator::Or,
+            right,
+        }) => is_plain_list(left) && is_plain_list(right),
         Expr::BinaryExpr(test) => test.op == Operator::Eq,
         _ => false,
     }
@@ -81,8 +103,16 @@ fn is_plain_list(expr: &Expr) -> bool {
 fn listed_value(expr: &Expr) -> Option<&Expr> {
     let mut value = match expr {
         Expr::InList(list) => &*list.expr,
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => listed_value(left).or(listed_value(right))?,
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) => {
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: Operator::Or,
+            right,
+        }) => listed_value(left).or(listed_value(right))?,
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: Operator::Eq,
+            right,
+        }) => {
             if left.any_column_refs() {
                 &**left
             } else {

@@ -23,24 +23,51 @@ use crate::sql::kernels::nested;
 /// Takes a plan that is already optimized, because the steps that it puts in tell nothing of their order.
 pub fn speed_up(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
     let replace = |step: Arc<dyn ExecutionPlan>| {
-        let Some((window, keys)) = step.downcast_ref().and_then(|window| Some((window, numbered_by(window)?))) else {
+        let Some((window, keys)) = step
+            .downcast_ref()
+            .and_then(|window| Some((window, numbered_by(window)?)))
+        else {
             return Ok(Transformed::no(step));
         };
         let part = |index| {
             let (schema, input, keys) = (step.schema(), window.input().clone(), keys.to_vec());
-            Arc::new(Numbered { schema, input, index, keys }) as Arc<dyn PartitionStream>
+            Arc::new(Numbered {
+                schema,
+                input,
+                index,
+                keys,
+            }) as Arc<dyn PartitionStream>
         };
-        let parts = (0..step.output_partitioning().partition_count()).map(part).collect();
-        Ok(Transformed::yes(Arc::new(StreamingTableExec::try_new(step.schema(), parts, None, [], false, None)?) as _))
+        let parts = (0..step.output_partitioning().partition_count())
+            .map(part)
+            .collect();
+        Ok(Transformed::yes(Arc::new(StreamingTableExec::try_new(
+            step.schema(),
+            parts,
+            None,
+            [],
+            false,
+            None,
+        )?) as _))
     };
     Ok(plan.transform_up(replace)?.data)
 }
 
 /// The keys of PARTITION BY, if the step only numbers rows that are sorted by them.
 fn numbered_by(window: &BoundedWindowAggExec) -> Option<&[Arc<dyn PhysicalExpr>]> {
-    let [call] = window.window_expr() else { return None };
-    let function = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
-    let is_row_number = function.as_any().downcast_ref::<WindowUDFExpr>()?.fun().name() == "row_number";
+    let [call] = window.window_expr() else {
+        return None;
+    };
+    let function = call
+        .as_any()
+        .downcast_ref::<StandardWindowExpr>()?
+        .get_standard_func_expr();
+    let is_row_number = function
+        .as_any()
+        .downcast_ref::<WindowUDFExpr>()?
+        .fun()
+        .name()
+        == "row_number";
     let is_sorted = window.input_order_mode == InputOrderMode::Sorted;
     Some(call.partition_by()).filter(|keys| is_row_number && is_sorted && !keys.is_empty())
 }
@@ -59,20 +86,36 @@ impl PartitionStream for Numbered {
     }
 
     fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (schema, keys, mut last, mut number) = (self.schema.clone(), self.keys.clone(), None::<OwnedRow>, 0);
+        let (schema, keys, mut last, mut number) =
+            (self.schema.clone(), self.keys.clone(), None::<OwnedRow>, 0);
         let numbered = move |batch: Result<RecordBatch>| {
             let batch = batch?;
-            let keys = keys.iter().map(|key| key.evaluate(&batch)?.into_array(batch.num_rows()));
+            let keys = keys
+                .iter()
+                .map(|key| key.evaluate(&batch)?.into_array(batch.num_rows()));
             let keys = nested::comparable(&keys.collect::<Result<Vec<_>>>()?)?;
             let mut previous = last.as_ref().map(|row| row.row().data());
             let numbers = UInt64Array::from_iter_values(keys.iter().map(|key| {
-                number = if previous.replace(key.data()) == Some(key.data()) { number + 1 } else { 1 };
+                number = if previous.replace(key.data()) == Some(key.data()) {
+                    number + 1
+                } else {
+                    1
+                };
                 number
             }));
-            last = keys.iter().next_back().map(|row| row.owned()).or(last.take());
-            Ok(RecordBatch::try_new(schema.clone(), [batch.columns(), &[Arc::new(numbers) as _]].concat())?)
+            last = keys
+                .iter()
+                .next_back()
+                .map(|row| row.owned())
+                .or(last.take());
+            Ok(RecordBatch::try_new(
+                schema.clone(),
+                [batch.columns(), &[Arc::new(numbers) as _]].concat(),
+            )?)
         };
-        let batches = stream::iter([self.input.execute(self.index, context)]).try_flatten().map(numbered);
+        let batches = stream::iter([self.input.execute(self.index, context)])
+            .try_flatten()
+            .map(numbered);
         Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
     }
 }

@@ -26,12 +26,18 @@ impl Engine {
         let mut held = Vec::new();
         let mut bytes = 0;
         while !self.can_spill || bytes <= self.memory / MEMORY_PARTS {
-            let Some(batch) = batches.try_next().await? else { return scan_batches(schema.clone(), held) };
+            let Some(batch) = batches.try_next().await? else {
+                return scan_batches(schema.clone(), held);
+            };
             bytes += size_of(&batch);
             held.push(batch);
         }
         let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-        let files = SpillManager::new(Arc::clone(self.state.runtime_env()), metrics, schema.clone());
+        let files = SpillManager::new(
+            Arc::clone(self.state.runtime_env()),
+            metrics,
+            schema.clone(),
+        );
         let mut writer = files.create_in_progress_file("rows that are read again")?;
         let mut all = stream::iter(held).map(Ok).chain(batches);
         while let Some(batch) = all.try_next().await? {
@@ -39,7 +45,9 @@ impl Engine {
         }
         let file = writer.finish()?;
         let open: Opener = Box::new(move || {
-            let parts = file.clone().map(|file| files.read_spill_as_stream(file, None));
+            let parts = file
+                .clone()
+                .map(|file| files.read_spill_as_stream(file, None));
             stream::iter(parts).try_flatten().err_into().boxed()
         });
         scan_streams(schema.clone(), [open])

@@ -28,9 +28,20 @@ pub struct Parsed<'a> {
 
 impl Grammar {
     pub fn new(options: &CsvOptions, separator: &str, multi_line: Option<bool>) -> Self {
-        let preferred = Syntax { separator: separator.to_owned(), ..options.syntax.clone() };
-        let doubling = Syntax { escape: preferred.quote, ..preferred.clone() };
-        Self { other: (!options.has_escape).then_some(doubling), preferred, multi_line, width: None }
+        let preferred = Syntax {
+            separator: separator.to_owned(),
+            ..options.syntax.clone()
+        };
+        let doubling = Syntax {
+            escape: preferred.quote,
+            ..preferred.clone()
+        };
+        Self {
+            other: (!options.has_escape).then_some(doubling),
+            preferred,
+            multi_line,
+            width: None,
+        }
     }
 
     /// The row at the start of `text`.
@@ -38,18 +49,32 @@ impl Grammar {
         let mut is_open = false;
         let mut ragged = None;
         for (syntax, is_other) in [(Some(&self.preferred), false), (self.other.as_ref(), true)] {
-            let Some(row) = syntax.map(|syntax| syntax.row(text, self.reach())) else { continue };
+            let Some(row) = syntax.map(|syntax| syntax.row(text, self.reach())) else {
+                continue;
+            };
             is_open |= row.flaw == Some(Flaw::UnclosedQuote) && row.length == text.len();
             if self.fits(&row) {
-                return Parsed { row, is_other, is_open };
+                return Parsed {
+                    row,
+                    is_other,
+                    is_open,
+                };
             }
             if row.flaw.is_none() && ragged.is_none() && !self.joins_rows(&row) {
                 ragged = Some((row, is_other));
             }
         }
-        let reach = if self.multi_line == Some(true) { Reach::File } else { Reach::Line };
+        let reach = if self.multi_line == Some(true) {
+            Reach::File
+        } else {
+            Reach::Line
+        };
         let (row, is_other) = ragged.unwrap_or_else(|| (self.preferred.row(text, reach), false));
-        Parsed { row, is_other, is_open }
+        Parsed {
+            row,
+            is_other,
+            is_open,
+        }
     }
 
     pub fn rows<'a>(&self, mut text: &'a str) -> impl Iterator<Item = Parsed<'a>> {
@@ -64,7 +89,11 @@ impl Grammar {
         if self.multi_line == Some(false) {
             return Reach::Line;
         }
-        Reach::WellFormed { max_fields: self.width.map_or(MAX_SPANNING_FIELDS, |width| 2 * width + 16) }
+        Reach::WellFormed {
+            max_fields: self
+                .width
+                .map_or(MAX_SPANNING_FIELDS, |width| 2 * width + 16),
+        }
     }
 
     fn fits(&self, row: &Row) -> bool {
@@ -74,13 +103,20 @@ impl Grammar {
     /// Whether a row of the wrong width ends with a line that is a row by itself.
     fn joins_rows(&self, row: &Row) -> bool {
         let last_line = &row.source[row.last_line..];
-        row.last_line > 0 && self.multi_line.is_none() && self.fits(&self.preferred.row(last_line, Reach::Line))
+        row.last_line > 0
+            && self.multi_line.is_none()
+            && self.fits(&self.preferred.row(last_line, Reach::Line))
     }
 
     /// Whether the two syntaxes could both take a row of `text`, and give different values.
     pub fn is_unsure_of(&self, text: &str) -> bool {
-        let Some(quote) = self.other.as_ref().and_then(|other| other.quote) else { return false };
-        text.contains(quote) && text.match_indices('\\').any(|(at, _)| text[at + 1..].starts_with(['\\', quote]))
+        let Some(quote) = self.other.as_ref().and_then(|other| other.quote) else {
+            return false;
+        };
+        text.contains(quote)
+            && text
+                .match_indices('\\')
+                .any(|(at, _)| text[at + 1..].starts_with(['\\', quote]))
     }
 
     /// Counts the rows of `text` that speak for one of the syntaxes.
@@ -88,7 +124,10 @@ impl Grammar {
         let Some(doubling) = &self.other else { return };
         for Parsed { row, .. } in self.rows(text) {
             let with_backslash = self.preferred.row(row.source, self.reach());
-            match (self.fits(&with_backslash), self.fits(&doubling.row(row.source, self.reach()))) {
+            match (
+                self.fits(&with_backslash),
+                self.fits(&doubling.row(row.source, self.reach())),
+            ) {
                 (true, false) => votes.backslash += 1,
                 (false, true) => votes.doubling += 1,
                 _ => votes.has_idle_backslash |= with_backslash.has_idle_escape,
@@ -118,7 +157,8 @@ pub struct Votes {
 
 impl Votes {
     pub fn are_for_doubling(&self, reader: Reader) -> bool {
-        let is_not_from_spark = self.backslash == 0 && self.has_idle_backslash && reader != Reader::Spark;
+        let is_not_from_spark =
+            self.backslash == 0 && self.has_idle_backslash && reader != Reader::Spark;
         self.doubling > self.backslash || is_not_from_spark
     }
 }

@@ -26,7 +26,13 @@ struct Window {
 
 impl Window {
     fn new(source: Text) -> Self {
-        Self { source, has_more: true, text: String::new(), start: 0, line: 1 }
+        Self {
+            source,
+            has_more: true,
+            text: String::new(),
+            start: 0,
+            line: 1,
+        }
     }
 
     fn rest(&self) -> &str {
@@ -93,7 +99,12 @@ struct Cutter {
 impl Cutter {
     async fn next_piece(&mut self) -> Result<Piece> {
         let mut length = self.window.measure(&self.shape.grammar).await?;
-        if !self.is_settled && self.shape.grammar.is_unsure_of(&self.window.rest()[..length]) {
+        if !self.is_settled
+            && self
+                .shape
+                .grammar
+                .is_unsure_of(&self.window.rest()[..length])
+        {
             self.is_settled = true;
             if doubles_quotes(&self.shape.grammar, &self.reading).await? {
                 csv::note_doubled_quotes(&self.reading);
@@ -115,13 +126,25 @@ pub async fn decode(source: Text) -> Result<Pieces> {
     let reading = source.reading.clone();
     let mut window = Window::new(source);
     let shape = Arc::new(window.shape(&reading).await?);
-    reading.separator.get_or_init(|| shape.grammar.preferred.separator.clone());
+    reading
+        .separator
+        .get_or_init(|| shape.grammar.preferred.separator.clone());
     // The first piece comes even if it is empty, because it carries the header.
-    let pieces = stream::try_unfold(Some(Cutter { window, reading, shape, is_settled: false }), async |cutter| {
-        let Some(mut cutter) = cutter else { return Ok(None) };
-        let piece = cutter.next_piece().await?;
-        Ok(Some((piece, (!cutter.window.is_done()).then_some(cutter))))
-    });
+    let pieces = stream::try_unfold(
+        Some(Cutter {
+            window,
+            reading,
+            shape,
+            is_settled: false,
+        }),
+        async |cutter| {
+            let Some(mut cutter) = cutter else {
+                return Ok(None);
+            };
+            let piece = cutter.next_piece().await?;
+            Ok(Some((piece, (!cutter.window.is_done()).then_some(cutter))))
+        },
+    );
     Ok(pieces.boxed())
 }
 
@@ -139,7 +162,10 @@ pub async fn doubles_quotes(grammar: &Grammar, reading: &Reading) -> Result<bool
 /// With whether text beyond `rest` could change its rows.
 fn piece_length(rest: &str, grammar: &Grammar) -> (usize, bool) {
     let least = PIECE_BYTES.min(PIECE_CELLS / grammar.width.unwrap_or(1).max(1));
-    let line_end = rest.as_bytes().get(least..).and_then(|after| memchr2(b'\n', b'\r', after));
+    let line_end = rest
+        .as_bytes()
+        .get(least..)
+        .and_then(|after| memchr2(b'\n', b'\r', after));
     let lines = line_end.map_or(rest, |end| &rest[..=least + end]);
     let syntax = &grammar.preferred;
     if syntax.line_end.is_none() && syntax.quote.is_none_or(|quote| !lines.contains(quote)) {

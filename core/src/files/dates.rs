@@ -9,9 +9,21 @@ use crate::sql::kernels::calendar::Zone;
 use crate::sql::kernels::pattern::Pattern;
 use crate::sql::lexer::escape;
 
-const SPELLED_DATES: [&str; 6] = ["d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "d-MMM-yy", "MMM d, yyyy", "MMMM d, yyyy"];
-const ORDERS: [[&str; 3]; 5] =
-    [["d", "M", "yyyy"], ["M", "d", "yyyy"], ["yyyy", "M", "d"], ["d", "M", "yy"], ["M", "d", "yy"]];
+const SPELLED_DATES: [&str; 6] = [
+    "d MMM yyyy",
+    "d MMMM yyyy",
+    "d-MMM-yyyy",
+    "d-MMM-yy",
+    "MMM d, yyyy",
+    "MMMM d, yyyy",
+];
+const ORDERS: [[&str; 3]; 5] = [
+    ["d", "M", "yyyy"],
+    ["M", "d", "yyyy"],
+    ["yyyy", "M", "d"],
+    ["d", "M", "yy"],
+    ["M", "d", "yy"],
+];
 const CLOCKS: [&str; 5] = ["", " H:mm", " H:mm:ss", " h:mm a", " h:mm:ss a"];
 
 /// A Spark pattern, in its two parts.
@@ -29,10 +41,16 @@ impl DateStyle {
         if !has_three_parts || is_iso(text) {
             return Vec::new();
         }
-        let numeric = iproduct!(ORDERS, ["/", ".", "-"]).map(|(order, separator)| order.join(separator));
+        let numeric =
+            iproduct!(ORDERS, ["/", ".", "-"]).map(|(order, separator)| order.join(separator));
         let dates = numeric.chain(SPELLED_DATES.map(String::from));
-        let styles = iproduct!(dates, CLOCKS).map(|(date, clock)| Self { date, clock: clock.into() });
-        styles.filter(|style| style.parser()(text).is_some()).collect()
+        let styles = iproduct!(dates, CLOCKS).map(|(date, clock)| Self {
+            date,
+            clock: clock.into(),
+        });
+        styles
+            .filter(|style| style.parser()(text).is_some())
+            .collect()
     }
 
     pub fn pattern(&self) -> String {
@@ -51,19 +69,36 @@ impl DateStyle {
     }
 
     pub fn option(&self) -> String {
-        let name = if self.clock.is_empty() { "dateFormat" } else { "timestampFormat" };
+        let name = if self.clock.is_empty() {
+            "dateFormat"
+        } else {
+            "timestampFormat"
+        };
         format!("{name} => {}", escape(&self.pattern()))
     }
 
     /// Offers an `option` that reads `example` in this style.
     pub fn offer(&self, problem: Error, example: &str, option: String) -> Error {
-        let in_words = Pattern::get(if self.clock.is_empty() { "d MMMM yyyy" } else { "d MMMM yyyy, HH:mm" }).ok();
-        let result = self.parser()(example).zip(in_words).and_then(|(time, words)| words.format(time, Zone::default()));
-        problem.remedy(format!("read it as {}", result.unwrap_or_default()), Fix::ReadOption { option })
+        let in_words = Pattern::get(if self.clock.is_empty() {
+            "d MMMM yyyy"
+        } else {
+            "d MMMM yyyy, HH:mm"
+        })
+        .ok();
+        let result = self.parser()(example)
+            .zip(in_words)
+            .and_then(|(time, words)| words.format(time, Zone::default()));
+        problem.remedy(
+            format!("read it as {}", result.unwrap_or_default()),
+            Fix::ReadOption { option },
+        )
     }
 }
 
 /// Whether it starts as `2025-` does.
 pub fn is_iso(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', ..])
+    matches!(
+        text.as_bytes(),
+        [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', ..]
+    )
 }

@@ -11,7 +11,10 @@ use crate::span::{Document, Span};
 use crate::sql::dialect::Dialect;
 
 pub async fn detect(lakehouse: &Lakehouse, path: &str) -> Result<Vec<Detected>> {
-    let (place, diagnostics) = (Span::whole(Document::new("file", path)), &lakehouse.project.diagnostics);
+    let (place, diagnostics) = (
+        Span::whole(Document::new("file", path)),
+        &lakehouse.project.diagnostics,
+    );
     let options = Arc::new(Options::new(
         Given::new([]).or("format", &super::extension(path), &place),
         Reader::ReadFiles,
@@ -19,11 +22,14 @@ pub async fn detect(lakehouse: &Lakehouse, path: &str) -> Result<Vec<Detected>> 
         &place,
     )?);
     let files = list(lakehouse, path, &options).await?;
-    let [file] = &files[..] else { bail!(NotFound, "there is no file with content at {path}") };
+    let [file] = &files[..] else {
+        bail!(NotFound, "there is no file with content at {path}")
+    };
     let reading = Reading::new(file, &options, diagnostics);
     let mut batches = reading.decode().await?;
     // It warns of dates and numbers that can mean two things.
-    let Inferred { columns, spellings } = infer_columns(&files, &options, &Inferred::default(), diagnostics).await?;
+    let Inferred { columns, spellings } =
+        infer_columns(&files, &options, &Inferred::default(), diagnostics).await?;
     let layout = Layout::new(options, columns, Vec::new(), spellings);
     while let Some(raw) = batches.try_next().await? {
         layout.respell(&raw, &reading).await?;

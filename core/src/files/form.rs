@@ -45,7 +45,11 @@ impl Form {
             Format::Json => json(start.trim()),
             _ => Records::Lines,
         };
-        Ok(Self { encoding: source.encoding(), packing: source.packing, records })
+        Ok(Self {
+            encoding: source.encoding(),
+            packing: source.packing,
+            records,
+        })
     }
 }
 
@@ -55,11 +59,22 @@ async fn csv(start: &str, reading: &Reading) -> Result<Records> {
     if csv_pieces::doubles_quotes(&shape.grammar, reading).await? {
         shape.grammar.prefer_other();
     }
-    let values =
-        shape.grammar.rows(start).flat_map(|parsed| parsed.row.fields).filter(|it| it.is_quoted).collect::<Vec<_>>();
-    let in_values = |text| values.iter().map(|value| value.text.matches(text).count()).sum::<usize>();
-    let [line_ends, with_return] = ["\n", "\r\n"].map(|end| start.matches(end).count().saturating_sub(in_values(end)));
-    let is_told = has_escapes || shape.grammar.doubles_quotes(false) || reading.options.csv.has_escape;
+    let values = shape
+        .grammar
+        .rows(start)
+        .flat_map(|parsed| parsed.row.fields)
+        .filter(|it| it.is_quoted)
+        .collect::<Vec<_>>();
+    let in_values = |text| {
+        values
+            .iter()
+            .map(|value| value.text.matches(text).count())
+            .sum::<usize>()
+    };
+    let [line_ends, with_return] =
+        ["\n", "\r\n"].map(|end| start.matches(end).count().saturating_sub(in_values(end)));
+    let is_told =
+        has_escapes || shape.grammar.doubles_quotes(false) || reading.options.csv.has_escape;
     Ok(Records::Csv {
         escape: is_told.then_some(shape.grammar.preferred.escape.unwrap_or('\0')),
         quotes_returns: in_values("\r") > 0,
@@ -73,7 +88,9 @@ fn json(start: &str) -> Records {
     let first = values.next();
     let spans_lines = start[..values.byte_offset()].contains('\n');
     match first {
-        Some(Ok(_)) if values.next().is_none() => Records::Document { is_one_line: !spans_lines },
+        Some(Ok(_)) if values.next().is_none() => Records::Document {
+            is_one_line: !spans_lines,
+        },
         Some(Ok(_)) if spans_lines => Records::Sequence,
         Some(Err(error)) if error.is_eof() => Records::Document { is_one_line: false },
         _ => Records::Lines,

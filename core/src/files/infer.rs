@@ -30,27 +30,53 @@ pub async fn infer_columns(
     known: &Inferred,
     diagnostics: &Diagnostics,
 ) -> Result<Inferred> {
-    let files = if options.merges_schemas { files } else { &files[..files.len().min(1)] };
+    let files = if options.merges_schemas {
+        files
+    } else {
+        &files[..files.len().min(1)]
+    };
     let mut pass = Pass::over(files, options, known, diagnostics).await?;
     // A later file may settle what an earlier one left open.
-    if pass.doubts.keys().any(|name| pass.spellings.contains_key(name)) {
-        let learned = Inferred { columns: known.columns.clone(), spellings: pass.spellings };
+    if pass
+        .doubts
+        .keys()
+        .any(|name| pass.spellings.contains_key(name))
+    {
+        let learned = Inferred {
+            columns: known.columns.clone(),
+            spellings: pass.spellings,
+        };
         pass = Pass::over(files, options, &learned, diagnostics).await?;
     }
     for (name, doubt) in pass.doubts {
-        if !options.hints.iter().chain(&known.columns).any(|column| same(&column.name, &name)) {
+        if !options
+            .hints
+            .iter()
+            .chain(&known.columns)
+            .any(|column| same(&column.name, &name))
+        {
             diagnostics.push(doubt);
         }
     }
     let mut columns = Vec::new();
     for column in pass.columns.into_values() {
-        let ty = if options.json.drops_null_fields { without_nulls(&column.ty) } else { Some(column.ty.clone()) };
-        columns.extend(ty.map(|ty| ColumnMeta { ty: json::settle(&ty), ..column }));
+        let ty = if options.json.drops_null_fields {
+            without_nulls(&column.ty)
+        } else {
+            Some(column.ty.clone())
+        };
+        columns.extend(ty.map(|ty| ColumnMeta {
+            ty: json::settle(&ty),
+            ..column
+        }));
     }
     if options.format == Format::Json {
         columns[known.columns.len()..].sort_by(|a, b| a.name.cmp(&b.name));
     }
-    Ok(Inferred { columns, spellings: pass.spellings })
+    Ok(Inferred {
+        columns,
+        spellings: pass.spellings,
+    })
 }
 
 /// One reading of all files. Columns are keyed by their names in lower case.
@@ -67,20 +93,34 @@ impl Pass {
         known: &Inferred,
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
-        let columns = known.columns.iter().map(|column| (column.name.to_lowercase(), column.clone())).collect();
-        let mut pass = Self { columns, spellings: known.spellings.clone(), doubts: IndexMap::new() };
+        let columns = known
+            .columns
+            .iter()
+            .map(|column| (column.name.to_lowercase(), column.clone()))
+            .collect();
+        let mut pass = Self {
+            columns,
+            spellings: known.spellings.clone(),
+            doubts: IndexMap::new(),
+        };
         for file in files {
             let reading = Reading::new(file, options, diagnostics);
             let mut batches = reading.decode().await?;
             while let Some(raw) = batches.try_next().await? {
-                for (name, values) in raw.columns.iter().filter(|(name, _)| !name.starts_with(SURPLUS)) {
+                for (name, values) in raw
+                    .columns
+                    .iter()
+                    .filter(|(name, _)| !name.starts_with(SURPLUS))
+                {
                     pass.add(name, values, &reading).await?;
                 }
                 if pass.columns.len() > MAX_COLUMNS {
                     bail!(Limit, "the files have more than {MAX_COLUMNS} columns");
                 }
                 // The header, or the footer, has told all that there is to know.
-                if options.format != Format::Json && !(options.format == Format::Csv && options.infer_types) {
+                if options.format != Format::Json
+                    && !(options.format == Format::Csv && options.infer_types)
+                {
                     break;
                 }
             }
@@ -91,17 +131,29 @@ impl Pass {
     async fn add(&mut self, name: &str, values: &ArrayRef, reading: &Reading) -> Result<()> {
         let options = &reading.options;
         let key = name.to_lowercase();
-        let column = self.columns.entry(key.clone()).or_insert_with(|| ColumnMeta::new(name, Null));
+        let column = self
+            .columns
+            .entry(key.clone())
+            .or_insert_with(|| ColumnMeta::new(name, Null));
         let is_open = column.ty != Utf8 || self.doubts.contains_key(&key);
         if options.format != Format::Csv || !options.infer_types || !is_open {
-            column.ty =
-                infer(values, &column.ty, options).map_err(|error| error.help(format!("in {}", reading.file.shown)))?;
+            column.ty = infer(values, &column.ty, options)
+                .map_err(|error| error.help(format!("in {}", reading.file.shown)))?;
             return Ok(());
         }
-        match (Column { name, values, known: self.spellings.get(&key), reading }).for_inference().await? {
+        match (Column {
+            name,
+            values,
+            known: self.spellings.get(&key),
+            reading,
+        })
+        .for_inference()
+        .await?
+        {
             Respelt::Values { values, learned } => {
                 column.ty = infer(&values, &column.ty, options)?;
-                self.spellings.extend(learned.map(|spelling| (key, spelling)));
+                self.spellings
+                    .extend(learned.map(|spelling| (key, spelling)));
                 if options.reader == Reader::Spark && column.ty.is_numeric() {
                     note_lost_zeros(name, &values, reading);
                 }
@@ -116,26 +168,49 @@ impl Pass {
 }
 
 fn note_lost_zeros(name: &str, values: &ArrayRef, reading: &Reading) {
-    if let Some(code) = values.as_string::<i32>().iter().flatten().find(|text| csv::is_code(text)) {
+    if let Some(code) = values
+        .as_string::<i32>()
+        .iter()
+        .flatten()
+        .find(|text| csv::is_code(text))
+    {
         let shown = &reading.file.shown;
-        let message = format!("{shown}: as on Spark, `{name}` is a number, so '{code}' loses its start");
-        let note = crate::error::Kind::Data.note(message).at(&reading.options.place);
-        reading.warn_once(name, note.help("to keep such codes, give a schema in which the column is a STRING"));
+        let message =
+            format!("{shown}: as on Spark, `{name}` is a number, so '{code}' loses its start");
+        let note = crate::error::Kind::Data
+            .note(message)
+            .at(&reading.options.place);
+        reading.warn_once(
+            name,
+            note.help("to keep such codes, give a schema in which the column is a STRING"),
+        );
     }
 }
 
 fn infer(values: &ArrayRef, so_far: &DataType, options: &Options) -> Result<DataType> {
     if options.format == Format::Parquet {
         let own = values.data_type();
-        let wider = types::evolve(so_far, own).or_else(|| types::common(so_far, own, options.dialect));
+        let wider =
+            types::evolve(so_far, own).or_else(|| types::common(so_far, own, options.dialect));
         return Ok(wider.unwrap_or_else(|| so_far.clone()));
     }
     let mut texts = values.as_string::<i32>().iter().flatten();
-    let rules = json::Inference { type_of: &|json| type_of_json(json, options), ignores_case: true };
+    let rules = json::Inference {
+        type_of: &|json| type_of_json(json, options),
+        ignores_case: true,
+    };
     match options.format {
-        Format::Json if options.infer_types => texts.try_fold(so_far.clone(), |ty, text| rules.widen(text, &ty, 0)),
-        Format::Csv if options.infer_types => Ok(texts.fold(so_far.clone(), |ty, text| widen(ty, text, options))),
-        _ => Ok(if so_far.is_null() { Utf8 } else { so_far.clone() }),
+        Format::Json if options.infer_types => {
+            texts.try_fold(so_far.clone(), |ty, text| rules.widen(text, &ty, 0))
+        }
+        Format::Csv if options.infer_types => {
+            Ok(texts.fold(so_far.clone(), |ty, text| widen(ty, text, options)))
+        }
+        _ => Ok(if so_far.is_null() {
+            Utf8
+        } else {
+            so_far.clone()
+        }),
     }
 }
 
@@ -147,11 +222,17 @@ fn widen(so_far: DataType, text: &str, options: &Options) -> DataType {
 }
 
 fn type_of(text: &str, options: &Options) -> DataType {
-    let ty = options.time_type_of(text).unwrap_or_else(|| match options.reader {
-        Reader::Spark => csv::spark_type_of(text),
-        _ => csv::type_of(text),
-    });
-    if ty == Date32 && !options.csv.prefers_dates { types::timestamp() } else { ty }
+    let ty = options
+        .time_type_of(text)
+        .unwrap_or_else(|| match options.reader {
+            Reader::Spark => csv::spark_type_of(text),
+            _ => csv::type_of(text),
+        });
+    if ty == Date32 && !options.csv.prefers_dates {
+        types::timestamp()
+    } else {
+        ty
+    }
 }
 
 /// Of a value that is no array and no object.
@@ -159,7 +240,11 @@ fn type_of_json(text: &str, options: &Options) -> DataType {
     let wanted = &options.json;
     let is_time = || {
         let text = json::unquoted(text).unwrap_or_default();
-        types::is_datetime(&options.time_type_of(&text).unwrap_or_else(|| csv::type_of(&text)))
+        types::is_datetime(
+            &options
+                .time_type_of(&text)
+                .unwrap_or_else(|| csv::type_of(&text)),
+        )
     };
     match json::type_of(text) {
         _ if wanted.drops_null_fields && text == "\"\"" => Null,
@@ -184,8 +269,10 @@ fn without_nulls(ty: &DataType) -> Option<DataType> {
         Null => None,
         List(item) => without_nulls(item.data_type()).map(types::array),
         Struct(fields) => {
-            let filled: Vec<_> =
-                fields.iter().filter_map(|it| Some((it.name(), without_nulls(it.data_type())?))).collect();
+            let filled: Vec<_> = fields
+                .iter()
+                .filter_map(|it| Some((it.name(), without_nulls(it.data_type())?)))
+                .collect();
             (!filled.is_empty()).then(|| types::structure(filled))
         }
         other => Some(other.clone()),
@@ -198,12 +285,21 @@ pub fn infer_partitions(files: &[InputFile], options: &Options) -> Vec<ColumnMet
     let mut found = IndexMap::new();
     for (key, value) in files.iter().flat_map(InputFile::partitions) {
         let ty = found.entry(key.to_owned()).or_insert(Null);
-        *ty =
-            if options.infer_types || is_spark { widen(ty.clone(), &value.unwrap_or_default(), options) } else { Utf8 };
+        *ty = if options.infer_types || is_spark {
+            widen(ty.clone(), &value.unwrap_or_default(), options)
+        } else {
+            Utf8
+        };
         if is_spark && *ty == Boolean {
             *ty = Utf8;
         }
     }
-    let names = options.partition_columns.clone().unwrap_or_else(|| found.keys().cloned().collect());
-    names.iter().map(|name| ColumnMeta::new(name, json::settle(found.get(name).unwrap_or(&Null)))).collect()
+    let names = options
+        .partition_columns
+        .clone()
+        .unwrap_or_else(|| found.keys().cloned().collect());
+    names
+        .iter()
+        .map(|name| ColumnMeta::new(name, json::settle(found.get(name).unwrap_or(&Null))))
+        .collect()
 }

@@ -25,7 +25,13 @@ pub fn decode(mut text: String, reading: Reading) -> RawBatches {
     if let Some(line_end) = &reading.options.line_end {
         text = text.replace(line_end, "\n");
     }
-    let mut records = Records { text, offset: 0, line: 1, in_array: false, reading };
+    let mut records = Records {
+        text,
+        offset: 0,
+        line: 1,
+        in_array: false,
+        reading,
+    };
     Box::new(std::iter::from_fn(move || {
         Some(records.batch()).filter(|batch| !matches!(batch, Ok(raw) if raw.lines.is_empty()))
     }))
@@ -57,7 +63,11 @@ impl Batch {
             column.append_nulls(rows - column.len());
             (key, Arc::new(column.finish()) as ArrayRef)
         };
-        Raw { columns: self.columns.into_iter().map(finish).collect(), lines: self.lines, sources: self.sources }
+        Raw {
+            columns: self.columns.into_iter().map(finish).collect(),
+            lines: self.lines,
+            sources: self.sources,
+        }
     }
 }
 
@@ -81,7 +91,11 @@ impl Records {
             let after_space = self.reading.options.json.liberties.skip_space(self.rest());
             self.skip(self.rest().len() - after_space.len());
             match (self.rest().bytes().next(), self.in_array) {
-                (None, true) => return Err(self.reading.error(self.line, "the file ends inside an array")),
+                (None, true) => {
+                    return Err(self
+                        .reading
+                        .error(self.line, "the file ends inside an array"));
+                }
                 (None, false) => return Ok(false),
                 (Some(b'['), false) if self.opens_array() => self.in_array = true,
                 (Some(b']'), true) => self.in_array = false,
@@ -96,17 +110,24 @@ impl Records {
     fn opens_array(&self) -> bool {
         let options = &self.reading.options;
         let line = first_line(self.rest());
-        let may_go_on =
-            options.multi_line != Some(false) && (line == "[" || self.text[..self.offset].trim_end().is_empty());
-        options.json.liberties.skip_space(&self.rest()[1..]).starts_with(['{', ']'])
+        let may_go_on = options.multi_line != Some(false)
+            && (line == "[" || self.text[..self.offset].trim_end().is_empty());
+        options
+            .json
+            .liberties
+            .skip_space(&self.rest()[1..])
+            .starts_with(['{', ']'])
             && (may_go_on || line.ends_with(']'))
     }
 
     /// Puts the members of the object ahead, and gives its length. None if there is no object.
     fn read_object(&self, batch: &mut Batch) -> Option<usize> {
         let options = &self.reading.options;
-        let text =
-            if options.multi_line == Some(false) && !self.in_array { first_line(self.rest()) } else { self.rest() };
+        let text = if options.multi_line == Some(false) && !self.in_array {
+            first_line(self.rest())
+        } else {
+            self.rest()
+        };
         let mut objects = serde_json::Deserializer::from_str(text).into_iter::<Object>();
         if let Some(Ok(object)) = objects.next() {
             batch.put_all(object);
@@ -120,17 +141,29 @@ impl Records {
     /// Deals with a line that is no object, and says whether it is kept.
     fn read_corrupt(&self, line: &str, batch: &mut Batch) -> Result<bool> {
         let options = &self.reading.options;
-        let cause = serde_json::from_str::<IndexMap<String, IgnoredAny>>(line).err().map(|error| error.to_string());
-        let cause = cause.as_deref().and_then(|cause| cause.split(" at line").next()).unwrap_or_default();
-        let problem = self.reading.error(self.line, format!("this is not a JSON object: {cause}"));
+        let cause = serde_json::from_str::<IndexMap<String, IgnoredAny>>(line)
+            .err()
+            .map(|error| error.to_string());
+        let cause = cause
+            .as_deref()
+            .and_then(|cause| cause.split(" at line").next())
+            .unwrap_or_default();
+        let problem = self
+            .reading
+            .error(self.line, format!("this is not a JSON object: {cause}"));
         // Spark infers a column for such lines.
         let has_column = options.reader == Reader::Spark && options.schema.is_none();
         if has_column && options.malformed.is_none_or(|mode| mode == Malformed::Keep) {
-            self.reading.warn_once("", problem.help(format!("such lines are kept in `{}`", options.corrupt_name)));
+            self.reading.warn_once(
+                "",
+                problem.help(format!("such lines are kept in `{}`", options.corrupt_name)),
+            );
             batch.put(options.corrupt_name.clone(), &json::quoted(line));
             return Ok(true);
         }
-        let keeps = self.reading.malformed("", problem, options.rescued_column.is_none())?;
+        let keeps = self
+            .reading
+            .malformed("", problem, options.rescued_column.is_none())?;
         if keeps {
             batch.put(format!("{SURPLUS}text"), &json::quoted(line));
         }
@@ -146,19 +179,32 @@ impl Records {
         {
             let length = self.read_object(&mut batch);
             let is_corrupt = length.is_none();
-            let text = length.map_or_else(|| first_line(self.rest()), |length| &self.rest()[..length]);
+            let text =
+                length.map_or_else(|| first_line(self.rest()), |length| &self.rest()[..length]);
             self.reading.check_row_size(self.line, text.len())?;
             if batch.columns.len() > MAX_COLUMNS {
-                return Err(self
-                    .reading
-                    .error(self.line, format!("the objects have more than {MAX_COLUMNS} different keys")));
+                return Err(self.reading.error(
+                    self.line,
+                    format!("the objects have more than {MAX_COLUMNS} different keys"),
+                ));
             }
             let options = &self.reading.options;
-            if options.multi_line.is_none() && (text.contains('\n') || (self.in_array && self.is_below_bracket())) {
-                self.reading.found("Records", "its JSON spans several lines", Some("multiLine => true"));
+            if options.multi_line.is_none()
+                && (text.contains('\n') || (self.in_array && self.is_below_bracket()))
+            {
+                self.reading.found(
+                    "Records",
+                    "its JSON spans several lines",
+                    Some("multiLine => true"),
+                );
             }
             if !is_corrupt || self.read_corrupt(text, &mut batch)? {
-                batch.sources.extend(options.corrupt_column.is_some().then(|| (text.to_owned(), is_corrupt)));
+                batch.sources.extend(
+                    options
+                        .corrupt_column
+                        .is_some()
+                        .then(|| (text.to_owned(), is_corrupt)),
+                );
                 batch.lines.push(self.line);
             }
             // A broken record takes the rest of its line, and with that may take the end of its array.
@@ -171,6 +217,8 @@ impl Records {
 
     /// Whether the record ahead starts its line, and so is not on that of its array's bracket.
     fn is_below_bracket(&self) -> bool {
-        self.text[..self.offset].trim_end_matches([' ', '\t', ',']).ends_with('\n')
+        self.text[..self.offset]
+            .trim_end_matches([' ', '\t', ','])
+            .ends_with('\n')
     }
 }

@@ -13,8 +13,17 @@ use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 
 /// How browsers and copying tools end the name of a file until it is whole.
-const UNFINISHED: [&str; 9] =
-    [".crdownload", ".download", ".opdownload", ".part", ".partial", ".filepart", ".tmp", "._copying_", ".crswap"];
+const UNFINISHED: [&str; 9] = [
+    ".crdownload",
+    ".download",
+    ".opdownload",
+    ".part",
+    ".partial",
+    ".filepart",
+    ".tmp",
+    "._copying_",
+    ".crswap",
+];
 
 #[derive(Debug, Clone)]
 pub struct InputFile {
@@ -37,18 +46,33 @@ impl InputFile {
 
     /// The `key=value` folders above the file.
     pub fn partitions(&self) -> impl Iterator<Item = (&str, Option<String>)> {
-        let folders = self.name.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'));
+        let folders = self
+            .name
+            .rsplit_once('/')
+            .into_iter()
+            .flat_map(|(folders, _)| folders.split('/'));
         let folders = self.above.split('/').chain(folders);
-        folders.filter_map(|folder| folder.split_once('=')).filter(|(key, _)| !key.is_empty()).map(|(key, value)| {
-            let is_null = value.is_empty() || value == "__HIVE_DEFAULT_PARTITION__";
-            (key, (!is_null).then(|| percent_decode_str(value).decode_utf8_lossy().into_owned()))
-        })
+        folders
+            .filter_map(|folder| folder.split_once('='))
+            .filter(|(key, _)| !key.is_empty())
+            .map(|(key, value)| {
+                let is_null = value.is_empty() || value == "__HIVE_DEFAULT_PARTITION__";
+                (
+                    key,
+                    (!is_null).then(|| percent_decode_str(value).decode_utf8_lossy().into_owned()),
+                )
+            })
     }
 }
 
 fn glob(pattern: &str, strict: bool) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern).literal_separator(strict).backslash_escape(true).build();
-    Ok(glob.map_err(|error| Kind::Syntax.error(error.to_string()))?.compile_matcher())
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(strict)
+        .backslash_escape(true)
+        .build();
+    Ok(glob
+        .map_err(|error| Kind::Syntax.error(error.to_string()))?
+        .compile_matcher())
 }
 
 /// A path, taken apart.
@@ -67,7 +91,10 @@ impl<'a> Selector<'a> {
         let file = lakehouse.locate(path)?.metadata().await.ok().flatten();
         let (folder, glob) = match (&file, path.find(['*', '?', '[', '{', '\\'])) {
             (Some(_), _) => (&path[..last_slash(path.len())], None),
-            (None, Some(special)) => (&path[..last_slash(special)], Some(&path[last_slash(special)..])),
+            (None, Some(special)) => (
+                &path[..last_slash(special)],
+                Some(&path[last_slash(special)..]),
+            ),
             (None, None) => (path, None),
         };
         Ok(Self { folder, glob, file })
@@ -78,30 +105,68 @@ impl<'a> Selector<'a> {
 pub async fn list(lakehouse: &Lakehouse, path: &str, options: &Options) -> Result<Vec<InputFile>> {
     let selector = Selector::of(lakehouse, path).await?;
     let base = lakehouse.locate(selector.folder)?;
-    let pattern = selector.glob.map(|pattern| glob(pattern, options.strict_globs)).transpose()?;
-    let name_pattern = options.name_pattern.as_ref().map(|pattern| glob(pattern, true)).transpose()?;
+    let pattern = selector
+        .glob
+        .map(|pattern| glob(pattern, options.strict_globs))
+        .transpose()?;
+    let name_pattern = options
+        .name_pattern
+        .as_ref()
+        .map(|pattern| glob(pattern, true))
+        .transpose()?;
     let above: Arc<str> = folders_above(lakehouse, &base, options)?.into();
-    let prefix =
-        if selector.folder.is_empty() { String::new() } else { format!("{}/", selector.folder.trim_end_matches('/')) };
+    let prefix = if selector.folder.is_empty() {
+        String::new()
+    } else {
+        format!("{}/", selector.folder.trim_end_matches('/'))
+    };
     let mut files = Vec::new();
     let mut left_out = Vec::new();
-    for file in candidates(lakehouse, &selector, &base, options).await?.iter() {
-        let Some(name) = base.relative(&file.location) else { continue };
-        let Some(below) = below_match(name, pattern.as_ref()) else { continue };
+    for file in candidates(lakehouse, &selector, &base, options)
+        .await?
+        .iter()
+    {
+        let Some(name) = base.relative(&file.location) else {
+            continue;
+        };
+        let Some(below) = below_match(name, pattern.as_ref()) else {
+            continue;
+        };
         let modified_micros = file.last_modified.timestamp_micros();
-        let has_its_name =
-            name_pattern.as_ref().is_none_or(|it| it.is_match(file.location.filename().unwrap_or_default()));
+        let has_its_name = name_pattern
+            .as_ref()
+            .is_none_or(|it| it.is_match(file.location.filename().unwrap_or_default()));
         // Writers keep their logs and markers under such names.
-        let is_hidden =
-            selector.file.is_none() && name.split('/').any(|it| it.starts_with(['.', '_']) && !it.contains('='));
-        if is_hidden || !has_its_name || file.size == 0 || !options.modified.contains(&modified_micros) {
+        let is_hidden = selector.file.is_none()
+            && name
+                .split('/')
+                .any(|it| it.starts_with(['.', '_']) && !it.contains('='));
+        if is_hidden
+            || !has_its_name
+            || file.size == 0
+            || !options.modified.contains(&modified_micros)
+        {
             continue;
         }
         let shown = format!("{prefix}{name}");
         if selector.file.is_none() && name.split('/').any(is_unfinished) {
-            left_out.push((shown, "its name says that it is still being written", "rename it when it is whole"));
-        } else if !options.is_recursive && below.split('/').rev().skip(1).any(|folder| !folder.contains('=')) {
-            left_out.push((shown, "its folder is no partition", "the option `recursiveFileLookup` reads all folders"));
+            left_out.push((
+                shown,
+                "its name says that it is still being written",
+                "rename it when it is whole",
+            ));
+        } else if !options.is_recursive
+            && below
+                .split('/')
+                .rev()
+                .skip(1)
+                .any(|folder| !folder.contains('='))
+        {
+            left_out.push((
+                shown,
+                "its folder is no partition",
+                "the option `recursiveFileLookup` reads all folders",
+            ));
         } else {
             let location = base.at(file.location.clone());
             files.push(InputFile {
@@ -115,8 +180,12 @@ pub async fn list(lakehouse: &Lakehouse, path: &str, options: &Options) -> Resul
         }
     }
     for (shown, reason, help) in left_out.into_iter().unique_by(|(_, reason, _)| *reason) {
-        lakehouse
-            .report(Kind::Data.note(format!("{shown} is left out, because {reason}")).at(&options.place).help(help));
+        lakehouse.report(
+            Kind::Data
+                .note(format!("{shown} is left out, because {reason}"))
+                .at(&options.place)
+                .help(help),
+        );
     }
     Ok(files)
 }
@@ -129,11 +198,21 @@ async fn candidates(
     options: &Options,
 ) -> Result<Arc<[ObjectMeta]>> {
     if let Some(file) = &selector.file {
-        return lakehouse.listings.get(file.location.to_string(), async { Ok([file.clone()].into()) }).await;
+        return lakehouse
+            .listings
+            .get(file.location.to_string(), async {
+                Ok([file.clone()].into())
+            })
+            .await;
     }
-    let listed = selector.glob.and_then(|glob| glob.strip_prefix('{')?.strip_suffix('}'));
+    let listed = selector
+        .glob
+        .and_then(|glob| glob.strip_prefix('{')?.strip_suffix('}'));
     let Some(listed) = listed.filter(|it| !it.contains(['{', '}', '*', '?', '[', '\\'])) else {
-        return lakehouse.listings.get(base.to_string(), async { Ok(base.list().await?.into()) }).await;
+        return lakehouse
+            .listings
+            .get(base.to_string(), async { Ok(base.list().await?.into()) })
+            .await;
     };
     let visit = async {
         let mut files = Vec::new();
@@ -144,7 +223,8 @@ async fn candidates(
                 None => place.list().await?,
             };
             if found.is_empty() {
-                let warning = Kind::NotFound.warning(format!("there is no file at {}{name}", selector.folder));
+                let warning = Kind::NotFound
+                    .warning(format!("there is no file at {}{name}", selector.folder));
                 lakehouse.report(warning.at(&options.place));
             }
             files.extend(found);
@@ -153,26 +233,40 @@ async fn candidates(
         files.dedup_by(|a, b| a.location == b.location);
         Ok(files.into())
     };
-    lakehouse.listings.get(format!("{base}/{{{listed}}}"), visit).await
+    lakehouse
+        .listings
+        .get(format!("{base}/{{{listed}}}"), visit)
+        .await
 }
 
 /// What is left of a file's path below the deepest part that the glob matches. None if it matches none.
 fn below_match<'a>(name: &'a str, pattern: Option<&GlobMatcher>) -> Option<&'a str> {
-    let Some(pattern) = pattern else { return Some(name) };
-    let mut ends = name.match_indices('/').map(|(slash, _)| slash).chain([name.len()]);
-    ends.rfind(|end| pattern.is_match(&name[..*end])).map(|end| name[end..].trim_start_matches('/'))
+    let Some(pattern) = pattern else {
+        return Some(name);
+    };
+    let mut ends = name
+        .match_indices('/')
+        .map(|(slash, _)| slash)
+        .chain([name.len()]);
+    ends.rfind(|end| pattern.is_match(&name[..*end]))
+        .map(|end| name[end..].trim_start_matches('/'))
 }
 
 /// Excel marks an open workbook with a file that starts with `~$`.
 fn is_unfinished(name: &str) -> bool {
     let name = name.to_lowercase();
-    !name.contains('=') && (name.starts_with("~$") || UNFINISHED.iter().any(|end| name.ends_with(end)))
+    !name.contains('=')
+        && (name.starts_with("~$") || UNFINISHED.iter().any(|end| name.ends_with(end)))
 }
 
 fn folders_above(lakehouse: &Lakehouse, base: &Location, options: &Options) -> Result<String> {
-    let Some(base_path) = &options.base_path else { return Ok(String::new()) };
+    let Some(base_path) = &options.base_path else {
+        return Ok(String::new());
+    };
     match lakehouse.locate(base_path)?.relative(&base.path) {
         Some(folders) => Ok(folders.to_owned()),
-        None => bail!(Invalid at options.place, "the `basePath` {base_path} is not above the files"),
+        None => {
+            bail!(Invalid at options.place, "the `basePath` {base_path} is not above the files")
+        }
     }
 }

@@ -124,12 +124,26 @@ impl Reading {
 
     fn found(&self, label: &'static str, value: impl Into<String>, option: Option<&str>) {
         let help = option.map(|option| format!("on Databricks, add the option `{option}`"));
-        self.record(Detected { label, value: value.into(), option: option.map(str::to_owned) }, help);
+        self.record(
+            Detected {
+                label,
+                value: value.into(),
+                option: option.map(str::to_owned),
+            },
+            help,
+        );
     }
 
     /// For what no option can make Spark do.
     fn found_difference(&self, label: &'static str, value: &str, on_spark: &str) {
-        self.record(Detected { label, value: value.into(), option: None }, Some(format!("on Databricks, {on_spark}")));
+        self.record(
+            Detected {
+                label,
+                value: value.into(),
+                option: None,
+            },
+            Some(format!("on Databricks, {on_spark}")),
+        );
     }
 
     fn record(&self, new: Detected, help: Option<String>) {
@@ -138,8 +152,10 @@ impl Reading {
             return;
         }
         if let Some(help) = help {
-            let note = Concern::DiffersOn(&[Platform::Databricks]).note(format!("{}: {}", self.file.shown, new.value));
-            self.diagnostics.push(note.at(&self.options.place).help(help));
+            let note = Concern::DiffersOn(&[Platform::Databricks])
+                .note(format!("{}: {}", self.file.shown, new.value));
+            self.diagnostics
+                .push(note.at(&self.options.place).help(help));
         }
         detected.push(new);
     }
@@ -169,7 +185,9 @@ impl Reading {
     fn warn(&self, about: &str, problem: Error, kept: bool) {
         let fate = match (kept, &self.options.rescued_column) {
             (false, _) => "such rows are dropped".to_owned(),
-            (true, Some(column)) => format!("such rows are kept, with what does not fit in `{column}`"),
+            (true, Some(column)) => {
+                format!("such rows are kept, with what does not fit in `{column}`")
+            }
             (true, None) => "such rows are kept, with NULL for what does not fit".to_owned(),
         };
         self.warn_once(about, problem.help(fate));
@@ -185,12 +203,19 @@ impl Reading {
     }
 
     fn error(&self, line: u64, message: impl std::fmt::Display) -> Error {
-        Kind::Data.error(format!("{}:{line}: {message}", self.file.shown)).at(&self.options.place)
+        Kind::Data
+            .error(format!("{}:{line}: {message}", self.file.shown))
+            .at(&self.options.place)
     }
 
     fn check_file_size(&self) -> Result<()> {
         if self.file.size > MAX_FILE_BYTES {
-            bail!(Limit, "{} is larger than {} GB; split it", self.file.shown, MAX_FILE_BYTES >> 30);
+            bail!(
+                Limit,
+                "{} is larger than {} GB; split it",
+                self.file.shown,
+                MAX_FILE_BYTES >> 30
+            );
         }
         Ok(())
     }
@@ -238,17 +263,30 @@ fn batch_rows(rows: usize, bytes: usize) -> usize {
 /// What a file's name says of its format.
 pub fn extension(name: &str) -> String {
     let name = name.to_lowercase();
-    name.trim_end_matches(".gz").trim_end_matches(".bz2").rsplit('.').next().unwrap_or_default().to_owned()
+    name.trim_end_matches(".gz")
+        .trim_end_matches(".bz2")
+        .rsplit('.')
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// The rows of `files`, in `parts` parts that can be read at once.
-pub fn read(files: &[InputFile], layout: Arc<Layout>, parts: usize, diagnostics: &Diagnostics) -> Result<Relation> {
+pub fn read(
+    files: &[InputFile],
+    layout: Arc<Layout>,
+    parts: usize,
+    diagnostics: &Diagnostics,
+) -> Result<Relation> {
     let schema = layout.schema();
     let opener = |files: &[InputFile]| -> Opener {
         let (files, layout, diagnostics) = (files.to_vec(), layout.clone(), diagnostics.clone());
         Box::new(move || {
             let layout = layout.clone();
-            let readings = files.iter().map(|file| Reading::new(file, &layout.options, &diagnostics)).collect_vec();
+            let readings = files
+                .iter()
+                .map(|file| Reading::new(file, &layout.options, &diagnostics))
+                .collect_vec();
             let pieces = |reading: Reading| async move {
                 let pieces = reading.pieces().await?;
                 Ok::<_, Error>(pieces.map_ok(move |piece| (piece, reading.clone())))
@@ -260,13 +298,29 @@ pub fn read(files: &[InputFile], layout: Arc<Layout>, parts: usize, diagnostics:
                     let respelt = layout.respell(&raw, &reading).await?;
                     layout.conform(raw, respelt, &reading)
                 };
-                SpawnedTask::spawn(rows).map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
+                SpawnedTask::spawn(rows)
+                    .map(|done| done.map_err(|error| Kind::Engine.error(error.to_string()))?)
             };
-            stream::iter(readings).then(pieces).try_flatten().map_ok(conform).try_buffered(PIECES_AT_ONCE).boxed()
+            stream::iter(readings)
+                .then(pieces)
+                .try_flatten()
+                .map_ok(conform)
+                .try_buffered(PIECES_AT_ONCE)
+                .boxed()
         })
     };
-    let groups = if files.is_empty() { vec![files] } else { files.chunks(files.len().div_ceil(parts)).collect() };
-    let mut rows = Relation::of(engine::scan_streams(schema, groups.into_iter().map(opener))?)?;
-    rows.columns.last_mut().into_iter().for_each(|metadata| metadata.hidden = true);
+    let groups = if files.is_empty() {
+        vec![files]
+    } else {
+        files.chunks(files.len().div_ceil(parts)).collect()
+    };
+    let mut rows = Relation::of(engine::scan_streams(
+        schema,
+        groups.into_iter().map(opener),
+    )?)?;
+    rows.columns
+        .last_mut()
+        .into_iter()
+        .for_each(|metadata| metadata.hidden = true);
     Ok(rows)
 }

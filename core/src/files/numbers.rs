@@ -8,7 +8,8 @@ use crate::remedy::Fix;
 const DOT_LANGUAGES: &str = "en fil ga he hi ja ko ms mt sw ta th ur zh";
 const COMMA_LANGUAGES: &str = "af be bg bs ca cs da de el es et eu fi fr gl hr hu id is it kk lt lv mk nb nl nn no pl pt ro ru sk sl sq sr sv tr uk vi";
 /// They differ from the others of their language.
-const DOT_LOCALES: &str = "de-ch de-li es-do es-gt es-hn es-mx es-ni es-pa es-pe es-pr es-sv es-us it-ch";
+const DOT_LOCALES: &str =
+    "de-ch de-li es-do es-gt es-hn es-mx es-ni es-pa es-pe es-pr es-sv es-us it-ch";
 
 /// The mark before a number's fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +33,10 @@ impl Point {
         if lists(COMMA_LANGUAGES, language) {
             return Ok(Self::Comma);
         }
-        bail!(Unsupported, "the locale '{locale}' is not supported; 'en-US' reads 1,234.5 and 'de-DE' reads 1.234,5")
+        bail!(
+            Unsupported,
+            "the locale '{locale}' is not supported; 'en-US' reads 1,234.5 and 'de-DE' reads 1.234,5"
+        )
     }
 
     pub fn option(self) -> &'static str {
@@ -57,21 +61,29 @@ impl Point {
         let is_grouped = match &groups[..] {
             // India has groups of two before the last.
             [first, middle @ .., last] => {
-                let fits = |group: &&str| group.len() == 3 || (self == Self::Dot && group.len() == 2);
-                first.len() <= 3 && !first.starts_with('0') && middle.iter().all(fits) && last.len() == 3
+                let fits =
+                    |group: &&str| group.len() == 3 || (self == Self::Dot && group.len() == 2);
+                first.len() <= 3
+                    && !first.starts_with('0')
+                    && middle.iter().all(fits)
+                    && last.len() == 3
             }
             _ => true,
         };
-        let is_number = is_grouped && groups.iter().copied().all(is_digits) && is_fraction(fraction);
+        let is_number =
+            is_grouped && groups.iter().copied().all(is_digits) && is_fraction(fraction);
         is_number.then(|| format!("{sign}{}{}", groups.concat(), fraction.replace(point, ".")))
     }
 
     /// Offers to read `example` in this way, if that can be done.
     pub fn offer(self, problem: Error, example: &str) -> Error {
         match self.plain(example) {
-            Some(number) => {
-                problem.remedy(format!("read it as {number}"), Fix::ReadOption { option: self.option().into() })
-            }
+            Some(number) => problem.remedy(
+                format!("read it as {number}"),
+                Fix::ReadOption {
+                    option: self.option().into(),
+                },
+            ),
             None => problem,
         }
     }
@@ -83,7 +95,11 @@ fn is_digits(text: &str) -> bool {
 
 /// Nothing, or a point with digits and perhaps an exponent.
 fn is_fraction(text: &str) -> bool {
-    let Some(after_point) = text.get(1..) else { return true };
-    let (digits, exponent) = after_point.split_once(['e', 'E']).unwrap_or((after_point, "0"));
+    let Some(after_point) = text.get(1..) else {
+        return true;
+    };
+    let (digits, exponent) = after_point
+        .split_once(['e', 'E'])
+        .unwrap_or((after_point, "0"));
     is_digits(digits) && exponent.parse::<i16>().is_ok()
 }

@@ -46,8 +46,14 @@ impl Format {
             "json" | "jsonl" | "ndjson" => Self::Json,
             "parquet" => Self::Parquet,
             "text" | "txt" => Self::Text,
-            "xlsx" | "xls" | "excel" => bail!(Unsupported, "Excel workbooks are not supported; save the sheet as CSV"),
-            _ => bail!(Unsupported, "the format `{name}` is not supported; there are csv, json, parquet and text"),
+            "xlsx" | "xls" | "excel" => bail!(
+                Unsupported,
+                "Excel workbooks are not supported; save the sheet as CSV"
+            ),
+            _ => bail!(
+                Unsupported,
+                "the format `{name}` is not supported; there are csv, json, parquet and text"
+            ),
         })
     }
 }
@@ -152,10 +158,14 @@ pub struct JsonOptions {
 
 fn columns(text: &str) -> Result<Vec<ColumnMeta>> {
     match parser::schema(text)? {
-        DataType::Struct(fields) => {
-            Ok(fields.iter().map(|field| ColumnMeta::new(field.name(), field.data_type().clone())).collect())
-        }
-        _ => bail!(Syntax, "a schema is a list of columns, such as 'id INT, name STRING'"),
+        DataType::Struct(fields) => Ok(fields
+            .iter()
+            .map(|field| ColumnMeta::new(field.name(), field.data_type().clone()))
+            .collect()),
+        _ => bail!(
+            Syntax,
+            "a schema is a list of columns, such as 'id INT, name STRING'"
+        ),
     }
 }
 
@@ -164,21 +174,30 @@ impl Options {
     pub fn new(mut given: Given, reader: Reader, session: Dialect, place: &Span) -> Result<Self> {
         use Evolution::*;
         let stated = given.pairs();
-        let reader = given.choice("defaults", &[("spark", Reader::Spark)])?.unwrap_or(reader);
+        let reader = given
+            .choice("defaults", &[("spark", Reader::Spark)])?
+            .unwrap_or(reader);
         let is_spark = reader == Reader::Spark;
         let format = given.take("format", Format::parse)?.unwrap_or(Format::Csv);
         let zone = given.take("timeZone", Zone::named)?.unwrap_or(session.zone);
 
         let mut schema = given.take("schema", columns)?;
-        let corrupt_name = given.text("columnNameOfCorruptRecord")?.unwrap_or("_corrupt_record".into());
-        let corrupt_column = schema.as_mut().and_then(|all| all.extract_if(.., |it| it.name == corrupt_name).next());
+        let corrupt_name = given
+            .text("columnNameOfCorruptRecord")?
+            .unwrap_or("_corrupt_record".into());
+        let corrupt_column = schema
+            .as_mut()
+            .and_then(|all| all.extract_if(.., |it| it.name == corrupt_name).next());
         if let Some([line]) = schema.as_deref().filter(|_| format == Format::Text)
             && line.ty != DataType::Utf8
         {
             bail!(Type at place, "a line of text is a string, and `{}` is declared otherwise", line.name);
         }
-        let (hints, field_hints): (Vec<_>, _) =
-            given.take("schemaHints", parser::hints)?.into_iter().flatten().partition(|(path, _)| path.len() == 1);
+        let (hints, field_hints): (Vec<_>, _) = given
+            .take("schemaHints", parser::hints)?
+            .into_iter()
+            .flatten()
+            .partition(|(path, _)| path.len() == 1);
         let modes = [
             ("addNewColumns", AddNewColumns),
             ("addNewColumnsWithTypeWidening", AddAndWiden),
@@ -186,38 +205,66 @@ impl Options {
             ("failOnNewColumns", Fail),
             ("none", Ignore),
         ];
-        let usual_evolution = if schema.is_some() || is_spark { Ignore } else { AddNewColumns };
-        let evolution = given.choice("schemaEvolutionMode", &modes)?.unwrap_or(usual_evolution);
+        let usual_evolution = if schema.is_some() || is_spark {
+            Ignore
+        } else {
+            AddNewColumns
+        };
+        let evolution = given
+            .choice("schemaEvolutionMode", &modes)?
+            .unwrap_or(usual_evolution);
         if schema.is_some() && matches!(evolution, AddNewColumns | AddAndWiden) {
             bail!(Invalid at place, "new columns cannot be added to a full `schema`; give it as `schemaHints`");
         }
-        let rescues = evolution == Rescue || (schema.is_none() && evolution != Ignore && format != Format::Text);
-        let modes =
-            [("PERMISSIVE", Malformed::Keep), ("DROPMALFORMED", Malformed::Drop), ("FAILFAST", Malformed::Fail)];
-        let malformed = given.choice("mode", &modes)?.or(corrupt_column.as_ref().map(|_| Malformed::Keep));
+        let rescues = evolution == Rescue
+            || (schema.is_none() && evolution != Ignore && format != Format::Text);
+        let modes = [
+            ("PERMISSIVE", Malformed::Keep),
+            ("DROPMALFORMED", Malformed::Drop),
+            ("FAILFAST", Malformed::Fail),
+        ];
+        let malformed = given
+            .choice("mode", &modes)?
+            .or(corrupt_column.as_ref().map(|_| Malformed::Keep));
 
         let list = |text: &str| {
-            Ok(text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect())
+            Ok(text
+                .split(',')
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned)
+                .collect())
         };
         let looks_into_folders = given.flag("recursiveFileLookup")?.unwrap_or(false);
         let no_partitions = (is_spark && looks_into_folders).then(Vec::new);
         let instant = |text: &str| Ok(calendar::instant(text, zone)?.timestamp_micros());
-        let modified_from = given.take("modifiedAfter", instant)?.map_or(i64::MIN, |after| after + 1);
+        let modified_from = given
+            .take("modifiedAfter", instant)?
+            .map_or(i64::MIN, |after| after + 1);
         let modified_before = given.take("modifiedBefore", instant)?.unwrap_or(i64::MAX);
 
         let encoding = |label: &str| {
-            let error = || Kind::Unsupported.error(format!("the encoding '{label}' is not supported"));
+            let error =
+                || Kind::Unsupported.error(format!("the encoding '{label}' is not supported"));
             Encoding::for_label(label.as_bytes()).ok_or_else(error)
         };
-        let line_end = given.text("lineSep")?.filter(|end| !["", "\n", "\r\n"].contains(&end.as_str()));
-        let locale = given.take("locale", |tag| Ok((Months::of_locale(tag), Point::of_locale(tag)?)))?;
+        let line_end = given
+            .text("lineSep")?
+            .filter(|end| !["", "\n", "\r\n"].contains(&end.as_str()));
+        let locale = given.take("locale", |tag| {
+            Ok((Months::of_locale(tag), Point::of_locale(tag)?))
+        })?;
         let months = locale.map_or(Months::English, |(months, _)| months);
         let pattern = |text: &str| checked_pattern(text, months);
         let falls_back = given.flag("enableDateTimeParsingFallback")?;
         let strict_dates = (falls_back == Some(false)).then(|| "yyyy-MM-dd".to_owned());
         let calendars = [("CORRECTED", false), ("EXCEPTION", true), ("LEGACY", true)];
-        let doubts_dates = given.choice("datetimeRebaseMode", &calendars)?.unwrap_or(false);
-        let doubts_instants = given.choice("int96RebaseMode", &calendars)?.unwrap_or(false);
+        let doubts_dates = given
+            .choice("datetimeRebaseMode", &calendars)?
+            .unwrap_or(false);
+        let doubts_instants = given
+            .choice("int96RebaseMode", &calendars)?
+            .unwrap_or(false);
 
         let options = Self {
             place: place.clone(),
@@ -226,25 +273,37 @@ impl Options {
             reader,
             format,
             schema,
-            hints: hints.into_iter().map(|(path, ty)| ColumnMeta::new(path.concat(), ty)).collect(),
+            hints: hints
+                .into_iter()
+                .map(|(path, ty)| ColumnMeta::new(path.concat(), ty))
+                .collect(),
             field_hints,
-            infer_types: given.flag("inferColumnTypes inferSchema")?.unwrap_or(match reader {
-                Reader::ReadFiles => true,
-                Reader::AutoLoader => false,
-                Reader::Spark => format != Format::Csv,
-            }),
-            merges_schemas: given.flag("mergeSchema")?.unwrap_or(true) || !is_spark || format != Format::Parquet,
+            infer_types: given
+                .flag("inferColumnTypes inferSchema")?
+                .unwrap_or(match reader {
+                    Reader::ReadFiles => true,
+                    Reader::AutoLoader => false,
+                    Reader::Spark => format != Format::Csv,
+                }),
+            merges_schemas: given.flag("mergeSchema")?.unwrap_or(true)
+                || !is_spark
+                || format != Format::Parquet,
             evolution,
-            rescued_column: given.text("rescuedDataColumn")?.or(rescues.then(|| super::RESCUED_DATA.into())),
+            rescued_column: given
+                .text("rescuedDataColumn")?
+                .or(rescues.then(|| super::RESCUED_DATA.into())),
             corrupt_name,
-            corrupt_column: corrupt_column.map(|column| ColumnMeta::new(column.name, DataType::Utf8)),
+            corrupt_column: corrupt_column
+                .map(|column| ColumnMeta::new(column.name, DataType::Utf8)),
             malformed,
             partition_columns: given.take("partitionColumns", list)?.or(no_partitions),
             base_path: given.text("basePath")?,
             is_recursive: looks_into_folders || !is_spark,
             name_pattern: given.text("pathGlobFilter fileNamePattern")?,
             modified: modified_from..modified_before,
-            strict_globs: given.flag("useStrictGlobber")?.unwrap_or(reader != Reader::AutoLoader),
+            strict_globs: given
+                .flag("useStrictGlobber")?
+                .unwrap_or(reader != Reader::AutoLoader),
             include_existing: given.flag("includeExistingFiles")?.unwrap_or(true),
             allow_overwrites: given.flag("allowOverwrites")?.unwrap_or(false),
             skips_corrupt_files: given.flag("ignoreCorruptFiles")?.unwrap_or(false),
@@ -270,7 +329,10 @@ impl Options {
     pub fn pattern_for(&self, ty: &DataType) -> Option<&String> {
         match ty {
             DataType::Date32 => self.date_format.as_ref(),
-            DataType::Timestamp(_, None) => self.local_timestamp_format.as_ref().or(self.timestamp_format.as_ref()),
+            DataType::Timestamp(_, None) => self
+                .local_timestamp_format
+                .as_ref()
+                .or(self.timestamp_format.as_ref()),
             DataType::Timestamp(..) => self.timestamp_format.as_ref(),
             _ => None,
         }
@@ -279,14 +341,20 @@ impl Options {
     /// The type of the first given pattern that reads `text`.
     pub fn time_type_of(&self, text: &str) -> Option<DataType> {
         let reads = |pattern: &String| {
-            Pattern::get(pattern)
-                .is_ok_and(|it| it.parse(&self.months.in_english(text, pattern), self.dialect.zone).is_some())
+            Pattern::get(pattern).is_ok_and(|it| {
+                it.parse(&self.months.in_english(text, pattern), self.dialect.zone)
+                    .is_some()
+            })
         };
         match text {
             "" => None,
             _ if self.date_format.as_ref().is_some_and(reads) => Some(DataType::Date32),
             _ if self.timestamp_format.as_ref().is_some_and(reads) => Some(types::timestamp()),
-            _ => self.local_timestamp_format.as_ref().is_some_and(reads).then_some(types::TIMESTAMP_NTZ),
+            _ => self
+                .local_timestamp_format
+                .as_ref()
+                .is_some_and(reads)
+                .then_some(types::TIMESTAMP_NTZ),
         }
     }
 }
@@ -294,7 +362,10 @@ impl Options {
 fn checked_pattern(text: &str, months: Months) -> Result<String> {
     Pattern::get(text)?;
     if months == Months::Unknown && text.contains("MMM") {
-        bail!(Unsupported, "the names of months in the language of this `locale` are not supported");
+        bail!(
+            Unsupported,
+            "the names of months in the language of this `locale` are not supported"
+        );
     }
     Ok(text.to_owned())
 }
@@ -318,16 +389,27 @@ impl CsvOptions {
             line_end,
             trims_start: given.flag("ignoreLeadingWhiteSpace")?.unwrap_or(false),
             trims_end: given.flag("ignoreTrailingWhiteSpace")?.unwrap_or(false),
-            stray_quotes: given.choice("unescapedQuoteHandling", &handlings)?.unwrap_or(usual.stray_quotes),
+            stray_quotes: given
+                .choice("unescapedQuoteHandling", &handlings)?
+                .unwrap_or(usual.stray_quotes),
             ..usual
         };
         let mut non_numbers = Vec::new();
-        for (option, plain) in [("nanValue", "NaN"), ("positiveInf", "Infinity"), ("negativeInf", "-Infinity")] {
+        for (option, plain) in [
+            ("nanValue", "NaN"),
+            ("positiveInf", "Infinity"),
+            ("negativeInf", "-Infinity"),
+        ] {
             non_numbers.extend(given.text(option)?.map(|stated| (stated, plain)));
         }
         Ok(Self {
-            header: given.flag("header")?.or((reader == Reader::Spark).then_some(false)),
-            separator: given.text("sep delimiter")?.filter(|it| !it.is_empty()).map(|it| it.replace(r"\t", "\t")),
+            header: given
+                .flag("header")?
+                .or((reader == Reader::Spark).then_some(false)),
+            separator: given
+                .text("sep delimiter")?
+                .filter(|it| !it.is_empty())
+                .map(|it| it.replace(r"\t", "\t")),
             syntax,
             has_escape: escape.is_some(),
             skip_rows: given.number("skipRows")?,
@@ -338,7 +420,9 @@ impl CsvOptions {
             prefers_dates: given.flag("preferDate")?.unwrap_or(true),
             max_columns: given.number("maxColumns")?,
             // -1 stands for no limit.
-            max_characters: given.number::<i64>("maxCharsPerColumn")?.and_then(|most| most.try_into().ok()),
+            max_characters: given
+                .number::<i64>("maxCharsPerColumn")?
+                .and_then(|most| most.try_into().ok()),
         })
     }
 
@@ -355,7 +439,9 @@ impl CsvOptions {
 
 impl JsonOptions {
     fn new(given: &mut Given) -> Result<Self> {
-        let mut flag = |names: &'static str, usual: bool| given.flag(names).map(|stated| stated.unwrap_or(usual));
+        let mut flag = |names: &'static str, usual: bool| {
+            given.flag(names).map(|stated| stated.unwrap_or(usual))
+        };
         Ok(Self {
             liberties: Liberties {
                 single_quotes: flag("allowSingleQuotes", true)?,

@@ -47,44 +47,75 @@ pub struct Events {
 impl Events {
     /// Fails if a column of the source `rows` cannot go into the target's.
     pub fn check_fit(&self, rows: &Relation, target: &Metadata, dialect: Dialect) -> Result<()> {
-        let kept = self.payload.iter().map(|column| target.column(&column.name).cloned());
+        let kept = self
+            .payload
+            .iter()
+            .map(|column| target.column(&column.name).cloned());
         Metadata::new(kept.try_collect()?).values_from(rows, dialect)?;
         if self.keeps_history {
-            self.sequence.clone().assign_by_position(START_AT, &target.column(START_AT)?.ty, dialect)?;
+            self.sequence.clone().assign_by_position(
+                START_AT,
+                &target.column(START_AT)?.ty,
+                dialect,
+            )?;
         }
         Ok(())
     }
 
     pub fn target_columns(&self) -> Vec<ColumnMeta> {
-        let history = [START_AT, END_AT].map(|name| ColumnMeta::new(name, self.sequence.ty.clone()));
-        [&self.payload[..], if self.keeps_history { &history } else { &[] }].concat()
+        let history =
+            [START_AT, END_AT].map(|name| ColumnMeta::new(name, self.sequence.ty.clone()));
+        [
+            &self.payload[..],
+            if self.keeps_history { &history } else { &[] },
+        ]
+        .concat()
     }
 }
 
 pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Events> {
-    let sets = [&cdc.columns].into_iter().chain(&cdc.track_history).chain(&cdc.ignore_null_updates);
+    let sets = [&cdc.columns]
+        .into_iter()
+        .chain(&cdc.track_history)
+        .chain(&cdc.ignore_null_updates);
     for name in sets.flat_map(ColumnSet::names).chain(&cdc.keys) {
         rows.column(name)?;
     }
     let payload = match &cdc.columns {
         ColumnSet::Only(names) => names.iter().map(|name| rows.column(name)).try_collect()?,
-        except => rows.visible().filter(|column| except.contains(&column.name)).collect_vec(),
+        except => rows
+            .visible()
+            .filter(|column| except.contains(&column.name))
+            .collect_vec(),
     };
     for key in &cdc.keys {
         if !cdc.columns.contains(&key.name) || !types::is_orderable(&rows.column(key)?.ty) {
             bail!(Invalid at key.span, "a key must be among the target's COLUMNS, and cannot hold a map");
         }
     }
-    if let Some(reserved) = payload.iter().find(|column| cdc.keeps_history && is_history_column(&column.name)) {
-        let error = Kind::Duplicate
-            .error(format!("the source has a column `{}`, which SCD type 2 fills itself", reserved.name));
+    if let Some(reserved) = payload
+        .iter()
+        .find(|column| cdc.keeps_history && is_history_column(&column.name))
+    {
+        let error = Kind::Duplicate.error(format!(
+            "the source has a column `{}`, which SCD type 2 fills itself",
+            reserved.name
+        ));
         return Err(error.at(&cdc.span).help_in(
             format!("leave it out with COLUMNS * EXCEPT ({START_AT}, {END_AT})"),
             "leave it out with `except_column_list`",
         ));
     }
     let sequence = match &cdc.sequence_by {
-        Some(expr) => resolver.scalar(expr, if cdc.from_snapshot { &[] } else { &rows.columns }, "SEQUENCE BY")?,
+        Some(expr) => resolver.scalar(
+            expr,
+            if cdc.from_snapshot {
+                &[]
+            } else {
+                &rows.columns
+            },
+            "SEQUENCE BY",
+        )?,
         None => resolver.now(),
     };
     if !types::is_orderable(&sequence.ty) {
@@ -105,9 +136,15 @@ pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Eve
             })
             .transpose()
     };
-    let branches = [when(&cdc.truncate_when, Operation::Truncate)?, when(&cdc.delete_when, Operation::Delete)?];
+    let branches = [
+        when(&cdc.truncate_when, Operation::Truncate)?,
+        when(&cdc.delete_when, Operation::Delete)?,
+    ];
     Ok(Events {
-        payload: payload.into_iter().map(|column| ColumnMeta::new(&column.name, column.ty.clone())).collect(),
+        payload: payload
+            .into_iter()
+            .map(|column| ColumnMeta::new(&column.name, column.ty.clone()))
+            .collect(),
         sequence,
         operation: Value::case(branches.into_iter().flatten(), Operation::Upsert.value())
             .cast(&DataType::Int8, resolver.dialect),
@@ -117,18 +154,34 @@ pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Eve
 
 /// What decides how stored events become rows. It cannot change without a full refresh.
 pub fn signature(cdc: &Cdc) -> String {
-    let names =
-        |names: &[crate::sql::ast::Ident]| names.iter().map(|name| name.name.to_lowercase()).sorted().join(", ");
+    let names = |names: &[crate::sql::ast::Ident]| {
+        names
+            .iter()
+            .map(|name| name.name.to_lowercase())
+            .sorted()
+            .join(", ")
+    };
     let set = |set: &ColumnSet| match set {
         ColumnSet::Only(only) => format!("({})", names(only)),
         ColumnSet::Except(except) if except.is_empty() => "*".into(),
         ColumnSet::Except(except) => format!("* except ({})", names(except)),
     };
-    let history = cdc
-        .keeps_history
-        .then(|| format!(", history on {}", set(cdc.track_history.as_ref().unwrap_or(&ColumnSet::ALL))));
-    let nulls = cdc.ignore_null_updates.as_ref().map(|columns| format!(", nulls ignored on {}", set(columns)));
-    format!("keys ({}){}{}", names(&cdc.keys), history.unwrap_or_default(), nulls.unwrap_or_default())
+    let history = cdc.keeps_history.then(|| {
+        format!(
+            ", history on {}",
+            set(cdc.track_history.as_ref().unwrap_or(&ColumnSet::ALL))
+        )
+    });
+    let nulls = cdc
+        .ignore_null_updates
+        .as_ref()
+        .map(|columns| format!(", nulls ignored on {}", set(columns)));
+    format!(
+        "keys ({}){}{}",
+        names(&cdc.keys),
+        history.unwrap_or_default(),
+        nulls.unwrap_or_default()
+    )
 }
 
 /// The flows into one table are all CDC, with the same rules, or none is.
@@ -141,14 +194,22 @@ pub fn check_flows(dataset: &Dataset) -> Result<()> {
             (Some(a), Some(b)) if a.from_snapshot || b.from_snapshot => {
                 "a snapshot is the whole table, so it must be its only flow"
             }
-            (Some(_), None) | (None, Some(_)) => "a table with a CDC flow can have no query or append flow",
+            (Some(_), None) | (None, Some(_)) => {
+                "a table with a CDC flow can have no query or append flow"
+            }
             _ => continue,
         };
-        return Err(Kind::Invalid.error(message).at(&second.place).related(&first.place, "its other flow"));
+        return Err(Kind::Invalid
+            .error(message)
+            .at(&second.place)
+            .related(&first.place, "its other flow"));
     }
     match (
         dataset.spec.rules.first(),
-        dataset.flows.iter().any(|flow| flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot)),
+        dataset
+            .flows
+            .iter()
+            .any(|flow| flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot)),
     ) {
         (Some(rule), true) => {
             bail!(

@@ -40,7 +40,13 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub(super) fn new(name: String, body: &FlowBody, inputs: &[Input], schema: &SchemaName, place: &Span) -> Self {
+    pub(super) fn new(
+        name: String,
+        body: &FlowBody,
+        inputs: &[Input],
+        schema: &SchemaName,
+        place: &Span,
+    ) -> Self {
         Self {
             name,
             defined: Defined::new(body, inputs, schema),
@@ -53,17 +59,30 @@ impl Flow {
     /// A digest of all its text but its name.
     pub fn text(&self) -> String {
         let clauses = self.cdc.as_ref().map(|cdc| {
-            let conditions =
-                [&cdc.delete_when, &cdc.truncate_when].map(|it| it.as_ref().map(|it| lexer::normalize(&it.span)));
+            let conditions = [&cdc.delete_when, &cdc.truncate_when]
+                .map(|it| it.as_ref().map(|it| lexer::normalize(&it.span)));
             format!("{conditions:?}{:?}", self.sequence())
         });
-        digest([lexer::normalize(&self.defined.query.span), self.once.to_string(), clauses.unwrap_or_default()])
+        digest([
+            lexer::normalize(&self.defined.query.span),
+            self.once.to_string(),
+            clauses.unwrap_or_default(),
+        ])
     }
 
     /// The SEQUENCE BY of a flow of changes, however it is typed.
     pub fn sequence(&self) -> Option<String> {
-        let sequence = self.cdc.as_ref().filter(|cdc| !cdc.from_snapshot)?.sequence_by.as_ref()?;
-        Some(lexer::normalize(&sequence.span).replace('`', "").to_lowercase())
+        let sequence = self
+            .cdc
+            .as_ref()
+            .filter(|cdc| !cdc.from_snapshot)?
+            .sequence_by
+            .as_ref()?;
+        Some(
+            lexer::normalize(&sequence.span)
+                .replace('`', "")
+                .to_lowercase(),
+        )
     }
 }
 
@@ -97,7 +116,13 @@ impl Dataset {
     pub fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
         let View { defined, spec, .. } = View::stored(name, entry)?;
         let (place, schema) = (defined.query.span.clone(), defined.schema.clone());
-        let flow = Flow { name: name.to_string(), defined, once: false, cdc: None, place: place.clone() };
+        let flow = Flow {
+            name: name.to_string(),
+            defined,
+            once: false,
+            cdc: None,
+            place: place.clone(),
+        };
         Ok(Self {
             name: name.clone(),
             kind: entry.kind,
@@ -113,20 +138,32 @@ impl Dataset {
 
     pub fn as_view(&self) -> Option<View> {
         let flow = self.flows.first().filter(|_| !self.kind.has_rows())?;
-        Some(View { name: self.name.clone(), defined: flow.defined.clone(), spec: self.spec.clone() })
+        Some(View {
+            name: self.name.clone(),
+            defined: flow.defined.clone(),
+            spec: self.spec.clone(),
+        })
     }
 
     pub(super) fn add_to(&self, names: &mut Names, pipeline: &str) {
-        names.local.extend(self.is_local().then(|| (self.name.table.clone(), self.name.clone())));
+        names.local.extend(
+            self.is_local()
+                .then(|| (self.name.table.clone(), self.name.clone())),
+        );
         match self.as_view() {
             Some(view) => names.views.extend([(self.name.clone(), Arc::new(view))]),
-            None => names.stored_as.extend([(self.name.clone(), self.stored_as(pipeline))]),
+            None => names
+                .stored_as
+                .extend([(self.name.clone(), self.stored_as(pipeline))]),
         }
     }
 
     /// Of a lake view that a Python function defines.
     pub fn notebook(&self) -> Option<&String> {
-        self.spec.properties.get("lakeloom.notebook").filter(|_| self.kind == ObjectKind::MaterializedLakeView)
+        self.spec
+            .properties
+            .get("lakeloom.notebook")
+            .filter(|_| self.kind == ObjectKind::MaterializedLakeView)
     }
 
     /// Whether a full refresh is forbidden.
@@ -136,7 +173,11 @@ impl Dataset {
 
     /// None if the definition does not say.
     pub fn allows_reset(&self) -> Option<bool> {
-        self.spec.properties.iter().find(|(key, _)| same(key, RESET_ALLOWED)).map(|(_, value)| value != "false")
+        self.spec
+            .properties
+            .iter()
+            .find(|(key, _)| same(key, RESET_ALLOWED))
+            .map(|(_, value)| value != "false")
     }
 
     pub fn is_local(&self) -> bool {
@@ -145,12 +186,18 @@ impl Dataset {
 
     /// Its name in the catalog.
     pub fn stored_as(&self, pipeline: &str) -> TableName {
-        if self.private { private_name(&self.name, pipeline) } else { self.name.clone() }
+        if self.private {
+            private_name(&self.name, pipeline)
+        } else {
+            self.name.clone()
+        }
     }
 }
 
 /// A private table may share its own name with another pipeline's table.
 pub fn private_name(name: &TableName, pipeline: &str) -> TableName {
-    let pipeline = pipeline.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let pipeline = pipeline
+        .to_lowercase()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     name.schema.table(&format!("__{pipeline}_{}", name.table))
 }

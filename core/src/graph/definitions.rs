@@ -50,16 +50,29 @@ impl Definitions {
     /// Reports every error, and gives what is free of them. [`Self::finish`] follows once Python has added its own.
     pub async fn load(lakehouse: &Lakehouse) -> Result<Self> {
         let project = &lakehouse.project;
-        let sources = source::discover(&project.folder, &project.storage()?, &project.settings.libraries).await?;
-        let mut definitions = Self { guessed: sources.guessed, ..Self::default() };
+        let sources = source::discover(
+            &project.folder,
+            &project.storage()?,
+            &project.settings.libraries,
+        )
+        .await?;
+        let mut definitions = Self {
+            guessed: sources.guessed,
+            ..Self::default()
+        };
         for path in &sources.passed_over {
             project.diagnostics.push(source::passed_over(path));
         }
         let mut others = Vec::new();
         for path in sources.paths {
-            match source::read_document(&project.folder, &path).await.and_then(source::cells) {
+            match source::read_document(&project.folder, &path)
+                .await
+                .and_then(source::cells)
+            {
                 Ok(cells) if !sources.guessed || cells.iter().any(defines_a_dataset) => {
-                    let cells = project.diagnostics.check(source::with_included(&project.folder, cells).await);
+                    let cells = project
+                        .diagnostics
+                        .check(source::with_included(&project.folder, cells).await);
                     definitions.add_file(path, cells.unwrap_or_default(), project);
                 }
                 Err(mut error) if sources.guessed => {
@@ -75,9 +88,14 @@ impl Definitions {
 
     /// Of the files that define no dataset of their own, adds those that only publish views over the pipeline's.
     fn add_views(&mut self, others: Vec<(String, Vec<Cell>)>, lakehouse: &Lakehouse) {
-        let mut candidates =
-            others.into_iter().filter(|(_, cells)| only_publishes_views(cells, lakehouse)).collect::<Vec<_>>();
-        while let Some(index) = candidates.iter().position(|(_, cells)| self.is_read_by(cells)) {
+        let mut candidates = others
+            .into_iter()
+            .filter(|(_, cells)| only_publishes_views(cells, lakehouse))
+            .collect::<Vec<_>>();
+        while let Some(index) = candidates
+            .iter()
+            .position(|(_, cells)| self.is_read_by(cells))
+        {
             let (path, cells) = candidates.remove(index);
             self.add_file(path, cells, &lakehouse.project);
         }
@@ -86,74 +104,144 @@ impl Definitions {
     /// By their words alone, because Python has yet to declare its datasets.
     fn is_read_by(&self, cells: &[Cell]) -> bool {
         let words = |text: &str| {
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_lowercase).collect::<Vec<_>>()
+            text.split(|c: char| !c.is_alphanumeric() && c != '_')
+                .map(str::to_lowercase)
+                .collect::<Vec<_>>()
         };
-        let mut known: HashSet<String> = self.datasets.keys().map(|name| name.table.clone()).collect();
-        known.extend(self.python.iter().flat_map(|(_, cells)| cells).flat_map(|cell| words(cell.text())));
-        let statements =
-            cells.iter().filter(|cell| cell.language == Language::Sql).flat_map(|cell| script::split(&cell.code));
-        statements.map(|statement| lexer::normalize(&statement).replace(" . ", ".").replace('`', "")).any(|text| {
-            let read = text.split(' ').tuple_windows().filter(|(before, _)| ["from", "join"].contains(before));
-            read.filter_map(|(_, name)| name.rsplit('.').next()).any(|table| known.contains(table))
-        })
+        let mut known: HashSet<String> = self
+            .datasets
+            .keys()
+            .map(|name| name.table.clone())
+            .collect();
+        known.extend(
+            self.python
+                .iter()
+                .flat_map(|(_, cells)| cells)
+                .flat_map(|cell| words(cell.text())),
+        );
+        let statements = cells
+            .iter()
+            .filter(|cell| cell.language == Language::Sql)
+            .flat_map(|cell| script::split(&cell.code));
+        statements
+            .map(|statement| {
+                lexer::normalize(&statement)
+                    .replace(" . ", ".")
+                    .replace('`', "")
+            })
+            .any(|text| {
+                let read = text
+                    .split(' ')
+                    .tuple_windows()
+                    .filter(|(before, _)| ["from", "join"].contains(before));
+                read.filter_map(|(_, name)| name.rsplit('.').next())
+                    .any(|table| known.contains(table))
+            })
     }
 
     /// SET and USE last until the end of their file.
     fn add_file(&mut self, path: String, cells: Vec<Cell>, project: &Project) {
-        let (mut conf, mut schema) = (project.settings.conf.clone(), project.settings.schema.clone());
+        let (mut conf, mut schema) = (
+            project.settings.conf.clone(),
+            project.settings.schema.clone(),
+        );
         let mut python = Vec::new();
-        for cell in cells.into_iter().filter(|cell| cell.language != Language::Inert) {
+        for cell in cells
+            .into_iter()
+            .filter(|cell| cell.language != Language::Inert)
+        {
             let is_taken = !cell.is_foreign || defines_a_dataset(&cell);
             if cell.is_foreign && is_taken {
-                let note = Concern::RefusedBy(&[Platform::Databricks])
-                    .note("in a pipeline, Databricks skips a cell that is not in its notebook's language");
-                project.diagnostics.push(note.at(&source::first_line(&cell.code)).help("move it to a file of its own"));
+                let note = Concern::RefusedBy(&[Platform::Databricks]).note(
+                    "in a pipeline, Databricks skips a cell that is not in its notebook's language",
+                );
+                project.diagnostics.push(
+                    note.at(&source::first_line(&cell.code))
+                        .help("move it to a file of its own"),
+                );
             }
             match cell.language {
                 Language::Python if is_taken => python.push(cell.code),
                 Language::Sql if is_taken => {
-                    self.declared.extend(script::split(&cell.code).iter().flat_map(heading));
-                    for statement in script::parse_script(&cell.code, &mut conf, &project.diagnostics) {
+                    self.declared
+                        .extend(script::split(&cell.code).iter().flat_map(heading));
+                    for statement in
+                        script::parse_script(&cell.code, &mut conf, &project.diagnostics)
+                    {
                         project.diagnostics.check(self.add(statement, &mut schema));
                     }
                 }
                 _ => {
                     let message = "this cell is skipped: it is not in its notebook's language, and defines no dataset";
-                    project.diagnostics.push(Kind::Unsupported.warning(message).at(&source::first_line(&cell.code)));
+                    project.diagnostics.push(
+                        Kind::Unsupported
+                            .warning(message)
+                            .at(&source::first_line(&cell.code)),
+                    );
                 }
             }
         }
-        self.python.extend((!python.is_empty()).then(|| (path.clone(), python)));
+        self.python
+            .extend((!python.is_empty()).then(|| (path.clone(), python)));
         self.files.push(path);
     }
 
     pub fn add(&mut self, statement: Statement, schema: &mut SchemaName) -> Result<()> {
         match statement.kind {
             StatementKind::Set { .. } => {}
-            StatementKind::Use { kind: Some(Container::Catalog), name } => {
-                *schema = SchemaName { catalog: identifier(name.last())?, schema: "default".into() };
+            StatementKind::Use {
+                kind: Some(Container::Catalog),
+                name,
+            } => {
+                *schema = SchemaName {
+                    catalog: identifier(name.last())?,
+                    schema: "default".into(),
+                };
             }
             StatementKind::Use { name, .. } => *schema = name.schema_in(schema)?,
             StatementKind::CreateFlow(flow) => {
                 let (target, mention) = (flow.target.table_in(schema)?, flow.target.span);
-                let (name, place) = flow.name.map_or((target.to_string(), mention.clone()), |it| (it.name, it.span));
+                let (name, place) = flow
+                    .name
+                    .map_or((target.to_string(), mention.clone()), |it| {
+                        (it.name, it.span)
+                    });
                 let flow = Flow::new(name, &flow.body, &statement.inputs, schema, &place);
-                self.flows.push(LooseFlow { target, mention, flow, later_snapshots: Vec::new() });
+                self.flows.push(LooseFlow {
+                    target,
+                    mention,
+                    flow,
+                    later_snapshots: Vec::new(),
+                });
             }
             StatementKind::Create(create)
-                if !matches!(create.kind, ObjectKind::Table | ObjectKind::MaterializedLakeView) =>
+                if !matches!(
+                    create.kind,
+                    ObjectKind::Table | ObjectKind::MaterializedLakeView
+                ) =>
             {
                 let dataset = Dataset::new(&create, &statement.inputs, schema)?;
-                let is_twin =
-                    |other: &&Dataset| other.is_local() && dataset.is_local() && other.name.table == dataset.name.table;
-                if let Some(first) = self.datasets.get(&dataset.name).or_else(|| self.datasets.values().find(is_twin)) {
-                    return Err(defined_twice("dataset", &dataset.name.table, &first.place, &dataset.place));
+                let is_twin = |other: &&Dataset| {
+                    other.is_local() && dataset.is_local() && other.name.table == dataset.name.table
+                };
+                if let Some(first) = self
+                    .datasets
+                    .get(&dataset.name)
+                    .or_else(|| self.datasets.values().find(is_twin))
+                {
+                    return Err(defined_twice(
+                        "dataset",
+                        &dataset.name.table,
+                        &first.place,
+                        &dataset.place,
+                    ));
                 }
                 self.datasets.insert(dataset.name.clone(), dataset);
             }
             _ => {
-                let error =
-                    Kind::Invalid.error("a pipeline's files only define its datasets, and this statement is a command");
+                let error = Kind::Invalid.error(
+                    "a pipeline's files only define its datasets, and this statement is a command",
+                );
                 return Err(error.at(&source::first_line(&statement.span)).remedy(
                     "move it to a script outside the pipeline's sources, and execute that",
                     Fix::Execute { path: None },
@@ -166,16 +254,25 @@ impl Definitions {
     /// Adds one statement, or one flow that is stated again for each snapshot of a series.
     pub fn add_series(&mut self, statements: Vec<Statement>, schema: &SchemaName) -> Result<()> {
         let before = self.flows.len();
-        statements.into_iter().try_for_each(|statement| self.add(statement, &mut schema.clone()))?;
+        statements
+            .into_iter()
+            .try_for_each(|statement| self.add(statement, &mut schema.clone()))?;
         if self.flows.len() > before {
-            self.flows[before].later_snapshots = self.flows.drain(before + 1..).map(|later| later.flow).collect();
+            self.flows[before].later_snapshots = self
+                .flows
+                .drain(before + 1..)
+                .map(|later| later.flow)
+                .collect();
         }
         Ok(())
     }
 
     pub fn check_count(datasets: usize) -> Result<()> {
         if datasets > MAX_DATASETS {
-            bail!(Limit, "the pipeline has {datasets} datasets, and the limit is {MAX_DATASETS}");
+            bail!(
+                Limit,
+                "the pipeline has {datasets} datasets, and the limit is {MAX_DATASETS}"
+            );
         }
         Ok(())
     }
@@ -183,17 +280,31 @@ impl Definitions {
     /// A dataset with the flows that have been defined for it so far.
     pub fn preview(&self, name: &TableName) -> Option<Dataset> {
         let mut dataset = self.datasets.get(name)?.clone();
-        dataset.flows.extend(self.flows.iter().filter(|loose| loose.target == *name).map(|loose| loose.flow.clone()));
+        dataset.flows.extend(
+            self.flows
+                .iter()
+                .filter(|loose| loose.target == *name)
+                .map(|loose| loose.flow.clone()),
+        );
         Some(dataset)
     }
 
     /// Gives each flow to its table.
     pub fn finish(&mut self, diagnostics: &Diagnostics) -> Result<()> {
         Self::check_count(self.datasets.len())?;
-        self.datasets.retain(|name, _| !self.left_out.contains_key(name));
+        self.datasets
+            .retain(|name, _| !self.left_out.contains_key(name));
         let own_flows = self.datasets.values().flat_map(|dataset| &dataset.flows);
-        let mut places: HashMap<_, _> = own_flows.map(|flow| (flow.name.clone(), flow.place.clone())).collect();
-        for LooseFlow { target, mention, flow, later_snapshots } in std::mem::take(&mut self.flows) {
+        let mut places: HashMap<_, _> = own_flows
+            .map(|flow| (flow.name.clone(), flow.place.clone()))
+            .collect();
+        for LooseFlow {
+            target,
+            mention,
+            flow,
+            later_snapshots,
+        } in std::mem::take(&mut self.flows)
+        {
             if self.is_broken(&target, diagnostics) {
                 continue;
             }
@@ -201,9 +312,10 @@ impl Definitions {
                 let target = self.target(&target, &mention)?;
                 if let Some(first) = places.insert(flow.name.clone(), flow.place.clone()) {
                     let error = defined_twice("flow", &flow.name, &first, &flow.place);
-                    return Err(
-                        error.help_in("CREATE FLOW gives each flow a name of its own", "give each flow its own `name`")
-                    );
+                    return Err(error.help_in(
+                        "CREATE FLOW gives each flow a name of its own",
+                        "give each flow its own `name`",
+                    ));
                 }
                 target.flows.push(flow);
                 target.later_snapshots.extend(later_snapshots);
@@ -222,7 +334,12 @@ impl Definitions {
     }
 
     fn target(&mut self, name: &TableName, place: &Span) -> Result<&mut Dataset> {
-        let missing = Kind::NotFound.error(format!("the pipeline has no streaming table `{}`", name.table)).at(place);
+        let missing = Kind::NotFound
+            .error(format!(
+                "the pipeline has no streaming table `{}`",
+                name.table
+            ))
+            .at(place);
         let missing = missing.suggest(&name.table, self.datasets.keys().map(|known| &known.table));
         match self.datasets.get_mut(name) {
             Some(target) if target.kind == ObjectKind::StreamingTable => Ok(target),
@@ -230,7 +347,10 @@ impl Definitions {
                 bail!(Invalid at place, "a flow writes to a streaming table, and `{}` is a {}", name.table, other.kind)
             }
             None => Err(missing.help_in(
-                format!("declare it with: CREATE OR REFRESH STREAMING TABLE {};", place.text()),
+                format!(
+                    "declare it with: CREATE OR REFRESH STREAMING TABLE {};",
+                    place.text()
+                ),
                 &format!("declare it with: create_streaming_table({:?})", name.table),
             )),
         }
@@ -246,7 +366,11 @@ fn defined_twice(what: &str, name: &str, first: &Span, second: &Span) -> Error {
 
 fn heading(statement: &Span) -> Vec<String> {
     let text = lexer::normalize(statement);
-    let words = text.strip_prefix("create ").filter(|rest| !rest.starts_with("flow ")).unwrap_or_default().split(' ');
+    let words = text
+        .strip_prefix("create ")
+        .filter(|rest| !rest.starts_with("flow "))
+        .unwrap_or_default()
+        .split(' ');
     words
         .take_while(|word| !["as", "(", "select"].contains(word))
         .take(12)
@@ -261,14 +385,22 @@ fn only_publishes_views(cells: &[Cell], lakehouse: &Lakehouse) -> bool {
         return false;
     }
     let catalog = lakehouse.catalog();
-    let is_made =
-        |word: &String| catalog.tables.iter().any(|(name, entry)| name.table == *word && entry.owner.is_none());
+    let is_made = |word: &String| {
+        catalog
+            .tables
+            .iter()
+            .any(|(name, entry)| name.table == *word && entry.owner.is_none())
+    };
     let mut publishes = false;
     for statement in code.flat_map(|cell| script::split(&cell.code)) {
         let words = heading(&statement);
         let has = |word: &str| words.iter().any(|it| it == word);
         let is_view = has("view") && !has("lake") && !words.iter().any(is_made);
-        if !is_view && !["use ", "set "].iter().any(|start| lexer::normalize(&statement).starts_with(start)) {
+        if !is_view
+            && !["use ", "set "]
+                .iter()
+                .any(|start| lexer::normalize(&statement).starts_with(start))
+        {
             return false;
         }
         publishes |= is_view && !has("temp") && !has("temporary");
@@ -281,7 +413,11 @@ pub fn defines_a_dataset(cell: &Cell) -> bool {
     let declares = |statement: &Span| {
         let words = lexer::normalize(statement);
         let filler = ["or", "refresh", "replace", "private", "temporary", "temp"];
-        let words: Vec<_> = words.split(' ').filter(|word| !filler.contains(word)).take(3).collect();
+        let words: Vec<_> = words
+            .split(' ')
+            .filter(|word| !filler.contains(word))
+            .take(3)
+            .collect();
         matches!(
             words[..],
             ["create", "materialized", "view"]
@@ -291,10 +427,23 @@ pub fn defines_a_dataset(cell: &Cell) -> bool {
         )
     };
     let declares_in_python = |line: &str| {
-        let called = line.trim_start().split('(').next().unwrap_or_default().trim_end();
+        let called = line
+            .trim_start()
+            .split('(')
+            .next()
+            .unwrap_or_default()
+            .trim_end();
         let function = called.rsplit(['.', '@']).next().unwrap_or_default();
-        let decorators = ["table", "view", "materialized_view", "temporary_view", "append_flow"];
-        ["@dlt.", "@dp.", "dlt.create_", "dp.create_"].iter().any(|start| called.starts_with(start))
+        let decorators = [
+            "table",
+            "view",
+            "materialized_view",
+            "temporary_view",
+            "append_flow",
+        ];
+        ["@dlt.", "@dp.", "dlt.create_", "dp.create_"]
+            .iter()
+            .any(|start| called.starts_with(start))
             || (called.starts_with('@') && decorators.contains(&function))
             || (!called.contains(' ') && function == "create_streaming_table")
     };

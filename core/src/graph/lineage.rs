@@ -80,7 +80,11 @@ pub struct Scd {
 
 impl From<&ColumnMeta> for Column {
     fn from(column: &ColumnMeta) -> Self {
-        Self { name: column.name.clone(), ty: types::name(&column.ty), sources: BTreeSet::new() }
+        Self {
+            name: column.name.clone(),
+            ty: types::name(&column.ty),
+            sources: BTreeSet::new(),
+        }
     }
 }
 
@@ -94,26 +98,46 @@ pub struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(rows: &Relation, effects: &'a Effects, reads: &'a Reads, now: DateTime<Utc>) -> Result<Self> {
-        let now = (effects.clock == Clock::Instant).then(|| lit(types::timestamp_value(now.timestamp_micros())));
+    pub fn new(
+        rows: &Relation,
+        effects: &'a Effects,
+        reads: &'a Reads,
+        now: DateTime<Utc>,
+    ) -> Result<Self> {
+        let now = (effects.clock == Clock::Instant)
+            .then(|| lit(types::timestamp_value(now.timestamp_micros())));
         let mut computed_from = HashMap::<_, Vec<_>>::new();
-        for plan in [&rows.plan].into_iter().chain(effects.stateful.iter().map(|operator| &operator.input.plan)) {
+        for plan in [&rows.plan]
+            .into_iter()
+            .chain(effects.stateful.iter().map(|operator| &operator.input.plan))
+        {
             plan.apply_with_subqueries(|step| {
                 step.apply_expressions(|expr| {
                     if let Expr::Alias(alias) = expr {
-                        computed_from.entry(alias.name.clone()).or_default().extend(read_by(&alias.expr, now.as_ref()));
+                        computed_from
+                            .entry(alias.name.clone())
+                            .or_default()
+                            .extend(read_by(&alias.expr, now.as_ref()));
                     }
                     Ok(TreeNodeRecursion::Continue)
                 })
             })?;
         }
-        Ok(Self { computed_from, now, effects, reads })
+        Ok(Self {
+            computed_from,
+            now,
+            effects,
+            reads,
+        })
     }
 
     pub fn origins(&self, expr: &Expr) -> BTreeSet<Origin> {
         let origin = |id: &String| {
             let (input, column) = self.effects.origins.get(id)?;
-            Some(Origin { node: self.reads.direct.get(*input)?.name.clone(), column: column.clone() })
+            Some(Origin {
+                node: self.reads.direct.get(*input)?.name.clone(),
+                column: column.clone(),
+            })
         };
         self.reached_from(expr).iter().filter_map(origin).collect()
     }
@@ -124,7 +148,8 @@ impl<'a> Tracer<'a> {
             return false;
         }
         let origins = self.origins(expr);
-        origins.is_subset(from_clock) && (!origins.is_empty() || self.reached_from(expr).contains(CLOCK))
+        origins.is_subset(from_clock)
+            && (!origins.is_empty() || self.reached_from(expr).contains(CLOCK))
     }
 
     /// The ids of the columns that a value is computed from, down to those of the inputs.
@@ -150,9 +175,14 @@ fn read_by(expr: &Expr, now: Option<&Expr>) -> Vec<String> {
         match part {
             Expr::Column(column) => ids.push(column.name.clone()),
             Expr::Literal(..) if now == Some(part) => ids.push(CLOCK.to_owned()),
-            Expr::ScalarSubquery(inner) => {
-                ids.extend(inner.subquery.schema().fields().iter().map(|field| field.name().clone()))
-            }
+            Expr::ScalarSubquery(inner) => ids.extend(
+                inner
+                    .subquery
+                    .schema()
+                    .fields()
+                    .iter()
+                    .map(|field| field.name().clone()),
+            ),
             _ => {}
         }
         Ok(TreeNodeRecursion::Continue)
@@ -167,7 +197,12 @@ impl Lineage {
             secrets.redact(node.sql.iter_mut().chain(&mut node.comment));
             secrets.redact(node.columns.iter_mut().map(|column| &mut column.name));
             secrets.redact(node.expectations.iter_mut().map(|rule| &mut rule.condition));
-            secrets.redact(node.readers.iter_mut().flat_map(|reader| &mut reader.options).map(|(_, value)| value));
+            secrets.redact(
+                node.readers
+                    .iter_mut()
+                    .flat_map(|reader| &mut reader.options)
+                    .map(|(_, value)| value),
+            );
         }
     }
 }

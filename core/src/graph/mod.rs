@@ -63,7 +63,11 @@ struct Resolution<'a> {
 
 impl Graph {
     /// Writes nothing. The datasets in `resets` are resolved as for a full refresh.
-    pub async fn resolve(lakehouse: &Lakehouse, definitions: Definitions, resets: &HashSet<TableName>) -> Result<Self> {
+    pub async fn resolve(
+        lakehouse: &Lakehouse,
+        definitions: Definitions,
+        resets: &HashSet<TableName>,
+    ) -> Result<Self> {
         let (settings, diagnostics) = (&lakehouse.project.settings, &lakehouse.project.diagnostics);
 
         let names = names_of(&definitions.datasets, &settings.name);
@@ -74,8 +78,12 @@ impl Graph {
                 .flat_map(|flow| order::tables_read(flow, &names))
                 .any(|(name, _)| definitions.is_broken(&name, diagnostics))
         };
-        let blocked: HashSet<_> =
-            definitions.datasets.values().filter(reads_broken).map(|dataset| dataset.name.clone()).collect();
+        let blocked: HashSet<_> = definitions
+            .datasets
+            .values()
+            .filter(reads_broken)
+            .map(|dataset| dataset.name.clone())
+            .collect();
         let datasets = order::sorted(definitions.datasets, &names, diagnostics);
         let mut catalog = Catalog::clone(&lakehouse.catalog());
         catalog.adopt(settings, &stored_names(&datasets, &settings.name));
@@ -98,13 +106,21 @@ impl Graph {
                     Past::default()
                 }
             };
-            resolution.offsets.extend(past.progress.flows.values().flat_map(|flow| flow.offsets.clone()));
+            resolution.offsets.extend(
+                past.progress
+                    .flows
+                    .values()
+                    .flat_map(|flow| flow.offsets.clone()),
+            );
             pasts.insert(name, past);
         }
         let (mut resolved, mut stored_errors) = (HashSet::new(), Vec::new());
         for (name, (dataset, upstream)) in &datasets {
             let mut node = outline(dataset, &names, &settings.name);
-            node.sql = definitions.generated.get(name).map(|statements| statements.join(";\n\n"));
+            node.sql = definitions
+                .generated
+                .get(name)
+                .map(|statements| statements.join(";\n\n"));
             // The error above would only come again in other words.
             if !blocked.contains(name) && upstream.iter().all(|name| resolved.contains(name)) {
                 match resolution
@@ -113,58 +129,95 @@ impl Graph {
                     .at(&dataset.place)
                 {
                     Ok(()) => resolved.extend([name.clone()]),
-                    Err(error) if dataset.body.is_none() => stored_errors.push(lakehouse.explain(error).await),
+                    Err(error) if dataset.body.is_none() => {
+                        stored_errors.push(lakehouse.explain(error).await)
+                    }
                     Err(error) => diagnostics.push(lakehouse.explain(error).await),
                 }
             }
             warn_of_inputs(dataset, &datasets, &names, lakehouse);
             resolution.nodes.shift_remove(&node.name);
-            node.inputs.retain(|edge| resolution.nodes.contains_key(&edge.node));
+            node.inputs
+                .retain(|edge| resolution.nodes.contains_key(&edge.node));
             resolution.nodes.insert(node.name.clone(), node);
         }
         if !diagnostics.has_errors() {
-            definitions.left_out.into_values().flatten().for_each(|error| diagnostics.push(error));
+            definitions
+                .left_out
+                .into_values()
+                .flatten()
+                .for_each(|error| diagnostics.push(error));
         }
         let lineage = Lineage {
             pipeline: settings.name.clone(),
             files: definitions.files,
             nodes: resolution.nodes.into_values().collect(),
         };
-        Ok(Self { datasets, names, planned: resolution.names, offsets: resolution.offsets, lineage, stored_errors })
+        Ok(Self {
+            datasets,
+            names,
+            planned: resolution.names,
+            offsets: resolution.offsets,
+            lineage,
+            stored_errors,
+        })
     }
 }
 
 /// The tables that these datasets read or are stored in, by their names in the catalog.
-pub fn tables_used(definitions: &Definitions, chosen: &HashSet<TableName>, pipeline: &str) -> HashSet<TableName> {
+pub fn tables_used(
+    definitions: &Definitions,
+    chosen: &HashSet<TableName>,
+    pipeline: &str,
+) -> HashSet<TableName> {
     let names = names_of(&definitions.datasets, pipeline);
-    let flows = definitions.datasets.values().flat_map(|dataset| &dataset.flows);
-    let used = flows.flat_map(|flow| order::tables_read(flow, &names)).map(|(name, _)| name).chain(chosen.clone());
-    used.map(|name| names.stored_as.get(&name).cloned().unwrap_or(name)).collect()
+    let flows = definitions
+        .datasets
+        .values()
+        .flat_map(|dataset| &dataset.flows);
+    let used = flows
+        .flat_map(|flow| order::tables_read(flow, &names))
+        .map(|(name, _)| name)
+        .chain(chosen.clone());
+    used.map(|name| names.stored_as.get(&name).cloned().unwrap_or(name))
+        .collect()
 }
 
 /// Their names in the catalog.
 pub fn stored_names(datasets: &Ordered, pipeline: &str) -> HashSet<TableName> {
-    datasets.values().map(|(dataset, _)| dataset.stored_as(pipeline)).collect()
+    datasets
+        .values()
+        .map(|(dataset, _)| dataset.stored_as(pipeline))
+        .collect()
 }
 
 pub fn check_for_cycles(datasets: IndexMap<TableName, Dataset>) -> Result<()> {
     let (names, cycles) = (names_of(&datasets, ""), Diagnostics::default());
     order::sorted(datasets, &names, &cycles);
-    cycles.take().pop().map_or(Ok(()), |cycle| Err(Box::new(cycle)))
+    cycles
+        .take()
+        .pop()
+        .map_or(Ok(()), |cycle| Err(Box::new(cycle)))
 }
 
 fn names_of(datasets: &IndexMap<TableName, Dataset>, pipeline: &str) -> Names {
     let mut names = Names::default();
-    datasets.values().for_each(|dataset| dataset.add_to(&mut names, pipeline));
+    datasets
+        .values()
+        .for_each(|dataset| dataset.add_to(&mut names, pipeline));
     names
 }
 
 /// What a streaming table has so far. One that used to be a materialized view starts over.
 pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
-    let entry = lakehouse.catalog().tables.get(&dataset.stored_as(&lakehouse.project.settings.name)).cloned();
-    let Some(entry) =
-        entry.filter(|entry| entry.kind == ObjectKind::StreamingTable || dataset.kind == ObjectKind::StreamingTable)
-    else {
+    let entry = lakehouse
+        .catalog()
+        .tables
+        .get(&dataset.stored_as(&lakehouse.project.settings.name))
+        .cloned();
+    let Some(entry) = entry.filter(|entry| {
+        entry.kind == ObjectKind::StreamingTable || dataset.kind == ObjectKind::StreamingTable
+    }) else {
         return Ok(Past::default());
     };
     let table = lakehouse.rows_of(&entry).await?;
@@ -172,7 +225,10 @@ pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
     follow_renamed_flows(&mut progress, dataset);
     match dataset.kind {
         _ if progress.flows.is_empty() => Ok(Past::default()),
-        ObjectKind::StreamingTable => Ok(Past { metadata: table.map(|table| (*table.metadata).clone()), progress }),
+        ObjectKind::StreamingTable => Ok(Past {
+            metadata: table.map(|table| (*table.metadata).clone()),
+            progress,
+        }),
         ObjectKind::TemporaryView => Ok(Past::default()),
         kind => {
             let message = format!(
@@ -182,7 +238,9 @@ pub async fn past_of(lakehouse: &Lakehouse, dataset: &Dataset) -> Result<Past> {
             Err(if kind.has_rows() {
                 needs_full_refresh(Kind::Invalid.error(message), dataset)
             } else {
-                Kind::Invalid.error(message).help("give the view another name")
+                Kind::Invalid
+                    .error(message)
+                    .help("give the view another name")
             })
         }
     }
@@ -196,8 +254,13 @@ fn follow_renamed_flows(progress: &mut Progress, dataset: &Dataset) {
         }
         let text = Some(flow.text());
         let is_gone = |name: &String| dataset.flows.iter().all(|flow| flow.name != *name);
-        let former = progress.flows.extract_if(.., |name, done| done.text == text && is_gone(name)).next();
-        progress.flows.extend(former.map(|(_, done)| (flow.name.clone(), done)));
+        let former = progress
+            .flows
+            .extract_if(.., |name, done| done.text == text && is_gone(name))
+            .next();
+        progress
+            .flows
+            .extend(former.map(|(_, done)| (flow.name.clone(), done)));
     }
 }
 
@@ -217,7 +280,8 @@ fn outline(dataset: &Dataset, names: &Names, pipeline: &str) -> Node {
         kind: word(dataset.kind),
         comment: dataset.spec.comment.clone(),
         position: dataset.body.as_ref().map(|_| dataset.place.position()),
-        table: (dataset.kind != ObjectKind::TemporaryView).then(|| dataset.stored_as(pipeline).quoted()),
+        table: (dataset.kind != ObjectKind::TemporaryView)
+            .then(|| dataset.stored_as(pipeline).quoted()),
         sql: None,
         columns: Vec::new(),
         inputs: edges.unique().collect(),
@@ -240,7 +304,8 @@ impl Resolution<'_> {
     async fn add(&mut self, dataset: &Dataset, past: &Past, node: &mut Node) -> Result<()> {
         self.check_place_in_catalog(dataset).await?;
         if let Some(view) = dataset.as_view() {
-            let mut binder = Binder::new(self.lakehouse, &self.names, Purpose::Planning).inside(&view.name);
+            let mut binder =
+                Binder::new(self.lakehouse, &self.names, Purpose::Planning).inside(&view.name);
             binder.offsets = self.offsets.clone();
             let rows = binder.view(&view).await?;
             if dataset.kind == ObjectKind::View {
@@ -250,27 +315,70 @@ impl Resolution<'_> {
             let (effects, reads) = (binder.effects, binder.reads);
             return self.trace(node, &dataset.flows[0], &rows, None, &effects, &reads);
         }
-        let prepared = prepare(self.lakehouse, &self.names, dataset, past, Purpose::Planning).await?;
-        self.names.planned.insert(dataset.name.clone(), prepared.metadata.columns.clone());
+        let prepared = prepare(
+            self.lakehouse,
+            &self.names,
+            dataset,
+            past,
+            Purpose::Planning,
+        )
+        .await?;
+        self.names
+            .planned
+            .insert(dataset.name.clone(), prepared.metadata.columns.clone());
         node.columns = prepared.metadata.columns.iter().map(Into::into).collect();
         for flow in &prepared.flows {
-            self.trace(node, &flow.flow, &flow.rows, flow.events.as_ref(), &flow.effects, &flow.reads)?;
+            self.trace(
+                node,
+                &flow.flow,
+                &flow.rows,
+                flow.events.as_ref(),
+                &flow.effects,
+                &flow.reads,
+            )?;
         }
-        for flow in dataset.flows.iter().filter(|flow| flow.once && past.progress.flows.contains_key(&flow.name)) {
+        for flow in dataset
+            .flows
+            .iter()
+            .filter(|flow| flow.once && past.progress.flows.contains_key(&flow.name))
+        {
             self.trace_finished(node, dataset, flow).await?;
         }
         Ok(())
     }
 
     /// The table still has the rows of a flow with ONCE that has run, so its sources stay in the lineage.
-    async fn trace_finished(&mut self, node: &mut Node, dataset: &Dataset, flow: &Flow) -> Result<()> {
-        let alone = Dataset { flows: vec![flow.clone()], ..dataset.clone() };
+    async fn trace_finished(
+        &mut self,
+        node: &mut Node,
+        dataset: &Dataset,
+        flow: &Flow,
+    ) -> Result<()> {
+        let alone = Dataset {
+            flows: vec![flow.clone()],
+            ..dataset.clone()
+        };
         let past = Past::default();
-        let prepared = prepare(self.lakehouse, &self.names, &alone, &past, Purpose::Planning);
+        let prepared = prepare(
+            self.lakehouse,
+            &self.names,
+            &alone,
+            &past,
+            Purpose::Planning,
+        );
         // Its sources may be gone by now, which is no error.
-        let Ok(prepared) = self.lakehouse.project.diagnostics.divert(prepared).await else { return Ok(()) };
+        let Ok(prepared) = self.lakehouse.project.diagnostics.divert(prepared).await else {
+            return Ok(());
+        };
         for flow in &prepared.flows {
-            self.trace(node, &flow.flow, &flow.rows, flow.events.as_ref(), &flow.effects, &flow.reads)?;
+            self.trace(
+                node,
+                &flow.flow,
+                &flow.rows,
+                flow.events.as_ref(),
+                &flow.effects,
+                &flow.reads,
+            )?;
         }
         Ok(())
     }
@@ -287,14 +395,20 @@ impl Resolution<'_> {
         for (read, input) in reads.direct.iter().zip(&flow.defined.inputs) {
             let is_files = match &input.source {
                 Source::Function { name, .. } => {
-                    !["table_changes", "event_log", "expectation_violations"].contains(&name.name.as_str())
+                    !["table_changes", "event_log", "expectation_violations"]
+                        .contains(&name.name.as_str())
                 }
                 Source::Delta { .. } => true,
                 Source::Table { .. } => false,
             };
-            let table = TableName::try_from(read.name.clone()).ok().filter(|_| !is_files).map(|name| name.quoted());
-            let (kind, columns) =
-                (if is_files { "files" } else { "table" }.into(), read.columns.iter().map(Into::into).collect());
+            let table = TableName::try_from(read.name.clone())
+                .ok()
+                .filter(|_| !is_files)
+                .map(|name| name.quoted());
+            let (kind, columns) = (
+                if is_files { "files" } else { "table" }.into(),
+                read.columns.iter().map(Into::into).collect(),
+            );
             self.nodes.entry(read.name.clone()).or_insert(Node {
                 name: read.name.clone(),
                 kind,
@@ -302,8 +416,13 @@ impl Resolution<'_> {
                 columns,
                 ..Node::default()
             });
-            let edge = Edge { node: read.name.clone(), flow: flow.name.clone(), streaming: input.stream };
-            node.inputs.extend((!node.inputs.contains(&edge)).then_some(edge));
+            let edge = Edge {
+                node: read.name.clone(),
+                flow: flow.name.clone(),
+                streaming: input.stream,
+            };
+            node.inputs
+                .extend((!node.inputs.contains(&edge)).then_some(edge));
         }
         node.readers.extend_from_slice(&reads.readers);
         let tracer = Tracer::new(rows, effects, reads, self.lakehouse.now)?;
@@ -314,7 +433,10 @@ impl Resolution<'_> {
         }
         for column in rows.visible() {
             if tracer.is_only_clock(&column.expr(), &self.from_clock) {
-                self.from_clock.insert(Origin { node: node.name.clone(), column: column.name.clone() });
+                self.from_clock.insert(Origin {
+                    node: node.name.clone(),
+                    column: column.name.clone(),
+                });
             }
         }
         for column in &mut node.columns {
@@ -323,7 +445,11 @@ impl Resolution<'_> {
                 .filter(|_| is_history)
                 .map(|events| events.sequence.clone())
                 .or_else(|| Some(rows.find(&column.name)?.value()));
-            column.sources.extend(value.into_iter().flat_map(|value| tracer.origins(&value.expr)));
+            column.sources.extend(
+                value
+                    .into_iter()
+                    .flat_map(|value| tracer.origins(&value.expr)),
+            );
         }
         Ok(())
     }
@@ -337,14 +463,25 @@ impl Resolution<'_> {
         let name = dataset.stored_as(&settings.name);
         let entry = self.catalog.tables.get(&name);
         entry.map_or(Ok(()), |entry| entry.check_owner(&name, settings))?;
-        let Some(location) = &dataset.spec.location else { return Ok(()) };
+        let Some(location) = &dataset.spec.location else {
+            return Ok(());
+        };
         let present = entry.and_then(|entry| entry.storage.as_ref());
         if present.is_some_and(|present| *present != Storage::External(location.clone())) {
-            bail!(Invalid, "the LOCATION of `{name}` cannot change; give the table a new name");
+            bail!(
+                Invalid,
+                "the LOCATION of `{name}` cannot change; give the table a new name"
+            );
         }
         let root = self.lakehouse.locate(location)?;
-        if let Some((other, _)) = self.locations.iter().find(|(_, other)| other.overlaps(&root)) {
-            let error = Kind::Duplicate.error(format!("the location of `{name}` overlaps with that of `{other}`"));
+        if let Some((other, _)) = self
+            .locations
+            .iter()
+            .find(|(_, other)| other.overlaps(&root))
+        {
+            let error = Kind::Duplicate.error(format!(
+                "the location of `{name}` overlaps with that of `{other}`"
+            ));
             return Err(error.help("give each table a folder of its own"));
         }
         self.locations.push((name.clone(), root.clone()));
@@ -352,7 +489,10 @@ impl Resolution<'_> {
             return Ok(());
         }
         if self.lakehouse.snapshot(&root).await?.is_some() {
-            bail!(Duplicate, "there is already a table at the LOCATION of `{name}`");
+            bail!(
+                Duplicate,
+                "there is already a table at the LOCATION of `{name}`"
+            );
         }
         self.lakehouse.check_no_table_around(&root)?;
         self.lakehouse.check_empty(&root).await
@@ -360,10 +500,13 @@ impl Resolution<'_> {
 
     /// A published view is read after the update too, when streams and temporary views are gone.
     fn check_published(&self, dataset: &Dataset, rows: &Relation) -> Result<()> {
-        let mut read = dataset.flows.iter().flat_map(|flow| order::tables_read(flow, &self.names));
-        if let Some((name, input)) =
-            read.find(|(name, _)| dataset.body.is_some() && self.names.local.get(&name.table) == Some(name))
-        {
+        let mut read = dataset
+            .flows
+            .iter()
+            .flat_map(|flow| order::tables_read(flow, &self.names));
+        if let Some((name, input)) = read.find(|(name, _)| {
+            dataset.body.is_some() && self.names.local.get(&name.table) == Some(name)
+        }) {
             bail!(
                 Invalid at input.span,
                 "a published view cannot read `{}`, which exists only inside the pipeline",
@@ -371,7 +514,10 @@ impl Resolution<'_> {
             );
         }
         if rows.delivery != Delivery::Batch {
-            bail!(Invalid, "a published view cannot read a stream; make it TEMPORARY");
+            bail!(
+                Invalid,
+                "a published view cannot read a stream; make it TEMPORARY"
+            );
         }
         Ok(())
     }

@@ -20,7 +20,10 @@ use crate::sql::parser;
 pub type Ordered = IndexMap<TableName, (Arc<Dataset>, Vec<TableName>)>;
 
 /// The tables and views that a flow names.
-pub fn tables_read<'a>(flow: &'a Flow, names: &'a Names) -> impl Iterator<Item = (TableName, &'a Input)> {
+pub fn tables_read<'a>(
+    flow: &'a Flow,
+    names: &'a Names,
+) -> impl Iterator<Item = (TableName, &'a Input)> {
     tables_named(&flow.defined.inputs, &flow.defined.schema, names)
 }
 
@@ -39,7 +42,10 @@ pub fn tables_named<'a>(
                     ExprKind::Literal(text) => parser::table_name(&text.to_string()).ok()?,
                     _ => return None,
                 };
-                Path { parts, span: input.span.clone() }
+                Path {
+                    parts,
+                    span: input.span.clone(),
+                }
             }
         };
         Some((names.complete(&path, schema).ok()?, input))
@@ -48,16 +54,28 @@ pub fn tables_named<'a>(
 
 /// Adds the catalog's lake views, and the views of the catalog that lie between datasets.
 pub fn add_stored(datasets: &mut IndexMap<TableName, Dataset>, catalog: &Catalog) -> Result<()> {
-    let lake_views = catalog.tables.iter().filter(|(_, entry)| entry.kind == ObjectKind::MaterializedLakeView);
+    let lake_views = catalog
+        .tables
+        .iter()
+        .filter(|(_, entry)| entry.kind == ObjectKind::MaterializedLakeView);
     let no_names = Names::default();
     let read_by = |dataset: &Dataset| {
-        dataset.flows.iter().flat_map(|flow| tables_read(flow, &no_names)).map(|(name, _)| name).collect_vec()
+        dataset
+            .flows
+            .iter()
+            .flat_map(|flow| tables_read(flow, &no_names))
+            .map(|(name, _)| name)
+            .collect_vec()
     };
-    let mut pending: VecDeque<_> =
-        lake_views.map(|(name, _)| name.clone()).chain(datasets.values().flat_map(read_by)).collect();
+    let mut pending: VecDeque<_> = lake_views
+        .map(|(name, _)| name.clone())
+        .chain(datasets.values().flat_map(read_by))
+        .collect();
     while let Some(name) = pending.pop_front() {
-        if let Some(entry) =
-            catalog.tables.get(&name).filter(|entry| entry.definition.is_some() && !datasets.contains_key(&name))
+        if let Some(entry) = catalog
+            .tables
+            .get(&name)
+            .filter(|entry| entry.definition.is_some() && !datasets.contains_key(&name))
         {
             let dataset = Dataset::stored(&name, entry)?;
             pending.extend(read_by(&dataset));
@@ -68,7 +86,8 @@ pub fn add_stored(datasets: &mut IndexMap<TableName, Dataset>, catalog: &Catalog
 }
 
 fn upstream_of(dataset: &Dataset, names: &Names) -> Vec<TableName> {
-    let is_dataset = |name: &TableName| names.views.contains_key(name) || names.stored_as.contains_key(name);
+    let is_dataset =
+        |name: &TableName| names.views.contains_key(name) || names.stored_as.contains_key(name);
     dataset
         .flows
         .iter()
@@ -80,30 +99,56 @@ fn upstream_of(dataset: &Dataset, names: &Names) -> Vec<TableName> {
 }
 
 /// Cycles are reported.
-pub fn sorted(datasets: IndexMap<TableName, Dataset>, names: &Names, diagnostics: &Diagnostics) -> Ordered {
-    let upstream = datasets.values().map(|dataset| upstream_of(dataset, names)).collect_vec();
+pub fn sorted(
+    datasets: IndexMap<TableName, Dataset>,
+    names: &Names,
+    diagnostics: &Diagnostics,
+) -> Ordered {
+    let upstream = datasets
+        .values()
+        .map(|dataset| upstream_of(dataset, names))
+        .collect_vec();
     let mut reads = DiGraphMap::<usize, ()>::new();
     (0..datasets.len()).for_each(|index| _ = reads.add_node(index));
     for (index, sources) in upstream.iter().enumerate() {
-        reads.extend(sources.iter().filter_map(|source| Some((index, datasets.get_index_of(source)?))));
+        reads.extend(
+            sources
+                .iter()
+                .filter_map(|source| Some((index, datasets.get_index_of(source)?))),
+        );
     }
     let mut order = Vec::new();
     for group in tarjan_scc(&reads) {
-        let (first, members): (_, HashSet<_>) =
-            (group.iter().copied().min().unwrap_or_default(), group.iter().copied().collect());
+        let (first, members): (_, HashSet<_>) = (
+            group.iter().copied().min().unwrap_or_default(),
+            group.iter().copied().collect(),
+        );
         let next = reads.neighbors(first).find(|next| members.contains(next));
-        if let Some((_, way_back)) = next.and_then(|next| astar(&reads, next, |node| node == first, |_| 1, |_| 0)) {
-            let cycle = [first].iter().chain(&way_back).map(|index| &datasets[*index].name.table).join(" -> ");
-            let error =
-                Kind::Invalid.error(format!("datasets read each other in a cycle: {cycle}")).at(&datasets[first].place);
+        if let Some((_, way_back)) =
+            next.and_then(|next| astar(&reads, next, |node| node == first, |_| 1, |_| 0))
+        {
+            let cycle = [first]
+                .iter()
+                .chain(&way_back)
+                .map(|index| &datasets[*index].name.table)
+                .join(" -> ");
+            let error = Kind::Invalid
+                .error(format!("datasets read each other in a cycle: {cycle}"))
+                .at(&datasets[first].place);
             let others = way_back.iter().filter(|index| **index != first).take(5);
-            diagnostics
-                .push(others.fold(error, |error, index| error.related(&datasets[*index].place, "part of the cycle")));
+            diagnostics.push(others.fold(error, |error, index| {
+                error.related(&datasets[*index].place, "part of the cycle")
+            }));
         }
         order.extend(group);
     }
     order
         .into_iter()
-        .map(|index| (datasets[index].name.clone(), (Arc::new(datasets[index].clone()), upstream[index].clone())))
+        .map(|index| {
+            (
+                datasets[index].name.clone(),
+                (Arc::new(datasets[index].clone()), upstream[index].clone()),
+            )
+        })
         .collect()
 }

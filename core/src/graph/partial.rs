@@ -26,7 +26,11 @@ pub enum Readiness {
 
 impl<'a> Partial<'a> {
     pub fn new(lakehouse: &'a Lakehouse, is_reset: &'a dyn Fn(&TableName) -> bool) -> Self {
-        Self { lakehouse, is_reset, planned: HashSet::new() }
+        Self {
+            lakehouse,
+            is_reset,
+            planned: HashSet::new(),
+        }
     }
 
     /// Adds the `wanted` datasets to `names`, after those that they read. An error is one of theirs.
@@ -42,16 +46,34 @@ impl<'a> Partial<'a> {
             if is_undefined(&name) {
                 return Ok(Readiness::Awaits(name));
             }
-            let is_outside = self.lakehouse.catalog().tables.get(&name).is_some_and(|entry| entry.owner.is_none());
+            let is_outside = self
+                .lakehouse
+                .catalog()
+                .tables
+                .get(&name)
+                .is_some_and(|entry| entry.owner.is_none());
             if !is_outside && definitions.is_broken(&name, &project.diagnostics) {
-                bail!(Invalid, "`{}` cannot be read, because another error has left it undefined", name.table);
+                bail!(
+                    Invalid,
+                    "`{}` cannot be read, because another error has left it undefined",
+                    name.table
+                );
             }
-            let Some(dataset) = definitions.preview(&name).filter(|_| !self.planned.contains(&name)) else {
+            let Some(dataset) = definitions
+                .preview(&name)
+                .filter(|_| !self.planned.contains(&name))
+            else {
                 self.planned.insert(name);
                 continue;
             };
-            let read = dataset.flows.iter().flat_map(|flow| order::tables_read(flow, names)).map(|(name, _)| name);
-            let upstream = read.filter(|name| !self.planned.contains(name)).collect_vec();
+            let read = dataset
+                .flows
+                .iter()
+                .flat_map(|flow| order::tables_read(flow, names))
+                .map(|(name, _)| name);
+            let upstream = read
+                .filter(|name| !self.planned.contains(name))
+                .collect_vec();
             if !upstream.is_empty() {
                 if !opened.insert(name.clone()) {
                     bail!(Invalid, "`{}` reads itself, in a cycle", name.table);
@@ -62,10 +84,16 @@ impl<'a> Partial<'a> {
             }
             dataset.add_to(names, &project.settings.name);
             if dataset.kind.has_rows() {
-                let past =
-                    if (self.is_reset)(&name) { Past::default() } else { past_of(self.lakehouse, &dataset).await? };
-                let prepared = prepare(self.lakehouse, names, &dataset, &past, Purpose::Planning).await?;
-                names.planned.insert(name.clone(), prepared.metadata.columns.clone());
+                let past = if (self.is_reset)(&name) {
+                    Past::default()
+                } else {
+                    past_of(self.lakehouse, &dataset).await?
+                };
+                let prepared =
+                    prepare(self.lakehouse, names, &dataset, &past, Purpose::Planning).await?;
+                names
+                    .planned
+                    .insert(name.clone(), prepared.metadata.columns.clone());
             }
             self.planned.insert(name);
         }
@@ -75,8 +103,15 @@ impl<'a> Partial<'a> {
     /// How far the pipeline's table of this name has come, unless it starts over.
     pub async fn progress(&self, name: &TableName) -> Result<Progress> {
         let catalog = self.lakehouse.catalog();
-        let stored = [name.clone(), super::dataset::private_name(name, &self.lakehouse.project.settings.name)];
-        match stored.iter().find_map(|name| catalog.tables.get(name)).filter(|_| !(self.is_reset)(name)) {
+        let stored = [
+            name.clone(),
+            super::dataset::private_name(name, &self.lakehouse.project.settings.name),
+        ];
+        match stored
+            .iter()
+            .find_map(|name| catalog.tables.get(name))
+            .filter(|_| !(self.is_reset)(name))
+        {
             Some(entry) => self.lakehouse.progress_of(entry).await,
             None => Ok(Progress::default()),
         }
@@ -86,7 +121,13 @@ impl<'a> Partial<'a> {
     pub async fn offsets(&self, tables: &[TableName]) -> Result<BTreeMap<String, Offset>> {
         let mut offsets = BTreeMap::new();
         for table in tables {
-            offsets.extend(self.progress(table).await?.flows.into_values().flat_map(|flow| flow.offsets));
+            offsets.extend(
+                self.progress(table)
+                    .await?
+                    .flows
+                    .into_values()
+                    .flat_map(|flow| flow.offsets),
+            );
         }
         Ok(offsets)
     }

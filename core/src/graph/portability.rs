@@ -21,7 +21,10 @@ const FABRIC: &[Platform] = &[Platform::Fabric];
 /// Notes what the platform that a dataset is written for would refuse.
 pub fn note_refusals(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
     let is_view = |name: &TableName| {
-        let kind = datasets.get(name).map(|(source, _)| source.kind).or_else(|| Some(lakehouse.entry(name).ok()?.kind));
+        let kind = datasets
+            .get(name)
+            .map(|(source, _)| source.kind)
+            .or_else(|| Some(lakehouse.entry(name).ok()?.kind));
         kind == Some(ObjectKind::MaterializedView)
     };
     for flow in &dataset.flows {
@@ -35,12 +38,16 @@ pub fn note_refusals(dataset: &Dataset, datasets: &Ordered, names: &Names, lakeh
         }
         for (name, input) in order::tables_read(flow, names) {
             match (&input.source, dataset.kind) {
-                (Source::Table { as_of: Some(_), .. }, ObjectKind::MaterializedLakeView) => {
-                    refuse(FABRIC, &input.span, "Fabric allows no time travel in a lake view")
-                }
-                (Source::Table { as_of: Some(_), .. }, _) if is_view(&name) => {
-                    refuse(DATABRICKS, &input.span, "Databricks keeps no earlier versions of a materialized view")
-                }
+                (Source::Table { as_of: Some(_), .. }, ObjectKind::MaterializedLakeView) => refuse(
+                    FABRIC,
+                    &input.span,
+                    "Fabric allows no time travel in a lake view",
+                ),
+                (Source::Table { as_of: Some(_), .. }, _) if is_view(&name) => refuse(
+                    DATABRICKS,
+                    &input.span,
+                    "Databricks keeps no earlier versions of a materialized view",
+                ),
                 _ => {}
             }
         }
@@ -55,10 +62,14 @@ fn written(flow: &Flow) -> impl Iterator<Item = Node<'_>> {
 }
 
 fn readers(flow: &Flow) -> impl Iterator<Item = &Ident> {
-    flow.defined.inputs.iter().filter(|input| !input.span.is_generated()).filter_map(|input| match &input.source {
-        Source::Function { name, .. } => Some(name),
-        _ => None,
-    })
+    flow.defined
+        .inputs
+        .iter()
+        .filter(|input| !input.span.is_generated())
+        .filter_map(|input| match &input.source {
+            Source::Function { name, .. } => Some(name),
+            _ => None,
+        })
 }
 
 fn in_pipeline(dataset: &Dataset, flow: &Flow, refuse: &mut Refuse) {
@@ -66,46 +77,93 @@ fn in_pipeline(dataset: &Dataset, flow: &Flow, refuse: &mut Refuse) {
         if let Node::Table(table) = node
             && let TableKind::Pivot { column, .. } = &*table.kind
         {
-            refuse(DATABRICKS, &column.span, "Databricks allows no PIVOT in a pipeline");
+            refuse(
+                DATABRICKS,
+                &column.span,
+                "Databricks allows no PIVOT in a pipeline",
+            );
         }
         if let Node::Expr(expr) = node
             && matches!(&*expr.kind, ExprKind::Call(call) if call.function.name == "input_file_name")
         {
-            refuse(DATABRICKS, &expr.span, "Databricks has `_metadata.file_path` in place of `input_file_name`");
+            refuse(
+                DATABRICKS,
+                &expr.span,
+                "Databricks has `_metadata.file_path` in place of `input_file_name`",
+            );
         }
     }
     for key in written(flow).filter_map(distinct_on) {
         refuse(DATABRICKS, &key.span, "Databricks has no DISTINCT ON");
     }
-    for name in readers(flow).filter(|name| ["python_source", "expectation_violations"].contains(&&*name.name)) {
-        refuse(DATABRICKS, &name.span, &format!("Databricks has no `{}`", name.name));
+    for name in readers(flow)
+        .filter(|name| ["python_source", "expectation_violations"].contains(&&*name.name))
+    {
+        refuse(
+            DATABRICKS,
+            &name.span,
+            &format!("Databricks has no `{}`", name.name),
+        );
     }
-    if flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot && !cdc.span.is_generated()) {
-        refuse(DATABRICKS, &flow.place, "FROM SNAPSHOT is Lakeloom's spelling of `create_auto_cdc_from_snapshot_flow`");
+    if flow
+        .cdc
+        .as_ref()
+        .is_some_and(|cdc| cdc.from_snapshot && !cdc.span.is_generated())
+    {
+        refuse(
+            DATABRICKS,
+            &flow.place,
+            "FROM SNAPSHOT is Lakeloom's spelling of `create_auto_cdc_from_snapshot_flow`",
+        );
     }
     if dataset.kind == ObjectKind::MaterializedView && dataset.spec.columns.is_empty() {
         let query = &flow.defined.query;
-        for item in outputs(query).iter().filter(|item| !query.span.is_generated() && !has_name(item)) {
-            refuse(DATABRICKS, &item.value.span, "on Databricks, a materialized view's computed column needs an alias");
+        for item in outputs(query)
+            .iter()
+            .filter(|item| !query.span.is_generated() && !has_name(item))
+        {
+            refuse(
+                DATABRICKS,
+                &item.value.span,
+                "on Databricks, a materialized view's computed column needs an alias",
+            );
         }
     }
 }
 
 fn in_lake_view(flow: &Flow, lakehouse: &Lakehouse, refuse: &mut Refuse) {
-    for name in
-        readers(flow).filter(|name| ["read_files", "event_log", "expectation_violations"].contains(&&*name.name))
+    for name in readers(flow)
+        .filter(|name| ["read_files", "event_log", "expectation_violations"].contains(&&*name.name))
     {
-        refuse(FABRIC, &name.span, &format!("Fabric has no `{}`", name.name));
+        refuse(
+            FABRIC,
+            &name.span,
+            &format!("Fabric has no `{}`", name.name),
+        );
     }
     for node in written(flow) {
         match node {
-            _ if let Some(key) = distinct_on(node) => refuse(FABRIC, &key.span, "Fabric has no DISTINCT ON"),
+            _ if let Some(key) = distinct_on(node) => {
+                refuse(FABRIC, &key.span, "Fabric has no DISTINCT ON")
+            }
             Node::Expr(expr) => match &*expr.kind {
-                ExprKind::JsonPath(..) => {
-                    refuse(FABRIC, &expr.span, "Fabric reads JSON with `get_json_object`, not `:`")
-                }
-                ExprKind::Call(call) if lakehouse.project.functions.get(&call.function.name).is_some() => {
-                    refuse(FABRIC, &call.function.span, "Fabric allows no UDF in a lake view's SQL")
+                ExprKind::JsonPath(..) => refuse(
+                    FABRIC,
+                    &expr.span,
+                    "Fabric reads JSON with `get_json_object`, not `:`",
+                ),
+                ExprKind::Call(call)
+                    if lakehouse
+                        .project
+                        .functions
+                        .get(&call.function.name)
+                        .is_some() =>
+                {
+                    refuse(
+                        FABRIC,
+                        &call.function.span,
+                        "Fabric allows no UDF in a lake view's SQL",
+                    )
                 }
                 _ => {}
             },
@@ -115,7 +173,11 @@ fn in_lake_view(flow: &Flow, lakehouse: &Lakehouse, refuse: &mut Refuse) {
 }
 
 fn distinct_on(node: Node<'_>) -> Option<&Expr> {
-    if let Node::Select(select) = node { select.distinct_on.first() } else { None }
+    if let Node::Select(select) = node {
+        select.distinct_on.first()
+    } else {
+        None
+    }
 }
 
 /// The items that name a query's columns.
@@ -135,7 +197,10 @@ fn has_name(item: &SelectItem) -> bool {
     }
     !item.names.is_empty()
         || match &*value.kind {
-            ExprKind::Name(_) | ExprKind::Star { .. } | ExprKind::Field(..) | ExprKind::JsonPath(..) => true,
+            ExprKind::Name(_)
+            | ExprKind::Star { .. }
+            | ExprKind::Field(..)
+            | ExprKind::JsonPath(..) => true,
             ExprKind::Call(call) => is_generator(&call.function.name),
             _ => false,
         }
@@ -143,17 +208,26 @@ fn has_name(item: &SelectItem) -> bool {
 
 /// Notes what matters only to someone who is taking the whole project to Databricks or Fabric.
 pub async fn note_move(graph: &Graph, lakehouse: &Lakehouse) {
-    let is_lenient =
-        graph.datasets.values().flat_map(|(dataset, _)| &dataset.flows).any(|flow| !flow.defined.dialect.ansi);
+    let is_lenient = graph
+        .datasets
+        .values()
+        .flat_map(|(dataset, _)| &dataset.flows)
+        .any(|flow| !flow.defined.dialect.ansi);
     if is_lenient && settings::flag(&lakehouse.project.settings.conf, ANSI).is_none() {
         let note = Concern::DiffersOn(DATABRICKS).note(
             "ANSI mode is off here, and on by default in Databricks Runtime 17 and later, where a bad cast, an overflow \
              or a division by zero is an error",
         );
-        lakehouse.report(note.remedy("try the pipeline in that mode", Fix::set_parameter(ANSI, Some("true"))));
+        lakehouse.report(note.remedy(
+            "try the pipeline in that mode",
+            Fix::set_parameter(ANSI, Some("true")),
+        ));
     }
     for (dataset, _) in graph.datasets.values() {
-        let (name, is_lake_view) = (&dataset.name.table, dataset.kind == ObjectKind::MaterializedLakeView);
+        let (name, is_lake_view) = (
+            &dataset.name.table,
+            dataset.kind == ObjectKind::MaterializedLakeView,
+        );
         let foreign = match dataset.kind {
             ObjectKind::MaterializedLakeView => Concern::RefusedBy(DATABRICKS)
                 .note(format!("`{name}` is a lake view, which Databricks lacks"))
@@ -171,8 +245,16 @@ pub async fn note_move(graph: &Graph, lakehouse: &Lakehouse) {
         lakehouse.report(foreign.at(&dataset.place));
         for flow in &dataset.flows {
             let notes = match is_lake_view {
-                true => full_on_fabric(dataset, flow, &graph.names, lakehouse).await.into_iter().collect(),
-                false => flow.defined.inputs.iter().filter_map(relative_path).collect::<Vec<_>>(),
+                true => full_on_fabric(dataset, flow, &graph.names, lakehouse)
+                    .await
+                    .into_iter()
+                    .collect(),
+                false => flow
+                    .defined
+                    .inputs
+                    .iter()
+                    .filter_map(relative_path)
+                    .collect::<Vec<_>>(),
             };
             notes.into_iter().for_each(|note| lakehouse.report(note));
         }
@@ -183,34 +265,63 @@ fn relative_path(input: &Input) -> Option<Error> {
     let path = match &input.source {
         Source::Delta { path, .. } => path.clone(),
         Source::Function { name, args }
-            if !["table_changes", "event_log", "expectation_violations", "python_source"].contains(&&*name.name) =>
+            if ![
+                "table_changes",
+                "event_log",
+                "expectation_violations",
+                "python_source",
+            ]
+            .contains(&&*name.name) =>
         {
-            let ExprKind::Literal(path) = &*args.first()?.kind else { return None };
+            let ExprKind::Literal(path) = &*args.first()?.kind else {
+                return None;
+            };
             path.to_string()
         }
         _ => return None,
     };
     (!path.starts_with('/') && !path.contains(":/")).then(|| {
-        let note = Concern::RefusedBy(DATABRICKS).note(format!("Databricks does not find the relative path `{path}`"));
-        note.at(&input.span).help("put it in a volume, as in /Volumes/main/default/landing")
+        let note = Concern::RefusedBy(DATABRICKS).note(format!(
+            "Databricks does not find the relative path `{path}`"
+        ));
+        note.at(&input.span)
+            .help("put it in a volume, as in /Volumes/main/default/landing")
     })
 }
 
 /// The first reason that a lake view is never refreshed incrementally there.
-async fn full_on_fabric(view: &Dataset, flow: &Flow, names: &Names, lakehouse: &Lakehouse) -> Option<Error> {
+async fn full_on_fabric(
+    view: &Dataset,
+    flow: &Flow,
+    names: &Names,
+    lakehouse: &Lakehouse,
+) -> Option<Error> {
     let note = |reason: &str, place: &Span| {
-        let message = format!("Fabric always refreshes `{}` in full, because {reason}", view.name.table);
+        let message = format!(
+            "Fabric always refreshes `{}` in full, because {reason}",
+            view.name.table
+        );
         Some(Concern::DiffersOn(FABRIC).note(message).at(place))
     };
     if view.notebook().is_some() {
         return note("Python defines it", &view.place);
     }
-    if let Some((construct, place)) = Node::Query(&flow.defined.query).all().find_map(not_followed) {
+    if let Some((construct, place)) = Node::Query(&flow.defined.query)
+        .all()
+        .find_map(not_followed)
+    {
         return note(&format!("it has {construct}"), place);
     }
     for (name, input) in order::tables_read(flow, names) {
-        if lakehouse.table(&name).await.is_ok_and(|table| !table.metadata.is_on(CHANGE_FEED)) {
-            return note(&format!("`{name}` lacks `{CHANGE_FEED} = true`"), &input.span);
+        if lakehouse
+            .table(&name)
+            .await
+            .is_ok_and(|table| !table.metadata.is_on(CHANGE_FEED))
+        {
+            return note(
+                &format!("`{name}` lacks `{CHANGE_FEED} = true`"),
+                &input.span,
+            );
         }
     }
     None
@@ -218,14 +329,25 @@ async fn full_on_fabric(view: &Dataset, flow: &Flow, names: &Names, lakehouse: &
 
 fn not_followed(node: Node<'_>) -> Option<(&'static str, &Span)> {
     match node {
-        Node::Query(Query { limit: Some(limit), .. }) => Some(("LIMIT", &limit.span)),
+        Node::Query(Query {
+            limit: Some(limit), ..
+        }) => Some(("LIMIT", &limit.span)),
         Node::Query(query) => Some(("ORDER BY", &query.order_by.first()?.value.span)),
-        Node::Select(select) => Some(("DISTINCT", &select.items.first().filter(|_| select.distinct)?.value.span)),
+        Node::Select(select) => Some((
+            "DISTINCT",
+            &select.items.first().filter(|_| select.distinct)?.value.span,
+        )),
         Node::Table(table) => match &*table.kind {
-            TableKind::Join { kind: JoinType::Right | JoinType::Full, right, .. } => {
-                Some(("a right or full join", &right.span))
-            }
-            TableKind::Join { on: JoinOn::Nothing, right, .. } => Some(("a cross join", &right.span)),
+            TableKind::Join {
+                kind: JoinType::Right | JoinType::Full,
+                right,
+                ..
+            } => Some(("a right or full join", &right.span)),
+            TableKind::Join {
+                on: JoinOn::Nothing,
+                right,
+                ..
+            } => Some(("a cross join", &right.span)),
             _ => None,
         },
         Node::Expr(expr) => matches!(&*expr.kind, ExprKind::Call(call) if call.over.is_some())

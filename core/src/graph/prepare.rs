@@ -70,19 +70,28 @@ pub async fn prepare(
             // Rows keep the order of their arrival, which decides between CDC events that tie, here or further down.
             binder.engine = lakehouse.project.ordered_engine.clone();
         }
-        let inputs = binder.inputs(&flow.defined.inputs, &flow.defined.schema).await?;
+        let inputs = binder
+            .inputs(&flow.defined.inputs, &flow.defined.schema)
+            .await?;
         let rows = binder.query_over(&inputs, &flow.defined, &dataset.name, &dataset.spec)?;
         check_delivery(dataset, flow, rows.delivery, &inputs)?;
         let given = ColumnMeta::all_of(&rows);
         let (rows, events) = match &flow.cdc {
-            None if dataset.spec.columns.iter().any(|column| column.data_type.is_none()) => {
+            None if dataset
+                .spec
+                .columns
+                .iter()
+                .any(|column| column.data_type.is_none()) =>
+            {
                 (bind::renamed(rows, &dataset.spec, binder.dialect)?, None)
             }
             None => (rows, None),
             Some(cdc) => {
-                let rows = binder.expect(rows, &dataset.name, &dataset.spec.rules, &dataset.schema)?;
-                let events =
-                    binder.resolve(&inputs, &flow.defined.schema, |resolver| cdc::events(resolver, &rows, cdc))?;
+                let rows =
+                    binder.expect(rows, &dataset.name, &dataset.spec.rules, &dataset.schema)?;
+                let events = binder.resolve(&inputs, &flow.defined.schema, |resolver| {
+                    cdc::events(resolver, &rows, cdc)
+                })?;
                 (rows, Some(events))
             }
         };
@@ -90,21 +99,34 @@ pub async fn prepare(
     }
 
     let outputs = bound.iter().map(|(flow, rows, events, _)| {
-        (*flow, events.as_ref().map_or_else(|| ColumnMeta::all_of(rows), Events::target_columns))
+        (
+            *flow,
+            events
+                .as_ref()
+                .map_or_else(|| ColumnMeta::all_of(rows), Events::target_columns),
+        )
     });
-    let metadata = metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
+    let metadata =
+        metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
     let mut flows = Vec::new();
     for (flow, mut rows, events, (given, mut binder)) in bound {
         let mut unchecked = rows.clone();
         if let Some(events) = &events {
-            events.check_fit(&rows, &metadata, binder.dialect).at(&flow.place)?;
+            events
+                .check_fit(&rows, &metadata, binder.dialect)
+                .at(&flow.place)?;
         } else {
             let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
                 let rows = metadata.conform(resolver, rows)?;
                 check_rules(resolver, dataset, &metadata, &rows).map(|()| rows)
             });
             unchecked = conformed.at(&flow.place)?;
-            rows = binder.expect(unchecked.clone(), &dataset.name, &dataset.spec.rules, &dataset.schema)?;
+            rows = binder.expect(
+                unchecked.clone(),
+                &dataset.name,
+                &dataset.spec.rules,
+                &dataset.schema,
+            )?;
         }
         flows.push(PreparedFlow {
             flow: flow.clone(),
@@ -124,24 +146,44 @@ pub async fn prepare(
 
 fn check_generated(lakehouse: &Lakehouse, names: &Names, dataset: &Dataset) -> Result<()> {
     let columns = &dataset.spec.columns;
-    let Some(column) = columns.iter().find(|column| column.generated.is_some()) else { return Ok(()) };
+    let Some(column) = columns.iter().find(|column| column.generated.is_some()) else {
+        return Ok(());
+    };
     if dataset.flows.iter().any(|flow| flow.cdc.is_some()) {
-        let error = Kind::Unsupported.error("the target of a CDC flow cannot have a generated or identity column");
-        return Err(error.at(&column.name.span).help("compute it in the flow's source, or in a view of the target"));
+        let error = Kind::Unsupported
+            .error("the target of a CDC flow cannot have a generated or identity column");
+        return Err(error
+            .at(&column.name.span)
+            .help("compute it in the flow's source, or in a view of the target"));
     }
     if let Some(untyped) = columns.iter().find(|column| column.data_type.is_none()) {
         bail!(Syntax at untyped.name.span, "beside a generated column, `{}` needs a type too", untyped.name.name);
     }
-    Binder::new(lakehouse, names, Purpose::Statement)
-        .resolve(&[], &dataset.schema, |resolver| resolver.check_generated(columns))
+    Binder::new(lakehouse, names, Purpose::Statement).resolve(&[], &dataset.schema, |resolver| {
+        resolver.check_generated(columns)
+    })
 }
 
 /// Rules run before the rows are numbered, and would see NULL.
-fn check_rules(resolver: &mut Resolver, dataset: &Dataset, metadata: &Metadata, rows: &Relation) -> Result<()> {
-    let identities = rows.columns.iter().zip(&metadata.columns).filter(|(_, stored)| stored.identity().is_some());
+fn check_rules(
+    resolver: &mut Resolver,
+    dataset: &Dataset,
+    metadata: &Metadata,
+    rows: &Relation,
+) -> Result<()> {
+    let identities = rows
+        .columns
+        .iter()
+        .zip(&metadata.columns)
+        .filter(|(_, stored)| stored.identity().is_some());
     for ((column, _), rule) in identities.cartesian_product(&dataset.spec.rules) {
         let condition = resolver.condition(&rule.condition, &rows.columns, "a rule")?;
-        if condition.expr.column_refs().iter().any(|read| read.name == column.id) {
+        if condition
+            .expr
+            .column_refs()
+            .iter()
+            .any(|read| read.name == column.id)
+        {
             bail!(Invalid at rule.condition.span, "`{}` gets its number only after the rules have run", column.name);
         }
     }
@@ -149,15 +191,29 @@ fn check_rules(resolver: &mut Resolver, dataset: &Dataset, metadata: &Metadata, 
 }
 
 /// A streaming table reads streams, and nothing else does.
-fn check_delivery(dataset: &Dataset, flow: &Flow, delivery: Delivery, bound: &[Relation]) -> Result<()> {
+fn check_delivery(
+    dataset: &Dataset,
+    flow: &Flow,
+    delivery: Delivery,
+    bound: &[Relation],
+) -> Result<()> {
     let (inputs, name) = (&flow.defined.inputs, &dataset.name.table);
     let from_snapshot = flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
     let objection = match (dataset.kind, &flow.cdc) {
-        (ObjectKind::StreamingTable, None) if flow.once => Some("a flow with ONCE reads its source whole".to_owned()),
-        (ObjectKind::StreamingTable, _) => from_snapshot.then(|| "a snapshot is read whole".to_owned()),
-        (kind, _) => Some(format!("`{name}` is a {kind}, which reads its sources whole")),
+        (ObjectKind::StreamingTable, None) if flow.once => {
+            Some("a flow with ONCE reads its source whole".to_owned())
+        }
+        (ObjectKind::StreamingTable, _) => {
+            from_snapshot.then(|| "a snapshot is read whole".to_owned())
+        }
+        (kind, _) => Some(format!(
+            "`{name}` is a {kind}, which reads its sources whole"
+        )),
     };
-    let stream = inputs.iter().zip(bound).find(|(_, rows)| rows.delivery != Delivery::Batch);
+    let stream = inputs
+        .iter()
+        .zip(bound)
+        .find(|(_, rows)| rows.delivery != Delivery::Batch);
     match (objection, stream, inputs.first()) {
         (Some(objection), Some((input, _)), _) if dataset.kind == ObjectKind::MaterializedView => {
             Err(bind::misplaced_stream(input, &objection).help("or make it a streaming table"))
@@ -186,13 +242,29 @@ fn check_delivery(dataset: &Dataset, flow: &Flow, delivery: Delivery, bound: &[R
 }
 
 /// The declared columns, or else all that the flows give. A streaming table also keeps those that it had.
-fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Option<&Metadata>) -> Result<Metadata> {
-    let is_typed =
-        !dataset.spec.columns.is_empty() && dataset.spec.columns.iter().all(|column| column.data_type.is_some());
-    let declared = dataset.spec.columns.iter().filter(|_| is_typed).map(ColumnMeta::declared);
+fn metadata(
+    dataset: &Dataset,
+    outputs: Vec<(&Flow, Vec<ColumnMeta>)>,
+    past: Option<&Metadata>,
+) -> Result<Metadata> {
+    let is_typed = !dataset.spec.columns.is_empty()
+        && dataset
+            .spec
+            .columns
+            .iter()
+            .all(|column| column.data_type.is_some());
+    let declared = dataset
+        .spec
+        .columns
+        .iter()
+        .filter(|_| is_typed)
+        .map(ColumnMeta::declared);
     let mut wanted = declared.collect::<Result<Vec<_>>>()?;
     if dataset.flows.is_empty() {
-        let error = Kind::Invalid.error(format!("nothing writes to the streaming table `{}`", dataset.name.table));
+        let error = Kind::Invalid.error(format!(
+            "nothing writes to the streaming table `{}`",
+            dataset.name.table
+        ));
         return Err(error.at(&dataset.place).help_in(
             "give it `AS` and a query, or write to it with CREATE FLOW",
             "write to it with `append_flow` or `create_auto_cdc_flow`",
@@ -216,7 +288,10 @@ fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Opt
                 types::name(&new.ty),
                 types::name(&old.ty)
             );
-            Kind::Type.error(message).at(&flow.place).help("CAST one of them")
+            Kind::Type
+                .error(message)
+                .at(&flow.place)
+                .help("CAST one of them")
         })?;
     }
     for (column, declared) in wanted.iter_mut().zip(&dataset.spec.columns) {
@@ -227,12 +302,16 @@ fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Opt
             column.restrictions.allow_nulls();
         }
     }
-    let Some(past) = past else { return Metadata::define(wanted, &dataset.spec) };
+    let Some(past) = past else {
+        return Metadata::define(wanted, &dataset.spec);
+    };
     let kept = past.columns.iter().map(|old| {
         let new = wanted.iter().find(|new| same(&new.name, &old.name));
         ColumnMeta {
             not_null: old.not_null && new.is_some_and(|new| new.not_null),
-            restrictions: old.restrictions.shared_with(&new.unwrap_or(old).restrictions),
+            restrictions: old
+                .restrictions
+                .shared_with(&new.unwrap_or(old).restrictions),
             comment: new.unwrap_or(old).comment.clone(),
             generated: new.and_then(|new| new.generated.clone()),
             ..old.clone()
@@ -255,22 +334,35 @@ fn metadata(dataset: &Dataset, outputs: Vec<(&Flow, Vec<ColumnMeta>)>, past: Opt
     })?;
     let metadata = Metadata::define(columns, &dataset.spec)?;
     if metadata.partitioned_by != past.partitioned_by {
-        return Err(needs_full_refresh(Kind::Invalid.error("the table's partition columns have changed"), dataset));
+        return Err(needs_full_refresh(
+            Kind::Invalid.error("the table's partition columns have changed"),
+            dataset,
+        ));
     }
     Ok(metadata)
 }
 
 fn check_declared(dataset: &Dataset, declared: &[ColumnMeta], given: &[ColumnMeta]) -> Result<()> {
-    let is_in = |column: &ColumnMeta, others: &[ColumnMeta]| others.iter().any(|other| same(&other.name, &column.name));
+    let is_in = |column: &ColumnMeta, others: &[ColumnMeta]| {
+        others.iter().any(|other| same(&other.name, &column.name))
+    };
     if let Some(extra) = given.iter().find(|column| !is_in(column, declared)) {
-        let error = Kind::NotFound
-            .error(format!("the query gives a column `{}`, which the table does not declare", extra.name));
+        let error = Kind::NotFound.error(format!(
+            "the query gives a column `{}`, which the table does not declare",
+            extra.name
+        ));
         return Err(error.suggest(&extra.name, declared.iter().map(|column| &column.name)));
     }
-    let missing = declared.iter().find(|column| column.generated.is_none() && !is_in(column, given));
+    let missing = declared
+        .iter()
+        .find(|column| column.generated.is_none() && !is_in(column, given));
     match missing.filter(|_| dataset.kind != ObjectKind::StreamingTable) {
         Some(missing) => {
-            bail!(NotFound, "the table declares a column `{}`, which the query does not give", missing.name)
+            bail!(
+                NotFound,
+                "the table declares a column `{}`, which the query does not give",
+                missing.name
+            )
         }
         None => Ok(()),
     }
@@ -283,7 +375,9 @@ fn merged(
 ) -> Result<Vec<ColumnMeta>> {
     for new in more {
         match columns.iter_mut().find(|old| same(&old.name, &new.name)) {
-            Some(old) => old.ty = types::evolve(&old.ty, &new.ty).ok_or_else(|| conflict(old, &new))?,
+            Some(old) => {
+                old.ty = types::evolve(&old.ty, &new.ty).ok_or_else(|| conflict(old, &new))?
+            }
             None => columns.push(new),
         }
     }
@@ -292,5 +386,8 @@ fn merged(
 
 pub fn needs_full_refresh(error: Error, dataset: &Dataset) -> Error {
     let name = &dataset.name;
-    error.remedy(format!("build `{}` anew from what its sources hold now", name.table), Fix::full_refresh(name))
+    error.remedy(
+        format!("build `{}` anew from what its sources hold now", name.table),
+        Fix::full_refresh(name),
+    )
 }

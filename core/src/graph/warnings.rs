@@ -10,10 +10,20 @@ use crate::remedy::Fix;
 use crate::sql::ast::{Cdc, Input, ObjectKind};
 
 pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
-    for (name, input) in dataset.flows.iter().flat_map(|flow| order::tables_read(flow, names)) {
+    for (name, input) in dataset
+        .flows
+        .iter()
+        .flat_map(|flow| order::tables_read(flow, names))
+    {
         let source = datasets.get(&name).map(|(source, _)| &**source);
-        let warnings = [abandoned(&name, dataset, source, lakehouse), not_append_only(&name, input, source, lakehouse)];
-        warnings.into_iter().flatten().for_each(|warning| lakehouse.report(warning.at(&input.span)));
+        let warnings = [
+            abandoned(&name, dataset, source, lakehouse),
+            not_append_only(&name, input, source, lakehouse),
+        ];
+        warnings
+            .into_iter()
+            .flatten()
+            .for_each(|warning| lakehouse.report(warning.at(&input.span)));
     }
     portability::note_refusals(dataset, datasets, names, lakehouse);
 }
@@ -23,7 +33,10 @@ pub fn warn_of_misfits(dataset: &Dataset, misfits: &[Misfit], lakehouse: &Lakeho
     for misfit in misfits {
         let mut warning = misfit.reminder(&dataset.name.table).at(&dataset.place);
         if dataset.kind == ObjectKind::StreamingTable {
-            warning = warning.remedy("and then read its files again", Fix::full_refresh(&dataset.name));
+            warning = warning.remedy(
+                "and then read its files again",
+                Fix::full_refresh(&dataset.name),
+            );
         }
         lakehouse.report(warning);
     }
@@ -31,39 +44,68 @@ pub fn warn_of_misfits(dataset: &Dataset, misfits: &[Misfit], lakehouse: &Lakeho
 
 /// For a CDC flow whose sequence is the time of an update.
 pub fn warn_of_clock(cdc: &Cdc, lakehouse: &Lakehouse) {
-    let Some(sequence) = cdc.sequence_by.as_ref().filter(|_| !cdc.from_snapshot) else { return };
-    let warning = Kind::Data.warning("this sequence comes from the clock, so all events of one update tie");
+    let Some(sequence) = cdc.sequence_by.as_ref().filter(|_| !cdc.from_snapshot) else {
+        return;
+    };
+    let warning =
+        Kind::Data.warning("this sequence comes from the clock, so all events of one update tie");
     let help = "use the time or the number that the source gave each change: a full refresh reads all of them at once";
     lakehouse.report(warning.at(&sequence.span).help(help));
 }
 
-fn abandoned(name: &TableName, reader: &Dataset, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {
+fn abandoned(
+    name: &TableName,
+    reader: &Dataset,
+    source: Option<&Dataset>,
+    lakehouse: &Lakehouse,
+) -> Option<Error> {
     let entry = lakehouse.entry(name).ok().filter(|_| source.is_none())?;
     // While a pipeline is resolved, the catalog does not know yet what it has stopped defining.
-    let is_ours = reader.kind != ObjectKind::MaterializedLakeView && entry.is_owned_by(&lakehouse.project.settings);
+    let is_ours = reader.kind != ObjectKind::MaterializedLakeView
+        && entry.is_owned_by(&lakehouse.project.settings);
     (entry.inactive || is_ours).then(|| {
-        let warning = Kind::NotFound
-            .warning(format!("`{}` is inactive: no pipeline defines it, so its rows never change", name.table));
+        let warning = Kind::NotFound.warning(format!(
+            "`{}` is inactive: no pipeline defines it, so its rows never change",
+            name.table
+        ));
         warning.help("if it was renamed, use its new name here")
     })
 }
 
-fn not_append_only(name: &TableName, input: &Input, source: Option<&Dataset>, lakehouse: &Lakehouse) -> Option<Error> {
-    if !input.stream || input.options.iter().any(|(key, _)| same(&key.name, "readChangeFeed")) {
+fn not_append_only(
+    name: &TableName,
+    input: &Input,
+    source: Option<&Dataset>,
+    lakehouse: &Lakehouse,
+) -> Option<Error> {
+    if !input.stream
+        || input
+            .options
+            .iter()
+            .any(|(key, _)| same(&key.name, "readChangeFeed"))
+    {
         return None;
     }
-    let (what, help) = match source.map(|source| source.kind).or_else(|| Some(lakehouse.entry(name).ok()?.kind))? {
-        kind @ (ObjectKind::MaterializedView | ObjectKind::MaterializedLakeView) => {
-            (kind.to_string(), "make the source a streaming table, or the reader a materialized view")
-        }
-        _ if source?.flows.iter().any(|flow| flow.cdc.is_some()) => {
-            ("CDC target".into(), "read its changes WITH (readChangeFeed = true)")
-        }
+    let (what, help) = match source
+        .map(|source| source.kind)
+        .or_else(|| Some(lakehouse.entry(name).ok()?.kind))?
+    {
+        kind @ (ObjectKind::MaterializedView | ObjectKind::MaterializedLakeView) => (
+            kind.to_string(),
+            "make the source a streaming table, or the reader a materialized view",
+        ),
+        _ if source?.flows.iter().any(|flow| flow.cdc.is_some()) => (
+            "CDC target".into(),
+            "read its changes WITH (readChangeFeed = true)",
+        ),
         _ => return None,
     };
     Some(
         Kind::Progress
-            .warning(format!("`{}` is a {what}, so this stream stops as soon as its rows change", name.table))
+            .warning(format!(
+                "`{}` is a {what}, so this stream stops as soon as its rows change",
+                name.table
+            ))
             .help(help),
     )
 }

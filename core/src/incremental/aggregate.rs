@@ -6,7 +6,9 @@ use datafusion::functions_aggregate::count::count_udaf;
 use datafusion::functions_aggregate::sum::sum_udaf;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
-use datafusion::logical_expr::{Aggregate, AggregateUDF, Expr, GroupingSet, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::logical_expr::{
+    Aggregate, AggregateUDF, Expr, GroupingSet, LogicalPlan, LogicalPlanBuilder, lit,
+};
 use itertools::Itertools;
 
 use super::Change;
@@ -35,9 +37,12 @@ enum Total {
 /// The keys that all grouping sets have.
 pub fn common_keys(groups: &Aggregate) -> Vec<Expr> {
     match &groups.group_expr[..] {
-        [Expr::GroupingSet(all @ GroupingSet::GroupingSets(sets))] => {
-            all.distinct_expr().into_iter().filter(|key| sets.iter().all(|set| set.contains(key))).cloned().collect()
-        }
+        [Expr::GroupingSet(all @ GroupingSet::GroupingSets(sets))] => all
+            .distinct_expr()
+            .into_iter()
+            .filter(|key| sets.iter().all(|set| set.contains(key)))
+            .cloned()
+            .collect(),
         [Expr::GroupingSet(_)] => Vec::new(),
         keys => keys.to_vec(),
     }
@@ -45,16 +50,35 @@ pub fn common_keys(groups: &Aggregate) -> Vec<Expr> {
 
 pub fn shape(groups: &Aggregate) -> Result<Shape> {
     let (input_keys, results) = (common_keys(groups), columns(&groups.schema));
-    let keys = grouping_set_to_exprlist(&groups.group_expr)?.into_iter().zip(&results);
-    let keys = keys.filter(|(key, _)| input_keys.contains(key)).map(|(_, result)| result.clone()).collect();
+    let keys = grouping_set_to_exprlist(&groups.group_expr)?
+        .into_iter()
+        .zip(&results);
+    let keys = keys
+        .filter(|(key, _)| input_keys.contains(key))
+        .map(|(_, result)| result.clone())
+        .collect();
     let Some((totals, counts)) = totals(groups) else {
-        return Shape::new(LogicalPlan::Aggregate(groups.clone()), input_keys, keys, None);
+        return Shape::new(
+            LogicalPlan::Aggregate(groups.clone()),
+            input_keys,
+            keys,
+            None,
+        );
     };
     let calls = [groups.aggr_expr.clone(), counts].concat();
     let counted = Aggregate::try_new(groups.input.clone(), groups.group_expr.clone(), calls)?;
     let all_keys = results[..results.len() - groups.aggr_expr.len()].to_vec();
-    let totals = Totals { schema: counted.schema.clone(), keys: all_keys, totals };
-    Shape::new(LogicalPlan::Aggregate(counted), input_keys, keys, Some(totals))
+    let totals = Totals {
+        schema: counted.schema.clone(),
+        keys: all_keys,
+        totals,
+    };
+    Shape::new(
+        LogicalPlan::Aggregate(counted),
+        input_keys,
+        keys,
+        Some(totals),
+    )
 }
 
 /// With the counts that have to be kept as well. None if an aggregate needs its group's rows.
@@ -64,8 +88,14 @@ fn totals(groups: &Aggregate) -> Option<(Vec<Total>, Vec<Expr>)> {
         Expr::AggregateFunction(call).alias(Column::new("", DataType::Int64).id)
     };
     let (calls, mut totals, mut counts) = (groups.aggr_expr.len(), Vec::new(), Vec::new());
-    for (call, result) in groups.aggr_expr.iter().zip(groups.schema.fields().iter().tail(calls)) {
-        let Expr::AggregateFunction(AggregateFunction { func, params }) = call.clone().unalias_nested().data else {
+    for (call, result) in groups
+        .aggr_expr
+        .iter()
+        .zip(groups.schema.fields().iter().tail(calls))
+    {
+        let Expr::AggregateFunction(AggregateFunction { func, params }) =
+            call.clone().unalias_nested().data
+        else {
             return None;
         };
         totals.push(match func.name() {
@@ -88,22 +118,41 @@ fn totals(groups: &Aggregate) -> Option<(Vec<Total>, Vec<Expr>)> {
 
 impl Totals {
     pub fn can_subtract(&self) -> bool {
-        !self.totals.iter().any(|total| matches!(total, Total::Growing(_)))
+        !self
+            .totals
+            .iter()
+            .any(|total| matches!(total, Total::Growing(_)))
     }
 
     /// The groups `old`, after a change that is given as the totals of its rows.
     pub fn add(&self, old: LogicalPlan, change: Change) -> Result<LogicalPlan> {
         let stored = columns(&self.schema).split_off(self.keys.len());
-        let negated = self.keys.iter().cloned().chain(stored.iter().cloned().map(|total| -total)).collect_vec();
-        let removed = change.removed.map(|rows| project(rows, negated, &self.schema)).transpose()?;
+        let negated = self
+            .keys
+            .iter()
+            .cloned()
+            .chain(stored.iter().cloned().map(|total| -total))
+            .collect_vec();
+        let removed = change
+            .removed
+            .map(|rows| project(rows, negated, &self.schema))
+            .transpose()?;
         let parts = union([Some(old.clone()), change.added, removed], &self.schema)?.unwrap_or(old);
 
-        let types = self.schema.fields().iter().skip(self.keys.len()).map(|field| field.data_type().clone());
+        let types = self
+            .schema
+            .fields()
+            .iter()
+            .skip(self.keys.len())
+            .map(|field| field.data_type().clone());
         let merged = types.map(|ty| Column::new("", ty)).collect_vec();
-        let calls = self.totals.iter().zip(stored).zip(&merged).map(|((total, stored), merged)| match total {
-            Total::Growing(function) => function.call(vec![stored]).alias(&merged.id),
-            Total::Count | Total::Sum(_) => sum_udaf().call(vec![stored]).alias(&merged.id),
-        });
+        let calls =
+            self.totals.iter().zip(stored).zip(&merged).map(
+                |((total, stored), merged)| match total {
+                    Total::Growing(function) => function.call(vec![stored]).alias(&merged.id),
+                    Total::Count | Total::Sum(_) => sum_udaf().call(vec![stored]).alias(&merged.id),
+                },
+            );
         let mut groups = LogicalPlanBuilder::new(parts).aggregate(self.keys.clone(), calls)?;
         // Without GROUP BY there is always one row.
         if let Some(size) = merged.last().filter(|_| !self.keys.is_empty()) {
@@ -111,8 +160,17 @@ impl Totals {
         }
         let values = self.totals.iter().zip(&merged).map(|(total, column)| {
             let value = Value::retyped(column.expr(), column.ty.clone());
-            if let Total::Sum(count) = total { value.null_if(merged[*count].expr().eq(lit(0i64))) } else { value }.expr
+            if let Total::Sum(count) = total {
+                value.null_if(merged[*count].expr().eq(lit(0i64)))
+            } else {
+                value
+            }
+            .expr
         });
-        project(groups.build()?, self.keys.iter().cloned().chain(values).collect(), &self.schema)
+        project(
+            groups.build()?,
+            self.keys.iter().cloned().chain(values).collect(),
+            &self.schema,
+        )
     }
 }

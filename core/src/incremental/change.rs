@@ -31,7 +31,10 @@ pub struct Net {
 
 impl Change {
     pub fn between(old: LogicalPlan, new: LogicalPlan) -> Self {
-        Self { added: Some(new), removed: Some(old) }
+        Self {
+            added: Some(new),
+            removed: Some(old),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -40,35 +43,60 @@ impl Change {
 
     /// Passes the change through a step that treats each row by itself.
     pub fn map(self, step: impl Fn(LogicalPlan) -> Result<LogicalPlan>) -> Result<Self> {
-        Ok(Self { added: self.added.map(&step).transpose()?, removed: self.removed.map(&step).transpose()? })
+        Ok(Self {
+            added: self.added.map(&step).transpose()?,
+            removed: self.removed.map(&step).transpose()?,
+        })
     }
 
     pub fn sum(parts: impl IntoIterator<Item = Self>, schema: &DFSchema) -> Result<Self> {
-        let (added, removed): (Vec<_>, Vec<_>) = parts.into_iter().map(|part| (part.added, part.removed)).unzip();
-        Ok(Self { added: union(added, schema)?, removed: union(removed, schema)? })
+        let (added, removed): (Vec<_>, Vec<_>) = parts
+            .into_iter()
+            .map(|part| (part.added, part.removed))
+            .unzip();
+        Ok(Self {
+            added: union(added, schema)?,
+            removed: union(removed, schema)?,
+        })
     }
 
     pub async fn net(self, engine: &Engine, schema: &DFSchemaRef) -> Result<Net> {
-        let (mut added, mut removed) = futures::try_join!(hold(engine, self.added), hold(engine, self.removed))?;
+        let (mut added, mut removed) =
+            futures::try_join!(hold(engine, self.added), hold(engine, self.removed))?;
         if !added.is_empty() && !removed.is_empty() {
             let mut bag = Bag::of(Sign::Added, &added)?;
-            removed.iter().try_for_each(|batch| bag.put(Sign::Removed, batch))?;
+            removed
+                .iter()
+                .try_for_each(|batch| bag.put(Sign::Removed, batch))?;
             for (sign, batches) in [(Sign::Added, &mut added), (Sign::Removed, &mut removed)] {
-                *batches = batches.iter().map(|batch| bag.take_rows(sign, batch)).try_collect()?;
+                *batches = batches
+                    .iter()
+                    .map(|batch| bag.take_rows(sign, batch))
+                    .try_collect()?;
                 batches.retain(|batch| batch.num_rows() > 0);
             }
         }
-        Ok(Net { schema: schema.clone(), added, removed })
+        Ok(Net {
+            schema: schema.clone(),
+            added,
+            removed,
+        })
     }
 
     /// Nets the change if anything can cancel. Rows that only arrive go on streaming.
     pub async fn settled(self, engine: &Engine, schema: &DFSchemaRef) -> Result<Self> {
-        if self.removed.is_none() { Ok(self) } else { self.net(engine, schema).await?.change() }
+        if self.removed.is_none() {
+            Ok(self)
+        } else {
+            self.net(engine, schema).await?.change()
+        }
     }
 }
 
 async fn hold(engine: &Engine, plan: Option<LogicalPlan>) -> Result<Vec<RecordBatch>> {
-    let (Some(plan), mut held, mut bytes) = (plan, Vec::new(), 0) else { return Ok(Vec::new()) };
+    let (Some(plan), mut held, mut bytes) = (plan, Vec::new(), 0) else {
+        return Ok(Vec::new());
+    };
     let mut batches = engine.run(&plan).await?;
     while let Some(batch) = batches.try_next().await? {
         bytes += engine::size_of(&batch);
@@ -86,13 +114,29 @@ impl Net {
     }
 
     pub fn change(&self) -> Result<Change> {
-        let types = self.schema.fields().iter().map(|field| field.data_type().clone());
-        let by_position = Arc::new(Schema::new(types::fields((0..).map(|it: usize| it.to_string()).zip(types))));
+        let types = self
+            .schema
+            .fields()
+            .iter()
+            .map(|field| field.data_type().clone());
+        let by_position = Arc::new(Schema::new(types::fields(
+            (0..).map(|it: usize| it.to_string()).zip(types),
+        )));
         let scan = |batches: &[RecordBatch]| {
-            let batches = batches.iter().map(|batch| relabel(&by_position, batch)).try_collect()?;
-            named(engine::scan_batches(by_position.clone(), batches)?, &self.schema)
+            let batches = batches
+                .iter()
+                .map(|batch| relabel(&by_position, batch))
+                .try_collect()?;
+            named(
+                engine::scan_batches(by_position.clone(), batches)?,
+                &self.schema,
+            )
         };
-        let [added, removed] = [&self.added, &self.removed].map(|it| (!it.is_empty()).then(|| scan(it)).transpose());
-        Ok(Change { added: added?, removed: removed? })
+        let [added, removed] =
+            [&self.added, &self.removed].map(|it| (!it.is_empty()).then(|| scan(it)).transpose());
+        Ok(Change {
+            added: added?,
+            removed: removed?,
+        })
     }
 }

@@ -40,7 +40,11 @@ struct Since<'a> {
 
 impl<'a> Derivation<'a> {
     pub fn new(project: &'a Project, root: &'a Location) -> Self {
-        Self { project, root, kept: Vec::new() }
+        Self {
+            project,
+            root,
+            kept: Vec::new(),
+        }
     }
 
     /// The files of each kept step, for the next refresh.
@@ -50,7 +54,10 @@ impl<'a> Derivation<'a> {
 
     /// The files that are of no use if the refresh fails.
     pub fn written(&self) -> Vec<DataFile> {
-        self.kept.iter().flat_map(|kept| kept.writer.written.clone()).collect()
+        self.kept
+            .iter()
+            .flat_map(|kept| kept.writer.written.clone())
+            .collect()
     }
 
     /// All rows of a step. Kept steps are stored on the way.
@@ -61,10 +68,15 @@ impl<'a> Derivation<'a> {
                 inputs.push(self.rows(input).await?);
             }
             match &step.rule {
-                Rule::Check(check) => as_scanned(&step.plan, check.counted(inputs.remove(0))?, None),
+                Rule::Check(check) => {
+                    as_scanned(&step.plan, check.counted(inputs.remove(0))?, None)
+                }
                 Rule::Kept(shape) => {
                     let mut kept = Kept::new(shape, self.root, Vec::new());
-                    let rows = kept.fill(&self.project.engine, inputs.remove(0)).await.and_then(|()| kept.rows());
+                    let rows = kept
+                        .fill(&self.project.engine, inputs.remove(0))
+                        .await
+                        .and_then(|()| kept.rows());
                     self.kept.push(kept);
                     named(rows?, step.plan.schema())
                 }
@@ -84,7 +96,11 @@ impl<'a> Derivation<'a> {
         Ok(self.derive(step, &Since { sources, kept }).await?.change)
     }
 
-    fn derive<'b>(&'b mut self, step: &'a Step, since: &'b Since<'b>) -> BoxFuture<'b, Result<Derived>> {
+    fn derive<'b>(
+        &'b mut self,
+        step: &'a Step,
+        since: &'b Since<'b>,
+    ) -> BoxFuture<'b, Result<Derived>> {
         async move {
             let mut inputs = Vec::new();
             for input in &step.inputs {
@@ -94,57 +110,108 @@ impl<'a> Derivation<'a> {
             let change = match (&step.rule, plan) {
                 (Rule::Table(name), _) if let Some(source) = since.sources.get(name) => {
                     let scanned = |rows| as_scanned(plan, rows, Some(source));
-                    let change = source.change()?.map(scanned)?.settled(engine, schema).await?;
-                    return Ok(Derived { old: scanned(source.old()?)?, new: plan.clone(), change });
+                    let change = source
+                        .change()?
+                        .map(scanned)?
+                        .settled(engine, schema)
+                        .await?;
+                    return Ok(Derived {
+                        old: scanned(source.old()?)?,
+                        new: plan.clone(),
+                        change,
+                    });
                 }
                 (Rule::Check(check), _) => {
                     let Derived { old, new, change } = inputs.remove(0);
                     let Change { added, removed } = change.settled(engine, new.schema()).await?;
                     let passing = |rows| as_scanned(plan, check.passing(rows)?, None);
                     // Rules count only the rows that arrive.
-                    let added = added.map(|rows| as_scanned(plan, check.counted(rows)?, None)).transpose()?;
-                    let change = Change { added, removed: removed.map(passing).transpose()? };
-                    return Ok(Derived { old: passing(old)?, new: passing(new)?, change });
+                    let added = added
+                        .map(|rows| as_scanned(plan, check.counted(rows)?, None))
+                        .transpose()?;
+                    let change = Change {
+                        added,
+                        removed: removed.map(passing).transpose()?,
+                    };
+                    return Ok(Derived {
+                        old: passing(old)?,
+                        new: passing(new)?,
+                        change,
+                    });
                 }
                 (Rule::Kept(shape), _) => {
                     let lost = || Kind::Progress.error("its progress does not fit its query");
                     let files = since.kept.get(self.kept.len()).ok_or_else(lost)?.clone();
                     let (mut kept, input) = (Kept::new(shape, self.root, files), inputs.remove(0));
                     let old = kept.rows()?;
-                    let (change, new) = (kept.follow(self.project, input.change, &input.new).await, kept.rows());
+                    let (change, new) = (
+                        kept.follow(self.project, input.change, &input.new).await,
+                        kept.rows(),
+                    );
                     self.kept.push(kept);
                     let own = |rows| named(rows, schema);
-                    return Ok(Derived { old: own(old)?, new: own(new?)?, change: change?.map(own)? });
+                    return Ok(Derived {
+                        old: own(old)?,
+                        new: own(new?)?,
+                        change: change?.map(own)?,
+                    });
                 }
                 _ if inputs.iter().all(|input| input.change.is_empty()) => Change::default(),
-                (Rule::Union, _) => Change::sum(inputs.iter().map(|input| input.change.clone()), schema)?,
-                (Rule::Join, LogicalPlan::Join(it)) => join::change(engine, it, &inputs[0], &inputs[1]).await?,
+                (Rule::Union, _) => {
+                    Change::sum(inputs.iter().map(|input| input.change.clone()), schema)?
+                }
+                (Rule::Join, LogicalPlan::Join(it)) => {
+                    join::change(engine, it, &inputs[0], &inputs[1]).await?
+                }
                 (Rule::Keyed(keys), _) => {
                     let Derived { old, new, change } = &inputs[0];
                     match change.clone().net(engine, new.schema()).await? {
                         net if net.is_empty() => Change::default(),
                         net => {
                             let touched = Keys::of(&[(&net, keys)])?;
-                            let (old, new) =
-                                (touched.select(engine, old, keys).await?, touched.select(engine, new, keys).await?);
-                            Change::between(old, new).map(|rows| over(plan, [rows]))?.settled(engine, schema).await?
+                            let (old, new) = (
+                                touched.select(engine, old, keys).await?,
+                                touched.select(engine, new, keys).await?,
+                            );
+                            Change::between(old, new)
+                                .map(|rows| over(plan, [rows]))?
+                                .settled(engine, schema)
+                                .await?
                         }
                     }
                 }
                 _ => inputs[0].change.clone().map(|rows| over(plan, [rows]))?,
             };
-            let (old, new): (Vec<_>, Vec<_>) = inputs.into_iter().map(|input| (input.old, input.new)).unzip();
-            Ok(Derived { old: over(plan, old)?, new: over(plan, new)?, change })
+            let (old, new): (Vec<_>, Vec<_>) = inputs
+                .into_iter()
+                .map(|input| (input.old, input.new))
+                .unzip();
+            Ok(Derived {
+                old: over(plan, old)?,
+                new: over(plan, new)?,
+                change,
+            })
         }
         .boxed()
     }
 }
 
 /// Gives other `rows` the columns that `scan` takes. They have those of the `source`, or else all of the scan's input.
-fn as_scanned(scan: &LogicalPlan, rows: LogicalPlan, source: Option<&SourceChange>) -> Result<LogicalPlan> {
-    let LogicalPlan::TableScan(input) = scan else { return Ok(rows) };
-    let all = source.map_or_else(|| input.source.schema(), |source| source.table.metadata.schema());
+fn as_scanned(
+    scan: &LogicalPlan,
+    rows: LogicalPlan,
+    source: Option<&SourceChange>,
+) -> Result<LogicalPlan> {
+    let LogicalPlan::TableScan(input) = scan else {
+        return Ok(rows);
+    };
+    let all = source.map_or_else(
+        || input.source.schema(),
+        |source| source.table.metadata.schema(),
+    );
     let (given, fields) = (columns(rows.schema()), scan.schema().fields().iter());
-    let taken = fields.map(|field| all.index_of(field.name()).map(|index| given[index].clone())).try_collect()?;
+    let taken = fields
+        .map(|field| all.index_of(field.name()).map(|index| given[index].clone()))
+        .try_collect()?;
     project(rows, taken, scan.schema())
 }

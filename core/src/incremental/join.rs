@@ -19,7 +19,12 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     async fn new(engine: &'a Engine, rows: &'a Derived, keys: Vec<Expr>) -> Result<Self> {
-        Ok(Self { net: rows.change.clone().net(engine, rows.new.schema()).await?, engine, rows, keys })
+        Ok(Self {
+            net: rows.change.clone().net(engine, rows.new.schema()).await?,
+            engine,
+            rows,
+            keys,
+        })
     }
 
     fn changed(&self) -> (&Net, &[Expr]) {
@@ -27,34 +32,66 @@ impl<'a> Side<'a> {
     }
 
     async fn old(&self, touched: &Keys) -> Result<LogicalPlan> {
-        touched.select(self.engine, &self.rows.old, &self.keys).await
+        touched
+            .select(self.engine, &self.rows.old, &self.keys)
+            .await
     }
 
     async fn now(&self, touched: &Keys) -> Result<LogicalPlan> {
-        touched.select(self.engine, &self.rows.new, &self.keys).await
+        touched
+            .select(self.engine, &self.rows.new, &self.keys)
+            .await
     }
 }
 
-pub async fn change(engine: &Engine, join: &Join, left: &Derived, right: &Derived) -> Result<Change> {
+pub async fn change(
+    engine: &Engine,
+    join: &Join,
+    left: &Derived,
+    right: &Derived,
+) -> Result<Change> {
     use JoinType::{Full, Inner, Right, RightAnti, RightMark, RightSemi};
     // Under NOT IN, one NULL has an effect on the rows of all keys.
     let (left_keys, right_keys) = join.on.iter().filter(|_| !join.null_aware).cloned().unzip();
-    let (left, right) = futures::try_join!(Side::new(engine, left, left_keys), Side::new(engine, right, right_keys))?;
+    let (left, right) = futures::try_join!(
+        Side::new(engine, left, left_keys),
+        Side::new(engine, right, right_keys)
+    )?;
     // Except in a full join, what becomes of a row of the main side depends on no other row of that side.
     let is_mirrored = matches!(join.join_type, Right | RightSemi | RightAnti | RightMark);
-    let (main, other) = if is_mirrored { (right, left) } else { (left, right) };
+    let (main, other) = if is_mirrored {
+        (right, left)
+    } else {
+        (left, right)
+    };
     let step = LogicalPlan::Join(join.clone());
-    let joined = |main, other| over(&step, if is_mirrored { [other, main] } else { [main, other] });
+    let joined = |main, other| {
+        over(
+            &step,
+            if is_mirrored {
+                [other, main]
+            } else {
+                [main, other]
+            },
+        )
+    };
 
     let mut terms = Vec::new();
     if join.join_type == Full && !(main.net.is_empty() && other.net.is_empty()) {
         let touched = &Keys::of(&[main.changed(), other.changed()])?;
         let old = joined(main.old(touched).await?, other.old(touched).await?)?;
-        return Ok(Change::between(old, joined(main.now(touched).await?, other.now(touched).await?)?));
+        return Ok(Change::between(
+            old,
+            joined(main.now(touched).await?, other.now(touched).await?)?,
+        ));
     }
     if !main.net.is_empty() {
         let partners = other.now(&Keys::of(&[main.changed()])?).await?;
-        terms.push(main.net.change()?.map(|rows| joined(rows, partners.clone()))?);
+        terms.push(
+            main.net
+                .change()?
+                .map(|rows| joined(rows, partners.clone()))?,
+        );
     }
     if !other.net.is_empty() {
         let touched = &Keys::of(&[other.changed()])?;
@@ -66,5 +103,7 @@ pub async fn change(engine: &Engine, join: &Join, left: &Derived, right: &Derive
         terms.push(change.map(|rows| joined(partners.clone(), rows))?);
     }
     // The terms can hold a pair that never existed, which no later step must see.
-    Change::sum(terms, &join.schema)?.settled(engine, &join.schema).await
+    Change::sum(terms, &join.schema)?
+        .settled(engine, &join.schema)
+        .await
 }

@@ -26,15 +26,34 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn new(plan: LogicalPlan, input_keys: Vec<Expr>, keys: Vec<Expr>, totals: Option<Totals>) -> Result<Self> {
+    pub fn new(
+        plan: LogicalPlan,
+        input_keys: Vec<Expr>,
+        keys: Vec<Expr>,
+        totals: Option<Totals>,
+    ) -> Result<Self> {
         let types = plan.schema().fields().iter().map(|field| field.data_type());
-        let parquet_lacks =
-            |ty: &DataType| *ty == types::CALENDAR_INTERVAL || matches!(ty, DataType::Struct(it) if it.is_empty());
+        let parquet_lacks = |ty: &DataType| {
+            *ty == types::CALENDAR_INTERVAL || matches!(ty, DataType::Struct(it) if it.is_empty())
+        };
         if let Some(ty) = types.clone().find(|ty| types::contains(ty, &parquet_lacks)) {
-            bail!(Unsupported, "a step's values of type {} cannot be stored", types::name(ty));
+            bail!(
+                Unsupported,
+                "a step's values of type {} cannot be stored",
+                types::name(ty)
+            );
         }
-        let columns = types.enumerate().map(|(index, ty)| ColumnMeta::new(index.to_string(), ty.clone())).collect();
-        Ok(Self { metadata: Metadata::new(columns), plan, input_keys, keys, totals })
+        let columns = types
+            .enumerate()
+            .map(|(index, ty)| ColumnMeta::new(index.to_string(), ty.clone()))
+            .collect();
+        Ok(Self {
+            metadata: Metadata::new(columns),
+            plan,
+            input_keys,
+            keys,
+            totals,
+        })
     }
 }
 
@@ -47,27 +66,63 @@ pub struct Kept<'a> {
 
 impl<'a> Kept<'a> {
     pub fn new(shape: &'a Shape, root: &Location, files: Vec<DataFile>) -> Self {
-        let writer = Writer::new(root, &format!("{PRIVATE_FOLDER}state/"), 0, shape.metadata.schema(), &[]);
-        Self { shape, files, writer }
+        let writer = Writer::new(
+            root,
+            &format!("{PRIVATE_FOLDER}state/"),
+            0,
+            shape.metadata.schema(),
+            &[],
+        );
+        Self {
+            shape,
+            files,
+            writer,
+        }
     }
 
     pub fn rows(&self) -> Result<LogicalPlan> {
-        named(scan::read(&self.writer.root, &self.shape.metadata, &self.files)?.plan, self.shape.plan.schema())
+        named(
+            scan::read(&self.writer.root, &self.shape.metadata, &self.files)?.plan,
+            self.shape.plan.schema(),
+        )
     }
 
     pub async fn fill(&mut self, engine: &Engine, input: LogicalPlan) -> Result<()> {
-        self.writer.write_all(engine.run(&over(&self.shape.plan, [input])?).await?).await?;
+        self.writer
+            .write_all(engine.run(&over(&self.shape.plan, [input])?).await?)
+            .await?;
         self.files = self.writer.finish().await?;
         Ok(())
     }
 
     /// Follows a change of the input, which now has the rows `input`. Gives the change of the stored rows.
-    pub async fn follow(&mut self, project: &Project, change: Change, input: &LogicalPlan) -> Result<Change> {
-        let (engine, Shape { plan, input_keys, keys, totals, .. }) = (&project.engine, self.shape);
+    pub async fn follow(
+        &mut self,
+        project: &Project,
+        change: Change,
+        input: &LogicalPlan,
+    ) -> Result<Change> {
+        let (
+            engine,
+            Shape {
+                plan,
+                input_keys,
+                keys,
+                totals,
+                ..
+            },
+        ) = (&project.engine, self.shape);
         let change = change.settled(engine, input.schema()).await?;
-        let totals = totals.as_ref().filter(|totals| change.removed.is_none() || totals.can_subtract());
+        let totals = totals
+            .as_ref()
+            .filter(|totals| change.removed.is_none() || totals.can_subtract());
         let net = match totals {
-            Some(_) => change.map(|rows| over(plan, [rows]))?.net(engine, plan.schema()).await?,
+            Some(_) => {
+                change
+                    .map(|rows| over(plan, [rows]))?
+                    .net(engine, plan.schema())
+                    .await?
+            }
             None => change.net(engine, input.schema()).await?,
         };
         if net.is_empty() {
@@ -75,13 +130,18 @@ impl<'a> Kept<'a> {
         }
         let (old, new) = match totals {
             Some(totals) => {
-                let old = Keys::of(&[(&net, &totals.keys)])?.select(engine, &self.rows()?, &totals.keys).await?;
+                let old = Keys::of(&[(&net, &totals.keys)])?
+                    .select(engine, &self.rows()?, &totals.keys)
+                    .await?;
                 (old.clone(), totals.add(old, net.change()?)?)
             }
             None => {
                 let touched = Keys::of(&[(&net, input_keys)])?;
                 let old = touched.select(engine, &self.rows()?, keys).await?;
-                (old, over(plan, [touched.select(engine, input, input_keys).await?])?)
+                (
+                    old,
+                    over(plan, [touched.select(engine, input, input_keys).await?])?,
+                )
             }
         };
         let net = Change::between(old, new).net(engine, plan.schema()).await?;
@@ -89,8 +149,11 @@ impl<'a> Kept<'a> {
     }
 
     async fn store(&mut self, project: &Project, net: &Net) -> Result<()> {
-        let mut rewriter =
-            Rewriter { engine: &project.ordered_engine, metadata: &self.shape.metadata, writer: &mut self.writer };
+        let mut rewriter = Rewriter {
+            engine: &project.ordered_engine,
+            metadata: &self.shape.metadata,
+            writer: &mut self.writer,
+        };
         let replaced = rewriter.without(&self.files, &net.removed).await?;
         self.files.retain(|file| !replaced.contains(file));
         let small = due_for_merging(&self.files, rewriter.writer);

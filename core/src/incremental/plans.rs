@@ -17,7 +17,9 @@ pub fn project(plan: LogicalPlan, values: Vec<Expr>, schema: &DFSchema) -> Resul
         Some(column) if *column == name => value,
         _ => value.alias_qualified(name.relation, name.name),
     };
-    Ok(LogicalPlanBuilder::new(plan).project(values.into_iter().zip(schema.columns()).map(name))?.build()?)
+    Ok(LogicalPlanBuilder::new(plan)
+        .project(values.into_iter().zip(schema.columns()).map(name))?
+        .build()?)
 }
 
 /// The first columns of `plan`, under the names of `schema`.
@@ -26,13 +28,27 @@ pub fn named(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
     project(plan, values, schema)
 }
 
-pub fn union(parts: impl IntoIterator<Item = Option<LogicalPlan>>, schema: &DFSchema) -> Result<Option<LogicalPlan>> {
-    let mut parts = parts.into_iter().flatten().map(Relation::of).collect::<Result<Vec<_>>>()?.into_iter();
-    parts.next().map(|first| named(first.union(parts)?.plan, schema)).transpose()
+pub fn union(
+    parts: impl IntoIterator<Item = Option<LogicalPlan>>,
+    schema: &DFSchema,
+) -> Result<Option<LogicalPlan>> {
+    let mut parts = parts
+        .into_iter()
+        .flatten()
+        .map(Relation::of)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter();
+    parts
+        .next()
+        .map(|first| named(first.union(parts)?.plan, schema))
+        .transpose()
 }
 
 /// The same step on other inputs with the same columns.
-pub fn over(step: &LogicalPlan, inputs: impl IntoIterator<Item = LogicalPlan>) -> Result<LogicalPlan> {
+pub fn over(
+    step: &LogicalPlan,
+    inputs: impl IntoIterator<Item = LogicalPlan>,
+) -> Result<LogicalPlan> {
     let mut inputs = inputs.into_iter();
     Ok(step
         .clone()

@@ -24,26 +24,54 @@ pub struct SourceChange {
 
 impl SourceChange {
     /// None if the table has the rows that it had at `version`.
-    pub async fn since(store: &dyn TableStore, table: &Snapshot, version: u64) -> Result<Option<Self>> {
-        let table = &Snapshot { metadata: table.metadata.physical().into(), ..table.clone() };
+    pub async fn since(
+        store: &dyn TableStore,
+        table: &Snapshot,
+        version: u64,
+    ) -> Result<Option<Self>> {
+        let table = &Snapshot {
+            metadata: table.metadata.physical().into(),
+            ..table.clone()
+        };
         let all = changes::commits(store, table, version + 1..=table.version).await?;
-        let commits =
-            all.iter().map(|(_, commit)| commit).filter(|commit| commit.changes_rows()).cloned().collect_vec();
+        let commits = all
+            .iter()
+            .map(|(_, commit)| commit)
+            .filter(|commit| commit.changes_rows())
+            .cloned()
+            .collect_vec();
         if commits.is_empty() {
             return Ok(None);
         }
         let old_files = if all.iter().all(|(_, commit)| commit.removed.is_empty()) {
-            let added: HashSet<_> = commits.iter().flat_map(|commit| &commit.added).map(|file| &file.path).collect();
-            table.files.iter().filter(|file| !added.contains(&file.path)).cloned().collect()
+            let added: HashSet<_> = commits
+                .iter()
+                .flat_map(|commit| &commit.added)
+                .map(|file| &file.path)
+                .collect();
+            table
+                .files
+                .iter()
+                .filter(|file| !added.contains(&file.path))
+                .cloned()
+                .collect()
         } else {
-            let forgotten = || Kind::Progress.error(format!("the table's log has forgotten version {version}"));
-            let old = store.snapshot(&table.root, Some(version)).await?.ok_or_else(forgotten)?;
+            let forgotten =
+                || Kind::Progress.error(format!("the table's log has forgotten version {version}"));
+            let old = store
+                .snapshot(&table.root, Some(version))
+                .await?
+                .ok_or_else(forgotten)?;
             if !old.metadata.physical().reads_as(&table.metadata) {
                 bail!(Progress, "its columns are not what they were");
             }
             old.files.to_vec()
         };
-        Ok(Some(Self { table: table.clone(), old_files, commits }))
+        Ok(Some(Self {
+            table: table.clone(),
+            old_files,
+            commits,
+        }))
     }
 
     pub fn only_adds(&self) -> bool {
@@ -62,7 +90,8 @@ impl SourceChange {
 
     /// Whole files that were added, whole files that were removed, and files of changed rows.
     fn files(&self) -> (Vec<DataFile>, Vec<DataFile>, Vec<DataFile>) {
-        let (mut added, mut removed, mut recorded) = (Vec::<DataFile>::new(), Vec::new(), Vec::new());
+        let (mut added, mut removed, mut recorded) =
+            (Vec::<DataFile>::new(), Vec::new(), Vec::new());
         for commit in &self.commits {
             if !commit.changes.is_empty() && !commit.removed.is_empty() {
                 recorded.extend(commit.changes.iter().cloned());
@@ -72,7 +101,13 @@ impl SourceChange {
             for file in &commit.removed {
                 match added.iter().position(|it| it.is(file)) {
                     Some(index) => drop(added.remove(index)),
-                    None => removed.push(self.old_files.iter().find(|it| it.is(file)).unwrap_or(file).clone()),
+                    None => removed.push(
+                        self.old_files
+                            .iter()
+                            .find(|it| it.is(file))
+                            .unwrap_or(file)
+                            .clone(),
+                    ),
                 }
             }
             added.extend(commit.added.iter().cloned());
@@ -88,16 +123,24 @@ impl SourceChange {
     pub fn change(&self) -> Result<Change> {
         let (added, removed, recorded) = self.files();
         let read = |files: &[DataFile]| {
-            let rows = (!files.is_empty()).then(|| scan::read(&self.table.root, &self.table.metadata, files));
+            let rows = (!files.is_empty())
+                .then(|| scan::read(&self.table.root, &self.table.metadata, files));
             rows.transpose().map(|rows| rows.map(|rows| rows.plan))
         };
         let of_type = |types: [ChangeType; 2]| {
-            let rows = (!recorded.is_empty()).then(|| changes::recorded(&self.table, &recorded, types));
+            let rows =
+                (!recorded.is_empty()).then(|| changes::recorded(&self.table, &recorded, types));
             rows.transpose().map(|rows| rows.map(|rows| rows.plan))
         };
         let parts = [
-            Change { added: read(&added)?, removed: read(&removed)? },
-            Change { added: of_type(ChangeType::ARRIVING)?, removed: of_type(ChangeType::LEAVING)? },
+            Change {
+                added: read(&added)?,
+                removed: read(&removed)?,
+            },
+            Change {
+                added: of_type(ChangeType::ARRIVING)?,
+                removed: of_type(ChangeType::LEAVING)?,
+            },
         ];
         Change::sum(parts, self.old()?.schema())
     }

@@ -46,7 +46,13 @@ impl Step {
         if let Some(name) = varying_function(plan) {
             return Err(format!("{name} may give other values each time"));
         }
-        Self::new(&engine.with_subqueries_as_joins(plan).map_err(|error| error.message)?, engine, reads)
+        Self::new(
+            &engine
+                .with_subqueries_as_joins(plan)
+                .map_err(|error| error.message)?,
+            engine,
+            reads,
+        )
     }
 
     fn new(plan: &LogicalPlan, engine: &Engine, reads: &Reads) -> Result<Self, Obstacle> {
@@ -56,18 +62,31 @@ impl Step {
         let rule = rule(plan, reads)?;
         let inputs = match &rule {
             Rule::Check(check) => vec![Self::of_query(&check.verdicts, engine, reads)?],
-            _ => plan.inputs().into_iter().map(|input| Self::new(input, engine, reads)).try_collect()?,
+            _ => plan
+                .inputs()
+                .into_iter()
+                .map(|input| Self::new(input, engine, reads))
+                .try_collect()?,
         };
-        Ok(Self { plan: plan.clone(), rule, inputs })
+        Ok(Self {
+            plan: plan.clone(),
+            rule,
+            inputs,
+        })
     }
 
     /// This step and all below it.
     fn all(&self) -> Vec<&Self> {
-        [self].into_iter().chain(self.inputs.iter().flat_map(Self::all)).collect()
+        [self]
+            .into_iter()
+            .chain(self.inputs.iter().flat_map(Self::all))
+            .collect()
     }
 
     pub fn keeps_rows(&self) -> bool {
-        self.all().iter().any(|step| matches!(step.rule, Rule::Kept(_)))
+        self.all()
+            .iter()
+            .any(|step| matches!(step.rule, Rule::Kept(_)))
     }
 
     /// The name of the table whose rows these are, if the steps only pass its columns on in their order.
@@ -75,8 +94,13 @@ impl Step {
         match (&self.rule, &self.plan, &self.inputs[..]) {
             (Rule::Table(name), ..) => Some(name),
             (_, LogicalPlan::Projection(it), [input]) => {
-                let values = it.expr.iter().map(|value| value.clone().unalias_nested().data);
-                input.passes_on().filter(|_| values.eq(columns(input.plan.schema())))
+                let values = it
+                    .expr
+                    .iter()
+                    .map(|value| value.clone().unalias_nested().data);
+                input
+                    .passes_on()
+                    .filter(|_| values.eq(columns(input.plan.schema())))
             }
             _ => None,
         }
@@ -85,17 +109,30 @@ impl Step {
     /// Changes when the steps or the source columns that they read do.
     pub fn signature(&self) -> String {
         let describe = |step: &Self| {
-            let types = step.plan.schema().fields().iter().map(|field| field.data_type()).join(" ");
+            let types = step
+                .plan
+                .schema()
+                .fields()
+                .iter()
+                .map(|field| field.data_type())
+                .join(" ");
             format!("{} {types}", step.plan.display())
         };
         // Our column ids and the optimizer's own names differ from run to run, so they are numbered as they appear.
-        let (text, mut numbers) = (self.all().into_iter().map(describe).join("\n"), HashMap::new());
+        let (text, mut numbers) = (
+            self.all().into_iter().map(describe).join("\n"),
+            HashMap::new(),
+        );
         let ends_word = |c: char| !c.is_ascii_alphanumeric() && c != '_';
         digest(text.split_inclusive(ends_word).map(|word| {
             let (name, next) = (word.trim_end_matches(ends_word), numbers.len());
             match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
                 stem if stem == "c" || stem.starts_with("__") => {
-                    format!("{}{}", numbers.entry(name).or_insert(next), &word[name.len()..])
+                    format!(
+                        "{}{}",
+                        numbers.entry(name).or_insert(next),
+                        &word[name.len()..]
+                    )
                 }
                 _ => word.to_owned(),
             }
@@ -109,13 +146,16 @@ pub fn varying_function(plan: &LogicalPlan) -> Option<String> {
     let mut look_at = |part: &Expr| {
         let name = Formula::of(part).and_then(|formula| match formula.nature {
             Nature::Pure | Nature::Fallible | Nature::Assertion => None,
-            Nature::Python if formula.name.starts_with("udf_") => Some("a Python function".to_owned()),
+            Nature::Python if formula.name.starts_with("udf_") => {
+                Some("a Python function".to_owned())
+            }
             Nature::Python | Nature::Random => Some(format!("`{}`", formula.name)),
         });
         found = found.take().or(name);
         Ok(TreeNodeRecursion::Continue)
     };
-    plan.apply_with_subqueries(|step| step.apply_expressions(|expr| expr.apply(&mut look_at))).ok();
+    plan.apply_with_subqueries(|step| step.apply_expressions(|expr| expr.apply(&mut look_at)))
+        .ok();
     found
 }
 
@@ -123,32 +163,66 @@ fn rule(plan: &LogicalPlan, reads: &Reads) -> Result<Rule, Obstacle> {
     use LogicalPlan as Plan;
     Ok(match plan {
         Plan::TableScan(scan) => {
-            let table = reads.tables.iter().find(|table| engine::is_scan_of(scan, &table.rows));
-            let check = reads.checks.iter().find(|check| engine::is_scan_of(scan, &check.passed));
+            let table = reads
+                .tables
+                .iter()
+                .find(|table| engine::is_scan_of(scan, &table.rows));
+            let check = reads
+                .checks
+                .iter()
+                .find(|check| engine::is_scan_of(scan, &check.passed));
             let table = table.map(|table| Rule::Table(table.name.clone()));
-            table.or(check.cloned().map(Rule::Check)).unwrap_or(Rule::Fixed)
+            table
+                .or(check.cloned().map(Rule::Check))
+                .unwrap_or(Rule::Fixed)
         }
         Plan::EmptyRelation(_) | Plan::Values(_) => Rule::Fixed,
         Plan::Limit(_) | Plan::Sort(Sort { fetch: Some(_), .. }) => {
             return Err("LIMIT and OFFSET depend on all rows".into());
         }
-        Plan::Projection(_) | Plan::Filter(_) | Plan::Unnest(_) | Plan::SubqueryAlias(_) | Plan::Sort(_) => {
-            Rule::Rowwise
-        }
+        Plan::Projection(_)
+        | Plan::Filter(_)
+        | Plan::Unnest(_)
+        | Plan::SubqueryAlias(_)
+        | Plan::Sort(_) => Rule::Rowwise,
         Plan::Union(_) => Rule::Union,
         Plan::Join(_) => Rule::Join,
-        Plan::Aggregate(groups) if groups.aggr_expr.is_empty() => Rule::Keyed(aggregate::common_keys(groups)),
-        Plan::Aggregate(groups) => Rule::Kept(aggregate::shape(groups).map_err(|error| error.message)?.into()),
+        Plan::Aggregate(groups) if groups.aggr_expr.is_empty() => {
+            Rule::Keyed(aggregate::common_keys(groups))
+        }
+        Plan::Aggregate(groups) => Rule::Kept(
+            aggregate::shape(groups)
+                .map_err(|error| error.message)?
+                .into(),
+        ),
         Plan::Window(window) => window_rule(plan, window)?,
-        other => return Err(format!("it has a step without an incremental rule ({})", other.display())),
+        other => {
+            return Err(format!(
+                "it has a step without an incremental rule ({})",
+                other.display()
+            ));
+        }
     })
 }
 
 fn window_rule(plan: &LogicalPlan, window: &Window) -> Result<Rule, Obstacle> {
-    let call = |expr: &Expr| if let Expr::WindowFunction(call) = expr.clone().unalias() { Some(call) } else { None };
+    let call = |expr: &Expr| {
+        if let Expr::WindowFunction(call) = expr.clone().unalias() {
+            Some(call)
+        } else {
+            None
+        }
+    };
     let calls = window.window_expr.iter().filter_map(call).collect_vec();
-    let mut keys = calls.first().map(|call| call.params.partition_by.clone()).unwrap_or_default();
-    keys.retain(|key| calls.iter().all(|call| call.params.partition_by.contains(key)));
+    let mut keys = calls
+        .first()
+        .map(|call| call.params.partition_by.clone())
+        .unwrap_or_default();
+    keys.retain(|key| {
+        calls
+            .iter()
+            .all(|call| call.params.partition_by.contains(key))
+    });
     if keys.is_empty() {
         return Err("a window without PARTITION BY depends on all rows".into());
     }

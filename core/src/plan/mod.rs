@@ -18,7 +18,10 @@ pub const ASKED: &str = "a full refresh was asked for";
 pub const FIRST: &str = "this is its first refresh";
 
 fn decide(refresh: Refresh, reason: impl Into<String>) -> Decision {
-    Decision { refresh, reason: reason.into() }
+    Decision {
+        refresh,
+        reason: reason.into(),
+    }
 }
 
 fn sentence(phrases: &[String]) -> String {

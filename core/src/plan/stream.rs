@@ -14,12 +14,18 @@ pub fn for_stream(prepared: &Prepared, past: &Past, exists: bool) -> Decision {
     if past.metadata.is_none() {
         return decide(Refresh::Full, if exists { ASKED } else { FIRST });
     }
-    let news = prepared.flows.iter().filter(|flow| has_work(flow, past)).flat_map(|it| match &it.reads.news[..] {
-        _ if !past.progress.flows.contains_key(&it.flow.name) => vec![format!("the flow {} is new", it.flow.name)],
-        [] if it.events.is_some() => vec!["the snapshot has changed".to_owned()],
-        [] => vec!["its definition changed".to_owned()],
-        news => news.to_vec(),
-    });
+    let news = prepared
+        .flows
+        .iter()
+        .filter(|flow| has_work(flow, past))
+        .flat_map(|it| match &it.reads.news[..] {
+            _ if !past.progress.flows.contains_key(&it.flow.name) => {
+                vec![format!("the flow {} is new", it.flow.name)]
+            }
+            [] if it.events.is_some() => vec!["the snapshot has changed".to_owned()],
+            [] => vec!["its definition changed".to_owned()],
+            news => news.to_vec(),
+        });
     match &news.unique().collect_vec()[..] {
         [] => decide(Refresh::None, NOTHING_NEW),
         news => decide(Refresh::Incremental, sentence(news)),
@@ -27,11 +33,19 @@ pub fn for_stream(prepared: &Prepared, past: &Past, exists: bool) -> Decision {
 }
 
 pub fn has_work(prepared: &PreparedFlow, past: &Past) -> bool {
-    let from_snapshot = prepared.flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
+    let from_snapshot = prepared
+        .flow
+        .cdc
+        .as_ref()
+        .is_some_and(|cdc| cdc.from_snapshot);
     let is_same = |done: &FlowProgress| done.complete_definition == complete_definition(prepared);
     from_snapshot
         || !prepared.reads.news.is_empty()
-        || !past.progress.flows.get(&prepared.flow.name).is_some_and(is_same)
+        || !past
+            .progress
+            .flows
+            .get(&prepared.flow.name)
+            .is_some_and(is_same)
 }
 
 pub fn complete_definition(flow: &PreparedFlow) -> Option<String> {

@@ -61,62 +61,105 @@ pub async fn for_view(
     let basis = basis(lakehouse, &prepared.metadata, flow);
     let idle = decide(Refresh::None, "nothing that it reads has changed");
     if matches!(demand, Demand::UpToDate) && stored.basis.as_ref() == Some(&basis) {
-        return Ok(ViewPlan { decision: idle, basis, steps: None, sources: BTreeMap::new() });
+        return Ok(ViewPlan {
+            decision: idle,
+            basis,
+            steps: None,
+            sources: BTreeMap::new(),
+        });
     }
     let steps = steps(prepared, policy);
     if let (Err(obstacle), Policy::Incremental | Policy::Strict) = (&steps, policy) {
-        let error = Kind::Invalid.error(format!("the view cannot be refreshed incrementally: {obstacle}"));
+        let error = Kind::Invalid.error(format!(
+            "the view cannot be refreshed incrementally: {obstacle}"
+        ));
         return Err(error.help("leave out its refresh policy, or make that AUTO"));
     }
     let mut news = News::default();
     let decision = match (&stored.basis, demand) {
         (None, _) => decide(Refresh::Full, FIRST),
         (_, Demand::Full) => decide(Refresh::Full, ASKED),
-        (_, Demand::Again(error)) => unless_strict(policy, format!("an incremental refresh stopped: {error}"))?,
-        (Some(before), _) if before.definition != basis.definition => decide(Refresh::Full, "its definition changed"),
+        (_, Demand::Again(error)) => {
+            unless_strict(policy, format!("an incremental refresh stopped: {error}"))?
+        }
+        (Some(before), _) if before.definition != basis.definition => {
+            decide(Refresh::Full, "its definition changed")
+        }
         (Some(before), _) => {
             news = News::between(lakehouse, &flow.reads, before, &basis).await;
-            let signatures = stored.steps.as_ref().map(|it| &it.signature).zip(steps.as_ref().ok());
+            let signatures = stored
+                .steps
+                .as_ref()
+                .map(|it| &it.signature)
+                .zip(steps.as_ref().ok());
             let fits = signatures.map(|(stored, steps)| *stored == steps.signature());
-            let (phrase, full) = (sentence(&news.phrases), |reason: String| decide(Refresh::Full, reason));
+            let (phrase, full) = (sentence(&news.phrases), |reason: String| {
+                decide(Refresh::Full, reason)
+            });
             match (&news.obstacle, &steps, fits) {
                 (Some(obstacle), ..) => unless_strict(policy, obstacle.clone())?,
-                (_, _, Some(false)) => full("the columns that it reads, or its plan, have changed".into()),
+                (_, _, Some(false)) => {
+                    full("the columns that it reads, or its plan, have changed".into())
+                }
                 _ if news.phrases.is_empty() => idle,
                 (_, Err(obstacle), _) => full(format!("{phrase}, and {obstacle}")),
-                (_, _, None) => full(format!("{phrase}, and its last refresh kept nothing to go on from")),
+                (_, _, None) => full(format!(
+                    "{phrase}, and its last refresh kept nothing to go on from"
+                )),
                 _ if policy == Policy::Auto && news.costs_more_than_starting_over(&flow.reads) => {
-                    full(format!("{phrase}, which is so much that starting over costs less"))
+                    full(format!(
+                        "{phrase}, which is so much that starting over costs less"
+                    ))
                 }
                 _ => decide(Refresh::Incremental, phrase),
             }
         }
     };
-    Ok(ViewPlan { decision, basis, steps: steps.ok(), sources: news.sources })
+    Ok(ViewPlan {
+        decision,
+        basis,
+        steps: steps.ok(),
+        sources: news.sources,
+    })
 }
 
 fn unless_strict(policy: Policy, reason: String) -> Result<Decision> {
     if policy == Policy::Strict {
-        return Err(Kind::Progress.error(format!("the refresh policy is INCREMENTAL STRICT, but {reason}")));
+        return Err(Kind::Progress.error(format!(
+            "the refresh policy is INCREMENTAL STRICT, but {reason}"
+        )));
     }
     Ok(decide(Refresh::Full, reason))
 }
 
 pub fn steps(prepared: &Prepared, policy: Policy) -> Result<Step, Obstacle> {
     let flow = &prepared.flows[0];
-    match prepared.metadata.columns.iter().find(|column| column.identity().is_some()) {
+    match prepared
+        .metadata
+        .columns
+        .iter()
+        .find(|column| column.identity().is_some())
+    {
         _ if policy == Policy::Full => Err("its refresh policy is FULL".into()),
         _ if flow.effects.clock == Clock::Instant => Err("it reads the time of day".into()),
-        Some(column) => Err(format!("its identity column `{}` numbers all rows", column.name)),
+        Some(column) => Err(format!(
+            "its identity column `{}` numbers all rows",
+            column.name
+        )),
         None => Step::of_query(&flow.rows.plan, &flow.engine, &flow.reads),
     }
 }
 
 /// Comments, layout and properties are no part of it, so editing them recomputes nothing.
 fn basis(lakehouse: &Lakehouse, metadata: &Metadata, flow: &PreparedFlow) -> Basis {
-    let columns =
-        metadata.columns.iter().map(|column| format!("{} {} {}", column.name, column.type_name(), column.not_null));
-    let generated = metadata.columns.iter().filter_map(|column| Some(column.generated.as_ref()?.to_string()));
+    let columns = metadata
+        .columns
+        .iter()
+        .map(|column| format!("{} {} {}", column.name, column.type_name(), column.not_null));
+    let generated = metadata
+        .columns
+        .iter()
+        .filter_map(|column| Some(column.generated.as_ref()?.to_string()));
     let parts = flow
         .reads
         .definition
@@ -130,26 +173,42 @@ fn basis(lakehouse: &Lakehouse, metadata: &Metadata, flow: &PreparedFlow) -> Bas
         Clock::Unread => None,
         Clock::Date => Some(flow.effects.dates.iter().join(" ")),
         // Or a continuous run would never rest.
-        Clock::Instant if lakehouse.project.continuous => Some(lakehouse.now.format("%F %R").to_string()),
+        Clock::Instant if lakehouse.project.continuous => {
+            Some(lakehouse.now.format("%F %R").to_string())
+        }
         Clock::Instant => Some(lakehouse.now.to_rfc3339()),
     };
-    Basis { definition: digest(parts), inputs: flow.reads.inputs.clone(), clock }
+    Basis {
+        definition: digest(parts),
+        inputs: flow.reads.inputs.clone(),
+        clock,
+    }
 }
 
 impl News {
     async fn between(lakehouse: &Lakehouse, reads: &Reads, before: &Basis, now: &Basis) -> Self {
         let mut news = Self::default();
-        for (name, state) in now.inputs.iter().filter(|(name, state)| before.inputs.get(*name) != Some(state)) {
+        for (name, state) in now
+            .inputs
+            .iter()
+            .filter(|(name, state)| before.inputs.get(*name) != Some(state))
+        {
             match (before.inputs.get(name), state) {
-                (Some(InputState::Table { id, version: from }), InputState::Table { id: same, version: to })
-                    if id == same && from < to =>
-                {
+                (
+                    Some(InputState::Table { id, version: from }),
+                    InputState::Table {
+                        id: same,
+                        version: to,
+                    },
+                ) if id == same && from < to => {
                     if let Err(error) = news.add_table(lakehouse, reads, name, *from).await {
                         news.block(format!("{name} changed, and {error}"));
                     }
                 }
                 (_, InputState::Table { .. }) => news.block(format!("{name} was replaced")),
-                _ => news.block(format!("{name} changed, and only a table tells which of its rows did")),
+                _ => news.block(format!(
+                    "{name} changed, and only a table tells which of its rows did"
+                )),
             }
         }
         if before.clock != now.clock {
@@ -162,17 +221,29 @@ impl News {
         self.obstacle.get_or_insert(obstacle);
     }
 
-    async fn add_table(&mut self, lakehouse: &Lakehouse, reads: &Reads, name: &str, since: u64) -> Result<()> {
-        let table = reads.tables.iter().find(|table| table.name == name && !reads.histories.contains(name));
+    async fn add_table(
+        &mut self,
+        lakehouse: &Lakehouse,
+        reads: &Reads,
+        name: &str,
+        since: u64,
+    ) -> Result<()> {
+        let table = reads
+            .tables
+            .iter()
+            .find(|table| table.name == name && !reads.histories.contains(name));
         let table = table.ok_or_else(|| Kind::Progress.error("the view reads its history"))?;
-        let Some(source) = SourceChange::since(lakehouse.project.tables(), &table.snapshot, since).await? else {
+        let Some(source) =
+            SourceChange::since(lakehouse.project.tables(), &table.snapshot, since).await?
+        else {
             return Ok(());
         };
-        self.phrases.push(match (source.only_adds(), source.rows()) {
-            (true, 1) => format!("1 row was added to {name}"),
-            (true, rows) => format!("{} were added to {name}", count(rows, "row")),
-            _ => format!("{name} changed"),
-        });
+        self.phrases
+            .push(match (source.only_adds(), source.rows()) {
+                (true, 1) => format!("1 row was added to {name}"),
+                (true, rows) => format!("{} were added to {name}", count(rows, "row")),
+                _ => format!("{name} changed"),
+            });
         self.sources.insert(name.to_owned(), source);
         Ok(())
     }
@@ -180,8 +251,14 @@ impl News {
     fn costs_more_than_starting_over(&self, reads: &Reads) -> bool {
         let tables = reads.tables.iter().unique_by(|table| &table.name);
         let all: u64 = tables.map(|table| row_count(&table.snapshot.files)).sum();
-        let cost =
-            |it: &SourceChange| it.rows() as f64 * if it.only_adds() { COST_OF_ADDING } else { COST_OF_CHANGING };
+        let cost = |it: &SourceChange| {
+            it.rows() as f64
+                * if it.only_adds() {
+                    COST_OF_ADDING
+                } else {
+                    COST_OF_CHANGING
+                }
+        };
         let changed: u64 = self.sources.values().map(SourceChange::rows).sum();
         all.max(changed) > CHEAP_ROWS && self.sources.values().map(cost).sum::<f64>() > all as f64
     }

@@ -35,7 +35,8 @@ pub trait Desk: Output {
 }
 
 fn parse(text: &str) -> Result<Message> {
-    serde_json::from_str(text).map_err(|error| Kind::Engine.error(format!("Python's message is malformed: {error}")))
+    serde_json::from_str(text)
+        .map_err(|error| Kind::Engine.error(format!("Python's message is malformed: {error}")))
 }
 
 impl Link {
@@ -47,7 +48,9 @@ impl Link {
         variables: &BTreeMap<String, String>,
     ) -> Result<Arc<Self>> {
         let link = Self {
-            interpreter: project.host.python(&project.folder, &project.settings.secrets)?,
+            interpreter: project
+                .host
+                .python(&project.folder, &project.settings.secrets)?,
             places: Places::default(),
             folder: project.folder.clone(),
             diagnostics: project.diagnostics.clone(),
@@ -61,8 +64,12 @@ impl Link {
     /// Gives an order, and answers questions until it is done.
     pub async fn order(&self, mut next: Value, desk: &mut impl Desk) -> Result<Done> {
         loop {
-            let Message { printed, warnings, place, body } =
-                parse(&self.interpreter.exchange(next.to_string()).await?)?;
+            let Message {
+                printed,
+                warnings,
+                place,
+                body,
+            } = parse(&self.interpreter.exchange(next.to_string()).await?)?;
             if !printed.is_empty() {
                 desk.show(Outcome::Printed(printed)).await?;
             }
@@ -77,7 +84,9 @@ impl Link {
             let answer = desk.answer(body, place.and_then(|place| self.places.find(&place)));
             next = match self.diagnostics.divert(answer).await {
                 Ok(value) => json!({"type": "answer", "value": value}),
-                Err(error) => json!({"type": "answer", "error": self.problem(&error, is_about_a_file)}),
+                Err(error) => {
+                    json!({"type": "answer", "error": self.problem(&error, is_about_a_file)})
+                }
             };
         }
     }
@@ -93,13 +102,18 @@ impl Link {
 
     pub async fn error(&self, problem: Problem) -> Error {
         let related = problem.related.iter().map(|(place, _)| place);
-        self.places.load(&self.folder, problem.place.iter().chain(related)).await;
+        self.places
+            .load(&self.folder, problem.place.iter().chain(related))
+            .await;
         self.places.error(problem)
     }
 
     /// Python places an error at the line that asked, unless it lies in a UDF or in another notebook.
     fn problem(&self, error: &Error, is_about_a_file: bool) -> Value {
-        let place = error.span.as_ref().filter(|_| is_about_a_file || error.kind == Kind::Python);
+        let place = error
+            .span
+            .as_ref()
+            .filter(|_| is_about_a_file || error.kind == Kind::Python);
         let related = error.related.iter().filter(|_| is_about_a_file);
         json!({
             "kind": error.kind, "message": error.message, "help": error.help, "remedies": error.remedies,
@@ -109,20 +123,34 @@ impl Link {
     }
 
     fn warn(&self, mut warning: Error) {
-        warning.severity = if warning.kind == Kind::Portability { Severity::Note } else { Severity::Warning };
+        warning.severity = if warning.kind == Kind::Portability {
+            Severity::Note
+        } else {
+            Severity::Warning
+        };
         self.diagnostics.push(warning);
     }
 
     /// The reply to an order that allows no questions.
     fn at_once(&self, reply: &str) -> Result<Done> {
-        let Message { printed, warnings, body: Body::Done(mut done), .. } = parse(reply)? else {
+        let Message {
+            printed,
+            warnings,
+            body: Body::Done(mut done),
+            ..
+        } = parse(reply)?
+        else {
             bail!(Engine, "Python has asked a question out of turn");
         };
         if !printed.is_empty() {
             (self.observer)(Event::Printed { text: printed });
         }
-        warnings.into_iter().for_each(|warning| self.warn(self.places.error(warning)));
-        done.error.take().map_or(Ok(done), |problem| Err(self.places.error(problem)))
+        warnings
+            .into_iter()
+            .for_each(|warning| self.warn(self.places.error(warning)));
+        done.error
+            .take()
+            .map_or(Ok(done), |problem| Err(self.places.error(problem)))
     }
 
     /// Runs a UDF over one batch.
@@ -134,12 +162,25 @@ impl Link {
         returns: &DataType,
         dialect: Dialect,
     ) -> Result<ArrayRef> {
-        let types = columns.iter().map(|column| wire::of_type(column.data_type())).collect_vec();
-        let columns: Vec<_> = columns.iter().map(|column| wire::write(column, dialect)).try_collect()?;
-        let order = json!({"type": "call", "name": name, "types": types, "columns": columns, "rows": rows});
-        let values = self.at_once(&self.interpreter.call(order.to_string())?)?.values;
+        let types = columns
+            .iter()
+            .map(|column| wire::of_type(column.data_type()))
+            .collect_vec();
+        let columns: Vec<_> = columns
+            .iter()
+            .map(|column| wire::write(column, dialect))
+            .try_collect()?;
+        let order =
+            json!({"type": "call", "name": name, "types": types, "columns": columns, "rows": rows});
+        let values = self
+            .at_once(&self.interpreter.call(order.to_string())?)?
+            .values;
         if values.len() != rows {
-            bail!(Python, "the UDF `{name}` gave {} values for {rows} rows", values.len());
+            bail!(
+                Python,
+                "the UDF `{name}` gave {} values for {rows} rows",
+                values.len()
+            );
         }
         wire::read(&values.iter().collect_vec(), returns, dialect)
     }

@@ -38,32 +38,54 @@ struct WithPython<'a, 'b> {
 
 impl Notebook<'_> {
     /// Stops at the first failure. `variables` replace the values that the cells give to Python variables.
-    pub async fn run(&mut self, cells: &[Cell], variables: &BTreeMap<String, String>) -> Result<()> {
-        check_languages(cells).map_err(|error| error.remedy("or choose the other cells", Fix::ChooseCells))?;
+    pub async fn run(
+        &mut self,
+        cells: &[Cell],
+        variables: &BTreeMap<String, String>,
+    ) -> Result<()> {
+        check_languages(cells)
+            .map_err(|error| error.remedy("or choose the other cells", Fix::ChooseCells))?;
         if cells.iter().all(|cell| cell.language != Language::Python) {
             if let Some(name) = variables.keys().next() {
-                let error = Kind::NotFound.error(format!("there is no Python cell, and so no variable `{name}`"));
-                return Err(error.remedy(format!("fill ${{{name}}} in SQL"), Fix::set_parameter(name, None)));
+                let error = Kind::NotFound.error(format!(
+                    "there is no Python cell, and so no variable `{name}`"
+                ));
+                return Err(error.remedy(
+                    format!("fill ${{{name}}} in SQL"),
+                    Fix::set_parameter(name, None),
+                ));
             }
             return self.run_sql(cells, Conf::new()).await.map(drop);
         }
         let link = Link::start(self.project, self.observer, "notebook", variables).await?;
         self.has_python = true;
-        let (mut desk, interactive) =
-            (WithPython { notebook: self, link: &link, opened: Vec::new() }, is_interactive(cells));
+        let (mut desk, interactive) = (
+            WithPython {
+                notebook: self,
+                link: &link,
+                opened: Vec::new(),
+            },
+            is_interactive(cells),
+        );
         for cell in cells {
             let goes_on = match cell.language {
                 Language::Python => {
                     let order = json!({"type": "run", "cell": link.places.add(&cell.code), "interactive": interactive});
                     !link.complete(order, &mut desk).await?.exited
                 }
-                _ => desk.notebook.run_sql(std::slice::from_ref(cell), Conf::new()).await?,
+                _ => {
+                    desk.notebook
+                        .run_sql(std::slice::from_ref(cell), Conf::new())
+                        .await?
+                }
             };
             if !goes_on {
                 return Ok(());
             }
         }
-        link.complete(json!({"type": "finish"}), &mut desk).await.map(drop)
+        link.complete(json!({"type": "finish"}), &mut desk)
+            .await
+            .map(drop)
     }
 
     /// With any syntax error, nothing runs and the answer is false. `parameters` come before the settings.
@@ -71,8 +93,9 @@ impl Notebook<'_> {
         let (mut conf, diagnostics) = (self.session.conf.clone(), &self.project.diagnostics);
         conf.extend(parameters);
         let cells = cells.iter().filter(|cell| cell.language == Language::Sql);
-        let statements: Vec<_> =
-            cells.flat_map(|cell| script::parse_script(&cell.code, &mut conf, diagnostics)).collect();
+        let statements: Vec<_> = cells
+            .flat_map(|cell| script::parse_script(&cell.code, &mut conf, diagnostics))
+            .collect();
         if diagnostics.has_errors() {
             return Ok(false);
         }
@@ -84,7 +107,9 @@ impl Notebook<'_> {
     }
 
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
-        self.output.show(outcome.redacted(&self.project.settings.secrets)).await
+        self.output
+            .show(outcome.redacted(&self.project.settings.secrets))
+            .await
     }
 
     async fn lakehouse(&self) -> Result<Arc<Lakehouse>> {
@@ -107,7 +132,9 @@ fn check_languages(cells: &[Cell]) -> Result<()> {
     for cell in cells {
         if let Language::Other(language) = &cell.language {
             let error = Kind::Unsupported.error(format!("{language} cells are not supported"));
-            return Err(error.at(&first_line(&cell.code)).help("write the cell in Python or SQL"));
+            return Err(error
+                .at(&first_line(&cell.code))
+                .help("write the cell in Python or SQL"));
         }
     }
     Ok(())
@@ -123,7 +150,11 @@ impl WithPython<'_, '_> {
     async fn open(&mut self, name: &str, from: &str) -> Result<Value> {
         let folder = &self.notebook.project.folder;
         let path = source::find_notebook(folder, name, from).await?;
-        let cells = source::with_included(folder, source::cells(source::read_document(folder, &path).await?)?).await?;
+        let cells = source::with_included(
+            folder,
+            source::cells(source::read_document(folder, &path).await?)?,
+        )
+        .await?;
         check_languages(&cells)?;
         let mut steps = Vec::new();
         for cell in &cells {
@@ -163,7 +194,10 @@ impl Desk for WithPython<'_, '_> {
             Body::Execute { sql, utc } => {
                 return match notebook.execute(&parse(&sql)?).await? {
                     Outcome::Rows(rows) => questions::collect(Some(rows), utc).await,
-                    done => notebook.show(done).await.and(questions::collect(None, utc).await),
+                    done => notebook
+                        .show(done)
+                        .await
+                        .and(questions::collect(None, utc).await),
                 };
             }
             Body::Display { sql } => {
@@ -172,21 +206,43 @@ impl Desk for WithPython<'_, '_> {
             }
             Body::Snapshot { sql } => {
                 let statement = parse(&sql)?;
-                let name =
-                    commands::snapshot(notebook.lakehouse().await?, notebook.session, &statement, notebook.observer);
+                let name = commands::snapshot(
+                    notebook.lakehouse().await?,
+                    notebook.session,
+                    &statement,
+                    notebook.observer,
+                );
                 return Ok(name.await?.into());
             }
             Body::Save { sql, to } => {
                 let statement = parse(&sql)?;
-                commands::save(notebook.lakehouse().await?, notebook.session, &statement, notebook.observer, to)
-                    .await?;
+                commands::save(
+                    notebook.lakehouse().await?,
+                    notebook.session,
+                    &statement,
+                    notebook.observer,
+                    to,
+                )
+                .await?;
             }
             Body::Notebook { name, from } => return self.open(&name, &from).await,
             Body::Cell { id, parameters } => {
-                notebook.run_sql(self.opened.get(id..=id).unwrap_or_default(), parameters).await?;
+                notebook
+                    .run_sql(self.opened.get(id..=id).unwrap_or_default(), parameters)
+                    .await?;
             }
-            Body::Write { path, text, overwrite } => {
-                files::write(&notebook.lakehouse().await?.locate_for_writing(&path)?, &path, text, overwrite).await?;
+            Body::Write {
+                path,
+                text,
+                overwrite,
+            } => {
+                files::write(
+                    &notebook.lakehouse().await?.locate_for_writing(&path)?,
+                    &path,
+                    text,
+                    overwrite,
+                )
+                .await?;
             }
             Body::Copy { path, to, recurse } => {
                 let lakehouse = notebook.lakehouse().await?;
@@ -199,7 +255,10 @@ impl Desk for WithPython<'_, '_> {
                 notebook.project.host.set_empty_folder(&place, false)?;
                 return Ok(was_there.into());
             }
-            other => return questions::answer(other, notebook.project, notebook.session, self.link).await,
+            other => {
+                return questions::answer(other, notebook.project, notebook.session, self.link)
+                    .await;
+            }
         }
         Ok(Value::Null)
     }

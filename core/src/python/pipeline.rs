@@ -56,7 +56,9 @@ pub async fn definitions(
     observer: &Observer,
 ) -> Result<Definitions> {
     let mut definitions = Definitions::load(lakehouse).await?;
-    add_definitions(lakehouse, &mut definitions, is_reset, observer).await.map(|()| definitions)
+    add_definitions(lakehouse, &mut definitions, is_reset, observer)
+        .await
+        .map(|()| definitions)
 }
 
 /// Completes the definitions with Python's datasets and the catalog's lake views. Python starts only if it is needed.
@@ -68,7 +70,10 @@ async fn add_definitions(
 ) -> Result<()> {
     let (project, mut stored) = (&lakehouse.project, Default::default());
     graph::add_stored(&mut stored, &lakehouse.catalog())?;
-    let lake_views = stored.into_values().filter(|view| view.notebook().is_some()).collect_vec();
+    let lake_views = stored
+        .into_values()
+        .filter(|view| view.notebook().is_some())
+        .collect_vec();
     let files = std::mem::take(&mut definitions.python);
     if !files.is_empty() || !lake_views.is_empty() {
         let mut pipeline = Pipeline {
@@ -86,7 +91,10 @@ async fn add_definitions(
         for view in lake_views {
             if let Err(mut warning) = pipeline.lower_again(&view).await {
                 warning.severity = Severity::Warning;
-                lakehouse.report(warning.help(format!("`{}` keeps the SQL that it was created with", view.name)));
+                lakehouse.report(warning.help(format!(
+                    "`{}` keeps the SQL that it was created with",
+                    view.name
+                )));
             }
         }
     }
@@ -97,31 +105,46 @@ async fn add_definitions(
 impl Pipeline<'_> {
     async fn add_files(&mut self, files: Vec<(String, Vec<Span>)>) -> Result<()> {
         for dataset in self.definitions.datasets.values() {
-            self.session.names.announce(&dataset.name, dataset.is_local());
+            self.session
+                .names
+                .announce(&dataset.name, dataset.is_local());
         }
         for (path, cells) in files {
             let (items, error) = self.load(&path, &cells, None).await?;
             for item in items {
-                self.session.names.announce(&item.target, item.declared.local);
+                self.session
+                    .names
+                    .announce(&item.target, item.declared.local);
                 match error {
                     Some(_) => drop(self.definitions.left_out.insert(item.target, None)),
                     None => self.undefined.push(item),
                 }
             }
             self.definitions.is_incomplete |= error.is_some();
-            error.into_iter().for_each(|error| self.lakehouse.report(error));
+            error
+                .into_iter()
+                .for_each(|error| self.lakehouse.report(error));
         }
-        let declared = self.undefined.iter().filter(|item| item.declared.kind == DeclaredKind::Dataset).count();
+        let declared = self
+            .undefined
+            .iter()
+            .filter(|item| item.declared.kind == DeclaredKind::Dataset)
+            .count();
         Definitions::check_count(self.definitions.datasets.len() + declared)?;
         while let Some(item) = self.stack.pop().or_else(|| self.undefined.first().cloned()) {
             let added = match self.define(&item).await? {
                 None => continue,
-                Some(statements) => statements.and_then(|all| self.definitions.add_series(all, &item.schema)),
+                Some(statements) => {
+                    statements.and_then(|all| self.definitions.add_series(all, &item.schema))
+                }
             };
-            self.undefined.retain(|other| other.declared.id != item.declared.id);
+            self.undefined
+                .retain(|other| other.declared.id != item.declared.id);
             match added {
                 Ok(()) => {}
-                Err(error) if self.is_blocked => drop(self.definitions.left_out.insert(item.target, Some(error))),
+                Err(error) if self.is_blocked => {
+                    drop(self.definitions.left_out.insert(item.target, Some(error)))
+                }
                 Err(error) => {
                     self.lakehouse.report(error);
                     self.definitions.left_out.insert(item.target, None);
@@ -141,8 +164,12 @@ impl Pipeline<'_> {
         let (link, settings) = (self.link.clone(), &self.lakehouse.project.settings);
         (self.session.schema, self.session.conf) = (settings.schema.clone(), settings.conf.clone());
         let cells = cells.iter().map(|cell| link.places.add(cell)).collect_vec();
-        let done =
-            link.order(json!({"type": "load", "path": path, "cells": cells, "lake_view": lake_view}), self).await?;
+        let done = link
+            .order(
+                json!({"type": "load", "path": path, "cells": cells, "lake_view": lake_view}),
+                self,
+            )
+            .await?;
         let mut error = match done.error {
             Some(problem) => Some(link.error(problem).await),
             None => None,
@@ -151,7 +178,12 @@ impl Pipeline<'_> {
         for declared in done.declared {
             let Session { schema, conf, .. } = &self.session;
             match parser::table_name(&declared.target).and_then(|parts| schema.complete(&parts)) {
-                Ok(target) => items.push(Item { declared, target, schema: schema.clone(), conf: conf.clone() }),
+                Ok(target) => items.push(Item {
+                    declared,
+                    target,
+                    schema: schema.clone(),
+                    conf: conf.clone(),
+                }),
                 Err(mut bad_name) => {
                     bad_name.span = declared.place.and_then(|place| link.places.find(&place));
                     error.get_or_insert(bad_name);
@@ -163,7 +195,8 @@ impl Pipeline<'_> {
 
     /// The item's statements, or its error. None if it now waits on the stack for another.
     async fn define(&mut self, item: &Item) -> Result<Option<Result<Vec<Statement>>>> {
-        (self.session.schema, self.session.conf, self.is_blocked) = (item.schema.clone(), item.conf.clone(), false);
+        (self.session.schema, self.session.conf, self.is_blocked) =
+            (item.schema.clone(), item.conf.clone(), false);
         let mut order = json!({"type": "define", "id": item.declared.id});
         if item.declared.kind == DeclaredKind::Snapshots {
             let flows = self.partial.progress(&item.target).await?.flows;
@@ -189,15 +222,31 @@ impl Pipeline<'_> {
 
     async fn parse(&mut self, Lowered { parts, conf }: Lowered, item: &Item) -> Result<Statement> {
         let places = &self.link.places;
-        let all_places = parts.iter().flat_map(|(_, place)| place).chain(&item.declared.place);
-        places.load(&self.lakehouse.project.folder, all_places).await;
+        let all_places = parts
+            .iter()
+            .flat_map(|(_, place)| place)
+            .chain(&item.declared.place);
+        places
+            .load(&self.lakehouse.project.folder, all_places)
+            .await;
         let parts = parts.iter().map(|(text, place)| {
-            (text.as_str(), place.as_ref().or(item.declared.place.as_ref()).and_then(|place| places.find(place)))
+            (
+                text.as_str(),
+                place
+                    .as_ref()
+                    .or(item.declared.place.as_ref())
+                    .and_then(|place| places.find(place)),
+            )
         });
         let text = places::generated(&parts.collect_vec());
-        self.definitions.generated.entry(item.target.clone()).or_default().push(text.text().to_owned());
+        self.definitions
+            .generated
+            .entry(item.target.clone())
+            .or_default()
+            .push(text.text().to_owned());
         let mut own = conf.iter().flatten();
-        own.try_for_each(|(key, value)| check_spark_setting(key, value)).at(&source::first_line(&text))?;
+        own.try_for_each(|(key, value)| check_spark_setting(key, value))
+            .at(&source::first_line(&text))?;
         let mut all = self.session.conf.clone();
         all.extend(conf.clone().unwrap_or_default());
         script::statement(text, &all)
@@ -205,17 +254,48 @@ impl Pipeline<'_> {
 
     /// A lake view's function runs at each update, as on Fabric, so that its edits and its UDFs take effect.
     async fn lower_again(&mut self, view: &Dataset) -> Result<()> {
-        let (folder, path) = (&self.lakehouse.project.folder, view.notebook().map_or("", String::as_str));
-        let cells = source::with_included(folder, source::cells(source::read_document(folder, path).await?)?).await?;
-        let cells = cells.into_iter().filter(|cell| cell.language == Language::Python).map(|cell| cell.code);
-        let (items, error) = self.load(path, &cells.collect_vec(), Some(&view.name)).await?;
-        let gone = || Kind::NotFound.error(format!("{path} does not define `{}` any more", view.name));
+        let (folder, path) = (
+            &self.lakehouse.project.folder,
+            view.notebook().map_or("", String::as_str),
+        );
+        let cells = source::with_included(
+            folder,
+            source::cells(source::read_document(folder, path).await?)?,
+        )
+        .await?;
+        let cells = cells
+            .into_iter()
+            .filter(|cell| cell.language == Language::Python)
+            .map(|cell| cell.code);
+        let (items, error) = self
+            .load(path, &cells.collect_vec(), Some(&view.name))
+            .await?;
+        let gone =
+            || Kind::NotFound.error(format!("{path} does not define `{}` any more", view.name));
         let item = error.map_or_else(|| items.into_iter().next_back().ok_or_else(gone), Err)?;
-        let item = Item { schema: view.schema.clone(), target: view.name.clone(), ..item };
-        let statement = self.define(&item).await?.ok_or_else(gone)??.pop().ok_or_else(gone)?;
-        let StatementKind::Create(create) = &statement.kind else { return Err(gone()) };
+        let item = Item {
+            schema: view.schema.clone(),
+            target: view.name.clone(),
+            ..item
+        };
+        let statement = self
+            .define(&item)
+            .await?
+            .ok_or_else(gone)??
+            .pop()
+            .ok_or_else(gone)?;
+        let StatementKind::Create(create) = &statement.kind else {
+            return Err(gone());
+        };
         let lowered = Dataset::new(create, &statement.inputs, &view.schema)?;
-        self.definitions.datasets.insert(view.name.clone(), Dataset { name: view.name.clone(), body: None, ..lowered });
+        self.definitions.datasets.insert(
+            view.name.clone(),
+            Dataset {
+                name: view.name.clone(),
+                body: None,
+                ..lowered
+            },
+        );
         Ok(())
     }
 
@@ -228,57 +308,113 @@ impl Pipeline<'_> {
     async fn describe(&mut self, statement: &Statement) -> Result<Value> {
         let (wanted, undefined) = (self.tables_read(statement), &self.undefined);
         let is_undefined = |name: &TableName| undefined.iter().any(|item| item.target == *name);
-        let planned = self.partial.plan(wanted, self.definitions, is_undefined, &mut self.session.names).await;
+        let planned = self
+            .partial
+            .plan(
+                wanted,
+                self.definitions,
+                is_undefined,
+                &mut self.session.names,
+            )
+            .await;
         self.is_blocked |= planned.is_err();
         if let Readiness::Awaits(name) = planned? {
             return self.wait_for(&name).map(|()| json!({"waiting": true}));
         }
-        let reads_files = statement.inputs.iter().any(|it| it.stream && matches!(it.source, Source::Function { .. }));
+        let reads_files = statement
+            .inputs
+            .iter()
+            .any(|it| it.stream && matches!(it.source, Source::Function { .. }));
         // A view reads its files for whichever table reads the view.
         let readers = match self.stack.last().filter(|_| reads_files) {
-            Some(item) if item.declared.local => {
-                self.session.names.stored_as.keys().sorted().chain([&item.target]).cloned().collect()
-            }
+            Some(item) if item.declared.local => self
+                .session
+                .names
+                .stored_as
+                .keys()
+                .sorted()
+                .chain([&item.target])
+                .cloned()
+                .collect(),
             item => Vec::from_iter(item.map(|item| item.target.clone())),
         };
-        questions::describe(self.lakehouse, &self.session, statement, self.partial.offsets(&readers).await?).await
+        questions::describe(
+            self.lakehouse,
+            &self.session,
+            statement,
+            self.partial.offsets(&readers).await?,
+        )
+        .await
     }
 
     fn wait_for(&mut self, name: &TableName) -> Result<()> {
         if self.stack.is_empty() {
-            let error =
-                Kind::Invalid.error(format!("`{}` is a dataset of the pipeline, and is not defined yet", name.table));
+            let error = Kind::Invalid.error(format!(
+                "`{}` is a dataset of the pipeline, and is not defined yet",
+                name.table
+            ));
             return Err(error.help("read it inside the function of a table or view"));
         }
         if let Some(start) = self.stack.iter().position(|item| item.target == *name) {
-            let cycle = self.stack[start..].iter().map(|item| &item.target.table).chain([&name.table]).join(" -> ");
+            let cycle = self.stack[start..]
+                .iter()
+                .map(|item| &item.target.table)
+                .chain([&name.table])
+                .join(" -> ");
             bail!(Invalid, "datasets read each other in a cycle: {cycle}");
         }
-        self.awaited = self.undefined.iter().find(|item| item.target == *name).cloned();
+        self.awaited = self
+            .undefined
+            .iter()
+            .find(|item| item.target == *name)
+            .cloned();
         Ok(())
     }
 
     /// Reads what lies outside the pipeline, or changes the session.
     async fn execute(&mut self, statement: &Statement) -> Result<Option<Rows>> {
         use StatementKind::{Describe, DescribeQuery, Query, Set, Show, Use};
-        if !matches!(statement.kind, Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. })
-        {
+        if !matches!(
+            statement.kind,
+            Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. }
+        ) {
             return Err(questions::cannot_write());
         }
-        let is_lake_view =
-            |name: &TableName| self.lakehouse.entry(name).is_ok_and(|it| it.kind == ObjectKind::MaterializedLakeView);
-        let is_ours = |name: &TableName| self.session.names.stored_as.contains_key(name) && !is_lake_view(name);
+        let is_lake_view = |name: &TableName| {
+            self.lakehouse
+                .entry(name)
+                .is_ok_and(|it| it.kind == ObjectKind::MaterializedLakeView)
+        };
+        let is_ours = |name: &TableName| {
+            self.session.names.stored_as.contains_key(name) && !is_lake_view(name)
+        };
         if let Some(name) = self.tables_read(statement).into_iter().find(is_ours) {
-            let message = format!("`{}` has no rows while the pipeline is being defined", name.table);
+            let message = format!(
+                "`{}` has no rows while the pipeline is being defined",
+                name.table
+            );
             return Err(Kind::Invalid
                 .error(message)
                 .help("use a join or an aggregate in place of `collect`, `count` or `show`"));
         }
-        let mut outside =
-            Session { names: Names::default(), schema: self.session.schema.clone(), conf: self.session.conf.clone() };
-        let outcome = commands::execute(self.lakehouse.clone(), &mut outside, statement, &self.link.observer).await?;
+        let mut outside = Session {
+            names: Names::default(),
+            schema: self.session.schema.clone(),
+            conf: self.session.conf.clone(),
+        };
+        let outcome = commands::execute(
+            self.lakehouse.clone(),
+            &mut outside,
+            statement,
+            &self.link.observer,
+        )
+        .await?;
         (self.session.schema, self.session.conf) = (outside.schema, outside.conf);
-        Ok(if let Outcome::Rows(rows) = outcome { Some(rows) } else { None })
+        Ok(if let Outcome::Rows(rows) = outcome {
+            Some(rows)
+        } else {
+            None
+        })
     }
 }
 
@@ -295,7 +431,10 @@ impl Output for Pipeline<'_> {
 impl Desk for Pipeline<'_> {
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value> {
         match question {
-            Body::Describe { sql } => self.describe(&questions::statement(&sql, place, &self.session)?).await,
+            Body::Describe { sql } => {
+                self.describe(&questions::statement(&sql, place, &self.session)?)
+                    .await
+            }
             Body::Execute { sql, utc } => {
                 let statement = questions::statement(&sql, place, &self.session)?;
                 questions::collect(self.execute(&statement).await?, utc).await
@@ -306,7 +445,15 @@ impl Desk for Pipeline<'_> {
                 self.lakehouse.report(note);
                 Ok(Value::Null)
             }
-            other => questions::answer(other, &self.lakehouse.project, &mut self.session, &self.link).await,
+            other => {
+                questions::answer(
+                    other,
+                    &self.lakehouse.project,
+                    &mut self.session,
+                    &self.link,
+                )
+                .await
+            }
         }
     }
 }

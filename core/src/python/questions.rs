@@ -27,7 +27,10 @@ use crate::sql::relation::{Column, Delivery};
 use crate::sql::{parser, script, types};
 
 pub fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
-    script::statement(generated(&[(sql.trim_end().trim_end_matches(';'), place)]), &session.conf)
+    script::statement(
+        generated(&[(sql.trim_end().trim_end_matches(';'), place)]),
+        &session.conf,
+    )
 }
 
 pub async fn describe(
@@ -36,12 +39,18 @@ pub async fn describe(
     statement: &Statement,
     offsets: BTreeMap<String, Offset>,
 ) -> Result<Value> {
-    let StatementKind::Query(query) = &statement.kind else { return Ok(json!({"query": false})) };
+    let StatementKind::Query(query) = &statement.kind else {
+        return Ok(json!({"query": false}));
+    };
     let mut binder = Binder::new(lakehouse, &session.names, Purpose::Planning);
     (binder.dialect, binder.offsets) = (statement.dialect, offsets);
     let inputs = binder.inputs(&statement.inputs, &session.schema).await?;
     let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
-    let hidden = inputs.iter().filter(|_| inputs.len() == 1).flat_map(|input| &input.columns).filter(|it| it.hidden);
+    let hidden = inputs
+        .iter()
+        .filter(|_| inputs.len() == 1)
+        .flat_map(|input| &input.columns)
+        .filter(|it| it.hidden);
     let watermark = rows
         .visible()
         .filter(|column| !column.ty.is_nested())
@@ -61,20 +70,43 @@ pub async fn describe(
 
 /// None stands for a statement that has no rows.
 pub async fn collect(rows: Option<Rows>, utc: bool) -> Result<Value> {
-    let Some(Rows { schema, mut batches, dialect }) = rows else { return Ok(json!({"columns": [], "rows": []})) };
+    let Some(Rows {
+        schema,
+        mut batches,
+        dialect,
+    }) = rows
+    else {
+        return Ok(json!({"columns": [], "rows": []}));
+    };
     let mut all = Vec::new();
     while let Some(batch) = batches.try_next().await? {
-        all.extend(wire::write_rows(batch.columns(), batch.num_rows(), on_the_wire(dialect, utc))?);
+        all.extend(wire::write_rows(
+            batch.columns(),
+            batch.num_rows(),
+            on_the_wire(dialect, utc),
+        )?);
     }
-    Ok(Value::from_iter([("columns", wire::of_fields(schema.fields())), ("rows", all.into())]))
+    Ok(Value::from_iter([
+        ("columns", wire::of_fields(schema.fields())),
+        ("rows", all.into()),
+    ]))
 }
 
 fn on_the_wire(dialect: Dialect, utc: bool) -> Dialect {
-    if utc { dialect.in_zone(Zone::UTC) } else { dialect }
+    if utc {
+        dialect.in_zone(Zone::UTC)
+    } else {
+        dialect
+    }
 }
 
 /// Questions that take no SQL and change no file.
-pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Session, link: &Arc<Link>) -> Result<Value> {
+pub async fn answer(
+    question: Body,
+    project: &Arc<Project>,
+    session: &mut Session,
+    link: &Arc<Link>,
+) -> Result<Value> {
     let locate = async |path: &str| Lakehouse::open(project.clone()).await?.locate(path);
     match question {
         Body::Conf => {
@@ -84,13 +116,23 @@ pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Sessio
         }
         Body::Functions => return Ok(json!(functions::names())),
         Body::List { path } => return files::list(&locate(&path).await?, &path).await,
-        Body::Read { path, limit } => return files::read(&locate(&path).await?, &path, limit).await,
+        Body::Read { path, limit } => {
+            return files::read(&locate(&path).await?, &path, limit).await;
+        }
         Body::Set { key, value: None } => drop(session.conf.remove(&key)),
-        Body::Set { key, value: Some(value) } => {
+        Body::Set {
+            key,
+            value: Some(value),
+        } => {
             check_spark_setting(&key, &value)?;
             session.conf.insert(key, value);
         }
-        Body::Register { name, returns, fingerprint, utc } => {
+        Body::Register {
+            name,
+            returns,
+            fingerprint,
+            utc,
+        } => {
             let (returns, link, called) = (parser::schema(&returns)?, link.clone(), name.clone());
             let function = UserFunction {
                 returns: returns.clone(),
@@ -110,5 +152,8 @@ pub async fn answer(question: Body, project: &Arc<Project>, session: &mut Sessio
 
 pub fn cannot_write() -> Error {
     let error = Kind::Invalid.error("a pipeline's code only defines datasets, and cannot write");
-    error.remedy("do that in a script outside the pipeline's sources, and execute it", Fix::Execute { path: None })
+    error.remedy(
+        "do that in a script outside the pipeline's sources, and execute it",
+        Fix::Execute { path: None },
+    )
 }

@@ -31,13 +31,23 @@ pub struct Job<'a> {
 }
 
 impl Update {
-    pub(super) async fn refresh(&self, dataset: &Dataset, root: &Location, full: bool) -> (DatasetReport, Result<()>) {
+    pub(super) async fn refresh(
+        &self,
+        dataset: &Dataset,
+        root: &Location,
+        full: bool,
+    ) -> (DatasetReport, Result<()>) {
         let mut report = DatasetReport {
             started_ms: self.elapsed_ms(),
             ..DatasetReport::new(dataset.name.to_string(), dataset.kind)
         };
-        let result = match Box::pin(self.refresh_in_steps(dataset, root, full, &mut report)).await.at(&dataset.place) {
-            Err(error) if error.kind == Kind::Progress => Err(graph::needs_full_refresh(error, dataset)),
+        let result = match Box::pin(self.refresh_in_steps(dataset, root, full, &mut report))
+            .await
+            .at(&dataset.place)
+        {
+            Err(error) if error.kind == Kind::Progress => {
+                Err(graph::needs_full_refresh(error, dataset))
+            }
             Err(error) => Err(self.lakehouse.explain(error).await),
             Ok(()) => Ok(()),
         };
@@ -58,7 +68,15 @@ impl Update {
         full: bool,
         report: &mut DatasetReport,
     ) -> Result<()> {
-        match self.try_refresh(dataset, root, &if full { Demand::Full } else { Demand::UpToDate }, report).await {
+        match self
+            .try_refresh(
+                dataset,
+                root,
+                &if full { Demand::Full } else { Demand::UpToDate },
+                report,
+            )
+            .await
+        {
             // Vacuumed files, say, or a change that outgrows the memory. If the query is at fault, it fails again.
             Err(error)
                 if report.refresh == Refresh::Incremental
@@ -69,14 +87,20 @@ impl Update {
                     started_ms: report.started_ms,
                     ..DatasetReport::new(report.name.clone(), dataset.kind)
                 };
-                self.try_refresh(dataset, root, &Demand::Again(error), report).await?;
+                self.try_refresh(dataset, root, &Demand::Again(error), report)
+                    .await?;
             }
             result => result?,
         }
         for flow in &dataset.later_snapshots {
             let mut step = DatasetReport::new(report.name.clone(), dataset.kind);
-            let next = Dataset { flows: vec![flow.clone()], later_snapshots: Vec::new(), ..dataset.clone() };
-            self.try_refresh(&next, root, &Demand::UpToDate, &mut step).await?;
+            let next = Dataset {
+                flows: vec![flow.clone()],
+                later_snapshots: Vec::new(),
+                ..dataset.clone()
+            };
+            self.try_refresh(&next, root, &Demand::UpToDate, &mut step)
+                .await?;
             report.rows_written += step.rows_written;
             report.rows_deleted += step.rows_deleted;
             report.version = step.version;
@@ -91,36 +115,78 @@ impl Update {
         demand: &Demand,
         report: &mut DatasetReport,
     ) -> Result<()> {
-        let (base, full) = (self.lakehouse.snapshot(root).await?, matches!(demand, Demand::Full));
+        let (base, full) = (
+            self.lakehouse.snapshot(root).await?,
+            matches!(demand, Demand::Full),
+        );
         report.version = base.as_ref().map(|base| base.version);
-        let entry = self.lakehouse.entry(&dataset.stored_as(&self.lakehouse.project.settings.name));
-        if !full && entry.is_ok_and(|entry| entry.spark.is_some_and(|spark| spark.progress.is_some())) {
+        let entry = self
+            .lakehouse
+            .entry(&dataset.stored_as(&self.lakehouse.project.settings.name));
+        if !full
+            && entry.is_ok_and(|entry| entry.spark.is_some_and(|spark| spark.progress.is_some()))
+        {
             bail!(
                 Progress,
                 "Spark has written the rows of `{}`, and only Spark knows how far it has read",
                 dataset.name.table
             );
         }
-        let past = if full { Past::default() } else { graph::past_of(&self.lakehouse, dataset).await? };
-        let mut prepared = graph::prepare(&self.lakehouse, &self.names, dataset, &past, Purpose::Refresh).await?;
+        let past = if full {
+            Past::default()
+        } else {
+            graph::past_of(&self.lakehouse, dataset).await?
+        };
+        let mut prepared = graph::prepare(
+            &self.lakehouse,
+            &self.names,
+            dataset,
+            &past,
+            Purpose::Refresh,
+        )
+        .await?;
         // ALTER TABLE may have given a lake view further properties.
-        for (key, value) in base.iter().filter(|_| dataset.body.is_none()).flat_map(|base| &base.metadata.properties) {
-            prepared.metadata.properties.insert(key.clone(), value.clone());
+        for (key, value) in base
+            .iter()
+            .filter(|_| dataset.body.is_none())
+            .flat_map(|base| &base.metadata.properties)
+        {
+            prepared
+                .metadata
+                .properties
+                .insert(key.clone(), value.clone());
         }
         let is_stream = dataset.kind == ObjectKind::StreamingTable;
         let transaction = Transaction::new(
             root,
             base.clone(),
             prepared.metadata.clone(),
-            if is_stream { "STREAMING UPDATE" } else { "REFRESH" },
+            if is_stream {
+                "STREAMING UPDATE"
+            } else {
+                "REFRESH"
+            },
         );
-        let mut job = Job { update: self, dataset, is_reset: full, transaction, report, spare_files: Vec::new() };
+        let mut job = Job {
+            update: self,
+            dataset,
+            is_reset: full,
+            transaction,
+            report,
+            spare_files: Vec::new(),
+        };
         // A full refresh must work even if the stored progress is lost.
         let stored = self
             .lakehouse
             .progress(base.as_ref())
             .await
-            .or_else(|error| if full { Ok(Progress::default()) } else { Err(error) })?;
+            .or_else(|error| {
+                if full {
+                    Ok(Progress::default())
+                } else {
+                    Err(error)
+                }
+            })?;
         let progress = if is_stream {
             job.streaming_table(&prepared, &past, &stored).await
         } else {
@@ -128,7 +194,9 @@ impl Update {
         };
         discard(root, &job.spare_files).await;
         let mut progress = match (job.transaction.unless_failed(progress).await, &base) {
-            (Err(_), Some(base)) if self.lakehouse.is_overtaken(base).await => return Err(conflict()),
+            (Err(_), Some(base)) if self.lakehouse.is_overtaken(base).await => {
+                return Err(conflict());
+            }
             (progress, _) => progress?,
         };
         progress.misfits = job.misfits(&prepared, &stored);
@@ -139,7 +207,11 @@ impl Update {
 impl Job<'_> {
     pub fn start(&mut self, Decision { refresh, reason }: Decision) {
         (self.report.refresh, self.report.reason) = (refresh, reason.clone());
-        (self.update.observer)(Event::DatasetStarted { name: self.report.name.clone(), refresh, reason });
+        (self.update.observer)(Event::DatasetStarted {
+            name: self.report.name.clone(),
+            refresh,
+            reason,
+        });
         if refresh == Refresh::Full {
             self.report.rows_deleted = self.transaction.remove_all();
             self.transaction.metadata.count_on_from(None);
@@ -170,8 +242,10 @@ impl Job<'_> {
             .map(|check| check.tally.counts())
             .unique_by(|counts| counts.rules.first().map(|rule| rule.dataset.clone()));
         let counts = counts.collect_vec();
-        let (rules, dropped) =
-            (counts.iter().flat_map(|counts| &counts.rules), counts.iter().map(|counts| counts.dropped).sum());
+        let (rules, dropped) = (
+            counts.iter().flat_map(|counts| &counts.rules),
+            counts.iter().map(|counts| counts.dropped).sum(),
+        );
         for rule in rules.clone() {
             match self
                 .report
@@ -180,18 +254,18 @@ impl Job<'_> {
                 .find(|known| (&known.name, &known.dataset) == (&rule.name, &rule.dataset))
             {
                 Some(known) => {
-                    (known.passed, known.failed) = (known.passed + rule.passed, known.failed + rule.failed);
+                    (known.passed, known.failed) =
+                        (known.passed + rule.passed, known.failed + rule.failed);
                     known.samples.extend_from_slice(&rule.samples);
                 }
                 None => self.report.expectations.push(rule.clone()),
             }
         }
         self.report.rows_dropped += dropped;
-        let inputs = prepared
-            .reads
-            .rows
-            .iter()
-            .map(|(node, rows)| InputReport { node: node.clone(), rows: rows.load(Ordering::Relaxed) });
+        let inputs = prepared.reads.rows.iter().map(|(node, rows)| InputReport {
+            node: node.clone(),
+            rows: rows.load(Ordering::Relaxed),
+        });
         self.report.inputs.extend(inputs);
         self.report.flows.push(FlowReport {
             name: prepared.flow.name.clone(),
@@ -199,29 +273,63 @@ impl Job<'_> {
             dropped,
             is_cdc: prepared.events.is_some(),
             is_complete: plan::complete_definition(prepared).is_some(),
-            inputs: prepared.reads.direct.iter().map(|input| input.name.clone()).unique().collect(),
-            expectations: rules.map(|rule| ExpectationReport { samples: Vec::new(), ..rule.clone() }).collect(),
+            inputs: prepared
+                .reads
+                .direct
+                .iter()
+                .map(|input| input.name.clone())
+                .unique()
+                .collect(),
+            expectations: rules
+                .map(|rule| ExpectationReport {
+                    samples: Vec::new(),
+                    ..rule.clone()
+                })
+                .collect(),
         });
-        prepared.reads.checks.iter().try_for_each(|check| check.tally.verdict())
+        prepared
+            .reads
+            .checks
+            .iter()
+            .try_for_each(|check| check.tally.verdict())
     }
 
     /// The values that the rows lack after this refresh. Reading has warned of the new ones, and this of the others.
     fn misfits(&self, prepared: &Prepared, stored: &Progress) -> Vec<Misfit> {
-        let earlier = if self.report.refresh == Refresh::Full { &[][..] } else { &stored.misfits };
+        let earlier = if self.report.refresh == Refresh::Full {
+            &[][..]
+        } else {
+            &stored.misfits
+        };
         graph::warn_of_misfits(self.dataset, earlier, &self.update.lakehouse);
         let readers = prepared.flows.iter().flat_map(|flow| &flow.reads.files);
         let new = readers.flat_map(|(_, layout)| layout.misfits.lock().clone());
-        earlier.iter().cloned().chain(new).unique_by(|misfit| misfit.column.clone()).collect()
+        earlier
+            .iter()
+            .cloned()
+            .chain(new)
+            .unique_by(|misfit| misfit.column.clone())
+            .collect()
     }
 
     async fn commit(mut self, progress: Progress, stored: &Progress) -> Result<()> {
         let lakehouse = &self.update.lakehouse;
         let has_rows = self.report.rows_written + self.report.rows_deleted > 0;
-        self.transaction.count("numOutputRows", self.report.rows_written);
-        self.transaction.count("numDeletedRows", self.report.rows_deleted);
+        self.transaction
+            .count("numOutputRows", self.report.rows_written);
+        self.transaction
+            .count("numDeletedRows", self.report.rows_deleted);
         let table = match self.transaction.base.clone() {
-            Some(base) if !has_rows && progress == *stored && !self.transaction.changes_metadata() => base,
-            _ => lakehouse.commit_with_progress(&mut self.transaction, &progress).await?,
+            Some(base)
+                if !has_rows && progress == *stored && !self.transaction.changes_metadata() =>
+            {
+                base
+            }
+            _ => {
+                lakehouse
+                    .commit_with_progress(&mut self.transaction, &progress)
+                    .await?
+            }
         };
         self.report.version = Some(table.version);
         Ok(())

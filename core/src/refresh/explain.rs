@@ -15,15 +15,26 @@ use crate::report::Refresh;
 use crate::rows;
 use crate::sql::ast::ObjectKind;
 
-pub async fn explain(lakehouse: &Lakehouse, definitions: Definitions, name: &TableName) -> Result<RecordBatch> {
+pub async fn explain(
+    lakehouse: &Lakehouse,
+    definitions: Definitions,
+    name: &TableName,
+) -> Result<RecordBatch> {
     let graph = Graph::resolve(lakehouse, definitions, &HashSet::new()).await?;
     if lakehouse.project.diagnostics.has_errors() {
-        bail!(Invalid, "no dataset would be refreshed, because the pipeline has errors");
+        bail!(
+            Invalid,
+            "no dataset would be refreshed, because the pipeline has errors"
+        );
     }
-    let with_rows = graph.datasets.iter().filter(|(_, (dataset, _))| dataset.kind.has_rows());
+    let with_rows = graph
+        .datasets
+        .iter()
+        .filter(|(_, (dataset, _))| dataset.kind.has_rows());
     if !with_rows.clone().any(|(known, _)| known == name) {
-        let error =
-            Kind::NotFound.error(format!("`{name}` is no materialized view or streaming table of this project"));
+        let error = Kind::NotFound.error(format!(
+            "`{name}` is no materialized view or streaming table of this project"
+        ));
         return Err(error.suggest(&name.table, with_rows.map(|(known, _)| &known.table)));
     }
     let mut needed = HashSet::from([name]);
@@ -34,13 +45,19 @@ pub async fn explain(lakehouse: &Lakehouse, definitions: Definitions, name: &Tab
     }
     // For each dataset: the one that would get new rows, which it is or, as a plain view, reads.
     let (mut stale, mut listed) = (HashMap::<&TableName, &TableName>::new(), Vec::new());
-    for (name, (dataset, upstream)) in graph.datasets.iter().filter(|(name, _)| needed.contains(name)) {
+    for (name, (dataset, upstream)) in graph
+        .datasets
+        .iter()
+        .filter(|(name, _)| needed.contains(name))
+    {
         let above = upstream.iter().find_map(|name| stale.get(name).copied());
         if !dataset.kind.has_rows() {
             stale.extend(above.map(|above| (name, above)));
             continue;
         }
-        let Decision { refresh, reason } = foresee(lakehouse, &graph, dataset, above).await.at(&dataset.place)?;
+        let Decision { refresh, reason } = foresee(lakehouse, &graph, dataset, above)
+            .await
+            .at(&dataset.place)?;
         stale.extend((refresh != Refresh::None).then_some((name, name)));
         listed.push(json!([name.to_string(), refresh, reason]));
     }
@@ -57,26 +74,55 @@ async fn foresee(
         Ok(entry) => lakehouse.rows_of(&entry).await?,
         Err(_) => None,
     };
-    let Some(table) = table else { return Ok(Decision { refresh: Refresh::Full, reason: plan::FIRST.into() }) };
+    let Some(table) = table else {
+        return Ok(Decision {
+            refresh: Refresh::Full,
+            reason: plan::FIRST.into(),
+        });
+    };
     let past = graph::past_of(lakehouse, dataset).await?;
-    let prepared = match (graph::prepare(lakehouse, &graph.names, dataset, &past, Purpose::Refresh).await, above) {
+    let prepared = match (
+        graph::prepare(lakehouse, &graph.names, dataset, &past, Purpose::Refresh).await,
+        above,
+    ) {
         // It resolves against the columns that its sources are going to have, but not against those of now.
         (Err(_), Some(above)) => {
-            return Ok(Decision { refresh: Refresh::Full, reason: format!("{above} would get other columns first") });
+            return Ok(Decision {
+                refresh: Refresh::Full,
+                reason: format!("{above} would get other columns first"),
+            });
         }
         (prepared, _) => prepared?,
     };
-    let (is_stream, policy) = (dataset.kind == ObjectKind::StreamingTable, dataset.spec.policy);
+    let (is_stream, policy) = (
+        dataset.kind == ObjectKind::StreamingTable,
+        dataset.spec.policy,
+    );
     let decision = if is_stream {
         plan::for_stream(&prepared, &past, true)
     } else {
         let stored = lakehouse.progress(Some(&table)).await?;
-        plan::for_view(lakehouse, &prepared, policy, &stored, &Demand::UpToDate).await?.decision
+        plan::for_view(lakehouse, &prepared, policy, &stored, &Demand::UpToDate)
+            .await?
+            .decision
     };
-    let Some(above) = above.filter(|_| decision.refresh == Refresh::None) else { return Ok(decision) };
+    let Some(above) = above.filter(|_| decision.refresh == Refresh::None) else {
+        return Ok(decision);
+    };
     let reason = format!("the rows of {above} may change first");
-    Ok(match (!is_stream).then(|| plan::steps(&prepared, policy).err()).flatten() {
-        Some(obstacle) => Decision { refresh: Refresh::Full, reason: format!("{reason}, and {obstacle}") },
-        None => Decision { refresh: Refresh::Incremental, reason },
-    })
+    Ok(
+        match (!is_stream)
+            .then(|| plan::steps(&prepared, policy).err())
+            .flatten()
+        {
+            Some(obstacle) => Decision {
+                refresh: Refresh::Full,
+                reason: format!("{reason}, and {obstacle}"),
+            },
+            None => Decision {
+                refresh: Refresh::Incremental,
+                reason,
+            },
+        },
+    )
 }

@@ -18,13 +18,23 @@ const COLUMNS: &str = "Namespace STRING, MLVName STRING, MLVID STRING, RefreshPo
 const ATTEMPTS: usize = 20;
 
 pub async fn record(lakehouse: &Lakehouse, report: &Report) -> Result<()> {
-    let refreshed = report
-        .datasets
-        .iter()
-        .filter(|dataset| dataset.kind == ObjectKind::MaterializedLakeView && dataset.status != Status::Skipped);
-    let named = refreshed.filter_map(|dataset| Some((TableName::try_from(dataset.name.clone()).ok()?, dataset)));
-    for (table, views) in named.into_group_map_by(|(name, _)| name.schema.sibling("dbo").table("sys_dq_metrics")) {
-        append(lakehouse, &table, views.iter().map(|(name, dataset)| row(report, name, dataset)).collect()).await?;
+    let refreshed = report.datasets.iter().filter(|dataset| {
+        dataset.kind == ObjectKind::MaterializedLakeView && dataset.status != Status::Skipped
+    });
+    let named = refreshed
+        .filter_map(|dataset| Some((TableName::try_from(dataset.name.clone()).ok()?, dataset)));
+    for (table, views) in
+        named.into_group_map_by(|(name, _)| name.schema.sibling("dbo").table("sys_dq_metrics"))
+    {
+        append(
+            lakehouse,
+            &table,
+            views
+                .iter()
+                .map(|(name, dataset)| row(report, name, dataset))
+                .collect(),
+        )
+        .await?;
     }
     Ok(())
 }
@@ -35,9 +45,15 @@ fn row(report: &Report, name: &TableName, dataset: &DatasetReport) -> Value {
         Refresh::Incremental => "IncrementalRefresh",
         Refresh::Full => "FullRefresh",
     };
-    let violations: serde_json::Map<_, _> =
-        dataset.expectations.iter().map(|rule| (rule.name.clone(), rule.failed.into())).collect();
-    let processed = dataset.expectations.first().map_or(dataset.rows_written, |rule| rule.passed + rule.failed);
+    let violations: serde_json::Map<_, _> = dataset
+        .expectations
+        .iter()
+        .map(|rule| (rule.name.clone(), rule.failed.into()))
+        .collect();
+    let processed = dataset
+        .expectations
+        .first()
+        .map_or(dataset.rows_written, |rule| rule.passed + rule.failed);
     json!([
         name.schema.to_string(),
         name.table,
@@ -48,7 +64,11 @@ fn row(report: &Report, name: &TableName, dataset: &DatasetReport) -> Value {
         format!("{}: {}", word(dataset.status), dataset.reason),
         processed,
         dataset.rows_dropped,
-        dataset.expectations.iter().map(|rule| rule.failed).sum::<u64>(),
+        dataset
+            .expectations
+            .iter()
+            .map(|rule| rule.failed)
+            .sum::<u64>(),
         Value::Object(violations).to_string(),
     ])
 }
@@ -56,9 +76,18 @@ fn row(report: &Report, name: &TableName, dataset: &DatasetReport) -> Value {
 /// Updates of different views meet in this table, so a conflict is no failure.
 async fn append(lakehouse: &Lakehouse, name: &TableName, rows: Vec<Value>) -> Result<()> {
     let batch = rows::batch(COLUMNS, rows)?;
-    let fresh = Entry { storage: Some(Storage::choose(name, None)), ..Entry::new(ObjectKind::Table) };
+    let fresh = Entry {
+        storage: Some(Storage::choose(name, None)),
+        ..Entry::new(ObjectKind::Table)
+    };
     let entry = lakehouse
-        .update_catalog(|catalog| Ok(catalog.tables.entry(name.clone()).or_insert(fresh.clone()).clone()))
+        .update_catalog(|catalog| {
+            Ok(catalog
+                .tables
+                .entry(name.clone())
+                .or_insert(fresh.clone())
+                .clone())
+        })
         .await?;
     let columns = batch
         .schema_ref()
@@ -67,21 +96,28 @@ async fn append(lakehouse: &Lakehouse, name: &TableName, rows: Vec<Value>) -> Re
         .map(|field| ColumnMeta::new(field.name(), field.data_type().clone()))
         .collect_vec();
     let taken = || {
-        Kind::Duplicate
-            .error(format!("`{name}` is not the table that Lakeloom made, so refreshes cannot be recorded in it"))
+        Kind::Duplicate.error(format!(
+            "`{name}` is not the table that Lakeloom made, so refreshes cannot be recorded in it"
+        ))
     };
     let root = lakehouse.root(&entry.storage.ok_or_else(taken)?)?;
     let mut result = Ok(());
     for _ in 0..ATTEMPTS {
         let base = lakehouse.project.tables().snapshot(&root, None).await?;
-        let metadata = base.as_ref().map_or_else(|| Metadata::new(columns.clone()), |base| (*base.metadata).clone());
+        let metadata = base.as_ref().map_or_else(
+            || Metadata::new(columns.clone()),
+            |base| (*base.metadata).clone(),
+        );
         if metadata.columns != columns {
             return Err(taken());
         }
         let mut transaction = Transaction::new(&root, base, metadata, "WRITE");
         transaction.add(&batch).await?;
         result = lakehouse.commit(&mut transaction).await.map(drop);
-        if !result.as_ref().is_err_and(|error| error.kind == Kind::Conflict) {
+        if !result
+            .as_ref()
+            .is_err_and(|error| error.kind == Kind::Conflict)
+        {
             break;
         }
     }

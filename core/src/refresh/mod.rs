@@ -44,7 +44,8 @@ pub struct Update {
 }
 
 pub fn nothing_defined() -> Error {
-    let error = Kind::NotFound.error("the project defines no datasets, and its catalog has no lake views");
+    let error =
+        Kind::NotFound.error("the project defines no datasets, and its catalog has no lake views");
     error
         .help("put SQL or Python files under transformations/")
         .remedy("or start from an example", Fix::StartFromExample)
@@ -60,19 +61,32 @@ pub async fn run(
 ) -> Result<Report> {
     let (graph, chosen, mut report) = resolve(&lakehouse, definitions, selection).await?;
     if lakehouse.project.diagnostics.has_errors() {
-        return Ok(Report { status: Status::Failed, ..report });
+        return Ok(Report {
+            status: Status::Failed,
+            ..report
+        });
     }
-    report.inactive =
-        lakehouse.update_catalog(|catalog| register(catalog, &graph, &lakehouse.project.settings)).await?;
+    report.inactive = lakehouse
+        .update_catalog(|catalog| register(catalog, &graph, &lakehouse.project.settings))
+        .await?;
     if !chosen.resets.is_empty() {
         selection::warn_of_streams_below(&graph, &chosen.resets, &lakehouse).await;
     }
     for name in &chosen.resets {
-        lakehouse.abandon_unreadable(graph.names.stored_as.get(name).unwrap_or(name)).await?;
+        lakehouse
+            .abandon_unreadable(graph.names.stored_as.get(name).unwrap_or(name))
+            .await?;
     }
-    let update =
-        Arc::new(Update { lakehouse, names: graph.names.clone(), observer, started, verifies: selection.verify });
-    report.datasets = update.schedule(&graph, &chosen.datasets, &chosen.resets).await?;
+    let update = Arc::new(Update {
+        lakehouse,
+        names: graph.names.clone(),
+        observer,
+        started,
+        verifies: selection.verify,
+    });
+    report.datasets = update
+        .schedule(&graph, &chosen.datasets, &chosen.resets)
+        .await?;
     update.finish(report).await
 }
 
@@ -91,7 +105,11 @@ pub async fn resolve(
     {
         return Err(nothing_defined());
     }
-    report.files = if definitions.guessed { definitions.files.clone() } else { Vec::new() };
+    report.files = if definitions.guessed {
+        definitions.files.clone()
+    } else {
+        Vec::new()
+    };
     // A dataset that an error has kept out cannot be chosen, and that error is the one to show.
     let chosen = selection.apply(&definitions, lakehouse).await;
     let chosen = if project.diagnostics.has_errors() || !definitions.left_out.is_empty() {
@@ -99,8 +117,18 @@ pub async fn resolve(
     } else {
         chosen?
     };
-    lakehouse.open_all(graph::tables_used(&definitions, &chosen.datasets, &project.settings.name)).await;
-    Ok((Graph::resolve(lakehouse, definitions, &chosen.resets).await?, chosen, report))
+    lakehouse
+        .open_all(graph::tables_used(
+            &definitions,
+            &chosen.datasets,
+            &project.settings.name,
+        ))
+        .await;
+    Ok((
+        Graph::resolve(lakehouse, definitions, &chosen.resets).await?,
+        chosen,
+        report,
+    ))
 }
 
 /// After a local refresh, a dataset's rows are the local ones again.
@@ -108,19 +136,38 @@ pub async fn take_back(lakehouse: &Lakehouse, name: &TableName) -> Result<()> {
     if lakehouse.entry(name)?.spark.is_none() {
         return Ok(());
     }
-    let forget = |catalog: &mut Catalog| Ok(catalog.tables.get_mut(name).and_then(|entry| entry.spark.take()));
+    let forget = |catalog: &mut Catalog| {
+        Ok(catalog
+            .tables
+            .get_mut(name)
+            .and_then(|entry| entry.spark.take()))
+    };
     lakehouse.update_catalog(forget).await.map(drop)
 }
 
 /// Gives each dataset its entry, and names those that the pipeline has stopped defining.
 pub fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Result<Vec<String>> {
-    catalog.adopt(settings, &graph::stored_names(&graph.datasets, &settings.name));
+    catalog.adopt(
+        settings,
+        &graph::stored_names(&graph.datasets, &settings.name),
+    );
     let mut active = HashSet::new();
-    for (dataset, _) in graph.datasets.values().filter(|(dataset, _)| dataset.kind != ObjectKind::TemporaryView) {
-        let (Some(body), name) = (dataset.body.clone(), dataset.stored_as(&settings.name)) else { continue };
+    for (dataset, _) in graph
+        .datasets
+        .values()
+        .filter(|(dataset, _)| dataset.kind != ObjectKind::TemporaryView)
+    {
+        let (Some(body), name) = (dataset.body.clone(), dataset.stored_as(&settings.name)) else {
+            continue;
+        };
         let old = catalog.tables.get(&name);
         old.map_or(Ok(()), |old| old.check_owner(&name, settings))?;
-        let fresh = || dataset.kind.has_rows().then(|| Storage::choose(&name, dataset.spec.location.as_ref()));
+        let fresh = || {
+            dataset
+                .kind
+                .has_rows()
+                .then(|| Storage::choose(&name, dataset.spec.location.as_ref()))
+        };
         let entry = Entry {
             storage: old.and_then(|old| old.storage.clone()).or_else(fresh),
             definition: dataset.as_view().map(|view| Definition {
@@ -138,25 +185,47 @@ pub fn register(catalog: &mut Catalog, graph: &Graph, settings: &Settings) -> Re
         catalog.tables.insert(name.clone(), entry);
         active.insert(name);
     }
-    let inactive = catalog.owned_by(settings).into_iter().filter(|name| !active.contains(name)).map(|name| {
-        catalog.tables.entry(name.clone()).and_modify(|entry| entry.inactive = true);
-        name.to_string()
-    });
+    let inactive = catalog
+        .owned_by(settings)
+        .into_iter()
+        .filter(|name| !active.contains(name))
+        .map(|name| {
+            catalog
+                .tables
+                .entry(name.clone())
+                .and_modify(|entry| entry.inactive = true);
+            name.to_string()
+        });
     Ok(inactive.collect())
 }
 
 impl Update {
     pub fn new(lakehouse: Arc<Lakehouse>, observer: Observer) -> Self {
-        Self { started: lakehouse.project.host.now(), lakehouse, names: Names::default(), observer, verifies: false }
+        Self {
+            started: lakehouse.project.host.now(),
+            lakehouse,
+            names: Names::default(),
+            observer,
+            verifies: false,
+        }
     }
 
     pub fn elapsed_ms(&self) -> u64 {
-        (self.lakehouse.project.host.now() - self.started).num_milliseconds().max(0) as u64
+        (self.lakehouse.project.host.now() - self.started)
+            .num_milliseconds()
+            .max(0) as u64
     }
 
     /// An update of one lake view, as CREATE and REFRESH ask for.
-    pub async fn only(&self, dataset: &Dataset, root: &Location, full: bool) -> (DatasetReport, Result<()>) {
-        (self.observer)(Event::UpdateStarted { datasets: vec![dataset.name.to_string()] });
+    pub async fn only(
+        &self,
+        dataset: &Dataset,
+        root: &Location,
+        full: bool,
+    ) -> (DatasetReport, Result<()>) {
+        (self.observer)(Event::UpdateStarted {
+            datasets: vec![dataset.name.to_string()],
+        });
         self.refresh(dataset, root, full).await
     }
 
@@ -167,29 +236,39 @@ impl Update {
         resets: &HashSet<TableName>,
     ) -> Result<Vec<DatasetReport>> {
         let in_order = || graph.datasets.keys().filter(|name| chosen.contains(*name));
-        (self.observer)(Event::UpdateStarted { datasets: in_order().map(TableName::to_string).collect() });
+        (self.observer)(Event::UpdateStarted {
+            datasets: in_order().map(TableName::to_string).collect(),
+        });
         let mut waiting: Vec<_> = graph.datasets.values().collect();
         // For each dataset that is over: the failed one that it is, or that it lies below.
         let mut over = HashMap::<TableName, Option<TableName>>::new();
         let (mut reports, mut running) = (HashMap::new(), JoinSet::new());
         while !waiting.is_empty() || !running.is_empty() {
             let has_room = running.len() < 2 * self.lakehouse.project.host.parallelism() - 1;
-            let ready = waiting
-                .iter()
-                .position(|(_, upstream)| has_room && upstream.iter().all(|name| over.contains_key(name)));
+            let ready = waiting.iter().position(|(_, upstream)| {
+                has_room && upstream.iter().all(|name| over.contains_key(name))
+            });
             let Some((dataset, upstream)) = ready.map(|index| waiting.remove(index)) else {
-                let Some(done) = running.join_next().await else { break };
+                let Some(done) = running.join_next().await else {
+                    break;
+                };
                 let (name, report): (TableName, DatasetReport) =
                     done.map_err(|error| Kind::Engine.error(error.to_string()))?;
                 if report.status == Status::Completed {
                     let stored = graph.names.stored_as.get(&name).unwrap_or(&name);
                     take_back(&self.lakehouse, stored).await?;
                 }
-                over.insert(name.clone(), (report.status == Status::Failed).then(|| name.clone()));
+                over.insert(
+                    name.clone(),
+                    (report.status == Status::Failed).then(|| name.clone()),
+                );
                 reports.insert(name, report);
                 continue;
             };
-            let (name, failed) = (dataset.name.clone(), upstream.iter().find_map(|name| over[name].clone()));
+            let (name, failed) = (
+                dataset.name.clone(),
+                upstream.iter().find_map(|name| over[name].clone()),
+            );
             match (chosen.contains(&name), &failed) {
                 (false, _) => {}
                 (true, Some(failed)) => {
@@ -202,8 +281,12 @@ impl Update {
                     reports.insert(name.clone(), report);
                 }
                 (true, None) => {
-                    let (update, dataset, root, full) =
-                        (self.clone(), dataset.clone(), self.root_of(dataset)?, resets.contains(&name));
+                    let (update, dataset, root, full) = (
+                        self.clone(),
+                        dataset.clone(),
+                        self.root_of(dataset)?,
+                        resets.contains(&name),
+                    );
                     running.spawn(async move {
                         let (mut report, result) = update.refresh(&dataset, &root, full).await;
                         let diagnostics = &update.lakehouse.project.diagnostics;
@@ -211,10 +294,11 @@ impl Update {
                             && update.verifies
                             && dataset.kind != ObjectKind::StreamingTable
                         {
-                            report.verified = match diagnostics.check(update.verify(&dataset, &root).await) {
-                                Some(was_compared) => was_compared.then_some(true),
-                                None => Some(false),
-                            };
+                            report.verified =
+                                match diagnostics.check(update.verify(&dataset, &root).await) {
+                                    Some(was_compared) => was_compared.then_some(true),
+                                    None => Some(false),
+                                };
                         }
                         (name, report)
                     });
@@ -227,25 +311,40 @@ impl Update {
     }
 
     fn root_of(&self, dataset: &Dataset) -> Result<Location> {
-        let storage = self.lakehouse.entry(&dataset.stored_as(&self.lakehouse.project.settings.name))?.storage;
-        self.lakehouse.root(
-            &storage.ok_or_else(|| Kind::Storage.error(format!("the catalog has no folder for `{}`", dataset.name)))?,
-        )
+        let storage = self
+            .lakehouse
+            .entry(&dataset.stored_as(&self.lakehouse.project.settings.name))?
+            .storage;
+        self.lakehouse.root(&storage.ok_or_else(|| {
+            Kind::Storage.error(format!("the catalog has no folder for `{}`", dataset.name))
+        })?)
     }
 
     /// A continuous run tries a failed dataset again and again. Only the first failure is news.
     async fn is_news(&self, report: &Report) -> Result<bool> {
-        let errors =
-            |report: &Report| report.datasets.iter().filter_map(|dataset| dataset.error.clone()).collect::<Vec<_>>();
+        let errors = |report: &Report| {
+            report
+                .datasets
+                .iter()
+                .filter_map(|dataset| dataset.error.clone())
+                .collect::<Vec<_>>()
+        };
         Ok(report.datasets.iter().any(DatasetReport::did_work)
             || (report.status == Status::Failed
-                && Report::load(&self.lakehouse, &report.pipeline, 1).await?.first().map(errors)
+                && Report::load(&self.lakehouse, &report.pipeline, 1)
+                    .await?
+                    .first()
+                    .map(errors)
                     != Some(errors(report))))
     }
 
     /// Records the update in the event log and in `dbo.sys_dq_metrics`.
     pub async fn finish(&self, mut report: Report) -> Result<Report> {
-        if report.datasets.iter().any(|dataset| dataset.status == Status::Failed || dataset.verified == Some(false)) {
+        if report
+            .datasets
+            .iter()
+            .any(|dataset| dataset.status == Status::Failed || dataset.verified == Some(false))
+        {
             report.status = Status::Failed;
         }
         report.duration_ms = self.elapsed_ms();
@@ -253,11 +352,15 @@ impl Update {
             dataset.redact(&self.lakehouse.project.settings.secrets);
         }
         if !self.lakehouse.project.continuous || self.is_news(&report).await? {
-            let recorded = futures::join!(report.save(&self.lakehouse), metrics::record(&self.lakehouse, &report));
+            let recorded = futures::join!(
+                report.save(&self.lakehouse),
+                metrics::record(&self.lakehouse, &report)
+            );
             // The rows are committed, so the report must still reach the user.
             for error in [recorded.0, recorded.1].into_iter().filter_map(Result::err) {
-                self.lakehouse
-                    .report(error.help("the datasets were refreshed as reported, but the update is not on record"));
+                self.lakehouse.report(error.help(
+                    "the datasets were refreshed as reported, but the update is not on record",
+                ));
             }
         }
         Ok(report)

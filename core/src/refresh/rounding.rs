@@ -24,13 +24,27 @@ pub const TOLERANCE: f64 = 1e-9;
 type Split = (Vec<u8>, Vec<Option<f64>>);
 
 fn split(batch: &RecordBatch) -> Result<Vec<Split>> {
-    let (floats, exact): (Vec<ArrayRef>, Vec<_>) =
-        batch.columns().iter().cloned().partition(|column| column.data_type().is_floating());
-    let floats: Vec<_> = floats.iter().map(|column| cast(column, &DataType::Float64)).try_collect()?;
+    let (floats, exact): (Vec<ArrayRef>, Vec<_>) = batch
+        .columns()
+        .iter()
+        .cloned()
+        .partition(|column| column.data_type().is_floating());
+    let floats: Vec<_> = floats
+        .iter()
+        .map(|column| cast(column, &DataType::Float64))
+        .try_collect()?;
     let keys = nested::comparable(&exact)?;
     let of_row = |row: usize| {
-        let value = |column: &ArrayRef| column.is_valid(row).then(|| column.as_primitive::<Float64Type>().value(row));
-        let key = if exact.is_empty() { Vec::new() } else { keys.row(row).data().to_vec() };
+        let value = |column: &ArrayRef| {
+            column
+                .is_valid(row)
+                .then(|| column.as_primitive::<Float64Type>().value(row))
+        };
+        let key = if exact.is_empty() {
+            Vec::new()
+        } else {
+            keys.row(row).data().to_vec()
+        };
         (key, floats.iter().map(value).collect())
     };
     Ok((0..batch.num_rows()).map(of_row).collect())
@@ -38,7 +52,11 @@ fn split(batch: &RecordBatch) -> Result<Vec<Split>> {
 
 fn is_close(a: Option<f64>, b: Option<f64>) -> bool {
     match a.zip(b) {
-        Some((a, b)) => a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= 2.0 * TOLERANCE * a.abs().min(b.abs()),
+        Some((a, b)) => {
+            a == b
+                || (a.is_nan() && b.is_nan())
+                || (a - b).abs() <= 2.0 * TOLERANCE * a.abs().min(b.abs())
+        }
         None => a == b,
     }
 }
@@ -52,16 +70,25 @@ pub struct Unexplained(HashMap<Vec<u8>, Vec<Doubles>>);
 impl Unexplained {
     /// Without the `stored` rows that pair up with `computed` ones, and differ only in their last digits.
     pub fn new(stored: &RecordBatch, computed: &RecordBatch) -> Result<Self> {
-        let in_order =
-            |a: &Vec<Option<f64>>, b: &Vec<Option<f64>>| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal);
+        let in_order = |a: &Vec<Option<f64>>, b: &Vec<Option<f64>>| {
+            a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)
+        };
         let mut partners = split(computed)?.into_iter().into_group_map();
         let mut left = HashMap::<_, Vec<_>>::new();
         for (key, rows) in split(stored)?.into_iter().into_group_map() {
-            let mut partners = partners.remove(&key).unwrap_or_default().into_iter().sorted_by(in_order);
+            let mut partners = partners
+                .remove(&key)
+                .unwrap_or_default()
+                .into_iter()
+                .sorted_by(in_order);
             for row in rows.into_iter().sorted_by(in_order) {
                 let partner = partners.next();
-                if !partner.is_some_and(|partner| row.iter().zip(partner).all(|(a, b)| is_close(*a, b))) {
-                    left.entry(key.clone()).or_default().push(row.into_iter().enumerate().collect());
+                if !partner
+                    .is_some_and(|partner| row.iter().zip(partner).all(|(a, b)| is_close(*a, b)))
+                {
+                    left.entry(key.clone())
+                        .or_default()
+                        .push(row.into_iter().enumerate().collect());
                 }
             }
         }
@@ -75,7 +102,9 @@ impl Unexplained {
     /// Takes rows of a nudged query. One sum of a row may have been rounded up and another down, so each counts by itself.
     pub fn explain(&mut self, batch: &RecordBatch) -> Result<()> {
         for (key, values) in split(batch)? {
-            let Some(rows) = self.0.get_mut(&key) else { continue };
+            let Some(rows) = self.0.get_mut(&key) else {
+                continue;
+            };
             for row in rows.iter_mut() {
                 row.retain(|(index, value)| !is_close(*value, values[*index]));
             }
@@ -92,11 +121,16 @@ impl Unexplained {
 pub fn nudged(plan: &LogicalPlan, reads: &Reads, factor: f64) -> Result<Option<LogicalPlan>> {
     let rewrite = |step: LogicalPlan| -> datafusion::error::Result<_> {
         let check = match &step {
-            LogicalPlan::TableScan(scan) => reads.checks.iter().find(|check| engine::is_scan_of(scan, &check.passed)),
+            LogicalPlan::TableScan(scan) => reads
+                .checks
+                .iter()
+                .find(|check| engine::is_scan_of(scan, &check.passed)),
             _ => None,
         };
         if let Some(check) = check {
-            let Some(verdicts) = nudged(&check.verdicts, reads, factor)? else { return Ok(Transformed::no(step)) };
+            let Some(verdicts) = nudged(&check.verdicts, reads, factor)? else {
+                return Ok(Transformed::no(step));
+            };
             return Ok(Transformed::yes(check.counted(verdicts)?));
         }
         let calls = match &step {
@@ -104,17 +138,32 @@ pub fn nudged(plan: &LogicalPlan, reads: &Reads, factor: f64) -> Result<Option<L
             LogicalPlan::Window(window) => &window.window_expr,
             _ => &[],
         };
-        let mut columns = step.schema().columns().into_iter().map(Expr::Column).collect_vec();
-        let results = step.schema().fields().iter().zip(&mut columns).rev().zip(calls.iter().rev());
+        let mut columns = step
+            .schema()
+            .columns()
+            .into_iter()
+            .map(Expr::Column)
+            .collect_vec();
+        let results = step
+            .schema()
+            .fields()
+            .iter()
+            .zip(&mut columns)
+            .rev()
+            .zip(calls.iter().rev());
         let mut has_sums = false;
-        for ((field, column), _) in results.filter(|((field, _), call)| field.data_type().is_floating() && adds(call)) {
+        for ((field, column), _) in
+            results.filter(|((field, _), call)| field.data_type().is_floating() && adds(call))
+        {
             *column = (column.clone() * lit(factor)).alias(field.name());
             has_sums = true;
         }
         if !has_sums {
             return Ok(Transformed::no(step));
         }
-        Ok(Transformed::yes(LogicalPlanBuilder::new(step).project(columns)?.build()?))
+        Ok(Transformed::yes(
+            LogicalPlanBuilder::new(step).project(columns)?.build()?,
+        ))
     };
     let rewritten = plan.clone().transform_up_with_subqueries(rewrite)?;
     Ok(rewritten.transformed.then_some(rewritten.data))
@@ -122,7 +171,17 @@ pub fn nudged(plan: &LogicalPlan, reads: &Reads, factor: f64) -> Result<Option<L
 
 /// Whether an aggregate or window function computes its value, and does not pick one of its rows'.
 fn adds(call: &Expr) -> bool {
-    let picks = ["first_value", "last_value", "nth_value", "lag", "lead", "min", "max", "percent_rank", "cume_dist"];
+    let picks = [
+        "first_value",
+        "last_value",
+        "nth_value",
+        "lag",
+        "lead",
+        "min",
+        "max",
+        "percent_rank",
+        "cume_dist",
+    ];
     match call.clone().unalias() {
         Expr::AggregateFunction(call) => !picks.contains(&call.func.name()),
         Expr::WindowFunction(call) => !picks.contains(&call.fun.name()),

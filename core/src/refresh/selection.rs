@@ -36,20 +36,32 @@ impl Selection {
     pub fn resets(&self, name: &TableName, default: &SchemaName) -> bool {
         let means_it = |given: &String| match parser::table_name(given).as_deref() {
             Ok([table]) => same(table, &name.table),
-            parts => parts.is_ok_and(|parts| default.complete(parts).is_ok_and(|full| full == *name)),
+            parts => {
+                parts.is_ok_and(|parts| default.complete(parts).is_ok_and(|full| full == *name))
+            }
         };
         self.full_refresh_all || self.full_refresh.iter().any(means_it)
     }
 
-    pub(super) async fn apply(&self, definitions: &Definitions, lakehouse: &Lakehouse) -> Result<Chosen> {
+    pub(super) async fn apply(
+        &self,
+        definitions: &Definitions,
+        lakehouse: &Lakehouse,
+    ) -> Result<Chosen> {
         let project = &lakehouse.project;
-        let with_rows = || definitions.datasets.values().filter(|dataset| dataset.kind.has_rows());
+        let with_rows = || {
+            definitions
+                .datasets
+                .values()
+                .filter(|dataset| dataset.kind.has_rows())
+        };
         let mut resets = HashSet::new();
         for name in &self.full_refresh {
             let dataset = find(name, definitions, project)?;
             if is_shielded(dataset, lakehouse).await {
-                let error = Kind::Invalid
-                    .error(format!("`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"));
+                let error = Kind::Invalid.error(format!(
+                    "`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"
+                ));
                 return Err(error
                     .at(&dataset.place)
                     .help("if its rows may go, set the property to true in its definition"));
@@ -58,7 +70,10 @@ impl Selection {
         }
         for dataset in with_rows().filter(|_| self.full_refresh_all) {
             if is_shielded(dataset, lakehouse).await {
-                let note = format!("{} keeps its rows, because it has `pipelines.reset.allowed = false`", dataset.name);
+                let note = format!(
+                    "{} keeps its rows, because it has `pipelines.reset.allowed = false`",
+                    dataset.name
+                );
                 project.diagnostics.push(Kind::Progress.note(note));
             } else {
                 resets.insert(dataset.name.clone());
@@ -72,7 +87,11 @@ impl Selection {
         let named = named.collect::<Result<HashSet<_>>>()?;
         let takes_all = named.is_empty() || self.full_refresh_all;
         Ok(Chosen {
-            datasets: if takes_all { with_rows().map(|dataset| dataset.name.clone()).collect() } else { named },
+            datasets: if takes_all {
+                with_rows().map(|dataset| dataset.name.clone()).collect()
+            } else {
+                named
+            },
             resets,
         })
     }
@@ -84,30 +103,56 @@ async fn is_shielded(dataset: &Dataset, lakehouse: &Lakehouse) -> bool {
         return dataset.is_shielded();
     }
     let name = dataset.stored_as(&lakehouse.project.settings.name);
-    let was_stream = lakehouse.entry(&name).is_ok_and(|entry| entry.kind == ObjectKind::StreamingTable);
-    let forbids = |table: Snapshot| table.metadata.properties.get(RESET_ALLOWED).is_some_and(|value| value == "false");
+    let was_stream = lakehouse
+        .entry(&name)
+        .is_ok_and(|entry| entry.kind == ObjectKind::StreamingTable);
+    let forbids = |table: Snapshot| {
+        table
+            .metadata
+            .properties
+            .get(RESET_ALLOWED)
+            .is_some_and(|value| value == "false")
+    };
     was_stream && lakehouse.table(&name).await.is_ok_and(forbids)
 }
 
 /// Names the streaming tables that have read rows which these full refreshes replace, and so need one too.
-pub(super) async fn warn_of_streams_below(graph: &Graph, resets: &HashSet<TableName>, lakehouse: &Lakehouse) {
+pub(super) async fn warn_of_streams_below(
+    graph: &Graph,
+    resets: &HashSet<TableName>,
+    lakehouse: &Lakehouse,
+) {
     let has_rows = async |dataset: &Dataset| {
-        let table = lakehouse.table(&dataset.stored_as(&lakehouse.project.settings.name)).await;
+        let table = lakehouse
+            .table(&dataset.stored_as(&lakehouse.project.settings.name))
+            .await;
         table.is_ok_and(|table| !table.files.is_empty())
     };
     // For each dataset whose rows go, or view that streams such rows: the one that was asked for.
     let mut causes = HashMap::<String, &TableName>::new();
     for (name, (dataset, _)) in &graph.datasets {
-        let node = graph.lineage.nodes.iter().filter(|node| node.name == name.to_string());
-        let mut streamed = node.flat_map(|node| &node.inputs).filter(|edge| edge.streaming);
-        let cause =
-            if resets.contains(name) { Some(name) } else { streamed.find_map(|edge| causes.get(&edge.node).copied()) };
+        let node = graph
+            .lineage
+            .nodes
+            .iter()
+            .filter(|node| node.name == name.to_string());
+        let mut streamed = node
+            .flat_map(|node| &node.inputs)
+            .filter(|edge| edge.streaming);
+        let cause = if resets.contains(name) {
+            Some(name)
+        } else {
+            streamed.find_map(|edge| causes.get(&edge.node).copied())
+        };
         let Some(cause) = cause else { continue };
         if dataset.kind.has_rows() && !has_rows(dataset).await {
             continue;
         }
         if cause != name && dataset.kind == ObjectKind::StreamingTable {
-            let message = format!("`{}` has read rows that the full refresh of `{}` replaces", name.table, cause.table);
+            let message = format!(
+                "`{}` has read rows that the full refresh of `{}` replaces",
+                name.table, cause.table
+            );
             let warning = Kind::Progress.warning(message).at(&dataset.place);
             lakehouse.report(warning.remedy("it needs one too", Fix::full_refresh(name)));
         }
@@ -119,17 +164,32 @@ pub(super) async fn warn_of_streams_below(graph: &Graph, resets: &HashSet<TableN
 fn find<'a>(name: &str, definitions: &'a Definitions, project: &Project) -> Result<&'a Dataset> {
     let parts = parser::table_name(name)?;
     let full = project.settings.schema.complete(&parts)?;
-    let namesakes: Vec<_> =
-        definitions.datasets.values().filter(|dataset| parts.len() == 1 && dataset.name.table == full.table).collect();
+    let namesakes: Vec<_> = definitions
+        .datasets
+        .values()
+        .filter(|dataset| parts.len() == 1 && dataset.name.table == full.table)
+        .collect();
     match (definitions.datasets.get(&full), &namesakes[..]) {
         (Some(dataset), _) | (None, &[dataset]) if dataset.kind.has_rows() => Ok(dataset),
         (Some(dataset), _) | (None, &[dataset]) => {
-            bail!(Invalid, "`{name}` is a {}, which stores no rows to refresh", dataset.kind)
+            bail!(
+                Invalid,
+                "`{name}` is a {}, which stores no rows to refresh",
+                dataset.kind
+            )
         }
-        (None, [first, second, ..]) => bail!(Duplicate, "`{name}` could be {} or {}", first.name, second.name),
+        (None, [first, second, ..]) => bail!(
+            Duplicate,
+            "`{name}` could be {} or {}",
+            first.name,
+            second.name
+        ),
         (None, []) => {
             let error = Kind::NotFound.error(format!("the pipeline has no dataset `{name}`"));
-            Err(error.suggest(&full.table, definitions.datasets.keys().map(|known| &known.table)))
+            Err(error.suggest(
+                &full.table,
+                definitions.datasets.keys().map(|known| &known.table),
+            ))
         }
     }
 }

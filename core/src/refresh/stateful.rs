@@ -30,7 +30,9 @@ impl Job<'_> {
     ) -> Result<Vec<OperatorState>> {
         let mut next = Vec::new();
         for (index, operator) in flow.effects.stateful.iter().enumerate() {
-            let mut state = self.step(operator, &states.get(index).cloned().unwrap_or_default()).await?;
+            let mut state = self
+                .step(operator, &states.get(index).cloned().unwrap_or_default())
+                .await?;
             state.layout = layout_of(operator, &flow.unchecked)?;
             next.push(state);
         }
@@ -38,8 +40,13 @@ impl Job<'_> {
     }
 
     async fn step(&mut self, operator: &Stateful, state: &OperatorState) -> Result<OperatorState> {
-        let (root, shape) =
-            (self.transaction.root.clone(), &operator.input.clone().keep(&operator.input.columns[..operator.kept])?);
+        let (root, shape) = (
+            self.transaction.root.clone(),
+            &operator
+                .input
+                .clone()
+                .keep(&operator.input.columns[..operator.kept])?,
+        );
         let read_as = |shape: &Relation, files: &[DataFile]| {
             shape.with_rows_of(scan::read(&root, &stored_as(shape), files)?.plan)
         };
@@ -50,7 +57,9 @@ impl Job<'_> {
             let is_late = is_closed(watermark, shape, time)?;
             // The input must run once, or its rules would count each row twice.
             let arrived = engine.spool(&new, engine.run(&new.plan).await?).await?;
-            let mut late = engine.run(&arrived.clone().filter(is_late.clone())?.plan).await?;
+            let mut late = engine
+                .run(&arrived.clone().filter(is_late.clone())?.plan)
+                .await?;
             while let Some(batch) = late.try_next().await? {
                 self.report.rows_late += batch.num_rows() as u64;
             }
@@ -62,7 +71,10 @@ impl Job<'_> {
         let new = self.store(new).await?;
         let all = [&state.files[..], &new].concat();
         let time = match &operator.watermark {
-            Some(watermark) => self.latest(read(&new)?, watermark).await?.max(state.watermark),
+            Some(watermark) => self
+                .latest(read(&new)?, watermark)
+                .await?
+                .max(state.watermark),
             None => None,
         };
         let closed = operator
@@ -71,24 +83,40 @@ impl Job<'_> {
             .zip(time)
             .map(|(watermark, time)| is_closed(watermark, shape, time))
             .transpose()?;
-        operator.slot.fill(match (operator.operator, &operator.watermark) {
-            (Operator::Distinct, _) => read_as(&operator.input, &new)?,
-            (Operator::Aggregate, None) => read(&all)?,
-            (Operator::Aggregate, Some(_)) => read(&all)?.filter(closed.clone().unwrap_or(lit(false)))?,
-        })?;
+        operator
+            .slot
+            .fill(match (operator.operator, &operator.watermark) {
+                (Operator::Distinct, _) => read_as(&operator.input, &new)?,
+                (Operator::Aggregate, None) => read(&all)?,
+                (Operator::Aggregate, Some(_)) => {
+                    read(&all)?.filter(closed.clone().unwrap_or(lit(false)))?
+                }
+            })?;
         let files = match closed {
             None if all.len() <= MAX_FILES => all,
             closed => {
                 self.spare_files.extend(new);
-                self.store(read(&all)?.filter(!closed.unwrap_or(lit(false)))?).await?
+                self.store(read(&all)?.filter(!closed.unwrap_or(lit(false)))?)
+                    .await?
             }
         };
-        Ok(OperatorState { signature: operator.signature.clone(), files, watermark: time, layout: None })
+        Ok(OperatorState {
+            signature: operator.signature.clone(),
+            files,
+            watermark: time,
+            layout: None,
+        })
     }
 
     async fn store(&self, rows: Relation) -> Result<Vec<DataFile>> {
         let mut writer = state_writer(&self.transaction.root, &stored_as(&rows));
-        let mut batches = self.update.lakehouse.project.ordered_engine.run(&rows.plan).await?;
+        let mut batches = self
+            .update
+            .lakehouse
+            .project
+            .ordered_engine
+            .run(&rows.plan)
+            .await?;
         while let Some(batch) = batches.try_next().await? {
             writer.write(&batch).await?;
         }
@@ -99,10 +127,21 @@ impl Job<'_> {
     async fn latest(&self, rows: Relation, watermark: &Watermark) -> Result<Option<i64>> {
         let time = rows.columns[watermark.event_time].expr();
         let greatest = rows.then(|plan| plan.aggregate(Vec::<Expr>::new(), [max(time)]))?;
-        Ok(match self.update.lakehouse.project.engine.scalar(&greatest.plan).await? {
-            ScalarValue::TimestampMicrosecond(Some(time), _) => Some(time.saturating_sub(watermark.delay)),
-            _ => None,
-        })
+        Ok(
+            match self
+                .update
+                .lakehouse
+                .project
+                .engine
+                .scalar(&greatest.plan)
+                .await?
+            {
+                ScalarValue::TimestampMicrosecond(Some(time), _) => {
+                    Some(time.saturating_sub(watermark.delay))
+                }
+                _ => None,
+            },
+        )
     }
 }
 
@@ -113,21 +152,31 @@ pub async fn erase_groups(
     after: &Snapshot,
     state: &mut OperatorState,
 ) -> Result<()> {
-    let Some(layout) = &state.layout else { return Ok(()) };
+    let Some(layout) = &state.layout else {
+        return Ok(());
+    };
     let keys_of = |table: &Snapshot| {
         let rows = table.read()?;
-        let keys = layout.keys.iter().filter_map(|key| rows.find(key).cloned()).collect_vec();
+        let keys = layout
+            .keys
+            .iter()
+            .filter_map(|key| rows.find(key).cloned())
+            .collect_vec();
         rows.keep(&keys)
     };
     let old_keys = keys_of(before)?;
     if old_keys.columns.len() < layout.keys.len() {
         return Ok(());
     }
-    let erased_keys = old_keys.clone().among(&old_keys.columns, keys_of(after)?, false)?;
+    let erased_keys = old_keys
+        .clone()
+        .among(&old_keys.columns, keys_of(after)?, false)?;
 
     let stored = Metadata::new(layout.columns.clone());
     let kept = scan::read(&before.root, &stored, &state.files)?;
-    let survivors = kept.clone().among(&kept.columns[..layout.keys.len()], erased_keys, false)?;
+    let survivors = kept
+        .clone()
+        .among(&kept.columns[..layout.keys.len()], erased_keys, false)?;
     let mut writer = state_writer(&before.root, &stored);
     writer.write_all(engine.run(&survivors.plan).await?).await?;
     state.files = writer.finish().await?;
@@ -138,7 +187,9 @@ pub async fn erase_groups(
 fn layout_of(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupLayout>> {
     let mut keys = Vec::new();
     for id in &operator.key_ids {
-        let Some(column) = table_rows.copy_of(id)? else { return Ok(None) };
+        let Some(column) = table_rows.copy_of(id)? else {
+            return Ok(None);
+        };
         keys.push(column.name.clone());
     }
     if keys.is_empty() {
@@ -150,12 +201,23 @@ fn layout_of(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupL
 }
 
 pub(super) fn state_writer(root: &Location, metadata: &Metadata) -> Writer {
-    Writer::new(root, &format!("{PRIVATE_FOLDER}state/"), 0, metadata.schema(), &[])
+    Writer::new(
+        root,
+        &format!("{PRIVATE_FOLDER}state/"),
+        0,
+        metadata.schema(),
+        &[],
+    )
 }
 
 /// Whether the watermark, standing at `time`, has passed a row's group.
 fn is_closed(watermark: &Watermark, rows: &Relation, time: i64) -> Result<Expr> {
-    Ok(holds(watermark.closing_time(rows)?.expr.lt_eq(lit(types::timestamp_value(time)))))
+    Ok(holds(
+        watermark
+            .closing_time(rows)?
+            .expr
+            .lt_eq(lit(types::timestamp_value(time))),
+    ))
 }
 
 fn stored_as(rows: &Relation) -> Metadata {

@@ -48,7 +48,8 @@ impl Job<'_> {
             after.sequence = flow.flow.sequence();
             after.text = Some(flow.flow.text());
             let definition = definition_of(flow);
-            if after.definition.is_some() && definition.is_some() && after.definition != definition {
+            if after.definition.is_some() && definition.is_some() && after.definition != definition
+            {
                 self.note_edit(flow);
             }
             after.definition = definition;
@@ -59,9 +60,14 @@ impl Job<'_> {
             if flow.rows.delivery == Delivery::Complete {
                 self.report.rows_deleted += self.transaction.remove_all();
             }
-            if flow.events.is_some() { cdc_flows.push(flow) } else { self.append(flow, &flow.rows.plan).await? }
+            if flow.events.is_some() {
+                cdc_flows.push(flow)
+            } else {
+                self.append(flow, &flow.rows.plan).await?
+            }
         }
-        self.apply_changes(prepared, &cdc_flows, past, &mut progress).await?;
+        self.apply_changes(prepared, &cdc_flows, past, &mut progress)
+            .await?;
         // Whether a snapshot has changed is known only once it is compared.
         if progress == past.progress && self.report.rows_written + self.report.rows_deleted == 0 {
             (self.report.refresh, self.report.reason) = (Refresh::None, plan::NOTHING_NEW.into());
@@ -73,12 +79,17 @@ impl Job<'_> {
     /// too, but its log is not lost, and it has no report.
     async fn check_log_is_not_lost(&self) -> Result<()> {
         let lakehouse = &self.update.lakehouse;
-        if self.transaction.base.is_some() || self.is_reset || self.transaction.root.list().await?.is_empty() {
+        if self.transaction.base.is_some()
+            || self.is_reset
+            || self.transaction.root.list().await?.is_empty()
+        {
             return Ok(());
         }
         let reports = Report::load(lakehouse, &lakehouse.project.settings.name, 1).await?;
         let mut datasets = reports.iter().flat_map(|report| &report.datasets);
-        let is_lost = |earlier: &DatasetReport| earlier.version.is_some() || earlier.reason.contains(LOST_LOG);
+        let is_lost = |earlier: &DatasetReport| {
+            earlier.version.is_some() || earlier.reason.contains(LOST_LOG)
+        };
         if datasets.any(|earlier| earlier.name == self.report.name && is_lost(earlier)) {
             bail!(Progress, "`{}` is damaged: {LOST_LOG}", self.dataset.name);
         }
@@ -93,9 +104,13 @@ impl Job<'_> {
             .iter()
             .flat_map(|past| past.columns.iter().zip(&wanted.columns))
             .any(|(old, new)| old.ty != new.ty);
-        let Some(base) = self.transaction.base.clone().filter(|_| is_retyped) else { return Ok(()) };
-        let (lakehouse, mut rewrite) =
-            (&self.update.lakehouse, Transaction::new(&base.root, Some(base.clone()), wanted, "CHANGE COLUMN"));
+        let Some(base) = self.transaction.base.clone().filter(|_| is_retyped) else {
+            return Ok(());
+        };
+        let (lakehouse, mut rewrite) = (
+            &self.update.lakehouse,
+            Transaction::new(&base.root, Some(base.clone()), wanted, "CHANGE COLUMN"),
+        );
         rewrite.commit.keeps_rows = true;
         rewrite.remove_all();
         rewrite
@@ -107,7 +122,10 @@ impl Job<'_> {
                     .await?,
             )
             .await?;
-        self.transaction = Transaction::on(&lakehouse.commit(&mut rewrite).await?, &self.transaction.commit.operation);
+        self.transaction = Transaction::on(
+            &lakehouse.commit(&mut rewrite).await?,
+            &self.transaction.commit.operation,
+        );
         Ok(())
     }
 
@@ -115,26 +133,44 @@ impl Job<'_> {
         if stored.flows.contains_key(&flow.name) {
             return;
         }
-        let message = format!("the flow `{}` has only a new name, so it goes on where it stopped", flow.name);
-        let note = Concern::DiffersOn(&[Platform::Databricks]).note(message).at(&flow.place);
-        self.update.lakehouse.report(note.help("Databricks would start it over, and add its rows again"));
+        let message = format!(
+            "the flow `{}` has only a new name, so it goes on where it stopped",
+            flow.name
+        );
+        let note = Concern::DiffersOn(&[Platform::Databricks])
+            .note(message)
+            .at(&flow.place);
+        self.update
+            .lakehouse
+            .report(note.help("Databricks would start it over, and add its rows again"));
     }
 
     fn note_edit(&self, flow: &PreparedFlow) {
         let name = &self.dataset.name;
-        let note = Kind::Progress.note(format!("`{}` was edited, and keeps the rows that it made before", name.table));
-        let note = note
-            .at(&flow.flow.place)
-            .remedy("to make all of them anew, read its sources again", Fix::full_refresh(name));
+        let note = Kind::Progress.note(format!(
+            "`{}` was edited, and keeps the rows that it made before",
+            name.table
+        ));
+        let note = note.at(&flow.flow.place).remedy(
+            "to make all of them anew, read its sources again",
+            Fix::full_refresh(name),
+        );
         self.update.lakehouse.report(note);
     }
 
     /// A flow with a new name and a new text is a new flow, as on Databricks.
     fn check_against_removed_flows(&self, new: &PreparedFlow, past: &Past) -> Result<()> {
-        let removed =
-            past.progress.flows.iter().filter(|(name, _)| self.dataset.flows.iter().all(|flow| flow.name != **name));
+        let removed = past
+            .progress
+            .flows
+            .iter()
+            .filter(|(name, _)| self.dataset.flows.iter().all(|flow| flow.name != **name));
         for (old_name, old) in removed {
-            let Some(source) = old.offsets.keys().find(|source| new.reads.offsets.contains_key(*source)) else {
+            let Some(source) = old
+                .offsets
+                .keys()
+                .find(|source| new.reads.offsets.contains_key(*source))
+            else {
                 continue;
             };
             check_sequence(new, old)?;
@@ -144,7 +180,9 @@ impl Job<'_> {
                     new.flow.name
                 );
                 let warning = Kind::Progress.warning(message).at(&new.flow.place);
-                self.update.lakehouse.report(graph::needs_full_refresh(warning, self.dataset));
+                self.update
+                    .lakehouse
+                    .report(graph::needs_full_refresh(warning, self.dataset));
             }
         }
         Ok(())
@@ -152,25 +190,39 @@ impl Job<'_> {
 
     fn warn_of_lost_files(&self, prepared: &Prepared, stored: &Progress) {
         let files_of = |offset: &Offset| {
-            if let Offset::Files(ingested) = offset { ingested.files.keys().cloned().collect_vec() } else { Vec::new() }
+            if let Offset::Files(ingested) = offset {
+                ingested.files.keys().cloned().collect_vec()
+            } else {
+                Vec::new()
+            }
         };
         for (path, offset) in stored.flows.values().flat_map(|flow| &flow.offsets) {
-            let present: std::collections::HashSet<_> =
-                prepared.flows.iter().filter_map(|flow| flow.reads.offsets.get(path)).flat_map(files_of).collect();
-            let lost = files_of(offset).into_iter().filter(|file| !present.contains(file)).collect_vec();
+            let present: std::collections::HashSet<_> = prepared
+                .flows
+                .iter()
+                .filter_map(|flow| flow.reads.offsets.get(path))
+                .flat_map(files_of)
+                .collect();
+            let lost = files_of(offset)
+                .into_iter()
+                .filter(|file| !present.contains(file))
+                .collect_vec();
             if !lost.is_empty() {
-                let (files, more) = (count(lost.len() as u64, "file"), if lost.len() > 10 { ", ..." } else { "" });
+                let (files, more) = (
+                    count(lost.len() as u64, "file"),
+                    if lost.len() > 10 { ", ..." } else { "" },
+                );
                 let message = format!(
                     "{} loses the rows of {files} that cannot be read again from {path}: {}{more}",
                     self.dataset.name,
                     lost.iter().take(10).join(", ")
                 );
                 let version = self.report.version.unwrap_or_default();
-                self.update.lakehouse.report(
-                    Kind::Progress
-                        .warning(message)
-                        .help(format!("they can still be queried with VERSION AS OF {version}")),
-                );
+                self.update
+                    .lakehouse
+                    .report(Kind::Progress.warning(message).help(format!(
+                        "they can still be queried with VERSION AS OF {version}"
+                    )));
             }
         }
     }
@@ -179,13 +231,24 @@ impl Job<'_> {
 /// None for a flow that makes all its rows anew by itself.
 fn definition_of(flow: &PreparedFlow) -> Option<String> {
     let is_snapshot = flow.flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
-    let parts = flow.reads.definition.iter().chain(&flow.effects.fingerprints).cloned().chain([flow.flow.text()]);
+    let parts = flow
+        .reads
+        .definition
+        .iter()
+        .chain(&flow.effects.fingerprints)
+        .cloned()
+        .chain([flow.flow.text()]);
     (flow.rows.delivery != Delivery::Complete && !is_snapshot).then(|| digest(parts))
 }
 
 fn check_sequence(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
     let name = &flow.flow.name;
-    if let Some((old, new)) = before.sequence.as_ref().zip(flow.flow.sequence()).filter(|(old, new)| *old != new) {
+    if let Some((old, new)) = before
+        .sequence
+        .as_ref()
+        .zip(flow.flow.sequence())
+        .filter(|(old, new)| *old != new)
+    {
         bail!(Progress at flow.flow.place, "the flow `{name}` has ordered its events by `{old}`, and now does by `{new}`");
     }
     Ok(())
@@ -195,15 +258,22 @@ fn check_sequence(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
 fn check_shape(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
     let name = &flow.flow.name;
     if !before.offsets.keys().eq(flow.reads.offsets.keys()) {
-        let (old, new) = (before.offsets.keys().join(", "), flow.reads.offsets.keys().join(", "));
+        let (old, new) = (
+            before.offsets.keys().join(", "),
+            flow.reads.offsets.keys().join(", "),
+        );
         bail!(Progress at flow.flow.place, "the flow `{name}` has been reading {old}, and now reads {new}");
     }
     check_sequence(flow, before)?;
-    if !before.operators.iter().map(|state| &state.signature).eq(flow
-        .effects
-        .stateful
+    if !before
+        .operators
         .iter()
-        .map(|operator| &operator.signature))
+        .map(|state| &state.signature)
+        .eq(flow
+            .effects
+            .stateful
+            .iter()
+            .map(|operator| &operator.signature))
     {
         bail!(
             Progress at flow.flow.place,

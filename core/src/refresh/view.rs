@@ -21,28 +21,70 @@ use crate::table::{Snapshot, changes, row_count, scan};
 const MAX_COMMITS_BEHIND: u64 = 8;
 
 impl Job<'_> {
-    pub(super) async fn view(&mut self, prepared: &Prepared, stored: &Progress, demand: &Demand) -> Result<Progress> {
-        let (lakehouse, flow, root) = (&self.update.lakehouse, &prepared.flows[0], self.transaction.root.clone());
+    pub(super) async fn view(
+        &mut self,
+        prepared: &Prepared,
+        stored: &Progress,
+        demand: &Demand,
+    ) -> Result<Progress> {
+        let (lakehouse, flow, root) = (
+            &self.update.lakehouse,
+            &prepared.flows[0],
+            self.transaction.root.clone(),
+        );
         let again = self.rewritten_source(flow, stored).await.map(Demand::Again);
-        let demand = again.as_ref().filter(|_| matches!(demand, Demand::UpToDate)).unwrap_or(demand);
-        let tables = flow.reads.tables.iter().map(|table| (table.name.clone(), Offset::of(&table.snapshot))).collect();
-        let ViewPlan { decision, basis, steps, sources } =
-            plan::for_view(lakehouse, prepared, self.dataset.spec.policy, stored, demand).await?;
+        let demand = again
+            .as_ref()
+            .filter(|_| matches!(demand, Demand::UpToDate))
+            .unwrap_or(demand);
+        let tables = flow
+            .reads
+            .tables
+            .iter()
+            .map(|table| (table.name.clone(), Offset::of(&table.snapshot)))
+            .collect();
+        let ViewPlan {
+            decision,
+            basis,
+            steps,
+            sources,
+        } = plan::for_view(
+            lakehouse,
+            prepared,
+            self.dataset.spec.policy,
+            stored,
+            demand,
+        )
+        .await?;
         self.start(decision);
         let mut derivation = Derivation::new(&lakehouse.project, &root);
         let work = async {
-            match (self.report.refresh, steps.as_ref().zip(stored.steps.as_ref())) {
+            match (
+                self.report.refresh,
+                steps.as_ref().zip(stored.steps.as_ref()),
+            ) {
                 (Refresh::None, _) => Ok(()),
                 (Refresh::Incremental, Some((steps, before))) => {
                     for (name, rows) in &flow.reads.rows {
-                        rows.store(sources.get(name).map_or(0, SourceChange::rows), Ordering::Relaxed);
+                        rows.store(
+                            sources.get(name).map_or(0, SourceChange::rows),
+                            Ordering::Relaxed,
+                        );
                     }
-                    self.apply(flow, derivation.change(steps, &sources, &before.kept).await?).await
+                    self.apply(
+                        flow,
+                        derivation.change(steps, &sources, &before.kept).await?,
+                    )
+                    .await
                 }
                 _ => {
                     match &steps {
-                        Some(steps) if steps.keeps_rows() => self.append(flow, &derivation.rows(steps).await?).await?,
-                        Some(steps) if let Some(source) = self.original(flow, steps) => self.copy(flow, source).await?,
+                        Some(steps) if steps.keeps_rows() => {
+                            self.append(flow, &derivation.rows(steps).await?).await?
+                        }
+                        Some(steps) if let Some(source) = self.original(flow, steps) => {
+                            self.copy(flow, source).await?
+                        }
                         _ => self.append(flow, &flow.rows.plan).await?,
                     }
                     self.publish_difference().await
@@ -54,11 +96,30 @@ impl Job<'_> {
             return Err(error);
         }
         if self.report.refresh == Refresh::None {
-            let is_far = stored.basis.as_ref().is_some_and(|before| is_far_behind(before, &basis));
-            return Ok(if is_far { Progress { basis: Some(basis), tables, ..stored.clone() } } else { stored.clone() });
+            let is_far = stored
+                .basis
+                .as_ref()
+                .is_some_and(|before| is_far_behind(before, &basis));
+            return Ok(if is_far {
+                Progress {
+                    basis: Some(basis),
+                    tables,
+                    ..stored.clone()
+                }
+            } else {
+                stored.clone()
+            });
         }
-        let steps = steps.as_ref().map(|steps| Steps { signature: steps.signature(), kept: derivation.kept() });
-        Ok(Progress { basis: Some(basis), steps, tables, ..Progress::default() })
+        let steps = steps.as_ref().map(|steps| Steps {
+            signature: steps.signature(),
+            kept: derivation.kept(),
+        });
+        Ok(Progress {
+            basis: Some(basis),
+            steps,
+            tables,
+            ..Progress::default()
+        })
     }
 
     /// Says so if a version that the view has read is another one now. The plan deals with any other gap.
@@ -67,7 +128,8 @@ impl Job<'_> {
         for TableRead { name, snapshot, .. } in &flow.reads.tables {
             if let Some(offset @ Offset::Table { id, version, .. }) = stored.tables.get(name)
                 && *id == snapshot.metadata.id
-                && let Ok(later) = changes::commits(store, snapshot, version + 1..=snapshot.version).await
+                && let Ok(later) =
+                    changes::commits(store, snapshot, version + 1..=snapshot.version).await
                 && let Err(error) = offset.check_history(name, snapshot, &later)
             {
                 return Some(error);
@@ -79,12 +141,24 @@ impl Job<'_> {
     /// The table whose files would do for the view as they are.
     fn original<'f>(&self, flow: &'f PreparedFlow, steps: &Step) -> Option<&'f Snapshot> {
         let (name, view) = (steps.passes_on()?, &self.transaction.metadata);
-        let source = &flow.reads.tables.iter().find(|table| table.name == name)?.snapshot;
+        let source = &flow
+            .reads
+            .tables
+            .iter()
+            .find(|table| table.name == name)?
+            .snapshot;
         let fits = source.metadata.physical().schema() == view.schema()
-            && [&source.root, &self.transaction.root].iter().all(|root| self.update.lakehouse.storage.holds(root))
-            && [&source.metadata.partitioned_by, &view.partitioned_by].iter().all(|columns| columns.is_empty())
+            && [&source.root, &self.transaction.root]
+                .iter()
+                .all(|root| self.update.lakehouse.storage.holds(root))
+            && [&source.metadata.partitioned_by, &view.partitioned_by]
+                .iter()
+                .all(|columns| columns.is_empty())
             && view.columns.iter().all(|column| !column.not_null)
-            && source.files.iter().all(|file| file.stats.is_some() && file.deleted.is_none());
+            && source
+                .files
+                .iter()
+                .all(|file| file.stats.is_some() && file.deleted.is_none());
         fits.then_some(source)
     }
 
@@ -99,11 +173,18 @@ impl Job<'_> {
     async fn apply(&mut self, flow: &PreparedFlow, change: Change) -> Result<()> {
         let project = &self.update.lakehouse.project;
         let net = match change {
-            Change { added: Some(added), removed: None } => return self.append(flow, &added).await,
+            Change {
+                added: Some(added),
+                removed: None,
+            } => return self.append(flow, &added).await,
             change => change.net(&project.engine, flow.rows.plan.schema()).await?,
         };
         self.report.rows_written = net.added.iter().map(|batch| batch.num_rows() as u64).sum();
-        self.report.rows_deleted = net.removed.iter().map(|batch| batch.num_rows() as u64).sum();
+        self.report.rows_deleted = net
+            .removed
+            .iter()
+            .map(|batch| batch.num_rows() as u64)
+            .sum();
         self.account(flow, self.report.rows_written)?;
         let (files, transaction) = (self.transaction.files(), &mut self.transaction);
         let mut rewriter = Rewriter {
@@ -128,14 +209,22 @@ impl Job<'_> {
     /// Compares the rows of a full refresh with those that they replace.
     async fn publish_difference(&mut self) -> Result<()> {
         let (engine, transaction) = (&self.update.lakehouse.project.engine, &mut self.transaction);
-        let is_comparable =
-            |base: &Snapshot| !base.files.is_empty() && base.metadata.schema() == transaction.metadata.schema();
-        let Some(base) = transaction.base.clone().filter(is_comparable) else { return Ok(()) };
+        let is_comparable = |base: &Snapshot| {
+            !base.files.is_empty() && base.metadata.schema() == transaction.metadata.schema()
+        };
+        let Some(base) = transaction.base.clone().filter(is_comparable) else {
+            return Ok(());
+        };
         let files = transaction.rows.finish().await?;
-        let (old, new) = (base.read()?.plan, scan::read(&base.root, &transaction.metadata, &files)?.plan);
+        let (old, new) = (
+            base.read()?.plan,
+            scan::read(&base.root, &transaction.metadata, &files)?.plan,
+        );
         let (before, now) = (row_count(&base.files), row_count(&files));
         // A full refresh also mends a view whose files are lost. The commit's own files then tell the change.
-        let Ok(Some(difference)) = Bag::between(engine, &old, &new, before.max(now)).await else { return Ok(()) };
+        let Ok(Some(difference)) = Bag::between(engine, &old, &new, before.max(now)).await else {
+            return Ok(());
+        };
         transaction.commit.keeps_rows = difference.is_empty();
         if difference.is_empty() || difference.rows() == before + now {
             return Ok(());
@@ -143,7 +232,14 @@ impl Job<'_> {
         let mut rows = difference.into_rows(engine.run(&old).await?, engine.run(&new).await?);
         while let Some((sign, batch)) = rows.try_next().await? {
             transaction
-                .record(if sign == Sign::Added { ChangeType::Insert } else { ChangeType::Delete }, &batch)
+                .record(
+                    if sign == Sign::Added {
+                        ChangeType::Insert
+                    } else {
+                        ChangeType::Delete
+                    },
+                    &batch,
+                )
                 .await?;
         }
         Ok(())
@@ -151,10 +247,14 @@ impl Job<'_> {
 }
 
 fn is_far_behind(before: &Basis, now: &Basis) -> bool {
-    before.inputs.values().zip(now.inputs.values()).any(|versions| match versions {
-        (InputState::Table { version: from, .. }, InputState::Table { version: to, .. }) => {
-            *to > from + MAX_COMMITS_BEHIND
-        }
-        _ => false,
-    })
+    before
+        .inputs
+        .values()
+        .zip(now.inputs.values())
+        .any(|versions| match versions {
+            (InputState::Table { version: from, .. }, InputState::Table { version: to, .. }) => {
+                *to > from + MAX_COMMITS_BEHIND
+            }
+            _ => false,
+        })
 }

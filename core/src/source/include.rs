@@ -6,8 +6,14 @@ use crate::location::Location;
 
 /// A notebook that runs itself would never end.
 const MAX_RUNS: usize = 200;
-const ENDINGS: [&str; 6] =
-    ["", ".py", ".sql", ".ipynb", ".Notebook/notebook-content.py", ".Notebook/notebook-content.sql"];
+const ENDINGS: [&str; 6] = [
+    "",
+    ".py",
+    ".sql",
+    ".ipynb",
+    ".Notebook/notebook-content.py",
+    ".Notebook/notebook-content.sql",
+];
 
 pub async fn with_included(project: &Location, mut pending: Vec<Cell>) -> Result<Vec<Cell>> {
     let (mut all, mut runs) = (Vec::new(), 0);
@@ -23,7 +29,11 @@ pub async fn with_included(project: &Location, mut pending: Vec<Cell>) -> Result
             bail!(Limit at place, "`%run` is used more than {MAX_RUNS} times; does a notebook run itself?");
         }
         let path = find(project, &cell).await.at(&place)?;
-        pending.extend(cells(read_document(project, &path).await?)?.into_iter().rev());
+        pending.extend(
+            cells(read_document(project, &path).await?)?
+                .into_iter()
+                .rev(),
+        );
     }
     Ok(all)
 }
@@ -32,9 +42,15 @@ async fn find(project: &Location, cell: &Cell) -> Result<String> {
     let text = cell.code.text().trim();
     if text.contains(['\n', '$', '{']) {
         let error = Kind::Unsupported.error("`%run` takes one path, and nothing else in its cell");
-        return Err(error.help("set variables in the cell before it, which the other notebook can then read"));
+        return Err(error
+            .help("set variables in the cell before it, which the other notebook can then read"));
     }
-    find_notebook(project, text.trim_matches(['"', '\'']), &cell.code.document().path).await
+    find_notebook(
+        project,
+        text.trim_matches(['"', '\'']),
+        &cell.code.document().path,
+    )
+    .await
 }
 
 /// Databricks names a notebook from the folder of the one that runs it, and Fabric by its name alone.

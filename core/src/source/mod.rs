@@ -20,14 +20,22 @@ pub async fn read_document(project: &Location, path: &str) -> Result<Arc<Documen
     let file = project.join(path)?;
     match file.metadata().await? {
         None => bail!(NotFound, "there is no file {path}"),
-        Some(found) if found.size > MAX_BYTES => bail!(Limit, "{path} is larger than {} MB", MAX_BYTES >> 20),
+        Some(found) if found.size > MAX_BYTES => {
+            bail!(Limit, "{path} is larger than {} MB", MAX_BYTES >> 20)
+        }
         Some(_) => {}
     }
     let bytes = file.read().await?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-        return Err(Kind::Data.error(format!("{path}:{line} is not UTF-8 text")).help("save the file as UTF-8"));
+        let line = text
+            .lines()
+            .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
+            .unwrap_or(0)
+            + 1;
+        return Err(Kind::Data
+            .error(format!("{path}:{line} is not UTF-8 text"))
+            .help("save the file as UTF-8"));
     }
     Ok(Document::new(path, text))
 }
@@ -35,5 +43,13 @@ pub async fn read_document(project: &Location, path: &str) -> Result<Arc<Documen
 /// Enough of a cell or statement for a diagnostic to point at.
 pub fn first_line(code: &Span) -> Span {
     let start = code.text().len() - code.text().trim_start().len();
-    code.slice(start..start + code.text()[start..].lines().next().unwrap_or_default().len())
+    code.slice(
+        start
+            ..start
+                + code.text()[start..]
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .len(),
+    )
 }

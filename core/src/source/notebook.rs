@@ -32,21 +32,35 @@ impl Language {
             "sql" | "sparksql" => Self::Sql,
             "python" | "py" | "python3" | "pyspark" => Self::Python,
             "run" => Self::Run,
-            "md" | "md-sandbox" | "markdown" | "raw" | "html" | "pip" | "configure" | "environment"
-            | "restart_python" => Self::Inert,
+            "md" | "md-sandbox" | "markdown" | "raw" | "html" | "pip" | "configure"
+            | "environment" | "restart_python" => Self::Inert,
             other => Self::Other(other.to_owned()),
         }
     }
 }
 
 pub fn cells(document: Arc<Document>) -> Result<Vec<Cell>> {
-    let extension = document.path.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let extension = document
+        .path
+        .rsplit('.')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
     if extension == "ipynb" {
         return jupyter(&document);
     }
-    let (marker, language) = if extension == "py" { ("#", "python") } else { ("--", "sql") };
+    let (marker, language) = if extension == "py" {
+        ("#", "python")
+    } else {
+        ("--", "sql")
+    };
     let file = Span::whole(document);
-    let heading = file.text().trim_start().lines().next().and_then(|line| line.strip_prefix(marker));
+    let heading = file
+        .text()
+        .trim_start()
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix(marker));
     Ok(match heading.map(str::trim) {
         Some("Databricks notebook source") => exported(&file, marker, language, true),
         Some("Fabric notebook source" | "Synapse Analytics notebook source") => {
@@ -63,13 +77,22 @@ impl Cell {
         let start = text.trim_start();
         let command = start.trim_start_matches('%');
         let (language, code) = match command.split(char::is_whitespace).next() {
-            Some(magic) if start.starts_with('%') => {
-                (magic, code.slice(text.len() - command.len() + magic.len()..text.len()))
-            }
+            Some(magic) if start.starts_with('%') => (
+                magic,
+                code.slice(text.len() - command.len() + magic.len()..text.len()),
+            ),
             _ => (language, code.clone()),
         };
-        let language = if code.text().trim().is_empty() { Language::Inert } else { Language::named(language) };
-        Self { is_foreign: language != Language::named(of_notebook), language, code }
+        let language = if code.text().trim().is_empty() {
+            Language::Inert
+        } else {
+            Language::named(language)
+        };
+        Self {
+            is_foreign: language != Language::named(of_notebook),
+            language,
+            code,
+        }
     }
 }
 
@@ -80,7 +103,10 @@ fn exported(file: &Span, marker: &str, language: &str, starts_in_cell: bool) -> 
     let mut end = 0;
     for line in file.text().split_inclusive('\n') {
         end += line.len();
-        let comment = line.strip_prefix(marker).unwrap_or_default().trim_start_matches(' ');
+        let comment = line
+            .strip_prefix(marker)
+            .unwrap_or_default()
+            .trim_start_matches(' ');
         let banner = comment.trim_end().trim_end_matches(['*', '-']);
         match banner.strip_suffix(' ').unwrap_or_default() {
             "COMMAND" | "CELL" | "PARAMETERS CELL" => blocks.push((Some(language), blank())),
@@ -88,7 +114,8 @@ fn exported(file: &Span, marker: &str, language: &str, starts_in_cell: bool) -> 
             "METADATA" => blocks.push((None, blank())),
             _ => {
                 // A title leaves an empty line, so that Python counts the lines as the file does.
-                let is_title = comment.starts_with("DBTITLE ") || comment.trim_end() == "Databricks notebook source";
+                let is_title = comment.starts_with("DBTITLE ")
+                    || comment.trim_end() == "Databricks notebook source";
                 let code = match comment.strip_prefix("MAGIC") {
                     _ if is_title => &line[line.trim_end().len()..],
                     Some(code) => code.strip_prefix(' ').unwrap_or(code),
@@ -100,13 +127,20 @@ fn exported(file: &Span, marker: &str, language: &str, starts_in_cell: bool) -> 
             }
         }
     }
-    blocks.into_iter().filter_map(|(own, block)| Some(Cell::new(block.finish(), own?, language))).collect()
+    blocks
+        .into_iter()
+        .filter_map(|(own, block)| Some(Cell::new(block.finish(), own?, language)))
+        .collect()
 }
 
 fn jupyter(document: &Document) -> Result<Vec<Cell>> {
-    let damaged = |why: String| Kind::Syntax.error(format!("{} is not a notebook: {why}", document.path));
-    let notebook: Value = serde_json::from_str(&document.text).map_err(|error| damaged(error.to_string()))?;
-    let cells = notebook["cells"].as_array().ok_or_else(|| damaged("it has no list of cells".into()))?;
+    let damaged =
+        |why: String| Kind::Syntax.error(format!("{} is not a notebook: {why}", document.path));
+    let notebook: Value =
+        serde_json::from_str(&document.text).map_err(|error| damaged(error.to_string()))?;
+    let cells = notebook["cells"]
+        .as_array()
+        .ok_or_else(|| damaged("it has no list of cells".into()))?;
     let default = first_text(
         &notebook["metadata"],
         &[
@@ -118,19 +152,33 @@ fn jupyter(document: &Document) -> Result<Vec<Cell>> {
     );
     let cells = cells.iter().enumerate().map(|(index, cell)| {
         let language = match cell["cell_type"].as_str() {
-            Some("code") => first_text(&cell["metadata"], &["/microsoft/language", "/vscode/languageId"]).or(default),
+            Some("code") => first_text(
+                &cell["metadata"],
+                &["/microsoft/language", "/vscode/languageId"],
+            )
+            .or(default),
             _ => Some("markdown"),
         };
         let text = match &cell["source"] {
             Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
             source => source.as_str().unwrap_or_default().to_owned(),
         };
-        let document = Document { path: document.path.clone(), cell: Some(index + 1), text };
-        Cell::new(Span::whole(Arc::new(document)), language.unwrap_or("python"), default.unwrap_or("python"))
+        let document = Document {
+            path: document.path.clone(),
+            cell: Some(index + 1),
+            text,
+        };
+        Cell::new(
+            Span::whole(Arc::new(document)),
+            language.unwrap_or("python"),
+            default.unwrap_or("python"),
+        )
     });
     Ok(cells.collect())
 }
 
 fn first_text<'a>(json: &'a Value, pointers: &[&str]) -> Option<&'a str> {
-    pointers.iter().find_map(|pointer| json.pointer(pointer)?.as_str())
+    pointers
+        .iter()
+        .find_map(|pointer| json.pointer(pointer)?.as_str())
 }

@@ -13,8 +13,8 @@ use super::text::{enclosed, python};
 use super::{Translator, tables};
 use crate::error::{Diagnostics, Result};
 use crate::files::{
-    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Point, Reader, Records,
-    Selector, Spelling,
+    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Point,
+    Reader, Records, Selector, Spelling,
 };
 use crate::name::{repeated, same};
 use crate::sql::types;
@@ -37,11 +37,16 @@ impl Translator<'_> {
         metadata: bool,
     ) -> Result<(String, String)> {
         let (options, selector) = (&layout.options, Selector::of(self.lakehouse, path).await?);
-        let (folder, files) =
-            (self.lakehouse.locate(selector.folder)?, files::list(self.lakehouse, path, options).await?);
+        let (folder, files) = (
+            self.lakehouse.locate(selector.folder)?,
+            files::list(self.lakehouse, path, options).await?,
+        );
         self.check_options(options, is_stream);
         if let Some(glob) = selector.glob {
-            let strict = Options { strict_globs: true, ..(**options).clone() };
+            let strict = Options {
+                strict_globs: true,
+                ..(**options).clone()
+            };
             let narrow = format!("{}{}", selector.folder, glob.replace("**", "*"));
             if files::list(self.lakehouse, &narrow, &strict).await?.len() < files.len() {
                 self.refuse(
@@ -57,13 +62,23 @@ impl Translator<'_> {
         self.check_bytes(&forms, options);
 
         let typed = |columns: Vec<&ColumnMeta>| {
-            Arguments::from_iter(columns.iter().map(|it| (it.name.clone(), json!(types::ddl(&it.ty)))))
+            Arguments::from_iter(
+                columns
+                    .iter()
+                    .map(|it| (it.name.clone(), json!(types::ddl(&it.ty)))),
+            )
         };
         let bound = |micros: i64| (![i64::MIN, i64::MAX].contains(&micros)).then_some(micros);
         let (format, own) = match options.format {
-            Format::Csv => ("csv", self.csv(&forms, layout, self.spellings(&files, layout).await?)),
+            Format::Csv => (
+                "csv",
+                self.csv(&forms, layout, self.spellings(&files, layout).await?),
+            ),
             Format::Json => ("json", self.json(&forms, layout)),
-            Format::Text => ("text", json!({"options": given(json!({"wholetext": options.whole_text}))})),
+            Format::Text => (
+                "text",
+                json!({"options": given(json!({"wholetext": options.whole_text}))}),
+            ),
             Format::Parquet => ("parquet", json!({})),
         };
         let mut arguments = given(json!({
@@ -88,53 +103,123 @@ impl Translator<'_> {
         }));
         arguments.extend(given(own));
         if is_stream && options.schema.is_none() {
-            let difference =
-                format!("on Spark, a new column in `{path}` is added only by the next export or `--remote` run");
+            let difference = format!(
+                "on Spark, a new column in `{path}` is added only by the next export or `--remote` run"
+            );
             self.note(&options.place, difference);
         }
-        let arguments = arguments.iter().map(|(name, value)| format!("{name}={}", python(value, 8)));
-        let call = enclosed("Files(", [self.place(&folder)].into_iter().chain(arguments), ")", 4);
-        let url = format!("{}/{}", tables::url(&folder), &path[selector.folder.len()..]);
-        Ok((format!("{call}.read(spark.{})", if is_stream { "readStream" } else { "read" }), url))
+        let arguments = arguments
+            .iter()
+            .map(|(name, value)| format!("{name}={}", python(value, 8)));
+        let call = enclosed(
+            "Files(",
+            [self.place(&folder)].into_iter().chain(arguments),
+            ")",
+            4,
+        );
+        let url = format!(
+            "{}/{}",
+            tables::url(&folder),
+            &path[selector.folder.len()..]
+        );
+        Ok((
+            format!(
+                "{call}.read(spark.{})",
+                if is_stream { "readStream" } else { "read" }
+            ),
+            url,
+        ))
     }
 
     fn check_options(&mut self, options: &Options, is_stream: bool) {
-        let mut patterns =
-            [&options.date_format, &options.timestamp_format, &options.local_timestamp_format].into_iter().flatten();
+        let mut patterns = [
+            &options.date_format,
+            &options.timestamp_format,
+            &options.local_timestamp_format,
+        ]
+        .into_iter()
+        .flatten();
         let lacking = [
             (
                 options.months != Months::English && patterns.any(|it| it.contains("MMM")),
                 "the names of months in another language",
             ),
             (is_stream && options.allow_overwrites, "`allowOverwrites`"),
-            (is_stream && !options.include_existing, "`includeExistingFiles = false`"),
-            (options.corrupt_column.is_some(), "a column for corrupt records"),
-            (options.csv.non_numbers.iter().any(|(stated, plain)| stated != plain), "their own word for NaN"),
-            (options.skips_corrupt_files || options.skips_missing_files, "an option that skips some"),
-            (options.dialect.zone != self.dialect.zone, "a `timeZone` of their own"),
+            (
+                is_stream && !options.include_existing,
+                "`includeExistingFiles = false`",
+            ),
+            (
+                options.corrupt_column.is_some(),
+                "a column for corrupt records",
+            ),
+            (
+                options
+                    .csv
+                    .non_numbers
+                    .iter()
+                    .any(|(stated, plain)| stated != plain),
+                "their own word for NaN",
+            ),
+            (
+                options.skips_corrupt_files || options.skips_missing_files,
+                "an option that skips some",
+            ),
+            (
+                options.dialect.zone != self.dialect.zone,
+                "a `timeZone` of their own",
+            ),
         ];
         for (_, what) in lacking.iter().filter(|(is_used, _)| *is_used) {
-            self.refuse(&options.place, format!("files cannot be read there with {what}"), "");
+            self.refuse(
+                &options.place,
+                format!("files cannot be read there with {what}"),
+                "",
+            );
         }
         let is_stated = |option: &&str| options.stated.iter().any(|(name, _)| same(name, option));
         for option in NOT_EXPORTED.split(' ').filter(is_stated) {
-            self.refuse(&options.place, format!("files cannot be read there with `{option}`"), "");
+            self.refuse(
+                &options.place,
+                format!("files cannot be read there with `{option}`"),
+                "",
+            );
         }
     }
 
     /// For each column that the files spell as in some country: a pattern of times, or the point of numbers.
     async fn spellings(&self, files: &[InputFile], layout: &Layout) -> Result<Arguments> {
         let mut spellings = layout.spellings.clone();
-        if layout.data_columns().any(|column| column.ty != DataType::Utf8) {
-            let options =
-                Arc::new(Options { infer_types: true, reader: Reader::ReadFiles, ..(*layout.options).clone() });
+        if layout
+            .data_columns()
+            .any(|column| column.ty != DataType::Utf8)
+        {
+            let options = Arc::new(Options {
+                infer_types: true,
+                reader: Reader::ReadFiles,
+                ..(*layout.options).clone()
+            });
             spellings.extend(
-                files::infer_columns(files, &options, &Inferred::default(), &Diagnostics::default()).await?.spellings,
+                files::infer_columns(
+                    files,
+                    &options,
+                    &Inferred::default(),
+                    &Diagnostics::default(),
+                )
+                .await?
+                .spellings,
             );
         }
         let of_column = |column: &ColumnMeta| {
-            let usual = layout.options.point.or(matches!(column.ty, DataType::Decimal128(..)).then_some(Point::Dot));
-            let spelling = match spellings.get(&column.name.to_lowercase()).cloned().or(usual.map(Spelling::Number))? {
+            let usual = layout
+                .options
+                .point
+                .or(matches!(column.ty, DataType::Decimal128(..)).then_some(Point::Dot));
+            let spelling = match spellings
+                .get(&column.name.to_lowercase())
+                .cloned()
+                .or(usual.map(Spelling::Number))?
+            {
                 Spelling::Number(Point::Dot) if column.ty.is_numeric() => ".".to_owned(),
                 Spelling::Number(Point::Comma) if column.ty.is_numeric() => ",".to_owned(),
                 Spelling::Date(style) if types::is_datetime(&column.ty) => style.pattern(),
@@ -146,17 +231,28 @@ impl Translator<'_> {
     }
 
     fn check_bytes(&mut self, forms: &[(&InputFile, Form)], options: &Options) {
-        if let Some((file, _)) = forms.iter().find(|(file, form)| form.packing != Packing::by_name(&file.name)) {
+        if let Some((file, _)) = forms
+            .iter()
+            .find(|(file, form)| form.packing != Packing::by_name(&file.name))
+        {
             self.refuse(
                 &options.place,
-                format!("it tells a packed file by `.gz` or `.bz2`, which does not fit {}", file.shown),
+                format!(
+                    "it tells a packed file by `.gz` or `.bz2`, which does not fit {}",
+                    file.shown
+                ),
                 "rename the file",
             );
         }
-        if let Some((file, form)) =
-            forms.iter().find(|(_, form)| options.format != Format::Csv && form.encoding != UTF_8)
+        if let Some((file, form)) = forms
+            .iter()
+            .find(|(_, form)| options.format != Format::Csv && form.encoding != UTF_8)
         {
-            self.refuse(&options.place, format!("{} is {} text", file.shown, form.encoding.name()), "save it as UTF-8");
+            self.refuse(
+                &options.place,
+                format!("{} is {} text", file.shown, form.encoding.name()),
+                "save it as UTF-8",
+            );
         }
     }
 
@@ -167,23 +263,43 @@ impl Translator<'_> {
         values: Vec<(&InputFile, Option<T>)>,
         options: &Options,
     ) -> Option<T> {
-        let mut values = values.into_iter().filter_map(|(file, value)| Some((file, value?)));
+        let mut values = values
+            .into_iter()
+            .filter_map(|(file, value)| Some((file, value?)));
         let (first, value) = values.next()?;
         if let Some((other, _)) = values.find(|(_, other)| *other != value) {
-            let reason =
-                format!("it reads all files alike, and {} and {} differ in their {what}", first.shown, other.shown);
-            self.refuse(&options.place, reason, "put each kind in a folder of its own, with a flow for each");
+            let reason = format!(
+                "it reads all files alike, and {} and {} differ in their {what}",
+                first.shown, other.shown
+            );
+            self.refuse(
+                &options.place,
+                reason,
+                "put each kind in a folder of its own, with a flow for each",
+            );
         }
         Some(value)
     }
 
-    fn csv(&mut self, forms: &[(&InputFile, Form)], layout: &Layout, spellings: Arguments) -> Value {
+    fn csv(
+        &mut self,
+        forms: &[(&InputFile, Form)],
+        layout: &Layout,
+        spellings: Arguments,
+    ) -> Value {
         let options = &layout.options;
         let syntax = &options.csv.syntax;
-        let (mut separators, mut escapes, mut has_headers, mut encodings) = (vec![], vec![], vec![], vec![]);
+        let (mut separators, mut escapes, mut has_headers, mut encodings) =
+            (vec![], vec![], vec![], vec![]);
         let mut headers = IndexMap::<_, Vec<_>>::new();
         for (file, form) in forms {
-            let Records::Csv { shape, escape, quotes_returns, mixes_line_ends } = &form.records else {
+            let Records::Csv {
+                shape,
+                escape,
+                quotes_returns,
+                mixes_line_ends,
+            } = &form.records
+            else {
                 continue;
             };
             if shape.has_preamble {
@@ -191,44 +307,92 @@ impl Translator<'_> {
                 self.refuse(&options.place, reason, "remove them from the file");
             }
             if *mixes_line_ends {
-                let reason = format!("it would join rows of {}, which has two kinds of line end", file.shown);
+                let reason = format!(
+                    "it would join rows of {}, which has two kinds of line end",
+                    file.shown
+                );
                 self.refuse(&options.place, reason, "save the file with one kind");
             }
             if *quotes_returns {
-                self.note(&options.place, "on Spark, a line break inside a CSV value loses its carriage return".into());
+                self.note(
+                    &options.place,
+                    "on Spark, a line break inside a CSV value loses its carriage return".into(),
+                );
             }
-            separators.push((*file, (shape.names.len() > 1).then(|| shape.grammar.preferred.separator.clone())));
+            separators.push((
+                *file,
+                (shape.names.len() > 1).then(|| shape.grammar.preferred.separator.clone()),
+            ));
             escapes.push((*file, *escape));
             has_headers.push((*file, Some(shape.header.is_some())));
             encodings.push((*file, Some(form.encoding)));
-            headers.entry((shape.header.clone(), shape.names.clone())).or_default().push(&file.name);
+            headers
+                .entry((shape.header.clone(), shape.names.clone()))
+                .or_default()
+                .push(&file.name);
         }
-        let has_header = self.shared("header", has_headers, options).or(options.csv.header).unwrap_or(true);
+        let has_header = self
+            .shared("header", has_headers, options)
+            .or(options.csv.header)
+            .unwrap_or(true);
         if headers.is_empty() {
-            let names = layout.data_columns().map(|column| column.name.clone()).collect_vec();
+            let names = layout
+                .data_columns()
+                .map(|column| column.name.clone())
+                .collect_vec();
             headers.insert((has_header.then(|| names.clone()), names), Vec::new());
         }
-        let encoding = self.shared("encoding", encodings, options).or(options.encoding).filter(|it| *it != UTF_8);
+        let encoding = self
+            .shared("encoding", encodings, options)
+            .or(options.encoding)
+            .filter(|it| *it != UTF_8);
         if encoding.is_some() {
-            self.conf.insert("spark.sql.legacy.javaCharsets".into(), "true".into());
+            self.conf
+                .insert("spark.sql.legacy.javaCharsets".into(), "true".into());
         }
-        let has_mark = |encoding: &_| options.encoding.is_none() && [UTF_16LE, UTF_16BE].contains(encoding);
+        let has_mark =
+            |encoding: &_| options.encoding.is_none() && [UTF_16LE, UTF_16BE].contains(encoding);
         let separator = self.shared("separator", separators, options);
-        let escape = self.shared("way of escaping quotes", escapes, options).or(syntax.quote);
+        let escape = self
+            .shared("way of escaping quotes", escapes, options)
+            .or(syntax.quote);
 
         // Spark can check one header in every file. With several, each file is listed under its own.
-        let is_checkable =
-            |cells: &Vec<String>| repeated(cells).is_none() && cells.iter().all(|cell| !cell.trim().is_empty());
-        let is_uniform = headers.len() == 1 && headers.keys().all(|(cells, _)| cells.as_ref().is_none_or(is_checkable));
-        if !is_uniform && options.malformed.is_some_and(|mode| mode != Malformed::Keep) {
-            self.refuse(&options.place, "this `mode` works there only if all files have the same header", "");
+        let is_checkable = |cells: &Vec<String>| {
+            repeated(cells).is_none() && cells.iter().all(|cell| !cell.trim().is_empty())
+        };
+        let is_uniform = headers.len() == 1
+            && headers
+                .keys()
+                .all(|(cells, _)| cells.as_ref().is_none_or(is_checkable));
+        if !is_uniform
+            && options
+                .malformed
+                .is_some_and(|mode| mode != Malformed::Keep)
+        {
+            self.refuse(
+                &options.place,
+                "this `mode` works there only if all files have the same header",
+                "",
+            );
         }
         let trimmed = |cell: &String| {
-            let cell = if syntax.trims_start { cell.trim_start() } else { cell };
-            if syntax.trims_end { cell.trim_end() } else { cell }.to_owned()
+            let cell = if syntax.trims_start {
+                cell.trim_start()
+            } else {
+                cell
+            };
+            if syntax.trims_end {
+                cell.trim_end()
+            } else {
+                cell
+            }
+            .to_owned()
         };
         let headers = headers.iter().map(|((cells, names), files)| {
-            let cells = cells.as_ref().map(|cells| cells.iter().map(trimmed).collect_vec());
+            let cells = cells
+                .as_ref()
+                .map(|cells| cells.iter().map(trimmed).collect_vec());
             given(json!({
                 "names": names,
                 "cells": cells.filter(|cells| is_uniform && cells != names),
@@ -251,30 +415,50 @@ impl Translator<'_> {
 
     fn json(&mut self, forms: &[(&InputFile, Form)], layout: &Layout) -> Value {
         let options: &Arc<Options> = &layout.options;
-        if let Some((file, _)) = forms.iter().find(|(_, form)| matches!(form.records, Records::Sequence)) {
-            let reason = format!("it would read only the first of the objects in {}", file.shown);
-            self.refuse(&options.place, reason, "put each object on one line, or all in an array");
+        if let Some((file, _)) = forms
+            .iter()
+            .find(|(_, form)| matches!(form.records, Records::Sequence))
+        {
+            let reason = format!(
+                "it would read only the first of the objects in {}",
+                file.shown
+            );
+            self.refuse(
+                &options.place,
+                reason,
+                "put each object on one line, or all in an array",
+            );
         }
         let spans_lines = forms.iter().map(|(file, form)| match form.records {
             Records::Document { is_one_line } => (*file, (!is_one_line).then_some(true)),
             _ => (*file, Some(false)),
         });
         if let Some(nested) = layout.data_columns().find(|column| column.ty.is_nested()) {
-            let difference =
-                format!("on Spark, what does not fit inside `{}` becomes NULL, and is not rescued", nested.name);
+            let difference = format!(
+                "on Spark, what does not fit inside `{}` becomes NULL, and is not rescued",
+                nested.name
+            );
             self.note(&options.place, difference);
         }
-        let is_whole = self.shared("use of lines", spans_lines.collect(), options).or(options.multi_line);
-        let liberties =
-            options.stated.iter().filter(|(name, _)| name.starts_with("allow") && name != "allowoverwrites");
-        let liberties: Arguments = liberties.map(|(name, value)| (name.clone(), json!(value))).collect();
+        let is_whole = self
+            .shared("use of lines", spans_lines.collect(), options)
+            .or(options.multi_line);
+        let liberties = options
+            .stated
+            .iter()
+            .filter(|(name, _)| name.starts_with("allow") && name != "allowoverwrites");
+        let liberties: Arguments = liberties
+            .map(|(name, value)| (name.clone(), json!(value)))
+            .collect();
         json!({"liberties": liberties, "options": given(json!({"wholetext": is_whole}))})
     }
 }
 
 /// An object's members without those that say nothing.
 fn given(object: Value) -> Arguments {
-    let Value::Object(mut members) = object else { return Arguments::new() };
+    let Value::Object(mut members) = object else {
+        return Arguments::new();
+    };
     members.retain(|_, value| ![Value::Null, json!(false), json!({})].contains(value));
     members
 }

@@ -84,28 +84,51 @@ struct Translator<'a> {
 }
 
 /// Reports all that cannot keep its meaning on Spark. The datasets in `resets` start over.
-pub async fn translate(lakehouse: &Lakehouse, graph: &Graph, resets: &HashSet<TableName>) -> Result<Translation> {
+pub async fn translate(
+    lakehouse: &Lakehouse,
+    graph: &Graph,
+    resets: &HashSet<TableName>,
+) -> Result<Translation> {
     let datasets = || graph.datasets.values().map(|(dataset, _)| &**dataset);
     let mut translator = Translator {
         lakehouse,
         graph,
-        dialect: datasets().flat_map(|it| &it.flows).map(|flow| flow.defined.dialect).next().unwrap_or_default(),
+        dialect: datasets()
+            .flat_map(|it| &it.flows)
+            .map(|flow| flow.defined.dialect)
+            .next()
+            .unwrap_or_default(),
         done: IndexMap::new(),
-        views: datasets().filter(|it| it.is_local()).map(|it| it.name.table.clone()).collect(),
+        views: datasets()
+            .filter(|it| it.is_local())
+            .map(|it| it.name.table.clone())
+            .collect(),
         sources: IndexMap::new(),
         conf: Conf::new(),
         refusals: Vec::new(),
         differences: Vec::new(),
     };
     for dataset in datasets() {
-        let translated = translator.dataset(dataset, resets.contains(&dataset.name)).await;
-        translator.done.insert(dataset.name.clone(), translated.map_err(|error| error.at(&dataset.place))?);
+        let translated = translator
+            .dataset(dataset, resets.contains(&dataset.name))
+            .await;
+        translator.done.insert(
+            dataset.name.clone(),
+            translated.map_err(|error| error.at(&dataset.place))?,
+        );
         for mut refusal in translator.refusals.drain(..) {
-            refusal.message = format!("`{}` cannot run on Spark: {}", dataset.name.table, refusal.message);
+            refusal.message = format!(
+                "`{}` cannot run on Spark: {}",
+                dataset.name.table, refusal.message
+            );
             lakehouse.report(refusal);
         }
     }
-    Ok(Translation { files: translator.project()?, differences: translator.differences, datasets: translator.done })
+    Ok(Translation {
+        files: translator.project()?,
+        differences: translator.differences,
+        datasets: translator.done,
+    })
 }
 
 impl Translator<'_> {
@@ -113,22 +136,47 @@ impl Translator<'_> {
     fn refuse(&mut self, place: &Span, reason: impl Into<String>, help: &str) {
         let mut refusal = Kind::Portability.error(reason).at(place);
         refusal.concern = Some(Concern::RefusedBy(&[Platform::Spark]));
-        self.refusals.push(if help.is_empty() { refusal } else { refusal.help(help) });
+        self.refusals.push(if help.is_empty() {
+            refusal
+        } else {
+            refusal.help(help)
+        });
     }
 
     fn note(&mut self, place: &Span, difference: String) {
-        if !self.differences.iter().any(|it| it.message == difference && it.span.as_ref() == Some(place)) {
-            self.differences.push(Concern::DiffersOn(&[Platform::Spark]).note(difference).at(place));
+        if !self
+            .differences
+            .iter()
+            .any(|it| it.message == difference && it.span.as_ref() == Some(place))
+        {
+            self.differences.push(
+                Concern::DiffersOn(&[Platform::Spark])
+                    .note(difference)
+                    .at(place),
+            );
         }
     }
 
     /// A name for a temporary view that no other has.
     fn new_view(&mut self, stem: &str, suffix: &str) -> String {
-        let stem = stem.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let stem = if stem.starts_with(|c: char| c.is_ascii_digit()) { format!("_{stem}") } else { stem };
-        let mut names =
-            (1..).map(|n| if n == 1 { format!("{stem}__{suffix}") } else { format!("{stem}__{suffix}_{n}") });
-        names.find(|name| self.views.insert(name.clone())).unwrap_or_default()
+        let stem = stem
+            .to_lowercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let stem = if stem.starts_with(|c: char| c.is_ascii_digit()) {
+            format!("_{stem}")
+        } else {
+            stem
+        };
+        let mut names = (1..).map(|n| {
+            if n == 1 {
+                format!("{stem}__{suffix}")
+            } else {
+                format!("{stem}__{suffix}_{n}")
+            }
+        });
+        names
+            .find(|name| self.views.insert(name.clone()))
+            .unwrap_or_default()
     }
 
     fn definition(&self, name: &TableName) -> Option<&Dataset> {

@@ -31,7 +31,11 @@ pub struct Move<'a> {
 }
 
 pub async fn latest(lakehouse: &Lakehouse, table: &Table) -> Result<Option<Snapshot>> {
-    lakehouse.project.tables().snapshot(&lakehouse.storage.join(&table.folder)?, None).await
+    lakehouse
+        .project
+        .tables()
+        .snapshot(&lakehouse.storage.join(&table.folder)?, None)
+        .await
 }
 
 /// Reports each dataset that cannot go on as it is.
@@ -47,38 +51,76 @@ pub async fn plan<'a>(
         let (dataset, was_asked) = (&*graph.datasets[name].0, chosen.resets.contains(name));
         let (stored, on_spark) = state_of(lakehouse, dataset);
         let starts_over = |name: &TableName| {
-            moves.iter().any(|it| it.dataset.name == *name && it.starts_over)
+            moves
+                .iter()
+                .any(|it| it.dataset.name == *name && it.starts_over)
                 || obstacles.iter().any(|(it, _)| *it == name)
         };
-        let emptied = translated.reads.iter().find(|(source, is_stream)| *is_stream && starts_over(source));
-        let goes_on = !was_asked && on_spark.as_ref().is_some_and(|spark| spark.progress.is_some());
+        let emptied = translated
+            .reads
+            .iter()
+            .find(|(source, is_stream)| *is_stream && starts_over(source));
+        let goes_on = !was_asked
+            && on_spark
+                .as_ref()
+                .is_some_and(|spark| spark.progress.is_some());
         if let Some((source, _)) = emptied.filter(|_| goes_on) {
-            obstacles.push((name, format!("streams from `{}`, which starts over", source.table)));
+            obstacles.push((
+                name,
+                format!("streams from `{}`, which starts over", source.table),
+            ));
             continue;
         }
         if !chosen.datasets.contains(name) {
             continue;
         }
-        let views = translated.checked.iter().filter(|view| *view != name).unique();
+        let views = translated
+            .checked
+            .iter()
+            .filter(|view| *view != name)
+            .unique();
         let mut tables = Vec::new();
-        for table in translated.tables.iter().chain(views.flat_map(|view| &translation.datasets[view].tables)) {
+        for table in translated
+            .tables
+            .iter()
+            .chain(views.flat_map(|view| &translation.datasets[view].tables))
+        {
             if table.role != Role::Once {
                 tables.push((table, latest(lakehouse, table).await?));
             }
         }
-        let is_lost = tables.iter().any(|(table, before)| table.role == Role::Rows && before.is_none());
+        let is_lost = tables
+            .iter()
+            .any(|(table, before)| table.role == Role::Rows && before.is_none());
         let starts_over = dataset.kind == ObjectKind::StreamingTable && (!goes_on || is_lost);
-        let next = Move { dataset, translated, stored, on_spark, tables, starts_over, was_asked };
+        let next = Move {
+            dataset,
+            translated,
+            stored,
+            on_spark,
+            tables,
+            starts_over,
+            was_asked,
+        };
         if let Some(obstacle) = next.obstacle(lakehouse).await? {
             obstacles.push((name, obstacle));
         }
         check_sources(lakehouse, graph, &next, chosen);
         moves.push(next);
     }
-    let all = chosen.resets.iter().chain(obstacles.iter().map(|(name, _)| *name)).sorted().join(",");
+    let all = chosen
+        .resets
+        .iter()
+        .chain(obstacles.iter().map(|(name, _)| *name))
+        .sorted()
+        .join(",");
     for (name, obstacle) in &obstacles {
-        let error = Kind::Progress.error(format!("`{}` needs a full refresh: it {obstacle}", name.table));
-        let help = format!("to build it anew from what its sources hold now, add `--full-refresh {all}`");
+        let error = Kind::Progress.error(format!(
+            "`{}` needs a full refresh: it {obstacle}",
+            name.table
+        ));
+        let help =
+            format!("to build it anew from what its sources hold now, add `--full-refresh {all}`");
         lakehouse.report(error.at(&graph.datasets[*name].0.place).help(help));
     }
     Ok(moves)
@@ -92,12 +134,25 @@ fn state_of(lakehouse: &Lakehouse, dataset: &Dataset) -> (TableName, Option<OnSp
 
 /// A dataset that the update leaves out is read from Spark's own table.
 fn check_sources(lakehouse: &Lakehouse, graph: &Graph, reader: &Move, chosen: &Chosen) {
-    for (source, _) in reader.translated.reads.iter().filter(|(source, _)| !chosen.datasets.contains(source)) {
-        if state_of(lakehouse, &graph.datasets[source].0).1.is_none_or(|spark| spark.held_at.is_some()) {
-            let message =
-                format!("`{}` reads `{}`, whose rows Spark does not have", reader.dataset.name.table, source.table);
+    for (source, _) in reader
+        .translated
+        .reads
+        .iter()
+        .filter(|(source, _)| !chosen.datasets.contains(source))
+    {
+        if state_of(lakehouse, &graph.datasets[source].0)
+            .1
+            .is_none_or(|spark| spark.held_at.is_some())
+        {
+            let message = format!(
+                "`{}` reads `{}`, whose rows Spark does not have",
+                reader.dataset.name.table, source.table
+            );
             lakehouse.report(
-                Kind::Progress.error(message).at(&reader.dataset.place).help(format!("add `--refresh {source}`")),
+                Kind::Progress
+                    .error(message)
+                    .at(&reader.dataset.place)
+                    .help(format!("add `--refresh {source}`")),
             );
         }
     }
@@ -109,20 +164,37 @@ impl Move<'_> {
         if self.was_asked || self.dataset.kind != ObjectKind::StreamingTable {
             return Ok(None);
         }
-        let mut streams = self.tables.iter().filter(|(table, _)| table.is_streaming && table.role != Role::Checks);
+        let mut streams = self
+            .tables
+            .iter()
+            .filter(|(table, _)| table.is_streaming && table.role != Role::Checks);
         let Some(spark) = &self.on_spark else {
-            if graph::past_of(lakehouse, self.dataset).await?.metadata.is_some() {
-                return Ok(Some("was built here, and Spark cannot tell how far it has read".into()));
+            if graph::past_of(lakehouse, self.dataset)
+                .await?
+                .metadata
+                .is_some()
+            {
+                return Ok(Some(
+                    "was built here, and Spark cannot tell how far it has read".into(),
+                ));
             }
-            let has_rows = streams.any(|(_, before)| before.as_ref().is_some_and(|it| row_count(&it.files) > 0));
-            return Ok(has_rows.then(|| "has rows on Spark from an update that Lakeloom has no record of".into()));
+            let has_rows = streams
+                .any(|(_, before)| before.as_ref().is_some_and(|it| row_count(&it.files) > 0));
+            return Ok(has_rows.then(|| {
+                "has rows on Spark from an update that Lakeloom has no record of".into()
+            }));
         };
         if self.starts_over {
             // Spark would keep the checkpoint of a table that forbids a full refresh.
-            return Ok(self.dataset.is_shielded().then(|| "has lost its rows on Spark".into()));
+            return Ok(self
+                .dataset
+                .is_shielded()
+                .then(|| "has lost its rows on Spark".into()));
         }
         let mut shapes = self.shapes().into_iter();
-        if let Some((flow, _)) = shapes.find(|(flow, shape)| spark.shapes.get(flow).is_some_and(|old| old != shape)) {
+        if let Some((flow, _)) =
+            shapes.find(|(flow, shape)| spark.shapes.get(flow).is_some_and(|old| old != shape))
+        {
             let what = if flow.is_empty() {
                 "has another name on Spark, or is another kind of table"
             } else {
@@ -130,15 +202,30 @@ impl Move<'_> {
             };
             return Ok(Some(what.into()));
         }
-        let is_changed = streams.any(|(table, before)| before.as_ref().is_some_and(|it| !table.extends(&it.metadata)));
+        let is_changed = streams.any(|(table, before)| {
+            before
+                .as_ref()
+                .is_some_and(|it| !table.extends(&it.metadata))
+        });
         Ok(is_changed.then(|| "has changed its columns in a way that Spark cannot follow".into()))
     }
 
     /// Those of its flows, and under no name where their checkpoints are.
     pub fn shapes(&self) -> Vec<(String, String)> {
-        let written = self.tables.iter().find(|(table, _)| table.is_streaming && table.role != Role::Checks);
-        let whole = (String::new(), written.map(|(table, _)| table.checkpoints.clone()).unwrap_or_default());
-        [whole].into_iter().chain(self.translated.shapes.clone()).collect()
+        let written = self
+            .tables
+            .iter()
+            .find(|(table, _)| table.is_streaming && table.role != Role::Checks);
+        let whole = (
+            String::new(),
+            written
+                .map(|(table, _)| table.checkpoints.clone())
+                .unwrap_or_default(),
+        );
+        [whole]
+            .into_iter()
+            .chain(self.translated.shapes.clone())
+            .collect()
     }
 
     pub fn flows(&self) -> impl Iterator<Item = &String> {
@@ -146,6 +233,8 @@ impl Move<'_> {
     }
 
     pub fn rows(&self) -> Option<&(&Table, Option<Snapshot>)> {
-        self.tables.iter().find(|(table, _)| table.role == Role::Rows)
+        self.tables
+            .iter()
+            .find(|(table, _)| table.role == Role::Rows)
     }
 }

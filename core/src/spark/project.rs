@@ -15,7 +15,8 @@ use crate::secrets::Secrets;
 use crate::settings::SPARK_SPEC;
 
 /// In the first line of every file.
-pub const GENERATED: &str = "Written by `lakeloom export`, which replaces this file when it runs again.";
+pub const GENERATED: &str =
+    "Written by `lakeloom export`, which replaces this file when it runs again.";
 
 const README: &str = include_str!("../../../spark/README.md");
 const READING: &str = include_str!("../../../spark/reading.py");
@@ -33,14 +34,20 @@ impl Translator<'_> {
         let mut files = self.scripts();
         files.extend(self.summary().map(|text| ("expectations.sql".into(), text)));
         files.extend(self.sources().map(|text| ("sources.py".into(), text)));
-        let libraries = ["tables.py".to_owned()].into_iter().chain(files.keys().cloned()).collect_vec();
+        let libraries = ["tables.py".to_owned()]
+            .into_iter()
+            .chain(files.keys().cloned())
+            .collect_vec();
         files.extend([
             (SPARK_SPEC.into(), self.spec(&libraries)?),
             ("tables.py".into(), self.tables()?),
             ("support/registering.py".into(), REGISTERING.into()),
             ("README.md".into(), README.into()),
         ]);
-        files.extend(self.reads_files().then(|| ("support/reading.py".into(), READING.into())));
+        files.extend(
+            self.reads_files()
+                .then(|| ("support/reading.py".into(), READING.into())),
+        );
         for (path, text) in &mut files {
             *text = match path.rsplit('.').next() {
                 Some("sql") => format!("-- {GENERATED}\n\n{text}"),
@@ -54,7 +61,8 @@ impl Translator<'_> {
     /// One for each source file, with its datasets in their order.
     fn scripts(&self) -> BTreeMap<String, String> {
         let datasets = self.graph.datasets.values().map(|(dataset, _)| &**dataset);
-        let in_order = datasets.sorted_by_key(|it| (it.place.document().title(), it.place.origin().start));
+        let in_order =
+            datasets.sorted_by_key(|it| (it.place.document().title(), it.place.origin().start));
         let mut scripts = BTreeMap::<_, (Option<String>, String)>::new();
         for dataset in in_order {
             let (current, text) = scripts.entry(script_of(dataset)).or_default();
@@ -63,54 +71,94 @@ impl Translator<'_> {
                 *text += &format!("USE SCHEMA {};\n\n", quote(&schema));
             }
             *text += &comments_above(&dataset.place, "");
-            *text += &self.done[&dataset.name].statements.iter().map(|statement| format!("{statement};\n\n")).join("");
+            *text += &self.done[&dataset.name]
+                .statements
+                .iter()
+                .map(|statement| format!("{statement};\n\n"))
+                .join("");
         }
-        scripts.into_iter().map(|(path, (_, text))| (path, text.trim_end().to_owned() + "\n")).collect()
+        scripts
+            .into_iter()
+            .map(|(path, (_, text))| (path, text.trim_end().to_owned() + "\n"))
+            .collect()
     }
 
     /// The view with the counts of every rule.
     fn summary(&self) -> Option<String> {
-        let counts = self
-            .graph
-            .datasets
-            .values()
-            .filter_map(|(dataset, _)| Some(rules::summary(dataset, self.done[&dataset.name].checks()?)));
-        let (counts, settings) = (counts.collect_vec().join("\nUNION ALL\n"), &self.lakehouse.project.settings);
-        let pipeline = settings.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let name = format!("{}.{}", quote(&settings.schema.schema), quote(&format!("{pipeline}__expectations")));
+        let counts = self.graph.datasets.values().filter_map(|(dataset, _)| {
+            Some(rules::summary(dataset, self.done[&dataset.name].checks()?))
+        });
+        let (counts, settings) = (
+            counts.collect_vec().join("\nUNION ALL\n"),
+            &self.lakehouse.project.settings,
+        );
+        let pipeline = settings
+            .name
+            .to_lowercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name = format!(
+            "{}.{}",
+            quote(&settings.schema.schema),
+            quote(&format!("{pipeline}__expectations"))
+        );
         let comment = "-- A streaming table's counts are of all its rows so far, and a view's of its last update.";
         (!counts.is_empty()).then(|| format!("{comment}\nCREATE VIEW {name}\nAS {counts};\n"))
     }
 
     fn reads_files(&self) -> bool {
-        self.sources.keys().any(|reader| reader.starts_with("Files("))
+        self.sources
+            .keys()
+            .any(|reader| reader.starts_with("Files("))
     }
 
     fn sources(&self) -> Option<String> {
-        let views = self
-            .sources
-            .iter()
-            .map(|(reader, name)| format!("\n\n@dp.temporary_view\ndef {name}():\n    return {reader}\n"));
-        let import = if self.reads_files() { "\nfrom reading import Files\n" } else { "" };
+        let views = self.sources.iter().map(|(reader, name)| {
+            format!("\n\n@dp.temporary_view\ndef {name}():\n    return {reader}\n")
+        });
+        let import = if self.reads_files() {
+            "\nfrom reading import Files\n"
+        } else {
+            ""
+        };
         let head = "\"\"\"What the pipeline reads from outside.\"\"\"\n\nimport sys\nfrom pathlib import Path\n\nfrom pyspark import pipelines as dp";
         (!self.sources.is_empty()).then(|| format!("{head}\n{ROOTS}{import}{}", views.format("")))
     }
 
     fn tables(&self) -> Result<String> {
         let entry = |table: &Table| {
-            let (name, place) = (string(&table.full_name()), self.place(&self.lakehouse.storage.join(&table.folder)?));
+            let (name, place) = (
+                string(&table.full_name()),
+                self.place(&self.lakehouse.storage.join(&table.folder)?),
+            );
             let query = match table.role {
                 Role::Once => string("SELECT true AS once"),
                 _ => format!("empty({})", string(&table.column_list())),
             };
             let clauses = table.clauses().map(|clauses| string(&clauses));
-            Ok(enclosed("Table(", [name, place, query].into_iter().chain(clauses), ")", 4))
+            Ok(enclosed(
+                "Table(",
+                [name, place, query].into_iter().chain(clauses),
+                ")",
+                4,
+            ))
         };
-        let tables = self.done.values().flat_map(|dataset| &dataset.tables).map(entry).collect::<Result<Vec<_>>>()?;
-        let schemas =
-            self.graph.datasets.keys().map(|name| &name.schema).chain([&self.lakehouse.project.settings.schema]);
-        let schemas = schemas.map(|schema| string(&schema_name(schema, self.lakehouse))).unique();
-        let head = "\"\"\"Where the pipeline's tables are.\"\"\"\n\nimport sys\nfrom pathlib import Path";
+        let tables = self
+            .done
+            .values()
+            .flat_map(|dataset| &dataset.tables)
+            .map(entry)
+            .collect::<Result<Vec<_>>>()?;
+        let schemas = self
+            .graph
+            .datasets
+            .keys()
+            .map(|name| &name.schema)
+            .chain([&self.lakehouse.project.settings.schema]);
+        let schemas = schemas
+            .map(|schema| string(&schema_name(schema, self.lakehouse)))
+            .unique();
+        let head =
+            "\"\"\"Where the pipeline's tables are.\"\"\"\n\nimport sys\nfrom pathlib import Path";
         Ok(format!(
             "{head}\n{ROOTS}\nfrom registering import Table, empty, register\n\nSCHEMAS = {}\nTABLES = {}\n\nregister(spark, SCHEMAS, TABLES)\n",
             enclosed("[", schemas, "]", 0),
@@ -120,7 +168,10 @@ impl Translator<'_> {
 
     /// It names no `database`, which would have to exist before the pipeline could make it.
     fn spec(&self, libraries: &[String]) -> Result<String> {
-        let (project, lakehouse) = (&self.lakehouse.project, tables::url(&self.lakehouse.storage));
+        let (project, lakehouse) = (
+            &self.lakehouse.project,
+            tables::url(&self.lakehouse.storage),
+        );
         let mut fixed = vec![
             ("lakeloom.lakehouse", lakehouse.clone()),
             ("lakeloom.project", tables::url(&project.folder)),
@@ -129,19 +180,26 @@ impl Translator<'_> {
         fixed.extend(self.dialect.settings());
         // A broken rule would only be broken again. Other settings than these may hold credentials.
         let mut conf = BTreeMap::from([("spark.sql.pipelines.maxFlowRetryAttempts", "0")]);
-        let tuning = project
-            .settings
-            .conf
-            .iter()
-            .filter(|(key, _)| key.starts_with("spark.sql.") && !key.starts_with("spark.sql.catalog"));
-        conf.extend(tuning.chain(&self.conf).map(|(key, value)| (&**key, &**value)));
+        let tuning = project.settings.conf.iter().filter(|(key, _)| {
+            key.starts_with("spark.sql.") && !key.starts_with("spark.sql.catalog")
+        });
+        conf.extend(
+            tuning
+                .chain(&self.conf)
+                .map(|(key, value)| (&**key, &**value)),
+        );
         conf.extend(fixed.iter().map(|(key, value)| (*key, &**value)));
         Ok(format!(
             "name: {}\nstorage: {}\nconfiguration:\n{}libraries:\n{}",
             string(&project.settings.name),
             string(&format!("{lakehouse}/{}", tables::storage(self.lakehouse))),
-            conf.iter().map(|(key, value)| format!("  {}: {}\n", string(key), string(value))).join(""),
-            libraries.iter().map(|path| format!("  - glob: {{include: {}}}\n", string(path))).join("")
+            conf.iter()
+                .map(|(key, value)| format!("  {}: {}\n", string(key), string(value)))
+                .join(""),
+            libraries
+                .iter()
+                .map(|path| format!("  - glob: {{include: {}}}\n", string(path)))
+                .join("")
         ))
     }
 }
@@ -152,7 +210,10 @@ fn setting_for(secret: &str) -> String {
 }
 
 /// An export stops on Spark unless it is given the secrets that its queries use.
-pub fn without_secrets(mut files: BTreeMap<String, String>, secrets: &Secrets) -> Result<BTreeMap<String, String>> {
+pub fn without_secrets(
+    mut files: BTreeMap<String, String>,
+    secrets: &Secrets,
+) -> Result<BTreeMap<String, String>> {
     let mut checks = BTreeSet::new();
     for (path, text) in &mut files {
         if !path.ends_with(".sql") {
@@ -166,27 +227,41 @@ pub fn without_secrets(mut files: BTreeMap<String, String>, secrets: &Secrets) -
             continue;
         }
         let filled_in = secrets.replace_in_sql(text, |key| format!("${{{}}}", setting_for(key)));
-        let used = secrets.keys_in(text).filter(|key| filled_in.contains(&setting_for(key)));
-        checks
-            .extend(used.map(|key| format!("require_secret(spark, {}, {})\n", string(key), string(&setting_for(key)))));
+        let used = secrets
+            .keys_in(text)
+            .filter(|key| filled_in.contains(&setting_for(key)));
+        checks.extend(used.map(|key| {
+            format!(
+                "require_secret(spark, {}, {})\n",
+                string(key),
+                string(&setting_for(key))
+            )
+        }));
         *text = filled_in;
     }
     if let Some(tables) = files.get_mut("tables.py").filter(|_| !checks.is_empty()) {
-        *tables =
-            tables.replace("empty, register\n", "empty, register, require_secret\n") + "\n" + &checks.iter().join("");
+        *tables = tables.replace("empty, register\n", "empty, register, require_secret\n")
+            + "\n"
+            + &checks.iter().join("");
     }
     Ok(files)
 }
 
 fn script_of(dataset: &Dataset) -> String {
     let source = match dataset.body {
-        Some(_) => dataset.place.document().path.trim_start_matches("transformations/").to_owned(),
+        Some(_) => dataset
+            .place
+            .document()
+            .path
+            .trim_start_matches("transformations/")
+            .to_owned(),
         None => format!("{}.sql", dataset.name.schema.schema),
     };
     let stem = source.rsplit_once('.').map_or(&*source, |(stem, _)| stem);
     // Spark would take some characters for a glob, and a path must stay inside the project.
     format!(
         "transformations/{}.sql",
-        stem.replace(|c: char| !c.is_alphanumeric() && !"/-".contains(c), "_").trim_start_matches('/')
+        stem.replace(|c: char| !c.is_alphanumeric() && !"/-".contains(c), "_")
+            .trim_start_matches('/')
     )
 }

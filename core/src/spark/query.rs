@@ -13,7 +13,12 @@ use crate::sql::ast::{Expr, ExprKind, Node, Query, Select, Table, TableKind};
 use crate::sql::lexer::{escape, tokens};
 
 /// Functions of Spark 4.3, which Delta Lake does not run on yet.
-const TOO_NEW: [&str; 4] = ["collect_union", "from_base32", "jaro_winkler_similarity", "to_base32"];
+const TOO_NEW: [&str; 4] = [
+    "collect_union",
+    "from_base32",
+    "jaro_winkler_similarity",
+    "to_base32",
+];
 
 /// What takes the place of an input.
 #[derive(Default)]
@@ -76,7 +81,10 @@ impl Translator<'_> {
         schema: &SchemaName,
         published: bool,
     ) -> String {
-        let mut edits = Edits { root: &query.span, list: Vec::new() };
+        let mut edits = Edits {
+            root: &query.span,
+            list: Vec::new(),
+        };
         for node in Node::Query(query).all() {
             match node {
                 Node::Select(select) => self.select(select, inputs, &mut edits),
@@ -95,7 +103,10 @@ impl Translator<'_> {
     }
 
     pub(super) fn expression(&mut self, expr: &Expr, schema: &SchemaName) -> String {
-        let mut edits = Edits { root: &expr.span, list: Vec::new() };
+        let mut edits = Edits {
+            root: &expr.span,
+            list: Vec::new(),
+        };
         for node in Node::Expr(expr).all() {
             if let Node::Expr(part) = node {
                 self.expr(part, schema, &mut edits);
@@ -109,11 +120,25 @@ impl Translator<'_> {
     fn keep_parameters(&mut self, edits: &mut Edits) {
         for (key, range) in edits.root.parameters() {
             let value = &edits.root.text()[range.clone()];
-            let is_edited = edits.list.iter().any(|(edited, _)| edited.start < range.end && range.start < edited.end);
-            let is_setting = self.lakehouse.project.settings.conf.get(key).is_some_and(|it| it == value);
-            let is_redacted =
-                secrets::is_telling(key, value) || format!("{key} {value}").to_lowercase().contains("url");
-            if is_setting && !is_edited && !is_redacted && !value.contains("${") && !key.contains(':') {
+            let is_edited = edits
+                .list
+                .iter()
+                .any(|(edited, _)| edited.start < range.end && range.start < edited.end);
+            let is_setting = self
+                .lakehouse
+                .project
+                .settings
+                .conf
+                .get(key)
+                .is_some_and(|it| it == value);
+            let is_redacted = secrets::is_telling(key, value)
+                || format!("{key} {value}").to_lowercase().contains("url");
+            if is_setting
+                && !is_edited
+                && !is_redacted
+                && !value.contains("${")
+                && !key.contains(':')
+            {
                 self.conf.insert(key.to_owned(), value.to_owned());
                 edits.list.push((range, format!("${{{key}}}")));
             }
@@ -127,12 +152,17 @@ impl Translator<'_> {
                 "there, `:` reads only VARIANT",
                 "write get_json_object(text, '$.key'), with the key in its exact letter case",
             ),
-            ExprKind::Name(parts) if parts.len() == 1 && parts[0].to_lowercase().starts_with("current_") => {
+            ExprKind::Name(parts)
+                if parts.len() == 1 && parts[0].to_lowercase().starts_with("current_") =>
+            {
                 // Without parentheses, the other names are columns to Spark.
                 let name = parts[0].to_lowercase();
-                let value =
-                    self.environment(&name, schema).filter(|_| name.contains("_date") || name.contains("_time"));
-                value.into_iter().for_each(|value| edits.replace(&expr.span, value));
+                let value = self
+                    .environment(&name, schema)
+                    .filter(|_| name.contains("_date") || name.contains("_time"));
+                value
+                    .into_iter()
+                    .for_each(|value| edits.replace(&expr.span, value));
             }
             ExprKind::Call(call) => match call.function.name.as_str() {
                 name if self.lakehouse.project.functions.get(name).is_some() => self.refuse(
@@ -140,11 +170,15 @@ impl Translator<'_> {
                     "it calls a Python function, and only SQL is exported",
                     "write it with built-in functions",
                 ),
-                name if TOO_NEW.contains(&name) => {
-                    self.refuse(&call.function.span, format!("Spark 4.2 has no function `{name}`"), "")
-                }
+                name if TOO_NEW.contains(&name) => self.refuse(
+                    &call.function.span,
+                    format!("Spark 4.2 has no function `{name}`"),
+                    "",
+                ),
                 "iff" => edits.replace(&call.function.span, "if"),
-                name if let (Some(value), []) = (self.environment(name, schema), &call.args[..]) => {
+                name if let (Some(value), []) =
+                    (self.environment(name, schema), &call.args[..]) =>
+                {
                     edits.replace(&expr.span, value)
                 }
                 _ => {}
@@ -155,7 +189,11 @@ impl Translator<'_> {
 
     /// What a function without arguments gives here, where Spark would give something else.
     fn environment(&self, function: &str, schema: &SchemaName) -> Option<String> {
-        let now = self.lakehouse.project.now.map(|now| format!("TIMESTAMP '{}'", now.format("%F %T%.fZ")));
+        let now = self
+            .lakehouse
+            .project
+            .now
+            .map(|now| format!("TIMESTAMP '{}'", now.format("%F %T%.fZ")));
         match function {
             "input_file_name" => Some("_metadata.file_path".into()),
             "current_catalog" => Some(escape(&schema.catalog)),
@@ -171,21 +209,37 @@ impl Translator<'_> {
     fn select(&mut self, select: &Select, inputs: &[Replacement], edits: &mut Edits) {
         let Some(from) = &select.from else { return };
         let tables = Node::Table(from).all_where(|node| matches!(node, Node::Table(_)));
-        let tables = tables.filter_map(|node| if let Node::Table(table) = node { Some(table) } else { None });
+        let tables = tables.filter_map(|node| {
+            if let Node::Table(table) = node {
+                Some(table)
+            } else {
+                None
+            }
+        });
         let mut aliased = Vec::new();
         for table in tables {
             let (index, alias) = match &*table.kind {
                 TableKind::Aliased(inner, alias) => (input_of(inner), Some(&alias.name.name)),
                 _ => (input_of(table), None),
             };
-            let Some(index) = index.filter(|index| !aliased.contains(index)) else { continue };
+            let Some(index) = index.filter(|index| !aliased.contains(index)) else {
+                continue;
+            };
             aliased.push(index);
-            let Replacement { text, table: named, shows_metadata } = &inputs[index];
+            let Replacement {
+                text,
+                table: named,
+                shows_metadata,
+            } = &inputs[index];
             if *shows_metadata {
                 hide_metadata(select, alias, edits);
             }
             if let (Some(text), Some(named), None) = (text, named, alias)
-                && text.trim_end_matches(')').rsplit([' ', '.', '(']).next().is_none_or(|last| last != named.table)
+                && text
+                    .trim_end_matches(')')
+                    .rsplit([' ', '.', '('])
+                    .next()
+                    .is_none_or(|last| last != named.table)
                 && qualifies_a_column(edits.root, &named.table)
             {
                 edits.append(&table.span, format!(" AS {}", quote(&named.table)));
@@ -198,7 +252,8 @@ impl Translator<'_> {
 
     fn distinct_on(&mut self, select: &Select, from: &Table, edits: &mut Edits) {
         let (first, item) = (&select.distinct_on[0].span, &select.items[0].value.span);
-        let has_more = select.group_by.is_some() || select.having.is_some() || select.qualify.is_some();
+        let has_more =
+            select.group_by.is_some() || select.having.is_some() || select.qualify.is_some();
         if has_more || !select.windows.is_empty() || select.distinct {
             return self.refuse(
                 first,
@@ -207,13 +262,24 @@ impl Translator<'_> {
             );
         }
         let before = edits.root.text()[..first.range_in(edits.root).start].to_ascii_lowercase();
-        edits.list.push((before.rfind("distinct").unwrap_or_default()..item.range_in(edits.root).start, String::new()));
-        let keys = select.distinct_on.iter().map(|key| plain(key.span.text())).join(", ");
+        edits.list.push((
+            before.rfind("distinct").unwrap_or_default()..item.range_in(edits.root).start,
+            String::new(),
+        ));
+        let keys = select
+            .distinct_on
+            .iter()
+            .map(|key| plain(key.span.text()))
+            .join(", ");
         edits.append(
             select.filter.as_ref().map_or(&from.span, |filter| &filter.span),
             format!("\nQUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY monotonically_increasing_id()) = 1"),
         );
-        self.note(first, "unless the rows are sorted first, Spark may keep another one for each of these keys".into());
+        self.note(
+            first,
+            "unless the rows are sorted first, Spark may keep another one for each of these keys"
+                .into(),
+        );
     }
 }
 
@@ -227,7 +293,10 @@ fn input_of(table: &Table) -> Option<usize> {
 
 fn edit_table(table: &Table, inputs: &[Replacement], edits: &mut Edits) {
     match &*table.kind {
-        TableKind::Input(index) => inputs[*index].text.iter().for_each(|text| edits.replace(&table.span, text)),
+        TableKind::Input(index) => inputs[*index]
+            .text
+            .iter()
+            .for_each(|text| edits.replace(&table.span, text)),
         // Spark takes the alias only after the watermark.
         TableKind::Watermark { input, .. } if let TableKind::Aliased(inner, _) = &*input.kind => {
             let alias = inner.span.range_in(edits.root).end..input.span.range_in(edits.root).end;
@@ -240,20 +309,33 @@ fn edit_table(table: &Table, inputs: &[Replacement], edits: &mut Edits) {
 
 fn qualifies_a_column(query: &Span, table: &str) -> bool {
     let words = tokens(query.text()).map(|token| query.text()[token.range].trim_matches('`'));
-    words.tuple_windows().any(|(word, next)| same(word, table) && next == ".")
+    words
+        .tuple_windows()
+        .any(|(word, next)| same(word, table) && next == ".")
 }
 
 /// `main.shop.orders.id` becomes `orders.id`, because the catalog and the schema may have other names there.
 fn shorten_qualifier(expr: &Expr, inputs: &[Replacement], edits: &mut Edits) {
-    let (ExprKind::Name(parts) | ExprKind::Star { qualifier: parts, .. }) = &*expr.kind else { return };
+    let (ExprKind::Name(parts)
+    | ExprKind::Star {
+        qualifier: parts, ..
+    }) = &*expr.kind
+    else {
+        return;
+    };
     let columns = usize::from(matches!(*expr.kind, ExprKind::Name(_)));
     for TableName { schema, table } in inputs.iter().filter_map(|input| input.table.as_ref()) {
         let full = [&schema.catalog, &schema.schema, table];
         let starts_with = |length: &usize| {
-            parts.len() >= length + columns && full[3 - length..].iter().zip(parts).all(|(a, b)| same(a, b))
+            parts.len() >= length + columns
+                && full[3 - length..]
+                    .iter()
+                    .zip(parts)
+                    .all(|(a, b)| same(a, b))
         };
         let text = expr.span.text();
-        let mut words = tokens(text).filter(|token| !["(", "."].contains(&&text[token.range.clone()]));
+        let mut words =
+            tokens(text).filter(|token| !["(", "."].contains(&&text[token.range.clone()]));
         if let Some(length) = [3, 2].into_iter().find(starts_with)
             && let (Some(first), Some(kept)) = (words.next(), words.nth(length - 2))
         {
@@ -264,19 +346,29 @@ fn shorten_qualifier(expr: &Expr, inputs: &[Replacement], edits: &mut Edits) {
 
 fn hide_metadata(select: &Select, alias: Option<&String>, edits: &mut Edits) {
     let expands = |node: &Node| match node {
-        Node::Expr(expr) => !matches!(&*expr.kind, ExprKind::Call(call) if call.function.name == "count"),
+        Node::Expr(expr) => {
+            !matches!(&*expr.kind, ExprKind::Call(call) if call.function.name == "count")
+        }
         _ => false,
     };
-    for node in select.items.iter().flat_map(|item| Node::Expr(&item.value).all_where(expands)) {
+    for node in select
+        .items
+        .iter()
+        .flat_map(|item| Node::Expr(&item.value).all_where(expands))
+    {
         let Node::Expr(star) = node else { continue };
-        let ExprKind::Star { qualifier, except } = &*star.kind else { continue };
-        let is_its =
-            qualifier.is_empty() || alias.is_some_and(|alias| qualifier.len() == 1 && same(alias, &qualifier[0]));
+        let ExprKind::Star { qualifier, except } = &*star.kind else {
+            continue;
+        };
+        let is_its = qualifier.is_empty()
+            || alias.is_some_and(|alias| qualifier.len() == 1 && same(alias, &qualifier[0]));
         match except.last() {
             _ if !is_its => {}
             Some(last) => edits.append(&last.span, ", _metadata"),
             // The source of a CDC flow has a star that nobody wrote.
-            None if star.span.text().ends_with('*') => edits.append(&star.span, " EXCEPT (_metadata)"),
+            None if star.span.text().ends_with('*') => {
+                edits.append(&star.span, " EXCEPT (_metadata)")
+            }
             None => {}
         }
     }

@@ -50,10 +50,19 @@ pub async fn run(
     client: &dyn Interpreter,
     observer: Observer,
 ) -> Result<Report> {
-    let (update, project) = (Update::new(lakehouse.clone(), observer.clone()), &lakehouse.project);
+    let (update, project) = (
+        Update::new(lakehouse.clone(), observer.clone()),
+        &lakehouse.project,
+    );
     let (graph, chosen, mut report) = refresh::resolve(&lakehouse, definitions, selection).await?;
-    let failed = Report { status: Status::Failed, ..report.clone() };
-    graph.stored_errors.iter().for_each(|error| lakehouse.report(error.clone()));
+    let failed = Report {
+        status: Status::Failed,
+        ..report.clone()
+    };
+    graph
+        .stored_errors
+        .iter()
+        .for_each(|error| lakehouse.report(error.clone()));
     if project.diagnostics.has_errors() {
         return Ok(failed);
     }
@@ -66,8 +75,14 @@ pub async fn run(
         return Ok(failed);
     }
     let (client, observer) = (Client(client), &observer);
-    let remote =
-        Remote { lakehouse: &lakehouse, graph: &graph, translation: &translation, client, observer, update: &update };
+    let remote = Remote {
+        lakehouse: &lakehouse,
+        graph: &graph,
+        translation: &translation,
+        client,
+        observer,
+        update: &update,
+    };
     remote.client.connect().await?;
     let begin = |catalog: &mut Catalog| {
         refresh::register(catalog, &graph, &project.settings).inspect(|_| hold(catalog, &moves))
@@ -83,8 +98,14 @@ pub async fn run(
 /// Keeps readers at the rows that each dataset has now, whatever becomes of the update.
 fn hold(catalog: &mut Catalog, moves: &[Move]) {
     for next in moves {
-        if let Some(spark) = catalog.tables.get_mut(&next.stored).and_then(|entry| entry.spark.as_mut()) {
-            spark.held_at = spark.held_at.or(next.rows().and_then(|(_, before)| Some(before.as_ref()?.version)));
+        if let Some(spark) = catalog
+            .tables
+            .get_mut(&next.stored)
+            .and_then(|entry| entry.spark.as_mut())
+        {
+            spark.held_at = spark.held_at.or(next
+                .rows()
+                .and_then(|(_, before)| Some(before.as_ref()?.version)));
             spark.progress = spark.progress.filter(|_| !next.starts_over);
         }
     }
@@ -100,26 +121,45 @@ impl Remote<'_> {
         for (next, (table, before)) in tables.unique_by(|(_, (table, _))| &table.folder) {
             let is_reset = table.is_streaming && next.starts_over;
             // Spark forgets a checkpoint before it empties the table, and a failure between the two would double its rows.
-            if before.as_ref().is_some_and(|before| is_reset || !table.extends(&before.metadata)) {
+            if before
+                .as_ref()
+                .is_some_and(|before| is_reset || !table.extends(&before.metadata))
+            {
                 let url = tables::url(&self.lakehouse.storage.join(&table.folder)?);
                 let (columns, clauses) = (table.column_list(), table.clauses().unwrap_or_default());
                 self.client
-                    .sql(&format!("REPLACE TABLE delta.{} ({columns}) USING delta {clauses}", quote(&url)))
+                    .sql(&format!(
+                        "REPLACE TABLE delta.{} ({columns}) USING delta {clauses}",
+                        quote(&url)
+                    ))
                     .await?;
             }
-            let list = if is_reset && !next.dataset.is_shielded() { &mut full_refresh } else { &mut refresh };
+            let list = if is_reset && !next.dataset.is_shielded() {
+                &mut full_refresh
+            } else {
+                &mut refresh
+            };
             list.push(table.full_name());
         }
         let mut outcomes = moves.iter().map(|next| self.blank(next)).collect_vec();
-        (self.observer)(Event::UpdateStarted { datasets: outcomes.iter().map(|it| it.report.name.clone()).collect() });
+        (self.observer)(Event::UpdateStarted {
+            datasets: outcomes.iter().map(|it| it.report.name.clone()).collect(),
+        });
         let listen = |flow: &str, news: News| {
-            let concerned = moves.iter().zip(&mut outcomes).filter(|(next, _)| next.flows().any(|it| it == flow));
+            let concerned = moves
+                .iter()
+                .zip(&mut outcomes)
+                .filter(|(next, _)| next.flows().any(|it| it == flow));
             concerned.for_each(|(_, outcome)| self.follow(outcome, flow, &news))
         };
         if moves.is_empty() {
             return Ok(Vec::new());
         }
-        match self.client.run(&self.translation.files, &refresh, &full_refresh, listen).await {
+        match self
+            .client
+            .run(&self.translation.files, &refresh, &full_refresh, listen)
+            .await
+        {
             // Spark ends with the error of a flow, which is reported with its dataset.
             Err(error) if outcomes.iter().all(|it| it.failure.is_none()) => Err(error),
             _ => Ok(outcomes),
@@ -130,7 +170,9 @@ impl Remote<'_> {
         let is_streamed = next.rows().is_some_and(|(table, _)| table.is_streaming);
         let (refresh, reason) = match () {
             _ if next.was_asked => (Refresh::Full, ASKED),
-            _ if next.on_spark.is_none() || next.starts_over => (Refresh::Full, "this is its first refresh on Spark"),
+            _ if next.on_spark.is_none() || next.starts_over => {
+                (Refresh::Full, "this is its first refresh on Spark")
+            }
             _ if is_streamed => (Refresh::Incremental, "its sources have new rows"),
             _ => (Refresh::Full, "Spark computes it anew at each update"),
         };
@@ -139,7 +181,12 @@ impl Remote<'_> {
             reason: reason.into(),
             ..DatasetReport::new(next.dataset.name.to_string(), next.dataset.kind)
         };
-        Outcome { report, has_started: false, open: next.flows().cloned().collect(), failure: None }
+        Outcome {
+            report,
+            has_started: false,
+            open: next.flows().cloned().collect(),
+            failure: None,
+        }
     }
 
     fn follow(&self, outcome: &mut Outcome, flow: &str, news: &News) {
@@ -148,36 +195,74 @@ impl Remote<'_> {
         match news {
             News::Running if !std::mem::replace(&mut outcome.has_started, true) => {
                 report.started_ms = self.update.elapsed_ms();
-                let (name, refresh, reason) = (report.name.clone(), report.refresh, report.reason.clone());
-                return (self.observer)(Event::DatasetStarted { name, refresh, reason });
+                let (name, refresh, reason) =
+                    (report.name.clone(), report.refresh, report.reason.clone());
+                return (self.observer)(Event::DatasetStarted {
+                    name,
+                    refresh,
+                    reason,
+                });
             }
             News::Running => return,
             News::Completed => outcome.open.retain(|open| open != flow),
             News::Skipped if report.status == Status::Failed => {}
             News::Skipped => report.status = Status::Skipped,
-            News::Failed(cause) => (report.status, _) = (Status::Failed, outcome.failure.get_or_insert(cause.clone())),
+            News::Failed(cause) => {
+                (report.status, _) = (Status::Failed, outcome.failure.get_or_insert(cause.clone()))
+            }
         }
         if !was_over && (outcome.open.is_empty() || report.status != Status::Completed) {
-            report.duration_ms = if outcome.has_started { self.update.elapsed_ms() - report.started_ms } else { 0 };
+            report.duration_ms = if outcome.has_started {
+                self.update.elapsed_ms() - report.started_ms
+            } else {
+                0
+            };
             (self.observer)(Event::DatasetFinished(Box::new(report.clone())));
         }
     }
 
     /// Fills in a dataset's report. If it has completed, its rows on Spark are its rows from now on.
-    async fn conclude(&self, next: &Move<'_>, outcome: Outcome, earlier: &[DatasetReport]) -> Result<DatasetReport> {
-        let Outcome { mut report, open, failure, .. } = outcome;
+    async fn conclude(
+        &self,
+        next: &Move<'_>,
+        outcome: Outcome,
+        earlier: &[DatasetReport],
+    ) -> Result<DatasetReport> {
+        let Outcome {
+            mut report,
+            open,
+            failure,
+            ..
+        } = outcome;
         let result = match failure {
             Some(cause) => Err(self.failure(next, &cause)),
-            None if open.is_empty() && report.status == Status::Completed => self.publish(next, &mut report).await,
+            None if open.is_empty() && report.status == Status::Completed => {
+                self.publish(next, &mut report).await
+            }
             None => {
-                let is_read =
-                    |it: &&DatasetReport| next.translated.reads.iter().any(|(name, _)| name.to_string() == it.name);
-                let reason = match earlier.iter().filter(is_read).find(|it| it.status != Status::Completed) {
-                    Some(above) if above.status == Status::Failed => format!("{} failed", above.name),
+                let is_read = |it: &&DatasetReport| {
+                    next.translated
+                        .reads
+                        .iter()
+                        .any(|(name, _)| name.to_string() == it.name)
+                };
+                let reason = match earlier
+                    .iter()
+                    .filter(is_read)
+                    .find(|it| it.status != Status::Completed)
+                {
+                    Some(above) if above.status == Status::Failed => {
+                        format!("{} failed", above.name)
+                    }
                     Some(above) => above.reason.clone(),
                     None => "Spark has not run it".into(),
                 };
-                return Ok(DatasetReport { status: Status::Skipped, refresh: Refresh::None, reason, ..report });
+                return Ok(DatasetReport {
+                    status: Status::Skipped,
+                    refresh: Refresh::None,
+                    reason,
+                    ..report
+                });
             }
         };
         if let Err(error) = result {
@@ -190,14 +275,23 @@ impl Remote<'_> {
     fn failure(&self, next: &Move, cause: &str) -> Error {
         let cause = cause.split(" SQLSTATE: ").next().unwrap_or_default();
         if let Some(ours) = cause.strip_prefix(RAISED) {
-            let mut rules = next.translated.checked.iter().flat_map(|name| &self.graph.datasets[name].0.spec.rules);
-            return match rules.find(|rule| ours.contains(&format!("broke the rule `{}`", rule.name.name))) {
+            let mut rules = next
+                .translated
+                .checked
+                .iter()
+                .flat_map(|name| &self.graph.datasets[name].0.spec.rules);
+            return match rules
+                .find(|rule| ours.contains(&format!("broke the rule `{}`", rule.name.name)))
+            {
                 Some(rule) => Kind::Violation.error(ours).at(&rule.condition.span),
                 None => Kind::Data.error(ours),
             };
         }
         let error = Kind::Engine.error(format!("on Spark: {cause}"));
-        match ["[DELTA_SOURCE_", "[DIFFERENT_DELTA_TABLE"].iter().any(|class| cause.starts_with(class)) {
+        match ["[DELTA_SOURCE_", "[DIFFERENT_DELTA_TABLE"]
+            .iter()
+            .any(|class| cause.starts_with(class))
+        {
             true => error.help(format!(
                 "to build it anew from what its sources hold now, add `--full-refresh {}`",
                 next.dataset.name
@@ -213,30 +307,67 @@ impl Remote<'_> {
                 .help("the cluster needs the same `storage`, at the same path")
         };
         let (table, before) = next.rows().ok_or_else(lost)?;
-        let after = moves::latest(self.lakehouse, table).await?.ok_or_else(lost)?;
+        let after = moves::latest(self.lakehouse, table)
+            .await?
+            .ok_or_else(lost)?;
         self.check_alone(table, before.as_ref(), &after).await?;
         let old = next.on_spark.clone().unwrap_or_default();
         let shown = match (before, old.held_at) {
-            (Some(before), held @ Some(_)) => self.lakehouse.project.tables().snapshot(&before.root, held).await?,
+            (Some(before), held @ Some(_)) => {
+                self.lakehouse
+                    .project
+                    .tables()
+                    .snapshot(&before.root, held)
+                    .await?
+            }
             (before, _) => before.clone().filter(|_| next.on_spark.is_some()),
         };
-        let (had, has) = (shown.map_or(0, |shown| row_count(&shown.files)), row_count(&after.files));
+        let (had, has) = (
+            shown.map_or(0, |shown| row_count(&shown.files)),
+            row_count(&after.files),
+        );
         report.version = Some(after.version);
-        (report.rows_written, report.rows_deleted) =
-            if report.refresh == Refresh::Full { (has, had) } else { (has.saturating_sub(had), 0) };
-        let counted = self.count(next, report, if next.starts_over { BTreeMap::new() } else { old.counted }).await?;
-        if report.refresh == Refresh::Incremental && report.rows_written + report.rows_dropped == 0 {
+        (report.rows_written, report.rows_deleted) = if report.refresh == Refresh::Full {
+            (has, had)
+        } else {
+            (has.saturating_sub(had), 0)
+        };
+        let counted = self
+            .count(
+                next,
+                report,
+                if next.starts_over {
+                    BTreeMap::new()
+                } else {
+                    old.counted
+                },
+            )
+            .await?;
+        if report.refresh == Refresh::Incremental && report.rows_written + report.rows_dropped == 0
+        {
             (report.refresh, report.reason) = (Refresh::None, NOTHING_NEW.into());
         }
 
-        let mut spark = OnSpark { folder: table.folder.clone(), counted, ..OnSpark::default() };
+        let mut spark = OnSpark {
+            folder: table.folder.clone(),
+            counted,
+            ..OnSpark::default()
+        };
         if next.dataset.kind == ObjectKind::StreamingTable {
             spark.progress = Some(next.translated.progress.save(&after.root).await?);
             // A removed flow keeps its checkpoint, and may come back.
-            spark.shapes = old.shapes.into_iter().filter(|_| !next.starts_over).chain(next.shapes()).collect();
+            spark.shapes = old
+                .shapes
+                .into_iter()
+                .filter(|_| !next.starts_over)
+                .chain(next.shapes())
+                .collect();
         }
         let switch = |catalog: &mut Catalog| {
-            Ok(catalog.tables.get_mut(&next.stored).map(|entry| entry.spark = Some(spark.clone())))
+            Ok(catalog
+                .tables
+                .get_mut(&next.stored)
+                .map(|entry| entry.spark = Some(spark.clone())))
         };
         self.lakehouse.update_catalog(switch).await?;
         if let Some(id) = old.progress {
@@ -246,11 +377,22 @@ impl Remote<'_> {
     }
 
     /// Spark empties a view and then appends to it, so two updates at once would leave every row twice.
-    async fn check_alone(&self, table: &Table, before: Option<&Snapshot>, after: &Snapshot) -> Result<()> {
+    async fn check_alone(
+        &self,
+        table: &Table,
+        before: Option<&Snapshot>,
+        after: &Snapshot,
+    ) -> Result<()> {
         let since = before.map_or(0, |before| before.version + 1)..=after.version;
         let commits = changes::commits(self.lakehouse.project.tables(), after, since).await?;
-        let appends = commits.iter().filter(|(_, commit)| commit.changes_rows() && !commit.added.is_empty());
-        if table.is_streaming || appends.count() <= 1 { Ok(()) } else { Err(crate::table::conflict()) }
+        let appends = commits
+            .iter()
+            .filter(|(_, commit)| commit.changes_rows() && !commit.added.is_empty());
+        if table.is_streaming || appends.count() <= 1 {
+            Ok(())
+        } else {
+            Err(crate::table::conflict())
+        }
     }
 
     /// Adds what the rules have found since the times in `counted`, and gives the new times.
@@ -261,7 +403,9 @@ impl Remote<'_> {
         mut counted: BTreeMap<String, i64>,
     ) -> Result<BTreeMap<String, i64>> {
         for name in next.translated.checked.iter().unique() {
-            let Some(checks) = self.translation.datasets[name].checks() else { continue };
+            let Some(checks) = self.translation.datasets[name].checks() else {
+                continue;
+            };
             let (rules, dataset) = (&self.graph.datasets[name].0.spec.rules, name.to_string());
             let kept = rules
                 .iter()
@@ -279,16 +423,21 @@ impl Remote<'_> {
             counted.extend(numbers.next().flatten().map(|last| (dataset.clone(), last)));
             let mut numbers = numbers.map(|number| number.unwrap_or(0) as u64);
             report.rows_dropped += numbers.next().unwrap_or(0);
-            report.expectations.extend(rules.iter().zip(numbers.tuples()).map(|(rule, (passed, failed))| {
-                ExpectationReport {
-                    name: rule.name.name.clone(),
-                    dataset: dataset.clone(),
-                    action: rule.action,
-                    passed,
-                    failed,
-                    samples: Vec::new(),
-                }
-            }));
+            report
+                .expectations
+                .extend(
+                    rules
+                        .iter()
+                        .zip(numbers.tuples())
+                        .map(|(rule, (passed, failed))| ExpectationReport {
+                            name: rule.name.name.clone(),
+                            dataset: dataset.clone(),
+                            action: rule.action,
+                            passed,
+                            failed,
+                            samples: Vec::new(),
+                        }),
+                );
         }
         // Spark tells nothing of a single flow's rows.
         report.flows.push(FlowReport {
@@ -297,7 +446,13 @@ impl Remote<'_> {
             dropped: report.rows_dropped,
             is_cdc: false,
             is_complete: next.translated.is_rewritten,
-            inputs: next.translated.reads.iter().map(|(name, _)| name.to_string()).unique().collect(),
+            inputs: next
+                .translated
+                .reads
+                .iter()
+                .map(|(name, _)| name.to_string())
+                .unique()
+                .collect(),
             expectations: report.expectations.clone(),
         });
         Ok(counted)

@@ -12,8 +12,8 @@ use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::functions_window::row_number::row_number;
 use datafusion::logical_expr::expr::Exists;
 use datafusion::logical_expr::{
-    Distinct, Expr, ExprFunctionExt, FetchType, Join, Limit, LogicalPlan, LogicalPlanBuilder, Operator, SkipType,
-    SortExpr, Union, binary_expr, lit,
+    Distinct, Expr, ExprFunctionExt, FetchType, Join, Limit, LogicalPlan, LogicalPlanBuilder,
+    Operator, SkipType, SortExpr, Union, binary_expr, lit,
 };
 use itertools::Itertools;
 
@@ -38,12 +38,19 @@ pub fn is_correlated(plan: &LogicalPlan) -> bool {
 }
 
 pub fn has_subquery(expr: &Expr) -> bool {
-    let is_subquery = |part: &Expr| Ok(matches!(part, Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_)));
+    let is_subquery = |part: &Expr| {
+        Ok(matches!(
+            part,
+            Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_)
+        ))
+    };
     expr.exists(is_subquery).unwrap_or(true)
 }
 
 pub fn has_correlated_subquery(expr: &Expr) -> bool {
-    let is_one = |part: &Expr| Ok(matches!(part, Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery)));
+    let is_one = |part: &Expr| {
+        Ok(matches!(part, Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery)))
+    };
     expr.exists(is_one).unwrap_or(true)
 }
 
@@ -69,7 +76,12 @@ pub fn columns_read_by(expr: &Expr) -> Vec<String> {
 }
 
 /// Joins each of `rows` with the rows that the subquery gives for it. The result has the columns of both.
-pub fn join(rows: Relation, subquery: Relation, kind: JoinType, on: Option<Expr>) -> Result<Relation> {
+pub fn join(
+    rows: Relation,
+    subquery: Relation,
+    kind: JoinType,
+    on: Option<Expr>,
+) -> Result<Relation> {
     join_within(rows.clone(), &rows, subquery, kind, on)
 }
 
@@ -84,7 +96,8 @@ fn join_within(
 ) -> Result<Relation> {
     let read = subquery.plan.all_out_ref_exprs();
     let is_read = |column: &&Column| {
-        read.iter().any(|it| matches!(it, Expr::OuterReferenceColumn(_, id) if id.name == column.id))
+        read.iter()
+            .any(|it| matches!(it, Expr::OuterReferenceColumn(_, id) if id.name == column.id))
     };
     let outer = rows.columns.iter().filter(is_read).cloned().collect_vec();
     if outer.is_empty() {
@@ -93,19 +106,33 @@ fn join_within(
     let values = start.clone().keep(&outer)?.then(|plan| plan.distinct())?;
     let domain = Domain { outer, values };
     let Within { plan, keys } = domain.push_into(&subquery.plan)?;
-    let on = on.into_iter().fold(same_values(&domain.outer, &keys), Expr::and);
+    let on = on
+        .into_iter()
+        .fold(same_values(&domain.outer, &keys), Expr::and);
     let columns = [&rows.columns[..], &subquery.columns].concat();
-    rows.join(Relation { plan, ..subquery }, kind, Some(on))?.keep(&columns)
+    rows.join(Relation { plan, ..subquery }, kind, Some(on))?
+        .keep(&columns)
 }
 
 /// Gives `rows` a hidden column for each correlated scalar subquery of `expr`, and makes `expr` read those.
 pub fn join_scalars(mut rows: Relation, start: &Relation, expr: Expr) -> Result<(Relation, Expr)> {
     let replace = |part: Expr| match &part {
         Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery) => {
-            let (plan, field) = (LogicalPlan::clone(&inner.subquery), inner.subquery.schema().field(0));
-            let column =
-                Column { id: field.name().clone(), hidden: true, ..Column::new("", field.data_type().clone()) };
-            let subquery = Relation { plan, columns: vec![column], delivery: rows.delivery }.copy()?;
+            let (plan, field) = (
+                LogicalPlan::clone(&inner.subquery),
+                inner.subquery.schema().field(0),
+            );
+            let column = Column {
+                id: field.name().clone(),
+                hidden: true,
+                ..Column::new("", field.data_type().clone())
+            };
+            let subquery = Relation {
+                plan,
+                columns: vec![column],
+                delivery: rows.delivery,
+            }
+            .copy()?;
             let value = subquery.columns[0].expr();
             rows = join_within(rows.clone(), start, subquery, JoinType::Left, None)?;
             Ok(Transformed::yes(value))
@@ -117,12 +144,19 @@ pub fn join_scalars(mut rows: Relation, start: &Relation, expr: Expr) -> Result<
 }
 
 fn same_values(left: &[Column], right: &[Column]) -> Expr {
-    let tests = left.iter().zip(right).map(|(a, b)| a.value().same_as(b.value()));
+    let tests = left
+        .iter()
+        .zip(right)
+        .map(|(a, b)| a.value().same_as(b.value()));
     balanced(tests.collect(), Operator::And)
 }
 
 fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
-    plan.schema().columns().into_iter().map(Expr::Column).collect()
+    plan.schema()
+        .columns()
+        .into_iter()
+        .map(Expr::Column)
+        .collect()
 }
 
 impl Within {
@@ -130,7 +164,10 @@ impl Within {
         self,
         step: impl FnOnce(LogicalPlanBuilder) -> datafusion::error::Result<LogicalPlanBuilder>,
     ) -> Result<Self> {
-        Ok(Self { plan: step(LogicalPlanBuilder::new(self.plan))?.build()?, ..self })
+        Ok(Self {
+            plan: step(LogicalPlanBuilder::new(self.plan))?.build()?,
+            ..self
+        })
     }
 
     fn key_exprs(&self) -> Vec<Expr> {
@@ -145,30 +182,44 @@ impl Within {
 
 impl Domain {
     fn copy(&self) -> Result<Within> {
-        self.values.copy().map(|copy| Within { plan: copy.plan, keys: copy.columns })
+        self.values.copy().map(|copy| Within {
+            plan: copy.plan,
+            keys: copy.columns,
+        })
     }
 
     /// Reads the outer columns from the domain's.
     fn bind(&self, exprs: impl IntoIterator<Item = Expr>, within: &Within) -> Result<Vec<Expr>> {
         let replace = |part: Expr| match &part {
-            Expr::OuterReferenceColumn(_, id) if let Some(at) = self.outer.iter().position(|it| it.id == id.name) => {
+            Expr::OuterReferenceColumn(_, id)
+                if let Some(at) = self.outer.iter().position(|it| it.id == id.name) =>
+            {
                 Ok(Transformed::yes(within.keys[at].expr()))
             }
             _ => Ok(Transformed::no(part)),
         };
-        exprs.into_iter().map(|expr| Ok(expr.transform_up(replace)?.data)).collect()
+        exprs
+            .into_iter()
+            .map(|expr| Ok(expr.transform_up(replace)?.data))
+            .collect()
     }
 
     fn push_into(&self, plan: &LogicalPlan) -> Result<Within> {
         if !is_correlated(plan) {
-            return self.copy()?.then(|domain| domain.cross_join(plan.clone()))?.project(columns_of(plan));
+            return self
+                .copy()?
+                .then(|domain| domain.cross_join(plan.clone()))?
+                .project(columns_of(plan));
         }
         let within = match plan {
             LogicalPlan::Join(join) => self.push_into_join(join)?,
             LogicalPlan::Union(union) => self.push_into_union(union)?,
             LogicalPlan::Limit(limit) => self.push_into_limit(limit)?,
             _ if let [input] = plan.inputs()[..] => self.step(plan, self.push_into(input)?)?,
-            _ => bail!(Unsupported, "a subquery uses the row around it in a way that is not supported"),
+            _ => bail!(
+                Unsupported,
+                "a subquery uses the row around it in a way that is not supported"
+            ),
         };
         within.project(columns_of(plan))
     }
@@ -177,11 +228,17 @@ impl Domain {
         let (exprs, keys) = (self.bind(plan.expressions(), &within)?, within.key_exprs());
         match plan {
             LogicalPlan::Projection(_) => within.project(exprs),
-            LogicalPlan::Filter(_) => within.then(|plan| plan.filter(balanced(exprs, Operator::And))),
+            LogicalPlan::Filter(_) => {
+                within.then(|plan| plan.filter(balanced(exprs, Operator::And)))
+            }
             LogicalPlan::Sort(_) => Ok(within),
             LogicalPlan::Distinct(Distinct::All(_)) => within.then(|plan| plan.distinct()),
-            LogicalPlan::Unnest(unnest) => within
-                .then(|plan| plan.unnest_columns_with_options(unnest.exec_columns.clone(), unnest.options.clone())),
+            LogicalPlan::Unnest(unnest) => within.then(|plan| {
+                plan.unnest_columns_with_options(
+                    unnest.exec_columns.clone(),
+                    unnest.options.clone(),
+                )
+            }),
             LogicalPlan::Window(_) => {
                 let partition = |mut part: Expr| {
                     if let Expr::WindowFunction(window) = &mut part {
@@ -189,70 +246,116 @@ impl Domain {
                     }
                     Ok(Transformed::yes(part))
                 };
-                let windows: Vec<_> =
-                    exprs.into_iter().map(|it| it.transform_up(partition).map(|it| it.data)).try_collect()?;
+                let windows: Vec<_> = exprs
+                    .into_iter()
+                    .map(|it| it.transform_up(partition).map(|it| it.data))
+                    .try_collect()?;
                 within.then(|plan| plan.window(windows))
             }
             LogicalPlan::Aggregate(aggregate)
-                if !aggregate.group_expr.iter().any(|it| matches!(it, Expr::GroupingSet(_))) =>
+                if !aggregate
+                    .group_expr
+                    .iter()
+                    .any(|it| matches!(it, Expr::GroupingSet(_))) =>
             {
                 let (groups, calls) = exprs.split_at(aggregate.group_expr.len());
-                let grouped = within.then(|plan| plan.aggregate([groups, &keys].concat(), calls.to_vec()))?;
-                if groups.is_empty() { self.with_empty_groups(grouped, calls) } else { Ok(grouped) }
+                let grouped =
+                    within.then(|plan| plan.aggregate([groups, &keys].concat(), calls.to_vec()))?;
+                if groups.is_empty() {
+                    self.with_empty_groups(grouped, calls)
+                } else {
+                    Ok(grouped)
+                }
             }
-            _ => bail!(Unsupported, "a subquery uses the row around it in a way that is not supported"),
+            _ => bail!(
+                Unsupported,
+                "a subquery uses the row around it in a way that is not supported"
+            ),
         }
     }
 
     /// An aggregate without GROUP BY gives a row even if it has none, in which a count is 0.
     fn with_empty_groups(&self, grouped: Within, calls: &[Expr]) -> Result<Within> {
         let domain = self.copy()?;
-        let (on, results) =
-            (same_values(&domain.keys, &grouped.keys), columns_of(&grouped.plan).split_off(grouped.keys.len()));
-        let filled = calls.iter().zip(results).map(|(call, result)| match call.clone().unalias() {
-            Expr::AggregateFunction(it) if it.func.name() == "count" => {
-                coalesce(vec![result.clone(), lit(0i64)]).alias(result.to_string())
-            }
-            _ => result,
-        });
-        domain.then(|plan| plan.join_on(grouped.plan, JoinType::Left, [on]))?.project(filled.collect())
+        let (on, results) = (
+            same_values(&domain.keys, &grouped.keys),
+            columns_of(&grouped.plan).split_off(grouped.keys.len()),
+        );
+        let filled = calls
+            .iter()
+            .zip(results)
+            .map(|(call, result)| match call.clone().unalias() {
+                Expr::AggregateFunction(it) if it.func.name() == "count" => {
+                    coalesce(vec![result.clone(), lit(0i64)]).alias(result.to_string())
+                }
+                _ => result,
+            });
+        domain
+            .then(|plan| plan.join_on(grouped.plan, JoinType::Left, [on]))?
+            .project(filled.collect())
     }
 
     fn push_into_join(&self, join: &Join) -> Result<Within> {
-        let equal =
-            if join.null_equality == NullEquality::NullEqualsNull { Operator::IsNotDistinctFrom } else { Operator::Eq };
-        let tests = join.on.iter().map(|(a, b)| binary_expr(a.clone(), equal, b.clone())).chain(join.filter.clone());
+        let equal = if join.null_equality == NullEquality::NullEqualsNull {
+            Operator::IsNotDistinctFrom
+        } else {
+            Operator::Eq
+        };
+        let tests = join
+            .on
+            .iter()
+            .map(|(a, b)| binary_expr(a.clone(), equal, b.clone()))
+            .chain(join.filter.clone());
         let left = self.push_into(&join.left)?;
         let mut tests = self.bind(tests, &left)?;
         let (right, keys) = match join.join_type {
-            JoinType::Full => bail!(Unsupported, "a FULL JOIN cannot read the row around its subquery"),
+            JoinType::Full => bail!(
+                Unsupported,
+                "a FULL JOIN cannot read the row around its subquery"
+            ),
             kind if kind != JoinType::Right && !is_correlated(&join.right) => {
                 (LogicalPlan::clone(&join.right), left.keys.clone())
             }
             kind => {
                 let right = self.push_into(&join.right)?;
                 tests.push(same_values(&left.keys, &right.keys));
-                (right.plan, if kind == JoinType::Right { right.keys } else { left.keys.clone() })
+                (
+                    right.plan,
+                    if kind == JoinType::Right {
+                        right.keys
+                    } else {
+                        left.keys.clone()
+                    },
+                )
             }
         };
-        Within { keys, ..left }.then(|plan| plan.join_on(right, join.join_type, [balanced(tests, Operator::And)]))
+        Within { keys, ..left }
+            .then(|plan| plan.join_on(right, join.join_type, [balanced(tests, Operator::And)]))
     }
 
     fn push_into_union(&self, union: &Union) -> Result<Within> {
         let keys = self.outer.iter().map(Column::copy).collect_vec();
         let part = |input: &Arc<LogicalPlan>| {
             let within = self.push_into(input)?;
-            let renamed = within.keys.iter().zip(&keys).map(|(own, shared)| own.expr().alias(&shared.id));
+            let renamed = within
+                .keys
+                .iter()
+                .zip(&keys)
+                .map(|(own, shared)| own.expr().alias(&shared.id));
             let all = columns_of(input).into_iter().chain(renamed).collect_vec();
             Ok(Arc::new(within.then(|plan| plan.project(all))?.plan))
         };
         let parts = union.inputs.iter().map(part).collect::<Result<_>>()?;
-        Ok(Within { plan: LogicalPlan::Union(Union::try_new_with_loose_types(parts)?), keys })
+        Ok(Within {
+            plan: LogicalPlan::Union(Union::try_new_with_loose_types(parts)?),
+            keys,
+        })
     }
 
     /// Numbers the rows for each row of the domain, below the projection that may drop what they are sorted by.
     fn push_into_limit(&self, limit: &Limit) -> Result<Within> {
-        let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (limit.get_skip_type()?, limit.get_fetch_type()?)
+        let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
+            (limit.get_skip_type()?, limit.get_fetch_type()?)
         else {
             bail!(Engine, "a limit is not a constant");
         };
@@ -262,13 +365,27 @@ impl Domain {
             }
             other => (other, None),
         };
-        let order: Vec<SortExpr> = if let LogicalPlan::Sort(sort) = sorted { sort.expr.clone() } else { Vec::new() };
+        let order: Vec<SortExpr> = if let LogicalPlan::Sort(sort) = sorted {
+            sort.expr.clone()
+        } else {
+            Vec::new()
+        };
         let (within, number) = (self.push_into(sorted)?, Column::new("", DataType::UInt64));
         let numbering = row_number().partition_by(within.key_exprs());
-        let numbering = if order.is_empty() { numbering } else { numbering.order_by(order) }.build()?.alias(&number.id);
-        let wanted =
-            number.expr().between(lit(skip as u64 + 1), lit(fetch.map_or(u64::MAX, |fetch| (skip + fetch) as u64)));
+        let numbering = if order.is_empty() {
+            numbering
+        } else {
+            numbering.order_by(order)
+        }
+        .build()?
+        .alias(&number.id);
+        let wanted = number.expr().between(
+            lit(skip as u64 + 1),
+            lit(fetch.map_or(u64::MAX, |fetch| (skip + fetch) as u64)),
+        );
         let within = within.then(|plan| plan.window([numbering])?.filter(wanted))?;
-        above.into_iter().try_fold(within, |within, projection| self.step(projection, within))
+        above
+            .into_iter()
+            .try_fold(within, |within, projection| self.step(projection, within))
     }
 }

@@ -28,15 +28,24 @@ pub struct Dialect {
 
 impl Dialect {
     /// What a session has until a setting says otherwise.
-    pub const DEFAULT: Self =
-        Self { ansi: false, zone: Zone::UTC, raw_strings: false, json_keeps_nulls: false, now: 0 };
+    pub const DEFAULT: Self = Self {
+        ansi: false,
+        zone: Zone::UTC,
+        raw_strings: false,
+        json_keeps_nulls: false,
+        now: 0,
+    };
 
     /// For what is stored or sent between our own parts, and so must not depend on a session: statistics, partition
     /// values of the log, progress and reports.
     pub const STORAGE: Self = Self::DEFAULT;
 
     pub fn of<'a>(settings: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
-        settings.into_iter().try_fold(Self::DEFAULT, |dialect, (key, value)| dialect.with(key, value))
+        settings
+            .into_iter()
+            .try_fold(Self::DEFAULT, |dialect, (key, value)| {
+                dialect.with(key, value)
+            })
     }
 
     /// Any other setting leaves it as it is.
@@ -59,7 +68,10 @@ impl Dialect {
 
     /// The settings that make Spark speak it. Spark has other defaults for the first two.
     pub fn settings(self) -> Vec<(&'static str, String)> {
-        let mut settings = vec![(ANSI, self.ansi.to_string()), (TIME_ZONE, self.zone.to_string())];
+        let mut settings = vec![
+            (ANSI, self.ansi.to_string()),
+            (TIME_ZONE, self.zone.to_string()),
+        ];
         if self.raw_strings {
             settings.push((RAW_STRINGS, true.to_string()));
         }
@@ -70,12 +82,19 @@ impl Dialect {
     }
 
     pub fn at(self, now: DateTime<Utc>) -> Self {
-        Self { now: now.timestamp_micros(), ..self }
+        Self {
+            now: now.timestamp_micros(),
+            ..self
+        }
     }
 
     /// Files are read alike in either mode, and may have a zone of their own.
     pub fn for_files(self, zone: Zone) -> Self {
-        Self { ansi: false, zone, ..self }
+        Self {
+            ansi: false,
+            zone,
+            ..self
+        }
     }
 
     pub fn with_ansi(self) -> Self {

@@ -44,7 +44,11 @@ pub enum Nature {
 impl Nature {
     /// In ANSI mode, most functions fail on some values.
     pub fn in_dialect(dialect: Dialect) -> Self {
-        if dialect.ansi { Self::Fallible } else { Self::Pure }
+        if dialect.ansi {
+            Self::Fallible
+        } else {
+            Self::Pure
+        }
     }
 
     /// The one that allows least, among the formulas of an expression.
@@ -101,7 +105,9 @@ impl<Held: PartialEq + Hash + Send + Sync + 'static> Body for Closure<Held> {
     }
 
     fn holds_the_same(&self, other: &dyn Body) -> bool {
-        (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| self.held == other.held)
+        (other as &dyn Any)
+            .downcast_ref::<Self>()
+            .is_some_and(|other| self.held == other.held)
     }
 
     fn hash_held(&self, mut state: &mut dyn Hasher) {
@@ -152,7 +158,10 @@ impl Formula {
 
     pub fn call(self, args: impl IntoIterator<Item = Value>, returns: DataType) -> Value {
         let (args, takes) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
-        Value::new(self.into_function(takes, returns.clone()).call(args), returns)
+        Value::new(
+            self.into_function(takes, returns.clone()).call(args),
+            returns,
+        )
     }
 
     pub fn into_function(self, takes: Vec<DataType>, returns: DataType) -> ScalarUDF {
@@ -160,27 +169,49 @@ impl Formula {
         // Stored progress has this form in the keys of a stream's aggregate.
         let shown = format!("{}{mark}<{}>", self.name, types::name(&returns));
         let signature = Signature::variadic_any(self.nature.volatility());
-        Kernel { formula: self, shown, takes, returns, signature }.into()
+        Kernel {
+            formula: self,
+            shown,
+            takes,
+            returns,
+            signature,
+        }
+        .into()
     }
 
     /// The formula that this node of an expression calls.
     pub fn of(expr: &Expr) -> Option<&Self> {
-        let Expr::ScalarFunction(call) = expr else { return None };
+        let Expr::ScalarFunction(call) = expr else {
+            return None;
+        };
         Some(&call.func.inner().downcast_ref::<Kernel>()?.formula)
     }
 
     fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         let result = self.body.run(columns)?;
-        let Some(Failure { cause, dialect }) = self.failure.filter(|_| result.null_count() > 0) else {
+        let Some(Failure { cause, dialect }) = self.failure.filter(|_| result.null_count() > 0)
+        else {
             return Ok(result);
         };
-        let has_failed = |row: &usize| result.is_null(*row) && columns.iter().all(|column| column.is_valid(*row));
-        let Some(row) = (0..result.len()).find(has_failed) else { return Ok(result) };
+        let has_failed = |row: &usize| {
+            result.is_null(*row) && columns.iter().all(|column| column.is_valid(*row))
+        };
+        let Some(row) = (0..result.len()).find(has_failed) else {
+            return Ok(result);
+        };
         let mut shown = Vec::new();
         for column in columns {
-            shown.push(format!("{:.80}", to_text(&column.slice(row, 1), dialect)?.value(0)));
+            shown.push(format!(
+                "{:.80}",
+                to_text(&column.slice(row, 1), dialect)?.value(0)
+            ));
         }
-        bail!(Data, "{cause}, in `{}` of {}", self.name, shown.join(" and "))
+        bail!(
+            Data,
+            "{cause}, in `{}` of {}",
+            self.name,
+            shown.join(" and ")
+        )
     }
 }
 
@@ -217,13 +248,23 @@ impl ScalarUDFImpl for Kernel {
         Ok(self.returns.clone())
     }
 
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
+    fn invoke_with_args(
+        &self,
+        call: ScalarFunctionArgs,
+    ) -> datafusion::error::Result<ColumnarValue> {
         let is_constant = self.signature.volatility == Volatility::Immutable
-            && call.args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+            && call
+                .args
+                .iter()
+                .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
         let rows = if is_constant { 1 } else { call.number_rows };
-        let result = self.formula.run(&arguments(call.args, &self.takes, rows)?)?;
+        let result = self
+            .formula
+            .run(&arguments(call.args, &self.takes, rows)?)?;
         if is_constant {
-            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?));
+            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(
+                &result, 0,
+            )?));
         }
         Ok(ColumnarValue::Array(result))
     }
@@ -236,7 +277,11 @@ pub fn arguments(
     rows: usize,
 ) -> datafusion::error::Result<Vec<ArrayRef>> {
     let typed = |(arg, ty): (ColumnarValue, &DataType)| {
-        if arg.data_type().is_null() { Ok(new_null_array(ty, rows)) } else { arg.into_array(rows) }
+        if arg.data_type().is_null() {
+            Ok(new_null_array(ty, rows))
+        } else {
+            arg.into_array(rows)
+        }
     };
     args.into_iter().zip(types).map(typed).collect()
 }
@@ -245,7 +290,13 @@ impl Eq for Kernel {}
 
 impl Hash for Kernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Formula { written_at, nature, failure, body, .. } = &self.formula;
+        let Formula {
+            written_at,
+            nature,
+            failure,
+            body,
+            ..
+        } = &self.formula;
         (&self.shown, written_at, nature, failure, &self.takes).hash(state);
         body.hash_held(state);
     }

@@ -14,13 +14,25 @@ pub fn guarded(operands: Vec<Expr>, op: Operator) -> Expr {
     if !operands.iter().skip(1).any(may_fail) {
         return balanced(operands, op);
     }
-    let (mut plain, inside): (Vec<_>, Vec<_>) = operands.into_iter().partition(must_stay_at_the_top);
+    let (mut plain, inside): (Vec<_>, Vec<_>) =
+        operands.into_iter().partition(must_stay_at_the_top);
     // These also stay in sight, so that they can skip files.
-    plain.extend(inside.iter().filter(|operand| is_small(operand) && !may_fail(operand)).cloned());
+    plain.extend(
+        inside
+            .iter()
+            .filter(|operand| is_small(operand) && !may_fail(operand))
+            .cloned(),
+    );
     let decisive = op == Operator::Or;
-    let decides = |operand: &Expr| binary_expr(operand.clone(), Operator::IsNotDistinctFrom, lit(decisive));
-    let guards = inside.iter().dropping_back(1).filter(|operand| is_small(operand));
-    let guards = guards.map(|guard| (decides(guard), Value::literal(decisive))).collect_vec();
+    let decides =
+        |operand: &Expr| binary_expr(operand.clone(), Operator::IsNotDistinctFrom, lit(decisive));
+    let guards = inside
+        .iter()
+        .dropping_back(1)
+        .filter(|operand| is_small(operand));
+    let guards = guards
+        .map(|guard| (decides(guard), Value::literal(decisive)))
+        .collect_vec();
     plain.push(Value::case(guards, Value::boolean(balanced(inside, op))).expr);
     balanced(plain, op)
 }
@@ -29,7 +41,9 @@ pub fn guarded(operands: Vec<Expr>, op: Operator) -> Expr {
 fn must_stay_at_the_top(operand: &Expr) -> bool {
     match operand {
         _ if operand.contains_outer() || correlation::has_subquery(operand) => true,
-        Expr::BinaryExpr(it) => it.op == Operator::Eq && it.left.any_column_refs() && it.right.any_column_refs(),
+        Expr::BinaryExpr(it) => {
+            it.op == Operator::Eq && it.left.any_column_refs() && it.right.any_column_refs()
+        }
         _ => false,
     }
 }

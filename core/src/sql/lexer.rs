@@ -15,7 +15,10 @@ pub enum TokenKind {
     #[regex(r#"'([^'\\]|\\[\s\S]|'')*'|"([^"\\]|\\[\s\S]|"")*""#)]
     #[regex(r#"[rR]'[^']*'|[rR]"[^"]*""#)]
     String,
-    #[regex(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?([lLsSyYdDfF]|[bB][dD])?", priority = 3)]
+    #[regex(
+        r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?([lLsSyYdDfF]|[bB][dD])?",
+        priority = 3
+    )]
     Number,
     #[regex(r"<=>|<>|<=|>=|==|!=|=>|->|\|\||::|[-+*/%=<>!&|^~(),.;:\[\]]")]
     Symbol,
@@ -34,7 +37,12 @@ pub struct Token {
 }
 
 fn line_comment(lexer: &mut Lexer<TokenKind>) {
-    lexer.bump(lexer.remainder().find(['\n', '\r']).unwrap_or(lexer.remainder().len()));
+    lexer.bump(
+        lexer
+            .remainder()
+            .find(['\n', '\r'])
+            .unwrap_or(lexer.remainder().len()),
+    );
 }
 
 /// Block comments nest.
@@ -53,7 +61,10 @@ fn block_comment(lexer: &mut Lexer<TokenKind>) -> bool {
 }
 
 pub fn tokens_and_comments(text: &str) -> impl Iterator<Item = Token> {
-    TokenKind::lexer(text).spanned().map(|(kind, range)| Token { kind: kind.unwrap_or(TokenKind::Unknown), range })
+    TokenKind::lexer(text).spanned().map(|(kind, range)| Token {
+        kind: kind.unwrap_or(TokenKind::Unknown),
+        range,
+    })
 }
 
 pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
@@ -71,7 +82,14 @@ pub fn normalize(span: &Span) -> String {
 
 /// The string token for a value. `${` is kept from being taken for a parameter.
 pub fn escape(value: &str) -> String {
-    format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace("${", r"$\{"))
+    format!(
+        "'{}'",
+        value
+            .replace('\\', r"\\")
+            .replace('\'', r"\'")
+            .replace('\n', r"\n")
+            .replace("${", r"$\{")
+    )
 }
 
 /// A string token without its quotes.
@@ -90,7 +108,10 @@ pub fn unescape(token: &str) -> String {
     let mut rest = token[1..token.len() - 1].chars();
     while let Some(c) = rest.next() {
         let code = |skip: usize, digits: usize, radix: u32| {
-            let text = rest.as_str().get(skip..skip + digits).filter(|text| !text.starts_with('+'))?;
+            let text = rest
+                .as_str()
+                .get(skip..skip + digits)
+                .filter(|text| !text.starts_with('+'))?;
             Some((u32::from_str_radix(text, radix).ok()?, skip + digits))
         };
         let numeric = match (c, rest.clone().next()) {
@@ -108,7 +129,11 @@ pub fn unescape(token: &str) -> String {
             rest.nth(length - 1);
             continue;
         }
-        let c = match if c == '\\' || c == quote { rest.next() } else { None } {
+        let c = match if c == '\\' || c == quote {
+            rest.next()
+        } else {
+            None
+        } {
             None => c,
             Some('0') => '\0',
             Some('b') => '\x08',

@@ -23,12 +23,18 @@ pub const BLOCK_ROWS: i64 = 1024;
 /// The position, from 0. A relation [makes a column](Relation::with_positions) of it. Where there is none, as in
 /// VALUES, it counts the rows that it is asked for.
 pub fn position() -> Value {
-    let counter = Formula::new("monotonically_increasing_id", Aside(AtomicI64::new(0)), |Aside(next), columns| {
-        let rows = columns[0].len();
-        let first = next.fetch_add(rows as i64, Ordering::Relaxed);
-        Ok(Arc::new(Int64Array::from_iter_values((first..).take(rows))))
-    });
-    counter.with_nature(Nature::Random).call([Value::literal(true)], DataType::Int64)
+    let counter = Formula::new(
+        "monotonically_increasing_id",
+        Aside(AtomicI64::new(0)),
+        |Aside(next), columns| {
+            let rows = columns[0].len();
+            let first = next.fetch_add(rows as i64, Ordering::Relaxed);
+            Ok(Arc::new(Int64Array::from_iter_values((first..).take(rows))))
+        },
+    );
+    counter
+        .with_nature(Nature::Random)
+        .call([Value::literal(true)], DataType::Int64)
 }
 
 pub fn is_read_by(expr: &Expr) -> bool {
@@ -42,16 +48,27 @@ pub fn is_read_by(expr: &Expr) -> bool {
 /// `expr`, with another value for the position.
 pub fn replace(expr: Expr, with: &Expr) -> Result<Expr> {
     let position = position().expr;
-    let replace =
-        |part: Expr| Ok(if part == position { Transformed::yes(with.clone()) } else { Transformed::no(part) });
+    let replace = |part: Expr| {
+        Ok(if part == position {
+            Transformed::yes(with.clone())
+        } else {
+            Transformed::no(part)
+        })
+    };
     Ok(expr.transform_up(replace)?.data)
 }
 
 /// Whether a plan has values that depend on the order in which its rows are computed.
 pub fn matters_to(plan: &LogicalPlan) -> Result<bool> {
-    let is_random = |part: &Expr| Ok(Formula::of(part).is_some_and(|formula| formula.nature == Nature::Random));
-    let look =
-        |expr: &Expr| Ok(if expr.exists(is_random)? { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    let is_random =
+        |part: &Expr| Ok(Formula::of(part).is_some_and(|formula| formula.nature == Nature::Random));
+    let look = |expr: &Expr| {
+        Ok(if expr.exists(is_random)? {
+            TreeNodeRecursion::Stop
+        } else {
+            TreeNodeRecursion::Continue
+        })
+    };
     Ok(plan.apply_with_subqueries(|step| step.apply_expressions(look))? == TreeNodeRecursion::Stop)
 }
 
@@ -62,10 +79,19 @@ impl Relation {
         if !exprs.iter().any(is_read_by) {
             return Ok(self);
         }
-        let number = Column { hidden: true, ..Column::new("", DataType::UInt64) };
-        let from_zero = Value::retyped(number.expr(), DataType::Int64).apply(Operator::Minus, Value::literal(1i64));
-        let marked = Formula::new("monotonically_increasing_id", (), |(), columns| Ok(columns[0].clone()));
-        let position = marked.with_nature(Nature::Random).call([from_zero], DataType::Int64).expr;
+        let number = Column {
+            hidden: true,
+            ..Column::new("", DataType::UInt64)
+        };
+        let from_zero = Value::retyped(number.expr(), DataType::Int64)
+            .apply(Operator::Minus, Value::literal(1i64));
+        let marked = Formula::new("monotonically_increasing_id", (), |(), columns| {
+            Ok(columns[0].clone())
+        });
+        let position = marked
+            .with_nature(Nature::Random)
+            .call([from_zero], DataType::Int64)
+            .expr;
         for expr in exprs {
             *expr = replace(expr.clone(), &position)?;
         }

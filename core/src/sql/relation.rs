@@ -60,7 +60,10 @@ impl Column {
 
     /// The same column under a new id.
     pub fn copy(&self) -> Self {
-        Self { id: Self::new("", DataType::Null).id, ..self.clone() }
+        Self {
+            id: Self::new("", DataType::Null).id,
+            ..self.clone()
+        }
     }
 
     pub fn expr(&self) -> Expr {
@@ -102,11 +105,21 @@ impl Relation {
     /// Takes a plan whose columns still have their real names.
     pub fn of(plan: LogicalPlan) -> Result<Self> {
         let fields = plan.schema().fields().iter();
-        let columns = fields.map(|field| Column::new(field.name(), field.data_type().clone())).collect_vec();
-        let exprs =
-            plan.schema().columns().into_iter().zip(&columns).map(|(old, new)| Expr::Column(old).alias(&new.id));
+        let columns = fields
+            .map(|field| Column::new(field.name(), field.data_type().clone()))
+            .collect_vec();
+        let exprs = plan
+            .schema()
+            .columns()
+            .into_iter()
+            .zip(&columns)
+            .map(|(old, new)| Expr::Column(old).alias(&new.id));
         let exprs = exprs.collect_vec();
-        Ok(Self { plan: LogicalPlanBuilder::new(plan).project(exprs)?.build()?, columns, delivery: Delivery::Batch })
+        Ok(Self {
+            plan: LogicalPlanBuilder::new(plan).project(exprs)?.build()?,
+            columns,
+            delivery: Delivery::Batch,
+        })
     }
 
     pub fn of_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Self> {
@@ -114,14 +127,26 @@ impl Relation {
     }
 
     pub fn one_row() -> Result<Self> {
-        Ok(Self { plan: LogicalPlanBuilder::empty(true).build()?, columns: Vec::new(), delivery: Delivery::Batch })
+        Ok(Self {
+            plan: LogicalPlanBuilder::empty(true).build()?,
+            columns: Vec::new(),
+            delivery: Delivery::Batch,
+        })
     }
 
     /// Gives these columns other rows: those of a plan with the same types in the same order.
     pub fn with_rows_of(&self, plan: LogicalPlan) -> Result<Self> {
         let rows = Self::of(plan)?;
-        let pairs = self.columns.iter().cloned().zip(rows.values()).collect_vec();
-        Ok(Self { delivery: self.delivery, ..rows.project(pairs)? })
+        let pairs = self
+            .columns
+            .iter()
+            .cloned()
+            .zip(rows.values())
+            .collect_vec();
+        Ok(Self {
+            delivery: self.delivery,
+            ..rows.project(pairs)?
+        })
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &Column> {
@@ -130,7 +155,11 @@ impl Relation {
 
     /// The hidden columns, for a projection to pass on.
     pub fn hidden_outputs(&self) -> Vec<(Column, Value)> {
-        self.columns.iter().filter(|column| column.hidden).map(|column| (column.clone(), column.value())).collect()
+        self.columns
+            .iter()
+            .filter(|column| column.hidden)
+            .map(|column| (column.clone(), column.value()))
+            .collect()
     }
 
     pub fn values(&self) -> Vec<Value> {
@@ -138,12 +167,20 @@ impl Relation {
     }
 
     pub fn schema(&self) -> SchemaRef {
-        Arc::new(Schema::new(types::fields(self.columns.iter().map(|column| (&column.name, column.ty.clone())))))
+        Arc::new(Schema::new(types::fields(
+            self.columns
+                .iter()
+                .map(|column| (&column.name, column.ty.clone())),
+        )))
     }
 
     /// The plan's own schema, in which no name repeats.
     pub fn schema_by_id(&self) -> SchemaRef {
-        Arc::new(Schema::new(types::fields(self.columns.iter().map(|column| (&column.id, column.ty.clone())))))
+        Arc::new(Schema::new(types::fields(
+            self.columns
+                .iter()
+                .map(|column| (&column.id, column.ty.clone())),
+        )))
     }
 
     pub fn find(&self, name: &str) -> Option<&Column> {
@@ -152,7 +189,9 @@ impl Relation {
 
     pub fn column(&self, name: &Ident) -> Result<&Column> {
         self.find(&name.name).ok_or_else(|| {
-            let error = Kind::NotFound.error(format!("there is no column `{}`", name.name)).at(&name.span);
+            let error = Kind::NotFound
+                .error(format!("there is no column `{}`", name.name))
+                .at(&name.span);
             error.suggest(&name.name, self.visible().map(|column| &column.name))
         })
     }
@@ -165,7 +204,10 @@ impl Relation {
                 if let Expr::Alias(alias) = expr
                     && let Expr::Column(source) = alias.expr.as_ref()
                 {
-                    copies.entry(source.name.clone()).or_default().push(alias.name.clone());
+                    copies
+                        .entry(source.name.clone())
+                        .or_default()
+                        .push(alias.name.clone());
                 }
                 Ok(TreeNodeRecursion::Continue)
             })
@@ -176,7 +218,10 @@ impl Relation {
             pending.extend(copies.remove(&id).unwrap_or_default());
             reached.insert(id);
         }
-        Ok(self.columns.iter().find(|column| reached.contains(&column.id)))
+        Ok(self
+            .columns
+            .iter()
+            .find(|column| reached.contains(&column.id)))
     }
 
     /// Adds a step that keeps the columns as they are.
@@ -184,7 +229,10 @@ impl Relation {
         self,
         step: impl FnOnce(LogicalPlanBuilder) -> datafusion::error::Result<LogicalPlanBuilder>,
     ) -> Result<Self> {
-        Ok(Self { plan: step(LogicalPlanBuilder::new(self.plan))?.build()?, ..self })
+        Ok(Self {
+            plan: step(LogicalPlanBuilder::new(self.plan))?.build()?,
+            ..self
+        })
     }
 
     /// Adds hidden columns for what `exprs` cannot compute from one row, and points them at those.
@@ -204,62 +252,111 @@ impl Relation {
         let columns = self.columns.clone();
         let rows = self.prepare(std::slice::from_mut(&mut condition))?;
         let rows = rows.then(|plan| plan.filter(condition))?;
-        if rows.columns.len() == columns.len() { Ok(rows) } else { rows.keep(&columns) }
+        if rows.columns.len() == columns.len() {
+            Ok(rows)
+        } else {
+            rows.keep(&columns)
+        }
     }
 
     pub fn sort(self, keys: Vec<SortExpr>) -> Result<Self> {
-        if keys.is_empty() { Ok(self) } else { self.then(|plan| plan.sort(keys)) }
+        if keys.is_empty() {
+            Ok(self)
+        } else {
+            self.then(|plan| plan.sort(keys))
+        }
     }
 
     pub fn project(self, outputs: impl IntoIterator<Item = (Column, Value)>) -> Result<Self> {
-        let typed = outputs.into_iter().map(|(column, Value { expr, ty })| (Column { ty, ..column }, expr));
+        let typed = outputs
+            .into_iter()
+            .map(|(column, Value { expr, ty })| (Column { ty, ..column }, expr));
         let (columns, mut exprs): (Vec<_>, Vec<_>) = typed.unzip();
         let rows = self.prepare(&mut exprs)?;
-        let named = |(expr, column): (Expr, &Column)| if expr == column.expr() { expr } else { expr.alias(&column.id) };
+        let named = |(expr, column): (Expr, &Column)| {
+            if expr == column.expr() {
+                expr
+            } else {
+                expr.alias(&column.id)
+            }
+        };
         let exprs = exprs.into_iter().zip(&columns).map(named).collect_vec();
         Self { columns, ..rows }.then(|plan| plan.project(exprs))
     }
 
     /// Moves the parts of aggregates' or window functions' calls that are no function of one row into hidden columns.
-    pub fn with_arguments_of<'a>(self, calls: impl IntoIterator<Item = &'a mut Expr>) -> Result<Self> {
+    pub fn with_arguments_of<'a>(
+        self,
+        calls: impl IntoIterator<Item = &'a mut Expr>,
+    ) -> Result<Self> {
         let mut computed = Vec::new();
         let mut hoist = |argument: Expr| {
             if !correlation::has_subquery(&argument) && !position::is_read_by(&argument) {
                 return Ok(Transformed::no(argument));
             }
             let ty = argument.get_type(self.plan.schema())?;
-            let column = Column { hidden: true, ..Column::new("", ty.clone()) };
+            let column = Column {
+                hidden: true,
+                ..Column::new("", ty.clone())
+            };
             computed.push((column.clone(), Value::new(argument, ty)));
             Ok(Transformed::yes(column.expr()))
         };
         for call in calls {
             *call = std::mem::take(call).map_children(&mut hoist)?.data;
         }
-        if computed.is_empty() { Ok(self) } else { self.extend(computed) }
+        if computed.is_empty() {
+            Ok(self)
+        } else {
+            self.extend(computed)
+        }
     }
 
     /// Makes new columns of these names and values, and keeps no others.
-    pub fn select(self, outputs: impl IntoIterator<Item = (impl Into<String>, Value)>) -> Result<Self> {
-        self.project(outputs.into_iter().map(|(name, value)| (Column::new(name, value.ty.clone()), value)))
+    pub fn select(
+        self,
+        outputs: impl IntoIterator<Item = (impl Into<String>, Value)>,
+    ) -> Result<Self> {
+        self.project(
+            outputs
+                .into_iter()
+                .map(|(name, value)| (Column::new(name, value.ty.clone()), value)),
+        )
     }
 
     pub fn keep(self, columns: &[Column]) -> Result<Self> {
-        self.project(columns.iter().map(|column| (column.clone(), column.value())))
+        self.project(
+            columns
+                .iter()
+                .map(|column| (column.clone(), column.value())),
+        )
     }
 
     /// Adds columns after those that are there.
     pub fn extend(self, more: impl IntoIterator<Item = (Column, Value)>) -> Result<Self> {
-        let all = self.columns.iter().cloned().zip(self.values()).chain(more).collect_vec();
+        let all = self
+            .columns
+            .iter()
+            .cloned()
+            .zip(self.values())
+            .chain(more)
+            .collect_vec();
         self.project(all)
     }
 
     /// The same rows under new ids, so that they can meet themselves in a join.
     pub fn copy(&self) -> Result<Self> {
-        self.clone().project(self.columns.iter().map(|column| (column.copy(), column.value())))
+        self.clone().project(
+            self.columns
+                .iter()
+                .map(|column| (column.copy(), column.value())),
+        )
     }
 
     pub fn qualified(mut self, qualifier: &[String]) -> Self {
-        self.columns.iter_mut().for_each(|column| column.qualifier = qualifier.to_vec());
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.qualifier = qualifier.to_vec());
         self
     }
 
@@ -272,9 +369,16 @@ impl Relation {
 
     /// Numbers the rows that agree on `keys`, from 1.
     pub fn numbered(self, keys: &[Column], order: Vec<SortExpr>) -> Result<(Self, Column)> {
-        let number = Column { hidden: true, ..Column::new("number", DataType::UInt64) };
+        let number = Column {
+            hidden: true,
+            ..Column::new("number", DataType::UInt64)
+        };
         let function = row_number().partition_by(keys.iter().map(Column::expr).collect());
-        let function = if order.is_empty() { function } else { function.order_by(order) };
+        let function = if order.is_empty() {
+            function
+        } else {
+            function.order_by(order)
+        };
         Ok((self.window(number.clone(), function.build()?)?, number))
     }
 
@@ -290,23 +394,42 @@ impl Relation {
             let pairs = columns.iter().cloned().zip(part.values()).collect_vec();
             Ok(Arc::new(part.project(pairs)?.plan))
         };
-        let mut parts = [self].into_iter().chain(others).map(renamed).collect::<Result<Vec<_>>>()?;
+        let mut parts = [self]
+            .into_iter()
+            .chain(others)
+            .map(renamed)
+            .collect::<Result<Vec<_>>>()?;
         let plan = match parts.len() {
             1 => Arc::unwrap_or_clone(parts.remove(0)),
             _ => LogicalPlan::Union(Union::try_new_with_loose_types(parts)?),
         };
-        Ok(Self { plan, columns, delivery })
+        Ok(Self {
+            plan,
+            columns,
+            delivery,
+        })
     }
 
     /// The rows whose `keys` are, or are not, among the rows of `other`. NULL equals NULL.
     pub fn among(self, keys: &[Column], other: Self, wanted: bool) -> Result<Self> {
         let ids = |columns: &[Column]| {
-            columns.iter().map(|column| datafusion::common::Column::new_unqualified(&column.id)).collect_vec()
+            columns
+                .iter()
+                .map(|column| datafusion::common::Column::new_unqualified(&column.id))
+                .collect_vec()
         };
         let other = other.copy()?;
-        let (kind, on) =
-            (if wanted { JoinType::LeftSemi } else { JoinType::LeftAnti }, (ids(keys), ids(&other.columns)));
-        self.then(|plan| plan.join_detailed(other.plan, kind, on, None, NullEquality::NullEqualsNull))
+        let (kind, on) = (
+            if wanted {
+                JoinType::LeftSemi
+            } else {
+                JoinType::LeftAnti
+            },
+            (ids(keys), ids(&other.columns)),
+        );
+        self.then(|plan| {
+            plan.join_detailed(other.plan, kind, on, None, NullEquality::NullEqualsNull)
+        })
     }
 
     /// INTERSECT ALL or EXCEPT ALL. The nth copy of a row matches only the other side's nth copy.
@@ -314,7 +437,8 @@ impl Relation {
         let (columns, other_columns) = (self.columns.clone(), other.columns.clone());
         let (left, _) = self.numbered(&columns, Vec::new())?;
         let keys = left.columns.clone();
-        left.among(&keys, other.numbered(&other_columns, Vec::new())?.0, wanted)?.keep(&columns)
+        left.among(&keys, other.numbered(&other_columns, Vec::new())?.0, wanted)?
+            .keep(&columns)
     }
 
     pub fn join(self, right: Self, kind: JoinType, on: Option<Expr>) -> Result<Self> {
@@ -324,7 +448,11 @@ impl Relation {
         }
         Self { columns, ..self }.then(|plan| match on {
             None if kind == JoinType::Inner => plan.cross_join(right.plan),
-            on => plan.join_on(right.plan, kind, [on.unwrap_or(datafusion::logical_expr::lit(true))]),
+            on => plan.join_on(
+                right.plan,
+                kind,
+                [on.unwrap_or(datafusion::logical_expr::lit(true))],
+            ),
         })
     }
 }

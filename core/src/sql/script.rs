@@ -14,12 +14,19 @@ use crate::span::{Fragment, Span};
 pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> Vec<Statement> {
     let mut parse = |text: Span| {
         let statement = statement(fill_parameters(&text, conf)?, conf)?;
-        if let StatementKind::Set { key: Some(key), value: Some(value) } = &statement.kind {
+        if let StatementKind::Set {
+            key: Some(key),
+            value: Some(value),
+        } = &statement.kind
+        {
             conf.insert(key.clone(), value.clone());
         }
         Ok(statement)
     };
-    split(cell).into_iter().filter_map(|text| diagnostics.check(parse(text))).collect()
+    split(cell)
+        .into_iter()
+        .filter_map(|text| diagnostics.check(parse(text)))
+        .collect()
 }
 
 /// Parses one statement as the settings have it.
@@ -31,7 +38,10 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
     }
     let mut statement = parser::statement(text, dialect)?;
     match &mut statement.kind {
-        StatementKind::Set { key: Some(key), value: Some(value) } => {
+        StatementKind::Set {
+            key: Some(key),
+            value: Some(value),
+        } => {
             check_spark_setting(key, value).at(&statement.span)?;
         }
         StatementKind::Create(create) if create.kind.has_rows() => {
@@ -41,7 +51,9 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
                 }
             }
         }
-        StatementKind::Insert(insert) => insert.evolves |= settings::flag(conf, AUTO_MERGE) == Some(true),
+        StatementKind::Insert(insert) => {
+            insert.evolves |= settings::flag(conf, AUTO_MERGE) == Some(true)
+        }
         _ => {}
     }
     Ok(statement)
@@ -51,12 +63,18 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
 pub fn split(cell: &Span) -> Vec<Span> {
     let tokens: Vec<_> = tokens(cell.text()).collect();
     let statements = tokens.split(|token| &cell.text()[token.range.clone()] == ";");
-    statements.filter_map(|tokens| Some(cell.slice(tokens.first()?.range.start..tokens.last()?.range.end))).collect()
+    statements
+        .filter_map(|tokens| {
+            Some(cell.slice(tokens.first()?.range.start..tokens.last()?.range.end))
+        })
+        .collect()
 }
 
 /// Whether a prompt has read a whole statement.
 pub fn is_complete(text: &str) -> bool {
-    tokens(text).last().is_none_or(|token| &text[token.range] == ";")
+    tokens(text)
+        .last()
+        .is_none_or(|token| &text[token.range] == ";")
 }
 
 /// Plain text substitution, also inside strings and names. Comments are left alone.
@@ -65,21 +83,31 @@ fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
     if !text.contains("${") || settings::flag(conf, SUBSTITUTE) == Some(false) {
         return Ok(statement.clone());
     }
-    let comments: Vec<_> = tokens_and_comments(text).filter(|token| token.kind == TokenKind::Comment).collect();
+    let comments: Vec<_> = tokens_and_comments(text)
+        .filter(|token| token.kind == TokenKind::Comment)
+        .collect();
     let mut filled = Fragment::new(statement.document().clone());
     let mut copied = 0;
     for (start, _) in text.match_indices("${") {
         let rest = &text[start + 2..];
-        let key = &rest[..rest.find(|c: char| matches!(c, '}' | '$') || c.is_whitespace()).unwrap_or(rest.len())];
+        let key = &rest[..rest
+            .find(|c: char| matches!(c, '}' | '$') || c.is_whitespace())
+            .unwrap_or(rest.len())];
         let comment = comments.get(comments.partition_point(|comment| comment.range.end <= start));
-        if !rest[key.len()..].starts_with('}') || comment.is_some_and(|comment| comment.range.contains(&start)) {
+        if !rest[key.len()..].starts_with('}')
+            || comment.is_some_and(|comment| comment.range.contains(&start))
+        {
             continue;
         }
         let parameter = statement.slice(start..start + key.len() + 3);
         let value = conf.get(key).ok_or_else(|| {
-            let error = Kind::NotFound.error(format!("the parameter `{key}` has no value")).at(&parameter);
+            let error = Kind::NotFound
+                .error(format!("the parameter `{key}` has no value"))
+                .at(&parameter);
             let remedy = "add it under `configuration` in pipeline.yml, or give it a value";
-            error.suggest(key, conf.keys()).remedy(remedy, Fix::set_parameter(key, None))
+            error
+                .suggest(key, conf.keys())
+                .remedy(remedy, Fix::set_parameter(key, None))
         })?;
         filled.push_span(&statement.slice(copied..start));
         filled.push(value, parameter.origin());

@@ -10,7 +10,9 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema};
 use datafusion::error::Result;
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
-use datafusion::logical_expr::{AggregateUDF, PartitionEvaluator, Signature, Volatility, WindowUDF, WindowUDFImpl};
+use datafusion::logical_expr::{
+    AggregateUDF, PartitionEvaluator, Signature, Volatility, WindowUDF, WindowUDFImpl,
+};
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::scalar::ScalarValue;
@@ -18,7 +20,14 @@ use itertools::Itertools;
 
 pub fn for_each_frame(aggregate: Arc<AggregateUDF>) -> Arc<WindowUDF> {
     let signature = Signature::variadic_any(Volatility::Immutable);
-    Arc::new(Sliding { name: format!("sliding_{}", aggregate.name()), aggregate, signature }.into())
+    Arc::new(
+        Sliding {
+            name: format!("sliding_{}", aggregate.name()),
+            aggregate,
+            signature,
+        }
+        .into(),
+    )
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -38,15 +47,30 @@ impl WindowUDFImpl for Sliding {
     }
 
     fn field(&self, call: WindowUDFFieldArgs) -> Result<FieldRef> {
-        let ty = self.aggregate.return_field(call.input_fields())?.data_type().clone();
+        let ty = self
+            .aggregate
+            .return_field(call.input_fields())?
+            .data_type()
+            .clone();
         Ok(Arc::new(Field::new(call.name(), ty, true)))
     }
 
-    fn partition_evaluator(&self, call: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
+    fn partition_evaluator(
+        &self,
+        call: PartitionEvaluatorArgs,
+    ) -> Result<Box<dyn PartitionEvaluator>> {
         let fields = call.input_fields();
-        let args = fields.iter().enumerate().map(|(index, field)| Arc::new(Column::new(field.name(), index)) as _);
+        let args = fields
+            .iter()
+            .enumerate()
+            .map(|(index, field)| Arc::new(Column::new(field.name(), index)) as _);
         let builder = AggregateExprBuilder::new(self.aggregate.clone(), args.collect());
-        Ok(Box::new(Frames(builder.schema(Arc::new(Schema::new(fields.to_vec()))).alias(&self.name).build()?)))
+        Ok(Box::new(Frames(
+            builder
+                .schema(Arc::new(Schema::new(fields.to_vec())))
+                .alias(&self.name)
+                .build()?,
+        )))
     }
 }
 
@@ -62,7 +86,11 @@ impl PartitionEvaluator for Frames {
         // The keys of ORDER BY follow the arguments.
         let args = columns.iter().take(self.0.expressions().len());
         let mut accumulator = self.0.create_accumulator()?;
-        accumulator.update_batch(&args.map(|column| column.slice(frame.start, frame.len())).collect_vec())?;
+        accumulator.update_batch(
+            &args
+                .map(|column| column.slice(frame.start, frame.len()))
+                .collect_vec(),
+        )?;
         accumulator.evaluate()
     }
 }

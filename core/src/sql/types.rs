@@ -23,13 +23,23 @@ pub fn interval(extent: Extent) -> DataType {
 }
 
 pub fn interval_value(count: i64, Extent { first, last }: Extent) -> ScalarValue {
-    ScalarValue::TimestampNanosecond(Some(count), Some(format!("+0{}:0{}", first as u8, last as u8).into()))
+    ScalarValue::TimestampNanosecond(
+        Some(count),
+        Some(format!("+0{}:0{}", first as u8, last as u8).into()),
+    )
 }
 
 pub fn extent(data_type: &DataType) -> Option<Extent> {
-    let DataType::Timestamp(TimeUnit::Nanosecond, Some(offset)) = data_type else { return None };
-    let [b'+', b'0', first, b':', b'0', last] = *offset.as_bytes() else { return None };
-    Some(Extent { first: interval::Field::nth(first - b'0')?, last: interval::Field::nth(last - b'0')? })
+    let DataType::Timestamp(TimeUnit::Nanosecond, Some(offset)) = data_type else {
+        return None;
+    };
+    let [b'+', b'0', first, b':', b'0', last] = *offset.as_bytes() else {
+        return None;
+    };
+    Some(Extent {
+        first: interval::Field::nth(first - b'0')?,
+        last: interval::Field::nth(last - b'0')?,
+    })
 }
 
 pub fn months() -> DataType {
@@ -61,7 +71,10 @@ pub fn array(of: DataType) -> DataType {
 }
 
 pub fn fields(fields: impl IntoIterator<Item = (impl Into<String>, DataType)>) -> Fields {
-    fields.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect()
+    fields
+        .into_iter()
+        .map(|(name, data_type)| Field::new(name, data_type, true))
+        .collect()
 }
 
 pub fn structure(members: impl IntoIterator<Item = (impl Into<String>, DataType)>) -> DataType {
@@ -69,14 +82,24 @@ pub fn structure(members: impl IntoIterator<Item = (impl Into<String>, DataType)
 }
 
 pub fn map(key: DataType, value: DataType) -> DataType {
-    let entry = vec![Field::new("key", key, false), Field::new("value", value, true)];
-    DataType::Map(Arc::new(Field::new_struct("key_value", entry, false)), false)
+    let entry = vec![
+        Field::new("key", key, false),
+        Field::new("value", value, true),
+    ];
+    DataType::Map(
+        Arc::new(Field::new_struct("key_value", entry, false)),
+        false,
+    )
 }
 
 /// The key and value types of a map.
 pub fn map_parts(data_type: &DataType) -> Option<(&DataType, &DataType)> {
-    let DataType::Map(entry, _) = data_type else { return None };
-    let DataType::Struct(parts) = entry.data_type() else { return None };
+    let DataType::Map(entry, _) = data_type else {
+        return None;
+    };
+    let DataType::Struct(parts) = entry.data_type() else {
+        return None;
+    };
     parts.iter().map(|part| part.data_type()).collect_tuple()
 }
 
@@ -97,8 +120,15 @@ pub fn canonical(data_type: &DataType) -> DataType {
         Timestamp(_, None) => TIMESTAMP_NTZ,
         Dictionary(_, values) => canonical(values),
         List(item) | LargeList(item) | FixedSizeList(item, _) => array(canonical(item.data_type())),
-        Struct(members) => structure(members.iter().map(|member| (member.name(), canonical(member.data_type())))),
-        other => map_parts(other).map_or_else(|| other.clone(), |(key, value)| map(canonical(key), canonical(value))),
+        Struct(members) => structure(
+            members
+                .iter()
+                .map(|member| (member.name(), canonical(member.data_type()))),
+        ),
+        other => map_parts(other).map_or_else(
+            || other.clone(),
+            |(key, value)| map(canonical(key), canonical(value)),
+        ),
     }
 }
 
@@ -137,7 +167,10 @@ fn spell(data_type: &DataType, field: fn(&str) -> String) -> String {
         Struct(members) => {
             format!(
                 "struct<{}>",
-                members.iter().map(|it| format!("{}:{}", field(it.name()), name(it.data_type()))).join(",")
+                members
+                    .iter()
+                    .map(|it| format!("{}:{}", field(it.name()), name(it.data_type())))
+                    .join(",")
             )
         }
         other => other.to_string().to_lowercase(),
@@ -151,7 +184,10 @@ pub fn as_schema(data_type: &DataType) -> String {
         DataType::Struct(members) => {
             format!(
                 "STRUCT<{}>",
-                members.iter().map(|it| format!("{}: {}", quote(it.name()), as_schema(it.data_type()))).join(", ")
+                members
+                    .iter()
+                    .map(|it| format!("{}: {}", quote(it.name()), as_schema(it.data_type())))
+                    .join(", ")
             )
         }
         other => name(other).to_uppercase(),
@@ -162,10 +198,14 @@ pub fn as_schema(data_type: &DataType) -> String {
 pub fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) -> DataType {
     match data_type {
         DataType::List(item) => array(map_leaves(item.data_type(), change)),
-        DataType::Struct(members) => {
-            structure(members.iter().map(|it| (it.name(), map_leaves(it.data_type(), change))))
+        DataType::Struct(members) => structure(
+            members
+                .iter()
+                .map(|it| (it.name(), map_leaves(it.data_type(), change))),
+        ),
+        _ if let Some((key, value)) = map_parts(data_type) => {
+            map(map_leaves(key, change), map_leaves(value, change))
         }
-        _ if let Some((key, value)) = map_parts(data_type) => map(map_leaves(key, change), map_leaves(value, change)),
         leaf => change(leaf),
     }
 }
@@ -174,8 +214,14 @@ pub fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) 
 pub fn without_names(data_type: &DataType) -> DataType {
     match data_type {
         DataType::List(item) => array(without_names(item.data_type())),
-        DataType::Struct(members) => structure(members.iter().map(|member| ("", without_names(member.data_type())))),
-        _ if let Some((key, value)) = map_parts(data_type) => map(without_names(key), without_names(value)),
+        DataType::Struct(members) => structure(
+            members
+                .iter()
+                .map(|member| ("", without_names(member.data_type()))),
+        ),
+        _ if let Some((key, value)) = map_parts(data_type) => {
+            map(without_names(key), without_names(value))
+        }
         leaf => leaf.clone(),
     }
 }
@@ -185,13 +231,17 @@ pub fn contains(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool 
     test(data_type)
         || match data_type {
             DataType::List(item) | DataType::Map(item, _) => contains(item.data_type(), test),
-            DataType::Struct(members) => members.iter().any(|member| contains(member.data_type(), test)),
+            DataType::Struct(members) => members
+                .iter()
+                .any(|member| contains(member.data_type(), test)),
             _ => false,
         }
 }
 
 pub fn is_orderable(data_type: &DataType) -> bool {
-    !contains(data_type, &|inner| matches!(inner, DataType::Map(..) | DataType::Interval(_)))
+    !contains(data_type, &|inner| {
+        matches!(inner, DataType::Map(..) | DataType::Interval(_))
+    })
 }
 
 pub fn is_interval(data_type: &DataType) -> bool {
@@ -224,7 +274,14 @@ pub fn decimal(precision: i32, scale: i32) -> DataType {
 
 /// Past 38 digits Spark gives up digits after the point, and keeps at least `min_scale` of them.
 pub fn fitted_decimal(precision: i32, scale: i32, min_scale: i32) -> DataType {
-    decimal(precision, if precision <= 38 { scale } else { (38 - (precision - scale)).max(scale.min(min_scale)) })
+    decimal(
+        precision,
+        if precision <= 38 {
+            scale
+        } else {
+            (38 - (precision - scale)).max(scale.min(min_scale))
+        },
+    )
 }
 
 /// The type that holds both, as in CASE, UNION and `coalesce`.
@@ -233,27 +290,44 @@ pub fn common(a: &DataType, b: &DataType, dialect: Dialect) -> Option<DataType> 
     Some(match (a, b) {
         _ if a == b => a.clone(),
         (Null, other) | (other, Null) => other.clone(),
-        _ if a.is_integer() && b.is_integer() => if a.primitive_width() > b.primitive_width() { a } else { b }.clone(),
+        _ if a.is_integer() && b.is_integer() => if a.primitive_width() > b.primitive_width() {
+            a
+        } else {
+            b
+        }
+        .clone(),
         (Float32, other) | (other, Float32) if other.is_integer() && !dialect.ansi => Float32,
         _ if a.is_numeric() && b.is_numeric() => match digits(a).zip(digits(b)) {
-            Some(((p1, s1), (p2, s2))) => fitted_decimal((p1 - s1).max(p2 - s2) + s1.max(s2), s1.max(s2), 0),
+            Some(((p1, s1), (p2, s2))) => {
+                fitted_decimal((p1 - s1).max(p2 - s2) + s1.max(s2), s1.max(s2), 0)
+            }
             None => Float64,
         },
         (Date32, Timestamp(_, None)) | (Timestamp(_, None), Date32) => TIMESTAMP_NTZ,
         _ if is_datetime(a) && is_datetime(b) => timestamp(),
         _ if let Some((a, b)) = extent(a).zip(extent(b)) => interval(a.join(b)?),
         (Utf8, other) | (other, Utf8) if dialect.ansi => for_text_beside(other)?,
-        (Utf8, other) | (other, Utf8) if other.is_numeric() || is_datetime(other) || is_interval(other) => Utf8,
+        (Utf8, other) | (other, Utf8)
+            if other.is_numeric() || is_datetime(other) || is_interval(other) =>
+        {
+            Utf8
+        }
         (List(a), List(b)) => array(common(a.data_type(), b.data_type(), dialect)?),
         (Struct(a), Struct(b)) if a.len() == b.len() => {
             let both = |(a, b): (&FieldRef, &FieldRef)| {
-                same(a.name(), b.name()).then_some((a.name().clone(), common(a.data_type(), b.data_type(), dialect)?))
+                same(a.name(), b.name()).then_some((
+                    a.name().clone(),
+                    common(a.data_type(), b.data_type(), dialect)?,
+                ))
             };
             structure(a.iter().zip(b).map(both).collect::<Option<Vec<_>>>()?)
         }
         _ => {
             let ((key_a, value_a), (key_b, value_b)) = map_parts(a).zip(map_parts(b))?;
-            map(common(key_a, key_b, dialect)?, common(value_a, value_b, dialect)?)
+            map(
+                common(key_a, key_b, dialect)?,
+                common(value_a, value_b, dialect)?,
+            )
         }
     })
 }
@@ -279,12 +353,17 @@ pub fn can_cast(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
         _ if is_interval(from) && is_interval(to) => counts_months(from) == counts_months(to),
         _ if is_interval(from) || is_interval(to) => digits(from).or(digits(to)).is_some(),
         (Date32, _) if is_number(to) => !dialect.ansi,
-        (Timestamp(_, Some(_)), other) | (other, Timestamp(_, Some(_))) if is_seconds(other) => true,
+        (Timestamp(_, Some(_)), other) | (other, Timestamp(_, Some(_))) if is_seconds(other) => {
+            true
+        }
         (_, Binary) => from.is_integer() && !dialect.ansi,
         (List(from), List(to)) => can_cast(from.data_type(), to.data_type(), dialect),
         (Struct(from), Struct(to)) => {
             from.len() == to.len()
-                && from.iter().zip(to).all(|(from, to)| can_cast(from.data_type(), to.data_type(), dialect))
+                && from
+                    .iter()
+                    .zip(to)
+                    .all(|(from, to)| can_cast(from.data_type(), to.data_type(), dialect))
         }
         _ => match map_parts(from).zip(map_parts(to)) {
             Some(((key, value), (to_key, to_value))) => {
@@ -326,18 +405,28 @@ pub fn evolve(old: &DataType, new: &DataType) -> Option<DataType> {
     match (old, new) {
         _ if widens(new, old) => Some(old.clone()),
         _ if widens(old, new) => Some(new.clone()),
-        (DataType::List(old), DataType::List(new)) => evolve(old.data_type(), new.data_type()).map(array),
+        (DataType::List(old), DataType::List(new)) => {
+            evolve(old.data_type(), new.data_type()).map(array)
+        }
         (DataType::Struct(old), DataType::Struct(new)) => {
-            let mut members = old.iter().map(|field| (field.name(), field.data_type().clone())).collect_vec();
+            let mut members = old
+                .iter()
+                .map(|field| (field.name(), field.data_type().clone()))
+                .collect_vec();
             for field in new {
-                match members.iter_mut().find(|(name, _)| same(name, field.name())) {
+                match members
+                    .iter_mut()
+                    .find(|(name, _)| same(name, field.name()))
+                {
                     Some((_, ty)) => *ty = evolve(ty, field.data_type())?,
                     None => members.push((field.name(), field.data_type().clone())),
                 }
             }
             Some(structure(members))
         }
-        _ if let Some(((old_key, old_value), (key, value))) = map_parts(old).zip(map_parts(new)) => {
+        _ if let Some(((old_key, old_value), (key, value))) =
+            map_parts(old).zip(map_parts(new)) =>
+        {
             Some(map(evolve(old_key, key)?, evolve(old_value, value)?))
         }
         _ => None,
@@ -347,11 +436,19 @@ pub fn evolve(old: &DataType, new: &DataType) -> Option<DataType> {
 /// `old`, with the fields that only the structs of `new` have. Every type that it has stays.
 pub fn with_fields_of(old: &DataType, new: &DataType) -> DataType {
     match (old, new) {
-        (DataType::List(old), DataType::List(new)) => array(with_fields_of(old.data_type(), new.data_type())),
+        (DataType::List(old), DataType::List(new)) => {
+            array(with_fields_of(old.data_type(), new.data_type()))
+        }
         (DataType::Struct(old), DataType::Struct(new)) => {
-            let mut members = old.iter().map(|field| (field.name(), field.data_type().clone())).collect_vec();
+            let mut members = old
+                .iter()
+                .map(|field| (field.name(), field.data_type().clone()))
+                .collect_vec();
             for field in new {
-                match members.iter_mut().find(|(name, _)| same(name, field.name())) {
+                match members
+                    .iter_mut()
+                    .find(|(name, _)| same(name, field.name()))
+                {
                     Some((_, ty)) => *ty = with_fields_of(ty, field.data_type()),
                     None => members.push((field.name(), field.data_type().clone())),
                 }
@@ -359,7 +456,9 @@ pub fn with_fields_of(old: &DataType, new: &DataType) -> DataType {
             structure(members)
         }
         _ => match map_parts(old).zip(map_parts(new)) {
-            Some(((key, value), (_, new_value))) => map(key.clone(), with_fields_of(value, new_value)),
+            Some(((key, value), (_, new_value))) => {
+                map(key.clone(), with_fields_of(value, new_value))
+            }
             None => old.clone(),
         },
     }
@@ -369,12 +468,19 @@ pub fn with_fields_of(old: &DataType, new: &DataType) -> DataType {
 pub fn can_append(given: &DataType, stored: &DataType) -> bool {
     match (given, stored) {
         (DataType::Null, _) => true,
-        (DataType::List(given), DataType::List(stored)) => can_append(given.data_type(), stored.data_type()),
+        (DataType::List(given), DataType::List(stored)) => {
+            can_append(given.data_type(), stored.data_type())
+        }
         (DataType::Struct(given), DataType::Struct(stored)) => {
-            let mut namesakes = given.iter().cartesian_product(stored).filter(|(a, b)| same(a.name(), b.name()));
+            let mut namesakes = given
+                .iter()
+                .cartesian_product(stored)
+                .filter(|(a, b)| same(a.name(), b.name()));
             namesakes.all(|(given, stored)| can_append(given.data_type(), stored.data_type()))
         }
-        _ if let Some(((key, value), (to_key, to_value))) = map_parts(given).zip(map_parts(stored)) => {
+        _ if let Some(((key, value), (to_key, to_value))) =
+            map_parts(given).zip(map_parts(stored)) =>
+        {
             can_append(key, to_key) && can_append(value, to_value)
         }
         _ => given == stored || (stored.is_integer() && widens(given, stored)),

@@ -32,11 +32,17 @@ impl Value {
 
     pub fn literal(value: impl Into<ScalarValue>) -> Self {
         let value = value.into();
-        Self { ty: value.data_type(), expr: lit(value) }
+        Self {
+            ty: value.data_type(),
+            expr: lit(value),
+        }
     }
 
     pub fn null(ty: &DataType) -> Self {
-        Self::new(lit(ScalarValue::try_new_null(ty).unwrap_or(ScalarValue::Null)), ty.clone())
+        Self::new(
+            lit(ScalarValue::try_new_null(ty).unwrap_or(ScalarValue::Null)),
+            ty.clone(),
+        )
     }
 
     pub fn boolean(expr: Expr) -> Self {
@@ -67,8 +73,15 @@ impl Value {
     }
 
     /// Calls a function of DataFusion's that gives Spark's value, though perhaps not its type.
-    pub fn library(function: Arc<ScalarUDF>, args: impl IntoIterator<Item = Self>, ty: DataType) -> Self {
-        Self::retyped(function.call(args.into_iter().map(|arg| arg.expr).collect()), ty)
+    pub fn library(
+        function: Arc<ScalarUDF>,
+        args: impl IntoIterator<Item = Self>,
+        ty: DataType,
+    ) -> Self {
+        Self::retyped(
+            function.call(args.into_iter().map(|arg| arg.expr).collect()),
+            ty,
+        )
     }
 
     /// Takes an expression of DataFusion's, whatever its type, as a `ty`.
@@ -97,10 +110,14 @@ impl Value {
             return Self::retyped(self.expr, to.clone());
         }
         let name = format!("cast_{mode:?}");
-        let formula = Formula::new(name, (to.clone(), mode, dialect), |(to, mode, dialect), columns| {
-            kernels::cast::cast(&columns[0], to, mode, *dialect)
-        });
-        formula.with_nature(Nature::in_dialect(dialect)).call([self], to.clone())
+        let formula = Formula::new(
+            name,
+            (to.clone(), mode, dialect),
+            |(to, mode, dialect), columns| kernels::cast::cast(&columns[0], to, mode, *dialect),
+        );
+        formula
+            .with_nature(Nature::in_dialect(dialect))
+            .call([self], to.clone())
     }
 
     /// Even a cast that changes nothing makes a literal count with all digits of its type.
@@ -115,21 +132,42 @@ impl Value {
     pub fn unify(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
         // Text holds any number and any date, even where those two have nothing in common.
         let has_text = values.iter().any(|value| value.ty == DataType::Utf8) && !dialect.ansi;
-        let mut ty = if has_text { DataType::Utf8 } else { DataType::Null };
+        let mut ty = if has_text {
+            DataType::Utf8
+        } else {
+            DataType::Null
+        };
         for value in &values {
             match types::common(&ty, &value.ty, dialect) {
                 Some(both) => ty = both,
-                None => bail!(Type, "{} and {} have no type in common", types::name(&ty), types::name(&value.ty)),
+                None => bail!(
+                    Type,
+                    "{} and {} have no type in common",
+                    types::name(&ty),
+                    types::name(&value.ty)
+                ),
             }
         }
-        Ok((values.into_iter().map(|value| value.cast(&ty, dialect)).collect(), ty))
+        Ok((
+            values
+                .into_iter()
+                .map(|value| value.cast(&ty, dialect))
+                .collect(),
+            ty,
+        ))
     }
 
     /// The same where Spark turns nothing into text, as in VALUES and `greatest`.
     pub fn unify_strictly(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
-        let other = values.iter().find(|value| !matches!(value.ty, DataType::Utf8 | DataType::Null));
-        if let Some(other) = other.filter(|_| values.iter().any(|value| value.ty == DataType::Utf8)) {
-            let error = Kind::Type.error(format!("string and {} have no type in common here", types::name(&other.ty)));
+        let other = values
+            .iter()
+            .find(|value| !matches!(value.ty, DataType::Utf8 | DataType::Null));
+        if let Some(other) = other.filter(|_| values.iter().any(|value| value.ty == DataType::Utf8))
+        {
+            let error = Kind::Type.error(format!(
+                "string and {} have no type in common here",
+                types::name(&other.ty)
+            ));
             return Err(error.help("CAST one of them"));
         }
         Self::unify(values, dialect)
@@ -142,20 +180,33 @@ impl Value {
             return otherwise;
         }
         // The optimizer turns a CASE of booleans into AND and OR, which compute both of their sides.
-        let is_guard = || may_fail(&otherwise.expr) || branches.iter().any(|(_, then)| may_fail(&then.expr));
+        let is_guard =
+            || may_fail(&otherwise.expr) || branches.iter().any(|(_, then)| may_fail(&then.expr));
         if otherwise.ty == DataType::Boolean && is_guard() {
             return Self::disguised(|hide| {
-                let branches = branches.into_iter().map(|(when, then)| (when, hide(then.expr))).collect_vec();
+                let branches = branches
+                    .into_iter()
+                    .map(|(when, then)| (when, hide(then.expr)))
+                    .collect_vec();
                 Self::case(branches, hide(otherwise.expr))
             });
         }
-        let branches = branches.into_iter().map(|(when, then)| (Box::new(when), Box::new(then.expr))).collect();
-        Self::new(Expr::Case(Case::new(None, branches, Some(Box::new(otherwise.expr)))), otherwise.ty)
+        let branches = branches
+            .into_iter()
+            .map(|(when, then)| (Box::new(when), Box::new(then.expr)))
+            .collect();
+        Self::new(
+            Expr::Case(Case::new(None, branches, Some(Box::new(otherwise.expr)))),
+            otherwise.ty,
+        )
     }
 
     /// A boolean that the optimizer leaves alone, because `build` makes it of conditions that are hidden as numbers.
     pub fn disguised(build: impl FnOnce(fn(Expr) -> Self) -> Self) -> Self {
-        Self::retyped(build(|condition| Self::retyped(condition, DataType::Int8)).expr, DataType::Boolean)
+        Self::retyped(
+            build(|condition| Self::retyped(condition, DataType::Int8)).expr,
+            DataType::Boolean,
+        )
     }
 
     /// This value, or NULL where `condition` holds.
@@ -164,16 +215,26 @@ impl Value {
     }
 
     /// Computes with an interval's count of months or microseconds, and gives an interval of type `ty`.
-    pub fn map_count(self, ty: &DataType, change: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
+    pub fn map_count(
+        self,
+        ty: &DataType,
+        change: impl FnOnce(Self) -> Result<Self>,
+    ) -> Result<Self> {
         let count = change(self.count())?.cast(&DataType::Int64, Dialect::DEFAULT);
-        Ok(Self::kernel_with("interval", ty.clone(), [count], ty.clone(), |ty, columns| {
-            Ok(interval::of_counts(&columns[0], ty))
-        }))
+        Ok(Self::kernel_with(
+            "interval",
+            ty.clone(),
+            [count],
+            ty.clone(),
+            |ty, columns| Ok(interval::of_counts(&columns[0], ty)),
+        ))
     }
 
     /// An interval's count of months or microseconds.
     pub fn count(self) -> Self {
-        Self::kernel("count", [self], DataType::Int64, |columns| Ok(interval::counts(&columns[0])))
+        Self::kernel("count", [self], DataType::Int64, |columns| {
+            Ok(interval::counts(&columns[0]))
+        })
     }
 
     /// An operator of DataFusion's, between values of one type.
@@ -186,9 +247,18 @@ impl Value {
         if !self.ty.is_floating() {
             return self;
         }
-        Self::kernel("one_zero", [self.cast(&DataType::Float64, Dialect::DEFAULT)], DataType::Float64, |columns| {
-            Ok(Arc::new(columns[0].as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| number::one_nan(x + 0.0))))
-        })
+        Self::kernel(
+            "one_zero",
+            [self.cast(&DataType::Float64, Dialect::DEFAULT)],
+            DataType::Float64,
+            |columns| {
+                Ok(Arc::new(
+                    columns[0]
+                        .as_primitive::<Float64Type>()
+                        .unary::<_, Float64Type>(|x| number::one_nan(x + 0.0)),
+                ))
+            },
+        )
     }
 
     /// Bytes that compare as the value does, with NULL first. They are never NULL themselves.
@@ -215,7 +285,10 @@ impl Value {
     pub fn constant(&self) -> Result<ScalarValue> {
         match &self.expr {
             Expr::Literal(value, _) => Ok(value.clone()),
-            expr if expr.any_column_refs() || expr.contains_outer() || correlation::has_subquery(expr) => {
+            expr if expr.any_column_refs()
+                || expr.contains_outer()
+                || correlation::has_subquery(expr) =>
+            {
                 bail!(Invalid, "this must be a constant")
             }
             expr => engine::evaluate(expr.clone()),
@@ -240,8 +313,12 @@ impl Value {
 /// Whether an expression has at most so many nodes, and may be computed twice. Random values are the same both times.
 pub fn is_repeatable(expr: &Expr, max_size: usize) -> bool {
     let mut nodes = 0..max_size;
-    let is_python = |part: &Expr| Formula::of(part).is_some_and(|formula| formula.nature == Nature::Python);
-    matches!(expr.exists(|part| Ok(nodes.next().is_none() || is_python(part))), Ok(false))
+    let is_python =
+        |part: &Expr| Formula::of(part).is_some_and(|formula| formula.nature == Nature::Python);
+    matches!(
+        expr.exists(|part| Ok(nodes.next().is_none() || is_python(part))),
+        Ok(false)
+    )
 }
 
 pub fn may_fail(expr: &Expr) -> bool {

@@ -21,7 +21,10 @@ pub fn row_ids(columns: &[ArrayRef], rows: usize) -> Result<Vec<RowId>> {
     if columns.is_empty() {
         return Ok(vec![RowId::default(); rows]);
     }
-    Ok(nested::comparable(columns)?.iter().map(|row| xxh3_128(row.data()).to_le_bytes()).collect())
+    Ok(nested::comparable(columns)?
+        .iter()
+        .map(|row| xxh3_128(row.data()).to_le_bytes())
+        .collect())
 }
 
 fn ids_of(batch: &RecordBatch) -> Result<Vec<RowId>> {
@@ -41,7 +44,10 @@ pub struct Bag(HashMap<RowId, i64>);
 impl Bag {
     pub fn of(sign: Sign, batches: &[RecordBatch]) -> Result<Self> {
         let mut bag = Self::default();
-        batches.iter().try_for_each(|batch| bag.put(sign, batch)).map(|()| bag)
+        batches
+            .iter()
+            .try_for_each(|batch| bag.put(sign, batch))
+            .map(|()| bag)
     }
 
     pub fn put(&mut self, sign: Sign, batch: &RecordBatch) -> Result<()> {
@@ -67,13 +73,20 @@ impl Bag {
     /// Takes out one copy for each row of `batch` that the bag has with this sign, and says which rows those are.
     pub fn take(&mut self, sign: Sign, batch: &RecordBatch) -> Result<BooleanArray> {
         let take = |id: RowId| {
-            let is_held = self.0.get(&id).is_some_and(|count| count.signum() == sign as i64);
+            let is_held = self
+                .0
+                .get(&id)
+                .is_some_and(|count| count.signum() == sign as i64);
             if is_held {
                 self.count(id, -(sign as i64));
             }
             is_held
         };
-        Ok(ids_of(batch)?.into_iter().map(take).collect::<Vec<_>>().into())
+        Ok(ids_of(batch)?
+            .into_iter()
+            .map(take)
+            .collect::<Vec<_>>()
+            .into())
     }
 
     pub fn take_rows(&mut self, sign: Sign, batch: &RecordBatch) -> Result<RecordBatch> {
@@ -81,7 +94,12 @@ impl Bag {
     }
 
     /// What turns the `old` rows into the `new` ones, which number about `rows`. None if that exceeds the memory.
-    pub async fn between(engine: &Engine, old: &LogicalPlan, new: &LogicalPlan, rows: u64) -> Result<Option<Self>> {
+    pub async fn between(
+        engine: &Engine,
+        old: &LogicalPlan,
+        new: &LogicalPlan,
+        rows: u64,
+    ) -> Result<Option<Self>> {
         // Each pass counts one share of the rows.
         let room = (engine.memory() as u64 / 2 / BYTES_PER_ROW).max(1);
         let (passes, mut bag) = ((2 * rows).div_ceil(room).max(1), Self::default());
@@ -90,7 +108,10 @@ impl Bag {
                 let mut batches = engine.run(plan).await?;
                 while let Some(batch) = batches.try_next().await? {
                     let is_due = |id: &RowId| u128::from_le_bytes(*id) as u64 % passes == pass;
-                    ids_of(&batch)?.into_iter().filter(is_due).for_each(|id| bag.count(id, sign as i64));
+                    ids_of(&batch)?
+                        .into_iter()
+                        .filter(is_due)
+                        .for_each(|id| bag.count(id, sign as i64));
                     if bag.0.len() as u64 > room {
                         return Ok(None);
                     }
@@ -101,11 +122,17 @@ impl Bag {
     }
 
     /// Empties the bag into those rows of the two that it stands for.
-    pub fn into_rows(mut self, old: Batches, new: Batches) -> impl futures::Stream<Item = Result<(Sign, RecordBatch)>> {
+    pub fn into_rows(
+        mut self,
+        old: Batches,
+        new: Batches,
+    ) -> impl futures::Stream<Item = Result<(Sign, RecordBatch)>> {
         let signed = |sign, batches: Batches| batches.map_ok(move |batch| (sign, batch));
-        signed(Sign::Removed, old).chain(signed(Sign::Added, new)).map(move |next| {
-            let (sign, batch) = next?;
-            Ok((sign, self.take_rows(sign, &batch)?))
-        })
+        signed(Sign::Removed, old)
+            .chain(signed(Sign::Added, new))
+            .map(move |next| {
+                let (sign, batch) = next?;
+                Ok((sign, self.take_rows(sign, &batch)?))
+            })
     }
 }

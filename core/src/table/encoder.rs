@@ -6,7 +6,8 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter, ArrowWriterOptions, compute_leaves,
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter,
+    ArrowWriterOptions, compute_leaves,
 };
 use datafusion::parquet::basic::{Compression, Encoding};
 use datafusion::parquet::file::metadata::ParquetMetaData;
@@ -43,16 +44,26 @@ struct File {
 impl Encoder {
     pub fn new(schema: SchemaRef) -> Self {
         let (file, waiting, encoding) = Default::default();
-        Self { schema, file, rows: 0, waiting, waiting_rows: 0, waiting_bytes: 0, encoding }
+        Self {
+            schema,
+            file,
+            rows: 0,
+            waiting,
+            waiting_rows: 0,
+            waiting_bytes: 0,
+            encoding,
+        }
     }
 
     fn file(&mut self) -> Result<&mut File> {
         let file = match self.file.get_mut().take() {
             Some(file) => file,
             None => {
-                let options =
-                    ArrowWriterOptions::new().with_properties(properties(&self.schema)).with_skip_arrow_metadata(true);
-                let writer = ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)?;
+                let options = ArrowWriterOptions::new()
+                    .with_properties(properties(&self.schema))
+                    .with_skip_arrow_metadata(true);
+                let writer =
+                    ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)?;
                 let (writer, row_groups) = writer.into_serialized_writer()?;
                 File { writer, row_groups }
             }
@@ -74,9 +85,13 @@ impl Encoder {
     pub fn end_row_group(&mut self) -> Result<()> {
         if !self.waiting.is_empty() {
             let (busy, schema, file) = (self.busy(), self.schema.clone(), self.file()?);
-            let columns = file.row_groups.create_column_writers(file.writer.flushed_row_groups().len() + busy)?;
+            let columns = file
+                .row_groups
+                .create_column_writers(file.writer.flushed_row_groups().len() + busy)?;
             let batches = std::mem::take(&mut self.waiting);
-            self.encoding.push_back(SpawnedTask::spawn(async move { encode(&schema, columns, batches) }));
+            self.encoding.push_back(SpawnedTask::spawn(async move {
+                encode(&schema, columns, batches)
+            }));
             (self.waiting_rows, self.waiting_bytes) = (0, 0);
         }
         Ok(())
@@ -89,15 +104,24 @@ impl Encoder {
 
     /// Of the row groups that have been taken.
     pub fn bytes(&self) -> usize {
-        self.file.lock().as_ref().map_or(0, |file| file.writer.bytes_written())
+        self.file
+            .lock()
+            .as_ref()
+            .map_or(0, |file| file.writer.bytes_written())
     }
 
     /// Waits for the oldest row group, and adds it to the file.
     pub async fn take_row_group(&mut self) -> Result<()> {
-        let Some(task) = self.encoding.pop_front() else { return Ok(()) };
-        let chunks = task.await.map_err(|error| Kind::Engine.error(error.to_string()))??;
+        let Some(task) = self.encoding.pop_front() else {
+            return Ok(());
+        };
+        let chunks = task
+            .await
+            .map_err(|error| Kind::Engine.error(error.to_string()))??;
         let mut row_group = self.file()?.writer.next_row_group()?;
-        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
+        chunks
+            .into_iter()
+            .try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
         Ok(row_group.close().map(drop)?)
     }
 
@@ -114,12 +138,20 @@ impl Encoder {
 
 /// Differences between integers are smaller than a dictionary's indexes, and far quicker to write.
 fn properties(schema: &Schema) -> WriterProperties {
-    let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_coerce_types(true);
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_coerce_types(true);
     for field in schema.fields() {
-        let (ty, column) = (field.data_type(), ColumnPath::new(vec![field.name().clone()]));
+        let (ty, column) = (
+            field.data_type(),
+            ColumnPath::new(vec![field.name().clone()]),
+        );
         if is_wide_amount(ty) {
             properties = properties.set_column_statistics_enabled(column, EnabledStatistics::None);
-        } else if ty.is_integer() || types::is_datetime(ty) || matches!(ty, DataType::Decimal128(..=18, _)) {
+        } else if ty.is_integer()
+            || types::is_datetime(ty)
+            || matches!(ty, DataType::Decimal128(..=18, _))
+        {
             properties = properties
                 .set_column_dictionary_enabled(column.clone(), false)
                 .set_column_encoding(column, Encoding::DELTA_BINARY_PACKED);
@@ -134,10 +166,20 @@ fn encode(
     batches: Vec<RecordBatch>,
 ) -> Result<Vec<ArrowColumnChunk>> {
     for batch in batches {
-        let leaves = schema.fields().iter().zip(batch.columns()).map(|(field, values)| compute_leaves(field, values));
-        for (column, leaf) in columns.iter_mut().zip(leaves.collect::<Result<Vec<_>, _>>()?.iter().flatten()) {
+        let leaves = schema
+            .fields()
+            .iter()
+            .zip(batch.columns())
+            .map(|(field, values)| compute_leaves(field, values));
+        for (column, leaf) in columns
+            .iter_mut()
+            .zip(leaves.collect::<Result<Vec<_>, _>>()?.iter().flatten())
+        {
             column.write(leaf)?;
         }
     }
-    columns.into_iter().map(|column| Ok(column.close()?)).collect()
+    columns
+        .into_iter()
+        .map(|column| Ok(column.close()?))
+        .collect()
 }

@@ -11,10 +11,15 @@ use crate::sql::ast::{Generated, Identity};
 
 impl Metadata {
     fn identities(&mut self) -> impl Iterator<Item = (usize, &str, &mut Identity)> {
-        self.columns.iter_mut().enumerate().filter_map(|(index, column)| match &mut column.generated {
-            Some(Generated::Identity(identity)) => Some((index, column.name.as_str(), identity)),
-            _ => None,
-        })
+        self.columns
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(index, column)| match &mut column.generated {
+                Some(Generated::Identity(identity)) => {
+                    Some((index, column.name.as_str(), identity))
+                }
+                _ => None,
+            })
     }
 
     /// Goes on from where the `earlier` table stopped, or else starts anew.
@@ -28,15 +33,23 @@ impl Metadata {
     pub(super) fn number(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
         let mut columns = batch.columns().to_vec();
         for (index, name, identity) in self.identities() {
-            let numbers = columns[index].as_primitive::<Int64Type>().iter().map(|given| {
-                if given.is_none() {
-                    match identity.last.map_or(Some(identity.start), |last| last.checked_add(identity.step)) {
-                        None => bail!(Limit, "the identity column `{name}` has run out of numbers"),
-                        next => identity.last = next,
+            let numbers = columns[index]
+                .as_primitive::<Int64Type>()
+                .iter()
+                .map(|given| {
+                    if given.is_none() {
+                        match identity
+                            .last
+                            .map_or(Some(identity.start), |last| last.checked_add(identity.step))
+                        {
+                            None => {
+                                bail!(Limit, "the identity column `{name}` has run out of numbers")
+                            }
+                            next => identity.last = next,
+                        }
                     }
-                }
-                Ok(given.or(identity.last))
-            });
+                    Ok(given.or(identity.last))
+                });
             columns[index] = Arc::new(numbers.collect::<Result<Int64Array>>()?);
         }
         Ok(RecordBatch::try_new(batch.schema(), columns)?)

@@ -20,11 +20,20 @@ fn progress_of(snapshot: &Snapshot) -> Option<i64> {
 }
 
 fn apply(root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {
-    let Some(metadata) = commit.metadata.map(Arc::new).or(base.map(|base| base.metadata.clone())) else {
+    let Some(metadata) = commit
+        .metadata
+        .map(Arc::new)
+        .or(base.map(|base| base.metadata.clone()))
+    else {
         bail!(Storage, "the log of {root} does not start with its columns");
     };
     let before = base.iter().flat_map(|base| base.files.iter());
-    let kept = before.filter(|file| !commit.removed.iter().any(|removed| removed.path == file.path));
+    let kept = before.filter(|file| {
+        !commit
+            .removed
+            .iter()
+            .any(|removed| removed.path == file.path)
+    });
     Ok(Snapshot {
         root: root.clone(),
         version: base.map_or(0, |base| base.version + 1),
@@ -39,7 +48,9 @@ impl TableStore for Journal {
     async fn snapshot(&self, root: &Location, version: Option<u64>) -> Result<Option<Snapshot>> {
         let mut snapshot = None;
         for next in 0..=version.unwrap_or(u64::MAX) {
-            let Some(commit) = self.commit_at(root, next).await? else { break };
+            let Some(commit) = self.commit_at(root, next).await? else {
+                break;
+            };
             snapshot = Some(apply(root, snapshot.as_ref(), commit)?);
         }
         Ok(snapshot)
@@ -57,11 +68,21 @@ impl TableStore for Journal {
     }
 
     async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
-        Ok(entry(root, version)?.metadata().await?.map(|file| file.last_modified))
+        Ok(entry(root, version)?
+            .metadata()
+            .await?
+            .map(|file| file.last_modified))
     }
 
-    async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {
-        entry(root, base.map_or(0, |base| base.version + 1))?.create_json(&commit).await?;
+    async fn commit(
+        &self,
+        root: &Location,
+        base: Option<&Snapshot>,
+        commit: Commit,
+    ) -> Result<Snapshot> {
+        entry(root, base.map_or(0, |base| base.version + 1))?
+            .create_json(&commit)
+            .await?;
         apply(root, base, commit)
     }
 }

@@ -9,7 +9,8 @@ use datafusion::arrow::compute::{cast, filter, sort};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::HashSet;
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, ident, lit,
+    ColumnarValue, Expr, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
+    Volatility, ident, lit,
 };
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
@@ -34,11 +35,23 @@ struct Among {
 /// Whether `exprs` have the values of one of the rows of `keys`. NULL equals NULL.
 pub fn among(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
     let mut ids = HashSet::new();
-    let is_first = row_ids(keys, keys[0].len())?.into_iter().map(|id| ids.insert(id)).collect_vec();
-    let (name, values) = (format!("among_{}", uuid::Uuid::new_v4().simple()), filter(&keys[0], &is_first.into())?);
+    let is_first = row_ids(keys, keys[0].len())?
+        .into_iter()
+        .map(|id| ids.insert(id))
+        .collect_vec();
+    let (name, values) = (
+        format!("among_{}", uuid::Uuid::new_v4().simple()),
+        filter(&keys[0], &is_first.into())?,
+    );
     let types = keys.iter().map(|key| key.data_type().clone()).collect();
-    Ok(ScalarUDF::from(Among { name, ids, types, values, signature: Signature::variadic_any(Volatility::Immutable) })
-        .call(exprs))
+    Ok(ScalarUDF::from(Among {
+        name,
+        ids,
+        types,
+        values,
+        signature: Signature::variadic_any(Volatility::Immutable),
+    })
+    .call(exprs))
 }
 
 /// The values that a condition allows in one column.
@@ -50,21 +63,30 @@ pub struct Wanted {
 impl Wanted {
     /// None unless the condition is [`among`], on a column or on a wider integer made of one.
     pub fn of(condition: &Expr) -> Option<Self> {
-        let Expr::ScalarFunction(call) = condition else { return None };
+        let Expr::ScalarFunction(call) = condition else {
+            return None;
+        };
         let values = call.func.inner().downcast_ref::<Among>()?.values.clone();
         let column = match &call.args[..] {
             [Expr::Cast(wider)] if values.data_type().is_integer() => &*wider.expr,
             [key] => key,
             _ => return None,
         };
-        Some(Self { column: column.try_as_col()?.name.clone(), values })
+        Some(Self {
+            column: column.try_as_col()?.name.clone(),
+            values,
+        })
     }
 
     /// The same for a column of this type, if a cast from it loses nothing.
     pub fn in_column_of(self, ty: &DataType) -> Option<Self> {
         let given = self.values.data_type();
-        let is_narrower = ty.is_integer() && given.is_integer() && ty.primitive_width() < given.primitive_width();
-        (ty == given || is_narrower).then_some(Self { values: cast(&self.values, ty).ok()?, ..self })
+        let is_narrower =
+            ty.is_integer() && given.is_integer() && ty.primitive_width() < given.primitive_width();
+        (ty == given || is_narrower).then_some(Self {
+            values: cast(&self.values, ty).ok()?,
+            ..self
+        })
     }
 
     pub fn holds(&self, values: impl ExactSizeIterator<Item = ScalarValue>) -> Result<Vec<bool>> {
@@ -73,32 +95,62 @@ impl Wanted {
         }
         let ids = |values: &ArrayRef| row_ids(std::slice::from_ref(values), values.len());
         let wanted: HashSet<_> = ids(&self.values)?.into_iter().collect();
-        Ok(ids(&ScalarValue::iter_to_array(values)?)?.iter().map(|id| wanted.contains(id)).collect())
+        Ok(ids(&ScalarValue::iter_to_array(values)?)?
+            .iter()
+            .map(|id| wanted.contains(id))
+            .collect())
     }
 
     /// A wider condition that Parquet's statistics can answer. Its ranges end at the widest gaps between the values.
     pub fn ranges(&self) -> Result<Expr> {
         let (nulls, column) = (self.values.null_count(), ident(&self.column));
         let sorted = sort(&self.values, None)?.slice(nulls, self.values.len() - nulls);
-        let starts = gaps(&sorted)?.into_iter().zip(1..).k_largest(RANGES - 1).map(|(_, start)| start);
+        let starts = gaps(&sorted)?
+            .into_iter()
+            .zip(1..)
+            .k_largest(RANGES - 1)
+            .map(|(_, start)| start);
         let bounds = starts.chain([0, sorted.len()]).sorted().dedup();
         let value = |index| ScalarValue::try_from_array(&sorted, index).map(lit);
         let range = |(start, end): (usize, usize)| {
-            Ok(column.clone().gt_eq(value(start)?).and(column.clone().lt_eq(value(end - 1)?)))
+            Ok(column
+                .clone()
+                .gt_eq(value(start)?)
+                .and(column.clone().lt_eq(value(end - 1)?)))
         };
         let null = (nulls > 0).then(|| Ok(column.clone().is_null()));
-        Ok(balanced(bounds.tuple_windows().map(range).chain(null).collect::<Result<_>>()?, Operator::Or))
+        Ok(balanced(
+            bounds
+                .tuple_windows()
+                .map(range)
+                .chain(null)
+                .collect::<Result<_>>()?,
+            Operator::Or,
+        ))
     }
 }
 
 /// How far each value is from the next. Texts are the further apart, the sooner they differ.
 fn gaps(sorted: &ArrayRef) -> Result<Vec<u64>> {
     if let Some(texts) = sorted.as_string_opt::<i32>() {
-        let shared = |(a, b): (&str, &str)| a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count() as u64;
-        return Ok(texts.iter().flatten().tuple_windows().map(|pair| u64::MAX - shared(pair)).collect());
+        let shared = |(a, b): (&str, &str)| {
+            a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count() as u64
+        };
+        return Ok(texts
+            .iter()
+            .flatten()
+            .tuple_windows()
+            .map(|pair| u64::MAX - shared(pair))
+            .collect());
     }
     let numbers = cast(sorted, &DataType::Int64)?;
-    Ok(numbers.as_primitive::<Int64Type>().values().iter().tuple_windows().map(|(a, b)| a.abs_diff(*b)).collect())
+    Ok(numbers
+        .as_primitive::<Int64Type>()
+        .values()
+        .iter()
+        .tuple_windows()
+        .map(|(a, b)| a.abs_diff(*b))
+        .collect())
 }
 
 impl ScalarUDFImpl for Among {
@@ -114,9 +166,15 @@ impl ScalarUDFImpl for Among {
         Ok(DataType::Boolean)
     }
 
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
+    fn invoke_with_args(
+        &self,
+        call: ScalarFunctionArgs,
+    ) -> datafusion::error::Result<ColumnarValue> {
         let columns = crate::sql::formula::arguments(call.args, &self.types, call.number_rows)?;
-        let found = row_ids(&columns, call.number_rows)?.iter().map(|id| self.ids.contains(id)).collect_vec();
+        let found = row_ids(&columns, call.number_rows)?
+            .iter()
+            .map(|id| self.ids.contains(id))
+            .collect_vec();
         Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
     }
 }

@@ -17,12 +17,22 @@ impl Snapshot {
         let mut paths: HashSet<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
         // An engine that only renews statistics adds files that are already there.
         let moves_files = |commit: &&Commit| !(commit.keeps_rows && commit.removed.is_empty());
-        for commit in commits.iter().rev().map(|(_, commit)| commit).filter(moves_files) {
+        for commit in commits
+            .iter()
+            .rev()
+            .map(|(_, commit)| commit)
+            .filter(moves_files)
+        {
             for file in &commit.added {
                 paths.remove(file.path.as_str());
             }
             paths.extend(commit.removed.iter().map(|file| file.path.as_str()));
         }
-        format!("{:016x}", paths.iter().fold(0, |digest, path| digest ^ xxh3_64(path.as_bytes())))
+        format!(
+            "{:016x}",
+            paths
+                .iter()
+                .fold(0, |digest, path| digest ^ xxh3_64(path.as_bytes()))
+        )
     }
 }

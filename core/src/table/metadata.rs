@@ -35,7 +35,11 @@ pub struct Metadata {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ColumnMeta {
     pub name: String,
-    #[serde(rename = "type", serialize_with = "write_type", deserialize_with = "read_type")]
+    #[serde(
+        rename = "type",
+        serialize_with = "write_type",
+        deserialize_with = "read_type"
+    )]
     pub ty: DataType,
     pub not_null: bool,
     #[serde(default, skip_serializing_if = "Restrictions::is_empty")]
@@ -73,18 +77,35 @@ impl ColumnMeta {
         let Some(ty) = column.data_type.clone() else {
             bail!(Syntax at column.name.span, "the column `{}` needs a type", column.name.name);
         };
-        let (comment, generated) = (column.comment.clone(), column.generated.as_ref().map(Generated::stored));
+        let (comment, generated) = (
+            column.comment.clone(),
+            column.generated.as_ref().map(Generated::stored),
+        );
         let restrictions = column.restrictions.clone();
-        Ok(Self { not_null: column.not_null, restrictions, comment, generated, ..Self::new(&column.name.name, ty) })
+        Ok(Self {
+            not_null: column.not_null,
+            restrictions,
+            comment,
+            generated,
+            ..Self::new(&column.name.name, ty)
+        })
     }
 
     pub fn identity(&self) -> Option<Identity> {
-        if let Some(Generated::Identity(identity)) = self.generated { Some(identity) } else { None }
+        if let Some(Generated::Identity(identity)) = self.generated {
+            Some(identity)
+        } else {
+            None
+        }
     }
 
     pub fn all_of(rows: &Relation) -> Vec<Self> {
         let of_column = |column: &Column| Self {
-            restrictions: column.padded_length.map(Demand::Char).map(Restrictions::of).unwrap_or_default(),
+            restrictions: column
+                .padded_length
+                .map(Demand::Char)
+                .map(Restrictions::of)
+                .unwrap_or_default(),
             ..Self::new(&column.name, column.ty.clone())
         };
         rows.visible().map(of_column).collect()
@@ -92,19 +113,33 @@ impl ColumnMeta {
 
     /// As DESCRIBE shows it.
     pub fn type_name(&self) -> String {
-        if self.restrictions.has_lengths() { self.restrictions.spell(&self.ty) } else { types::name(&self.ty) }
+        if self.restrictions.has_lengths() {
+            self.restrictions.spell(&self.ty)
+        } else {
+            types::name(&self.ty)
+        }
     }
 }
 
 pub fn schema_of(columns: &[ColumnMeta]) -> SchemaRef {
-    Arc::new(Schema::new(types::fields(columns.iter().map(|column| (&column.name, column.ty.clone())))))
+    Arc::new(Schema::new(types::fields(
+        columns
+            .iter()
+            .map(|column| (&column.name, column.ty.clone())),
+    )))
 }
 
 fn nesting(ty: &DataType) -> usize {
     match ty {
         DataType::List(item) => 1 + nesting(item.data_type()),
         DataType::Map(entries, _) => nesting(entries.data_type()),
-        DataType::Struct(fields) => 1 + fields.iter().map(|field| nesting(field.data_type())).max().unwrap_or(0),
+        DataType::Struct(fields) => {
+            1 + fields
+                .iter()
+                .map(|field| nesting(field.data_type()))
+                .max()
+                .unwrap_or(0)
+        }
         _ => 0,
     }
 }
@@ -112,17 +147,28 @@ fn nesting(ty: &DataType) -> usize {
 impl Metadata {
     pub fn new(columns: Vec<ColumnMeta>) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
-        Self { id, columns, partitioned_by: Vec::new(), comment: None, properties: BTreeMap::new() }
+        Self {
+            id,
+            columns,
+            partitioned_by: Vec::new(),
+            comment: None,
+            properties: BTreeMap::new(),
+        }
     }
 
     /// A table of these columns, with the clauses of its definition.
     pub fn define(columns: Vec<ColumnMeta>, spec: &Spec) -> Result<Self> {
-        let mut metadata = Self { comment: spec.comment.clone(), ..Self::new(columns) };
+        let mut metadata = Self {
+            comment: spec.comment.clone(),
+            ..Self::new(columns)
+        };
         metadata.check_columns()?;
         metadata.set_properties(&spec.properties)?;
         for name in &spec.partitioned_by {
             let column = metadata.column(&name.name).at(&name.span)?;
-            if column.ty.is_nested() || column.ty == DataType::Binary || metadata.partitioned_by.contains(&column.name)
+            if column.ty.is_nested()
+                || column.ty == DataType::Binary
+                || metadata.partitioned_by.contains(&column.name)
             {
                 bail!(Invalid at name.span, "a partition column has a plain type, and is named once");
             }
@@ -144,18 +190,26 @@ impl Metadata {
                 let error = Kind::Limit.error(format!(
                     "a table cannot store the column `{name}`, which nests more than {MAX_NESTING} levels deep"
                 ));
-                return Err(error.help("keep it as text: with `to_json`, or as a STRING in `schemaHints`"));
+                return Err(
+                    error.help("keep it as text: with `to_json`, or as a STRING in `schemaHints`")
+                );
             }
-            let repeats_a_field =
-                |ty: &DataType| matches!(ty, DataType::Struct(it) if repeated(it.iter().map(|it| it.name())).is_some());
+            let repeats_a_field = |ty: &DataType| matches!(ty, DataType::Struct(it) if repeated(it.iter().map(|it| it.name())).is_some());
             if name.is_empty()
                 || types::contains(ty, &|ty| {
-                    ty.is_null() || types::is_interval(ty) || *ty == types::CALENDAR_INTERVAL || repeats_a_field(ty)
+                    ty.is_null()
+                        || types::is_interval(ty)
+                        || *ty == types::CALENDAR_INTERVAL
+                        || repeats_a_field(ty)
                 })
             {
-                let error =
-                    Kind::Type.error(format!("a table cannot store the column `{name}`, of type {}", types::name(ty)));
-                return Err(error.help("give it another type with CAST, as in CAST(NULL AS STRING)"));
+                let error = Kind::Type.error(format!(
+                    "a table cannot store the column `{name}`, of type {}",
+                    types::name(ty)
+                ));
+                return Err(
+                    error.help("give it another type with CAST, as in CAST(NULL AS STRING)")
+                );
             }
         }
         Ok(())
@@ -163,13 +217,16 @@ impl Metadata {
 
     pub fn set_properties(&mut self, properties: &BTreeMap<String, String>) -> Result<()> {
         for (key, value) in properties {
-            self.properties.insert(properties::check(key, value)?, value.clone());
+            self.properties
+                .insert(properties::check(key, value)?, value.clone());
         }
         Ok(())
     }
 
     pub fn is_on(&self, property: &str) -> bool {
-        self.properties.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.properties
+            .get(property)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     pub fn is_append_only(&self) -> bool {
@@ -177,7 +234,9 @@ impl Metadata {
     }
 
     pub fn merges_small_files(&self) -> bool {
-        self.properties.get(AUTO_COMPACT).is_none_or(|value| !value.eq_ignore_ascii_case("false"))
+        self.properties
+            .get(AUTO_COMPACT)
+            .is_none_or(|value| !value.eq_ignore_ascii_case("false"))
     }
 
     pub fn schema(&self) -> SchemaRef {
@@ -194,7 +253,10 @@ impl Metadata {
             Some((name, ty)) => ColumnMeta::new(name, ty),
             None => column.clone(),
         };
-        let partitions = self.partitioned_by.iter().filter_map(|name| Some(stored(self.column(name).ok()?).name));
+        let partitions = self
+            .partitioned_by
+            .iter()
+            .filter_map(|name| Some(stored(self.column(name).ok()?).name));
         Self {
             columns: self.columns.iter().map(stored).collect(),
             partitioned_by: partitions.collect(),
@@ -204,21 +266,33 @@ impl Metadata {
 
     /// Whether this table's files give their own values when they are read as files of the `later` table.
     pub fn reads_as(&self, later: &Self) -> bool {
-        let stays = |old: &ColumnMeta| later.columns.iter().any(|new| new.name == old.name && new.ty == old.ty);
+        let stays = |old: &ColumnMeta| {
+            later
+                .columns
+                .iter()
+                .any(|new| new.name == old.name && new.ty == old.ty)
+        };
         self.partitioned_by == later.partitioned_by && self.columns.iter().all(stays)
     }
 
     pub fn column(&self, name: &str) -> Result<&ColumnMeta> {
-        self.columns.iter().find(|column| same(&column.name, name)).ok_or_else(|| {
-            let error = Kind::NotFound.error(format!("the table has no column `{name}`"));
-            error.suggest(name, self.columns.iter().map(|column| &column.name))
-        })
+        self.columns
+            .iter()
+            .find(|column| same(&column.name, name))
+            .ok_or_else(|| {
+                let error = Kind::NotFound.error(format!("the table has no column `{name}`"));
+                error.suggest(name, self.columns.iter().map(|column| &column.name))
+            })
     }
 
     /// Adds the columns, and the fields of structs, that the table lacks.
     pub fn take_on(&mut self, columns: &[ColumnMeta]) -> Result<()> {
         for new in columns {
-            match self.columns.iter_mut().find(|old| same(&old.name, &new.name)) {
+            match self
+                .columns
+                .iter_mut()
+                .find(|old| same(&old.name, &new.name))
+            {
                 Some(old) => old.ty = types::with_fields_of(&old.ty, &new.ty),
                 None => self.columns.push(new.clone()),
             }
@@ -229,7 +303,9 @@ impl Metadata {
     /// A DataFrame's append converts no value that could change by it.
     pub fn check_holds(&self, columns: &[ColumnMeta]) -> Result<()> {
         for new in columns {
-            let Ok(old) = self.column(&new.name) else { continue };
+            let Ok(old) = self.column(&new.name) else {
+                continue;
+            };
             if !types::can_append(&new.ty, &old.ty) {
                 let name = &old.name;
                 let stored = types::name(&old.ty);
@@ -237,20 +313,30 @@ impl Metadata {
                     "the column `{name}` has type {stored}, and its new values have type {}",
                     types::name(&new.ty)
                 );
-                return Err(Kind::Type.error(message).help("cast them, or overwrite the table with `overwriteSchema`"));
+                return Err(Kind::Type
+                    .error(message)
+                    .help("cast them, or overwrite the table with `overwriteSchema`"));
             }
         }
         Ok(())
     }
 
     pub fn blank_row(&self) -> Vec<Cell<'_>> {
-        let cells = self.columns.iter().map(|ColumnMeta { name, ty, generated, restrictions, .. }| Cell {
-            name,
-            value: Value::null(ty),
-            generated: generated.as_ref(),
-            restrictions,
-            is_given: false,
-        });
+        let cells = self.columns.iter().map(
+            |ColumnMeta {
+                 name,
+                 ty,
+                 generated,
+                 restrictions,
+                 ..
+             }| Cell {
+                name,
+                value: Value::null(ty),
+                generated: generated.as_ref(),
+                restrictions,
+                is_given: false,
+            },
+        );
         cells.collect()
     }
 
@@ -266,13 +352,18 @@ impl Metadata {
 
     /// Each of the table's columns, taken from `rows` by name. One that `rows` lacks is NULL.
     pub fn values_from(&self, rows: &Relation, dialect: Dialect) -> Result<Vec<(String, Value)>> {
-        Ok(self.row_of(rows, dialect)?.into_iter().map(|cell| (cell.name.to_owned(), cell.value)).collect())
+        Ok(self
+            .row_of(rows, dialect)?
+            .into_iter()
+            .map(|cell| (cell.name.to_owned(), cell.value))
+            .collect())
     }
 
     /// `rows` as rows of this table, by name. A column that they lack is generated or NULL. Hidden ones stay.
     pub fn conform(&self, resolver: &mut Resolver, rows: Relation) -> Result<Relation> {
         check_distinct_columns(rows.visible().map(|column| &column.name))?;
-        rows.visible().try_for_each(|column| self.column(&column.name).map(drop))?;
+        rows.visible()
+            .try_for_each(|column| self.column(&column.name).map(drop))?;
         let values = resolver.complete(&self.row_of(&rows, resolver.dialect)?)?;
         let columns = self.columns.iter().map(|stored| Column {
             padded_length: stored.restrictions.padded_length(),

@@ -55,7 +55,12 @@ pub trait TableStore: Send + Sync {
     }
 
     /// Makes the version after `base`, whole or not at all. Fails with a conflict if there is one already.
-    async fn commit(&self, root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot>;
+    async fn commit(
+        &self,
+        root: &Location,
+        base: Option<&Snapshot>,
+        commit: Commit,
+    ) -> Result<Snapshot>;
 }
 
 #[derive(Clone)]

@@ -30,15 +30,25 @@ struct OlderFile {
 impl PhysicalExprAdapterFactory for OlderFiles {
     fn create(&self, wanted: SchemaRef, stored: SchemaRef) -> Result<Arc<dyn PhysicalExprAdapter>> {
         let is_struct = |ty: &DataType| matches!(ty, DataType::Struct(_));
-        let maps_structs = |ty: &DataType| types::map_parts(ty).is_some_and(|(_, to)| types::contains(to, &is_struct));
+        let maps_structs = |ty: &DataType| {
+            types::map_parts(ty).is_some_and(|(_, to)| types::contains(to, &is_struct))
+        };
         let (mut fields, mut maps) = (wanted.fields().to_vec(), Vec::new());
-        for field in fields.iter_mut().filter(|field| types::contains(field.data_type(), &maps_structs)) {
+        for field in fields
+            .iter_mut()
+            .filter(|field| types::contains(field.data_type(), &maps_structs))
+        {
             if let Some((_, own)) = stored.fields().find(field.name()) {
                 maps.push(std::mem::replace(field, own.clone()));
             }
         }
-        let usual = DefaultPhysicalExprAdapterFactory.create(Arc::new(Schema::new(fields)), stored.clone())?;
-        Ok(Arc::new(OlderFile { usual, stored, maps }))
+        let usual = DefaultPhysicalExprAdapterFactory
+            .create(Arc::new(Schema::new(fields)), stored.clone())?;
+        Ok(Arc::new(OlderFile {
+            usual,
+            stored,
+            maps,
+        }))
     }
 }
 
@@ -46,7 +56,11 @@ impl PhysicalExprAdapter for OlderFile {
     fn rewrite(&self, expr: Arc<dyn PhysicalExpr>) -> Result<Arc<dyn PhysicalExpr>> {
         let convert = |part: Arc<dyn PhysicalExpr>| {
             let name = part.downcast_ref::<Column>().map(Column::name);
-            let Some(field) = self.maps.iter().find(|field| Some(field.name().as_str()) == name) else {
+            let Some(field) = self
+                .maps
+                .iter()
+                .find(|field| Some(field.name().as_str()) == name)
+            else {
                 return Ok(Transformed::no(part));
             };
             let (from, to) = (part.data_type(&self.stored)?, field.data_type().clone());
@@ -54,7 +68,12 @@ impl PhysicalExprAdapter for OlderFile {
                 nested::by_name(&columns[0], to, &|leaf, to| Ok(cast(leaf, to)?))
             });
             let function = formula.into_function(vec![from], to);
-            let call = ScalarFunctionExpr::try_new(function.into(), vec![part], &self.stored, Arc::default());
+            let call = ScalarFunctionExpr::try_new(
+                function.into(),
+                vec![part],
+                &self.stored,
+                Arc::default(),
+            );
             Ok(Transformed::yes(Arc::new(call?) as _))
         };
         Ok(self.usual.rewrite(expr)?.transform_up(convert)?.data)

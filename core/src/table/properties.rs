@@ -26,13 +26,22 @@ const OF_DELTA: &str = "appendOnly autoOptimize autoOptimize.autoCompact autoOpt
     sampleRetentionDuration setTransactionRetentionDuration targetFileSize tuneFileSizesForRewrites \
     workloadBasedColumns.optimizerStatistics writePartitionColumnsToParquet";
 /// These take any further name.
-const FAMILIES: [&str; 6] =
-    ["feature.", "universalformat.", "rowtracking.", "parquet.", "coordinatedcommits.", "targetfilesize."];
+const FAMILIES: [&str; 6] = [
+    "feature.",
+    "universalformat.",
+    "rowtracking.",
+    "parquet.",
+    "coordinatedcommits.",
+    "targetfilesize.",
+];
 
 /// The property's own spelling, if it and its value are sound.
 pub fn check(key: &str, value: &str) -> Result<String> {
     let key = own_spelling(key)?;
-    if [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str()) && value != "true" && value != "false" {
+    if [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str())
+        && value != "true"
+        && value != "false"
+    {
         bail!(Invalid, "`{key}` is true or false, not '{value}'");
     }
     if [FILE_RETENTION, LOG_RETENTION].contains(&key.as_str()) {
@@ -44,9 +53,15 @@ pub fn check(key: &str, value: &str) -> Result<String> {
 fn own_spelling(key: &str) -> Result<String> {
     let lower = key.to_lowercase();
     if lower.starts_with("delta.constraints.") {
-        bail!(Unsupported, "constraints on a plain table are not supported");
+        bail!(
+            Unsupported,
+            "constraints on a plain table are not supported"
+        );
     }
-    let known = OF_DELTA.split(' ').map(|name| format!("delta.{name}")).chain([RESET_ALLOWED.to_owned()]);
+    let known = OF_DELTA
+        .split(' ')
+        .map(|name| format!("delta.{name}"))
+        .chain([RESET_ALLOWED.to_owned()]);
     if let Some(own) = known.clone().find(|own| same(own, key)) {
         return Ok(own);
     }
@@ -55,8 +70,12 @@ fn own_spelling(key: &str) -> Result<String> {
         None => closest(key, [RESET_ALLOWED, APPEND_ONLY]).is_some(),
     };
     if is_unknown {
-        let error = Kind::NotFound.error(format!("there is no table property `{key}`")).suggest(key, known);
-        return Err(error.help("a property of your own needs a name that does not start with `delta.`"));
+        let error = Kind::NotFound
+            .error(format!("there is no table property `{key}`"))
+            .suggest(key, known);
+        return Err(
+            error.help("a property of your own needs a name that does not start with `delta.`")
+        );
     }
     Ok(key.to_owned())
 }
@@ -70,21 +89,38 @@ fn duration(key: &str, text: &str) -> Result<TimeDelta> {
             (_, size) => size.checked_mul(number.parse::<u32>().ok()?.into()),
         }
     };
-    let words = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval")).collect_vec();
-    match words.chunks(2).try_fold(0, |sum: i64, part| sum.checked_add(micros(part)?)) {
+    let words = text
+        .split_whitespace()
+        .skip_while(|word| word.eq_ignore_ascii_case("interval"))
+        .collect_vec();
+    match words
+        .chunks(2)
+        .try_fold(0, |sum: i64, part| sum.checked_add(micros(part)?))
+    {
         Some(micros) if !words.is_empty() => Ok(TimeDelta::microseconds(micros)),
-        _ => bail!(Invalid, "`{key}` is a time such as 'interval 7 days', not '{text}'"),
+        _ => bail!(
+            Invalid,
+            "`{key}` is a time such as 'interval 7 days', not '{text}'"
+        ),
     }
 }
 
 impl Metadata {
     /// How long a removed file is kept.
     pub fn file_retention(&self) -> Result<TimeDelta> {
-        self.properties.get(FILE_RETENTION).map_or(Ok(TimeDelta::weeks(1)), |text| duration(FILE_RETENTION, text))
+        self.properties
+            .get(FILE_RETENTION)
+            .map_or(Ok(TimeDelta::weeks(1)), |text| {
+                duration(FILE_RETENTION, text)
+            })
     }
 
     /// How long an entry of the log is kept.
     pub fn log_retention(&self) -> Result<TimeDelta> {
-        self.properties.get(LOG_RETENTION).map_or(Ok(TimeDelta::days(30)), |text| duration(LOG_RETENTION, text))
+        self.properties
+            .get(LOG_RETENTION)
+            .map_or(Ok(TimeDelta::days(30)), |text| {
+                duration(LOG_RETENTION, text)
+            })
     }
 }

@@ -25,18 +25,31 @@ pub struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     /// Leaves out one copy of each of `rows`, and gives the files that held them. No other file is copied.
-    pub async fn without(&mut self, files: &[DataFile], rows: &[RecordBatch]) -> Result<Vec<DataFile>> {
+    pub async fn without(
+        &mut self,
+        files: &[DataFile],
+        rows: &[RecordBatch],
+    ) -> Result<Vec<DataFile>> {
         let schema = self.metadata.schema();
-        let named: Vec<_> = rows.iter().map(|batch| relabel(&schema, batch)).try_collect()?;
+        let named: Vec<_> = rows
+            .iter()
+            .map(|batch| relabel(&schema, batch))
+            .try_collect()?;
         let candidates = statistics::may_hold(files, &concat_batches(&schema, &named)?)?;
         let (mut leaving, mut replaced) = (Bag::of(Sign::Removed, rows)?, Vec::new());
         // Recent rows are the ones that change, so the search tends to end early.
-        for (file, _) in files.iter().zip(candidates).filter(|(_, may_hold)| *may_hold).rev() {
+        for (file, _) in files
+            .iter()
+            .zip(candidates)
+            .filter(|(_, may_hold)| *may_hold)
+            .rev()
+        {
             if leaving.is_empty() {
                 break;
             }
             let stored = scan::read(&self.writer.root, self.metadata, std::slice::from_ref(file))?;
-            let (mut batches, mut kept, mut is_touched) = (self.engine.run(&stored.plan).await?, Vec::new(), false);
+            let (mut batches, mut kept, mut is_touched) =
+                (self.engine.run(&stored.plan).await?, Vec::new(), false);
             while let Some(batch) = batches.try_next().await? {
                 let leaves = leaving.take(Sign::Removed, &batch)?;
                 is_touched |= leaves.has_true();
@@ -54,14 +67,19 @@ impl Rewriter<'_> {
             }
         }
         if !leaving.is_empty() {
-            bail!(Progress, "a row that has to go is not among the stored ones");
+            bail!(
+                Progress,
+                "a row that has to go is not among the stored ones"
+            );
         }
         Ok(replaced)
     }
 
     pub async fn merge(&mut self, files: &[DataFile]) -> Result<()> {
         let rows = scan::read(&self.writer.root, self.metadata, files)?;
-        self.writer.write_all(self.engine.run(&rows.plan).await?).await
+        self.writer
+            .write_all(self.engine.run(&rows.plan).await?)
+            .await
     }
 }
 
@@ -77,7 +95,11 @@ pub fn due_for_merging(files: &[DataFile], writer: &Writer) -> Vec<DataFile> {
         return Vec::new();
     }
     let due = |partition: Vec<usize>| {
-        let small = partition.into_iter().rev().take_while(|index| !writer.is_large(&files[*index])).collect_vec();
+        let small = partition
+            .into_iter()
+            .rev()
+            .take_while(|index| !writer.is_large(&files[*index]))
+            .collect_vec();
         let (mut newer, mut length) = (0, 0);
         for (position, index) in small.iter().enumerate() {
             if rows(&files[*index]) <= TINY_FILE_ROWS.max(newer) {
@@ -85,8 +107,17 @@ pub fn due_for_merging(files: &[DataFile], writer: &Writer) -> Vec<DataFile> {
             }
             newer += rows(&files[*index]);
         }
-        small.into_iter().take(if length < MIN_FILES_TO_MERGE { 0 } else { length })
+        small.into_iter().take(if length < MIN_FILES_TO_MERGE {
+            0
+        } else {
+            length
+        })
     };
     let partitions = (0..files.len()).into_group_map_by(|index| &files[*index].partition_values);
-    partitions.into_values().flat_map(due).sorted().map(|index| files[index].clone()).collect()
+    partitions
+        .into_values()
+        .flat_map(due)
+        .sorted()
+        .map(|index| files[index].clone())
+        .collect()
 }

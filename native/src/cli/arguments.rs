@@ -17,7 +17,13 @@ pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
     /// The project's folder
-    #[arg(short = 'C', global = true, default_value = ".", value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        short = 'C',
+        global = true,
+        default_value = ".",
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     pub folder: PathBuf,
     /// Sets a configuration value, which also fills ${KEY}
     #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Global options")]
@@ -162,33 +168,53 @@ pub enum GraphFormat {
 
 /// SQL may start with a comment, but a misspelt flag must not pass for one.
 fn statements(text: &str) -> Result<String, &'static str> {
-    if text.starts_with('-') && !text.contains('\n') { Err("there is no such option") } else { Ok(text.to_owned()) }
+    if text.starts_with('-') && !text.contains('\n') {
+        Err("there is no such option")
+    } else {
+        Ok(text.to_owned())
+    }
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.trim().to_owned(), value.to_owned())).ok_or("write it as key=value")
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
+        .ok_or("write it as key=value")
 }
 
 fn address(text: &str) -> Result<String, &'static str> {
-    if text.starts_with("sc://") { Ok(text.to_owned()) } else { Err("write it as sc://HOST:PORT") }
+    if text.starts_with("sc://") {
+        Ok(text.to_owned())
+    } else {
+        Err("write it as sc://HOST:PORT")
+    }
 }
 
 fn time(text: &str) -> Result<String, String> {
-    calendar::instant(text, calendar::Zone::UTC).map(|_| text.to_owned()).map_err(|error| error.message)
+    calendar::instant(text, calendar::Zone::UTC)
+        .map(|_| text.to_owned())
+        .map_err(|error| error.message)
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
     let interval = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    let is_sensible = (Duration::from_secs(1)..Duration::from_secs(366 * 24 * 3600)).contains(&interval);
-    if is_sensible { Ok(interval) } else { Err("an interval lies between a second and a year".into()) }
+    let is_sensible =
+        (Duration::from_secs(1)..Duration::from_secs(366 * 24 * 3600)).contains(&interval);
+    if is_sensible {
+        Ok(interval)
+    } else {
+        Err("an interval lies between a second and a year".into())
+    }
 }
 
 fn cron(text: &str) -> Result<Box<Cron>, String> {
     // Databricks takes Quartz expressions, which start with seconds and count the days of the week from another one.
     let is_quartz = text.split_whitespace().count() > 5;
-    let parser = CronParser::builder().alternative_weekdays(is_quartz).build();
+    let parser = CronParser::builder()
+        .alternative_weekdays(is_quartz)
+        .build();
     let cron = parser.parse(text).map_err(|error| error.to_string())?;
-    cron.find_next_occurrence(&chrono::Local::now(), false).map_err(|_| "that time never comes")?;
+    cron.find_next_occurrence(&chrono::Local::now(), false)
+        .map_err(|_| "that time never comes")?;
     Ok(Box::new(cron))
 }
 

@@ -27,20 +27,40 @@ pub async fn export(context: &Context, dir: &Path) -> Result<()> {
     }
     let folder = context.folder.join(dir);
     let is_ours = |path: &Path| {
-        fs::read_to_string(path).is_ok_and(|text| text.lines().next().is_some_and(|line| line.contains(GENERATED)))
+        fs::read_to_string(path).is_ok_and(|text| {
+            text.lines()
+                .next()
+                .is_some_and(|line| line.contains(GENERATED))
+        })
     };
     let is_new = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
     let mut paths = files.keys().map(|path| folder.join(path));
-    if !is_new && (!is_ours(&folder.join(SPARK_SPEC)) || paths.any(|path| path.exists() && !is_ours(&path))) {
-        let error = Kind::Duplicate.error(format!("{} has files that no export has written", dir.display()));
+    if !is_new
+        && (!is_ours(&folder.join(SPARK_SPEC))
+            || paths.any(|path| path.exists() && !is_ours(&path)))
+    {
+        let error = Kind::Duplicate.error(format!(
+            "{} has files that no export has written",
+            dir.display()
+        ));
         return Err(error.help("name a new folder"));
     }
     let earlier = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
-    let is_inside = |path: &&str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    for stale in earlier.lines().filter(is_inside).map(|path| folder.join(path)).filter(|path| is_ours(path)) {
+    let is_inside = |path: &&str| {
+        Path::new(path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+    };
+    for stale in earlier
+        .lines()
+        .filter(is_inside)
+        .map(|path| folder.join(path))
+        .filter(|path| is_ours(path))
+    {
         fs::remove_file(stale).map_err(io_error)?;
     }
-    embedded::write(&folder.join(MANIFEST), files.keys().join("\n").as_bytes()).map_err(io_error)?;
+    embedded::write(&folder.join(MANIFEST), files.keys().join("\n").as_bytes())
+        .map_err(io_error)?;
     for (path, text) in &files {
         embedded::write(&folder.join(path), text.as_bytes()).map_err(io_error)?;
     }

@@ -9,7 +9,9 @@ pub fn draw(lineage: &Lineage, format: GraphFormat) -> String {
     let nodes = lineage.nodes.iter().enumerate();
     let index_of = |name: &String| lineage.nodes.iter().position(|node| node.name == *name);
     let edges = nodes.clone().flat_map(|(to, node)| {
-        node.inputs.iter().filter_map(move |edge| Some((index_of(&edge.node)?, to, edge.streaming)))
+        node.inputs
+            .iter()
+            .filter_map(move |edge| Some((index_of(&edge.node)?, to, edge.streaming)))
     });
     let kind = |node: &Node| node.kind.replace('_', " ");
     match format {
@@ -26,21 +28,40 @@ pub fn draw(lineage: &Lineage, format: GraphFormat) -> String {
                     })
                     .join("")
             };
-            let nodes =
-                nodes.map(|(index, node)| format!("  n{index}[\"{}<br>{}\"]\n", escape(&node.name), kind(node)));
+            let nodes = nodes.map(|(index, node)| {
+                format!("  n{index}[\"{}<br>{}\"]\n", escape(&node.name), kind(node))
+            });
             let edges = edges.unique().map(|(from, to, streaming)| {
-                format!("  n{from} {} n{to}\n", if streaming { "-. stream .->" } else { "-->" })
+                format!(
+                    "  n{from} {} n{to}\n",
+                    if streaming { "-. stream .->" } else { "-->" }
+                )
             });
             format!("flowchart LR\n{}", nodes.chain(edges).join(""))
         }
         GraphFormat::Dot => {
             let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
-            let nodes =
-                nodes.map(|(index, node)| format!("  n{index} [label=\"{}\\n{}\"];\n", escape(&node.name), kind(node)));
-            let edges = edges.unique().map(|(from, to, streaming)| {
-                format!("  n{from} -> n{to}{};\n", if streaming { " [style=dashed, label=stream]" } else { "" })
+            let nodes = nodes.map(|(index, node)| {
+                format!(
+                    "  n{index} [label=\"{}\\n{}\"];\n",
+                    escape(&node.name),
+                    kind(node)
+                )
             });
-            format!("digraph lineage {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n", nodes.chain(edges).join(""))
+            let edges = edges.unique().map(|(from, to, streaming)| {
+                format!(
+                    "  n{from} -> n{to}{};\n",
+                    if streaming {
+                        " [style=dashed, label=stream]"
+                    } else {
+                        ""
+                    }
+                )
+            });
+            format!(
+                "digraph lineage {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
+                nodes.chain(edges).join("")
+            )
         }
     }
 }

@@ -17,13 +17,21 @@ static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
 
 pub fn examples() -> PossibleValuesParser {
-    PossibleValuesParser::new(EXAMPLES.dirs().filter_map(|example| example.path().to_str()))
+    PossibleValuesParser::new(
+        EXAMPLES
+            .dirs()
+            .filter_map(|example| example.path().to_str()),
+    )
 }
 
 /// An example's files by their paths in a project. docs/lessons.md describes the Python spelling.
 fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
     let (mut project, mut pythons) = (BTreeMap::new(), Vec::new());
-    for file in EXAMPLES.get_dir(example).map(|folder| embedded::files(folder, "lakehouse")).unwrap_or_default() {
+    for file in EXAMPLES
+        .get_dir(example)
+        .map(|folder| embedded::files(folder, "lakehouse"))
+        .unwrap_or_default()
+    {
         let path = file.path().strip_prefix(example).unwrap_or(file.path());
         match path.strip_prefix("python") {
             Ok(path) => pythons.extend(in_python.then_some((path, file))),
@@ -36,7 +44,9 @@ fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
         project.insert(path.to_owned(), file.contents().to_vec());
         if let Some(lesson) = project.get_mut(Path::new(LESSON)) {
             let (old, new) = (replaced.display().to_string(), path.display().to_string());
-            *lesson = String::from_utf8_lossy(lesson.as_slice()).replace(&old, &new).into_bytes();
+            *lesson = String::from_utf8_lossy(lesson.as_slice())
+                .replace(&old, &new)
+                .into_bytes();
         }
     }
     project
@@ -45,7 +55,11 @@ fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
 pub async fn init(context: &Context, dir: &Path, example: &str, in_python: bool) -> Result<()> {
     let folder = context.folder.join(dir);
     let files = project(example, in_python);
-    if let Some(taken) = files.keys().map(|path| folder.join(path)).find(|path| path.exists()) {
+    if let Some(taken) = files
+        .keys()
+        .map(|path| folder.join(path))
+        .find(|path| path.exists())
+    {
         return Err(Kind::Duplicate
             .error(format!("{} already exists", taken.display()))
             .help("name a new folder, as in `lakeloom init shop`"));
@@ -53,13 +67,31 @@ pub async fn init(context: &Context, dir: &Path, example: &str, in_python: bool)
     for (path, contents) in files {
         embedded::write(&folder.join(path), &contents).map_err(io_error)?;
     }
-    set_up(&Context { folder: folder.clone(), ..context.clone() }).await?;
-    let shown = folder.strip_prefix(".").unwrap_or(&folder).display().to_string();
-    let next = if shown.is_empty() { String::new() } else { format!("-C {shown} ") };
+    set_up(&Context {
+        folder: folder.clone(),
+        ..context.clone()
+    })
+    .await?;
+    let shown = folder
+        .strip_prefix(".")
+        .unwrap_or(&folder)
+        .display()
+        .to_string();
+    let next = if shown.is_empty() {
+        String::new()
+    } else {
+        format!("-C {shown} ")
+    };
     // Lake views exist only once a step of the lesson has created them.
     let runs = folder.join("transformations").is_dir();
-    let hint = if runs { format!("Run it with: lakeloom {next}run") } else { "Follow it from the top".into() };
-    context.terminal.say(&format!("Made the {example} example; its {LESSON} is a tour. {hint}"));
+    let hint = if runs {
+        format!("Run it with: lakeloom {next}run")
+    } else {
+        "Follow it from the top".into()
+    };
+    context.terminal.say(&format!(
+        "Made the {example} example; its {LESSON} is a tour. {hint}"
+    ));
     Ok(())
 }
 
@@ -70,10 +102,13 @@ pub async fn set_up(context: &Context) -> Result<()> {
     }
     let workspace = context.open().await?;
     if workspace.begin_setup().await? {
-        context.terminal.say(&format!("Running {SETUP}, because there is no lakehouse yet"));
-        let help =
-            "the set-up stopped here and does not run by itself again: mend it, delete the lakehouse folder, and retry";
-        sql::exec(context, SETUP, None, Vec::new(), RowFormat::Table).await.map_err(|error| error.help(help))?;
+        context.terminal.say(&format!(
+            "Running {SETUP}, because there is no lakehouse yet"
+        ));
+        let help = "the set-up stopped here and does not run by itself again: mend it, delete the lakehouse folder, and retry";
+        sql::exec(context, SETUP, None, Vec::new(), RowFormat::Table)
+            .await
+            .map_err(|error| error.help(help))?;
     }
     Ok(())
 }

@@ -12,7 +12,10 @@ const INTERRUPTED: i32 = 130;
 
 /// Tells of the first. It listens on a thread of its own, because all others may be busy or wait for Python.
 pub fn listen(terminal: Terminal) -> Result<oneshot::Receiver<()>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(io_error)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(io_error)?;
     let (sender, receiver) = oneshot::channel();
     let watch = async move {
         ctrl_c().await?;

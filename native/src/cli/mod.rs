@@ -44,32 +44,62 @@ impl Context {
         let (mut machine, diagnostics) = (Machine::default(), self.terminal.diagnostics.clone());
         machine.finishes_work = self.repeats;
         let folder = machine.folder(&self.folder)?;
-        Workspace::open(Arc::new(machine), folder, self.options.clone(), diagnostics, progress::bars()).await
+        Workspace::open(
+            Arc::new(machine),
+            folder,
+            self.options.clone(),
+            diagnostics,
+            progress::bars(),
+        )
+        .await
     }
 
     /// Works even while the settings have an error, which is then mended in one of those files.
     async fn files(&self) -> Result<ProjectFiles> {
         let machine = Machine::default();
         let folder = machine.folder(&self.folder)?;
-        let quiet = Self { terminal: Terminal::default(), ..self.clone() };
-        let storage = quiet.open().await.and_then(|it| it.project().storage()).or_else(|_| folder.join("lakehouse"))?;
-        Ok(ProjectFiles::new(machine.path_of(&folder)?, machine.path_of(&storage).ok()))
+        let quiet = Self {
+            terminal: Terminal::default(),
+            ..self.clone()
+        };
+        let storage = quiet
+            .open()
+            .await
+            .and_then(|it| it.project().storage())
+            .or_else(|_| folder.join("lakehouse"))?;
+        Ok(ProjectFiles::new(
+            machine.path_of(&folder)?,
+            machine.path_of(&storage).ok(),
+        ))
     }
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, folder, conf, now } = Arguments::parse();
+    let Arguments {
+        command,
+        folder,
+        conf,
+        now,
+    } = Arguments::parse();
     let continuous = matches!(&command, Command::Run(run) if run.continuous);
     let context = Context {
         folder,
-        options: Options { conf: bundle_settings().chain(conf).collect(), now, continuous },
+        options: Options {
+            conf: bundle_settings().chain(conf).collect(),
+            now,
+            continuous,
+        },
         repeats: matches!(&command, Command::Run(it) if continuous || it.watch || it.every.is_some() || it.cron.is_some()),
         terminal: Terminal::default(),
     };
     let result = machine::block_on(|| dispatch(command, &context));
     context.terminal.diagnostics.check(result.flatten());
     context.terminal.flush();
-    if context.terminal.has_shown_errors() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if context.terminal.has_shown_errors() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 /// What the Databricks CLI takes from the environment.
@@ -82,19 +112,36 @@ fn bundle_settings() -> impl Iterator<Item = (String, String)> {
 
 async fn dispatch(command: Command, context: &Context) -> Result<()> {
     match command {
-        Command::Init { dir, example, python } => init::init(context, &dir, &example, python).await,
+        Command::Init {
+            dir,
+            example,
+            python,
+        } => init::init(context, &dir, &example, python).await,
         Command::Validate { target } => validate::validate(context, target).await,
-        Command::Export { to: Engine::Spark, dir } => export::export(context, &dir).await,
+        Command::Export {
+            to: Engine::Spark,
+            dir,
+        } => export::export(context, &dir).await,
         Command::Run(arguments) => run::run(context, arguments).await,
         Command::Sql { statements, format } => sql::sql(context, statements, format).await,
-        Command::Exec { file, cells, set, format } => sql::exec(context, &file, cells.as_deref(), set, format).await,
+        Command::Exec {
+            file,
+            cells,
+            set,
+            format,
+        } => sql::exec(context, &file, cells.as_deref(), set, format).await,
         Command::Test { files } => test::test(context, files).await,
         Command::Ui { port } => {
             let server = Server::bind(port, context.files().await?, context.options.clone())?;
-            context.terminal.diagnostics.check(init::set_up(context).await);
+            context
+                .terminal
+                .diagnostics
+                .check(init::set_up(context).await);
             context.terminal.flush();
             terminal::print(&format!("{}\n", server.address()))?;
-            context.terminal.say("Open that address in a browser. Ctrl-C stops.");
+            context
+                .terminal
+                .say("Open that address in a browser. Ctrl-C stops.");
             server.serve()
         }
         Command::Completions { shell } => {
@@ -103,7 +150,10 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
             terminal::print(&String::from_utf8_lossy(&script))
         }
         Command::Destroy { yes } => destroy(context, yes).await,
-        Command::Graph { format } => terminal::print(&graph::draw(&context.open().await?.validate().await?, format)),
+        Command::Graph { format } => terminal::print(&graph::draw(
+            &context.open().await?.validate().await?,
+            format,
+        )),
     }
 }
 
@@ -117,12 +167,23 @@ async fn destroy(context: &Context, confirmed: bool) -> Result<()> {
                 .error("these datasets and their rows would be dropped")
                 .help("confirm with `--yes`"));
         }
-        eprint!("Drop {} and all rows? [y/N] ", count(owned.len() as u64, "dataset"));
-        let answer = std::io::stdin().lines().next().transpose().map_err(io_error)?.unwrap_or_default();
+        eprint!(
+            "Drop {} and all rows? [y/N] ",
+            count(owned.len() as u64, "dataset")
+        );
+        let answer = std::io::stdin()
+            .lines()
+            .next()
+            .transpose()
+            .map_err(io_error)?
+            .unwrap_or_default();
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             return Err(Kind::Invalid.error("nothing was dropped"));
         }
     }
-    context.terminal.say(&format!("Dropped {}", count(workspace.destroy().await?.len() as u64, "dataset")));
+    context.terminal.say(&format!(
+        "Dropped {}",
+        count(workspace.destroy().await?.len() as u64, "dataset")
+    ));
     Ok(())
 }

@@ -35,19 +35,30 @@ impl Bars {
                     .with_style(style("{bar:24.green/dim} {pos} of {len} datasets"));
                 self.overall = (datasets.len() > 1).then(|| self.screen.add(overall));
             }
-            Event::DatasetStarted { refresh: Refresh::None, .. } => {}
+            Event::DatasetStarted {
+                refresh: Refresh::None,
+                ..
+            } => {}
             Event::DatasetStarted { name, refresh, .. } => {
-                let bar =
-                    ProgressBar::new_spinner().with_style(style("{spinner:.green} {prefix} {msg:.dim} {elapsed:.dim}"));
-                let bar = self.screen.insert(self.running.len(), bar.with_prefix(format!("{name}  {}", word(refresh))));
+                let bar = ProgressBar::new_spinner()
+                    .with_style(style("{spinner:.green} {prefix} {msg:.dim} {elapsed:.dim}"));
+                let bar = self.screen.insert(
+                    self.running.len(),
+                    bar.with_prefix(format!("{name}  {}", word(refresh))),
+                );
                 bar.enable_steady_tick(Duration::from_millis(80));
                 self.running.insert(name, bar);
             }
-            Event::RowsWritten { name, rows } => {
-                self.running.get(&name).into_iter().for_each(|bar| bar.set_message(count(rows, "row")))
-            }
+            Event::RowsWritten { name, rows } => self
+                .running
+                .get(&name)
+                .into_iter()
+                .for_each(|bar| bar.set_message(count(rows, "row"))),
             Event::DatasetFinished(report) => {
-                self.running.remove(&report.name).iter().for_each(ProgressBar::finish_and_clear);
+                self.running
+                    .remove(&report.name)
+                    .iter()
+                    .for_each(ProgressBar::finish_and_clear);
                 self.overall.iter().for_each(|overall| overall.inc(1));
                 self.overall
                     .take_if(|overall| overall.length() == Some(overall.position()))

@@ -15,20 +15,48 @@ use crate::python::Subprocess;
 
 pub async fn run(context: &Context, arguments: Run) -> Result<()> {
     let schedule = Schedule::of(&arguments, context).await?;
-    let Run { refresh, full_refresh, full_refresh_all, json, verify, remote, .. } = arguments;
-    let selection = Selection { refresh, full_refresh, full_refresh_all, verify };
+    let Run {
+        refresh,
+        full_refresh,
+        full_refresh_all,
+        json,
+        verify,
+        remote,
+        ..
+    } = arguments;
+    let selection = Selection {
+        refresh,
+        full_refresh,
+        full_refresh_all,
+        verify,
+    };
     if let Some(schedule) = schedule {
         return run_on(schedule, context, selection, remote.as_deref(), json).await;
     }
-    let report = context.terminal.diagnostics.check(update(context, &selection, remote.as_deref()).await);
-    show(context, report.as_ref(), &context.terminal.diagnostics.take(), json)
+    let report = context
+        .terminal
+        .diagnostics
+        .check(update(context, &selection, remote.as_deref()).await);
+    show(
+        context,
+        report.as_ref(),
+        &context.terminal.diagnostics.take(),
+        json,
+    )
 }
 
 async fn update(context: &Context, selection: &Selection, remote: Option<&str>) -> Result<Report> {
     init::set_up(context).await?;
     let workspace = context.open().await?;
     match remote {
-        Some(address) => workspace.run_on_spark(selection, &Subprocess::spark_client(address, context.repeats)?).await,
+        Some(address) => {
+            workspace
+                .run_on_spark(
+                    selection,
+                    &Subprocess::spark_client(address, context.repeats)?,
+                )
+                .await
+        }
         None => workspace.run(selection).await,
     }
 }
@@ -45,7 +73,9 @@ async fn run_on(
     let mut last_round: Option<Vec<Diagnostic>> = None;
     let mut waits = matches!(schedule, Schedule::Cron(_));
     if waits {
-        context.terminal.say(&format!("{} Ctrl-C stops.", schedule.describe()?));
+        context
+            .terminal
+            .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
     }
     loop {
         if std::mem::replace(&mut waits, true) {
@@ -55,35 +85,65 @@ async fn run_on(
                 due = schedule.wait() => due?,
             }
         }
-        let report = context.terminal.diagnostics.check(update(context, &selection, remote).await);
+        let report = context
+            .terminal
+            .diagnostics
+            .check(update(context, &selection, remote).await);
         let diagnostics = context.terminal.diagnostics.take();
-        let is_among = |others: &[Diagnostic], it: &Diagnostic| others.iter().any(|other| other.message == it.message);
-        let says_something_new = last_round.filter(|_| context.options.continuous).is_none_or(|last| {
-            let is_mended = last.iter().any(|old| old.is_error() && !is_among(&diagnostics, old));
-            is_mended || diagnostics.iter().any(|new| !is_among(&last, new))
-        });
-        if says_something_new || report.iter().flat_map(|report| &report.datasets).any(DatasetReport::did_work) {
+        let is_among = |others: &[Diagnostic], it: &Diagnostic| {
+            others.iter().any(|other| other.message == it.message)
+        };
+        let says_something_new = last_round
+            .filter(|_| context.options.continuous)
+            .is_none_or(|last| {
+                let is_mended = last
+                    .iter()
+                    .any(|old| old.is_error() && !is_among(&diagnostics, old));
+                is_mended || diagnostics.iter().any(|new| !is_among(&last, new))
+            });
+        if says_something_new
+            || report
+                .iter()
+                .flat_map(|report| &report.datasets)
+                .any(DatasetReport::did_work)
+        {
             context.terminal.forgive();
             show(context, report.as_ref(), &diagnostics, json)?;
-            context.terminal.say(&format!("{} Ctrl-C stops.", schedule.describe()?));
+            context
+                .terminal
+                .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
         }
         last_round = Some(diagnostics);
         if report.is_some_and(|report| !report.datasets.is_empty()) {
             let refresh = [selection.refresh, selection.full_refresh].concat();
-            selection = Selection { refresh, verify: selection.verify, ..Selection::default() };
+            selection = Selection {
+                refresh,
+                verify: selection.verify,
+                ..Selection::default()
+            };
         }
     }
 }
 
-fn show(context: &Context, report: Option<&Report>, diagnostics: &[Diagnostic], json: bool) -> Result<()> {
+fn show(
+    context: &Context,
+    report: Option<&Report>,
+    diagnostics: &[Diagnostic],
+    json: bool,
+) -> Result<()> {
     context.terminal.show(diagnostics);
     if json {
         let mut object = report.map_or_else(|| json!({"datasets": []}), |report| json!(report));
-        object["status"] = json!(if context.terminal.has_shown_errors() { Status::Failed } else { Status::Completed });
+        object["status"] = json!(if context.terminal.has_shown_errors() {
+            Status::Failed
+        } else {
+            Status::Completed
+        });
         object["diagnostics"] = diagnostics.iter().map(protocol::diagnostic).collect();
         return terminal::print(&format!("{object}\n"));
     }
-    match report.filter(|report| !report.datasets.is_empty() || report.status == Status::Completed) {
+    match report.filter(|report| !report.datasets.is_empty() || report.status == Status::Completed)
+    {
         Some(report) => terminal::print(&summary(report)),
         None => {
             context.terminal.say("No dataset was refreshed.");
@@ -98,19 +158,41 @@ fn seconds(millis: u64) -> String {
 
 fn rows(dataset: &DatasetReport) -> String {
     let counts = [
-        (dataset.rows_deleted * u64::from(dataset.refresh != Refresh::Full), "deleted"),
+        (
+            dataset.rows_deleted * u64::from(dataset.refresh != Refresh::Full),
+            "deleted",
+        ),
         (dataset.rows_dropped, "dropped"),
         (dataset.rows_late, "dropped as late"),
     ];
-    let more = counts.iter().filter(|(rows, _)| *rows > 0).map(|(rows, what)| format!(", {rows} {what}")).join("");
-    if dataset.did_work() { format!("{}{more}", dataset.rows_written) } else { String::new() }
+    let more = counts
+        .iter()
+        .filter(|(rows, _)| *rows > 0)
+        .map(|(rows, what)| format!(", {rows} {what}"))
+        .join("");
+    if dataset.did_work() {
+        format!("{}{more}", dataset.rows_written)
+    } else {
+        String::new()
+    }
 }
 
 fn summary(report: &Report) -> String {
-    let use_colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-    let paint = |style: Style, text: &str| if use_colour { format!("{style}{text}{style:#}") } else { text.to_owned() };
+    let use_colour =
+        anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    let paint = |style: Style, text: &str| {
+        if use_colour {
+            format!("{style}{text}{style:#}")
+        } else {
+            text.to_owned()
+        }
+    };
     let line = |dataset: &DatasetReport| {
-        let mode = if dataset.status == Status::Completed { word(dataset.refresh) } else { word(dataset.status) };
+        let mode = if dataset.status == Status::Completed {
+            word(dataset.refresh)
+        } else {
+            word(dataset.status)
+        };
         vec![
             dataset.name.clone(),
             mode,
@@ -119,10 +201,15 @@ fn summary(report: &Report) -> String {
             terminal::harmless(&dataset.reason),
         ]
     };
-    let header = ["dataset", "refresh", "rows", "time", "reason"].map(String::from).to_vec();
+    let header = ["dataset", "refresh", "rows", "time", "reason"]
+        .map(String::from)
+        .to_vec();
     let table = terminal::columns([header].into_iter().chain(report.datasets.iter().map(line)));
     let mut lines = table.lines();
-    let mut text = format!(" {}\n", paint(Style::new().bold(), lines.next().unwrap_or_default()));
+    let mut text = format!(
+        " {}\n",
+        paint(Style::new().bold(), lines.next().unwrap_or_default())
+    );
     for (line, dataset) in lines.zip(&report.datasets) {
         let (mark, style) = match (dataset.status, dataset.refresh) {
             (Status::Failed, _) => ("✗", AnsiColor::Red.on_default()),
@@ -147,14 +234,36 @@ fn summary(report: &Report) -> String {
             "{}\n",
             paint(
                 Style::new().dimmed(),
-                &format!("  {name} is inactive: it is not defined any more, and keeps its rows until it is dropped")
+                &format!(
+                    "  {name} is inactive: it is not defined any more, and keeps its rows until it is dropped"
+                )
             )
         );
     }
-    if let verified @ 1.. = report.datasets.iter().filter(|dataset| dataset.verified == Some(true)).count() {
-        text += &format!("\nVerified {} against a full recompute", count(verified as u64, "view"));
+    if let verified @ 1.. = report
+        .datasets
+        .iter()
+        .filter(|dataset| dataset.verified == Some(true))
+        .count()
+    {
+        text += &format!(
+            "\nVerified {} against a full recompute",
+            count(verified as u64, "view")
+        );
     }
-    let sources = if report.files.is_empty() { String::new() } else { format!(", from {}", report.files.join(", ")) };
-    let verdict = if report.status == Status::Completed { "Completed" } else { "Failed" };
-    text + &format!("\n{} in {}{sources}\n", paint(Style::new().bold(), verdict), seconds(report.duration_ms))
+    let sources = if report.files.is_empty() {
+        String::new()
+    } else {
+        format!(", from {}", report.files.join(", "))
+    };
+    let verdict = if report.status == Status::Completed {
+        "Completed"
+    } else {
+        "Failed"
+    };
+    text + &format!(
+        "\n{} in {}{sources}\n",
+        paint(Style::new().bold(), verdict),
+        seconds(report.duration_ms)
+    )
 }

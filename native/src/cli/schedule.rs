@@ -17,21 +17,40 @@ const WATCH_PAUSE: Duration = Duration::from_millis(150);
 
 pub enum Schedule {
     Continuous,
-    Every { interval: Duration, first: Instant },
+    Every {
+        interval: Duration,
+        first: Instant,
+    },
     Cron(Box<Cron>),
-    Watch { files: ProjectFiles, seen: Vec<ProjectFile> },
+    Watch {
+        files: ProjectFiles,
+        seen: Vec<ProjectFile>,
+    },
 }
 
 impl Schedule {
     /// None for a single update.
     pub async fn of(run: &Run, context: &Context) -> Result<Option<Self>> {
         Ok(Some(match run {
-            Run { continuous: true, .. } => Self::Continuous,
-            Run { every: Some(interval), .. } => Self::Every { interval: *interval, first: Instant::now() },
-            Run { cron: Some(cron), .. } => Self::Cron(cron.clone()),
+            Run {
+                continuous: true, ..
+            } => Self::Continuous,
+            Run {
+                every: Some(interval),
+                ..
+            } => Self::Every {
+                interval: *interval,
+                first: Instant::now(),
+            },
+            Run {
+                cron: Some(cron), ..
+            } => Self::Cron(cron.clone()),
             Run { watch: true, .. } => {
                 let files = context.files().await?;
-                Self::Watch { seen: files.list(), files }
+                Self::Watch {
+                    seen: files.list(),
+                    files,
+                }
             }
             _ => return Ok(None),
         }))
@@ -42,11 +61,14 @@ impl Schedule {
         match self {
             Self::Every { interval, first } => {
                 let into_interval = first.elapsed().as_millis() % interval.as_millis();
-                Ok(Some(Local::now() + *interval - Duration::from_millis(into_interval as u64)))
+                Ok(Some(
+                    Local::now() + *interval - Duration::from_millis(into_interval as u64),
+                ))
             }
             Self::Cron(cron) => {
                 let next = cron.find_next_occurrence(&Local::now(), false);
-                next.map(Some).map_err(|_| Kind::Invalid.error("the schedule has no further time"))
+                next.map(Some)
+                    .map_err(|_| Kind::Invalid.error("the schedule has no further time"))
             }
             Self::Continuous | Self::Watch { .. } => Ok(None),
         }

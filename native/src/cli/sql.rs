@@ -20,10 +20,14 @@ pub async fn sql(context: &Context, statements: Option<String>, format: RowForma
     let mut workspace = context.open().await?;
     let text = match statements {
         Some(text) => text,
-        None if std::io::stdin().is_terminal() => return prompt(context, &mut workspace, format).await,
+        None if std::io::stdin().is_terminal() => {
+            return prompt(context, &mut workspace, format).await;
+        }
         None => std::io::read_to_string(std::io::stdin()).map_err(io_error)?,
     };
-    workspace.sql(&text, &mut Screen(&context.terminal, format)).await
+    workspace
+        .sql(&text, &mut Screen(&context.terminal, format))
+        .await
 }
 
 pub async fn exec(
@@ -34,7 +38,14 @@ pub async fn exec(
     format: RowFormat,
 ) -> Result<()> {
     let mut workspace = context.open().await?;
-    workspace.exec(file, cells, &variables.into_iter().collect(), &mut Screen(&context.terminal, format)).await
+    workspace
+        .exec(
+            file,
+            cells,
+            &variables.into_iter().collect(),
+            &mut Screen(&context.terminal, format),
+        )
+        .await
 }
 
 struct Screen<'a>(&'a Terminal, RowFormat);
@@ -54,12 +65,18 @@ impl Output for Screen<'_> {
 }
 
 async fn prompt(context: &Context, workspace: &mut Workspace, format: RowFormat) -> Result<()> {
-    let broken = |error: ReadlineError| Kind::Storage.error(format!("the terminal failed: {error}"));
+    let broken =
+        |error: ReadlineError| Kind::Storage.error(format!("the terminal failed: {error}"));
     let (mut editor, mut text) = (DefaultEditor::new().map_err(broken)?, String::new());
-    context.terminal.say("End a statement with a semicolon. Ctrl-D leaves.");
+    context
+        .terminal
+        .say("End a statement with a semicolon. Ctrl-D leaves.");
     loop {
         match editor.readline(if text.is_empty() { "sql> " } else { "...> " }) {
-            Ok(line) if text.is_empty() && ["exit", "quit"].contains(&line.trim().trim_end_matches(';')) => {
+            Ok(line)
+                if text.is_empty()
+                    && ["exit", "quit"].contains(&line.trim().trim_end_matches(';')) =>
+            {
                 return Ok(());
             }
             Ok(line) => text += &(line + "\n"),
@@ -70,7 +87,11 @@ async fn prompt(context: &Context, workspace: &mut Workspace, format: RowFormat)
         if script::is_complete(&text) {
             let text = std::mem::take(&mut text);
             editor.add_history_entry(text.trim_end()).map_err(broken)?;
-            context.terminal.diagnostics.check(workspace.sql(&text, &mut Screen(&context.terminal, format)).await);
+            context.terminal.diagnostics.check(
+                workspace
+                    .sql(&text, &mut Screen(&context.terminal, format))
+                    .await,
+            );
             context.terminal.flush();
             context.terminal.forgive();
         }

@@ -24,7 +24,8 @@ impl Terminal {
 
     pub fn show(&self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
-            self.has_shown_errors.fetch_or(diagnostic.is_error(), Ordering::Relaxed);
+            self.has_shown_errors
+                .fetch_or(diagnostic.is_error(), Ordering::Relaxed);
             self.say(&format!("{}\n", diagnostic.render(true)));
         }
     }
@@ -49,7 +50,9 @@ static IS_UNREAD: AtomicBool = AtomicBool::new(false);
 /// Writes a result. When its reader has had enough, as `head` does, the command still does the rest of its work.
 pub fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => IS_UNREAD.store(true, Ordering::Relaxed),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            IS_UNREAD.store(true, Ordering::Relaxed)
+        }
         written => written.map_err(io_error)?,
     }
     Ok(())
@@ -64,12 +67,21 @@ pub fn is_unread() -> bool {
 pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).add_rows(rows);
-    table.lines().map(|line| format!("{}\n", line.trim_end())).join("")
+    table
+        .lines()
+        .map(|line| format!("{}\n", line.trim_end()))
+        .join("")
 }
 
 /// Text from a user's data must not be able to command the terminal.
 pub fn harmless(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| {
+            if c.is_control() && c != '\n' {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
         .collect()
 }

@@ -16,41 +16,76 @@ use crate::sandbox::Sandbox;
 const COPIED: [&str; 5] = ["sql", "py", "ipynb", "yml", "yaml"];
 
 fn has_extension(path: &str, extensions: &[&str]) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, own)| extensions.contains(&own.to_lowercase().as_str()))
+    path.rsplit_once('.')
+        .is_some_and(|(_, own)| extensions.contains(&own.to_lowercase().as_str()))
 }
 
 pub async fn test(context: &Context, mut chosen: Vec<String>) -> Result<()> {
     let files = context.files().await?;
-    let paths: Vec<_> =
-        files.list().into_iter().map(|file| file.path).filter(|it| has_extension(it, &COPIED)).collect();
+    let paths: Vec<_> = files
+        .list()
+        .into_iter()
+        .map(|file| file.path)
+        .filter(|it| has_extension(it, &COPIED))
+        .collect();
     if chosen.is_empty() {
-        chosen
-            .extend(paths.iter().filter(|it| it.starts_with("tests/") && has_extension(it, &["yml", "yaml"])).cloned());
+        chosen.extend(
+            paths
+                .iter()
+                .filter(|it| it.starts_with("tests/") && has_extension(it, &["yml", "yaml"]))
+                .cloned(),
+        );
     }
     if chosen.is_empty() {
         return Err(Kind::NotFound
             .error("the project has no tests")
-            .help(format!("write one in tests/NAME.yml:\n{}", testing::EXAMPLE)));
+            .help(format!(
+                "write one in tests/NAME.yml:\n{}",
+                testing::EXAMPLE
+            )));
     }
     let mut failed = 0;
     for test in &chosen {
-        context.terminal.diagnostics.check(run(context, &files, &paths, test).await);
+        context
+            .terminal
+            .diagnostics
+            .check(run(context, &files, &paths, test).await);
         // A test that passes shows no warnings.
         let has_failed = context.terminal.diagnostics.has_errors();
-        terminal::print(&format!("{} {}\n", if has_failed { "✗" } else { "✓" }, terminal::harmless(test)))?;
+        terminal::print(&format!(
+            "{} {}\n",
+            if has_failed { "✗" } else { "✓" },
+            terminal::harmless(test)
+        ))?;
         let diagnostics = context.terminal.diagnostics.take();
-        context.terminal.show(if has_failed { &diagnostics } else { &[] });
+        context
+            .terminal
+            .show(if has_failed { &diagnostics } else { &[] });
         failed += u64::from(has_failed);
     }
-    terminal::print(&format!("\n{}, {failed} failed\n", count(chosen.len() as u64, "test")))
+    terminal::print(&format!(
+        "\n{}, {failed} failed\n",
+        count(chosen.len() as u64, "test")
+    ))
 }
 
 async fn run(context: &Context, files: &ProjectFiles, paths: &[String], test: &str) -> Result<()> {
     let host = Arc::new(Sandbox::new(files.folder.clone()));
-    let url = Url::from_directory_path(&files.folder).map_err(|()| Kind::Engine.error("the folder has no URL"))?;
+    let url = Url::from_directory_path(&files.folder)
+        .map_err(|()| Kind::Engine.error("the folder has no URL"))?;
     let folder = host.locate(&url)?;
     for path in paths {
-        folder.join(path)?.write(std::fs::read(files.folder.join(path)).map_err(io_error)?).await?;
+        folder
+            .join(path)?
+            .write(std::fs::read(files.folder.join(path)).map_err(io_error)?)
+            .await?;
     }
-    testing::run(host, folder, &context.options, test, &context.terminal.diagnostics).await
+    testing::run(
+        host,
+        folder,
+        &context.options,
+        test,
+        &context.terminal.diagnostics,
+    )
+    .await
 }

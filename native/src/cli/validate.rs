@@ -15,25 +15,48 @@ pub async fn validate(context: &Context, target: Option<Target>) -> Result<()> {
     };
     let diagnostics = context.terminal.diagnostics.take();
     context.terminal.show(&diagnostics);
-    let datasets: Vec<_> = lineage.nodes.iter().filter(|node| node.kind != "table" && node.kind != "files").collect();
-    if diagnostics.iter().any(|it| it.is_error() && it.concern.is_none()) {
+    let datasets: Vec<_> = lineage
+        .nodes
+        .iter()
+        .filter(|node| node.kind != "table" && node.kind != "files")
+        .collect();
+    if diagnostics
+        .iter()
+        .any(|it| it.is_error() && it.concern.is_none())
+    {
         return Ok(());
     }
     if datasets.is_empty() {
         return Err(lakeloom_core::refresh::nothing_defined());
     }
-    let rows = datasets
-        .iter()
-        .map(|node| vec![node.name.clone(), node.kind.replace('_', " "), count(node.columns.len() as u64, "column")]);
-    let sources = if lineage.files.is_empty() { "the catalog".to_owned() } else { lineage.files.join(", ") };
-    let all = format!("{}, from {sources}", count(datasets.len() as u64, "dataset"));
+    let rows = datasets.iter().map(|node| {
+        vec![
+            node.name.clone(),
+            node.kind.replace('_', " "),
+            count(node.columns.len() as u64, "column"),
+        ]
+    });
+    let sources = if lineage.files.is_empty() {
+        "the catalog".to_owned()
+    } else {
+        lineage.files.join(", ")
+    };
+    let all = format!(
+        "{}, from {sources}",
+        count(datasets.len() as u64, "dataset")
+    );
     let concerns = || diagnostics.iter().filter_map(|it| it.concern);
-    let refusals = concerns().filter(|it| matches!(it, Concern::RefusedBy(_))).count() as u64;
+    let refusals = concerns()
+        .filter(|it| matches!(it, Concern::RefusedBy(_)))
+        .count() as u64;
     let verdict = match target {
         None => format!("No errors in {all}"),
         Some(target) => {
             let differences = count(concerns().count() as u64 - refusals, "difference");
-            format!("For {target:?}, {} and {differences} in {all}", count(refusals, "refusal"))
+            format!(
+                "For {target:?}, {} and {differences} in {all}",
+                count(refusals, "refusal")
+            )
         }
     };
     terminal::print(&format!("{}\n{verdict}\n", terminal::columns(rows)))

@@ -19,8 +19,9 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
-    ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+    CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload,
+    ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload,
+    PutResult, Result,
 };
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
@@ -41,46 +42,74 @@ pub struct Disk {
 
 impl Default for Disk {
     fn default() -> Self {
-        Self { files: LocalFileSystem::new().with_automatic_cleanup(true), syncs: Mutex::default() }
+        Self {
+            files: LocalFileSystem::new().with_automatic_cleanup(true),
+            syncs: Mutex::default(),
+        }
     }
 }
 
 impl Disk {
     pub fn path_of(&self, path: &Path) -> Result<PathBuf> {
         // The crate refuses a file, but not a folder, whose name ends in `#` and digits.
-        let mut file = self.files.path_to_filesystem(&path.clone().join("inside"))?;
+        let mut file = self
+            .files
+            .path_to_filesystem(&path.clone().join("inside"))?;
         file.pop();
         Ok(names::real(file))
     }
 
     fn sync_later(&self, file: PathBuf) {
         let task = spawn_blocking(move || {
-            let synced = File::open(&file).and_then(|it| it.sync_all()).and_then(|()| sync_folder_of(&file));
+            let synced = File::open(&file)
+                .and_then(|it| it.sync_all())
+                .and_then(|()| sync_folder_of(&file));
             // A file that is gone was given up.
-            synced.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error.to_string()) })
+            synced.or_else(|error| {
+                if error.kind() == ErrorKind::NotFound {
+                    Ok(())
+                } else {
+                    Err(error.to_string())
+                }
+            })
         });
-        self.syncs.lock().push(task.map(|done| done.map_err(|error| error.to_string())?).boxed().shared());
+        self.syncs.lock().push(
+            task.map(|done| done.map_err(|error| error.to_string())?)
+                .boxed()
+                .shared(),
+        );
     }
 
     async fn finish_syncs(&self) -> Result<()> {
         let pending = self.syncs.lock().clone();
-        futures::future::try_join_all(pending).await.map_err(failure)?;
-        self.syncs.lock().retain(|sync| sync.peek() != Some(&Ok(())));
+        futures::future::try_join_all(pending)
+            .await
+            .map_err(failure)?;
+        self.syncs
+            .lock()
+            .retain(|sync| sync.peek() != Some(&Ok(())));
         Ok(())
     }
 }
 
 fn failure(cause: impl fmt::Display) -> Error {
-    Error::Generic { store: "disk", source: cause.to_string().into() }
+    Error::Generic {
+        store: "disk",
+        source: cause.to_string().into(),
+    }
 }
 
 fn sync_folder_of(path: &FilePath) -> io::Result<()> {
     // Windows cannot open a folder as a file.
-    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    path.parent()
+        .filter(|_| cfg!(unix))
+        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 fn create_folder_of(path: &FilePath) -> io::Result<()> {
-    let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) else { return Ok(()) };
+    let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) else {
+        return Ok(());
+    };
     create_folder_of(folder)?;
     fs::create_dir_all(folder).and_then(|()| sync_folder_of(folder))
 }
@@ -96,7 +125,11 @@ fn write(path: &FilePath, payload: &PutPayload, replaces: bool, syncs: bool) -> 
         if syncs {
             file.sync_all()?;
         }
-        if replaces { fs::rename(&draft, path) } else { fs::hard_link(&draft, path) }
+        if replaces {
+            fs::rename(&draft, path)
+        } else {
+            fs::hard_link(&draft, path)
+        }
     };
     let placed = place();
     fs::remove_file(&draft).ok();
@@ -110,31 +143,62 @@ fn read_small(path: &Path, file: &FilePath) -> io::Result<Option<GetResult>> {
     }
     let (bytes, last_modified) = (Bytes::from(fs::read(file)?), found.modified()?.into());
     let size = bytes.len() as u64;
-    let meta = ObjectMeta { location: path.clone(), last_modified, size, e_tag: None, version: None };
+    let meta = ObjectMeta {
+        location: path.clone(),
+        last_modified,
+        size,
+        e_tag: None,
+        version: None,
+    };
     let payload = GetResultPayload::Stream(stream::iter([Ok(bytes)]).boxed());
-    Ok(Some(GetResult { payload, meta, range: 0..size, attributes: Default::default() }))
+    Ok(Some(GetResult {
+        payload,
+        meta,
+        range: 0..size,
+        attributes: Default::default(),
+    }))
 }
 
 fn open_odd(path: &Path, file: PathBuf, options: &GetOptions) -> io::Result<GetResult> {
     let opened = File::open(&file)?;
-    let found = Some(opened.metadata()?).filter(|found| found.is_file()).ok_or(ErrorKind::NotFound)?;
+    let found = Some(opened.metadata()?)
+        .filter(|found| found.is_file())
+        .ok_or(ErrorKind::NotFound)?;
     let meta = names::describe(path.clone(), &found)?;
-    let range =
-        options.range.as_ref().map_or(Ok(0..meta.size), |range| range.as_range(meta.size)).map_err(io::Error::other)?;
-    Ok(GetResult { payload: GetResultPayload::File(opened, file), meta, range, attributes: Default::default() })
+    let range = options
+        .range
+        .as_ref()
+        .map_or(Ok(0..meta.size), |range| range.as_range(meta.size))
+        .map_err(io::Error::other)?;
+    Ok(GetResult {
+        payload: GetResultPayload::File(opened, file),
+        meta,
+        range,
+        attributes: Default::default(),
+    })
 }
 
 fn about(path: &Path, error: io::Error) -> Error {
     match error.kind() {
-        ErrorKind::NotFound => Error::NotFound { path: path.to_string(), source: error.into() },
+        ErrorKind::NotFound => Error::NotFound {
+            path: path.to_string(),
+            source: error.into(),
+        },
         _ => failure(format!("/{path}: {error}")),
     }
 }
 
 #[async_trait]
 impl ObjectStore for Disk {
-    async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
-        let is_data = path.filename().is_some_and(|name| name.starts_with("part-") && name.ends_with(".parquet"));
+    async fn put_opts(
+        &self,
+        path: &Path,
+        payload: PutPayload,
+        options: PutOptions,
+    ) -> Result<PutResult> {
+        let is_data = path
+            .filename()
+            .is_some_and(|name| name.starts_with("part-") && name.ends_with(".parquet"));
         if !is_data {
             self.finish_syncs().await?;
         }
@@ -142,13 +206,24 @@ impl ObjectStore for Disk {
         let target = file.clone();
         match spawn_blocking(move || write(&target, &payload, replaces, !is_data)).await? {
             Err(error) if error.kind() == ErrorKind::AlreadyExists && !replaces => {
-                return Err(Error::AlreadyExists { path: path.to_string(), source: error.into() });
+                return Err(Error::AlreadyExists {
+                    path: path.to_string(),
+                    source: error.into(),
+                });
             }
-            Err(error) => return Err(failure(format!("{} cannot be written: {error}", file.display()))),
+            Err(error) => {
+                return Err(failure(format!(
+                    "{} cannot be written: {error}",
+                    file.display()
+                )));
+            }
             Ok(()) if is_data => self.sync_later(file),
             Ok(()) => {}
         }
-        Ok(PutResult { e_tag: None, version: None })
+        Ok(PutResult {
+            e_tag: None,
+            version: None,
+        })
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
@@ -156,21 +231,29 @@ impl ObjectStore for Disk {
         create_folder_of(&file).map_err(failure)?;
         self.files.copy_opts(from, to, options).await?;
         // A hard link has the time of its original, and VACUUM spares only young files that no commit names yet.
-        File::open(&file).and_then(|it| it.set_modified(SystemTime::now())).ok();
+        File::open(&file)
+            .and_then(|it| it.set_modified(SystemTime::now()))
+            .ok();
         self.sync_later(file);
         Ok(())
     }
 
-    async fn put_multipart_opts(&self, path: &Path, options: PutMultipartOptions) -> Result<Box<dyn MultipartUpload>> {
+    async fn put_multipart_opts(
+        &self,
+        path: &Path,
+        options: PutMultipartOptions,
+    ) -> Result<Box<dyn MultipartUpload>> {
         self.files.put_multipart_opts(path, options).await
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
         if names::is_odd(path) {
-            return open_odd(path, self.path_of(path)?, &options).map_err(|error| about(path, error));
+            return open_odd(path, self.path_of(path)?, &options)
+                .map_err(|error| about(path, error));
         }
         // An update reads a hundred of these, each in less time than it takes to wake another thread.
-        let is_log = path.extension() == Some("json") || path.filename() == Some("_last_checkpoint");
+        let is_log =
+            path.extension() == Some("json") || path.filename() == Some("_last_checkpoint");
         if is_log
             && options.range.is_none()
             && !options.head
@@ -185,8 +268,14 @@ impl ObjectStore for Disk {
         self.files.get_ranges(path, ranges).await
     }
 
-    fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
-        let disk = Self { files: self.files.clone(), syncs: Mutex::default() };
+    fn delete_stream(
+        &self,
+        paths: BoxStream<'static, Result<Path>>,
+    ) -> BoxStream<'static, Result<Path>> {
+        let disk = Self {
+            files: self.files.clone(),
+            syncs: Mutex::default(),
+        };
         let disk = Arc::new(disk);
         let delete = move |path: Result<Path>| {
             let disk = disk.clone();
@@ -208,13 +297,20 @@ impl ObjectStore for Disk {
         let folder = self.path_of(&prefix);
         let walk = move || {
             let mut files = Vec::new();
-            names::descendants(&folder?, &prefix, 0, &mut files).map_err(|error| about(&prefix, error))?;
+            names::descendants(&folder?, &prefix, 0, &mut files)
+                .map_err(|error| about(&prefix, error))?;
             Ok::<_, Error>(stream::iter(files).map(Ok))
         };
-        stream::once(async { spawn_blocking(walk).await? }).try_flatten().boxed()
+        stream::once(async { spawn_blocking(walk).await? })
+            .try_flatten()
+            .boxed()
     }
 
-    fn list_with_offset(&self, prefix: Option<&Path>, offset: &Path) -> BoxStream<'static, Result<ObjectMeta>> {
+    fn list_with_offset(
+        &self,
+        prefix: Option<&Path>,
+        offset: &Path,
+    ) -> BoxStream<'static, Result<ObjectMeta>> {
         self.files.list_with_offset(prefix, offset)
     }
 

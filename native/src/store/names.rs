@@ -24,7 +24,12 @@ fn spelt(name: &OsStr) -> String {
                 text.push(character);
             }
         }
-        text.extend(chunk.invalid().iter().map(|byte| format!("{MARK}{byte:02X}")));
+        text.extend(
+            chunk
+                .invalid()
+                .iter()
+                .map(|byte| format!("{MARK}{byte:02X}")),
+        );
     }
     text
 }
@@ -59,14 +64,25 @@ fn is_draft(name: &str) -> bool {
 }
 
 pub fn describe(location: Path, file: &Metadata) -> io::Result<ObjectMeta> {
-    Ok(ObjectMeta { location, last_modified: file.modified()?.into(), size: file.len(), e_tag: None, version: None })
+    Ok(ObjectMeta {
+        location,
+        last_modified: file.modified()?.into(),
+        size: file.len(),
+        e_tag: None,
+        version: None,
+    })
 }
 
 /// What lies directly in the `folder` that `prefix` stands for.
 pub fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
-    let mut listing = ListResult { common_prefixes: Vec::new(), objects: Vec::new() };
+    let mut listing = ListResult {
+        common_prefixes: Vec::new(),
+        objects: Vec::new(),
+    };
     let entries = match fs::read_dir(folder) {
-        Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => return Ok(listing),
+        Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => {
+            return Ok(listing);
+        }
         entries => entries?,
     };
     for entry in entries {
@@ -75,9 +91,13 @@ pub fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
         let location = Path::parse(format!("{prefix}/{name}")).map_err(io::Error::other)?;
         match fs::metadata(entry.path()) {
             Ok(found) if found.is_dir() => listing.common_prefixes.push(location),
-            Ok(found) if found.is_file() && !is_draft(&name) => listing.objects.push(describe(location, &found)?),
+            Ok(found) if found.is_file() && !is_draft(&name) => {
+                listing.objects.push(describe(location, &found)?)
+            }
             // A link may lead nowhere, and a file be gone by now.
-            Err(error) if error.kind() != ErrorKind::NotFound && !entry.path().is_symlink() => return Err(error),
+            Err(error) if error.kind() != ErrorKind::NotFound && !entry.path().is_symlink() => {
+                return Err(error);
+            }
             _ => {}
         }
     }
@@ -85,14 +105,22 @@ pub fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
 }
 
 /// Adds all files below it.
-pub fn descendants(folder: &FilePath, prefix: &Path, depth: usize, files: &mut Vec<ObjectMeta>) -> io::Result<()> {
+pub fn descendants(
+    folder: &FilePath,
+    prefix: &Path,
+    depth: usize,
+    files: &mut Vec<ObjectMeta>,
+) -> io::Result<()> {
     let listing = children(folder, prefix)?;
     files.extend(listing.objects);
     for inner in listing.common_prefixes {
         let path = real(folder.join(inner.filename().unwrap_or_default()));
         let is_loop = path.is_symlink() && folder.canonicalize()?.starts_with(path.canonicalize()?);
         if is_loop || depth > MAX_DEPTH {
-            return Err(io::Error::other(format!("{} leads back to a folder above it", path.display())));
+            return Err(io::Error::other(format!(
+                "{} leads back to a folder above it",
+                path.display()
+            )));
         }
         descendants(&path, &inner, depth + usize::from(path.is_symlink()), files)?;
     }

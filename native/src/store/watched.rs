@@ -8,13 +8,16 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, PutMultipartOptions,
-    PutOptions, PutPayload, PutResult, Result,
+    CopyOptions, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
+    PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 
 pub trait Watcher: Send + Sync + 'static {
     /// Makes the call, or does not, and gives its result or another.
-    fn watch<T: Send>(&self, call: impl Future<Output = Result<T>> + Send) -> impl Future<Output = Result<T>> + Send;
+    fn watch<T: Send>(
+        &self,
+        call: impl Future<Output = Result<T>> + Send,
+    ) -> impl Future<Output = Result<T>> + Send;
 }
 
 pub struct Watched<W> {
@@ -24,28 +27,50 @@ pub struct Watched<W> {
 
 impl<W: Watcher> Watched<W> {
     /// A listing or a deletion of many files counts as one call.
-    fn whole<T: Send + 'static>(&self, items: BoxStream<'static, Result<T>>) -> BoxStream<'static, Result<T>> {
+    fn whole<T: Send + 'static>(
+        &self,
+        items: BoxStream<'static, Result<T>>,
+    ) -> BoxStream<'static, Result<T>> {
         let watcher = self.watcher.clone();
         let all = async move { watcher.watch(items.try_collect::<Vec<_>>()).await };
-        stream::once(all).map_ok(|all| stream::iter(all).map(Ok)).try_flatten().boxed()
+        stream::once(all)
+            .map_ok(|all| stream::iter(all).map(Ok))
+            .try_flatten()
+            .boxed()
     }
 }
 
 #[async_trait]
 impl<W: Watcher> ObjectStore for Watched<W> {
-    async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
-        self.watcher.watch(self.store.put_opts(path, payload, options)).await
+    async fn put_opts(
+        &self,
+        path: &Path,
+        payload: PutPayload,
+        options: PutOptions,
+    ) -> Result<PutResult> {
+        self.watcher
+            .watch(self.store.put_opts(path, payload, options))
+            .await
     }
 
-    async fn put_multipart_opts(&self, path: &Path, options: PutMultipartOptions) -> Result<Box<dyn MultipartUpload>> {
-        self.watcher.watch(self.store.put_multipart_opts(path, options)).await
+    async fn put_multipart_opts(
+        &self,
+        path: &Path,
+        options: PutMultipartOptions,
+    ) -> Result<Box<dyn MultipartUpload>> {
+        self.watcher
+            .watch(self.store.put_multipart_opts(path, options))
+            .await
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
         self.watcher.watch(self.store.get_opts(path, options)).await
     }
 
-    fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
+    fn delete_stream(
+        &self,
+        paths: BoxStream<'static, Result<Path>>,
+    ) -> BoxStream<'static, Result<Path>> {
         self.whole(self.store.delete_stream(paths))
     }
 
@@ -53,16 +78,24 @@ impl<W: Watcher> ObjectStore for Watched<W> {
         self.whole(self.store.list(prefix))
     }
 
-    fn list_with_offset(&self, prefix: Option<&Path>, offset: &Path) -> BoxStream<'static, Result<ObjectMeta>> {
+    fn list_with_offset(
+        &self,
+        prefix: Option<&Path>,
+        offset: &Path,
+    ) -> BoxStream<'static, Result<ObjectMeta>> {
         self.whole(self.store.list_with_offset(prefix, offset))
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
-        self.watcher.watch(self.store.list_with_delimiter(prefix)).await
+        self.watcher
+            .watch(self.store.list_with_delimiter(prefix))
+            .await
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
-        self.watcher.watch(self.store.copy_opts(from, to, options)).await
+        self.watcher
+            .watch(self.store.copy_opts(from, to, options))
+            .await
     }
 }
 

@@ -21,9 +21,17 @@ impl Page {
     pub fn find() -> Result<Self> {
         let files: HashMap<_, _> = match std::env::var_os("LAKELOOM_PAGE").map(PathBuf::from) {
             Some(folder) => {
-                let read = |path: PathBuf| Ok((path.clone(), std::fs::read(folder.join(path)).map_err(io_error)?));
+                let read = |path: PathBuf| {
+                    Ok((
+                        path.clone(),
+                        std::fs::read(folder.join(path)).map_err(io_error)?,
+                    ))
+                };
                 let files = ProjectFiles::new(folder.clone(), None).list();
-                files.into_iter().map(|file| read(file.path.into())).collect::<Result<_>>()?
+                files
+                    .into_iter()
+                    .map(|file| read(file.path.into()))
+                    .collect::<Result<_>>()?
             }
             None => embedded::files(&BUILT_IN, "node_modules")
                 .iter()
@@ -43,9 +51,20 @@ impl Page {
     }
 
     pub fn answer(&self, path: &str) -> Result<ResponseBox, Refusal> {
-        let path = Path::new(path.strip_prefix('/').filter(|path| !path.is_empty()).unwrap_or(START));
-        let bytes = self.0.get(path).ok_or((404, "the page has no such file".to_owned()))?;
+        let path = Path::new(
+            path.strip_prefix('/')
+                .filter(|path| !path.is_empty())
+                .unwrap_or(START),
+        );
+        let bytes = self
+            .0
+            .get(path)
+            .ok_or((404, "the page has no such file".to_owned()))?;
         let kind = mime_guess::from_path(path).first_or_octet_stream();
-        Ok(with(Response::from_data(bytes.clone()).boxed(), "Content-Type", kind.as_ref()))
+        Ok(with(
+            Response::from_data(bytes.clone()).boxed(),
+            "Content-Type",
+            kind.as_ref(),
+        ))
     }
 }

@@ -46,11 +46,26 @@ struct Shape {
 
 impl Shape {
     fn new(target: &Metadata, layout: &EventLayout) -> Self {
-        let is_history = |column: &&ColumnMeta| layout.keeps_history && cdc::is_history_column(&column.name);
-        let mut columns = target.columns.iter().filter(|column| !is_history(column)).cloned().collect_vec();
-        let keys = columns.iter().positions(|column| layout.keys.iter().any(|key| same(&column.name, key))).collect();
-        columns.extend([layout.sequence.clone(), ColumnMeta::new("__lakeloom_operation", DataType::Int8)]);
-        Self { stored: Metadata::new(columns), keys }
+        let is_history =
+            |column: &&ColumnMeta| layout.keeps_history && cdc::is_history_column(&column.name);
+        let mut columns = target
+            .columns
+            .iter()
+            .filter(|column| !is_history(column))
+            .cloned()
+            .collect_vec();
+        let keys = columns
+            .iter()
+            .positions(|column| layout.keys.iter().any(|key| same(&column.name, key)))
+            .collect();
+        columns.extend([
+            layout.sequence.clone(),
+            ColumnMeta::new("__lakeloom_operation", DataType::Int8),
+        ]);
+        Self {
+            stored: Metadata::new(columns),
+            keys,
+        }
     }
 
     fn payload(&self) -> &[ColumnMeta] {
@@ -62,11 +77,20 @@ impl Shape {
     }
 
     /// The rows of `source` as events.
-    fn events(&self, source: Relation, sequence: Value, operation: Value, dialect: Dialect) -> Result<Relation> {
+    fn events(
+        &self,
+        source: Relation,
+        sequence: Value,
+        operation: Value,
+        dialect: Dialect,
+    ) -> Result<Relation> {
         let ColumnMeta { name, ty, .. } = &self.stored.columns[self.sequence()];
         let mut values = Metadata::new(self.payload().to_vec()).values_from(&source, dialect)?;
         values.extend([
-            (name.clone(), sequence.assign_by_position("SEQUENCE BY", ty, dialect)?),
+            (
+                name.clone(),
+                sequence.assign_by_position("SEQUENCE BY", ty, dialect)?,
+            ),
             (String::new(), operation),
         ]);
         source.select(values)
@@ -74,14 +98,29 @@ impl Shape {
 
     /// Events in memory have one more column: the order of their arrival, which is 0 once they are stored.
     fn arriving(&self) -> SchemaRef {
-        schema_of(&[&self.stored.columns[..], &[ColumnMeta::new("__lakeloom_arrival", DataType::Int64)]].concat())
+        schema_of(
+            &[
+                &self.stored.columns[..],
+                &[ColumnMeta::new("__lakeloom_arrival", DataType::Int64)],
+            ]
+            .concat(),
+        )
     }
 }
 
 fn layout(target: &Metadata, cdc: &Cdc, events: &Events) -> Result<EventLayout> {
-    let sequence = if cdc.keeps_history { &target.column(START_AT)?.ty } else { &events.sequence.ty };
+    let sequence = if cdc.keeps_history {
+        &target.column(START_AT)?.ty
+    } else {
+        &events.sequence.ty
+    };
     Ok(EventLayout {
-        keys: cdc.keys.iter().map(|key| key.name.to_lowercase()).sorted().collect(),
+        keys: cdc
+            .keys
+            .iter()
+            .map(|key| key.name.to_lowercase())
+            .sorted()
+            .collect(),
         sequence: ColumnMeta::new("__lakeloom_sequence", sequence.clone()),
         keeps_history: cdc.keeps_history,
     })
@@ -97,10 +136,16 @@ impl Job<'_> {
     ) -> Result<()> {
         let is_cdc = self.dataset.flows.iter().any(|flow| flow.cdc.is_some());
         if past.metadata.is_some() && is_cdc != past.progress.cdc.is_some() {
-            bail!(Progress, "the table's rows came from {} flow so far", if is_cdc { "an append" } else { "a CDC" });
+            bail!(
+                Progress,
+                "the table's rows came from {} flow so far",
+                if is_cdc { "an append" } else { "a CDC" }
+            );
         }
-        let Some((cdc, events)) =
-            prepared.flows.first().and_then(|first| first.flow.cdc.as_ref().zip(first.events.as_ref()))
+        let Some((cdc, events)) = prepared
+            .flows
+            .first()
+            .and_then(|first| first.flow.cdc.as_ref().zip(first.events.as_ref()))
         else {
             return Ok(());
         };
@@ -111,8 +156,10 @@ impl Job<'_> {
             cdc::signature(cdc),
             types::name(&shape.stored.columns[shape.sequence()].ty)
         );
-        let state =
-            progress.cdc.get_or_insert_with(|| CdcState { signature: signature.clone(), ..CdcState::default() });
+        let state = progress.cdc.get_or_insert_with(|| CdcState {
+            signature: signature.clone(),
+            ..CdcState::default()
+        });
         if state.signature != signature {
             bail!(
                 Progress at cdc.span,
@@ -122,10 +169,20 @@ impl Job<'_> {
         }
         state.layout = Some(layout);
         let mut new = Vec::new();
-        for (flow, events) in flows.iter().filter_map(|flow| Some((flow, flow.events.as_ref()?))) {
+        for (flow, events) in flows
+            .iter()
+            .filter_map(|flow| Some((flow, flow.events.as_ref()?)))
+        {
             let before = rows_in(&new);
-            match progress.flows.get_mut(&flow.flow.name).filter(|_| cdc.from_snapshot) {
-                Some(done) => self.compare_snapshot(flow, events, &shape, done, &mut new).await?,
+            match progress
+                .flows
+                .get_mut(&flow.flow.name)
+                .filter(|_| cdc.from_snapshot)
+            {
+                Some(done) => {
+                    self.compare_snapshot(flow, events, &shape, done, &mut new)
+                        .await?
+                }
                 None => {
                     self.receive(
                         shape.events(
@@ -151,34 +208,75 @@ impl Job<'_> {
     }
 
     /// Adds events to `new`, numbered as they arrive.
-    async fn receive(&self, events: Relation, shape: &Shape, new: &mut Vec<RecordBatch>) -> Result<()> {
-        let mut batches = self.update.lakehouse.project.ordered_engine.run(&events.plan).await?;
+    async fn receive(
+        &self,
+        events: Relation,
+        shape: &Shape,
+        new: &mut Vec<RecordBatch>,
+    ) -> Result<()> {
+        let mut batches = self
+            .update
+            .lakehouse
+            .project
+            .ordered_engine
+            .run(&events.plan)
+            .await?;
         let mut arrived = rows_in(new) as i64;
         while let Some(batch) = batches.try_next().await? {
-            let arrival = Arc::new(Int64Array::from_iter_values((arrived + 1..).take(batch.num_rows())));
+            let arrival = Arc::new(Int64Array::from_iter_values(
+                (arrived + 1..).take(batch.num_rows()),
+            ));
             arrived += batch.num_rows() as i64;
             if batch.num_rows() > 0 {
-                new.push(RecordBatch::try_new(shape.arriving(), [batch.columns(), &[arrival as _]].concat())?);
+                new.push(RecordBatch::try_new(
+                    shape.arriving(),
+                    [batch.columns(), &[arrival as _]].concat(),
+                )?);
             }
         }
         Ok(())
     }
 
-    fn check_events(&self, new: &[RecordBatch], shape: &Shape, cdc: &Cdc, dialect: Dialect) -> Result<()> {
+    fn check_events(
+        &self,
+        new: &[RecordBatch],
+        shape: &Shape,
+        cdc: &Cdc,
+        dialect: Dialect,
+    ) -> Result<()> {
         let mut null_keys = 0;
         for batch in new {
-            let (sequence, operations) =
-                (batch.column(shape.sequence()), batch.column(shape.sequence() + 1).as_primitive::<Int8Type>());
+            let (sequence, operations) = (
+                batch.column(shape.sequence()),
+                batch
+                    .column(shape.sequence() + 1)
+                    .as_primitive::<Int8Type>(),
+            );
             if let Some(row) = (0..batch.num_rows()).find(|row| sequence.is_null(*row)) {
-                let row =
-                    rows::objects(&batch.slice(row, 1).project(&(0..shape.sequence()).collect_vec())?, true, dialect)?
-                        .concat();
-                let error = Kind::Data.error("an event's sequence is NULL, so it has no place in the order of changes");
+                let row = rows::objects(
+                    &batch
+                        .slice(row, 1)
+                        .project(&(0..shape.sequence()).collect_vec())?,
+                    true,
+                    dialect,
+                )?
+                .concat();
+                let error = Kind::Data.error(
+                    "an event's sequence is NULL, so it has no place in the order of changes",
+                );
                 return Err(error
-                    .at(cdc.sequence_by.as_ref().map_or(&cdc.span, |expr| &expr.span))
+                    .at(cdc
+                        .sequence_by
+                        .as_ref()
+                        .map_or(&cdc.span, |expr| &expr.span))
                     .help(format!("the row: {row}")));
             }
-            let has_null_key = |row: &usize| shape.keys.iter().any(|key| batch.column(*key).is_null(*row));
+            let has_null_key = |row: &usize| {
+                shape
+                    .keys
+                    .iter()
+                    .any(|key| batch.column(*key).is_null(*row))
+            };
             null_keys += (0..batch.num_rows())
                 .filter(has_null_key)
                 .filter(|row| operations.value(*row) != Operation::Truncate as i8)
@@ -190,7 +288,9 @@ impl Job<'_> {
                 count(null_keys as u64, "event"),
                 self.dataset.name
             );
-            self.update.lakehouse.report(Kind::Data.warning(message).at(&cdc.keys[0].span));
+            self.update
+                .lakehouse
+                .report(Kind::Data.warning(message).at(&cdc.keys[0].span));
         }
         Ok(())
     }
@@ -206,43 +306,75 @@ impl Job<'_> {
         let engine = &self.update.lakehouse.project.ordered_engine;
         let keys = gather(&shape.arriving(), &new, &shape.keys)?;
         let new = Relation::of_batches(shape.arriving(), new)?;
-        let (sequence, operation) = (new.columns[shape.sequence()].expr(), new.columns[shape.sequence() + 1].expr());
+        let (sequence, operation) = (
+            new.columns[shape.sequence()].expr(),
+            new.columns[shape.sequence() + 1].expr(),
+        );
         let stored = |files: &[DataFile]| {
             let events = scan::read(&self.transaction.root, &shape.stored, files)?;
-            let values =
-                events.values().into_iter().chain([Value::literal(0i64)]).map(|value| ("", value)).collect_vec();
+            let values = events
+                .values()
+                .into_iter()
+                .chain([Value::literal(0i64)])
+                .map(|value| ("", value))
+                .collect_vec();
             new.with_rows_of(events.select(values)?.plan)
         };
-        let merged = |files: &[DataFile], new_ones: Relation| new.with_rows_of(stored(files)?.union([new_ones])?.plan);
+        let merged = |files: &[DataFile], new_ones: Relation| {
+            new.with_rows_of(stored(files)?.union([new_ones])?.plan)
+        };
 
-        let truncates =
-            merged(&state.truncate, new.clone().filter(operation.clone().eq(Operation::Truncate.value().expr))?)?;
-        let latest_first =
-            vec![sequence.clone().sort(false, false), new.columns[shape.sequence() + 2].expr().sort(true, true)];
-        let truncate = engine.collect(&truncates.sort(latest_first)?.then(|plan| plan.limit(0, Some(1)))?.plan).await?;
+        let truncates = merged(
+            &state.truncate,
+            new.clone()
+                .filter(operation.clone().eq(Operation::Truncate.value().expr))?,
+        )?;
+        let latest_first = vec![
+            sequence.clone().sort(false, false),
+            new.columns[shape.sequence() + 2].expr().sort(true, true),
+        ];
+        let truncate = engine
+            .collect(
+                &truncates
+                    .sort(latest_first)?
+                    .then(|plan| plan.limit(0, Some(1)))?
+                    .plan,
+            )
+            .await?;
         let truncate = truncate.into_iter().find(|batch| batch.num_rows() > 0);
         let mut fold = Fold::new(shape, cdc, &self.transaction.metadata, truncate.as_ref());
         if let Some(truncate) = truncate.filter(|_| fold.truncates()) {
             let mut writer = state_writer(&self.transaction.root, &shape.stored);
-            writer.write(&truncate.project(&(0..shape.stored.columns.len()).collect_vec())?).await?;
+            writer
+                .write(&truncate.project(&(0..shape.stored.columns.len()).collect_vec())?)
+                .await?;
             state.truncate = writer.finish().await?;
         }
 
-        let (touched, untouched) =
-            if fold.truncates() { (state.events.clone(), Vec::new()) } else { to_rewrite(&state.events, &keys)? };
+        let (touched, untouched) = if fold.truncates() {
+            (state.events.clone(), Vec::new())
+        } else {
+            to_rewrite(&state.events, &keys)?
+        };
         let order = shape
             .keys
             .iter()
             .copied()
             .chain([shape.sequence(), shape.sequence() + 2])
             .map(|index| new.columns[index].expr().sort(true, true));
-        let events = merged(&touched, new.clone().filter(operation.not_eq(Operation::Truncate.value().expr))?)?
-            .sort(order.collect())?;
+        let events = merged(
+            &touched,
+            new.clone()
+                .filter(operation.not_eq(Operation::Truncate.value().expr))?,
+        )?
+        .sort(order.collect())?;
         let mut batches = engine.run(&events.plan).await?;
         let mut writer = state_writer(&self.transaction.root, &shape.stored);
         writer.max_file_rows = FILE_ROWS;
         while let Some(batch) = batches.try_next().await? {
-            writer.write(&fold.push(&engine::relabel(&shape.arriving(), &batch)?)?).await?;
+            writer
+                .write(&fold.push(&engine::relabel(&shape.arriving(), &batch)?)?)
+                .await?;
         }
         writer.write(&fold.flush()?).await?;
         state.events = [untouched, writer.finish().await?].concat();
@@ -252,7 +384,10 @@ impl Job<'_> {
                 count(fold.ties, "event"),
                 self.dataset.name
             );
-            let place = cdc.sequence_by.as_ref().map_or(&cdc.span, |expr| &expr.span);
+            let place = cdc
+                .sequence_by
+                .as_ref()
+                .map_or(&cdc.span, |expr| &expr.span);
             self.update.lakehouse.report(
                 Kind::Data
                     .warning(message)
@@ -264,28 +399,60 @@ impl Job<'_> {
     }
 
     /// Rewrites the files that hold a changed row, sorted by key so that their statistics stay narrow.
-    async fn apply_difference(&mut self, difference: Difference, shape: &Shape, cdc: &Cdc) -> Result<()> {
+    async fn apply_difference(
+        &mut self,
+        difference: Difference,
+        shape: &Shape,
+        cdc: &Cdc,
+    ) -> Result<()> {
         let metadata = self.transaction.metadata.clone();
         let Difference([deleted, before, after, inserted]) = difference;
-        let (gone, come) = ([&deleted[..], &before].concat(), [&after[..], &inserted].concat());
+        let (gone, come) = (
+            [&deleted[..], &before].concat(),
+            [&after[..], &inserted].concat(),
+        );
         self.report.rows_written += rows_in(&come);
         self.report.rows_deleted += rows_in(&deleted);
-        let key_names = shape.keys.iter().map(|key| shape.stored.columns[*key].name.as_str());
+        let key_names = shape
+            .keys
+            .iter()
+            .map(|key| shape.stored.columns[*key].name.as_str());
         let identity = key_names
             .chain(cdc.keeps_history.then_some(START_AT))
             .map(|name| Ok(metadata.schema().index_of(&metadata.column(name)?.name)?));
         let identity = identity.collect::<Result<Vec<_>>>()?;
         let gone = gather(&metadata.schema(), &gone, &identity)?;
 
-        let touched = if gone.num_rows() == 0 { Vec::new() } else { to_rewrite(&self.transaction.files(), &gone)?.0 };
+        let touched = if gone.num_rows() == 0 {
+            Vec::new()
+        } else {
+            to_rewrite(&self.transaction.files(), &gone)?.0
+        };
         let kept = scan::read(&self.transaction.root, &metadata, &touched)?;
-        let keys = identity.iter().map(|index| kept.columns[*index].clone()).collect_vec();
-        let kept = kept.among(&keys, Relation::of_batches(gone.schema(), vec![gone])?, false)?;
+        let keys = identity
+            .iter()
+            .map(|index| kept.columns[*index].clone())
+            .collect_vec();
+        let kept = kept.among(
+            &keys,
+            Relation::of_batches(gone.schema(), vec![gone])?,
+            false,
+        )?;
         let rows = kept.union([Relation::of_batches(metadata.schema(), come)?])?;
-        let order = identity.iter().map(|index| rows.columns[*index].expr().sort(true, true)).collect();
+        let order = identity
+            .iter()
+            .map(|index| rows.columns[*index].expr().sort(true, true))
+            .collect();
         self.transaction.rows.max_file_rows = FILE_ROWS;
         self.transaction
-            .add_all(self.update.lakehouse.project.ordered_engine.run(&rows.sort(order)?.plan).await?)
+            .add_all(
+                self.update
+                    .lakehouse
+                    .project
+                    .ordered_engine
+                    .run(&rows.sort(order)?.plan)
+                    .await?,
+            )
             .await?;
         if !touched.is_empty() {
             let changes = [
@@ -311,17 +478,24 @@ fn rows_in(batches: &[RecordBatch]) -> u64 {
 
 /// These columns of all the batches, as one batch.
 fn gather(schema: &Schema, batches: &[RecordBatch], columns: &[usize]) -> Result<RecordBatch> {
-    let parts: Vec<_> = batches.iter().map(|batch| batch.project(columns)).try_collect()?;
+    let parts: Vec<_> = batches
+        .iter()
+        .map(|batch| batch.project(columns))
+        .try_collect()?;
     Ok(concat_batches(&Arc::new(schema.project(columns)?), &parts)?)
 }
 
 /// The files that may hold one of `keys`, with the small ones if those are many; and the other files.
 fn to_rewrite(files: &[DataFile], keys: &RecordBatch) -> Result<(Vec<DataFile>, Vec<DataFile>)> {
     let is_small = |file: &DataFile| {
-        row_count(std::slice::from_ref(file)) < FILE_ROWS as u64 / 4 && file.partition_values.is_empty()
+        row_count(std::slice::from_ref(file)) < FILE_ROWS as u64 / 4
+            && file.partition_values.is_empty()
     };
     let merges = files.iter().filter(|file| is_small(file)).count() > MAX_SMALL_FILES;
-    let sides = files.iter().cloned().zip(statistics::may_hold(files, keys)?);
+    let sides = files
+        .iter()
+        .cloned()
+        .zip(statistics::may_hold(files, keys)?);
     Ok(sides.partition_map(|(file, holds)| {
         if holds || (merges && is_small(&file)) {
             itertools::Either::Left(file)

@@ -30,33 +30,79 @@ impl Job<'_> {
         new: &mut Vec<RecordBatch>,
     ) -> Result<()> {
         let version = Relation::one_row()?.select([("", events.sequence.clone())])?;
-        let version = Value::literal(self.update.lakehouse.project.engine.scalar(&version.plan).await?);
+        let version = Value::literal(
+            self.update
+                .lakehouse
+                .project
+                .engine
+                .scalar(&version.plan)
+                .await?,
+        );
         let payload = Metadata::new(shape.payload().to_vec());
-        let snapshot = flow.rows.clone().select(payload.values_from(&flow.rows, flow.dialect)?)?;
+        let snapshot = flow
+            .rows
+            .clone()
+            .select(payload.values_from(&flow.rows, flow.dialect)?)?;
         // It is read several times, and its rules must count each row once.
         let engine = &self.update.lakehouse.project.ordered_engine;
-        let snapshot = engine.spool(&snapshot, engine.run(&snapshot.plan).await?).await?;
+        let snapshot = engine
+            .spool(&snapshot, engine.run(&snapshot.plan).await?)
+            .await?;
         self.check_keys(&snapshot, shape, flow).await?;
-        let mut present = scan::read(&self.transaction.root, &self.transaction.metadata, &self.transaction.files())?;
-        if let Some(end) = present.find(END_AT).filter(|_| payload.column(END_AT).is_err()).map(Column::value) {
+        let mut present = scan::read(
+            &self.transaction.root,
+            &self.transaction.metadata,
+            &self.transaction.files(),
+        )?;
+        if let Some(end) = present
+            .find(END_AT)
+            .filter(|_| payload.column(END_AT).is_err())
+            .map(Column::value)
+        {
             present = present.filter(end.is_null())?;
         }
-        let present = present.clone().select(payload.values_from(&present, flow.dialect)?)?;
+        let present = present
+            .clone()
+            .select(payload.values_from(&present, flow.dialect)?)?;
 
-        let keys_of = |rows: &Relation| shape.keys.iter().map(|key| rows.columns[*key].clone()).collect::<Vec<_>>();
-        let upserts = match snapshot.columns.iter().all(|column| types::is_orderable(&column.ty)) {
-            true => snapshot.clone().among(&snapshot.columns, present.clone(), false)?,
+        let keys_of = |rows: &Relation| {
+            shape
+                .keys
+                .iter()
+                .map(|key| rows.columns[*key].clone())
+                .collect::<Vec<_>>()
+        };
+        let upserts = match snapshot
+            .columns
+            .iter()
+            .all(|column| types::is_orderable(&column.ty))
+        {
+            true => snapshot
+                .clone()
+                .among(&snapshot.columns, present.clone(), false)?,
             false => snapshot.clone(),
         };
 
-        let deletes = present.clone().among(&keys_of(&present), snapshot.clone().keep(&keys_of(&snapshot))?, false)?;
+        let deletes = present.clone().among(
+            &keys_of(&present),
+            snapshot.clone().keep(&keys_of(&snapshot))?,
+            false,
+        )?;
         for (rows, operation) in [(upserts, Operation::Upsert), (deletes, Operation::Delete)] {
-            self.receive(shape.events(rows, version.clone(), operation.value(), flow.dialect)?, shape, new).await?;
+            self.receive(
+                shape.events(rows, version.clone(), operation.value(), flow.dialect)?,
+                shape,
+                new,
+            )
+            .await?;
         }
         let has_changed = rows_in(new) > 0;
         let (now, ty) = (version.constant()?.to_array()?, &version.ty);
-        let last =
-            done.snapshot_version.as_ref().map(|last| wire::read(&[&last.value], ty, Dialect::STORAGE)).transpose()?;
+        let last = done
+            .snapshot_version
+            .as_ref()
+            .map(|last| wire::read(&[&last.value], ty, Dialect::STORAGE))
+            .transpose()?;
         let is_newer = match &last {
             Some(last) => make_comparator(&now, last, SortOptions::default())?(0, 0).is_gt(),
             None => true,
@@ -69,27 +115,61 @@ impl Job<'_> {
             );
         }
         // A version of the user's own is kept even without a change, so that its snapshot is not asked for again.
-        if has_changed || (is_newer && flow.flow.cdc.as_ref().is_some_and(|cdc| cdc.sequence_by.is_some())) {
-            done.snapshot_version =
-                Some(SnapshotVersion { ty: wire::of_type(ty), value: wire::write(&now, Dialect::STORAGE)?.remove(0) });
+        if has_changed
+            || (is_newer
+                && flow
+                    .flow
+                    .cdc
+                    .as_ref()
+                    .is_some_and(|cdc| cdc.sequence_by.is_some()))
+        {
+            done.snapshot_version = Some(SnapshotVersion {
+                ty: wire::of_type(ty),
+                value: wire::write(&now, Dialect::STORAGE)?.remove(0),
+            });
         }
         Ok(())
     }
 
     /// Nothing says which of two rows with one key is the right one.
-    async fn check_keys(&self, snapshot: &Relation, shape: &Shape, flow: &PreparedFlow) -> Result<()> {
-        let keys: Vec<Column> = shape.keys.iter().map(|key| snapshot.columns[*key].clone()).collect();
+    async fn check_keys(
+        &self,
+        snapshot: &Relation,
+        shape: &Shape,
+        flow: &PreparedFlow,
+    ) -> Result<()> {
+        let keys: Vec<Column> = shape
+            .keys
+            .iter()
+            .map(|key| snapshot.columns[*key].clone())
+            .collect();
         let counted = LogicalPlanBuilder::from(snapshot.plan.clone())
             .aggregate(keys.iter().map(Column::expr), [count(lit(1)).alias("rows")])?
             .filter(col("rows").gt(lit(1i64)))?
             .sort(keys.iter().map(|key| key.expr().sort(true, true)))?
             .limit(0, Some(1))?;
-        let repeated = self.update.lakehouse.project.engine.collect(&counted.build()?).await?;
-        let Some(first) = repeated.iter().find(|batch| batch.num_rows() > 0) else { return Ok(()) };
-        let named = RecordBatch::try_from_iter(keys.iter().map(|key| &key.name).zip(first.columns().iter().cloned()))?;
+        let repeated = self
+            .update
+            .lakehouse
+            .project
+            .engine
+            .collect(&counted.build()?)
+            .await?;
+        let Some(first) = repeated.iter().find(|batch| batch.num_rows() > 0) else {
+            return Ok(());
+        };
+        let named = RecordBatch::try_from_iter(
+            keys.iter()
+                .map(|key| &key.name)
+                .zip(first.columns().iter().cloned()),
+        )?;
         let key = rows::objects(&named, true, flow.dialect)?.concat();
-        let error =
-            Kind::Data.error(format!("the snapshot has more than one row for the key {key}")).at(&flow.flow.place);
-        Err(error.help("keep one row for each key, or add the column that tells them apart to the keys"))
+        let error = Kind::Data
+            .error(format!(
+                "the snapshot has more than one row for the key {key}"
+            ))
+            .at(&flow.flow.place);
+        Err(error
+            .help("keep one row for each key, or add the column that tells them apart to the keys"))
     }
 }

@@ -121,9 +121,21 @@ impl fmt::Display for Generated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Expression(text) => write!(f, "GENERATED ALWAYS AS ({text})"),
-            Self::Identity(Identity { start, step, takes_values, .. }) => {
-                let when = if *takes_values { "BY DEFAULT" } else { "ALWAYS" };
-                write!(f, "GENERATED {when} AS IDENTITY (START WITH {start} INCREMENT BY {step})")
+            Self::Identity(Identity {
+                start,
+                step,
+                takes_values,
+                ..
+            }) => {
+                let when = if *takes_values {
+                    "BY DEFAULT"
+                } else {
+                    "ALWAYS"
+                };
+                write!(
+                    f,
+                    "GENERATED {when} AS IDENTITY (START WITH {start} INCREMENT BY {step})"
+                )
             }
         }
     }

@@ -91,7 +91,10 @@ pub enum BinaryOp {
 impl BinaryOp {
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
-        matches!(self, Equal | NullSafeEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+        matches!(
+            self,
+            Equal | NullSafeEqual | Less | LessOrEqual | Greater | GreaterOrEqual
+        )
     }
 
     pub fn symbol(self) -> &'static str {

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::{AsOf, ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table};
+use super::{
+    AsOf, ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table,
+};
 use crate::span::Span;
 use crate::sql::dialect::Dialect;
 
@@ -139,7 +141,11 @@ pub enum MergeAction {
 
 #[derive(Debug, Clone)]
 pub enum Show {
-    List { what: Listing, within: Option<Path>, like: Option<String> },
+    List {
+        what: Listing,
+        within: Option<Path>,
+        like: Option<String>,
+    },
     Columns(Path),
     Properties(Path),
     Create(Path),

@@ -55,8 +55,21 @@ fn of_query(query: &Query) -> Vec<Node<'_>> {
         QueryBody::Nested(inner) => vec![Node::Query(inner)],
         QueryBody::Set { operands, .. } => operands.iter().map(Node::Query).collect(),
     };
-    let with = query.with.iter().map(|(_, step)| Node::Query(step)).collect();
-    [with, body, exprs(keys(&query.order_by).chain(&query.limit).chain(&query.offset))].concat()
+    let with = query
+        .with
+        .iter()
+        .map(|(_, step)| Node::Query(step))
+        .collect();
+    [
+        with,
+        body,
+        exprs(
+            keys(&query.order_by)
+                .chain(&query.limit)
+                .chain(&query.offset),
+        ),
+    ]
+    .concat()
 }
 
 fn of_select(select: &Select) -> Vec<Node<'_>> {
@@ -65,30 +78,62 @@ fn of_select(select: &Select) -> Vec<Node<'_>> {
         Some(GroupBy::Sets { keys, sets }) => exprs(keys.iter().chain(sets.iter().flatten())),
         _ => Vec::new(),
     };
-    let conditions = [&select.filter, &select.having, &select.qualify].into_iter().flatten();
-    let windows = select.windows.iter().flat_map(|(_, window)| of_window(window));
+    let conditions = [&select.filter, &select.having, &select.qualify]
+        .into_iter()
+        .flatten();
+    let windows = select
+        .windows
+        .iter()
+        .flat_map(|(_, window)| of_window(window));
     let head = exprs(select.distinct_on.iter().chain(values(&select.items)));
-    [head, select.from.iter().map(Node::Table).collect(), groups, exprs(conditions.chain(windows))].concat()
+    [
+        head,
+        select.from.iter().map(Node::Table).collect(),
+        groups,
+        exprs(conditions.chain(windows)),
+    ]
+    .concat()
 }
 
 fn of_table(table: &Table) -> Vec<Node<'_>> {
-    let (table_of, query_of) = (|table| vec![Node::Table(table)], |query| vec![Node::Query(query)]);
+    let (table_of, query_of) = (
+        |table| vec![Node::Table(table)],
+        |query| vec![Node::Query(query)],
+    );
     match &*table.kind {
         TableKind::Input(_) | TableKind::With(_) => Vec::new(),
         TableKind::Query(query) => query_of(query),
         TableKind::Function(call) => of_call(call),
         TableKind::Aliased(inner, _) | TableKind::Sample { input: inner, .. } => table_of(inner),
-        TableKind::Join { left, right, on: JoinOn::Condition(on), .. } => {
-            [table_of(left), table_of(right), exprs([on])].concat()
-        }
+        TableKind::Join {
+            left,
+            right,
+            on: JoinOn::Condition(on),
+            ..
+        } => [table_of(left), table_of(right), exprs([on])].concat(),
         TableKind::Join { left, right, .. } => [table_of(left), table_of(right)].concat(),
-        TableKind::Lateral { input, generator, .. } => [table_of(input), of_call(generator)].concat(),
-        TableKind::LateralQuery { left, query, on, .. } => [table_of(left), query_of(query), exprs(on)].concat(),
-        TableKind::Pivot { input, aggregates, column, values: chosen } => {
-            [table_of(input), exprs(values(aggregates).chain([column]).chain(values(chosen)))].concat()
+        TableKind::Lateral {
+            input, generator, ..
+        } => [table_of(input), of_call(generator)].concat(),
+        TableKind::LateralQuery {
+            left, query, on, ..
+        } => [table_of(left), query_of(query), exprs(on)].concat(),
+        TableKind::Pivot {
+            input,
+            aggregates,
+            column,
+            values: chosen,
+        } => [
+            table_of(input),
+            exprs(values(aggregates).chain([column]).chain(values(chosen))),
+        ]
+        .concat(),
+        TableKind::Unpivot { input, columns, .. } => {
+            [table_of(input), exprs(values(columns))].concat()
         }
-        TableKind::Unpivot { input, columns, .. } => [table_of(input), exprs(values(columns))].concat(),
-        TableKind::Watermark { input, time, delay } => [table_of(input), exprs([&time.value, delay])].concat(),
+        TableKind::Watermark { input, time, delay } => {
+            [table_of(input), exprs([&time.value, delay])].concat()
+        }
     }
 }
 
@@ -96,7 +141,9 @@ fn of_expr(expr: &Expr) -> Vec<Node<'_>> {
     use ExprKind::*;
     match &*expr.kind {
         Literal(_) | Name(_) | Star { .. } => Vec::new(),
-        Field(value, _) | JsonPath(value, _) | Unary(_, value) | Cast { value, .. } => exprs([value]),
+        Field(value, _) | JsonPath(value, _) | Unary(_, value) | Cast { value, .. } => {
+            exprs([value])
+        }
         Lambda(_, value) | Named(value, _) => exprs([value]),
         Index(left, right) | Binary(left, _, right) => exprs([left, right]),
         Logic(_, operands) => exprs(operands),
@@ -104,15 +151,28 @@ fn of_expr(expr: &Expr) -> Vec<Node<'_>> {
         InList(value, list) => exprs([value].into_iter().chain(list)),
         InQuery(value, query) => vec![Node::Expr(value), Node::Query(query)],
         Exists(query) | Subquery(query) => vec![Node::Query(query)],
-        Case { operand, branches, otherwise } => {
-            exprs(operand.iter().chain(branches.iter().flat_map(|(when, then)| [when, then])).chain(otherwise))
-        }
+        Case {
+            operand,
+            branches,
+            otherwise,
+        } => exprs(
+            operand
+                .iter()
+                .chain(branches.iter().flat_map(|(when, then)| [when, then]))
+                .chain(otherwise),
+        ),
         Call(call) => of_call(call),
     }
 }
 
 fn of_call(call: &Call) -> Vec<Node<'_>> {
-    exprs(call.args.iter().chain(keys(&call.within)).chain(&call.filter).chain(call.over.iter().flat_map(of_window)))
+    exprs(
+        call.args
+            .iter()
+            .chain(keys(&call.within))
+            .chain(&call.filter)
+            .chain(call.over.iter().flat_map(of_window)),
+    )
 }
 
 fn of_window(window: &Window) -> impl Iterator<Item = &Expr> {

@@ -29,7 +29,13 @@ pub struct Args {
 
 impl Args {
     pub fn new(name: &str, values: impl IntoIterator<Item = Value>, dialect: Dialect) -> Self {
-        Self { name: name.to_owned(), values: values.into_iter().collect(), spans: Vec::new(), failure: None, dialect }
+        Self {
+            name: name.to_owned(),
+            values: values.into_iter().collect(),
+            spans: Vec::new(),
+            failure: None,
+            dialect,
+        }
     }
 
     /// Arguments for this function to pass to another.
@@ -63,25 +69,42 @@ impl Args {
     }
 
     pub fn or_fail(self, cause: &'static str) -> Self {
-        Self { failure: (!self.is_try()).then_some(cause), ..self }
+        Self {
+            failure: (!self.is_try()).then_some(cause),
+            ..self
+        }
     }
 
     pub fn or_fail_in_ansi(self, cause: &'static str) -> Self {
-        if self.dialect.ansi { self.or_fail(cause) } else { self }
+        if self.dialect.ansi {
+            self.or_fail(cause)
+        } else {
+            self
+        }
     }
 
     pub fn cast_mode(&self) -> Mode {
-        if self.is_try() { Mode::Try } else { Mode::Plain }
+        if self.is_try() {
+            Mode::Try
+        } else {
+            Mode::Plain
+        }
     }
 
     /// The same call with other values.
     pub fn with(&self, values: impl IntoIterator<Item = Value>) -> Self {
-        Self { values: values.into_iter().collect(), ..self.clone() }
+        Self {
+            values: values.into_iter().collect(),
+            ..self.clone()
+        }
     }
 
     /// The same values under another name, which tells one kernel of a function from another.
     pub fn named(self, name: &str) -> Self {
-        Self { name: name.to_owned(), ..self }
+        Self {
+            name: name.to_owned(),
+            ..self
+        }
     }
 
     pub fn place<T>(&self, index: usize, result: Result<T>) -> Result<T> {
@@ -93,7 +116,8 @@ impl Args {
 
     pub fn mismatch(&self, index: usize, wanted: &str) -> Error {
         let found = types::name(self.ty(index));
-        let mut error = Kind::Type.error(format!("`{}` needs {wanted} here, not {found}", self.name));
+        let mut error =
+            Kind::Type.error(format!("`{}` needs {wanted} here, not {found}", self.name));
         error.span = self.spans.get(index).cloned();
         error
     }
@@ -105,13 +129,22 @@ impl Args {
         }
         // Text may name its own zone, so it is first read as an instant.
         let is_local_text = *ty == types::TIMESTAMP_NTZ && *self.ty(index) == DataType::Utf8;
-        let step = if is_local_text { &types::timestamp() } else { ty };
-        Ok(self.value(index).cast_with(step, self.cast_mode(), self.dialect).cast(ty, self.dialect))
+        let step = if is_local_text {
+            &types::timestamp()
+        } else {
+            ty
+        };
+        Ok(self
+            .value(index)
+            .cast_with(step, self.cast_mode(), self.dialect)
+            .cast(ty, self.dialect))
     }
 
     /// The arguments as these types. The last type serves for all further arguments.
     pub fn all(&self, types: &[DataType]) -> Result<Vec<Value>> {
-        (0..self.count()).map(|index| self.get(index, &types[index.min(types.len() - 1)])).collect()
+        (0..self.count())
+            .map(|index| self.get(index, &types[index.min(types.len() - 1)]))
+            .collect()
     }
 
     /// A number of any type. Text counts as a double.
@@ -126,19 +159,26 @@ impl Args {
     /// Makes sure of an argument that Spark takes only as `ty`, or as NULL.
     pub fn exactly(self, index: usize, ty: &DataType) -> Result<Self> {
         match self.values.get(index) {
-            Some(value) if value.ty != *ty && !value.ty.is_null() => Err(self.mismatch(index, &types::name(ty))),
+            Some(value) if value.ty != *ty && !value.ty.is_null() => {
+                Err(self.mismatch(index, &types::name(ty)))
+            }
             _ => Ok(self),
         }
     }
 
     /// Makes sure that an argument is not a bare NULL, where Spark needs a type.
     pub fn typed(self, index: usize, wanted: &str) -> Result<Self> {
-        if self.ty(index).is_null() { Err(self.mismatch(index, wanted)) } else { Ok(self) }
+        if self.ty(index).is_null() {
+            Err(self.mismatch(index, wanted))
+        } else {
+            Ok(self)
+        }
     }
 
     /// Text or bytes, as bytes.
     pub fn bytes(&self, index: usize) -> Result<Value> {
-        self.get(index, &DataType::Binary).map_err(|error| error.help("convert it with CAST(... AS STRING)"))
+        self.get(index, &DataType::Binary)
+            .map_err(|error| error.help("convert it with CAST(... AS STRING)"))
     }
 
     pub fn orderable(&self, index: usize) -> Result<Value> {
@@ -163,7 +203,9 @@ impl Args {
     }
 
     pub fn is_null_constant(&self, index: usize) -> bool {
-        self.values[index].constant().is_ok_and(|value| value.is_null())
+        self.values[index]
+            .constant()
+            .is_ok_and(|value| value.is_null())
     }
 
     pub fn constant_integer(&self, index: usize) -> Result<i64> {
@@ -172,7 +214,11 @@ impl Args {
 
     /// Checks a pattern now if it is a constant, so that the error has a place and comes before any write.
     pub fn checked<T>(self, index: usize, compile: fn(&str) -> Result<T>) -> Result<Self> {
-        if let Some(Ok(pattern)) = self.values.get(index).map(|value| value.constant_text(self.dialect)) {
+        if let Some(Ok(pattern)) = self
+            .values
+            .get(index)
+            .map(|value| value.constant_text(self.dialect))
+        {
             self.place(index, compile(&pattern))?;
         }
         Ok(self)
@@ -186,7 +232,9 @@ impl Args {
         returns: DataType,
         run: fn(&[ArrayRef]) -> Result<ArrayRef>,
     ) -> Result<Value> {
-        self.kernel_with(Aside(run), types, returns, |Aside(run), columns| run(columns))
+        self.kernel_with(Aside(run), types, returns, |Aside(run), columns| {
+            run(columns)
+        })
     }
 
     /// The same for code that needs more than the arguments. It is given what it `held`.
@@ -198,14 +246,21 @@ impl Args {
         returns: DataType,
         run: Run<Held>,
     ) -> Result<Value> {
-        let failure = self.failure.map(|cause| Failure { cause, dialect: self.dialect });
-        let formula = Formula::new(&self.name, held, run).with_nature(Nature::in_dialect(self.dialect));
-        Ok(formula.with_failure(failure).call(self.all(types)?, returns))
+        let failure = self.failure.map(|cause| Failure {
+            cause,
+            dialect: self.dialect,
+        });
+        let formula =
+            Formula::new(&self.name, held, run).with_nature(Nature::in_dialect(self.dialect));
+        Ok(formula
+            .with_failure(failure)
+            .call(self.all(types)?, returns))
     }
 
     /// A map, and the types of its keys and values.
     pub fn map(&self, index: usize) -> Result<(Value, DataType, DataType)> {
-        let (key, value) = types::map_parts(self.ty(index)).ok_or_else(|| self.mismatch(index, "a map"))?;
+        let (key, value) =
+            types::map_parts(self.ty(index)).ok_or_else(|| self.mismatch(index, "a map"))?;
         Ok((self.value(index), key.clone(), value.clone()))
     }
 
@@ -217,15 +272,25 @@ impl Args {
         let map = self
             .place(
                 index,
-                self.map(index)?.0.cast(&types::map(DataType::Utf8, DataType::Utf8), self.dialect).constant(),
+                self.map(index)?
+                    .0
+                    .cast(&types::map(DataType::Utf8, DataType::Utf8), self.dialect)
+                    .constant(),
             )?
             .to_array()?;
         let keys = map.as_map().keys().as_string::<i32>();
         let values = map.as_map().values().as_string::<i32>();
-        Ok((0..keys.len()).map(|at| (keys.value(at).to_owned(), values.value(at).to_owned())).collect())
+        Ok((0..keys.len())
+            .map(|at| (keys.value(at).to_owned(), values.value(at).to_owned()))
+            .collect())
     }
 
-    pub fn library(&self, function: Arc<ScalarUDF>, types: &[DataType], returns: DataType) -> Result<Value> {
+    pub fn library(
+        &self,
+        function: Arc<ScalarUDF>,
+        types: &[DataType],
+        returns: DataType,
+    ) -> Result<Value> {
         Ok(Value::library(function, self.all(types)?, returns))
     }
 }

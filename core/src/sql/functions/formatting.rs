@@ -23,14 +23,21 @@ pub fn functions() -> Vec<Function> {
         scalar("to_number try_to_number", 2..=2, |args| {
             let template = args.place(1, Template::parse(&args.constant_text(1)?))?;
             let ty = types::decimal(template.precision() as i32, template.scale() as i32);
-            args.or_fail("the text does not fit the format").kernel_with(
-                (template, ty.clone()),
-                &[Utf8],
-                ty,
-                |(template, ty), columns| {
-                    Ok(decimal::collect(columns[0].as_string::<i32>().iter().map(|text| template.read(text?)), ty))
-                },
-            )
+            args.or_fail("the text does not fit the format")
+                .kernel_with(
+                    (template, ty.clone()),
+                    &[Utf8],
+                    ty,
+                    |(template, ty), columns| {
+                        Ok(decimal::collect(
+                            columns[0]
+                                .as_string::<i32>()
+                                .iter()
+                                .map(|text| template.read(text?)),
+                            ty,
+                        ))
+                    },
+                )
         }),
     ]
 }
@@ -53,27 +60,48 @@ fn format_number(args: Args) -> Result<Value> {
         });
     }
     rowwise!(args, |number: Text, places: Int| -> Text {
-        let Some((whole, fraction)) = number_format::rounded(number, places.try_into().ok()?, Rounding::HalfEven)
+        let Some((whole, fraction)) =
+            number_format::rounded(number, places.try_into().ok()?, Rounding::HalfEven)
         else {
             return Some(number.replace("inf", "∞"));
         };
-        let (sign, point) = (if number.starts_with('-') { "-" } else { "" }, if places > 0 { "." } else { "" });
+        let (sign, point) = (
+            if number.starts_with('-') { "-" } else { "" },
+            if places > 0 { "." } else { "" },
+        );
         Some(format!("{sign}{}{point}{fraction}", grouped(&whole, 3)))
     })
 }
 
 fn format_string(args: Args) -> Result<Value> {
-    let kinds = [Utf8].into_iter().chain(args.values[1..].iter().map(|value| value.ty.clone())).collect_vec();
+    let kinds = [Utf8]
+        .into_iter()
+        .chain(args.values[1..].iter().map(|value| value.ty.clone()))
+        .collect_vec();
     args.kernel_with(args.dialect, &kinds, Utf8, |dialect, columns| {
-        let texts: Vec<_> = columns.iter().map(|column| to_text(column, *dialect)).try_collect()?;
+        let texts: Vec<_> = columns
+            .iter()
+            .map(|column| to_text(column, *dialect))
+            .try_collect()?;
         let row = |row| {
-            let value = |(text, column): (&'_ StringArray, &Arc<dyn Array>)| -> (Option<String>, DataType) {
-                (text.is_valid(row).then(|| text.value(row).to_owned()), column.data_type().clone())
-            };
+            let value =
+                |(text, column): (&'_ StringArray, &Arc<dyn Array>)| -> (Option<String>, DataType) {
+                    (
+                        text.is_valid(row).then(|| text.value(row).to_owned()),
+                        column.data_type().clone(),
+                    )
+                };
             let values = texts.iter().zip(columns).skip(1).map(value).collect_vec();
-            texts[0].is_valid(row).then(|| printf::format(texts[0].value(row), &values)).transpose()
+            texts[0]
+                .is_valid(row)
+                .then(|| printf::format(texts[0].value(row), &values))
+                .transpose()
         };
-        Ok(Arc::new((0..columns[0].len()).map(row).collect::<Result<StringArray>>()?))
+        Ok(Arc::new(
+            (0..columns[0].len())
+                .map(row)
+                .collect::<Result<StringArray>>()?,
+        ))
     })
 }
 
@@ -87,10 +115,19 @@ fn to_char(args: Args) -> Result<Value> {
         },
         _ => {
             let template = args.place(1, Template::parse(&args.constant_text(1)?))?;
-            args.with([args.number(0)?, args.value(1)]).kernel_with(template, &[Utf8], Utf8, |template, columns| {
-                let numbers = columns[0].as_string::<i32>().iter();
-                Ok(Arc::new(numbers.map(|number| template.format(number?)).collect::<StringArray>()))
-            })
+            args.with([args.number(0)?, args.value(1)]).kernel_with(
+                template,
+                &[Utf8],
+                Utf8,
+                |template, columns| {
+                    let numbers = columns[0].as_string::<i32>().iter();
+                    Ok(Arc::new(
+                        numbers
+                            .map(|number| template.format(number?))
+                            .collect::<StringArray>(),
+                    ))
+                },
+            )
         }
     }
 }

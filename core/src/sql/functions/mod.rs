@@ -68,35 +68,76 @@ const MANY: usize = usize::MAX;
 const IN_RESOLVER: [(&str, &str); 7] = [
     ("Aggregates", "grouping grouping_id"),
     ("Arrays", "arrays_zip"),
-    ("Dates and times", "curdate current_date current_timestamp localtimestamp now session_window window"),
-    ("Generators", "explode explode_outer inline inline_outer json_tuple posexplode posexplode_outer stack"),
+    (
+        "Dates and times",
+        "curdate current_date current_timestamp localtimestamp now session_window window",
+    ),
+    (
+        "Generators",
+        "explode explode_outer inline inline_outer json_tuple posexplode posexplode_outer stack",
+    ),
     (
         "Lambdas",
         "aggregate exists filter forall map_filter map_zip_with reduce transform transform_keys \
          transform_values zip_with",
     ),
     ("Maps and structs", "struct"),
-    ("Session", "current_catalog current_database current_schema current_user input_file_name session_user user"),
+    (
+        "Session",
+        "current_catalog current_database current_schema current_user input_file_name session_user user",
+    ),
 ];
 
-fn scalar(names: &'static str, arity: RangeInclusive<usize>, body: fn(Args) -> Result<Value>) -> Function {
-    Function { names, arity, body: Body::Scalar(body) }
+fn scalar(
+    names: &'static str,
+    arity: RangeInclusive<usize>,
+    body: fn(Args) -> Result<Value>,
+) -> Function {
+    Function {
+        names,
+        arity,
+        body: Body::Scalar(body),
+    }
 }
 
 fn aggregate(names: &'static str, arity: RangeInclusive<usize>, body: Placed) -> Function {
-    Function { names, arity, body: Body::Aggregate(body) }
+    Function {
+        names,
+        arity,
+        body: Body::Aggregate(body),
+    }
 }
 
 fn families() -> [(&'static str, Vec<Function>); 14] {
     [
-        ("Aggregates", [aggregate::functions(), percentiles::functions(), statistics::functions()].concat()),
-        ("Arrays", [collection::functions(), array_items::functions()].concat()),
+        (
+            "Aggregates",
+            [
+                aggregate::functions(),
+                percentiles::functions(),
+                statistics::functions(),
+            ]
+            .concat(),
+        ),
+        (
+            "Arrays",
+            [collection::functions(), array_items::functions()].concat(),
+        ),
         ("Bits", bitwise::functions()),
         ("Conditions and casts", conditional::functions()),
-        ("Dates and times", [datetime::functions(), intervals::functions()].concat()),
+        (
+            "Dates and times",
+            [datetime::functions(), intervals::functions()].concat(),
+        ),
         ("Encodings and hashes", encoding::functions()),
-        ("JSON, CSV and URLs", [json::functions(), csv::functions(), url::functions()].concat()),
-        ("Maps and structs", [maps::functions(), structs::functions()].concat()),
+        (
+            "JSON, CSV and URLs",
+            [json::functions(), csv::functions(), url::functions()].concat(),
+        ),
+        (
+            "Maps and structs",
+            [maps::functions(), structs::functions()].concat(),
+        ),
         ("Numbers", math::functions()),
         ("Numbers as text", formatting::functions()),
         ("Patterns", matching::functions()),
@@ -107,8 +148,17 @@ fn families() -> [(&'static str, Vec<Function>); 14] {
 }
 
 static FUNCTIONS: LazyLock<HashMap<&str, Function>> = LazyLock::new(|| {
-    let by_name = |function: Function| function.names.split(' ').map(move |name| (name, function.clone()));
-    families().into_iter().flat_map(|(_, functions)| functions).flat_map(by_name).collect()
+    let by_name = |function: Function| {
+        function
+            .names
+            .split(' ')
+            .map(move |name| (name, function.clone()))
+    };
+    families()
+        .into_iter()
+        .flat_map(|(_, functions)| functions)
+        .flat_map(by_name)
+        .collect()
 });
 
 pub fn lookup(name: &str) -> Option<&'static Function> {
@@ -117,14 +167,26 @@ pub fn lookup(name: &str) -> Option<&'static Function> {
 
 /// Each function's family and name, in order.
 pub fn by_family() -> Vec<(&'static str, &'static str)> {
-    let listed = families().into_iter().flat_map(|(family, all)| all.into_iter().map(move |it| (family, it.names)));
-    let single = listed.chain(IN_RESOLVER).flat_map(|(family, names)| names.split(' ').map(move |name| (family, name)));
-    single.filter(|(_, name)| name.starts_with(char::is_alphabetic)).sorted().collect()
+    let listed = families()
+        .into_iter()
+        .flat_map(|(family, all)| all.into_iter().map(move |it| (family, it.names)));
+    let single = listed
+        .chain(IN_RESOLVER)
+        .flat_map(|(family, names)| names.split(' ').map(move |name| (family, name)));
+    single
+        .filter(|(_, name)| name.starts_with(char::is_alphabetic))
+        .sorted()
+        .collect()
 }
 
 pub fn names() -> &'static [&'static str] {
-    static NAMES: LazyLock<Vec<&str>> =
-        LazyLock::new(|| by_family().into_iter().map(|(_, name)| name).sorted().collect());
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        by_family()
+            .into_iter()
+            .map(|(_, name)| name)
+            .sorted()
+            .collect()
+    });
     &NAMES
 }
 

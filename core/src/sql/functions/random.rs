@@ -46,30 +46,58 @@ pub fn functions() -> Vec<Function> {
         scalar("randstr", 1..=2, |args| {
             let length = args.constant_integer(0)?;
             if !(0..=MAX_TEXT_LENGTH).contains(&length) {
-                bail!(Invalid, "`randstr` takes a length from 0 to {MAX_TEXT_LENGTH}");
+                bail!(
+                    Invalid,
+                    "`randstr` takes a length from 0 to {MAX_TEXT_LENGTH}"
+                );
             }
-            drawn(&args, (seed(&args, 1)?, length as u64), [], Utf8, |(seed, length), columns| {
-                let letter = |generator: &mut XorShift| {
-                    char::from(ALPHABET[(generator.bits(32) as i32 % 62).unsigned_abs() as usize])
-                };
-                let text = |generator: &mut XorShift| (0..*length).map(|_| letter(generator)).collect::<String>();
-                let mut series = Series::new(*seed, XorShift::new);
-                Ok(Arc::new(StringArray::from_iter_values(positions(columns).map(|at| series.at(at, text)))))
-            })
+            drawn(
+                &args,
+                (seed(&args, 1)?, length as u64),
+                [],
+                Utf8,
+                |(seed, length), columns| {
+                    let letter = |generator: &mut XorShift| {
+                        char::from(
+                            ALPHABET[(generator.bits(32) as i32 % 62).unsigned_abs() as usize],
+                        )
+                    };
+                    let text = |generator: &mut XorShift| {
+                        (0..*length).map(|_| letter(generator)).collect::<String>()
+                    };
+                    let mut series = Series::new(*seed, XorShift::new);
+                    Ok(Arc::new(StringArray::from_iter_values(
+                        positions(columns).map(|at| series.at(at, text)),
+                    )))
+                },
+            )
         }),
         scalar("shuffle", 1..=2, |args| {
             let (array, _) = args.array(0)?;
-            drawn(&args, seed(&args, 1)?, [array.clone()], array.ty, |seed, columns| {
-                // How far a series has come depends on the arrays' length, so each length has its own.
-                let mut by_length = HashMap::new();
-                let shuffled = ranges(&columns[1]).into_iter().zip(positions(columns)).map(|(row, at)| {
-                    let row = row?;
-                    let series = by_length.entry(row.len()).or_insert_with(|| Series::new(*seed, twister));
-                    let order = series.at(at, |generator| permutation(generator, row.len()));
-                    Some(order.into_iter().map(move |index| row.start + index))
-                });
-                nested::gather(items(&columns[1]), shuffled)
-            })
+            drawn(
+                &args,
+                seed(&args, 1)?,
+                [array.clone()],
+                array.ty,
+                |seed, columns| {
+                    // How far a series has come depends on the arrays' length, so each length has its own.
+                    let mut by_length = HashMap::new();
+                    let shuffled =
+                        ranges(&columns[1])
+                            .into_iter()
+                            .zip(positions(columns))
+                            .map(|(row, at)| {
+                                let row = row?;
+                                let series = by_length
+                                    .entry(row.len())
+                                    .or_insert_with(|| Series::new(*seed, twister));
+                                let order =
+                                    series.at(at, |generator| permutation(generator, row.len()));
+                                Some(order.into_iter().map(move |index| row.start + index))
+                            });
+                    nested::gather(items(&columns[1]), shuffled)
+                },
+            )
         }),
         scalar("monotonically_increasing_id", 0..=0, |_| Ok(position())),
     ]
@@ -108,7 +136,11 @@ fn drawn<Held: PartialEq + Hash + Send + Sync + 'static>(
 }
 
 fn positions(columns: &[ArrayRef]) -> impl Iterator<Item = i64> {
-    columns[0].as_primitive::<Int64Type>().values().iter().copied()
+    columns[0]
+        .as_primitive::<Int64Type>()
+        .values()
+        .iter()
+        .copied()
 }
 
 /// One value for each position. Each block of rows has a generator of its own, as each partition has in Spark, so a
@@ -122,7 +154,11 @@ struct Series<Generator> {
 
 impl<Generator> Series<Generator> {
     fn new(seed: i64, start: fn(i64) -> Generator) -> Self {
-        Self { seed, start, current: None }
+        Self {
+            seed,
+            start,
+            current: None,
+        }
     }
 
     fn at<T>(&mut self, position: i64, draw: impl Fn(&mut Generator) -> T) -> T {
@@ -130,7 +166,10 @@ impl<Generator> Series<Generator> {
         let first = block * BLOCK_ROWS;
         let (mut generator, next) = match self.current.take() {
             Some((generator, next)) if first < next && next <= position => (generator, next),
-            _ => ((self.start)(self.seed.wrapping_add(block.wrapping_mul(SEED_STRIDE))), first),
+            _ => (
+                (self.start)(self.seed.wrapping_add(block.wrapping_mul(SEED_STRIDE))),
+                first,
+            ),
         };
         for _ in next..position {
             draw(&mut generator);
@@ -146,7 +185,9 @@ fn twister(seed: i64) -> Mt {
 }
 
 fn uuid(generator: &mut Mt) -> uuid::Uuid {
-    let bits = (0..4).fold(0u128, |bits, _| bits << 32 | u128::from(generator.next_u32()));
+    let bits = (0..4).fold(0u128, |bits, _| {
+        bits << 32 | u128::from(generator.next_u32())
+    });
     uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid()
 }
 
@@ -156,7 +197,11 @@ fn permutation(generator: &mut Mt, length: usize) -> Vec<usize> {
     for index in 0..length {
         let choices = index as u64 + 1;
         let bits = u64::from(generator.next_u32() >> 1);
-        let place = if choices.is_power_of_two() { (choices * bits) >> 31 } else { bits % choices };
+        let place = if choices.is_power_of_two() {
+            (choices * bits) >> 31
+        } else {
+            bits % choices
+        };
         order.push(index);
         order.swap(index, place as usize);
     }
@@ -167,7 +212,9 @@ fn permutation(generator: &mut Mt, length: usize) -> Vec<usize> {
 pub fn fractions(args: &Args, index: usize) -> Result<Value> {
     drawn(args, seed(args, index)?, [], Float64, |seed, columns| {
         let mut series = Series::new(*seed, XorShift::new);
-        Ok(Arc::new(Float64Array::from_iter_values(positions(columns).map(|at| series.at(at, XorShift::fraction)))))
+        Ok(Arc::new(Float64Array::from_iter_values(
+            positions(columns).map(|at| series.at(at, XorShift::fraction)),
+        )))
     })
 }
 

@@ -13,17 +13,33 @@ use crate::error::{Result, bail};
 use crate::sql::value::Value;
 
 pub fn functions() -> Vec<Function> {
-    let window = |names, arity, body| Function { names, arity, body: Body::Window(body) };
+    let window = |names, arity, body| Function {
+        names,
+        arity,
+        body: Body::Window(body),
+    };
     vec![
-        window("row_number", 0..=0, |_, place| Ok(place.add_window(row_number::row_number_udwf(), vec![], Int32))),
-        window("rank", 0..=super::MANY, |_, place| Ok(place.add_window(rank::rank_udwf(), vec![], Int32))),
-        window("dense_rank", 0..=super::MANY, |_, place| Ok(place.add_window(rank::dense_rank_udwf(), vec![], Int32))),
+        window("row_number", 0..=0, |_, place| {
+            Ok(place.add_window(row_number::row_number_udwf(), vec![], Int32))
+        }),
+        window("rank", 0..=super::MANY, |_, place| {
+            Ok(place.add_window(rank::rank_udwf(), vec![], Int32))
+        }),
+        window("dense_rank", 0..=super::MANY, |_, place| {
+            Ok(place.add_window(rank::dense_rank_udwf(), vec![], Int32))
+        }),
         window("percent_rank", 0..=super::MANY, |_, place| {
             Ok(place.add_window(rank::percent_rank_udwf(), vec![], Float64))
         }),
-        window("cume_dist", 0..=0, |_, place| Ok(place.add_window(cume_dist::cume_dist_udwf(), vec![], Float64))),
+        window("cume_dist", 0..=0, |_, place| {
+            Ok(place.add_window(cume_dist::cume_dist_udwf(), vec![], Float64))
+        }),
         window("ntile", 0..=1, |args, place| {
-            Ok(place.add_window(ntile::ntile_udwf(), vec![positive(&args.or(0, 1), 0)?], Int32))
+            Ok(place.add_window(
+                ntile::ntile_udwf(),
+                vec![positive(&args.or(0, 1), 0)?],
+                Int32,
+            ))
         }),
         window("nth_value", 2..=2, |args, place| {
             Ok(place.add_window(
@@ -32,8 +48,12 @@ pub fn functions() -> Vec<Function> {
                 args.ty(0).clone(),
             ))
         }),
-        window("lag", 1..=3, |args, place| shift(lead_lag::lag_udwf(), args, place)),
-        window("lead", 1..=3, |args, place| shift(lead_lag::lead_udwf(), args, place)),
+        window("lag", 1..=3, |args, place| {
+            shift(lead_lag::lag_udwf(), args, place)
+        }),
+        window("lead", 1..=3, |args, place| {
+            shift(lead_lag::lead_udwf(), args, place)
+        }),
     ]
 }
 
@@ -46,12 +66,28 @@ fn positive(args: &Args, index: usize) -> Result<Value> {
 
 fn shift(function: Arc<WindowUDF>, args: Args, place: Place) -> Result<Value> {
     let args = args.or(1, 1).or(2, ScalarValue::Null);
-    let ty = if *args.ty(0) == Null { args.ty(2) } else { args.ty(0) }.clone();
-    let (value, offset, default) = (args.get(0, &ty)?, Value::literal(args.constant_integer(1)?), args.get(2, &ty)?);
+    let ty = if *args.ty(0) == Null {
+        args.ty(2)
+    } else {
+        args.ty(0)
+    }
+    .clone();
+    let (value, offset, default) = (
+        args.get(0, &ty)?,
+        Value::literal(args.constant_integer(1)?),
+        args.get(2, &ty)?,
+    );
     if let Ok(constant) = default.constant() {
         return Ok(place.add_window(function, vec![value, offset, Value::literal(constant)], ty));
     }
     // DataFusion takes only a constant, so a second call tells where there is no row.
-    let has_row = place.add_window(function.clone(), vec![Value::literal(true), offset.clone()], Boolean);
-    Ok(Value::case([(has_row.is_null(), default)], place.add_window(function, vec![value, offset], ty)))
+    let has_row = place.add_window(
+        function.clone(),
+        vec![Value::literal(true), offset.clone()],
+        Boolean,
+    );
+    Ok(Value::case(
+        [(has_row.is_null(), default)],
+        place.add_window(function, vec![value, offset], ty),
+    ))
 }

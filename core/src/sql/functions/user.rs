@@ -27,12 +27,18 @@ pub struct UserFunction {
 
 impl UserFunction {
     pub fn call(self, args: Args) -> Value {
-        let formula = Formula::new(args.name, (self.clone(), args.dialect), |(function, dialect), columns| {
-            (function.run)(&columns[1..], columns[0].len(), *dialect)
-        });
+        let formula = Formula::new(
+            args.name,
+            (self.clone(), args.dialect),
+            |(function, dialect), columns| {
+                (function.run)(&columns[1..], columns[0].len(), *dialect)
+            },
+        );
         // The constant tells the number of rows to a function without arguments.
         let values = [Value::literal(true)].into_iter().chain(args.values);
-        formula.with_nature(Nature::Python).call(values, self.returns)
+        formula
+            .with_nature(Nature::Python)
+            .call(values, self.returns)
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone, Utc};
+use chrono::{
+    DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone,
+    Utc,
+};
 use serde::{Deserialize, Serialize};
 
 use super::number::trim;
@@ -33,8 +36,16 @@ pub fn micros(time: NaiveDateTime) -> i64 {
 
 /// The day of the month is kept, or becomes the last one if the month is too short.
 pub fn add_months(time: i64, months: i64) -> Option<i64> {
-    let (time, step) = (datetime(time)?, Months::new(months.unsigned_abs().try_into().ok()?));
-    if months < 0 { time.checked_sub_months(step) } else { time.checked_add_months(step) }.map(micros)
+    let (time, step) = (
+        datetime(time)?,
+        Months::new(months.unsigned_abs().try_into().ok()?),
+    );
+    if months < 0 {
+        time.checked_sub_months(step)
+    } else {
+        time.checked_add_months(step)
+    }
+    .map(micros)
 }
 
 pub fn last_day(date: NaiveDate) -> Option<NaiveDate> {
@@ -84,11 +95,16 @@ impl Zone {
 
     pub fn named(name: &str) -> Result<Self> {
         let unknown = || Kind::NotFound.error(format!("there is no time zone '{name}'"));
-        Self::parse(name).ok_or_else(|| unknown().suggest(name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name())))
+        Self::parse(name).ok_or_else(|| {
+            unknown().suggest(name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name()))
+        })
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let offset = ["UTC", "GMT", "UT", "Z"].iter().find_map(|name| text.strip_prefix(name)).unwrap_or(text);
+        let offset = ["UTC", "GMT", "UT", "Z"]
+            .iter()
+            .find_map(|name| text.strip_prefix(name))
+            .unwrap_or(text);
         let Some(digits) = offset.strip_prefix(['+', '-']) else {
             let region = match text {
                 _ if offset.is_empty() && !text.is_empty() => return Some(Self::Offset(0)),
@@ -105,24 +121,50 @@ impl Zone {
             return region.parse().ok().map(Self::Region);
         };
 
-        let digits = digits.strip_suffix(":00").filter(|rest| rest.contains(':')).unwrap_or(digits);
-        let digits = digits.strip_suffix("00").filter(|rest| rest.len() == 4 && !rest.contains(':')).unwrap_or(digits);
-        let split = || (digits.len() == 4).then(|| digits.split_at_checked(2)).flatten();
-        let (hours, minutes) = digits.split_once(':').or_else(split).unwrap_or((digits, "0"));
-        let ahead = i64::from(field(hours, 1..=2)?) * HOUR + i64::from(field(minutes, 1..=2)?) * MINUTE;
-        (ahead <= 18 * HOUR).then_some(Self::Offset(if offset.starts_with('-') { -ahead } else { ahead }))
+        let digits = digits
+            .strip_suffix(":00")
+            .filter(|rest| rest.contains(':'))
+            .unwrap_or(digits);
+        let digits = digits
+            .strip_suffix("00")
+            .filter(|rest| rest.len() == 4 && !rest.contains(':'))
+            .unwrap_or(digits);
+        let split = || {
+            (digits.len() == 4)
+                .then(|| digits.split_at_checked(2))
+                .flatten()
+        };
+        let (hours, minutes) = digits
+            .split_once(':')
+            .or_else(split)
+            .unwrap_or((digits, "0"));
+        let ahead =
+            i64::from(field(hours, 1..=2)?) * HOUR + i64::from(field(minutes, 1..=2)?) * MINUTE;
+        (ahead <= 18 * HOUR).then_some(Self::Offset(if offset.starts_with('-') {
+            -ahead
+        } else {
+            ahead
+        }))
     }
 
     /// Such as CET or CEST. Spark calls the local mean time of old by today's standard name.
     pub fn abbreviation(self, utc: i64) -> String {
-        let (Self::Region(region), Some(time)) = (self, datetime(utc)) else { return self.to_string() };
-        let name = region.offset_from_utc_datetime(&within_tables(time)).to_string();
+        let (Self::Region(region), Some(time)) = (self, datetime(utc)) else {
+            return self.to_string();
+        };
+        let name = region
+            .offset_from_utc_datetime(&within_tables(time))
+            .to_string();
         if name != "LMT" {
             return name;
         }
-        let seasons = [1, 7].into_iter().filter_map(|month| NaiveDate::from_ymd_opt(2025, month, 1));
+        let seasons = [1, 7]
+            .into_iter()
+            .filter_map(|month| NaiveDate::from_ymd_opt(2025, month, 1));
         let offsets = seasons.map(|day| region.offset_from_utc_date(&day));
-        offsets.min_by_key(|offset| offset.fix().local_minus_utc()).map_or(name, |standard| standard.to_string())
+        offsets
+            .min_by_key(|offset| offset.fix().local_minus_utc())
+            .map_or(name, |standard| standard.to_string())
     }
 
     pub fn to_local(self, utc: i64) -> Option<i64> {
@@ -141,9 +183,15 @@ impl Zone {
             Self::Offset(ahead) => local.checked_sub(ahead),
             Self::Region(region) => {
                 let time = within_tables(datetime(local)?);
-                let before =
-                    || region.offset_from_local_datetime(&time.checked_sub_signed(TimeDelta::days(1))?).earliest();
-                let offset = region.offset_from_local_datetime(&time).earliest().or_else(before)?;
+                let before = || {
+                    region
+                        .offset_from_local_datetime(&time.checked_sub_signed(TimeDelta::days(1))?)
+                        .earliest()
+                };
+                let offset = region
+                    .offset_from_local_datetime(&time)
+                    .earliest()
+                    .or_else(before)?;
                 Some(local - i64::from(offset.fix().local_minus_utc()) * SECOND)
             }
         }
@@ -156,33 +204,52 @@ fn within_tables(time: NaiveDateTime) -> NaiveDateTime {
     if time.year() <= *LAST_CYCLE.end() {
         return time;
     }
-    let is_alike = |other: &NaiveDateTime| other.weekday() == time.weekday() && other.ordinal() == time.ordinal();
-    LAST_CYCLE.rev().filter_map(|year| time.with_year(year)).find(is_alike).unwrap_or(time)
+    let is_alike = |other: &NaiveDateTime| {
+        other.weekday() == time.weekday() && other.ordinal() == time.ordinal()
+    };
+    LAST_CYCLE
+        .rev()
+        .filter_map(|year| time.with_year(year))
+        .find(is_alike)
+        .unwrap_or(time)
 }
 
 fn field(text: &str, digits: std::ops::RangeInclusive<usize>) -> Option<u32> {
-    (digits.contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_digit())).then(|| text.parse().ok())?
+    (digits.contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_digit()))
+        .then(|| text.parse().ok())?
 }
 
 /// `yyyy`, `yyyy-m` or `yyyy-m-d`. The last may be followed by a space or `T` and the rest.
 fn split_date(text: &str) -> Option<(NaiveDate, &str)> {
     // Nearly every date has this form, which takes no searching.
-    if let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] | [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, b' ' | b'T', ..] =
-        *text.as_bytes()
-        && [y1, y2, y3, y4, m1, m2, d1, d2].iter().all(u8::is_ascii_digit)
+    if let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2]
+    | [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, b' ' | b'T', ..] = *text.as_bytes()
+        && [y1, y2, y3, y4, m1, m2, d1, d2]
+            .iter()
+            .all(u8::is_ascii_digit)
     {
         let pair = |tens: u8, ones: u8| u32::from((tens - b'0') * 10 + ones - b'0');
-        let date = NaiveDate::from_ymd_opt((pair(y1, y2) * 100 + pair(y3, y4)) as i32, pair(m1, m2), pair(d1, d2))?;
+        let date = NaiveDate::from_ymd_opt(
+            (pair(y1, y2) * 100 + pair(y3, y4)) as i32,
+            pair(m1, m2),
+            pair(d1, d2),
+        )?;
         return Some((date, text.get(11..).unwrap_or_default()));
     }
-    let (date, rest) = text.split_once([' ', 'T']).map_or((text, None), |(date, rest)| (date, Some(rest)));
+    let (date, rest) = text
+        .split_once([' ', 'T'])
+        .map_or((text, None), |(date, rest)| (date, Some(rest)));
     let mut parts = date.strip_prefix(['+', '-']).unwrap_or(date).splitn(3, '-');
     let year = field(parts.next()?, 4..=7)? as i32 * if date.starts_with('-') { -1 } else { 1 };
     let (month, day) = (parts.next(), parts.next());
     if rest.is_some() && day.is_none() {
         return None;
     }
-    let date = NaiveDate::from_ymd_opt(year, field(month.unwrap_or("1"), 1..=2)?, field(day.unwrap_or("1"), 1..=2)?)?;
+    let date = NaiveDate::from_ymd_opt(
+        year,
+        field(month.unwrap_or("1"), 1..=2)?,
+        field(day.unwrap_or("1"), 1..=2)?,
+    )?;
     Some((date, rest.unwrap_or_default()))
 }
 
@@ -201,8 +268,10 @@ pub fn fraction(digits: &str) -> Option<i64> {
 
 /// The time of day in microseconds, and the zone after it, if any.
 fn split_clock(text: &str) -> Option<(i64, Option<Zone>)> {
-    let (clock, zone) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len()));
+    let (clock, zone) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.')
+            .unwrap_or(text.len()),
+    );
     let (clock, digits) = clock.split_once('.').unwrap_or((clock, ""));
     let mut parts = clock.splitn(3, ':').filter(|_| !text.is_empty());
     let mut next = || parts.next().map_or(Some(0), |part| field(part, 1..=2));
@@ -212,14 +281,21 @@ fn split_clock(text: &str) -> Option<(i64, Option<Zone>)> {
     if (!zone.is_empty() || !digits.is_empty()) && clock.matches(':').count() != 2 {
         return None;
     }
-    let zone = if zone.is_empty() { None } else { Some(Zone::parse(zone.trim_start())?) };
+    let zone = if zone.is_empty() {
+        None
+    } else {
+        Some(Zone::parse(zone.trim_start())?)
+    };
     Some((micros, zone))
 }
 
 fn split_timestamp(text: &str) -> Option<(i64, Option<Zone>)> {
     let (date, rest) = split_date(trim(text))?;
     let (time, zone) = split_clock(rest)?;
-    Some((i64::from(days(date)).checked_mul(DAY)?.checked_add(time)?, zone))
+    Some((
+        i64::from(days(date)).checked_mul(DAY)?.checked_add(time)?,
+        zone,
+    ))
 }
 
 /// A time without a date, such as `10:30` or `T10`.
@@ -282,24 +358,44 @@ pub fn format_date(days: i32) -> String {
 }
 
 pub fn format_timestamp(micros: i64) -> String {
-    format!("{} {}", format_date(micros.div_euclid(DAY) as i32), format_clock(micros.rem_euclid(DAY)))
+    format!(
+        "{} {}",
+        format_date(micros.div_euclid(DAY) as i32),
+        format_clock(micros.rem_euclid(DAY))
+    )
 }
 
 /// `HH:mm:ss`, and a fraction without trailing zeros.
 pub fn format_clock(micros: i64) -> String {
     let fraction = format!(".{:06}", micros % SECOND);
-    let (hours, minutes, seconds) = (micros / HOUR, micros % HOUR / MINUTE, micros % MINUTE / SECOND);
-    format!("{hours:02}:{minutes:02}:{seconds:02}{}", fraction.trim_end_matches('0').trim_end_matches('.'))
+    let (hours, minutes, seconds) = (
+        micros / HOUR,
+        micros % HOUR / MINUTE,
+        micros % MINUTE / SECOND,
+    );
+    format!(
+        "{hours:02}:{minutes:02}:{seconds:02}{}",
+        fraction.trim_end_matches('0').trim_end_matches('.')
+    )
 }
 
 /// `+HH:mm`, with this `colon`.
 pub fn format_offset(ahead: i64, colon: &str) -> String {
-    format!("{}{:02}{colon}{:02}", if ahead < 0 { '-' } else { '+' }, ahead.abs() / HOUR, ahead.abs() % HOUR / MINUTE)
+    format!(
+        "{}{:02}{colon}{:02}",
+        if ahead < 0 { '-' } else { '+' },
+        ahead.abs() / HOUR,
+        ahead.abs() % HOUR / MINUTE
+    )
 }
 
 /// A time that the user gave outside SQL, such as in an option.
 pub fn instant(text: &str, zone: Zone) -> Result<DateTime<Utc>> {
     let micros = split_timestamp(text).and_then(|(local, own)| own.unwrap_or(zone).to_utc(local));
     let time = micros.and_then(DateTime::from_timestamp_micros);
-    time.ok_or_else(|| Kind::Data.error(format!("'{text}' is not a time such as 2025-01-31 09:00:00")))
+    time.ok_or_else(|| {
+        Kind::Data.error(format!(
+            "'{text}' is not a time such as 2025-01-31 09:00:00"
+        ))
+    })
 }

@@ -93,15 +93,29 @@ impl Default for Syntax {
 impl Syntax {
     /// The row at the start of `text`.
     pub fn row<'a>(&self, text: &'a str, reach: Reach) -> Row<'a> {
-        let mut scanner = Scanner { syntax: self, text, reach, at: 0, row: Row::default() };
+        let mut scanner = Scanner {
+            syntax: self,
+            text,
+            reach,
+            at: 0,
+            row: Row::default(),
+        };
         if self.comment.is_some_and(|mark| text.starts_with(mark)) {
             let is_line_end = |at: &usize| self.line_end_at(&text[*at..]).is_some();
-            scanner.at = text.char_indices().map(|(at, _)| at).find(is_line_end).unwrap_or(text.len());
+            scanner.at = text
+                .char_indices()
+                .map(|(at, _)| at)
+                .find(is_line_end)
+                .unwrap_or(text.len());
         } else {
             scanner.fields();
         }
         let (source, rest) = text.split_at(scanner.at);
-        Row { source, length: source.len() + self.line_end_at(rest).unwrap_or(0), ..scanner.row }
+        Row {
+            source,
+            length: source.len() + self.line_end_at(rest).unwrap_or(0),
+            ..scanner.row
+        }
     }
 
     /// The length of the line end that `text` starts with.
@@ -121,14 +135,21 @@ impl Syntax {
     /// The length of a field in which quotes mean nothing.
     fn bare_length(&self, text: &str) -> usize {
         let first_byte = |mark: &str| mark.bytes().next().unwrap_or_default();
-        let [first, second] = self.line_end.as_deref().map_or(*b"\n\r", |end| [first_byte(end); 2]);
-        let mut candidates = memchr3_iter(first_byte(&self.separator), first, second, text.as_bytes());
-        candidates.find(|at| self.is_field_end(&text[*at..])).unwrap_or(text.len())
+        let [first, second] = self
+            .line_end
+            .as_deref()
+            .map_or(*b"\n\r", |end| [first_byte(end); 2]);
+        let mut candidates =
+            memchr3_iter(first_byte(&self.separator), first, second, text.as_bytes());
+        candidates
+            .find(|at| self.is_field_end(&text[*at..]))
+            .unwrap_or(text.len())
     }
 
     /// How many spaces and tabs `text` starts with, before any end of the field.
     fn spaces(&self, text: &str) -> usize {
-        let is_space = |(at, byte): &(usize, u8)| b" \t".contains(byte) && !self.is_field_end(&text[*at..]);
+        let is_space =
+            |(at, byte): &(usize, u8)| b" \t".contains(byte) && !self.is_field_end(&text[*at..]);
         text.bytes().enumerate().take_while(is_space).count()
     }
 }
@@ -151,9 +172,16 @@ impl<'a> Scanner<'_, 'a> {
             if self.syntax.trims_start {
                 self.at += self.syntax.spaces(self.rest());
             }
-            let field = match self.syntax.quote.filter(|quote| self.rest().starts_with(*quote)) {
+            let field = match self
+                .syntax
+                .quote
+                .filter(|quote| self.rest().starts_with(*quote))
+            {
                 Some(quote) => self.quoted(quote),
-                None => Field { text: self.bare().into(), is_quoted: false },
+                None => Field {
+                    text: self.bare().into(),
+                    is_quoted: false,
+                },
             };
             self.row.fields.push(field);
             if self.gives_up() || !self.rest().starts_with(&self.syntax.separator) {
@@ -164,7 +192,9 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     fn gives_up(&mut self) -> bool {
-        let Reach::WellFormed { max_fields } = self.reach else { return false };
+        let Reach::WellFormed { max_fields } = self.reach else {
+            return false;
+        };
         if self.row.last_line > 0 && self.row.fields.len() > max_fields {
             self.row.flaw = Some(Flaw::UnclosedQuote);
         }
@@ -174,14 +204,22 @@ impl<'a> Scanner<'_, 'a> {
     fn bare(&mut self) -> &'a str {
         let text = &self.rest()[..self.syntax.bare_length(self.rest())];
         self.at += text.len();
-        if self.syntax.trims_end { text.trim_end() } else { text }
+        if self.syntax.trims_end {
+            text.trim_end()
+        } else {
+            text
+        }
     }
 
     fn quoted(&mut self, quote: char) -> Field<'a> {
         let syntax = self.syntax;
         let escape = syntax.escape.unwrap_or(quote);
         let escape_of_escape = syntax.escape_of_escape.unwrap_or(escape);
-        let line_mark = syntax.line_end.as_ref().and_then(|end| end.chars().next()).unwrap_or('\n');
+        let line_mark = syntax
+            .line_end
+            .as_ref()
+            .and_then(|end| end.chars().next())
+            .unwrap_or('\n');
         let marks = [quote, escape, escape_of_escape, line_mark, '\r'];
         let mut text = Cow::Borrowed("");
         self.at += quote.len_utf8();
@@ -189,17 +227,24 @@ impl<'a> Scanner<'_, 'a> {
             text += self.take(self.rest().find(marks).unwrap_or(self.rest().len()));
             let mut ahead = self.rest().chars();
             let line_end = syntax.line_end_at(self.rest());
-            let Some(mark) = ahead.next().filter(|_| line_end.is_none() || self.reach != Reach::Line) else {
+            let Some(mark) = ahead
+                .next()
+                .filter(|_| line_end.is_none() || self.reach != Reach::Line)
+            else {
                 self.row.flaw = Some(Flaw::UnclosedQuote);
                 break;
             };
             let is_escaped = |next: &char| {
-                (mark == escape && *next == quote) || (mark == escape_of_escape && [escape, mark].contains(next))
+                (mark == escape && *next == quote)
+                    || (mark == escape_of_escape && [escape, mark].contains(next))
             };
             if let Some(length) = line_end {
                 text += self.take(length);
                 self.row.last_line = self.at;
-            } else if let Some(escaped) = ahead.next().filter(|next| syntax.escape.is_some() && is_escaped(next)) {
+            } else if let Some(escaped) = ahead
+                .next()
+                .filter(|next| syntax.escape.is_some() && is_escaped(next))
+            {
                 self.at += mark.len_utf8();
                 text += self.take(escaped.len_utf8());
             } else if mark != quote {
@@ -211,7 +256,10 @@ impl<'a> Scanner<'_, 'a> {
                 return field;
             }
         }
-        Field { text, is_quoted: true }
+        Field {
+            text,
+            is_quoted: true,
+        }
     }
 
     fn take(&mut self, length: usize) -> &'a str {
@@ -238,13 +286,22 @@ impl<'a> Scanner<'_, 'a> {
             _ if matches!(self.reach, Reach::WellFormed { .. }) => return Some(Field::default()),
             StrayQuotes::StopAtClosingQuote => *text += self.take(quote.len_utf8()),
             StrayQuotes::BackToSeparator => {
-                let mut parts: Vec<String> = text.split(&self.syntax.separator).map(str::to_owned).collect();
+                let mut parts: Vec<String> = text
+                    .split(&self.syntax.separator)
+                    .map(str::to_owned)
+                    .collect();
                 *text = parts.pop().unwrap_or_default().into();
-                self.row.fields.extend(parts.into_iter().map(|part| Field { text: part.into(), is_quoted: false }));
+                self.row.fields.extend(parts.into_iter().map(|part| Field {
+                    text: part.into(),
+                    is_quoted: false,
+                }));
                 self.at += quote.len_utf8();
             }
             StrayQuotes::StopAtSeparator | StrayQuotes::Fail => {
-                return Some(Field { text: format!("{quote}{text}{}", self.bare()).into(), is_quoted: false });
+                return Some(Field {
+                    text: format!("{quote}{text}{}", self.bare()).into(),
+                    is_quoted: false,
+                });
             }
             StrayQuotes::SkipValue => {
                 self.bare();

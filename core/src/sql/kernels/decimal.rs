@@ -65,12 +65,22 @@ fn rescale(value: i256, from: i32, to: i32, rounding: Rounding) -> Option<i256> 
 /// Rounds an unscaled value to `places`, which may be negative, and gives it at the scale `to`.
 pub fn round(value: i128, scale: i32, places: i32, to: i32, rounding: Rounding) -> Option<i128> {
     let places = places.min(scale).max(-40);
-    rescale(rescale(i256::from_i128(value), scale, places, rounding)?, places, to, rounding)?.to_i128()
+    rescale(
+        rescale(i256::from_i128(value), scale, places, rounding)?,
+        places,
+        to,
+        rounding,
+    )?
+    .to_i128()
 }
 
 /// An unscaled value at the scale `to`, without the digits beyond it.
 pub fn truncate(value: i128, scale: i32, to: i32) -> Option<i128> {
-    let towards_zero = if value < 0 { Rounding::Ceiling } else { Rounding::Floor };
+    let towards_zero = if value < 0 {
+        Rounding::Ceiling
+    } else {
+        Rounding::Floor
+    };
     rescale(i256::from_i128(value), scale, to, towards_zero)?.to_i128()
 }
 
@@ -81,7 +91,13 @@ pub fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
         let (digits, _, scale) = number::exact_decimal(mantissa)?;
         let scale = i32::from(scale) - exponent.parse::<i32>().ok()?;
         let places = places.clamp(-400, scale.max(-400));
-        format!("{}e{}", rescale(i256::from_i128(digits), scale, places, rounding)?, -places).parse().ok()
+        format!(
+            "{}e{}",
+            rescale(i256::from_i128(digits), scale, places, rounding)?,
+            -places
+        )
+        .parse()
+        .ok()
     });
     rounded.unwrap_or(value)
 }
@@ -92,8 +108,16 @@ pub fn collect(values: impl Iterator<Item = Option<i128>>, to: &DataType) -> Arr
     build::<Decimal128Type>(fitting, to)
 }
 
-pub fn arithmetic(left: &ArrayRef, op: BinaryOp, right: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let (left, right) = (left.as_primitive::<Decimal128Type>(), right.as_primitive::<Decimal128Type>());
+pub fn arithmetic(
+    left: &ArrayRef,
+    op: BinaryOp,
+    right: &ArrayRef,
+    to: &DataType,
+) -> Result<ArrayRef> {
+    let (left, right) = (
+        left.as_primitive::<Decimal128Type>(),
+        right.as_primitive::<Decimal128Type>(),
+    );
     let (s1, s2) = (i32::from(left.scale()), i32::from(right.scale()));
     let (scale, shared) = (types::digits(to).map_or(0, |(_, scale)| scale), s1.max(s2));
     let half_up = |value, from, to| rescale(value, from, to, Rounding::HalfUp);
@@ -103,27 +127,66 @@ pub fn arithmetic(left: &ArrayRef, op: BinaryOp, right: &ArrayRef, to: &DataType
             BinaryOp::Multiply => half_up(a.checked_mul(b)?, s1 + s2, scale),
             BinaryOp::Divide => {
                 let shift = scale - s1 + s2;
-                divide(a.checked_mul(power(shift.max(0))?)?, b.checked_mul(power((-shift).max(0))?)?, Rounding::HalfUp)
+                divide(
+                    a.checked_mul(power(shift.max(0))?)?,
+                    b.checked_mul(power((-shift).max(0))?)?,
+                    Rounding::HalfUp,
+                )
             }
             BinaryOp::IntegerDivide => aligned().and_then(|(a, b)| a.checked_div(b)),
-            BinaryOp::Remainder => half_up(aligned().and_then(|(a, b)| a.checked_rem(b))?, shared, scale),
-            BinaryOp::Subtract => half_up(aligned().and_then(|(a, b)| a.checked_sub(b))?, shared, scale),
-            _ => half_up(aligned().and_then(|(a, b)| a.checked_add(b))?, shared, scale),
+            BinaryOp::Remainder => half_up(
+                aligned().and_then(|(a, b)| a.checked_rem(b))?,
+                shared,
+                scale,
+            ),
+            BinaryOp::Subtract => half_up(
+                aligned().and_then(|(a, b)| a.checked_sub(b))?,
+                shared,
+                scale,
+            ),
+            _ => half_up(
+                aligned().and_then(|(a, b)| a.checked_add(b))?,
+                shared,
+                scale,
+            ),
         }
     };
     // Most values are so small that 64 bits hold them, and 128 their exact result.
-    let [p1, p2, cut] = [shared - s1, shared - s2, if op == BinaryOp::Multiply { s1 + s2 } else { shared } - scale]
-        .map(|exponent| small_power(exponent).and_then(|power| i64::try_from(power).ok()).map(i128::from));
+    let [p1, p2, cut] = [
+        shared - s1,
+        shared - s2,
+        if op == BinaryOp::Multiply {
+            s1 + s2
+        } else {
+            shared
+        } - scale,
+    ]
+    .map(|exponent| {
+        small_power(exponent)
+            .and_then(|power| i64::try_from(power).ok())
+            .map(i128::from)
+    });
     let quickly = |a: i128, b: i128| {
-        let (a, b) = (i128::from(i64::try_from(a).ok()?), i128::from(i64::try_from(b).ok()?));
+        let (a, b) = (
+            i128::from(i64::try_from(a).ok()?),
+            i128::from(i64::try_from(b).ok()?),
+        );
         let exact = match op {
             BinaryOp::Multiply => a * b,
             BinaryOp::Add => a * p1? + b * p2?,
             BinaryOp::Subtract => a * p1? - b * p2?,
             _ => return None,
         };
-        Some(if cut? == 1 { exact } else { (exact + exact.signum() * (cut? / 2)) / cut? })
+        Some(if cut? == 1 {
+            exact
+        } else {
+            (exact + exact.signum() * (cut? / 2)) / cut?
+        })
     };
-    let result = |a, b| quickly(a, b).or_else(|| compute(i256::from_i128(a), i256::from_i128(b))?.to_i128());
-    Ok(collect(left.iter().zip(right).map(|(a, b)| result(a?, b?)), to))
+    let result =
+        |a, b| quickly(a, b).or_else(|| compute(i256::from_i128(a), i256::from_i128(b))?.to_i128());
+    Ok(collect(
+        left.iter().zip(right).map(|(a, b)| result(a?, b?)),
+        to,
+    ))
 }

@@ -22,12 +22,21 @@ pub fn parse(path: &str) -> Option<Vec<Step>> {
             let (key, after) = key.split_at(key.find(['.', '[']).unwrap_or(key.len()));
             (Step::Key(key.into()), after)
         } else if let Some(key) = rest.strip_prefix("['") {
-            key.split_once("']").map(|(key, after)| (Step::Key(key.into()), after))?
+            key.split_once("']")
+                .map(|(key, after)| (Step::Key(key.into()), after))?
         } else if let Some(key) = rest.strip_prefix("[~'") {
-            key.split_once("']").map(|(key, after)| (Step::AnyCaseKey(key.into()), after))?
+            key.split_once("']")
+                .map(|(key, after)| (Step::AnyCaseKey(key.into()), after))?
         } else {
             let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
-            (if index == "*" { Step::Every } else { Step::Index(index.parse().ok()?) }, after)
+            (
+                if index == "*" {
+                    Step::Every
+                } else {
+                    Step::Index(index.parse().ok()?)
+                },
+                after,
+            )
         };
         steps.push(step);
         rest = after;
@@ -38,11 +47,22 @@ pub fn parse(path: &str) -> Option<Vec<Step>> {
 /// The text at the end of a path. `as_spark` is for `get_json_object`, whose `[*]` gives no array for one match.
 pub fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
     let spreads = path.iter().any(|step| matches!(step, Step::Every));
-    let found =
-        path.iter().fold(vec![json], |found, step| found.into_iter().flat_map(|json| follow(json, step)).collect());
+    let found = path.iter().fold(vec![json], |found, step| {
+        found
+            .into_iter()
+            .flat_map(|json| follow(json, step))
+            .collect()
+    });
     match found[..] {
         [] => None,
-        [only] if !spreads => Some(if as_spark { as_text(only) } else { unquoted(only) }?.into_owned()),
+        [only] if !spreads => Some(
+            if as_spark {
+                as_text(only)
+            } else {
+                unquoted(only)
+            }?
+            .into_owned(),
+        ),
         [only] if as_spark && only.starts_with('"') => Some(only.to_owned()),
         [only] if as_spark => Some(as_text(only)?.into_owned()),
         _ => Some(unquoted(&format!("[{}]", found.iter().join(",")))?.into_owned()),
@@ -52,14 +72,23 @@ pub fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
 fn follow<'a>(json: &'a str, step: &Step) -> Vec<&'a str> {
     let found = match step {
         Step::Every => return array(json).unwrap_or_default(),
-        Step::Index(index) => return Vec::from_iter(array(json).and_then(|items| items.get(*index).copied())),
+        Step::Index(index) => {
+            return Vec::from_iter(array(json).and_then(|items| items.get(*index).copied()));
+        }
         // Of a key that comes twice, Spark takes the first that has a value.
         Step::Key(key) => {
-            let values = members(json).into_iter().flatten().filter(|(name, _)| name == key).map(|(_, value)| value);
+            let values = members(json)
+                .into_iter()
+                .flatten()
+                .filter(|(name, _)| name == key)
+                .map(|(_, value)| value);
             return Vec::from_iter(values.find_or_first(|value| *value != "null"));
         }
         Step::AnyCaseKey(key) => object(json).and_then(|object| {
-            object.get(key).or_else(|| Some(object.iter().find(|(name, _)| same(name, key))?.1)).copied()
+            object
+                .get(key)
+                .or_else(|| Some(object.iter().find(|(name, _)| same(name, key))?.1))
+                .copied()
         }),
     };
     Vec::from_iter(found.map(|value| value.get()))

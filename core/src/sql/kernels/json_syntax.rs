@@ -48,9 +48,13 @@ impl Liberties {
     pub fn first_value<'a>(&self, text: &'a str) -> Option<Strict<'a>> {
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
         if let Some(Ok(value)) = values.next() {
-            return Some(Strict { json: value.get().into(), length: values.byte_offset() });
+            return Some(Strict {
+                json: value.get().into(),
+                length: values.byte_offset(),
+            });
         }
-        self.rewrite(text).filter(|strict| serde_json::from_str::<&RawValue>(&strict.json).is_ok())
+        self.rewrite(text)
+            .filter(|strict| serde_json::from_str::<&RawValue>(&strict.json).is_ok())
     }
 
     /// `text` from its first character that is neither space nor comment.
@@ -85,12 +89,16 @@ impl Liberties {
             };
             json += &token;
             rest = &rest[length..];
-            depth = (depth + usize::from("{[".contains(first))).checked_sub("}]".contains(first).into())?;
+            depth = (depth + usize::from("{[".contains(first)))
+                .checked_sub("}]".contains(first).into())?;
             if depth > MAX_DEPTH {
                 return None;
             }
             if depth == 0 {
-                return Some(Strict { json: json.into(), length: text.len() - rest.len() });
+                return Some(Strict {
+                    json: json.into(),
+                    length: text.len() - rest.len(),
+                });
             }
         }
     }

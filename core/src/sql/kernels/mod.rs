@@ -30,9 +30,15 @@ use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType};
 
 use crate::error::Result;
 
-pub fn build<T: ArrowPrimitiveType>(values: impl Iterator<Item = Option<T::Native>>, to: &DataType) -> ArrayRef {
+pub fn build<T: ArrowPrimitiveType>(
+    values: impl Iterator<Item = Option<T::Native>>,
+    to: &DataType,
+) -> ArrayRef {
     let mut nulls = NullBufferBuilder::new(values.size_hint().0);
-    let values: Vec<_> = values.inspect(|value| nulls.append(value.is_some())).map(Option::unwrap_or_default).collect();
+    let values: Vec<_> = values
+        .inspect(|value| nulls.append(value.is_some()))
+        .map(Option::unwrap_or_default)
+        .collect();
     Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(to.clone()))
 }
 

@@ -22,24 +22,47 @@ pub fn parse_integer(text: &str, truncate: bool) -> Option<i64> {
 
 pub fn parse_float<T: std::str::FromStr>(text: &str) -> Option<T> {
     let text = trim(text);
-    let unsuffixed =
-        || text.strip_suffix(['d', 'D', 'f', 'F']).filter(|it| it.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
-    let hexadecimal = || parse_hexadecimal(unsuffixed().unwrap_or(text))?.to_string().parse().ok();
-    text.parse().ok().or_else(|| unsuffixed()?.parse().ok()).or_else(hexadecimal)
+    let unsuffixed = || {
+        text.strip_suffix(['d', 'D', 'f', 'F'])
+            .filter(|it| it.ends_with(|c: char| c.is_ascii_digit() || c == '.'))
+    };
+    let hexadecimal = || {
+        parse_hexadecimal(unsuffixed().unwrap_or(text))?
+            .to_string()
+            .parse()
+            .ok()
+    };
+    text.parse()
+        .ok()
+        .or_else(|| unsuffixed()?.parse().ok())
+        .or_else(hexadecimal)
 }
 
 /// Java's `0x1.8p3`, which is 1.5 times 2 to the power of 3.
 fn parse_hexadecimal(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (mantissa, exponent) = unsigned.strip_prefix('0')?.strip_prefix(['x', 'X'])?.split_once(['p', 'P'])?;
+    let (mantissa, exponent) = unsigned
+        .strip_prefix('0')?
+        .strip_prefix(['x', 'X'])?
+        .split_once(['p', 'P'])?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
-    let value = libm::ldexp(digits as f64, exponent.parse::<i32>().ok()?.checked_sub(4 * fraction.len() as i32)?);
+    let value = libm::ldexp(
+        digits as f64,
+        exponent
+            .parse::<i32>()
+            .ok()?
+            .checked_sub(4 * fraction.len() as i32)?,
+    );
     Some(if text.starts_with('-') { -value } else { value })
 }
 
 pub fn parse_boolean(text: &str) -> Option<bool> {
-    let is_one_of = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(trim(text)));
+    let is_one_of = |words: [&str; 5]| {
+        words
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(trim(text)))
+    };
     let truth = is_one_of(["true", "t", "yes", "y", "1"]);
     (truth || is_one_of(["false", "f", "no", "n", "0"])).then_some(truth)
 }
@@ -52,8 +75,11 @@ fn decimal_parts(text: &str) -> Option<(bool, &str, &str, i64)> {
         None => (unsigned, 0),
     };
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let is_number =
-        whole.len() + fraction.len() > 0 && whole.bytes().chain(fraction.bytes()).all(|it| it.is_ascii_digit());
+    let is_number = whole.len() + fraction.len() > 0
+        && whole
+            .bytes()
+            .chain(fraction.bytes())
+            .all(|it| it.is_ascii_digit());
     is_number.then_some((text.starts_with('-'), whole, fraction, exponent.into()))
 }
 
@@ -78,11 +104,16 @@ pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     }
     let (negative, whole, fraction, exponent) = decimal_parts(trim(text))?;
     let wanted = whole.len() as i64 + exponent + i64::from(scale);
-    let mut digits = whole.bytes().chain(fraction.bytes()).map(|digit| i128::from(digit - b'0'));
+    let mut digits = whole
+        .bytes()
+        .chain(fraction.bytes())
+        .map(|digit| i128::from(digit - b'0'));
     let mut value = 0i128;
     // A value that is still zero 40 places past its last digit stays zero.
     for _ in 0..wanted.min((whole.len() + fraction.len() + 40) as i64) {
-        value = value.checked_mul(10)?.checked_add(digits.next().unwrap_or(0))?;
+        value = value
+            .checked_mul(10)?
+            .checked_add(digits.next().unwrap_or(0))?;
     }
     if wanted >= 0 && digits.next().is_some_and(|digit| digit >= 5) {
         value = value.checked_add(1)?;
@@ -93,7 +124,9 @@ pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
 /// A literal's unscaled value, with the least precision and scale that hold it.
 pub fn exact_decimal(text: &str) -> Option<(i128, u8, i8)> {
     let (_, _, fraction, exponent) = decimal_parts(text)?;
-    let scale = i8::try_from((fraction.len() as i64 - exponent).max(0)).ok().filter(|scale| *scale <= 38)?;
+    let scale = i8::try_from((fraction.len() as i64 - exponent).max(0))
+        .ok()
+        .filter(|scale| *scale <= 38)?;
     let value = parse_decimal(text, 38, scale)?;
     Some((value, digit_count(value).max(scale as u8), scale))
 }
@@ -106,7 +139,11 @@ pub fn format_decimal(value: i128, scale: i8) -> String {
     let scale = scale.max(0) as usize;
     let digits = format!("{:0width$}", value.unsigned_abs(), width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
-    format!("{}{whole}{}{fraction}", if value < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" })
+    format!(
+        "{}{whole}{}{fraction}",
+        if value < 0 { "-" } else { "" },
+        if scale > 0 { "." } else { "" }
+    )
 }
 
 /// Java's `BigDecimal.toString`: with an exponent if there would be more than six zeros after the point.
@@ -133,12 +170,20 @@ pub fn one_nan(value: f64) -> f64 {
 
 /// Java's `Double.toString`: plain from 0.001 to 10,000,000, and with an exponent beyond.
 pub fn format_float<T: Copy + Into<f64> + Display + LowerExp>(value: T) -> String {
-    let with_point = |digits: &str| if digits.contains('.') { digits.to_owned() } else { format!("{digits}.0") };
+    let with_point = |digits: &str| {
+        if digits.contains('.') {
+            digits.to_owned()
+        } else {
+            format!("{digits}.0")
+        }
+    };
     match value.into() {
         number if number.is_nan() => "NaN".into(),
         f64::INFINITY => "Infinity".into(),
         f64::NEG_INFINITY => "-Infinity".into(),
-        number if number == 0.0 || (1e-3..1e7).contains(&number.abs()) => with_point(&value.to_string()),
+        number if number == 0.0 || (1e-3..1e7).contains(&number.abs()) => {
+            with_point(&value.to_string())
+        }
         _ => {
             let text = format!("{value:e}");
             let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
@@ -152,6 +197,15 @@ pub fn hex(bytes: &[u8]) -> String {
 }
 
 pub fn unhex(text: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u8> = text.chars().map(|c| c.to_digit(16).map(|digit| digit as u8)).collect::<Option<_>>()?;
-    Some(digits.rchunks(2).rev().map(|pair| pair.iter().fold(0, |byte, digit| byte * 16 + digit)).collect())
+    let digits: Vec<u8> = text
+        .chars()
+        .map(|c| c.to_digit(16).map(|digit| digit as u8))
+        .collect::<Option<_>>()?;
+    Some(
+        digits
+            .rchunks(2)
+            .rev()
+            .map(|pair| pair.iter().fold(0, |byte, digit| byte * 16 + digit))
+            .collect(),
+    )
 }

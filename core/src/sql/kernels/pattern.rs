@@ -23,7 +23,15 @@ pub const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const WEEKDAYS: [&str; 7] = [
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+];
 
 pub struct Pattern(Vec<Part>);
 
@@ -72,9 +80,11 @@ impl Pattern {
                     parts.push(Part::Optional(Self(optional)));
                 }
                 'Y' | 'w' | 'W' | 'u' | 'e' | 'c' => {
-                    let error =
-                        Kind::Invalid.error(format!("Spark refuses the week-based letter {c} in the pattern '{text}'"));
-                    return Err(error.help("a year is `yyyy`, and `weekofyear` and `dayofweek` give the rest"));
+                    let error = Kind::Invalid.error(format!(
+                        "Spark refuses the week-based letter {c} in the pattern '{text}'"
+                    ));
+                    return Err(error
+                        .help("a year is `yyyy`, and `weekofyear` and `dayofweek` give the rest"));
                 }
                 _ if "GyDMLdQqEFaHkKhmsSVzOXxZ".contains(c) => {
                     let width = 1 + chars.peeking_take_while(|next| *next == c).count();
@@ -95,23 +105,37 @@ impl Pattern {
                         );
                     }
                     if (c, width) == ('z', 4) {
-                        let error = Kind::Unsupported.error("the long name of a time zone, zzzz, is not supported");
+                        let error = Kind::Unsupported
+                            .error("the long name of a time zone, zzzz, is not supported");
                         return Err(error.help("z gives its short name, and VV its id"));
                     }
                     if matches!((c, width), ('V', 1) | ('O', 2 | 3)) {
-                        let widths = if c == 'V' { "twice" } else { "once or four times" };
-                        bail!(Invalid, "{c} stands {widths} in a row in a date pattern, unlike in '{text}'");
+                        let widths = if c == 'V' {
+                            "twice"
+                        } else {
+                            "once or four times"
+                        };
+                        bail!(
+                            Invalid,
+                            "{c} stands {widths} in a row in a date pattern, unlike in '{text}'"
+                        );
                     }
                     parts.push(Part::Field(c, width));
                 }
                 _ if c.is_ascii_alphabetic() || c == '[' || c == ']' => {
-                    bail!(Invalid, "{c} means nothing in the date pattern '{text}'; put plain text in single quotes")
+                    bail!(
+                        Invalid,
+                        "{c} means nothing in the date pattern '{text}'; put plain text in single quotes"
+                    )
                 }
                 _ => parts.push(Part::Literal(c.into())),
             }
         }
         if !outer.is_empty() {
-            bail!(Invalid, "a `[` is never closed in the date pattern '{text}'");
+            bail!(
+                Invalid,
+                "a `[` is never closed in the date pattern '{text}'"
+            );
         }
         Ok(Self(parts))
     }
@@ -136,9 +160,16 @@ impl Pattern {
     /// A pattern that only formats cannot be used to parse.
     pub fn for_parsing(text: &str) -> Result<Rc<Self>> {
         let pattern = Self::get(text)?;
-        match pattern.0.iter().find(|part| matches!(part, Part::Field('E' | 'F' | 'q' | 'Q', _))) {
+        match pattern
+            .0
+            .iter()
+            .find(|part| matches!(part, Part::Field('E' | 'F' | 'q' | 'Q', _)))
+        {
             Some(Part::Field(letter, _)) => {
-                bail!(Invalid, "Spark only writes {letter}, and cannot read it in the pattern '{text}'")
+                bail!(
+                    Invalid,
+                    "Spark only writes {letter}, and cannot read it in the pattern '{text}'"
+                )
             }
             _ => Ok(pattern),
         }
@@ -153,12 +184,20 @@ impl Pattern {
             Some(day) => {
                 let date = NaiveDate::from_yo_opt(year, day)?;
                 let agrees = |given: Option<u32>, own: u32| given.is_none_or(|given| given == own);
-                (agrees(found.month, date.month()) && agrees(found.day, date.day())).then_some(date)?
+                (agrees(found.month, date.month()) && agrees(found.day, date.day()))
+                    .then_some(date)?
             }
-            None => NaiveDate::from_ymd_opt(year, found.month.unwrap_or(1), found.day.unwrap_or(1))?,
+            None => {
+                NaiveDate::from_ymd_opt(year, found.month.unwrap_or(1), found.day.unwrap_or(1))?
+            }
         };
-        let hour = if found.afternoon && found.hour < 12 { found.hour + 12 } else { found.hour };
-        let local = calendar::micros(date.and_hms_opt(hour, found.minute, found.second)?) + found.micros;
+        let hour = if found.afternoon && found.hour < 12 {
+            found.hour + 12
+        } else {
+            found.hour
+        };
+        let local =
+            calendar::micros(date.and_hms_opt(hour, found.minute, found.second)?) + found.micros;
         found.zone.unwrap_or(zone).to_utc(local)
     }
 
@@ -168,7 +207,10 @@ impl Pattern {
                 Part::Literal(literal) => strip_any_case(text, literal)?,
                 Part::Optional(inner) => {
                     let mut more = found.clone();
-                    inner.read(text, &mut more).inspect(|_| *found = more).unwrap_or(text)
+                    inner
+                        .read(text, &mut more)
+                        .inspect(|_| *found = more)
+                        .unwrap_or(text)
                 }
                 Part::Field(letter, width) => {
                     let touches_next = matches!(self.0.get(index + 1), Some(Part::Field(..)));
@@ -188,12 +230,30 @@ fn format_field(time: NaiveDateTime, letter: char, width: usize) -> String {
     let quarter = time.quarter();
     let number = match (letter, width) {
         ('M' | 'L', 3..) => return name_of(MONTHS[time.month0() as usize], width).into(),
-        ('E', _) => return name_of(WEEKDAYS[time.weekday().num_days_from_monday() as usize], width).into(),
+        ('E', _) => {
+            return name_of(
+                WEEKDAYS[time.weekday().num_days_from_monday() as usize],
+                width,
+            )
+            .into();
+        }
         ('Q' | 'q', 3) => return format!("Q{quarter}"),
-        ('Q' | 'q', 4..) => return format!("{} quarter", ["1st", "2nd", "3rd", "4th"][quarter as usize - 1]),
+        ('Q' | 'q', 4..) => {
+            return format!(
+                "{} quarter",
+                ["1st", "2nd", "3rd", "4th"][quarter as usize - 1]
+            );
+        }
         ('S', _) => return format!("{:0<width$.width$}", format!("{:09}", time.nanosecond())),
         ('a', _) => return if time.hour() < 12 { "AM" } else { "PM" }.into(),
-        ('G', 4) => return if time.year() > 0 { "Anno Domini" } else { "Before Christ" }.into(),
+        ('G', 4) => {
+            return if time.year() > 0 {
+                "Anno Domini"
+            } else {
+                "Before Christ"
+            }
+            .into();
+        }
         ('G', _) => return if time.year() > 0 { "AD" } else { "BC" }.into(),
         ('y', 2) => time.year().rem_euclid(100) as u32,
         ('y', 4) if time.year() > 9999 => return format!("+{}", time.year()),
@@ -223,7 +283,13 @@ fn format_offset(ahead: i64, letter: char, width: usize) -> String {
     match (letter, width) {
         ('X', _) | ('Z', 5) if ahead == 0 => "Z".into(),
         ('O', _) | ('Z', 4) if ahead == 0 => "GMT".into(),
-        ('O', 1) => format!("GMT{}", plain.trim_end_matches(":00").replacen("+0", "+", 1).replacen("-0", "-", 1)),
+        ('O', 1) => format!(
+            "GMT{}",
+            plain
+                .trim_end_matches(":00")
+                .replacen("+0", "+", 1)
+                .replacen("-0", "-", 1)
+        ),
         ('O', _) | ('Z', 4) => format!("GMT{plain}"),
         ('X' | 'x', 1) => plain.trim_end_matches(":00").replace(':', ""),
         ('X' | 'x', 3 | 5) | ('Z', 5) => plain,
@@ -232,7 +298,9 @@ fn format_offset(ahead: i64, letter: char, width: usize) -> String {
 }
 
 fn strip_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
+    text.split_at_checked(prefix.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
 }
 
 fn read_field<'a>(
@@ -243,12 +311,28 @@ fn read_field<'a>(
     found: &mut Fields,
 ) -> Option<&'a str> {
     let one_of = |names: &[&str]| {
-        let shortened = names.iter().map(|name| if name.len() > 2 { name_of(name, width) } else { name });
-        (1..).zip(shortened).find_map(|(number, name)| Some((number, strip_any_case(text, name)?)))
+        let shortened = names.iter().map(|name| {
+            if name.len() > 2 {
+                name_of(name, width)
+            } else {
+                name
+            }
+        });
+        (1..)
+            .zip(shortened)
+            .find_map(|(number, name)| Some((number, strip_any_case(text, name)?)))
     };
     match (letter, width) {
-        ('M' | 'L', 3..) => return one_of(&MONTHS).inspect(|(month, _)| found.month = Some(*month)).map(|it| it.1),
-        ('a', _) => return one_of(&["AM", "PM"]).inspect(|(half, _)| found.afternoon = *half == 2).map(|it| it.1),
+        ('M' | 'L', 3..) => {
+            return one_of(&MONTHS)
+                .inspect(|(month, _)| found.month = Some(*month))
+                .map(|it| it.1);
+        }
+        ('a', _) => {
+            return one_of(&["AM", "PM"])
+                .inspect(|(half, _)| found.afternoon = *half == 2)
+                .map(|it| it.1);
+        }
         ('E', _) => return one_of(&WEEKDAYS).map(|it| it.1),
         ('G', _) => return strip_any_case(text, "AD"),
         ('V' | 'z' | 'O' | 'X' | 'x' | 'Z', _) => {
@@ -265,17 +349,34 @@ fn read_field<'a>(
         (_, 1) => (1, 2),
         _ => (width, width),
     };
-    let (digits, rest) = text.split_at(text.bytes().take(most).take_while(u8::is_ascii_digit).count());
+    let (digits, rest) = text.split_at(
+        text.bytes()
+            .take(most)
+            .take_while(u8::is_ascii_digit)
+            .count(),
+    );
     let number: u32 = digits.parse().ok().filter(|_| digits.len() >= least)?;
-    let amount = if letter == 'S' { calendar::fraction(digits)? } else { number.into() };
-    if found.numbers.iter().any(|earlier| earlier.0 == letter && earlier.1 != amount && letter != 'y') {
+    let amount = if letter == 'S' {
+        calendar::fraction(digits)?
+    } else {
+        number.into()
+    };
+    if found
+        .numbers
+        .iter()
+        .any(|earlier| earlier.0 == letter && earlier.1 != amount && letter != 'y')
+    {
         return None;
     }
     found.numbers.push((letter, amount));
     match letter {
         'y' => {
             let year = number as i32 + if width == 2 { 2000 } else { 0 };
-            if found.year.replace(year).is_some_and(|earlier| earlier != year) {
+            if found
+                .year
+                .replace(year)
+                .is_some_and(|earlier| earlier != year)
+            {
                 return None;
             }
         }

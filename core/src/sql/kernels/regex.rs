@@ -14,13 +14,16 @@ pub fn get(pattern: &str, text: &str) -> Result<Rc<Regex>> {
     thread_local!(static LATEST: [Latest<Regex>; 2] = const { [Latest::new(), Latest::new()] });
     LATEST.with(|[plain, careful]| match text.ends_with(['\n', '\r']) {
         false => plain.get(pattern, |pattern| compile(pattern, "$")),
-        true => careful.get(pattern, |pattern| compile(pattern, r"(?:$|(?=(?:\r\n|\r|(?<!\r)\n)\z))")),
+        true => careful.get(pattern, |pattern| {
+            compile(pattern, r"(?:$|(?=(?:\r\n|\r|(?<!\r)\n)\z))")
+        }),
     })
 }
 
 fn compile(pattern: &str, end: &str) -> Result<Regex> {
-    Regex::new(&translate(pattern, end))
-        .map_err(|error| Kind::Invalid.error(format!("'{pattern}' is not a regular expression: {error}")))
+    Regex::new(&translate(pattern, end)).map_err(|error| {
+        Kind::Invalid.error(format!("'{pattern}' is not a regular expression: {error}"))
+    })
 }
 
 impl From<fancy_regex::Error> for Error {
@@ -29,15 +32,24 @@ impl From<fancy_regex::Error> for Error {
     }
 }
 
-const POSIX_NAMES: &str = "Alnum Alpha ASCII Blank Cntrl Digit Graph Lower Print Punct Space Upper XDigit";
+const POSIX_NAMES: &str =
+    "Alnum Alpha ASCII Blank Cntrl Digit Graph Lower Print Punct Space Upper XDigit";
 
 /// Java's `\d`, `\w` and `\s` match only ASCII, its `.` matches no kind of line break, and it has more escapes.
 fn translate(pattern: &str, end: &str) -> String {
-    let flags = pattern.split("(?").skip(1).flat_map(|rest| rest.chars().take_while(char::is_ascii_alphabetic));
+    let flags = pattern
+        .split("(?")
+        .skip(1)
+        .flat_map(|rest| rest.chars().take_while(char::is_ascii_alphabetic));
     let flags: String = flags.collect();
-    let dot = if flags.contains('s') { "." } else { r"[^\n\r\x{85}\x{2028}\x{2029}]" };
+    let dot = if flags.contains('s') {
+        "."
+    } else {
+        r"[^\n\r\x{85}\x{2028}\x{2029}]"
+    };
     // Without `u`, Java ignores the case of ASCII letters only.
-    let folds_only_ascii = flags.contains('i') && !flags.contains(['u', 'U']) && !pattern.is_ascii();
+    let folds_only_ascii =
+        flags.contains('i') && !flags.contains(['u', 'U']) && !pattern.is_ascii();
     let mut translated = String::new();
     let mut chars = pattern.chars();
     let mut open_classes = 0usize;
@@ -47,8 +59,12 @@ fn translate(pattern: &str, end: &str) -> String {
             '\\' => {
                 let (escape, rest) = translate_escape(chars.as_str());
                 // After a class such as `\w`, a hyphen starts no range.
-                let guard =
-                    if open_classes > 0 && escape.starts_with('[') && rest.starts_with('-') { "\\" } else { "" };
+                let guard = if open_classes > 0 && escape.starts_with('[') && rest.starts_with('-')
+                {
+                    "\\"
+                } else {
+                    ""
+                };
                 translated.extend([&escape, guard]);
                 chars = rest.chars();
             }
@@ -71,7 +87,9 @@ fn translate(pattern: &str, end: &str) -> String {
                     translated += &format!("(?:[{class}&&[:ascii:]]|(?-i:[{class}&&[:^ascii:]]))");
                 }
             }
-            _ if folds_only_ascii && open_classes == 0 && !c.is_ascii() => translated += &format!("(?-i:{c})"),
+            _ if folds_only_ascii && open_classes == 0 && !c.is_ascii() => {
+                translated += &format!("(?-i:{c})")
+            }
             _ => translated.push(c),
         }
     }
@@ -102,7 +120,14 @@ fn translate_escape(after: &str) -> (String, &str) {
             return (fancy_regex::escape(literal).into_owned(), rest);
         }
         (Some(p @ ('p' | 'P')), Some((name, rest))) => {
-            return (format!("[{}[:{}:]]", if p == 'P' { "^" } else { "" }, name.to_lowercase()), rest);
+            return (
+                format!(
+                    "[{}[:{}:]]",
+                    if p == 'P' { "^" } else { "" },
+                    name.to_lowercase()
+                ),
+                rest,
+            );
         }
         _ => return (['\\'].into_iter().chain(escaped).collect(), rest),
     };
@@ -110,14 +135,21 @@ fn translate_escape(after: &str) -> (String, &str) {
 }
 
 /// As in Java, an empty match may follow directly on another.
-pub fn matches<'a>(pattern: &str, text: &'a str) -> Result<impl Iterator<Item = Result<Captures<'a>>> + use<'a>> {
+pub fn matches<'a>(
+    pattern: &str,
+    text: &'a str,
+) -> Result<impl Iterator<Item = Result<Captures<'a>>> + use<'a>> {
     let (regex, mut next) = (get(pattern, text)?, Some(0));
     Ok(std::iter::from_fn(move || {
         let found = regex.captures_from_pos(text, next.take()?).transpose()?;
-        next = found.as_ref().ok().map(range).and_then(|it| match it.is_empty() {
-            true => text[it.end..].chars().next().map(|c| it.end + c.len_utf8()),
-            false => Some(it.end),
-        });
+        next = found
+            .as_ref()
+            .ok()
+            .map(range)
+            .and_then(|it| match it.is_empty() {
+                true => text[it.end..].chars().next().map(|c| it.end + c.len_utf8()),
+                false => Some(it.end),
+            });
         Some(found.map_err(Error::from))
     }))
 }
@@ -130,7 +162,11 @@ fn range(found: &Captures) -> Range<usize> {
 pub fn group<'a>(found: &Captures<'a>, index: i32) -> Result<&'a str> {
     match usize::try_from(index) {
         Ok(index) if index < found.len() => Ok(found.get(index).map_or("", |group| group.as_str())),
-        _ => bail!(Invalid, "the regular expression has {} groups, so there is no group {index}", found.len() - 1),
+        _ => bail!(
+            Invalid,
+            "the regular expression has {} groups, so there is no group {index}",
+            found.len() - 1
+        ),
     }
 }
 
@@ -149,11 +185,16 @@ pub fn replace_all(pattern: &str, text: &str, replacement: &str) -> Result<Strin
                 '$' => match chars.next().and_then(|digit| digit.to_digit(10)) {
                     Some(first) => {
                         // A second digit counts only if there are that many groups.
-                        let second = chars
-                            .next_if(|c| c.to_digit(10).is_some_and(|it| ((first * 10 + it) as usize) < found.len()));
+                        let second = chars.next_if(|c| {
+                            c.to_digit(10)
+                                .is_some_and(|it| ((first * 10 + it) as usize) < found.len())
+                        });
                         replaced += group(
                             &found,
-                            second.and_then(|c| c.to_digit(10)).map_or(first, |it| first * 10 + it) as i32,
+                            second
+                                .and_then(|c| c.to_digit(10))
+                                .map_or(first, |it| first * 10 + it)
+                                as i32,
                         )?;
                     }
                     None => bail!(
@@ -176,7 +217,8 @@ pub fn split<'a>(pattern: &str, text: &'a str, limit: i32) -> Result<Vec<&'a str
         if parts.len() as i32 + 1 == limit {
             break;
         }
-        let is_at_an_end = found.is_empty() && (found.start == 0 || (found.end == text.len() && pattern.is_empty()));
+        let is_at_an_end = found.is_empty()
+            && (found.start == 0 || (found.end == text.len() && pattern.is_empty()));
         if !is_at_an_end {
             parts.push(&text[start..found.start]);
             start = found.end;

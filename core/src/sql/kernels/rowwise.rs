@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, ListBuilder, PrimitiveArray, StringArray, StringBuilder,
+    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, ListBuilder, PrimitiveArray, StringArray,
+    StringBuilder,
 };
 use datafusion::arrow::datatypes::{
-    DataType, Date32Type, Float64Type, Int32Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType,
-    TimestampMicrosecondType, TimestampNanosecondType,
+    DataType, Date32Type, Float64Type, Int32Type, Int64Type, IntervalMonthDayNano,
+    IntervalMonthDayNanoType, TimestampMicrosecondType, TimestampNanosecondType,
 };
 
 use crate::error::{Result, too_wide};
@@ -83,7 +84,12 @@ primitive!(
 );
 primitive!(Months, TimestampNanosecondType, i64, types::months());
 primitive!(Micros, TimestampNanosecondType, i64, types::micros());
-primitive!(Period, IntervalMonthDayNanoType, IntervalMonthDayNano, types::CALENDAR_INTERVAL);
+primitive!(
+    Period,
+    IntervalMonthDayNanoType,
+    IntervalMonthDayNano,
+    types::CALENDAR_INTERVAL
+);
 scalar!(Text, DataType::Utf8, &'a str, AsArray::as_string::<i32>);
 scalar!(Bytes, DataType::Binary, &'a [u8], AsArray::as_binary::<i32>);
 scalar!(Bool, DataType::Boolean, bool, AsArray::as_boolean);
@@ -98,19 +104,28 @@ fn within_a_batch<T>(
     values.map(move |value| {
         let value = value?;
         bytes += value.as_ref().map_or(0, &size);
-        if bytes > MAX_BYTES { Err(too_wide()) } else { Ok(value) }
+        if bytes > MAX_BYTES {
+            Err(too_wide())
+        } else {
+            Ok(value)
+        }
     })
 }
 
 impl<T: AsRef<str>> Collect<T> for Text {
     fn collect(values: impl Iterator<Item = Result<Option<T>>>) -> Result<ArrayRef> {
-        Ok(Arc::new(within_a_batch(values, |text| text.as_ref().len()).collect::<Result<StringArray>>()?))
+        Ok(Arc::new(
+            within_a_batch(values, |text| text.as_ref().len()).collect::<Result<StringArray>>()?,
+        ))
     }
 }
 
 impl<T: AsRef<[u8]>> Collect<T> for Bytes {
     fn collect(values: impl Iterator<Item = Result<Option<T>>>) -> Result<ArrayRef> {
-        Ok(Arc::new(within_a_batch(values, |bytes| bytes.as_ref().len()).collect::<Result<BinaryArray>>()?))
+        Ok(Arc::new(
+            within_a_batch(values, |bytes| bytes.as_ref().len())
+                .collect::<Result<BinaryArray>>()?,
+        ))
     }
 }
 

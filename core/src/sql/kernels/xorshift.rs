@@ -15,7 +15,10 @@ impl XorShift {
     pub fn new(seed: i64) -> Self {
         let low = hash::bytes(&seed.to_be_bytes(), ARRAY_SEED);
         let high = hash::bytes(&seed.to_be_bytes(), low);
-        Self { state: u64::from(high) << 32 | u64::from(low), spare_normal: None }
+        Self {
+            state: u64::from(high) << 32 | u64::from(low),
+            spare_normal: None,
+        }
     }
 
     pub fn bits(&mut self, count: u32) -> u64 {

@@ -22,9 +22,21 @@ impl Parser {
     pub(super) fn column_def(&mut self) -> Result<ColumnDef> {
         let name = self.ident()?;
         let is_bare = [",", ")", "COMMENT"].iter().any(|next| self.is(next));
-        let (data_type, restrictions) = if is_bare { None } else { Some(self.declared_type()?) }.unzip();
+        let (data_type, restrictions) = if is_bare {
+            None
+        } else {
+            Some(self.declared_type()?)
+        }
+        .unzip();
         let restrictions = restrictions.unwrap_or_default();
-        let mut column = ColumnDef { name, data_type, restrictions, not_null: false, comment: None, generated: None };
+        let mut column = ColumnDef {
+            name,
+            data_type,
+            restrictions,
+            not_null: false,
+            comment: None,
+            generated: None,
+        };
         loop {
             self.refuse(&["DEFAULT", "MASK", "FIRST", "AFTER"])?;
             if self.eat("NOT NULL") {
@@ -34,7 +46,10 @@ impl Parser {
             } else if self.eat("GENERATED") {
                 column.generated = Some(self.generated(&column)?);
             } else if self.after("CONSTRAINT", Self::ident)?.is_some() {
-                if !["PRIMARY KEY", "FOREIGN KEY", "REFERENCES"].iter().any(|key| self.is(key)) {
+                if !["PRIMARY KEY", "FOREIGN KEY", "REFERENCES"]
+                    .iter()
+                    .any(|key| self.is(key))
+                {
                     let error = self.expected("`PRIMARY KEY` or `FOREIGN KEY`");
                     return Err(error.help("a rule stands by itself in the list, after a comma"));
                 }
@@ -47,7 +62,10 @@ impl Parser {
     }
 
     fn generated(&mut self, column: &ColumnDef) -> Result<Generated<Expr>> {
-        let Some(takes_values) = self.choose(&[("ALWAYS AS IDENTITY", false), ("BY DEFAULT AS IDENTITY", true)]) else {
+        let Some(takes_values) = self.choose(&[
+            ("ALWAYS AS IDENTITY", false),
+            ("BY DEFAULT AS IDENTITY", true),
+        ]) else {
             self.expect("ALWAYS AS")?;
             return self.in_parens(Self::expr).map(Generated::Expression);
         };
@@ -64,7 +82,12 @@ impl Parser {
         if column.data_type != Some(DataType::Int64) || step == 0 {
             bail!(Invalid at column.name.span, "an identity column is a BIGINT, and its increment is not 0");
         }
-        Ok(Generated::Identity(Identity { start, step, takes_values, last: None }))
+        Ok(Generated::Identity(Identity {
+            start,
+            step,
+            takes_values,
+            last: None,
+        }))
     }
 
     fn signed_integer(&mut self) -> Result<i64> {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Parser;
 use crate::error::{Result, bail};
-use crate::sql::ast::{Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Policy, Rule, Spec};
+use crate::sql::ast::{
+    Action, Create, CreateFlow, FlowBody, Ident, ObjectKind, Path, Policy, Rule, Spec,
+};
 use crate::sql::lexer::TokenKind;
 
 const SPELLINGS: [(&str, ObjectKind); 12] = [
@@ -24,8 +26,9 @@ const SPELLINGS: [(&str, ObjectKind); 12] = [
 
 impl Parser {
     pub(super) fn object_kind(&mut self) -> Result<ObjectKind> {
-        self.choose(&SPELLINGS)
-            .ok_or_else(|| self.expected("TABLE, VIEW, MATERIALIZED VIEW, STREAMING TABLE or SCHEMA"))
+        self.choose(&SPELLINGS).ok_or_else(|| {
+            self.expected("TABLE, VIEW, MATERIALIZED VIEW, STREAMING TABLE or SCHEMA")
+        })
     }
 
     pub(super) fn create(&mut self, replace: bool) -> Result<Create> {
@@ -47,14 +50,28 @@ impl Parser {
         let flow = if self.eat("FLOW") {
             Some(self.flow(false)?.1)
         } else if self.eat("AS") || self.starts_query() {
-            Some(FlowBody { query: self.query()?, once: false, cdc: None, dialect: self.dialect })
+            Some(FlowBody {
+                query: self.query()?,
+                once: false,
+                cdc: None,
+                dialect: self.dialect,
+            })
         } else if matches!(kind, ObjectKind::Table | ObjectKind::StreamingTable) {
             None
         } else {
             return Err(self.expected("`AS` and a query"));
         };
         let private = hidden && kind.has_rows();
-        Ok(Create { kind, name, replace, if_not_exists, private, spec, flow, body: self.since(&body) })
+        Ok(Create {
+            kind,
+            name,
+            replace,
+            if_not_exists,
+            private,
+            spec,
+            flow,
+            body: self.since(&body),
+        })
     }
 
     /// Takes one clause, and says whether there was one. They come in any order.
@@ -70,7 +87,11 @@ impl Parser {
             "TRIGGER",
             "OPTIONS",
         ])?;
-        if self.is("REFRESH POLICY") && !matches!(kind, ObjectKind::MaterializedView | ObjectKind::MaterializedLakeView)
+        if self.is("REFRESH POLICY")
+            && !matches!(
+                kind,
+                ObjectKind::MaterializedView | ObjectKind::MaterializedLakeView
+            )
         {
             bail!(Invalid at self.here(), "only a materialized view has a refresh policy");
         }
@@ -84,7 +105,8 @@ impl Parser {
         } else if self.eat("PARTITIONED BY") {
             for column in self.list_in_parens(Self::column_def)? {
                 spec.partitioned_by.push(column.name.clone());
-                spec.columns.extend(column.data_type.is_some().then_some(column));
+                spec.columns
+                    .extend(column.data_type.is_some().then_some(column));
             }
         } else if self.eat("CLUSTER BY") {
             // Clustering changes how rows are kept, never which.
@@ -98,7 +120,9 @@ impl Parser {
                 ("INCREMENTAL", Policy::Incremental),
                 ("FULL", Policy::Full),
             ];
-            spec.policy = self.choose(&policies).ok_or_else(|| self.expected("AUTO, INCREMENTAL or FULL"))?;
+            spec.policy = self
+                .choose(&policies)
+                .ok_or_else(|| self.expected("AUTO, INCREMENTAL or FULL"))?;
         } else if self.eat("LOCATION") {
             spec.location = Some(self.string()?);
         } else if self.eat("COMMENT") {
@@ -131,7 +155,9 @@ impl Parser {
         };
         let (keyword, other, default) = match kind {
             ObjectKind::MaterializedLakeView => ("CHECK", "EXPECT", Action::Fail),
-            ObjectKind::Table => bail!(Unsupported at name.span, "constraints on a plain table are not supported"),
+            ObjectKind::Table => {
+                bail!(Unsupported at name.span, "constraints on a plain table are not supported")
+            }
             _ => ("EXPECT", "CHECK", Action::Warn),
         };
         if self.is(other) {
@@ -140,16 +166,26 @@ impl Parser {
         self.expect(keyword)?;
         let condition = self.in_parens(Self::expr)?;
         let actions = match kind {
-            ObjectKind::MaterializedLakeView => {
-                [("ON MISMATCH DROP", Action::Drop), ("ON MISMATCH FAIL", Action::Fail)]
-            }
-            _ => [("ON VIOLATION DROP ROW", Action::Drop), ("ON VIOLATION FAIL UPDATE", Action::Fail)],
+            ObjectKind::MaterializedLakeView => [
+                ("ON MISMATCH DROP", Action::Drop),
+                ("ON MISMATCH FAIL", Action::Fail),
+            ],
+            _ => [
+                ("ON VIOLATION DROP ROW", Action::Drop),
+                ("ON VIOLATION FAIL UPDATE", Action::Fail),
+            ],
         };
         let action = match self.choose(&actions) {
-            None if self.is("ON") => return Err(self.expected(&format!("`{}` or `{}`", actions[0].0, actions[1].0))),
+            None if self.is("ON") => {
+                return Err(self.expected(&format!("`{}` or `{}`", actions[0].0, actions[1].0)));
+            }
             chosen => chosen.unwrap_or(default),
         };
-        spec.rules.push(Rule { name, condition, action });
+        spec.rules.push(Rule {
+            name,
+            condition,
+            action,
+        });
         Ok(())
     }
 
@@ -158,8 +194,14 @@ impl Parser {
             let key = parser.property_key()?;
             parser.eat("=");
             let is_number = parser.kind(0) == TokenKind::Number;
-            let value = if is_number { parser.advance().text().to_owned() } else { parser.property_key()? };
-            let is_flag = ["true", "false"].iter().any(|flag| value.eq_ignore_ascii_case(flag));
+            let value = if is_number {
+                parser.advance().text().to_owned()
+            } else {
+                parser.property_key()?
+            };
+            let is_flag = ["true", "false"]
+                .iter()
+                .any(|flag| value.eq_ignore_ascii_case(flag));
             Ok((key, if is_flag { value.to_lowercase() } else { value }))
         })?;
         Ok(pairs.into_iter().collect())
@@ -167,7 +209,11 @@ impl Parser {
 
     /// A string, or unquoted words with periods.
     pub(super) fn property_key(&mut self) -> Result<String> {
-        if self.kind(0) == TokenKind::String { self.string() } else { Ok(self.path()?.parts.join(".")) }
+        if self.kind(0) == TokenKind::String {
+            self.string()
+        } else {
+            Ok(self.path()?.parts.join("."))
+        }
     }
 
     pub(super) fn create_flow(&mut self) -> Result<CreateFlow> {
@@ -179,13 +225,24 @@ impl Parser {
         self.expect("AS")?;
         let (target, body) = self.flow(true)?;
         let target = target.ok_or_else(|| self.expected("`INTO`"))?;
-        Ok(CreateFlow { name: Some(Ident { name: name.last().to_lowercase(), span: name.span }), target, body })
+        Ok(CreateFlow {
+            name: Some(Ident {
+                name: name.last().to_lowercase(),
+                span: name.span,
+            }),
+            target,
+            body,
+        })
     }
 
     /// What a flow does. One that is written inside its table's definition names no target.
     pub(super) fn flow(&mut self, has_target: bool) -> Result<(Option<Path>, FlowBody)> {
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-        let is_cdc = self.choose(&[("INSERT", false), ("AUTO CDC", true), ("APPLY CHANGES", true)]);
+        let is_cdc = self.choose(&[
+            ("INSERT", false),
+            ("AUTO CDC", true),
+            ("APPLY CHANGES", true),
+        ]);
         let is_cdc = is_cdc.ok_or_else(|| self.expected("`INSERT` or `AUTO CDC`"))?;
         let mut once = self.eat("ONCE");
         let mut target = None;
@@ -195,10 +252,24 @@ impl Parser {
             target = Some(self.path()?);
         }
         if is_cdc {
-            return Ok((target, FlowBody { once, ..self.cdc()? }));
+            return Ok((
+                target,
+                FlowBody {
+                    once,
+                    ..self.cdc()?
+                },
+            ));
         }
         self.eat("BY NAME");
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-        Ok((target, FlowBody { query: self.query()?, once, cdc: None, dialect: self.dialect }))
+        Ok((
+            target,
+            FlowBody {
+                query: self.query()?,
+                once,
+                cdc: None,
+                dialect: self.dialect,
+            },
+        ))
     }
 }

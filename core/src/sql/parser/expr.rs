@@ -48,27 +48,51 @@ const OPERATORS: [(&str, u8, Meaning); 13] = [
 impl Parser {
     pub(super) fn expr(&mut self) -> Result<Expr> {
         self.nested(|parser| {
-            parser.chain("OR", LogicOp::Or, |parser| parser.chain("AND", LogicOp::And, Self::negation))
+            parser.chain("OR", LogicOp::Or, |parser| {
+                parser.chain("AND", LogicOp::And, Self::negation)
+            })
         })
     }
 
     pub(super) fn node(&self, start: &Span, kind: ExprKind) -> Expr {
-        Expr { kind: Box::new(kind), span: self.since(start) }
+        Expr {
+            kind: Box::new(kind),
+            span: self.since(start),
+        }
     }
 
     /// Syntax that is another spelling of a function.
     pub(super) fn call_of(&self, start: &Span, function: &str, args: Vec<Expr>) -> Expr {
-        let function = Ident { name: function.to_owned(), span: start.clone() };
-        let call =
-            Call { function, args, distinct: false, ignore_nulls: false, within: Vec::new(), filter: None, over: None };
+        let function = Ident {
+            name: function.to_owned(),
+            span: start.clone(),
+        };
+        let call = Call {
+            function,
+            args,
+            distinct: false,
+            ignore_nulls: false,
+            within: Vec::new(),
+            filter: None,
+            over: None,
+        };
         self.node(start, ExprKind::Call(call))
     }
 
     fn negated_if(&self, negated: bool, value: Expr) -> Expr {
-        if negated { self.node(&value.span.clone(), ExprKind::Unary(UnaryOp::Not, value)) } else { value }
+        if negated {
+            self.node(&value.span.clone(), ExprKind::Unary(UnaryOp::Not, value))
+        } else {
+            value
+        }
     }
 
-    fn chain(&mut self, word: &'static str, op: LogicOp, operand: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
+    fn chain(
+        &mut self,
+        word: &'static str,
+        op: LogicOp,
+        operand: fn(&mut Self) -> Result<Expr>,
+    ) -> Result<Expr> {
         let (start, first) = (self.here(), operand(self)?);
         let mut rest = Vec::new();
         while self.eat(word) {
@@ -91,28 +115,51 @@ impl Parser {
         while let Some((op, negated)) = self.choose(&COMPARISONS) {
             self.deepen()?;
             let right = self.arithmetic(0)?;
-            value = self.negated_if(negated, self.node(&start, ExprKind::Binary(value, op, right)));
+            value = self.negated_if(
+                negated,
+                self.node(&start, ExprKind::Binary(value, op, right)),
+            );
         }
         self.depth = depth;
-        if self.eat("IS") { self.is_test(&start, value) } else { self.predicate(&start, value) }
+        if self.eat("IS") {
+            self.is_test(&start, value)
+        } else {
+            self.predicate(&start, value)
+        }
     }
 
     fn is_test(&mut self, start: &Span, value: Expr) -> Result<Expr> {
         let negated = self.eat("NOT");
         if self.eat("NULL") || self.eat("UNKNOWN") {
-            let op = if negated { UnaryOp::IsNotNull } else { UnaryOp::IsNull };
+            let op = if negated {
+                UnaryOp::IsNotNull
+            } else {
+                UnaryOp::IsNull
+            };
             return Ok(self.node(start, ExprKind::Unary(op, value)));
         }
-        let truth =
-            self.choose(&[("TRUE", true), ("FALSE", false)]).ok_or_else(|| self.expected("NULL, TRUE or FALSE"))?;
+        let truth = self
+            .choose(&[("TRUE", true), ("FALSE", false)])
+            .ok_or_else(|| self.expected("NULL, TRUE or FALSE"))?;
         let truth = self.node(start, ExprKind::Literal(truth.into()));
-        Ok(self.negated_if(negated, self.node(start, ExprKind::Binary(value, BinaryOp::NullSafeEqual, truth))))
+        Ok(self.negated_if(
+            negated,
+            self.node(
+                start,
+                ExprKind::Binary(value, BinaryOp::NullSafeEqual, truth),
+            ),
+        ))
     }
 
     fn predicate(&mut self, start: &Span, value: Expr) -> Result<Expr> {
         let before = self.next;
         let negated = self.eat("NOT");
-        let matchers = [("LIKE", "like"), ("ILIKE", "ilike"), ("RLIKE", "rlike"), ("REGEXP", "rlike")];
+        let matchers = [
+            ("LIKE", "like"),
+            ("ILIKE", "ilike"),
+            ("RLIKE", "rlike"),
+            ("REGEXP", "rlike"),
+        ];
         let test = if self.eat("BETWEEN") {
             let low = self.arithmetic(0)?;
             self.expect("AND")?;
@@ -133,11 +180,26 @@ impl Parser {
         Ok(self.negated_if(negated, test))
     }
 
-    fn pattern_match(&mut self, start: &Span, matcher: &str, value: Expr, negated: bool) -> Result<Expr> {
-        if let Some(op) = self.choose(&[("ANY (", LogicOp::Or), ("SOME (", LogicOp::Or), ("ALL (", LogicOp::And)]) {
+    fn pattern_match(
+        &mut self,
+        start: &Span,
+        matcher: &str,
+        value: Expr,
+        negated: bool,
+    ) -> Result<Expr> {
+        if let Some(op) = self.choose(&[
+            ("ANY (", LogicOp::Or),
+            ("SOME (", LogicOp::Or),
+            ("ALL (", LogicOp::And),
+        ]) {
             let patterns = self.list(Self::expr)?;
             self.expect(")")?;
-            let test = |pattern| self.negated_if(negated, self.call_of(start, matcher, vec![value.clone(), pattern]));
+            let test = |pattern| {
+                self.negated_if(
+                    negated,
+                    self.call_of(start, matcher, vec![value.clone(), pattern]),
+                )
+            };
             let tests = patterns.into_iter().map(test);
             return Ok(self.node(start, ExprKind::Logic(op, tests.collect())));
         }
@@ -151,8 +213,10 @@ impl Parser {
         let (start, depth) = (self.here(), self.depth);
         let mut value = self.signed()?;
         loop {
-            let Some((symbol, strength, meaning)) =
-                OPERATORS.iter().find(|(symbol, ..)| self.is(symbol) && !self.is("| >")).filter(|it| it.1 > floor)
+            let Some((symbol, strength, meaning)) = OPERATORS
+                .iter()
+                .find(|(symbol, ..)| self.is(symbol) && !self.is("| >"))
+                .filter(|it| it.1 > floor)
             else {
                 self.depth = depth;
                 return Ok(value);
@@ -175,7 +239,11 @@ impl Parser {
         let start = self.here();
         let is_negative_number = self.is("-") && self.kind(1) == TokenKind::Number;
         if !is_negative_number
-            && let Some(op) = self.choose(&[("-", UnaryOp::Minus), ("+", UnaryOp::Plus), ("~", UnaryOp::BitNot)])
+            && let Some(op) = self.choose(&[
+                ("-", UnaryOp::Minus),
+                ("+", UnaryOp::Plus),
+                ("~", UnaryOp::BitNot),
+            ])
         {
             let operand = self.nested(Self::signed)?;
             return Ok(self.node(&start, ExprKind::Unary(op, operand)));
@@ -189,7 +257,11 @@ impl Parser {
                 self.expect("]")?;
                 ExprKind::Index(value, index)
             } else if self.eat("::") {
-                ExprKind::Cast { value, to: self.data_type()?, or_null: false }
+                ExprKind::Cast {
+                    value,
+                    to: self.data_type()?,
+                    or_null: false,
+                }
             } else if self.eat(":") {
                 ExprKind::JsonPath(value, self.json_path()?)
             } else {

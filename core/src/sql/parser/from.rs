@@ -6,13 +6,30 @@ use super::Parser;
 use crate::error::{Result, bail};
 use crate::name::same;
 use crate::span::Span;
-use crate::sql::ast::{Alias, AsOf, Expr, ExprKind, Ident, Input, JoinOn, SampleSize, Source, Table, TableKind};
+use crate::sql::ast::{
+    Alias, AsOf, Expr, ExprKind, Ident, Input, JoinOn, SampleSize, Source, Table, TableKind,
+};
 use crate::sql::lexer::TokenKind;
 
 /// Table functions that read something outside the statement.
-pub const READERS: [&str; 6] =
-    ["read_files", "cloud_files", "python_source", "table_changes", "event_log", "expectation_violations"];
-const FORMATS: [&str; 8] = ["csv", "json", "parquet", "text", "delta", "binaryfile", "avro", "orc"];
+pub const READERS: [&str; 6] = [
+    "read_files",
+    "cloud_files",
+    "python_source",
+    "table_changes",
+    "event_log",
+    "expectation_violations",
+];
+const FORMATS: [&str; 8] = [
+    "csv",
+    "json",
+    "parquet",
+    "text",
+    "delta",
+    "binaryfile",
+    "avro",
+    "orc",
+];
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),
     ("INNER JOIN", JoinType::Inner),
@@ -31,7 +48,10 @@ const JOINS: [(&str, JoinType); 13] = [
 
 impl Parser {
     fn table_of(&self, start: &Span, kind: TableKind) -> Table {
-        Table { kind: Box::new(kind), span: self.since(start) }
+        Table {
+            kind: Box::new(kind),
+            span: self.since(start),
+        }
     }
 
     pub(super) fn from(&mut self) -> Result<Table> {
@@ -49,7 +69,12 @@ impl Parser {
                 } else {
                     let first = parser.table()?;
                     let right = parser.joins(first)?;
-                    let kind = TableKind::Join { left: table, right, kind: JoinType::Inner, on: JoinOn::Nothing };
+                    let kind = TableKind::Join {
+                        left: table,
+                        right,
+                        kind: JoinType::Inner,
+                        on: JoinOn::Nothing,
+                    };
                     table = parser.table_of(&start, kind);
                 }
             }
@@ -73,7 +98,11 @@ impl Parser {
                         left: table,
                         right,
                         kind,
-                        on: if natural { JoinOn::Natural } else { self.join_on()? },
+                        on: if natural {
+                            JoinOn::Natural
+                        } else {
+                            self.join_on()?
+                        },
                     }
                 }
             } else if natural {
@@ -83,7 +112,9 @@ impl Parser {
             } else if self.eat("PIVOT") {
                 self.in_parens(|parser| parser.pivot(table))?
             } else if self.eat("UNPIVOT") {
-                let keep_nulls = self.choose(&[("INCLUDE NULLS", true), ("EXCLUDE NULLS", false)]).unwrap_or(false);
+                let keep_nulls = self
+                    .choose(&[("INCLUDE NULLS", true), ("EXCLUDE NULLS", false)])
+                    .unwrap_or(false);
                 self.in_parens(|parser| parser.unpivot(table, keep_nulls))?
             } else {
                 return Ok(table);
@@ -101,15 +132,30 @@ impl Parser {
         if self.eat("USING") {
             return Ok(JoinOn::Using(self.list_in_parens(Self::ident)?));
         }
-        Ok(self.after("ON", Self::expr)?.map_or(JoinOn::Nothing, JoinOn::Condition))
+        Ok(self
+            .after("ON", Self::expr)?
+            .map_or(JoinOn::Nothing, JoinOn::Condition))
     }
 
     fn lateral_view(&mut self, input: Table) -> Result<TableKind> {
         let outer = self.eat("OUTER");
         let generator = self.call()?;
-        let name = if self.is_bare_name() { self.ident()? } else { generator.function.clone() };
-        let columns = if self.eat("AS") || self.is_bare_name() { self.list(Self::ident)? } else { Vec::new() };
-        Ok(TableKind::Lateral { input, generator, outer, alias: Some(Alias { name, columns }) })
+        let name = if self.is_bare_name() {
+            self.ident()?
+        } else {
+            generator.function.clone()
+        };
+        let columns = if self.eat("AS") || self.is_bare_name() {
+            self.list(Self::ident)?
+        } else {
+            Vec::new()
+        };
+        Ok(TableKind::Lateral {
+            input,
+            generator,
+            outer,
+            alias: Some(Alias { name, columns }),
+        })
     }
 
     fn lateral(&mut self, left: Table, kind: JoinType) -> Result<TableKind> {
@@ -122,12 +168,23 @@ impl Parser {
             false => {
                 let call = self.call()?;
                 if kind == JoinType::Inner && !self.is_followed_by_on() {
-                    return Ok(TableKind::Lateral { input: left, generator: call, outer: false, alias: self.alias()? });
+                    return Ok(TableKind::Lateral {
+                        input: left,
+                        generator: call,
+                        outer: false,
+                        alias: self.alias()?,
+                    });
                 }
                 self.all_of(self.table_of(&start, TableKind::Function(call)))
             }
         };
-        Ok(TableKind::LateralQuery { left, query, alias: self.alias()?, kind, on: self.after("ON", Self::expr)? })
+        Ok(TableKind::LateralQuery {
+            left,
+            query,
+            alias: self.alias()?,
+            kind,
+            on: self.after("ON", Self::expr)?,
+        })
     }
 
     fn is_followed_by_on(&mut self) -> bool {
@@ -142,15 +199,30 @@ impl Parser {
         self.expect("FOR")?;
         let column = self.operand()?;
         self.expect("IN")?;
-        Ok(TableKind::Pivot { input, aggregates, column, values: self.list_in_parens(Self::select_item)? })
+        Ok(TableKind::Pivot {
+            input,
+            aggregates,
+            column,
+            values: self.list_in_parens(Self::select_item)?,
+        })
     }
 
     fn unpivot(&mut self, input: Table, keep_nulls: bool) -> Result<TableKind> {
-        let values = if self.is("(") { self.list_in_parens(Self::ident)? } else { vec![self.ident()?] };
+        let values = if self.is("(") {
+            self.list_in_parens(Self::ident)?
+        } else {
+            vec![self.ident()?]
+        };
         self.expect("FOR")?;
         let name = self.ident()?;
         self.expect("IN")?;
-        Ok(TableKind::Unpivot { input, values, name, columns: self.list_in_parens(Self::select_item)?, keep_nulls })
+        Ok(TableKind::Unpivot {
+            input,
+            values,
+            name,
+            columns: self.list_in_parens(Self::select_item)?,
+            keep_nulls,
+        })
     }
 
     /// One table, with its watermark and its alias in either order.
@@ -205,19 +277,38 @@ impl Parser {
             }
             let name = self.ident()?;
             let args = self.in_parens(|parser| parser.reader_arguments(&mut options))?;
-            Source::Function { name: Ident { name: name.name.to_lowercase(), ..name }, args }
+            Source::Function {
+                name: Ident {
+                    name: name.name.to_lowercase(),
+                    ..name
+                },
+                args,
+            }
         } else if self.peek(1) == "."
             && self.kind(2) == TokenKind::QuotedName
             && FORMATS.iter().any(|format| self.is(format))
         {
             let path = self.path()?;
-            let name = Ident { name: path.parts[0].to_lowercase(), span: path.span.clone() };
+            let name = Ident {
+                name: path.parts[0].to_lowercase(),
+                span: path.span.clone(),
+            };
             match name.name.as_str() {
-                "delta" => Source::Delta { path: path.last().to_owned(), as_of: self.as_of()? },
-                _ => Source::Function { name, args: vec![self.constant(&path.span, path.last())] },
+                "delta" => Source::Delta {
+                    path: path.last().to_owned(),
+                    as_of: self.as_of()?,
+                },
+                _ => Source::Function {
+                    name,
+                    args: vec![self.constant(&path.span, path.last())],
+                },
             }
         } else {
-            if !self.is_bare_name() && ["WHERE", "SELECT", "GROUP BY", "ORDER BY"].iter().any(|word| self.is(word)) {
+            if !self.is_bare_name()
+                && ["WHERE", "SELECT", "GROUP BY", "ORDER BY"]
+                    .iter()
+                    .any(|word| self.is(word))
+            {
                 return Err(self.expected("a table"));
             }
             let name = self.path()?;
@@ -227,12 +318,24 @@ impl Parser {
                 if stream {
                     bail!(Invalid at name.span, "`{only}` is a WITH query; put STREAM before the table that it reads");
                 }
-                return Ok(TableKind::With(Ident { name: only.clone(), span: name.span }));
+                return Ok(TableKind::With(Ident {
+                    name: only.clone(),
+                    span: name.span,
+                }));
             }
-            Source::Table { name, as_of: self.as_of()? }
+            Source::Table {
+                name,
+                as_of: self.as_of()?,
+            }
         };
-        let stream = stream || matches!(&source, Source::Function { name, .. } if name.name == "cloud_files");
-        self.inputs.push(Input { source, stream, options, span: self.since(start) });
+        let stream = stream
+            || matches!(&source, Source::Function { name, .. } if name.name == "cloud_files");
+        self.inputs.push(Input {
+            source,
+            stream,
+            options,
+            span: self.since(start),
+        });
         Ok(TableKind::Input(self.inputs.len() - 1))
     }
 
@@ -241,7 +344,9 @@ impl Parser {
             return Ok(Some(AsOf::Version(self.arithmetic(0)?)));
         }
         let by_time = self.eat("TIMESTAMP AS OF") || self.eat("FOR TIMESTAMP AS OF");
-        by_time.then(|| self.arithmetic(0).map(AsOf::Timestamp)).transpose()
+        by_time
+            .then(|| self.arithmetic(0).map(AsOf::Timestamp))
+            .transpose()
     }
 
     fn reader_arguments(&mut self, options: &mut Vec<(Ident, Expr)>) -> Result<Vec<Expr>> {
@@ -249,12 +354,19 @@ impl Parser {
             let start = parser.here();
             if parser.peek(1) == "=>" || parser.peek(3) == "=>" && parser.peek(1) == "." {
                 let name = parser.property_key()?;
-                let name = Ident { name, span: parser.since(&start) };
+                let name = Ident {
+                    name,
+                    span: parser.since(&start),
+                };
                 parser.advance();
                 options.push((name, parser.expr()?));
                 Ok(None)
             } else if parser.eat("TABLE") {
-                let path = if parser.is("(") { parser.in_parens(Self::path)? } else { parser.path()? };
+                let path = if parser.is("(") {
+                    parser.in_parens(Self::path)?
+                } else {
+                    parser.path()?
+                };
                 Ok(Some(parser.node(&start, ExprKind::Name(path.parts))))
             } else {
                 parser.expr().map(Some)
@@ -267,9 +379,16 @@ impl Parser {
     fn read_option(&mut self) -> Result<(Ident, Expr)> {
         let start = self.here();
         let name = self.property_key()?;
-        let key = Ident { name, span: self.since(&start) };
+        let key = Ident {
+            name,
+            span: self.since(&start),
+        };
         self.eat("=");
-        let value = if self.is(",") || self.is(")") { self.constant(&start, true) } else { self.expr()? };
+        let value = if self.is(",") || self.is(")") {
+            self.constant(&start, true)
+        } else {
+            self.expr()?
+        };
         Ok((key, value))
     }
 
@@ -326,7 +445,11 @@ impl Parser {
             return Ok(None);
         }
         let name = self.ident()?;
-        let columns = if self.is("(") { self.list_in_parens(Self::ident)? } else { Vec::new() };
+        let columns = if self.is("(") {
+            self.list_in_parens(Self::ident)?
+        } else {
+            Vec::new()
+        };
         Ok(Some(Alias { name, columns }))
     }
 }

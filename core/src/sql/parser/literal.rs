@@ -24,11 +24,17 @@ impl Parser {
         let to = match self.peek(0).to_uppercase().as_str() {
             "DATE" if is_special => DataType::Date32,
             "TIMESTAMP_NTZ" if is_special => types::TIMESTAMP_NTZ,
-            "TIMESTAMP" | "TIMESTAMP_LTZ" if is_special || calendar::is_time_of_day(text) => types::timestamp(),
+            "TIMESTAMP" | "TIMESTAMP_LTZ" if is_special || calendar::is_time_of_day(text) => {
+                types::timestamp()
+            }
             _ => return Ok(None),
         };
         self.advance();
-        Ok(Some(ExprKind::Cast { value: self.operand()?, to, or_null: false }))
+        Ok(Some(ExprKind::Cast {
+            value: self.operand()?,
+            to,
+            or_null: false,
+        }))
     }
 
     pub(super) fn literal(&mut self) -> Result<Option<ScalarValue>> {
@@ -51,14 +57,23 @@ impl Parser {
                 self.interval().at(&self.since(&start))?
             }
             (_, TokenKind::String)
-                if ["DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "X"].iter().any(|word| self.is(word)) =>
+                if ["DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "X"]
+                    .iter()
+                    .any(|word| self.is(word)) =>
             {
                 let (keyword, text) = (self.advance().text().to_uppercase(), self.string()?);
-                let invalid = || Kind::Data.error(format!("'{text}' is not a valid {keyword} literal"));
-                typed(&keyword, &text, self.dialect).ok_or_else(invalid).at(&self.since(&start))?
+                let invalid =
+                    || Kind::Data.error(format!("'{text}' is not a valid {keyword} literal"));
+                typed(&keyword, &text, self.dialect)
+                    .ok_or_else(invalid)
+                    .at(&self.since(&start))?
             }
             _ if self.eat("NULL") => ScalarValue::Null,
-            _ => return Ok(self.choose(&[("TRUE", true), ("FALSE", false)]).map(ScalarValue::from)),
+            _ => {
+                return Ok(self
+                    .choose(&[("TRUE", true), ("FALSE", false)])
+                    .map(ScalarValue::from));
+            }
         }))
     }
 
@@ -72,36 +87,54 @@ impl Parser {
                 break;
             }
             let sign = self.choose(&[("-", "-"), ("+", "")]).unwrap_or_default();
-            let amount =
-                if self.kind(0) == TokenKind::String { self.string()? } else { self.advance().text().to_owned() };
+            let amount = if self.kind(0) == TokenKind::String {
+                self.string()?
+            } else {
+                self.advance().text().to_owned()
+            };
             let has_unit = interval::unit(self.peek(0)).is_some();
-            if has_unit && amount.contains(char::is_alphabetic) && !self.peek(1).eq_ignore_ascii_case("to") {
+            if has_unit
+                && amount.contains(char::is_alphabetic)
+                && !self.peek(1).eq_ignore_ascii_case("to")
+            {
                 bail!(Data, "'{amount}' is not a number of {}", self.peek(0));
             }
             words.push(format!("{sign}{amount}").replace("--", ""));
             if self.peek(1).eq_ignore_ascii_case("to") {
                 let (extent, amounts) = (self.extent()?, words.concat());
-                let unfit = || Kind::Data.error(format!("'{amounts}' is not an interval from {extent}"));
-                return Ok(types::interval_value(extent.read(&amounts).ok_or_else(unfit)?, extent));
+                let unfit =
+                    || Kind::Data.error(format!("'{amounts}' is not an interval from {extent}"));
+                return Ok(types::interval_value(
+                    extent.read(&amounts).ok_or_else(unfit)?,
+                    extent,
+                ));
             }
             words.extend(interval::unit(self.peek(0)).map(|_| self.advance().text().to_owned()));
         }
-        interval::parse(&words.join(" ")).map(|(count, extent)| types::interval_value(count, extent))
+        interval::parse(&words.join(" "))
+            .map(|(count, extent)| types::interval_value(count, extent))
     }
 
     /// `DAY`, or `DAY TO MINUTE`.
     pub(super) fn extent(&mut self) -> Result<Extent> {
         let (start, first) = (self.here(), self.ident()?.name);
-        let text = self.after("TO", Self::ident)?.map_or(first.clone(), |last| format!("{first} to {}", last.name));
-        Extent::parse(&text)
-            .ok_or_else(|| Kind::Syntax.error(format!("there is no INTERVAL {text}")).at(&self.since(&start)))
+        let text = self
+            .after("TO", Self::ident)?
+            .map_or(first.clone(), |last| format!("{first} to {}", last.name));
+        Extent::parse(&text).ok_or_else(|| {
+            Kind::Syntax
+                .error(format!("there is no INTERVAL {text}"))
+                .at(&self.since(&start))
+        })
     }
 }
 
 fn typed(keyword: &str, text: &str, dialect: Dialect) -> Option<ScalarValue> {
     Some(match keyword {
         "DATE" => ScalarValue::Date32(Some(calendar::parse_date(text)?)),
-        "TIMESTAMP_NTZ" => ScalarValue::TimestampMicrosecond(Some(calendar::parse_local_timestamp(text)?), None),
+        "TIMESTAMP_NTZ" => {
+            ScalarValue::TimestampMicrosecond(Some(calendar::parse_local_timestamp(text)?), None)
+        }
         "X" => ScalarValue::Binary(Some(number::unhex(text)?)),
         _ => types::timestamp_value(calendar::parse_timestamp(text, dialect)?),
     })
@@ -115,17 +148,29 @@ fn parse_number(text: &str) -> Result<ScalarValue> {
         let (value, precision, scale) = number::exact_decimal(digits)?;
         Some(ScalarValue::Decimal128(Some(value), precision, scale))
     };
-    let double = || digits.parse::<f64>().ok().filter(|value| value.is_finite()).map(ScalarValue::from);
+    let double = || {
+        digits
+            .parse::<f64>()
+            .ok()
+            .filter(|value| value.is_finite())
+            .map(ScalarValue::from)
+    };
     let value = match text[digits.len()..].to_uppercase().as_str() {
         "Y" => digits.parse::<i8>().ok().map(ScalarValue::from),
         "S" => digits.parse::<i16>().ok().map(ScalarValue::from),
         "L" => digits.parse::<i64>().ok().map(ScalarValue::from),
-        "F" => digits.parse::<f32>().ok().filter(|value| value.is_finite()).map(ScalarValue::from),
+        "F" => digits
+            .parse::<f32>()
+            .ok()
+            .filter(|value| value.is_finite())
+            .map(ScalarValue::from),
         "D" => double(),
         "BD" => decimal(),
         _ if is_whole => {
             let int = digits.parse::<i32>().map(ScalarValue::from);
-            int.or_else(|_| digits.parse::<i64>().map(ScalarValue::from)).ok().or_else(decimal)
+            int.or_else(|_| digits.parse::<i64>().map(ScalarValue::from))
+                .ok()
+                .or_else(decimal)
         }
         _ if digits.contains(['e', 'E']) => double(),
         _ => decimal(),

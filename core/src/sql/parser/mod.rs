@@ -40,12 +40,19 @@ pub fn statement(text: Span, dialect: Dialect) -> Result<Statement> {
     let kind = match parser.whole_statement() {
         Ok(kind) => kind,
         // An error with help has found a likelier cause.
-        Err(error) if error.kind == Kind::Syntax && (error.help.is_empty() || parser.alias_goes_on()) => {
+        Err(error)
+            if error.kind == Kind::Syntax && (error.help.is_empty() || parser.alias_goes_on()) =>
+        {
             return Err(parser.missing_comma().unwrap_or(error));
         }
         Err(error) => return Err(error),
     };
-    Ok(Statement { kind, inputs: parser.inputs, dialect, span: text })
+    Ok(Statement {
+        kind,
+        inputs: parser.inputs,
+        dialect,
+        span: text,
+    })
 }
 
 /// A type, or columns as in `id INT, name STRING`, which make a struct.
@@ -60,7 +67,9 @@ pub fn restrictions(text: &str) -> Result<Restrictions> {
 
 /// Columns and struct fields with their types, as in `id INT, address.zip STRING`.
 pub fn hints(text: &str) -> Result<Vec<(Vec<String>, DataType)>> {
-    parse_all(text, |parser| parser.list(|parser| Ok((parser.path()?.parts, parser.data_type()?))))
+    parse_all(text, |parser| {
+        parser.list(|parser| Ok((parser.path()?.parts, parser.data_type()?)))
+    })
 }
 
 pub fn expression(text: &str) -> Result<Expr> {
@@ -74,9 +83,16 @@ pub fn table_name(text: &str) -> Result<Vec<String>> {
 
 /// An error has no place, so that the caller can point at the string that held the text.
 fn parse_all<T>(text: &str, rule: fn(&mut Parser) -> Result<T>) -> Result<T> {
-    let parse = |mut parser: Parser| rule(&mut parser).and_then(|parsed| parser.finish().map(|()| parsed));
-    let parsed = Parser::new(Span::whole(Document::new("text", text)), Dialect::default()).and_then(parse);
-    parsed.map_err(|error| Box::new(Diagnostic { span: None, ..*error }))
+    let parse =
+        |mut parser: Parser| rule(&mut parser).and_then(|parsed| parser.finish().map(|()| parsed));
+    let parsed =
+        Parser::new(Span::whole(Document::new("text", text)), Dialect::default()).and_then(parse);
+    parsed.map_err(|error| {
+        Box::new(Diagnostic {
+            span: None,
+            ..*error
+        })
+    })
 }
 
 struct Parser {
@@ -98,17 +114,25 @@ impl Parser {
     fn new(text: Span, dialect: Dialect) -> Result<Self> {
         let mut tokens: Vec<_> = tokens(text.text()).collect();
         if let Some(stray) = tokens.iter().find(|token| token.kind == TokenKind::Unknown) {
-            let first = text.text()[stray.range.start..].chars().next().unwrap_or_default();
+            let first = text.text()[stray.range.start..]
+                .chars()
+                .next()
+                .unwrap_or_default();
             let place = text.slice(stray.range.start..stray.range.start + first.len_utf8());
             match first {
                 '\'' | '"' | '`' => bail!(Syntax at place, "this quote is never closed"),
                 '/' => bail!(Syntax at place, "this comment is never closed"),
-                '‘' | '’' | '“' | '”' => bail!(Syntax at place, "SQL needs straight quotes, not {first}"),
+                '‘' | '’' | '“' | '”' => {
+                    bail!(Syntax at place, "SQL needs straight quotes, not {first}")
+                }
                 _ => bail!(Syntax at place, "unexpected character {first:?}"),
             }
         }
         let end = text.text().len();
-        tokens.push(Token { kind: TokenKind::End, range: end..end });
+        tokens.push(Token {
+            kind: TokenKind::End,
+            range: end..end,
+        });
         Ok(Self {
             text,
             dialect,
@@ -133,8 +157,14 @@ impl Parser {
             return Ok(());
         }
         let error = self.expected("the end of the statement");
-        let starts_another = ["CREATE", "INSERT", "SELECT", "APPLY", "DROP"].iter().any(|word| self.is(word));
-        Err(if starts_another { error.help("a `;` is missing before this statement") } else { error })
+        let starts_another = ["CREATE", "INSERT", "SELECT", "APPLY", "DROP"]
+            .iter()
+            .any(|word| self.is(word));
+        Err(if starts_another {
+            error.help("a `;` is missing before this statement")
+        } else {
+            error
+        })
     }
 
     fn token(&self, ahead: usize) -> &Token {
@@ -155,7 +185,9 @@ impl Parser {
 
     /// From `start` to the last token taken.
     fn since(&self, start: &Span) -> Span {
-        start.to(&self.text.slice(self.tokens[self.next.saturating_sub(1)].range.clone()))
+        start.to(&self
+            .text
+            .slice(self.tokens[self.next.saturating_sub(1)].range.clone()))
     }
 
     fn advance(&mut self) -> Span {
@@ -166,7 +198,11 @@ impl Parser {
 
     /// How many of the space-separated keywords and symbols of `phrase` come next.
     fn matching(&self, phrase: &str) -> usize {
-        phrase.split(' ').enumerate().take_while(|(ahead, word)| self.peek(*ahead).eq_ignore_ascii_case(word)).count()
+        phrase
+            .split(' ')
+            .enumerate()
+            .take_while(|(ahead, word)| self.peek(*ahead).eq_ignore_ascii_case(word))
+            .count()
     }
 
     fn is(&self, phrase: &str) -> bool {
@@ -174,7 +210,9 @@ impl Parser {
     }
 
     fn is_any_at(&self, ahead: usize, words: &[&str]) -> bool {
-        words.iter().any(|word| self.peek(ahead).eq_ignore_ascii_case(word))
+        words
+            .iter()
+            .any(|word| self.peek(ahead).eq_ignore_ascii_case(word))
     }
 
     /// How far ahead the token stands that follows the parentheses which open `ahead`.
@@ -210,33 +248,48 @@ impl Parser {
 
     /// The value of the first phrase that comes next.
     fn choose<T: Copy>(&mut self, choices: &[(&'static str, T)]) -> Option<T> {
-        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|(_, value)| *value)
+        choices
+            .iter()
+            .find(|(phrase, _)| self.eat(phrase))
+            .map(|(_, value)| *value)
     }
 
     fn expect(&mut self, phrase: &'static str) -> Result<()> {
-        if self.eat(phrase) { Ok(()) } else { Err(self.expected(&format!("`{phrase}`"))) }
+        if self.eat(phrase) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{phrase}`")))
+        }
     }
 
     fn expected(&self, what: &str) -> Error {
         let slip_at = |word: usize, tried_at: usize| {
             let found = self.text.slice(self.tokens.get(word)?.range.clone());
-            let keywords = self.missed.iter().filter(|(at, it)| *at == tried_at && it.len() + 1 >= found.text().len());
+            let keywords = self
+                .missed
+                .iter()
+                .filter(|(at, it)| *at == tried_at && it.len() + 1 >= found.text().len());
             let keyword = closest(found.text(), keywords.map(|(_, keyword)| keyword))?;
-            (found.text().len() > 2 && !keyword.eq_ignore_ascii_case(found.text())).then_some((found, keyword))
+            (found.text().len() > 2 && !keyword.eq_ignore_ascii_case(found.text()))
+                .then_some((found, keyword))
         };
         // A phrase may have matched in part, and a misspelt keyword passes for an alias.
         let alias = self.alias_before();
-        let slip =
-            (self.next..self.next + 4).rev().find_map(|at| slip_at(at, at)).or_else(|| slip_at(alias?, self.next));
+        let slip = (self.next..self.next + 4)
+            .rev()
+            .find_map(|at| slip_at(at, at))
+            .or_else(|| slip_at(alias?, self.next));
         match (slip, self.kind(0)) {
             (Some((found, keyword)), _) => {
                 let error = Kind::Syntax.error(format!("unexpected word `{}`", found.text()));
                 error.at(&found).help(format!("did you mean `{keyword}`?"))
             }
-            (None, TokenKind::End) => {
-                Kind::Syntax.error(format!("expected {what}, but the statement ends here")).at(&self.here())
-            }
-            (None, _) => Kind::Syntax.error(format!("expected {what}, found `{}`", self.peek(0))).at(&self.here()),
+            (None, TokenKind::End) => Kind::Syntax
+                .error(format!("expected {what}, but the statement ends here"))
+                .at(&self.here()),
+            (None, _) => Kind::Syntax
+                .error(format!("expected {what}, found `{}`", self.peek(0)))
+                .at(&self.here()),
         }
     }
 
@@ -252,8 +305,12 @@ impl Parser {
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            let error = Kind::Limit.error(format!("the statement nests more than {MAX_DEPTH} levels deep"));
-            return Err(error.at(&self.here()).help("move a part of it into a column or view of its own"));
+            let error = Kind::Limit.error(format!(
+                "the statement nests more than {MAX_DEPTH} levels deep"
+            ));
+            return Err(error
+                .at(&self.here())
+                .help("move a part of it into a column or view of its own"));
         }
         Ok(())
     }
@@ -266,7 +323,11 @@ impl Parser {
         parsed
     }
 
-    fn after<T>(&mut self, phrase: &'static str, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    fn after<T>(
+        &mut self,
+        phrase: &'static str,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.eat(phrase).then(|| parse(self)).transpose()
     }
 
@@ -310,11 +371,16 @@ impl Parser {
             (TokenKind::Word, word) => word.to_owned(),
             (TokenKind::QuotedName, quoted) => quoted[1..quoted.len() - 1].replace("``", "`"),
             (TokenKind::String, _) => {
-                return Err(self.expected("a name").help("Spark quotes names with backticks: `a b`"));
+                return Err(self
+                    .expected("a name")
+                    .help("Spark quotes names with backticks: `a b`"));
             }
             _ => return Err(self.expected("a name")),
         };
-        Ok(Ident { name, span: self.advance() })
+        Ok(Ident {
+            name,
+            span: self.advance(),
+        })
     }
 
     fn path(&mut self) -> Result<Path> {
@@ -326,14 +392,20 @@ impl Parser {
             }
             self.expect(")")?;
             let span = self.since(&start);
-            return Ok(Path { parts: table_name(&name).map_err(|error| error.at(&span))?, span });
+            return Ok(Path {
+                parts: table_name(&name).map_err(|error| error.at(&span))?,
+                span,
+            });
         }
         let mut parts = vec![self.ident()?.name];
         while self.is(".") && self.is_name(1) {
             self.advance();
             parts.push(self.ident()?.name);
         }
-        Ok(Path { parts, span: self.since(&start) })
+        Ok(Path {
+            parts,
+            span: self.since(&start),
+        })
     }
 
     /// Strings that follow each other are one.
@@ -344,13 +416,20 @@ impl Parser {
         let mut value = String::new();
         while self.kind(0) == TokenKind::String {
             let token = self.advance();
-            value += &if self.dialect.raw_strings { unquote(token.text()).to_owned() } else { unescape(token.text()) };
+            value += &if self.dialect.raw_strings {
+                unquote(token.text()).to_owned()
+            } else {
+                unescape(token.text())
+            };
         }
         Ok(value)
     }
 
     fn integer<T: std::str::FromStr>(&mut self) -> Result<T> {
-        let number = self.peek(0).parse().map_err(|_| self.expected("a whole number"))?;
+        let number = self
+            .peek(0)
+            .parse()
+            .map_err(|_| self.expected("a whole number"))?;
         self.advance();
         Ok(number)
     }

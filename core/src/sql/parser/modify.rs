@@ -14,26 +14,66 @@ impl Parser {
         let partition = self.after("PARTITION", |parser| {
             parser.list_in_parens(|parser| Ok((parser.ident()?, parser.after("=", Self::expr)?)))
         })?;
-        let partition = partition.into_iter().flatten().filter_map(|(column, value)| Some((column, value?))).collect();
-        let has_columns = self.is("(") && !["( SELECT", "( WITH", "( VALUES", "( ("].iter().any(|query| self.is(query));
-        let columns = if has_columns { self.list_in_parens(Self::ident)? } else { Vec::new() };
+        let partition = partition
+            .into_iter()
+            .flatten()
+            .filter_map(|(column, value)| Some((column, value?)))
+            .collect();
+        let has_columns = self.is("(")
+            && !["( SELECT", "( WITH", "( VALUES", "( ("]
+                .iter()
+                .any(|query| self.is(query));
+        let columns = if has_columns {
+            self.list_in_parens(Self::ident)?
+        } else {
+            Vec::new()
+        };
         let by_name = self.eat("BY NAME");
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-        Ok(Insert { table, overwrite, partition, columns, by_name, evolves, query: self.query()? })
+        Ok(Insert {
+            table,
+            overwrite,
+            partition,
+            columns,
+            by_name,
+            evolves,
+            query: self.query()?,
+        })
     }
 
     fn target(&mut self) -> Result<(Path, Option<Ident>)> {
         let name = self.path()?;
-        Ok((name, if self.has_alias() { Some(self.ident()?) } else { None }))
+        Ok((
+            name,
+            if self.has_alias() {
+                Some(self.ident()?)
+            } else {
+                None
+            },
+        ))
     }
 
     pub(super) fn update_or_delete(&mut self, is_update: bool) -> Result<Merge> {
         let start = self.here();
         let (target, alias) = self.target()?;
-        let action = if is_update { self.assignments()? } else { MergeAction::Delete };
+        let action = if is_update {
+            self.assignments()?
+        } else {
+            MergeAction::Delete
+        };
         let condition = self.after("WHERE", Self::expr)?;
-        let clause = MergeClause { when: Match::TargetOnly, condition, action, span: self.since(&start) };
-        Ok(Merge { target, alias, source: None, clauses: vec![clause] })
+        let clause = MergeClause {
+            when: Match::TargetOnly,
+            condition,
+            action,
+            span: self.since(&start),
+        };
+        Ok(Merge {
+            target,
+            alias,
+            source: None,
+            clauses: vec![clause],
+        })
     }
 
     fn assignments(&mut self) -> Result<MergeAction> {
@@ -58,7 +98,12 @@ impl Parser {
         while self.is("WHEN") {
             clauses.push(self.merge_clause()?);
         }
-        Ok(Merge { target, alias, source: Some((source, on)), clauses })
+        Ok(Merge {
+            target,
+            alias,
+            source: Some((source, on)),
+            clauses,
+        })
     }
 
     fn merge_clause(&mut self) -> Result<MergeClause> {
@@ -79,7 +124,12 @@ impl Parser {
             _ if self.eat("UPDATE") => self.assignments()?,
             _ => return Err(self.expected("`UPDATE` or `DELETE`")),
         };
-        Ok(MergeClause { when, condition, action, span: self.since(&start) })
+        Ok(MergeClause {
+            when,
+            condition,
+            action,
+            span: self.since(&start),
+        })
     }
 
     fn merge_insert(&mut self) -> Result<MergeAction> {
@@ -98,6 +148,8 @@ impl Parser {
                 columns.len(), values.len()
             );
         }
-        Ok(MergeAction::Assign(columns.into_iter().zip(values).collect()))
+        Ok(MergeAction::Assign(
+            columns.into_iter().zip(values).collect(),
+        ))
     }
 }

@@ -6,7 +6,8 @@ use super::{MAX_DEPTH, Parser};
 use crate::error::{Result, bail};
 use crate::span::Span;
 use crate::sql::ast::{
-    Alias, Expr, ExprKind, GroupBy, Ident, Query, QueryBody, Select, SelectItem, SetOp, Table, TableKind,
+    Alias, Expr, ExprKind, GroupBy, Ident, Query, QueryBody, Select, SelectItem, SetOp, Table,
+    TableKind,
 };
 use crate::sql::lexer::TokenKind;
 
@@ -37,15 +38,33 @@ impl Parser {
     }
 
     fn continues_a_query(&self, ahead: usize) -> bool {
-        self.is_any_at(ahead, &["UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "SORT", "LIMIT", "OFFSET"])
+        self.is_any_at(
+            ahead,
+            &[
+                "UNION",
+                "EXCEPT",
+                "MINUS",
+                "INTERSECT",
+                "ORDER",
+                "SORT",
+                "LIMIT",
+                "OFFSET",
+            ],
+        )
     }
 
     pub(super) fn query(&mut self) -> Result<Query> {
         self.nested(|parser| {
             let (start, outer_names) = (parser.here(), parser.with_names.len());
             parser.refuse(&["WITH RECURSIVE"])?;
-            let with = parser.after("WITH", Self::named_queries)?.unwrap_or_default();
-            let unions = [("UNION", SetOp::Union), ("EXCEPT", SetOp::Except), ("MINUS", SetOp::Except)];
+            let with = parser
+                .after("WITH", Self::named_queries)?
+                .unwrap_or_default();
+            let unions = [
+                ("UNION", SetOp::Union),
+                ("EXCEPT", SetOp::Except),
+                ("MINUS", SetOp::Except),
+            ];
             let body = parser
                 .set_operation(&unions, |parser| {
                     parser.set_operation(&[("INTERSECT", SetOp::Intersect)], Self::simple_query)
@@ -56,14 +75,29 @@ impl Parser {
                 parser.after(clause, |parser| parser.list(Self::expr))?;
             }
             let is_sorted = parser.eat("ORDER BY") || parser.eat("SORT BY");
-            let order_by = if is_sorted { parser.list(Self::sort_key)? } else { Vec::new() };
+            let order_by = if is_sorted {
+                parser.list(Self::sort_key)?
+            } else {
+                Vec::new()
+            };
             if parser.is("| >") {
                 bail!(Unsupported at parser.here(), "the pipe syntax `|>` is not supported");
             }
-            let limit = if parser.eat("LIMIT ALL") { None } else { parser.after("LIMIT", Self::expr)? };
+            let limit = if parser.eat("LIMIT ALL") {
+                None
+            } else {
+                parser.after("LIMIT", Self::expr)?
+            };
             let offset = parser.after("OFFSET", Self::expr)?;
             parser.with_names.truncate(outer_names);
-            Ok(Query { with, body, order_by, limit, offset, span: parser.since(&start) })
+            Ok(Query {
+                with,
+                body,
+                order_by,
+                limit,
+                offset,
+                span: parser.since(&start),
+            })
         })
     }
 
@@ -75,7 +109,11 @@ impl Parser {
 
     fn named_query(&mut self) -> Result<(Alias, Query)> {
         let name = self.ident()?;
-        let columns = if self.is("(") { self.list_in_parens(Self::ident)? } else { Vec::new() };
+        let columns = if self.is("(") {
+            self.list_in_parens(Self::ident)?
+        } else {
+            Vec::new()
+        };
         self.eat("AS");
         let query = self.in_parens(Self::query)?;
         self.with_names.push(name.name.clone());
@@ -84,15 +122,38 @@ impl Parser {
 
     pub(super) fn query_of(&self, start: &Span, body: QueryBody) -> Query {
         let span = self.since(start);
-        Query { with: Vec::new(), body: Box::new(body), order_by: Vec::new(), limit: None, offset: None, span }
+        Query {
+            with: Vec::new(),
+            body: Box::new(body),
+            order_by: Vec::new(),
+            limit: None,
+            offset: None,
+            span,
+        }
     }
 
     /// `SELECT * FROM table`.
     pub(super) fn all_of(&self, table: Table) -> Query {
         let start = table.span.clone();
-        let star = self.node(&start, ExprKind::Star { qualifier: Vec::new(), except: Vec::new() });
-        let items = vec![SelectItem { value: star, names: Vec::new() }];
-        self.query_of(&start, QueryBody::Select(Box::new(Select { items, from: Some(table), ..Select::default() })))
+        let star = self.node(
+            &start,
+            ExprKind::Star {
+                qualifier: Vec::new(),
+                except: Vec::new(),
+            },
+        );
+        let items = vec![SelectItem {
+            value: star,
+            names: Vec::new(),
+        }];
+        self.query_of(
+            &start,
+            QueryBody::Select(Box::new(Select {
+                items,
+                from: Some(table),
+                ..Select::default()
+            })),
+        )
     }
 
     fn set_operation(
@@ -103,21 +164,35 @@ impl Parser {
         let start = self.here();
         let mut query = operand(self)?;
         while let Some(next_op) = self.choose(ops) {
-            let next_all = self.choose(&[("ALL", true), ("DISTINCT", false)]).unwrap_or(false);
+            let next_all = self
+                .choose(&[("ALL", true), ("DISTINCT", false)])
+                .unwrap_or(false);
             let next = operand(self)?;
             let body = match *query.body {
-                QueryBody::Set { op: SetOp::Union, all, mut operands }
-                    if (next_op, next_all) == (SetOp::Union, all) =>
-                {
+                QueryBody::Set {
+                    op: SetOp::Union,
+                    all,
+                    mut operands,
+                } if (next_op, next_all) == (SetOp::Union, all) => {
                     operands.push(next);
-                    QueryBody::Set { op: next_op, all, operands }
+                    QueryBody::Set {
+                        op: next_op,
+                        all,
+                        operands,
+                    }
                 }
                 body => {
                     self.deepen()?;
                     QueryBody::Set {
                         op: next_op,
                         all: next_all,
-                        operands: vec![Query { body: Box::new(body), ..query }, next],
+                        operands: vec![
+                            Query {
+                                body: Box::new(body),
+                                ..query
+                            },
+                            next,
+                        ],
                     }
                 }
             };
@@ -152,9 +227,17 @@ impl Parser {
 
     pub(super) fn values(&mut self) -> Result<QueryBody> {
         // An alias names nothing here.
-        let cell = |parser: &mut Self| parser.expr().and_then(|value| parser.after("AS", Self::ident).map(|_| value));
+        let cell = |parser: &mut Self| {
+            parser
+                .expr()
+                .and_then(|value| parser.after("AS", Self::ident).map(|_| value))
+        };
         let row = |parser: &mut Self| {
-            if parser.is("(") { parser.list_in_parens(cell) } else { Ok(vec![parser.expr()?]) }
+            if parser.is("(") {
+                parser.list_in_parens(cell)
+            } else {
+                Ok(vec![parser.expr()?])
+            }
         };
         Ok(QueryBody::Values(self.list(row)?))
     }
@@ -195,7 +278,8 @@ impl Parser {
         if self.is_any_at(1, &[",", "FROM", "AS"]) {
             return false;
         }
-        self.choose(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false)
+        self.choose(&[("DISTINCT", true), ("ALL", false)])
+            .unwrap_or(false)
     }
 
     pub(super) fn select_item(&mut self) -> Result<SelectItem> {
@@ -223,21 +307,37 @@ impl Parser {
         let singly = || keys().into_iter().map(|key| vec![key]).collect();
 
         Ok(if self.eat("WITH ROLLUP") {
-            GroupBy::Sets { keys: Vec::new(), sets: rollup(singly()) }
+            GroupBy::Sets {
+                keys: Vec::new(),
+                sets: rollup(singly()),
+            }
         } else if self.eat("WITH CUBE") {
-            GroupBy::Sets { keys: Vec::new(), sets: cube(singly(), &start)? }
+            GroupBy::Sets {
+                keys: Vec::new(),
+                sets: cube(singly(), &start)?,
+            }
         } else if self.is("GROUPING SETS") {
-            GroupBy::Sets { keys: keys(), sets: self.grouping_element()? }
+            GroupBy::Sets {
+                keys: keys(),
+                sets: self.grouping_element()?,
+            }
         } else if !has_sets {
             GroupBy::Keys(keys())
         } else {
             let limit = 1 << MAX_CUBE_KEYS;
-            let sets =
-                elements.into_iter().multi_cartesian_product().map(|sets| sets.concat()).take(limit + 1).collect_vec();
+            let sets = elements
+                .into_iter()
+                .multi_cartesian_product()
+                .map(|sets| sets.concat())
+                .take(limit + 1)
+                .collect_vec();
             if sets.len() > limit {
                 bail!(Limit at self.since(&start), "there are more than {limit} grouping sets");
             }
-            GroupBy::Sets { keys: Vec::new(), sets }
+            GroupBy::Sets {
+                keys: Vec::new(),
+                sets,
+            }
         })
     }
 
@@ -278,25 +378,40 @@ impl Parser {
         let key = self.expr()?;
         Ok(match *key.kind {
             ExprKind::Call(call) if call.is_tuple() => call.args,
-            kind => vec![Expr { kind: Box::new(kind), ..key }],
+            kind => vec![Expr {
+                kind: Box::new(kind),
+                ..key
+            }],
         })
     }
 }
 
 fn check_distinct<'a>(what: &str, names: impl Iterator<Item = &'a Ident>) -> Result<()> {
     match names.duplicates_by(|name| name.name.to_lowercase()).next() {
-        Some(second) => bail!(Duplicate at second.span, "there are two {what} named `{}`", second.name),
+        Some(second) => {
+            bail!(Duplicate at second.span, "there are two {what} named `{}`", second.name)
+        }
         None => Ok(()),
     }
 }
 
 fn rollup(keys: Vec<Vec<Expr>>) -> Vec<Vec<Expr>> {
-    (0..=keys.len()).rev().map(|length| keys[..length].concat()).collect()
+    (0..=keys.len())
+        .rev()
+        .map(|length| keys[..length].concat())
+        .collect()
 }
 
 fn cube(keys: Vec<Vec<Expr>>, place: &Span) -> Result<Vec<Vec<Expr>>> {
     if keys.len() > MAX_CUBE_KEYS {
         bail!(Limit at place, "a cube takes at most {MAX_CUBE_KEYS} keys");
     }
-    Ok(keys.into_iter().powerset().map(|set| set.concat()).collect_vec().into_iter().rev().collect())
+    Ok(keys
+        .into_iter()
+        .powerset()
+        .map(|set| set.concat())
+        .collect_vec()
+        .into_iter()
+        .rev()
+        .collect())
 }

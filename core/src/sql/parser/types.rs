@@ -40,8 +40,11 @@ impl Parser {
                 if name != "VARCHAR" && length > MAX_CHAR_LENGTH {
                     bail!(Limit at word.span, "a CHAR has at most {MAX_CHAR_LENGTH} characters; use VARCHAR");
                 }
-                restrictions =
-                    Restrictions::of(if name == "VARCHAR" { Demand::Varchar(length) } else { Demand::Char(length) });
+                restrictions = Restrictions::of(if name == "VARCHAR" {
+                    Demand::Varchar(length)
+                } else {
+                    Demand::Char(length)
+                });
                 DataType::Utf8
             }
             "BINARY" => DataType::Binary,
@@ -53,16 +56,25 @@ impl Parser {
             "INTERVAL" if interval::unit(self.peek(0)).is_none() => types::CALENDAR_INTERVAL,
             "INTERVAL" => types::interval(self.extent()?),
             "VOID" => DataType::Null,
-            "ARRAY" => types::array(self.in_angles(|parser| parser.part(Part::Item, &mut restrictions))?),
-            "STRUCT" if self.eat("<>") || self.eat("< >") => types::structure(Vec::<(String, _)>::new()),
+            "ARRAY" => {
+                types::array(self.in_angles(|parser| parser.part(Part::Item, &mut restrictions))?)
+            }
+            "STRUCT" if self.eat("<>") || self.eat("< >") => {
+                types::structure(Vec::<(String, _)>::new())
+            }
             "STRUCT" => self.in_angles(|parser| parser.fields(&mut restrictions))?,
             "MAP" => self.in_angles(|parser| {
                 let key = parser.part(Part::Key, &mut restrictions)?;
                 parser.expect(",")?;
-                Ok(types::map(key, parser.part(Part::Value, &mut restrictions)?))
+                Ok(types::map(
+                    key,
+                    parser.part(Part::Value, &mut restrictions)?,
+                ))
             })?,
             other => {
-                let error = Kind::NotFound.error(format!("there is no type `{}`", word.name)).at(&word.span);
+                let error = Kind::NotFound
+                    .error(format!("there is no type `{}`", word.name))
+                    .at(&word.span);
                 return Err(match other {
                     "TEXT" | "NVARCHAR" => error.help("did you mean `STRING`?"),
                     "DATETIME" | "DATETIME2" => error.help("did you mean `TIMESTAMP`?"),
@@ -95,10 +107,16 @@ impl Parser {
 
     fn decimal(&mut self) -> Result<DataType> {
         let start = self.here();
-        let sizes = if self.is("(") { self.list_in_parens(Self::integer::<u8>)? } else { vec![10] };
+        let sizes = if self.is("(") {
+            self.list_in_parens(Self::integer::<u8>)?
+        } else {
+            vec![10]
+        };
         match sizes[..] {
             [precision @ 1..=38] => Ok(DataType::Decimal128(precision, 0)),
-            [precision @ 1..=38, scale] if scale <= precision => Ok(DataType::Decimal128(precision, scale as i8)),
+            [precision @ 1..=38, scale] if scale <= precision => {
+                Ok(DataType::Decimal128(precision, scale as i8))
+            }
             _ => {
                 bail!(
                     Invalid at self.since(&start),

@@ -27,17 +27,23 @@ impl Resolver<'_> {
         let local = self.dialect.zone.to_local(self.now.timestamp_micros());
         let today = local.and_then(calendar::datetime).map(|time| time.date());
         self.effects.dates.extend(today);
-        Value::literal(ScalarValue::Date32(today.map(|today| calendar::days(today) + days)))
+        Value::literal(ScalarValue::Date32(
+            today.map(|today| calendar::days(today) + days),
+        ))
     }
 
     /// A constant such as `'today'` or `'10:30'`, as a date or time of type `to`. None for any other.
     pub(super) fn special_time(&mut self, text: &Expr, to: &DataType) -> Option<Value> {
-        let ExprKind::Literal(ScalarValue::Utf8(Some(text))) = &*text.kind else { return None };
+        let ExprKind::Literal(ScalarValue::Utf8(Some(text))) = &*text.kind else {
+            return None;
+        };
         if !types::is_datetime(to) {
             return None;
         }
         let value = match SpecialDate::parse(text) {
-            Some(SpecialDate::Epoch) if *to == types::timestamp() => Value::literal(types::timestamp_value(0)),
+            Some(SpecialDate::Epoch) if *to == types::timestamp() => {
+                Value::literal(types::timestamp_value(0))
+            }
             Some(SpecialDate::Epoch) => Value::literal(ScalarValue::Date32(Some(0))),
             Some(SpecialDate::Now) if *to == DataType::Date32 => self.days_from_today(0),
             Some(SpecialDate::Now) => self.now(),

@@ -14,7 +14,13 @@ use crate::sql::value::{Value, balanced};
 
 impl Resolver<'_> {
     /// Any operator between two values, which may be among `columns`.
-    pub(super) fn binary(&self, left: Value, op: BinaryOp, right: Value, columns: &[Column]) -> Result<Value> {
+    pub(super) fn binary(
+        &self,
+        left: Value,
+        op: BinaryOp,
+        right: Value,
+        columns: &[Column],
+    ) -> Result<Value> {
         let mut sides = [left, right];
         if op.is_comparison() {
             self.pad(&mut sides, columns);
@@ -26,7 +32,10 @@ impl Resolver<'_> {
     /// Fills a CHAR column, and the constants and other such columns that it is compared with, up to one length.
     fn pad(&self, values: &mut [Value], columns: &[Column]) {
         let of_column = |value: &Value| {
-            columns.iter().find(|column| column.padded_length.is_some() && column.expr() == value.expr)?.padded_length
+            columns
+                .iter()
+                .find(|column| column.padded_length.is_some() && column.expr() == value.expr)?
+                .padded_length
         };
         if !values.iter().any(|value| of_column(value).is_some()) {
             return;
@@ -36,16 +45,28 @@ impl Resolver<'_> {
             (DataType::Null, _) => Some(0),
             _ => None,
         };
-        let lengths: Option<Vec<_>> =
-            values.iter().map(|value| of_column(value).or_else(|| of_constant(value))).collect();
+        let lengths: Option<Vec<_>> = values
+            .iter()
+            .map(|value| of_column(value).or_else(|| of_constant(value)))
+            .collect();
         let Some(lengths) = lengths else { return };
         let longest = lengths.iter().copied().max().unwrap_or(0);
-        for (value, _) in values.iter_mut().zip(lengths).filter(|(_, length)| *length < longest) {
+        for (value, _) in values
+            .iter_mut()
+            .zip(lengths)
+            .filter(|(_, length)| *length < longest)
+        {
             *value = Restrictions::of(Demand::Char(longest)).fit(value.clone());
         }
     }
 
-    pub(super) fn between(&mut self, value: &Expr, low: &Expr, high: &Expr, scope: &mut Scope) -> Result<Value> {
+    pub(super) fn between(
+        &mut self,
+        value: &Expr,
+        low: &Expr,
+        high: &Expr,
+        scope: &mut Scope,
+    ) -> Result<Value> {
         let value = self.expr(value, scope)?;
         let low = self.expr(low, scope)?;
         let high = self.expr(high, scope)?;
@@ -54,11 +75,20 @@ impl Resolver<'_> {
         Ok(above.apply(Operator::And, below))
     }
 
-    pub(super) fn in_list(&mut self, value: &Expr, list: &[Expr], scope: &mut Scope) -> Result<Value> {
+    pub(super) fn in_list(
+        &mut self,
+        value: &Expr,
+        list: &[Expr],
+        scope: &mut Scope,
+    ) -> Result<Value> {
         let mut all = vec![self.expr(value, scope)?];
         for item in list {
             match *item.kind {
-                ExprKind::Star { .. } => all.extend(self.expand(item, scope)?.into_iter().map(|(_, column)| column)),
+                ExprKind::Star { .. } => all.extend(
+                    self.expand(item, scope)?
+                        .into_iter()
+                        .map(|(_, column)| column),
+                ),
                 _ => all.push(self.expr(item, scope)?),
             }
         }
@@ -68,9 +98,17 @@ impl Resolver<'_> {
         }
         let value = all.remove(0);
         if value.ty.is_nested() || value.ty.is_floating() || value.ty.is_null() {
-            let is_equal = |item| Ok(operators::binary(value.clone(), BinaryOp::Equal, item, self.dialect)?.expr);
-            return Ok(Value::boolean(balanced(all.into_iter().map(is_equal).collect::<Result<_>>()?, Operator::Or)));
+            let is_equal = |item| {
+                Ok(operators::binary(value.clone(), BinaryOp::Equal, item, self.dialect)?.expr)
+            };
+            return Ok(Value::boolean(balanced(
+                all.into_iter().map(is_equal).collect::<Result<_>>()?,
+                Operator::Or,
+            )));
         }
-        Ok(Value::boolean(value.expr.in_list(all.into_iter().map(|item| item.expr).collect(), false)))
+        Ok(Value::boolean(value.expr.in_list(
+            all.into_iter().map(|item| item.expr).collect(),
+            false,
+        )))
     }
 }

@@ -73,7 +73,12 @@ impl Resolver<'_> {
         .at(&table.span)
     }
 
-    fn sample(&mut self, input: &Table, size: &SampleSize, seed: Option<&Expr>) -> Result<Relation> {
+    fn sample(
+        &mut self,
+        input: &Table,
+        size: &SampleSize,
+        seed: Option<&Expr>,
+    ) -> Result<Relation> {
         let rows = self.table(input)?;
         match size {
             SampleSize::Rows(count) => {
@@ -81,8 +86,11 @@ impl Resolver<'_> {
                 rows.then(|plan| plan.limit(0, Some(count)))
             }
             SampleSize::Fraction(share) => {
-                let seed = seed.map(|seed| self.scalar(seed, &[], "REPEATABLE")).transpose()?;
-                let chance = functions::random_fractions(&Args::new("TABLESAMPLE", seed, self.dialect), 0)?;
+                let seed = seed
+                    .map(|seed| self.scalar(seed, &[], "REPEATABLE"))
+                    .transpose()?;
+                let chance =
+                    functions::random_fractions(&Args::new("TABLESAMPLE", seed, self.dialect), 0)?;
                 rows.filter(chance.expr.lt(Value::literal(*share).expr))
             }
         }
@@ -90,17 +98,27 @@ impl Resolver<'_> {
 
     fn range_argument(&mut self, arg: &Expr) -> Result<i64> {
         let value = self.scalar(arg, &[], "`range`")?;
-        Args::new("range", [value], self.dialect).get(0, &DataType::Int64)?.constant_integer().at(&arg.span)
+        Args::new("range", [value], self.dialect)
+            .get(0, &DataType::Int64)?
+            .constant_integer()
+            .at(&arg.span)
     }
 
     fn range(&mut self, call: &Call) -> Result<Relation> {
-        let (start, end, step) =
-            match call.args.iter().map(|arg| self.range_argument(arg)).collect::<Result<Vec<_>>>()?[..] {
-                [end] => (0, end, 1),
-                [start, end] => (start, end, 1),
-                [start, end, step] | [start, end, step, _] if step != 0 => (start, end, step),
-                _ => bail!(Invalid, "`range` takes an end, or a start, an end and a step that is not 0"),
-            };
+        let (start, end, step) = match call
+            .args
+            .iter()
+            .map(|arg| self.range_argument(arg))
+            .collect::<Result<Vec<_>>>()?[..]
+        {
+            [end] => (0, end, 1),
+            [start, end] => (start, end, 1),
+            [start, end, step] | [start, end, step, _] if step != 0 => (start, end, step),
+            _ => bail!(
+                Invalid,
+                "`range` takes an end, or a start, an end and a step that is not 0"
+            ),
+        };
         let schema = Arc::new(Schema::new(types::fields([("id", DataType::Int64)])));
         let ids = move || {
             std::iter::successors(Some(start), move |id| id.checked_add(step))
@@ -109,39 +127,75 @@ impl Resolver<'_> {
         let batch_schema = schema.clone();
         let open: Opener = Box::new(move || {
             let schema = batch_schema.clone();
-            let batch = move |ids| Ok(RecordBatch::try_new(schema.clone(), vec![Arc::new(Int64Array::from(ids))])?);
-            futures::stream::iter(ids()).chunks(BATCH_ROWS).map(batch).boxed()
+            let batch = move |ids| {
+                Ok(RecordBatch::try_new(
+                    schema.clone(),
+                    vec![Arc::new(Int64Array::from(ids))],
+                )?)
+            };
+            futures::stream::iter(ids())
+                .chunks(BATCH_ROWS)
+                .map(batch)
+                .boxed()
         });
         Relation::of(engine::scan_streams(schema, [open])?)
     }
 
-    fn lateral(&mut self, rows: Relation, call: &Call, outer: bool, alias: Option<&Alias>) -> Result<Relation> {
+    fn lateral(
+        &mut self,
+        rows: Relation,
+        call: &Call,
+        outer: bool,
+        alias: Option<&Alias>,
+    ) -> Result<Relation> {
         let name = &call.function.name;
         if !generator::is_generator(name) {
-            let error = Kind::NotFound.error(format!("there is no table function `{name}`")).at(&call.function.span);
-            return Err(
-                error.suggest(name, READERS.into_iter().chain(["range", "explode", "posexplode", "inline", "stack"]))
-            );
+            let error = Kind::NotFound
+                .error(format!("there is no table function `{name}`"))
+                .at(&call.function.span);
+            return Err(error.suggest(
+                name,
+                READERS
+                    .into_iter()
+                    .chain(["range", "explode", "posexplode", "inline", "stack"]),
+            ));
         }
         let mut generator = self.generator_call(call, &mut Scope::new(&rows.columns, "FROM"))?;
         generator.outer |= outer;
         if let Some(alias) = alias {
-            generator.columns =
-                aliased(Relation { columns: generator.columns, ..Relation::one_row()? }, alias)?.columns;
+            generator.columns = aliased(
+                Relation {
+                    columns: generator.columns,
+                    ..Relation::one_row()?
+                },
+                alias,
+            )?
+            .columns;
         }
         generator.apply(rows)
     }
 
-    fn join(&mut self, left: Relation, right: Relation, kind: JoinType, on: &JoinOn) -> Result<Relation> {
+    fn join(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: JoinType,
+        on: &JoinOn,
+    ) -> Result<Relation> {
         let delivery = joined_delivery(left.delivery, right.delivery, kind)?;
         let joined = match on {
             JoinOn::Nothing => left.join(right, kind, None),
             JoinOn::Condition(condition) => {
-                let condition = self.condition(condition, &[&left.columns[..], &right.columns].concat(), "ON")?;
+                let condition = self.condition(
+                    condition,
+                    &[&left.columns[..], &right.columns].concat(),
+                    "ON",
+                )?;
                 left.join(right, kind, Some(condition.expr))
             }
             JoinOn::Using(names) => {
-                let key = |name: &Ident| Ok((left.column(name)?.clone(), right.column(name)?.clone()));
+                let key =
+                    |name: &Ident| Ok((left.column(name)?.clone(), right.column(name)?.clone()));
                 let keys = names.iter().map(key).collect::<Result<_>>()?;
                 self.join_using(left, right, kind, keys)
             }
@@ -150,7 +204,10 @@ impl Resolver<'_> {
                 self.join_using(left, right, kind, keys)
             }
         };
-        Ok(Relation { delivery, ..joined? })
+        Ok(Relation {
+            delivery,
+            ..joined?
+        })
     }
 
     /// Each key appears once, in front. Both sides' own keys can still be named through their tables.
@@ -163,7 +220,15 @@ impl Resolver<'_> {
     ) -> Result<Relation> {
         let mut tests = Vec::new();
         for (left, right) in &keys {
-            tests.push(self.binary(left.value(), BinaryOp::Equal, right.value(), &[left.clone(), right.clone()])?.expr);
+            tests.push(
+                self.binary(
+                    left.value(),
+                    BinaryOp::Equal,
+                    right.value(),
+                    &[left.clone(), right.clone()],
+                )?
+                .expr,
+            );
         }
         let joined = left.join(right, kind, Some(balanced(tests, Operator::And)))?;
         let mut outputs = Vec::new();
@@ -172,18 +237,33 @@ impl Resolver<'_> {
                 JoinType::Right => right.value(),
                 JoinType::Full => {
                     let (sides, _) = Value::unify(vec![left.value(), right.value()], self.dialect)?;
-                    Value::case([(left.value().is_null(), sides[1].clone())], sides[0].clone())
+                    Value::case(
+                        [(left.value().is_null(), sides[1].clone())],
+                        sides[0].clone(),
+                    )
                 }
                 _ => left.value(),
             };
             outputs.push((
-                Column { padded_length: left.padded_length, ..Column::new(&left.name, value.ty.clone()) },
+                Column {
+                    padded_length: left.padded_length,
+                    ..Column::new(&left.name, value.ty.clone())
+                },
                 value,
             ));
         }
-        let is_key = |column: &Column| keys.iter().any(|(left, right)| [&left.id, &right.id].contains(&&column.id));
+        let is_key = |column: &Column| {
+            keys.iter()
+                .any(|(left, right)| [&left.id, &right.id].contains(&&column.id))
+        };
         for column in &joined.columns {
-            outputs.push((Column { hidden: column.hidden || is_key(column), ..column.clone() }, column.value()));
+            outputs.push((
+                Column {
+                    hidden: column.hidden || is_key(column),
+                    ..column.clone()
+                },
+                column.value(),
+            ));
         }
         joined.project(outputs)
     }
@@ -206,11 +286,18 @@ fn natural_keys(left: &Relation, right: &Relation) -> Vec<(Column, Column)> {
 fn joined_delivery(left: Delivery, right: Delivery, kind: JoinType) -> Result<Delivery> {
     match (left, right, kind) {
         (Delivery::Batch, Delivery::Batch, _) => Ok(Delivery::Batch),
-        (Delivery::Complete, Delivery::Batch, _) | (Delivery::Batch, Delivery::Complete, _) => Ok(Delivery::Complete),
-        (_, Delivery::Batch, JoinType::Inner | JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti) => Ok(left),
+        (Delivery::Complete, Delivery::Batch, _) | (Delivery::Batch, Delivery::Complete, _) => {
+            Ok(Delivery::Complete)
+        }
+        (
+            _,
+            Delivery::Batch,
+            JoinType::Inner | JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti,
+        ) => Ok(left),
         (Delivery::Batch, _, JoinType::Inner | JoinType::Right) => Ok(right),
         (Delivery::Batch, ..) | (_, Delivery::Batch, _) => {
-            let error = Kind::Invalid.error("this join keeps rows of the table, which every update would add again");
+            let error = Kind::Invalid
+                .error("this join keeps rows of the table, which every update would add again");
             Err(error.help("put the stream on the left of a LEFT JOIN, or use a materialized view"))
         }
         _ => {

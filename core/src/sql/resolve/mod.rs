@@ -116,31 +116,53 @@ impl<'a> Resolver<'a> {
     }
 
     /// Runs `work`. Of several errors the last is returned, and the others go to `diagnostics`.
-    pub fn run<T>(mut self, diagnostics: &Diagnostics, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn run<T>(
+        mut self,
+        diagnostics: &Diagnostics,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let result = work(&mut self);
         for warning in self.warnings {
             diagnostics.push(warning);
         }
-        let Some(last) = self.unknown.pop() else { return result };
-        self.unknown.into_iter().for_each(|error| diagnostics.push(error));
+        let Some(last) = self.unknown.pop() else {
+            return result;
+        };
+        self.unknown
+            .into_iter()
+            .for_each(|error| diagnostics.push(error));
         Err(last)
     }
 
     /// An expression over one row of `columns`. `clause` names its place in errors.
-    pub fn scalar(&mut self, expr: &Expr, columns: &[Column], clause: &'static str) -> Result<Value> {
+    pub fn scalar(
+        &mut self,
+        expr: &Expr,
+        columns: &[Column],
+        clause: &'static str,
+    ) -> Result<Value> {
         self.expr(expr, &mut Scope::new(columns, clause))
     }
 
-    pub fn condition(&mut self, expr: &Expr, columns: &[Column], clause: &'static str) -> Result<Value> {
+    pub fn condition(
+        &mut self,
+        expr: &Expr,
+        columns: &[Column],
+        clause: &'static str,
+    ) -> Result<Value> {
         self.boolean(expr, &mut Scope::new(columns, clause))
     }
 
     pub fn constant_text(&mut self, expr: &Expr) -> Result<String> {
-        self.scalar(expr, &[], "a constant")?.constant_text(self.dialect).at(&expr.span)
+        self.scalar(expr, &[], "a constant")?
+            .constant_text(self.dialect)
+            .at(&expr.span)
     }
 
     pub fn constant_integer(&mut self, expr: &Expr) -> Result<i64> {
-        self.scalar(expr, &[], "a constant")?.constant_integer().at(&expr.span)
+        self.scalar(expr, &[], "a constant")?
+            .constant_integer()
+            .at(&expr.span)
     }
 
     /// Takes one more use of a relation that is defined elsewhere.
@@ -149,8 +171,11 @@ impl<'a> Resolver<'a> {
         while let Some((plan, depth)) = pending.pop() {
             self.steps += 1;
             if self.steps > MAX_PLAN_STEPS || depth > MAX_PLAN_DEPTH {
-                let error = Kind::Limit.error("the query is too large once its views and steps are written out");
-                return Err(error.at(place).help("keep the result of one of them in a table, and read that"));
+                let error = Kind::Limit
+                    .error("the query is too large once its views and steps are written out");
+                return Err(error
+                    .at(place)
+                    .help("keep the result of one of them in a table, and read that"));
             }
             pending.extend(plan.inputs().into_iter().map(|input| (input, depth + 1)));
             plan.apply_subqueries(|subquery| {

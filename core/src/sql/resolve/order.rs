@@ -27,7 +27,11 @@ impl Resolver<'_> {
         scope: &mut Scope,
     ) -> Result<()> {
         let is_grouped = select.group_by.is_some() || !scope.aggregates.is_empty();
-        let hidden_by = if is_grouped { what_hides_the_groups(outputs, scope)? } else { None };
+        let hidden_by = if is_grouped {
+            what_hides_the_groups(outputs, scope)?
+        } else {
+            None
+        };
         let earlier_mentions = std::mem::take(&mut scope.mentions);
         scope.clause = "ORDER BY";
         scope.aliases = outputs.items.clone();
@@ -35,22 +39,30 @@ impl Resolver<'_> {
         for key in order_by {
             let values = match by_position(&key.value, &outputs.items)? {
                 Some(value) => vec![value],
-                None if order_by.len() == 1 && means_all(&key.value, scope) => {
-                    outputs.items.iter().map(|(_, value)| value.clone()).collect()
-                }
+                None if order_by.len() == 1 && means_all(&key.value, scope) => outputs
+                    .items
+                    .iter()
+                    .map(|(_, value)| value.clone())
+                    .collect(),
                 None => vec![self.expr(&key.value, scope)?],
             };
             if !is_grouped {
                 check_subqueries(&key.value, &values, outputs)?;
             }
             for value in values {
-                outputs.sort_keys.push((orderable(value, &key.value.span)?, key.clone()));
+                outputs
+                    .sort_keys
+                    .push((orderable(value, &key.value.span)?, key.clone()));
             }
         }
         if let Some(cause) = hidden_by
-            && let Some(place) = order_by.iter().find_map(|key| needs_the_groups(&key.value, keys, scope))
+            && let Some(place) = order_by
+                .iter()
+                .find_map(|key| needs_the_groups(&key.value, keys, scope))
         {
-            let error = Kind::Invalid.error(format!("Spark cannot compute this for ORDER BY after {cause}"));
+            let error = Kind::Invalid.error(format!(
+                "Spark cannot compute this for ORDER BY after {cause}"
+            ));
             return Err(error.at(&place).help(BY_ALIAS));
         }
         scope.mentions.extend(earlier_mentions);
@@ -65,7 +77,9 @@ fn check_subqueries(key: &Expr, values: &[Value], outputs: &Outputs) -> Result<(
         let Node::Expr(expr) = node else { continue };
         let is_refused = match *expr.kind {
             ExprKind::Exists(_) | ExprKind::InQuery(..) => true,
-            ExprKind::Subquery(_) => values.iter().any(|value| correlation::has_correlated_subquery(&value.expr)),
+            ExprKind::Subquery(_) => values
+                .iter()
+                .any(|value| correlation::has_correlated_subquery(&value.expr)),
             _ => false,
         };
         if is_refused && !values.iter().all(is_listed) {
@@ -81,12 +95,20 @@ fn what_hides_the_groups(outputs: &Outputs, scope: &Scope) -> Result<Option<&'st
     if !scope.windows.is_empty() {
         return Ok(Some("a window function"));
     }
-    let Some(having) = &outputs.having else { return Ok(None) };
-    let listed = outputs.items.iter().map(|(name, value)| (Column::new(name, value.ty.clone()), value.clone()));
+    let Some(having) = &outputs.having else {
+        return Ok(None);
+    };
+    let listed = outputs
+        .items
+        .iter()
+        .map(|(name, value)| (Column::new(name, value.ty.clone()), value.clone()));
     let listed = listed.collect_vec();
     let condition = substitute(having.expr.clone(), &listed)?;
     let is_listed = |id: &String| listed.iter().any(|(column, _)| column.id == *id);
-    let adds_a_column = !condition.column_refs().iter().all(|read| is_listed(&read.name));
+    let adds_a_column = !condition
+        .column_refs()
+        .iter()
+        .all(|read| is_listed(&read.name));
     Ok(adds_a_column.then_some("a HAVING that uses something outside the SELECT list"))
 }
 
@@ -102,12 +124,19 @@ fn needs_the_groups(sort_key: &Expr, keys: &[Value], scope: &Scope) -> Option<Sp
             return Some(expr.span.clone());
         }
     }
-    let mut loose = scope.columns.iter().filter(|column| !keys.contains(&column.value()));
+    let mut loose = scope
+        .columns
+        .iter()
+        .filter(|column| !keys.contains(&column.value()));
     loose.find_map(|column| scope.mentions.get(&column.id).cloned())
 }
 
 /// `ORDER BY ALL`, unless a column has that name.
 fn means_all(key: &Expr, scope: &Scope) -> bool {
-    let mut names = scope.columns.iter().map(|column| &column.name).chain(scope.aliases.iter().map(|(alias, _)| alias));
+    let mut names = scope
+        .columns
+        .iter()
+        .map(|column| &column.name)
+        .chain(scope.aliases.iter().map(|(alias, _)| alias));
     same(key.span.text(), "all") && !names.any(|name| same(name, "all"))
 }

@@ -22,7 +22,10 @@ impl Resolver<'_> {
             let rows = aliased(self.query(named)?, alias)?;
             self.with.push((alias.name.name.clone(), rows));
         }
-        let rows = self.body(query).and_then(|rows| self.limit(rows, query)).at(&query.span);
+        let rows = self
+            .body(query)
+            .and_then(|rows| self.limit(rows, query))
+            .at(&query.span);
         self.with.truncate(outer_names);
         rows
     }
@@ -30,7 +33,10 @@ impl Resolver<'_> {
     fn body(&mut self, query: &Query) -> Result<Relation> {
         let rows = match &*query.body {
             QueryBody::Select(select) => {
-                let input = select.from.as_ref().map_or_else(Relation::one_row, |from| self.table(from))?;
+                let input = select
+                    .from
+                    .as_ref()
+                    .map_or_else(Relation::one_row, |from| self.table(from))?;
                 return self.select(input, select, &query.order_by);
             }
             QueryBody::Values(rows) => self.values(rows)?,
@@ -43,12 +49,21 @@ impl Resolver<'_> {
             return Ok(rows);
         }
         let star = Expr {
-            kind: Box::new(ExprKind::Star { qualifier: Vec::new(), except: Vec::new() }),
+            kind: Box::new(ExprKind::Star {
+                qualifier: Vec::new(),
+                except: Vec::new(),
+            }),
             span: query.span.clone(),
         };
         self.select(
             rows,
-            &Select { items: vec![SelectItem { value: star, names: Vec::new() }], ..Select::default() },
+            &Select {
+                items: vec![SelectItem {
+                    value: star,
+                    names: Vec::new(),
+                }],
+                ..Select::default()
+            },
             &query.order_by,
         )
     }
@@ -70,7 +85,10 @@ impl Resolver<'_> {
 
     fn limit(&mut self, rows: Relation, query: &Query) -> Result<Relation> {
         let mut size = |expr: &Expr| self.number_of_rows(expr, &rows);
-        match (query.offset.as_ref().map(&mut size).transpose()?, query.limit.as_ref().map(&mut size).transpose()?) {
+        match (
+            query.offset.as_ref().map(&mut size).transpose()?,
+            query.limit.as_ref().map(&mut size).transpose()?,
+        ) {
             (None, None) => Ok(rows),
             (offset, limit) => rows.then(|plan| plan.limit(offset.unwrap_or(0), limit)),
         }
@@ -82,36 +100,70 @@ impl Resolver<'_> {
             let place = odd[0].span.to(&odd[odd.len() - 1].span);
             bail!(Invalid at place, "this row has {}, and the first has {width}", count(odd.len() as u64, "value"));
         }
-        let columns: Vec<_> =
-            (0..width).map(|index| self.values_column(rows.iter().map(|row| &row[index]).collect())).try_collect()?;
+        let columns: Vec<_> = (0..width)
+            .map(|index| self.values_column(rows.iter().map(|row| &row[index]).collect()))
+            .try_collect()?;
         let fields = types::fields(
-            columns.iter().zip(1..).map(|(column, number)| (format!("col{number}"), column.data_type().clone())),
+            columns
+                .iter()
+                .zip(1..)
+                .map(|(column, number)| (format!("col{number}"), column.data_type().clone())),
         );
         let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
         Relation::of_batches(batch.schema(), vec![batch])
     }
 
     fn values_column(&mut self, cells: Vec<&Expr>) -> Result<ArrayRef> {
-        let values: Vec<_> = cells.iter().map(|cell| self.scalar(cell, &[], "VALUES")).try_collect()?;
-        if let Some((_, cell)) = values.iter().zip(&cells).find(|(value, _)| value.expr.is_volatile()) {
-            let error = Kind::Invalid.error("VALUES takes only constants, and this differs each time");
+        let values: Vec<_> = cells
+            .iter()
+            .map(|cell| self.scalar(cell, &[], "VALUES"))
+            .try_collect()?;
+        if let Some((_, cell)) = values
+            .iter()
+            .zip(&cells)
+            .find(|(value, _)| value.expr.is_volatile())
+        {
+            let error =
+                Kind::Invalid.error("VALUES takes only constants, and this differs each time");
             return Err(error.at(&cell.span).help("write SELECT in place of VALUES"));
         }
         let (_, ty) = Value::unify_strictly(
-            values.iter().map(|value| &value.ty).unique().map(Value::null).collect(),
+            values
+                .iter()
+                .map(|value| &value.ty)
+                .unique()
+                .map(Value::null)
+                .collect(),
             self.dialect,
         )
         .at(&cells[0].span)?;
-        let computed = values
-            .iter()
-            .zip(cells)
-            .map(|(value, cell)| cast(&value.constant().at(&cell.span)?.to_array()?, &ty, &Mode::Plain, self.dialect));
-        Ok(concat(&computed.collect::<Result<Vec<_>>>()?.iter().map(AsRef::as_ref).collect_vec())?)
+        let computed = values.iter().zip(cells).map(|(value, cell)| {
+            cast(
+                &value.constant().at(&cell.span)?.to_array()?,
+                &ty,
+                &Mode::Plain,
+                self.dialect,
+            )
+        });
+        Ok(concat(
+            &computed
+                .collect::<Result<Vec<_>>>()?
+                .iter()
+                .map(AsRef::as_ref)
+                .collect_vec(),
+        )?)
     }
 
     fn set_operation(&mut self, op: SetOp, all: bool, operands: &[Query]) -> Result<Relation> {
-        let parts: Vec<_> = operands.iter().map(|operand| self.query(operand)).try_collect()?;
-        let mut types = parts[0].columns.iter().map(|column| column.ty.clone()).collect_vec();
+        let parts: Vec<_> = operands
+            .iter()
+            .map(|operand| self.query(operand))
+            .try_collect()?;
+        let mut types = parts[0]
+            .columns
+            .iter()
+            .map(|column| column.ty.clone())
+            .collect_vec();
         for (part, operand) in parts.iter().zip(operands) {
             if part.columns.len() != types.len() {
                 bail!(
@@ -123,7 +175,9 @@ impl Resolver<'_> {
             if part.delivery != Delivery::Batch && op != SetOp::Union {
                 bail!(Unsupported at operand.span, "INTERSECT and EXCEPT do not work on a stream");
             }
-            if part.delivery != parts[0].delivery && [part.delivery, parts[0].delivery].contains(&Delivery::Complete) {
+            if part.delivery != parts[0].delivery
+                && [part.delivery, parts[0].delivery].contains(&Delivery::Complete)
+            {
                 bail!(
                     Invalid at operand.span,
                     "an aggregate of a stream without a watermark gives all of its rows each time, so it cannot be \
@@ -178,7 +232,12 @@ pub fn aliased(rows: Relation, alias: &Alias) -> Result<Relation> {
             alias.name.name, count(alias.columns.len() as u64, "column")
         );
     }
-    for (column, name) in rows.columns.iter_mut().filter(|column| !column.hidden).zip(&alias.columns) {
+    for (column, name) in rows
+        .columns
+        .iter_mut()
+        .filter(|column| !column.hidden)
+        .zip(&alias.columns)
+    {
         column.name = name.name.clone();
     }
     Ok(rows)

@@ -45,12 +45,18 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(columns: &[Column], clause: &'static str) -> Self {
-        Self { columns: columns.to_vec(), clause, ..Self::default() }
+        Self {
+            columns: columns.to_vec(),
+            clause,
+            ..Self::default()
+        }
     }
 
     /// The window itself, or the one of the WINDOW clause that it names.
     pub fn window<'a>(&'a self, window: &'a Window) -> Result<&'a Window> {
-        let Some(name) = &window.name else { return Ok(window) };
+        let Some(name) = &window.name else {
+            return Ok(window);
+        };
         // A window may stand for an earlier one.
         let mut wanted = &name.name;
         for (known, window) in self.named_windows.iter().rev() {
@@ -64,9 +70,15 @@ impl Scope {
     }
 
     fn alias(&self, name: &str, place: &Span) -> Result<Option<Value>> {
-        let named = self.aliases.iter().filter(|(alias, _)| same(alias, name)).map(|(_, value)| value);
+        let named = self
+            .aliases
+            .iter()
+            .filter(|(alias, _)| same(alias, name))
+            .map(|(_, value)| value);
         let mut found = named.dedup_by(|a, b| a == b && matches!(a.expr, Expr::Column(_)));
-        let Some(value) = found.next() else { return Ok(None) };
+        let Some(value) = found.next() else {
+            return Ok(None);
+        };
         if found.next().is_some() {
             bail!(Duplicate at place, "`{name}` is ambiguous: the SELECT list has several columns of that name");
         }
@@ -81,9 +93,18 @@ impl Scope {
 }
 
 pub fn is_qualified_by(column: &Column, qualifier: &[String]) -> bool {
-    let qualifier = if qualifier.len() == 2 && same(&qualifier[0], "live") { &qualifier[1..] } else { qualifier };
+    let qualifier = if qualifier.len() == 2 && same(&qualifier[0], "live") {
+        &qualifier[1..]
+    } else {
+        qualifier
+    };
     qualifier.len() <= column.qualifier.len()
-        && column.qualifier.iter().rev().zip(qualifier.iter().rev()).all(|(a, b)| same(a, b))
+        && column
+            .qualifier
+            .iter()
+            .rev()
+            .zip(qualifier.iter().rev())
+            .all(|(a, b)| same(a, b))
 }
 
 /// The column that a name starts with, and the fields that follow it. The longest qualifier wins.
@@ -93,18 +114,31 @@ pub fn find<'c, 'p>(
     place: &Span,
 ) -> Result<Option<(&'c Column, &'p [String])>> {
     for length in (0..parts.len().min(4)).rev() {
-        let named = columns.iter().filter(|it| same(&it.name, &parts[length]) && is_qualified_by(it, &parts[..length]));
+        let named = columns
+            .iter()
+            .filter(|it| same(&it.name, &parts[length]) && is_qualified_by(it, &parts[..length]));
         match named.min_set_by_key(|column| (column.hidden, column.is_repeat))[..] {
             [] => {}
             [only] => return Ok(Some((only, &parts[length + 1..]))),
             ref several => {
-                let error = Kind::Duplicate.error(format!("the column `{}` is ambiguous", parts[length])).at(place);
-                return Err(match several.iter().map(|column| spelled(column)).unique().collect_vec()[..] {
-                    [_] => error.help("its table has several columns of that name; give them aliases"),
-                    ref choices => {
-                        error.help(format!("write {}", choices.iter().map(|it| format!("`{it}`")).join(" or ")))
-                    }
-                });
+                let error = Kind::Duplicate
+                    .error(format!("the column `{}` is ambiguous", parts[length]))
+                    .at(place);
+                return Err(
+                    match several
+                        .iter()
+                        .map(|column| spelled(column))
+                        .unique()
+                        .collect_vec()[..]
+                    {
+                        [_] => error
+                            .help("its table has several columns of that name; give them aliases"),
+                        ref choices => error.help(format!(
+                            "write {}",
+                            choices.iter().map(|it| format!("`{it}`")).join(" or ")
+                        )),
+                    },
+                );
             }
         }
     }
@@ -112,31 +146,60 @@ pub fn find<'c, 'p>(
 }
 
 fn spelled(column: &Column) -> String {
-    column.qualifier.last().into_iter().chain([&column.name]).map(|part| quote(part)).join(".")
+    column
+        .qualifier
+        .last()
+        .into_iter()
+        .chain([&column.name])
+        .map(|part| quote(part))
+        .join(".")
 }
 
 impl Resolver<'_> {
-    pub(super) fn name(&mut self, parts: &[String], place: &Span, scope: &mut Scope) -> Result<Value> {
-        let (value, fields) = if let Some((_, value)) = scope.parameters.iter().rfind(|(name, _)| same(name, &parts[0]))
+    pub(super) fn name(
+        &mut self,
+        parts: &[String],
+        place: &Span,
+        scope: &mut Scope,
+    ) -> Result<Value> {
+        let (value, fields) = if let Some((_, value)) = scope
+            .parameters
+            .iter()
+            .rfind(|(name, _)| same(name, &parts[0]))
         {
             (value.clone(), &parts[1..])
         } else if scope.aliases_first
-            && (parts.len() == 1 || !scope.columns.iter().any(|column| is_qualified_by(column, &parts[..1])))
+            && (parts.len() == 1
+                || !scope
+                    .columns
+                    .iter()
+                    .any(|column| is_qualified_by(column, &parts[..1])))
             && let Ok(Some(value)) = scope.alias(&parts[0], place)
         {
             (value, &parts[1..])
         } else if let Some((column, fields)) = find(&scope.columns, parts, place)? {
             if scope.allows_aggregates {
-                scope.mentions.entry(column.id.clone()).or_insert_with(|| place.clone());
+                scope
+                    .mentions
+                    .entry(column.id.clone())
+                    .or_insert_with(|| place.clone());
             }
             (column.value(), fields)
         } else if let Some(value) = scope.alias(&parts[0], place)? {
             (value, &parts[1..])
-        } else if let Some((column, fields)) =
-            self.outer.last().map(|outer| find(&outer.columns, parts, place)).transpose()?.flatten()
+        } else if let Some((column, fields)) = self
+            .outer
+            .last()
+            .map(|outer| find(&outer.columns, parts, place))
+            .transpose()?
+            .flatten()
         {
             (column.outer_value(), fields)
-        } else if self.outer.iter().any(|outer| matches!(find(&outer.columns, parts, place), Ok(Some(_)))) {
+        } else if self
+            .outer
+            .iter()
+            .any(|outer| matches!(find(&outer.columns, parts, place), Ok(Some(_))))
+        {
             bail!(Unsupported at place, "a subquery can read columns only of the query directly around it");
         } else if let ([name], true) = (parts, parts[0].to_lowercase().starts_with("current_"))
             && let Some(value) = self.environment(&name.to_lowercase())
@@ -154,24 +217,45 @@ impl Resolver<'_> {
             self.unknown.push(unknown_column(parts, scope).at(place));
             return Ok(Value::null(&DataType::Null));
         };
-        fields.iter().try_fold(value, |value, field| structs::member(value, field, self.dialect)).at(place)
+        fields
+            .iter()
+            .try_fold(value, |value, field| {
+                structs::member(value, field, self.dialect)
+            })
+            .at(place)
     }
 }
 
 fn unknown_column(parts: &[String], scope: &Scope) -> Error {
     let error = Kind::NotFound.error(format!("there is no column `{}`", parts.join(".")));
-    let (name, qualifier) = parts.split_last().map_or(("", parts), |(name, qualifier)| (name.as_str(), qualifier));
-    let of_table = scope.columns.iter().filter(|it| !it.hidden && is_qualified_by(it, qualifier)).collect_vec();
+    let (name, qualifier) = parts
+        .split_last()
+        .map_or(("", parts), |(name, qualifier)| (name.as_str(), qualifier));
+    let of_table = scope
+        .columns
+        .iter()
+        .filter(|it| !it.hidden && is_qualified_by(it, qualifier))
+        .collect_vec();
     let names = || of_table.iter().map(|column| &column.name);
-    let aliases = scope.aliases.iter().map(|(alias, _)| alias).filter(|_| qualifier.is_empty());
+    let aliases = scope
+        .aliases
+        .iter()
+        .map(|(alias, _)| alias)
+        .filter(|_| qualifier.is_empty());
     let elsewhere = scope.columns.iter().find(|column| same(&column.name, name));
     match (closest(name, names().chain(aliases)), elsewhere) {
         (_, Some(column)) => error.help(format!("did you mean `{}`?", spelled(column))),
-        (Some(close), _) => error.help(format!("did you mean `{}`?", qualifier.iter().chain([&close]).join("."))),
+        (Some(close), _) => error.help(format!(
+            "did you mean `{}`?",
+            qualifier.iter().chain([&close]).join(".")
+        )),
         _ if of_table.is_empty() => error,
         _ => {
             let more = if of_table.len() > 12 { ", ..." } else { "" };
-            error.help(format!("the columns are {}{more}", names().take(12).map(|name| quote(name)).join(", ")))
+            error.help(format!(
+                "the columns are {}{more}",
+                names().take(12).map(|name| quote(name)).join(", ")
+            ))
         }
     }
 }

@@ -62,8 +62,12 @@ impl Watermark {
     /// The time after which no more rows are awaited for a row's group.
     pub fn closing_time(&self, rows: &Relation) -> Result<Value> {
         let key = rows.columns[self.key].value();
-        Ok(if key.ty.is_nested() { structs::member(key, "end", self.dialect)? } else { key }
-            .cast(&types::timestamp(), self.dialect))
+        Ok(if key.ty.is_nested() {
+            structs::member(key, "end", self.dialect)?
+        } else {
+            key
+        }
+        .cast(&types::timestamp(), self.dialect))
     }
 }
 
@@ -83,7 +87,9 @@ impl Slot {
             .map(|(column, field)| column.expr().alias(field.name()))
             .collect_vec();
         let plan = rows.then(|plan| plan.project(named))?.plan;
-        self.rows.set(plan).map_err(|_| Kind::Engine.error("a stream's state was supplied twice"))
+        self.rows
+            .set(plan)
+            .map_err(|_| Kind::Engine.error("a stream's state was supplied twice"))
     }
 }
 
@@ -104,23 +110,44 @@ impl TableProvider for Slot {
         filters: &[Plain],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let rows = self.rows.get().ok_or_else(|| Kind::Engine.error("a stream was read outside an update"))?;
-        ViewTable::new(rows.clone(), None).scan(session, projection, filters, limit).await
+        let rows = self
+            .rows
+            .get()
+            .ok_or_else(|| Kind::Engine.error("a stream was read outside an update"))?;
+        ViewTable::new(rows.clone(), None)
+            .scan(session, projection, filters, limit)
+            .await
     }
 }
 
 impl Resolver<'_> {
-    pub(super) fn watermark(&mut self, input: &Table, time: &SelectItem, delay: &Expr) -> Result<Relation> {
+    pub(super) fn watermark(
+        &mut self,
+        input: &Table,
+        time: &SelectItem,
+        delay: &Expr,
+    ) -> Result<Relation> {
         let mut rows = self.table(input)?;
         let value = self.scalar(&time.value, &rows.columns, "WATERMARK")?;
         if !types::is_timestamp(&value.ty) && !value.ty.is_null() {
             bail!(Type at time.value.span, "a watermark needs a timestamp, not {}", types::name(&value.ty));
         }
         let delay = Some(self.duration(delay)?);
-        match (time.names.first(), rows.columns.iter_mut().find(|column| column.value() == value)) {
+        match (
+            time.names.first(),
+            rows.columns
+                .iter_mut()
+                .find(|column| column.value() == value),
+        ) {
             (None, Some(column)) => column.delay = delay,
             (Some(name), _) => {
-                rows = rows.extend([(Column { delay, ..Column::new(&name.name, value.ty.clone()) }, value)])?
+                rows = rows.extend([(
+                    Column {
+                        delay,
+                        ..Column::new(&name.name, value.ty.clone())
+                    },
+                    value,
+                )])?
             }
             (None, None) => {
                 bail!(Invalid at time.value.span, "name this event time: WATERMARK ... AS name DELAY OF ...")
@@ -135,22 +162,40 @@ impl Resolver<'_> {
         if value.ty == DataType::Utf8 {
             return interval::parse_duration(&value.constant_text(self.dialect)?).at(&expr.span);
         }
-        match Args::new("", [value], self.dialect).get(0, &types::micros()).and_then(|value| value.constant()) {
+        match Args::new("", [value], self.dialect)
+            .get(0, &types::micros())
+            .and_then(|value| value.constant())
+        {
             Ok(ScalarValue::TimestampNanosecond(Some(micros @ 0..), _)) => Ok(micros),
-            _ => bail!(Invalid at expr.span, "this must be a length of time, such as INTERVAL 10 MINUTES"),
+            _ => {
+                bail!(Invalid at expr.span, "this must be a length of time, such as INTERVAL 10 MINUTES")
+            }
         }
     }
 
     pub(super) fn distinct(&mut self, rows: Relation) -> Result<Relation> {
-        if let Some(column) = rows.columns.iter().find(|column| !types::is_orderable(&column.ty)) {
-            bail!(Type, "`{}` has type {}, whose values cannot be compared", column.name, types::name(&column.ty));
+        if let Some(column) = rows
+            .columns
+            .iter()
+            .find(|column| !types::is_orderable(&column.ty))
+        {
+            bail!(
+                Type,
+                "`{}` has type {}, whose values cannot be compared",
+                column.name,
+                types::name(&column.ty)
+            );
         }
         let rows = rows.then(|plan| plan.distinct())?;
         if rows.delivery != Delivery::Append {
             return Ok(rows);
         }
         let watermark = watermark_of(self.dialect, &rows.columns, &rows.columns);
-        let key_ids = rows.columns.iter().map(|column| column.id.clone()).collect();
+        let key_ids = rows
+            .columns
+            .iter()
+            .map(|column| column.id.clone())
+            .collect();
         self.cut(Operator::Distinct, key_ids, rows, watermark)
     }
 
@@ -167,16 +212,25 @@ impl Resolver<'_> {
             outputs.push((column.copy(), value));
             key_ids.push(column.id);
         }
-        let (keys, columns) = (outputs.iter().map(|(key, _)| key.clone()).collect_vec(), rows.columns.clone());
+        let (keys, columns) = (
+            outputs.iter().map(|(key, _)| key.clone()).collect_vec(),
+            rows.columns.clone(),
+        );
         let (rows, order) = rows.extend(outputs)?.with_order()?;
         let (rows, arrival) = rows.numbered(&[], order)?;
         let by_arrival = vec![arrival.expr().sort(true, true)];
         let (rows, rank) = rows.numbered(&keys, by_arrival.clone())?;
-        let rows = rows.filter(rank.expr().eq(lit(1u64)))?.sort(by_arrival)?.keep(&[&keys[..], &columns].concat())?;
+        let rows = rows
+            .filter(rank.expr().eq(lit(1u64)))?
+            .sort(by_arrival)?
+            .keep(&[&keys[..], &columns].concat())?;
         match rows.delivery {
-            Delivery::Append => {
-                self.cut(Operator::Distinct, key_ids, rows, watermark_of(self.dialect, &keys, &keys))?
-            }
+            Delivery::Append => self.cut(
+                Operator::Distinct,
+                key_ids,
+                rows,
+                watermark_of(self.dialect, &keys, &keys),
+            )?,
             _ => rows,
         }
         .keep(&columns)
@@ -192,20 +246,37 @@ impl Resolver<'_> {
         if rows.delivery != Delivery::Append {
             return Ok(rows);
         }
-        let read = calls.iter().flat_map(|(_, call)| call.column_refs()).map(|column| &column.name).collect_vec();
+        let read = calls
+            .iter()
+            .flat_map(|(_, call)| call.column_refs())
+            .map(|column| &column.name)
+            .collect_vec();
         let by_time = keys.iter().any(|key| key.delay.is_some());
-        let others =
-            rows.columns.iter().filter(|column| read.contains(&&column.id) || (by_time && column.delay.is_some()));
-        let mut needed =
-            keys.iter().chain(others).unique_by(|column| &column.id).map(|it| (it.clone(), it.value())).collect_vec();
+        let others = rows
+            .columns
+            .iter()
+            .filter(|column| read.contains(&&column.id) || (by_time && column.delay.is_some()));
+        let mut needed = keys
+            .iter()
+            .chain(others)
+            .unique_by(|column| &column.id)
+            .map(|it| (it.clone(), it.value()))
+            .collect_vec();
         if needed.is_empty() {
             needed.push((Column::new("", DataType::Boolean), Value::literal(true)));
         }
         let rows = rows.project(needed)?;
         let watermark = watermark_of(self.dialect, &rows.columns, keys);
-        let delivery = if watermark.is_some() { Delivery::Append } else { Delivery::Complete };
+        let delivery = if watermark.is_some() {
+            Delivery::Append
+        } else {
+            Delivery::Complete
+        };
         let key_ids = keys.iter().map(|key| key.id.clone()).unique().collect();
-        Ok(Relation { delivery, ..self.cut(Operator::Aggregate, key_ids, rows, watermark)? })
+        Ok(Relation {
+            delivery,
+            ..self.cut(Operator::Aggregate, key_ids, rows, watermark)?
+        })
     }
 
     fn cut(
@@ -220,7 +291,11 @@ impl Resolver<'_> {
             Operator::Distinct => key_ids.len(),
         };
         let fields = types::fields(
-            input.columns.iter().enumerate().map(|(index, column)| (format!("_{index}"), column.ty.clone())),
+            input
+                .columns
+                .iter()
+                .enumerate()
+                .map(|(index, column)| (format!("_{index}"), column.ty.clone())),
         );
         let slot = Arc::new(Slot {
             schema: Arc::new(datafusion::arrow::datatypes::Schema::new(fields)),
@@ -236,14 +311,28 @@ impl Resolver<'_> {
             self.effects.window_sizes,
             watermark.is_some()
         );
-        self.effects.stateful.push(Stateful { operator, signature, input, kept, key_ids, watermark, slot });
+        self.effects.stateful.push(Stateful {
+            operator,
+            signature,
+            input,
+            kept,
+            key_ids,
+            watermark,
+            slot,
+        });
         Ok(rows)
     }
 }
 
 /// `keys` are the first of `columns`.
 fn watermark_of(dialect: Dialect, columns: &[Column], keys: &[Column]) -> Option<Watermark> {
-    let (event_time, column) =
-        columns.iter().find_position(|column| column.delay.is_some() && !column.ty.is_nested())?;
-    Some(Watermark { event_time, key: keys.iter().position(|key| key.delay.is_some())?, delay: column.delay?, dialect })
+    let (event_time, column) = columns
+        .iter()
+        .find_position(|column| column.delay.is_some() && !column.ty.is_nested())?;
+    Some(Watermark {
+        event_time,
+        key: keys.iter().position(|key| key.delay.is_some())?,
+        delay: column.delay?,
+        dialect,
+    })
 }

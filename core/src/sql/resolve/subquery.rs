@@ -9,7 +9,9 @@ use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::expr_fn::{array_agg, count, first_value};
-use datafusion::logical_expr::{self as df, Expr as Plain, Filter, LogicalPlan, Operator, Projection, lit};
+use datafusion::logical_expr::{
+    self as df, Expr as Plain, Filter, LogicalPlan, Operator, Projection, lit,
+};
 
 use super::Resolver;
 use super::scope::{Scope, find};
@@ -32,7 +34,11 @@ pub enum Polarity {
 
 impl Polarity {
     pub fn opposite(self) -> Self {
-        if self == Self::Plain { Self::Negated } else { Self::Plain }
+        if self == Self::Plain {
+            Self::Negated
+        } else {
+            Self::Plain
+        }
     }
 }
 
@@ -41,7 +47,10 @@ impl Resolver<'_> {
         self.outer.push(std::mem::take(scope));
         let rows = self.carrying_nothing(|this| this.query(query));
         *scope = self.outer.pop().unwrap_or_default();
-        if rows.as_ref().is_ok_and(|rows| rows.delivery != Delivery::Batch) {
+        if rows
+            .as_ref()
+            .is_ok_and(|rows| rows.delivery != Delivery::Batch)
+        {
             bail!(Invalid at query.span, "a subquery in an expression cannot read a stream; remove STREAM");
         }
         rows
@@ -50,23 +59,37 @@ impl Resolver<'_> {
     /// An aggregate in a subquery that reads only the row around it, as in `HAVING EXISTS (... max(outer.x) ...)`,
     /// belongs to the query around it.
     pub(super) fn outer_aggregate(&mut self, call: &Call, scope: &Scope) -> Result<Option<Value>> {
-        let Some(outer) = self.outer.last().filter(|_| call.over.is_none()) else { return Ok(None) };
+        let Some(outer) = self.outer.last().filter(|_| call.over.is_none()) else {
+            return Ok(None);
+        };
         let mut reads_inside = false;
         let mut reads_outside = false;
-        for node in call.args.iter().flat_map(|arg| Node::Expr(arg).all_where(|node| matches!(node, Node::Expr(_)))) {
+        for node in call
+            .args
+            .iter()
+            .flat_map(|arg| Node::Expr(arg).all_where(|node| matches!(node, Node::Expr(_))))
+        {
             if let Node::Expr(expr) = node
                 && let ExprKind::Name(parts) = &*expr.kind
             {
-                let is_in = |scope: &Scope| !matches!(find(&scope.columns, parts, &expr.span), Ok(None));
+                let is_in =
+                    |scope: &Scope| !matches!(find(&scope.columns, parts, &expr.span), Ok(None));
                 reads_inside |= is_in(scope);
                 reads_outside |= !is_in(scope) && is_in(outer);
             }
         }
         if reads_inside && reads_outside {
-            bail!(Invalid, "an aggregate reads either its own query's columns or those of the query around it");
+            bail!(
+                Invalid,
+                "an aggregate reads either its own query's columns or those of the query around it"
+            );
         }
-        let Some(mut outer) = self.outer.pop_if(|_| reads_outside) else { return Ok(None) };
-        let value = self.call(call, &mut outer).and_then(|value| seen_from_inside(value, &outer));
+        let Some(mut outer) = self.outer.pop_if(|_| reads_outside) else {
+            return Ok(None);
+        };
+        let value = self
+            .call(call, &mut outer)
+            .and_then(|value| seen_from_inside(value, &outer));
         self.outer.push(outer);
         value.map(Some)
     }
@@ -75,23 +98,42 @@ impl Resolver<'_> {
         let rows = self.subquery(query, scope)?;
         match &rows.values()[..] {
             [only] => Ok((rows, only.clone())),
-            all => bail!(Invalid at query.span, "this subquery must have one column, not {}", all.len()),
+            all => {
+                bail!(Invalid at query.span, "this subquery must have one column, not {}", all.len())
+            }
         }
     }
 
     pub(super) fn scalar_subquery(&mut self, query: &Query, scope: &mut Scope) -> Result<Value> {
         let (rows, value) = self.one_column(query, scope)?;
         if rows.plan.max_rows().is_some_and(|most| most <= 1) {
-            return Ok(Value::new(df::scalar_subquery(Arc::new(rows.plan)), value.ty));
+            return Ok(Value::new(
+                df::scalar_subquery(Arc::new(rows.plan)),
+                value.ty,
+            ));
         }
-        let first = Value::new(aggregate_of(rows.clone(), first_value(value.expr, Vec::new()))?, value.ty);
+        let first = Value::new(
+            aggregate_of(rows.clone(), first_value(value.expr, Vec::new()))?,
+            value.ty,
+        );
         let args = [first.clone(), row_count(rows)?];
-        Ok(Value::kernel_with("only_row", Aside(query.span.clone()), args, first.ty, |Aside(place), columns| {
-            if columns[1].as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {
-                bail!(Data at place, "this subquery stands for one value, but gave several rows");
-            }
-            Ok(columns[0].clone())
-        }))
+        Ok(Value::kernel_with(
+            "only_row",
+            Aside(query.span.clone()),
+            args,
+            first.ty,
+            |Aside(place), columns| {
+                if columns[1]
+                    .as_primitive::<Int64Type>()
+                    .iter()
+                    .flatten()
+                    .any(|rows| rows > 1)
+                {
+                    bail!(Data at place, "this subquery stands for one value, but gave several rows");
+                }
+                Ok(columns[0].clone())
+            },
+        ))
     }
 
     pub(super) fn exists(&mut self, query: &Query, scope: &mut Scope) -> Result<Value> {
@@ -113,19 +155,34 @@ impl Resolver<'_> {
             && !correlation::is_correlated(&rows.plan)
         {
             let (sides, ty) = Value::unify(vec![value.clone(), item.clone()], self.dialect)?;
-            let items = Value::retyped(aggregate_of(rows, array_agg(sides[1].expr.clone()))?, types::array(ty));
-            let found = functions::array_contains(Args::new("IN", [items.clone(), sides[0].clone()], self.dialect))?;
-            return Ok(Value::case([(items.is_null(), Value::literal(false))], found));
+            let items = Value::retyped(
+                aggregate_of(rows, array_agg(sides[1].expr.clone()))?,
+                types::array(ty),
+            );
+            let found = functions::array_contains(Args::new(
+                "IN",
+                [items.clone(), sides[0].clone()],
+                self.dialect,
+            ))?;
+            return Ok(Value::case(
+                [(items.is_null(), Value::literal(false))],
+                found,
+            ));
         }
-        let equal = any(rows.clone().filter(all_equal(&pairs, scope, self.dialect)?)?)?;
+        let equal = any(rows
+            .clone()
+            .filter(all_equal(&pairs, scope, self.dialect)?)?)?;
         if polarity == Polarity::Plain {
             return Ok(Value::boolean(equal));
         }
-        let might_be =
-            pairs.iter().map(|pair| Ok(all_equal(std::slice::from_ref(pair), scope, self.dialect)?.is_not_false()));
+        let might_be = pairs.iter().map(|pair| {
+            Ok(all_equal(std::slice::from_ref(pair), scope, self.dialect)?.is_not_false())
+        });
         let unknown = match &pairs[..] {
             // This needs no comparison of every row with every other.
-            [(value, item)] => any(rows.clone().filter(item.is_null())?)?.or(value.is_null().and(any(rows)?)),
+            [(value, item)] => {
+                any(rows.clone().filter(item.is_null())?)?.or(value.is_null().and(any(rows)?))
+            }
             _ => any(rows.filter(balanced(might_be.collect::<Result<_>>()?, Operator::And))?)?,
         };
         Ok(Value::boolean(equal.or(unknown)))
@@ -140,7 +197,10 @@ impl Resolver<'_> {
     ) -> Result<(Relation, Vec<(Value, Value)>)> {
         let rows = self.subquery(query, scope)?;
         let values = match &*value.kind {
-            ExprKind::Call(call) if call.is_tuple() || (call.function.name == "struct" && rows.columns.len() > 1) => {
+            ExprKind::Call(call)
+                if call.is_tuple()
+                    || (call.function.name == "struct" && rows.columns.len() > 1) =>
+            {
                 &call.args[..]
             }
             _ => std::slice::from_ref(value),
@@ -152,7 +212,10 @@ impl Resolver<'_> {
                 crate::error::count(values.len() as u64, "value"), rows.columns.len()
             );
         }
-        let pairs = values.iter().zip(rows.values()).map(|(value, item)| Ok((self.expr(value, scope)?, item)));
+        let pairs = values
+            .iter()
+            .zip(rows.values())
+            .map(|(value, item)| Ok((self.expr(value, scope)?, item)));
         let pairs = pairs.collect::<Result<_>>()?;
         Ok((rows, pairs))
     }
@@ -161,11 +224,16 @@ impl Resolver<'_> {
     pub(super) fn filter_condition(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Plain> {
         Ok(match &*expr.kind {
             ExprKind::Logic(LogicOp::And, operands) => guarded(
-                operands.iter().map(|it| self.filter_condition(it, scope)).collect::<Result<_>>()?,
+                operands
+                    .iter()
+                    .map(|it| self.filter_condition(it, scope))
+                    .collect::<Result<_>>()?,
                 Operator::And,
             ),
             ExprKind::Exists(query) => has_rows(self.subquery(query, scope)?, true)?,
-            ExprKind::Unary(UnaryOp::Not, operand) if let ExprKind::Exists(query) = &*operand.kind => {
+            ExprKind::Unary(UnaryOp::Not, operand)
+                if let ExprKind::Exists(query) = &*operand.kind =>
+            {
                 has_rows(self.subquery(query, scope)?, false)?
             }
             ExprKind::InQuery(value, query) => {
@@ -180,7 +248,8 @@ impl Resolver<'_> {
 /// DataFusion makes a semi join or an anti join of a subquery that reads the outer row only in its last filters.
 fn has_rows(rows: Relation, wanted: bool) -> Result<Plain> {
     let mut step = &rows.plan;
-    while let LogicalPlan::Filter(Filter { input, .. }) | LogicalPlan::Projection(Projection { input, .. }) = step
+    while let LogicalPlan::Filter(Filter { input, .. })
+    | LogicalPlan::Projection(Projection { input, .. }) = step
         && (matches!(step, LogicalPlan::Filter(_)) || !step.contains_outer_reference())
     {
         step = input;
@@ -195,15 +264,31 @@ fn has_rows(rows: Relation, wanted: bool) -> Result<Plain> {
 
 /// A value of `scope`, as a subquery of it reads that.
 fn seen_from_inside(value: Value, scope: &Scope) -> Result<Value> {
-    let computed = scope.aggregates.iter().chain(&scope.windows).map(|(column, _)| column);
+    let computed = scope
+        .aggregates
+        .iter()
+        .chain(&scope.windows)
+        .map(|(column, _)| column);
     let from_outside = |expr: Plain| {
-        let Plain::Column(id) = &expr else { return Ok(Transformed::no(expr)) };
-        let Some(column) = scope.columns.iter().chain(computed.clone()).find(|column| column.id == id.name) else {
-            return Err(Kind::Unsupported.error("a generator's column before IN (subquery) is not supported").into());
+        let Plain::Column(id) = &expr else {
+            return Ok(Transformed::no(expr));
+        };
+        let Some(column) = scope
+            .columns
+            .iter()
+            .chain(computed.clone())
+            .find(|column| column.id == id.name)
+        else {
+            return Err(Kind::Unsupported
+                .error("a generator's column before IN (subquery) is not supported")
+                .into());
         };
         Ok(Transformed::yes(column.outer_value().expr))
     };
-    Ok(Value::new(value.expr.transform_up(from_outside)?.data, value.ty))
+    Ok(Value::new(
+        value.expr.transform_up(from_outside)?.data,
+        value.ty,
+    ))
 }
 
 /// The test, inside the subquery, that its row equals the values of the row outside.
@@ -213,19 +298,26 @@ fn all_equal(pairs: &[(Value, Value)], scope: &Scope, dialect: Dialect) -> Resul
         // Unlike `=`, IN compares a text with a number as text.
         let sides = vec![item.clone(), seen_from_inside(value.clone(), scope)?];
         let sides = Value::unify(sides.clone(), dialect).map_or(sides, |(unified, _)| unified);
-        tests.push(operators::binary(sides[0].clone(), BinaryOp::Equal, sides[1].clone(), dialect)?.expr);
+        tests.push(
+            operators::binary(sides[0].clone(), BinaryOp::Equal, sides[1].clone(), dialect)?.expr,
+        );
     }
     Ok(balanced(tests, Operator::And))
 }
 
 fn aggregate_of(rows: Relation, aggregate: Plain) -> Result<Plain> {
-    let aggregated = df::LogicalPlanBuilder::new(rows.plan)
-        .aggregate(Vec::<Plain>::new(), [aggregate.alias(Column::new("", DataType::Null).id)])?;
+    let aggregated = df::LogicalPlanBuilder::new(rows.plan).aggregate(
+        Vec::<Plain>::new(),
+        [aggregate.alias(Column::new("", DataType::Null).id)],
+    )?;
     Ok(df::scalar_subquery(Arc::new(aggregated.build()?)))
 }
 
 fn row_count(rows: Relation) -> Result<Value> {
-    Ok(Value::new(aggregate_of(rows, count(lit(1)))?, DataType::Int64))
+    Ok(Value::new(
+        aggregate_of(rows, count(lit(1)))?,
+        DataType::Int64,
+    ))
 }
 
 fn any(rows: Relation) -> Result<Plain> {

@@ -1,7 +1,7 @@
 //! Whatever the input, the engine gives a result or a diagnostic of its own. It never panics.
 
 use itertools::Itertools;
-use lakeloom_core::sql::functions;
+use lakeloom_sql::functions;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -1,7 +1,7 @@
 //! docs/functions.md is generated from the engine's own list. `UPDATE=1` rewrites it.
 
 use itertools::Itertools;
-use lakeloom_core::sql::functions;
+use lakeloom_sql::functions;
 
 use crate::support::repository;
 

@@ -1,9 +1,13 @@
 //! What an unlucky user does to real files and processes loses nothing, leaks nothing, and leaves nothing stuck.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Write;
 use std::path::PathBuf;
-use std::thread::{self, sleep};
+use std::thread::{
+    sleep, {self},
+};
 use std::time::Duration;
 
 use itertools::Itertools;

@@ -8,12 +8,12 @@ use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 use lakeloom::delta::Delta;
 use lakeloom::machine::{Machine, block_on};
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::Host as _;
 use lakeloom_core::location::Location;
 use lakeloom_core::table::{
     ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction,
 };
+use lakeloom_sql::diagnostic::{Kind, Result};
 use proptest::collection::vec;
 use proptest::prelude::*;
 

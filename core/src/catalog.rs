@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::ObjectKind;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Kind, Result, bail};
 use crate::location::Location;
-use crate::name::{SchemaName, TableName};
-use crate::remedy::Fix;
-use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::sql::ast::ObjectKind;
-use crate::sql::dialect::Dialect;
 
 const KEPT_VERSIONS: u64 = 100;
 const ATTEMPTS: usize = 50;

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::ast::ObjectKind;
+
 use crate::catalog::{Entry, Storage};
-use crate::error::{Error, Kind, Result};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
-use crate::remedy::Fix;
-use crate::sql::ast::ObjectKind;
 
 enum Damage {
     /// With the cause.

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::secrets::Secrets;
 use url::Url;
 
-use crate::error::Result;
 use crate::location::Location;
-use crate::secrets::Secrets;
 use crate::table::TableStore;
 
 /// The core reads no disk, environment or clock by itself.

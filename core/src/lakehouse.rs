@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use futures::StreamExt;
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, closest};
+use lakeloom_sql::functions::UserFunctions;
+use lakeloom_sql::name::{SchemaName, TableName};
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 use url::Url;
 
 use crate::catalog::{Catalog, Entry, OnSpark, Storage};
 use crate::engine::Engine;
-use crate::error::{Diagnostics, Error, Kind, Result, closest};
 use crate::files::Inferred;
 use crate::host::Host;
 use crate::location::Location;
-use crate::name::{SchemaName, TableName};
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::sql::functions::UserFunctions;
 use crate::table::rewrite::{Rewriter, due_for_merging};
 use crate::table::{DataFile, Snapshot, TableStore, Transaction, conflict, discard};
 

@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
-
-use crate::error::{Kind, Result, bail};
 
 /// The version of every JSON document that Lakeloom stores. docs/storage.md describes them.
 const FORMAT: u32 = 1;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::kernels::number;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::{Result, bail};
 use crate::files::{InputFile, Misfit, Spellings};
 use crate::location::Location;
-use crate::sql::kernels::number;
 use crate::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

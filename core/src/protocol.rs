@@ -6,21 +6,21 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use futures::TryStreamExt;
+use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Kind, Result};
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::{functions, rows, types};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::commands::{Outcome, Output, Rows};
-use crate::engine::relabel;
-use crate::error::{Diagnostic, Diagnostics, Kind, Result};
+use crate::files;
 use crate::host::Host;
 use crate::location::Location;
 use crate::progress::Offset;
 use crate::refresh::Selection;
 use crate::report::{Event, Observer, Report};
-use crate::sql::{functions, types};
 use crate::table::Encoder;
 use crate::workspace::{Options, Workspace};
-use crate::{files, rows};
 
 #[derive(Deserialize)]
 struct Request {

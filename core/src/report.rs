@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Remedy;
+use lakeloom_sql::diagnostic::{Error, Result};
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
-use crate::remedy::Remedy;
-use crate::secrets::Secrets;
-use crate::sql::ast::{Action, ObjectKind};
 
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 

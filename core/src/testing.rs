@@ -7,20 +7,21 @@ use datafusion::arrow::datatypes::Schema;
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Diagnostics, Kind, Result, bail, count};
+use lakeloom_sql::name::{quote, same};
+use lakeloom_sql::syntax::parser;
+use lakeloom_sql::{rows, types};
 use serde::Deserialize;
 
 use crate::catalog::Catalog;
 use crate::commands::{Outcome, Output, Rows};
-use crate::error::{Diagnostics, Kind, Result, bail, count};
 use crate::host::Host;
 use crate::location::Location;
-use crate::name::{quote, same};
 use crate::refresh::Selection;
-use crate::rows;
-use crate::settings::{Conf, yaml_error};
+use crate::settings::yaml_error;
 use crate::source::read_document;
-use crate::span::Span;
-use crate::sql::{parser, types};
 use crate::workspace::{Options, Workspace};
 
 pub const EXAMPLE: &str = "updates:

@@ -4,29 +4,41 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{Diagnostics, Kind, Platform, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::calendar;
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::StatementKind;
+use lakeloom_sql::syntax::parser;
+
 use crate::catalog::Catalog;
-use crate::commands::{self, Outcome, Output, Rows, Session};
+use crate::commands::{
+    Outcome, Output, Rows, Session, {self},
+};
 use crate::engine::Engine;
-use crate::error::{Diagnostics, Kind, Platform, Result, bail};
 use crate::graph::lineage::Lineage;
-use crate::graph::{self, Definitions, Graph};
+use crate::graph::{
+    Definitions, Graph, {self},
+};
 use crate::host::{Host, Interpreter};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::location::Location;
-use crate::name::TableName;
-use crate::python::{self, Notebook};
-use crate::refresh::{self, Selection};
-use crate::remedy::Fix;
+use crate::python::{
+    Notebook, {self},
+};
+use crate::refresh::{
+    Selection, {self},
+};
 use crate::report::{Event, Observer, Report};
-use crate::secrets::Secrets;
-use crate::settings::{Conf, Settings};
-use crate::source::{self, Cell};
-use crate::span::{Document, Span};
+use crate::settings::Settings;
+use crate::source::{
+    Cell, {self},
+};
 use crate::spark;
-use crate::sql::ast::StatementKind;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::calendar;
-use crate::sql::parser;
 
 /// The script that makes a new project's source tables.
 pub const SETUP: &str = "setup.sql";

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
-use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::TableStore;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::secrets::Secrets;
 use url::Url;
 use walkdir::WalkDir;
 

@@ -9,9 +9,9 @@ use std::{env, fs, io, thread};
 
 use async_trait::async_trait;
 use include_dir::{Dir, include_dir};
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::Interpreter;
-use lakeloom_core::secrets::Secrets;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::secrets::Secrets;
 use parking_lot::Mutex;
 
 use crate::embedded;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakeloom_core::error::Result;
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
-use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::{Journal, TableStore};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::secrets::Secrets;
 use object_store::memory::InMemory;
 use parking_lot::Mutex;
 use url::{Position, Url};

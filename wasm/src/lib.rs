@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::host::{Host, Interpreter};
 use lakeloom_core::location::Location;
 use lakeloom_core::protocol;
 use lakeloom_core::report::Event;
-use lakeloom_core::secrets::Secrets;
 use lakeloom_core::table::{Journal, TableStore};
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::secrets::Secrets;
 use object_store::memory::InMemory;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{mpsc, oneshot};

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::arrow::datatypes::DataType;
+use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
+use lakeloom_sql::name::same;
+use lakeloom_sql::types;
 
 use super::{Binder, Purpose};
-use crate::error::{Kind, Result, bail, count};
-use crate::files::{self, Evolution, Inferred, InputFile, Options, Selector};
-use crate::name::same;
+use crate::files::{
+    Evolution, Inferred, InputFile, Options, Selector, {self},
+};
 use crate::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp, digest};
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 /// A stream takes a file only once it has stood still for so long: it may be half written.

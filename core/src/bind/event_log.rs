@@ -1,16 +1,16 @@
 //! The reports of past updates as tables: `event_log` in Databricks' shape, and `expectation_violations`.
 
 use chrono::TimeDelta;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::SchemaName;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::{Expr, ExprKind, ObjectKind};
 use serde_json::{Value, json};
 
 use super::Binder;
-use crate::error::{Result, bail};
-use crate::name::SchemaName;
 use crate::progress::{InputState, digest};
 use crate::report::{DatasetReport, ExpectationReport, FlowReport, Refresh, Report, Status, word};
-use crate::rows;
-use crate::sql::ast::{Expr, ExprKind, ObjectKind};
-use crate::sql::relation::Relation;
 
 const EVENTS: &str = "id STRING, \
     sequence STRUCT<data_plane_id: STRUCT<instance: STRING, seq_no: BIGINT>, control_plane_seq_no: BIGINT>, \

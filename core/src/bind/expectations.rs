@@ -8,20 +8,21 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, count};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::functions::operators::holds;
+use lakeloom_sql::name::{SchemaName, TableName, same};
+use lakeloom_sql::plan::scan::{Opener, relabel, scan_streams};
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::{Action, Rule};
+use lakeloom_sql::syntax::lexer;
+use lakeloom_sql::value::{Value, balanced};
 use parking_lot::Mutex;
 
 use super::{Binder, Purpose};
-use crate::engine::{self, Engine, Opener};
-use crate::error::{Kind, Result, count};
-use crate::name::{SchemaName, TableName, same};
+use crate::engine::Engine;
 use crate::report::{ExpectationReport, word};
-use crate::rows;
-use crate::sql::ast::{Action, Rule};
-use crate::sql::dialect::Dialect;
-use crate::sql::functions::operators::holds;
-use crate::sql::lexer;
-use crate::sql::relation::{Column, Relation};
-use crate::sql::value::{Value, balanced};
 
 /// How many of the rows that break a rule are kept, and how much of each.
 const SAMPLES: usize = 20;
@@ -99,7 +100,7 @@ impl Tally {
     /// `batch` has the columns of `schema`, and then whether each rule holds.
     fn sift(&self, reading: usize, batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
         let width = schema.fields().len();
-        let rows = engine::relabel(schema, &batch.project(&(0..width).collect_vec())?)?;
+        let rows = relabel(schema, &batch.project(&(0..width).collect_vec())?)?;
         let mut keep = BooleanArray::from(vec![true; rows.num_rows()]);
         let counts = &mut self.readings.lock()[reading];
         for (found, holds) in counts.rules.iter_mut().zip(&batch.columns()[width..]) {
@@ -162,7 +163,7 @@ impl Check {
                 .map(move |batch| tally.sift(reading, &batch?, &named))
                 .boxed()
         });
-        engine::scan_streams(self.ids.clone(), [open])
+        scan_streams(self.ids.clone(), [open])
     }
 
     /// The same for rows that an earlier refresh has counted. They keep their verdicts.

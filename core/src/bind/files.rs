@@ -4,19 +4,21 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::functions::Args;
+use lakeloom_sql::name::{SchemaName, same};
+use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::syntax::ast::{Expr, Input};
+use lakeloom_sql::types;
 
 use super::auto_loader::declared;
 use super::{Binder, Purpose};
-use crate::error::{Kind, Result, bail};
-use crate::files::{self, Format, Given, InputFile, Layout, Options, Reader, Selector};
+use crate::files::{
+    Format, Given, InputFile, Layout, Options, Reader, Selector, {self},
+};
 use crate::location::Location;
-use crate::name::{SchemaName, same};
 use crate::progress::{InputState, Offset, digest};
-use crate::span::Span;
-use crate::sql::ast::{Expr, Input};
-use crate::sql::functions::Args;
-use crate::sql::relation::{Delivery, Relation};
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 /// Which of the project's files a query reads, and how. Paths start at the project's folder.

@@ -20,23 +20,23 @@ pub use files::FileReader;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{At, Concern, Error, Kind, Platform, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::relation::{Column, Delivery, Relation};
+use lakeloom_sql::resolve::{Effects, Resolver};
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::{
+    Create, FlowBody, Input, ObjectKind, Path, Query, Source, Spec, StatementKind,
+};
+use lakeloom_sql::syntax::{lexer, parser};
 
 use crate::catalog::Entry;
 use crate::engine::Engine;
-use crate::error::{At, Concern, Error, Kind, Platform, Result, bail};
 use crate::files::Layout;
 use crate::lakehouse::Lakehouse;
-use crate::name::{SchemaName, TableName};
 use crate::progress::{InputState, Offset};
-use crate::secrets::Secrets;
-use crate::span::{Document, Span};
-use crate::sql::ast::{
-    Create, FlowBody, Input, ObjectKind, Path, Query, Source, Spec, StatementKind,
-};
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::{Column, Delivery, Relation};
-use crate::sql::resolve::{Effects, Resolver};
-use crate::sql::{lexer, parser};
 use crate::table::{ColumnMeta, Snapshot};
 
 const MAX_VIEW_DEPTH: usize = 64;

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{DataType, Fields, Schema};
+use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
+use lakeloom_sql::name::SchemaName;
+use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::syntax::ast::{Expr, Input};
 
 use super::{Binder, Purpose};
-use crate::error::{Kind, Result, bail, count};
-use crate::name::SchemaName;
 use crate::progress::Offset;
-use crate::sql::ast::{Expr, Input};
-use crate::sql::relation::{Delivery, Relation};
 
 impl Binder<'_> {
     /// `STREAM python_source(name, function)`. Only a refresh calls the function, so validation consumes nothing.

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail, count};
+use lakeloom_sql::relation::Relation;
+
 use super::{Binder, Purpose};
-use crate::error::{Error, Kind, Result, bail, count};
 use crate::files::Given;
 use crate::progress::Offset;
-use crate::span::Span;
-use crate::sql::relation::Relation;
 use crate::table::{Commit, Snapshot, changes, row_count, scan};
 
 pub struct StreamOptions {

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use lakeloom_sql::diagnostic::{At, Concern, Kind, Platform, Result, bail};
+use lakeloom_sql::kernels::calendar;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::syntax::ast::{AsOf, Expr, ExprKind, Input, Path};
+use lakeloom_sql::syntax::parser;
+
 use super::stream::StreamOptions;
 use super::{Binder, Purpose, TableRead};
-use crate::error::{At, Concern, Kind, Platform, Result, bail};
 use crate::files::Given;
-use crate::name::{SchemaName, TableName};
 use crate::progress::InputState;
-use crate::sql::ast::{AsOf, Expr, ExprKind, Input, Path};
-use crate::sql::kernels::calendar;
-use crate::sql::parser;
-use crate::sql::relation::{Delivery, Relation};
-use crate::table::changes::{self, feed_columns};
+use crate::table::changes::{
+    feed_columns, {self},
+};
 use crate::table::{CHANGE_FEED, Snapshot, row_count, schema_of};
 
 impl Binder<'_> {
@@ -24,7 +27,7 @@ impl Binder<'_> {
         &mut self,
         input: &Input,
         schema: &SchemaName,
-    ) -> Result<Vec<(String, String, crate::span::Span)>> {
+    ) -> Result<Vec<(String, String, lakeloom_sql::diagnostic::span::Span)>> {
         input
             .options
             .iter()

@@ -1,10 +1,11 @@
 //! Catalogs, schemas and volumes.
 
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::name::{SchemaName, TableName, identifier};
+use lakeloom_sql::syntax::ast::{Container, Path};
+
 use super::{Command, drop_entries};
 use crate::catalog::Catalog;
-use crate::error::{At, Kind, Result, bail};
-use crate::name::{SchemaName, TableName, identifier};
-use crate::sql::ast::{Container, Path};
 
 fn catalog_name(name: &Path) -> Result<String> {
     identifier(&name.parts.join(".")).at(&name.span)
@@ -13,7 +14,7 @@ fn catalog_name(name: &Path) -> Result<String> {
 impl Command<'_> {
     pub(super) fn use_container(&mut self, kind: Option<Container>, name: &Path) -> Result<String> {
         let as_catalog = || {
-            Ok::<_, crate::error::Error>(SchemaName {
+            Ok::<_, lakeloom_sql::diagnostic::Error>(SchemaName {
                 catalog: catalog_name(name)?,
                 schema: "default".into(),
             })

@@ -5,18 +5,24 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
+use lakeloom_sql::name::{TableName, check_distinct_columns};
+use lakeloom_sql::syntax::ast::{Create, ObjectKind, Path, Source};
 
 use super::{Command, belongs_in_a_pipeline};
-use crate::bind::{self, Binder, Names, Purpose, View};
+use crate::bind::{
+    Binder, Names, Purpose, View, {self},
+};
 use crate::catalog::{Definition, Entry, Storage};
-use crate::error::{At, Kind, Result, bail, count};
-use crate::graph::{self, Dataset};
+use crate::graph::{
+    Dataset, {self},
+};
 use crate::location::Location;
-use crate::name::{TableName, check_distinct_columns};
-use crate::refresh::{self, Update};
-use crate::remedy::Fix;
+use crate::refresh::{
+    Update, {self},
+};
 use crate::report::{DatasetReport, Refresh, Report};
-use crate::sql::ast::{Create, ObjectKind, Path, Source};
 use crate::table::{ColumnMeta, Metadata, Transaction};
 
 impl Command<'_> {

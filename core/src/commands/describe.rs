@@ -2,12 +2,12 @@
 
 use datafusion::arrow::array::RecordBatch;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{At, Result};
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::{Describe, Input, Path, Query, Source};
 use serde_json::{Value, json};
 
 use super::Command;
-use crate::error::{At, Result};
-use crate::rows;
-use crate::sql::ast::{Describe, Input, Path, Query, Source};
 use crate::table::{ColumnMeta, changes};
 
 const COLUMNS: &str = "col_name STRING, data_type STRING, comment STRING";

@@ -1,13 +1,14 @@
 //! DROP and ALTER of tables and views.
 
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::ast::{Alteration, ObjectKind, Path};
+
 use super::Command;
 use crate::catalog::{Catalog, Storage};
-use crate::error::{At, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
-use crate::remedy::Fix;
 use crate::spark;
-use crate::sql::ast::{Alteration, ObjectKind, Path};
 use crate::table::{ColumnMeta, Transaction};
 
 /// Removes the entries that `choose` names, and then the files of the managed tables among them.

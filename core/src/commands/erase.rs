@@ -2,13 +2,13 @@
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::name::TableName;
 
 use super::Command;
-use crate::error::{Kind, Result};
-use crate::name::TableName;
 use crate::progress::Progress;
 use crate::refresh;
-use crate::remedy::Fix;
 use crate::report::Report;
 use crate::table::{Snapshot, Transaction, changes, row_count};
 

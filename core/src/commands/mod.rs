@@ -17,21 +17,23 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 pub use drop_alter::drop_entries;
 use futures::{StreamExt, TryStreamExt};
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::plan::scan::Batches;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::{Path, Query, Statement, StatementKind};
 pub use save::{Destination, save};
 
 use crate::bind::{Binder, Names, Purpose};
-use crate::engine::{self, Batches};
-use crate::error::{At, Kind, Result, bail};
+use crate::engine::{self};
 use crate::graph::Definitions;
 use crate::lakehouse::Lakehouse;
-use crate::name::{SchemaName, TableName};
-use crate::remedy::Fix;
 use crate::report::Observer;
-use crate::secrets::Secrets;
-use crate::settings::{Conf, Settings};
-use crate::sql::ast::{Path, Query, Statement, StatementKind};
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::Relation;
+use crate::settings::Settings;
 use crate::{refresh, source};
 
 pub enum Outcome {
@@ -320,7 +322,7 @@ impl Command<'_> {
     }
 }
 
-fn belongs_in_a_pipeline(what: impl std::fmt::Display) -> crate::error::Error {
+fn belongs_in_a_pipeline(what: impl std::fmt::Display) -> lakeloom_sql::diagnostic::Error {
     let error = Kind::Invalid.error(format!("a {what} is part of a pipeline, and no command"));
     error.remedy(
         "put its definition in a file under transformations/, and run the pipeline",

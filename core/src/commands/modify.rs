@@ -6,18 +6,19 @@ use datafusion::arrow::compute::kernels::cmp::{eq, neq};
 use datafusion::arrow::datatypes::UInt64Type;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::conf;
+use lakeloom_sql::conf::AUTO_MERGE;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
+use lakeloom_sql::name::{TableName, same};
+use lakeloom_sql::plan::position;
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::resolve::{Change, Rewrite};
+use lakeloom_sql::syntax::ast::{Insert, Merge, MergeAction, ObjectKind, Path};
+use lakeloom_sql::value::Value;
 
 use super::Command;
 use crate::bind::Binder;
 use crate::engine;
-use crate::error::{At, Kind, Result, bail, count};
-use crate::name::{TableName, same};
-use crate::settings::{self, AUTO_MERGE};
-use crate::sql::ast::{Insert, Merge, MergeAction, ObjectKind, Path};
-use crate::sql::position;
-use crate::sql::relation::{Column, Relation};
-use crate::sql::resolve::{Change, Rewrite};
-use crate::sql::value::Value;
 use crate::table::changes::ChangeType;
 use crate::table::{ColumnMeta, DataFile, Metadata, Snapshot, Transaction, row_count, scan};
 
@@ -237,7 +238,7 @@ impl Command<'_> {
             .clauses
             .iter()
             .any(|clause| matches!(clause.action, MergeAction::AssignAll));
-        if takes_all && settings::flag(&self.session.conf, AUTO_MERGE) == Some(true) {
+        if takes_all && conf::flag(&self.session.conf, AUTO_MERGE) == Some(true) {
             let mut evolved = table.clone();
             evolved.take_on(&ColumnMeta::all_of(&rows))?;
             if evolved != *table {

@@ -7,22 +7,24 @@ use datafusion::arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::kernels::csv;
+use lakeloom_sql::name::same;
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::syntax::ast::{Ident, ObjectKind, Spec, Statement, StatementKind};
+use lakeloom_sql::{conf, rows};
 use serde::Deserialize;
 
 use super::{Command, Session};
 use crate::catalog::Entry;
-use crate::engine::relabel;
-use crate::error::{Kind, Result, bail};
 use crate::files::{Format, Given};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
-use crate::name::same;
 use crate::report::Observer;
-use crate::sql::ast::{Ident, ObjectKind, Spec, Statement, StatementKind};
-use crate::sql::kernels::csv;
-use crate::sql::relation::Relation;
-use crate::table::{self, ColumnMeta, Metadata, Transaction, Writer};
-use crate::{rows, settings};
+use crate::table::{
+    ColumnMeta, Metadata, Transaction, Writer, {self},
+};
 
 #[derive(Deserialize)]
 pub struct Destination {
@@ -76,7 +78,7 @@ pub async fn save(
             span: place.clone(),
         })
         .collect();
-    let properties = settings::default_properties(&command.session.conf).collect();
+    let properties = conf::default_properties(&command.session.conf).collect();
     let metadata = Metadata::define(
         ColumnMeta::all_of(&rows),
         &Spec {

@@ -3,15 +3,15 @@
 use datafusion::arrow::array::RecordBatch;
 use globset::GlobBuilder;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{At, Result, bail};
+use lakeloom_sql::name::{identifier, quote};
+use lakeloom_sql::syntax::ast::{Listing, ObjectKind, Path, Show};
+use lakeloom_sql::syntax::lexer;
+use lakeloom_sql::{functions, rows, secrets};
 use serde_json::json;
 
 use super::Command;
-use crate::error::{At, Result, bail};
-use crate::name::{identifier, quote};
-use crate::sql::ast::{Listing, ObjectKind, Path, Show};
-use crate::sql::{functions, lexer};
 use crate::table::Metadata;
-use crate::{rows, secrets};
 
 impl Command<'_> {
     pub(super) async fn show(&self, show: &Show) -> Result<RecordBatch> {

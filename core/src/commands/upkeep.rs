@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use chrono::{DateTime, TimeDelta, Utc};
 use datafusion::arrow::array::RecordBatch;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::{AsOf, Expr, Ident, ObjectKind, Path};
 use serde_json::json;
 
 use super::Command;
-use crate::error::{At, Kind, Result, bail, count};
 use crate::location::Location;
-use crate::name::TableName;
 use crate::progress::Progress;
-use crate::rows;
-use crate::sql::ast::{AsOf, Expr, Ident, ObjectKind, Path};
 use crate::table::{DataFile, Snapshot, Transaction, scan, vacuum};
 
 const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.enabled";

@@ -3,9 +3,8 @@
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan};
-
-use super::BATCH_ROWS;
-use crate::error::Result;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::plan::scan::BATCH_ROWS;
 
 const BATCH_BYTES: usize = 64 << 20;
 /// What a row's text may well shrink by in a file.

@@ -1,49 +1,34 @@
-//! DataFusion, set up to run plans that [`crate::sql`] has already resolved.
+//! DataFusion, set up to run plans that [`lakeloom_sql`] has already resolved.
 
 mod batch_size;
 mod distinct;
 mod memory;
 mod nested_constants;
-mod null_lists;
 mod row_numbers;
 mod spool;
 
-use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::TableProvider;
-use datafusion::catalog::streaming::StreamingTable;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, TableReference};
-use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::DataFusionError;
-use datafusion::execution::context::ExecutionProps;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{
-    SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext,
-};
-use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::Optimizer;
-use datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
-use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
+use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion::physical_plan::{execute_stream, execute_stream_partitioned};
 use datafusion::prelude::SessionConfig;
 use datafusion::scalar::ScalarValue;
 use futures::future::BoxFuture;
-use futures::stream::{self, BoxStream};
+use futures::stream::{self};
 use futures::{StreamExt, TryStreamExt};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, too_wide};
+use lakeloom_sql::plan::scan::{BATCH_ROWS, Batches};
+use lakeloom_sql::plan::{null_lists, position};
 
-use crate::error::{Error, Kind, Result, too_wide};
-use crate::sql::position;
-
-pub type Batches = BoxStream<'static, Result<RecordBatch>>;
-
-pub const BATCH_ROWS: usize = 8192;
 const FRUGAL_BATCH_ROWS: usize = 512;
 /// Batches that hold too much text shrink by so much at each attempt.
 const SHRINKING: usize = 32;
@@ -303,26 +288,6 @@ fn in_plain_words(error: DataFusionError) -> Error {
     error.help("compute it in a SELECT list or in WHERE, or write it as a join")
 }
 
-pub fn scan(table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
-    Ok(LogicalPlanBuilder::scan(
-        TableReference::bare("input"),
-        provider_as_source(table),
-        None,
-    )?
-    .build()?)
-}
-
-/// Whether `scan` is the one from which the rows of `plan` come, however the optimizer has changed it.
-pub fn is_scan_of(scan: &TableScan, plan: &LogicalPlan) -> bool {
-    match plan {
-        LogicalPlan::TableScan(own) => Arc::ptr_eq(&own.source, &scan.source),
-        _ => plan
-            .inputs()
-            .into_iter()
-            .any(|input| is_scan_of(scan, input)),
-    }
-}
-
 /// In bytes. A slice counts for its own rows only.
 pub fn size_of(batch: &RecordBatch) -> usize {
     batch
@@ -330,105 +295,4 @@ pub fn size_of(batch: &RecordBatch) -> usize {
         .iter()
         .map(|column| column.to_data().get_slice_memory_size().unwrap_or_default())
         .sum()
-}
-
-pub fn scan_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {
-    scan(Arc::new(MemTable::try_new(schema, vec![batches])?))
-}
-
-/// Opens one part of a table whose rows our own code makes.
-pub type Opener = Box<dyn Fn() -> Batches + Send + Sync>;
-
-/// No filter or limit passes into such a table, so the code sees every row.
-pub fn scan_streams(
-    schema: SchemaRef,
-    parts: impl IntoIterator<Item = Opener>,
-) -> Result<LogicalPlan> {
-    let parts = parts.into_iter().map(|open| {
-        Arc::new(Part {
-            schema: schema.clone(),
-            open,
-        }) as Arc<dyn PartitionStream>
-    });
-    let parts = parts.collect();
-    scan(Arc::new(StreamingTable::try_new(schema, parts)?))
-}
-
-struct Part {
-    schema: SchemaRef,
-    open: Opener,
-}
-
-impl PartitionStream for Part {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let schema = self.schema.clone();
-        let batch_rows = task.session_config().batch_size();
-        let most = if batch_rows < BATCH_ROWS {
-            batch_rows
-        } else {
-            usize::MAX
-        };
-        let slices = move |batch: RecordBatch| {
-            let starts = (0..batch.num_rows().max(1)).step_by(most);
-            stream::iter(
-                starts.map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))),
-            )
-        };
-        let batches = (self.open)()
-            .map_ok(slices)
-            .try_flatten()
-            .map(move |batch: Result<RecordBatch>| relabel(&schema, &batch?));
-        Box::pin(RecordBatchStreamAdapter::new(
-            self.schema.clone(),
-            batches.map_err(|error: Error| error.into()),
-        ))
-    }
-}
-
-impl fmt::Debug for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Part")
-    }
-}
-
-/// The same columns under the names of `schema`.
-pub fn relabel(schema: &SchemaRef, batch: &RecordBatch) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(
-        schema.clone(),
-        batch.columns().to_vec(),
-        &options,
-    )?)
-}
-
-/// Prepares an expression to run on batches of `schema`, outside any plan.
-pub fn compile(expr: Expr, schema: SchemaRef) -> Result<Arc<dyn PhysicalExpr>> {
-    let schema = Arc::new(DFSchema::try_from(schema)?);
-    let simplifier = ExprSimplifier::new(
-        SimplifyContext::builder()
-            .with_schema(schema.clone())
-            .build(),
-    );
-    let expr =
-        simplifier.simplify(simplifier.coerce(null_lists::keep_apart(expr)?.data, &schema)?)?;
-    Ok(create_physical_expr(
-        &expr,
-        &schema,
-        &ExecutionProps::new(),
-        &Default::default(),
-    )?)
-}
-
-pub fn evaluate(constant: Expr) -> Result<ScalarValue> {
-    let schema = Arc::new(Schema::empty());
-    let one_row = RecordBatchOptions::new().with_row_count(Some(1));
-    let row = RecordBatch::try_new_with_options(schema.clone(), Vec::new(), &one_row)?;
-    Ok(ScalarValue::try_from_array(
-        &compile(constant, schema)?.evaluate(&row)?.into_array(1)?,
-        0,
-    )?)
 }

@@ -5,9 +5,8 @@
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan};
-
-use crate::error::Result;
-use crate::sql::value::Value;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::value::Value;
 
 /// For an optimized plan: the optimizer would bring the constants back.
 pub fn hide(plan: LogicalPlan) -> Result<LogicalPlan> {

@@ -17,8 +17,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowUDFExpr};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
-
-use crate::sql::kernels::nested;
+use lakeloom_sql::kernels::nested;
 
 /// Takes a plan that is already optimized, because the steps that it puts in tell nothing of their order.
 pub fn speed_up(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {

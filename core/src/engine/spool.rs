@@ -6,10 +6,11 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::SpillManager;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
 use futures::{StreamExt, TryStreamExt, stream};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::plan::scan::{Batches, Opener, relabel, scan_batches, scan_streams};
+use lakeloom_sql::relation::Relation;
 
-use super::{Batches, Engine, Opener, relabel, scan_batches, scan_streams, size_of};
-use crate::error::Result;
-use crate::sql::relation::Relation;
+use super::{Engine, size_of};
 
 /// The rows stay in memory while they take at most one part in so many of it.
 const MEMORY_PARTS: usize = 8;

@@ -10,16 +10,20 @@ use datafusion::arrow::compute::{filter_record_batch, is_null, not, nullif};
 use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::json::{
+    Typed, {self},
+};
+use lakeloom_sql::name::same;
+use lakeloom_sql::types;
 
 use super::convert::convert;
-use super::misfit::{self, Misfit};
+use super::misfit::{
+    Misfit, {self},
+};
 use super::spelling::{Column, Spellings};
 use super::{Format, Options, Raw, Reading};
-use crate::error::{Kind, Result};
-use crate::name::same;
-use crate::sql::kernels::cast::{Mode, cast};
-use crate::sql::kernels::json::{self, Typed};
-use crate::sql::types;
 use crate::table::{ColumnMeta, schema_of};
 
 pub const RESCUED_DATA: &str = "_rescued_data";

@@ -9,15 +9,17 @@ use datafusion::arrow::compute::is_null;
 use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::json::{
+    FileRules, Typed, {self},
+};
+use lakeloom_sql::kernels::nested;
+use lakeloom_sql::kernels::pattern::Pattern;
+use lakeloom_sql::types;
 
 use super::numbers::Point;
 use super::{Format, Options};
-use crate::error::Result;
-use crate::sql::kernels::cast::{Mode, cast};
-use crate::sql::kernels::json::{self, FileRules, Typed};
-use crate::sql::kernels::nested;
-use crate::sql::kernels::pattern::Pattern;
-use crate::sql::types;
 
 pub fn convert(values: &ArrayRef, to: &DataType, options: &Options) -> Result<Typed> {
     let dialect = options.dialect;

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Result, count};
+use lakeloom_sql::kernels::csv_syntax::{Flaw, Row, StrayQuotes};
 use memchr::memchr_iter;
 
 use super::csv_grammar::Parsed;
 use super::options::Reader;
 use super::sniff::{Shape, is_blank_line, is_empty};
 use super::{MAX_COLUMNS, Raw, Reading, SURPLUS, csv_plain};
-use crate::error::{Result, count};
-use crate::remedy::Fix;
-use crate::sql::kernels::csv_syntax::{Flaw, Row, StrayQuotes};
 
 /// `text` has whole rows, and starts on this `line`.
 pub fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result<Raw> {

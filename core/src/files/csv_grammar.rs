@@ -3,8 +3,9 @@
 //! Spark writes a quote inside a value as `\"`, and spreadsheets write it twice. A row is read in the first way in which
 //! it is well formed, and only then may it span lines. Any other row is one line, as on Spark, so a stray quote costs no row.
 
+use lakeloom_sql::kernels::csv_syntax::{Flaw, Reach, Row, Syntax};
+
 use super::options::{CsvOptions, Reader};
-use crate::sql::kernels::csv_syntax::{Flaw, Reach, Row, Syntax};
 
 /// How many fields a row that spans lines may have, before the file's width is known.
 const MAX_SPANNING_FIELDS: usize = super::MAX_COLUMNS;

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use lakeloom_sql::diagnostic::Result;
 use memchr::{memchr_iter, memchr2};
 
 use super::csv_grammar::{Grammar, Votes};
-use super::sniff::{self, Shape};
+use super::sniff::{
+    Shape, {self},
+};
 use super::text::Text;
 use super::{MAX_ROW_BYTES, Piece, Pieces, Reading, csv};
-use crate::error::Result;
 
 const PIECE_BYTES: usize = 256 << 10;
 /// A row that is too short is filled with NULLs, so a piece of a very wide file has to be small.

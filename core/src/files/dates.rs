@@ -1,13 +1,12 @@
 //! Dates as countries write them.
 
 use itertools::iproduct;
+use lakeloom_sql::diagnostic::Error;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::kernels::calendar::Zone;
+use lakeloom_sql::kernels::pattern::Pattern;
+use lakeloom_sql::syntax::lexer::escape;
 use serde::{Deserialize, Serialize};
-
-use crate::error::Error;
-use crate::remedy::Fix;
-use crate::sql::kernels::calendar::Zone;
-use crate::sql::kernels::pattern::Pattern;
-use crate::sql::lexer::escape;
 
 const SPELLED_DATES: [&str; 6] = [
     "d MMM yyyy",

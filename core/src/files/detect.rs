@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::dialect::Dialect;
 
 use super::{Detected, Given, Inferred, Layout, Options, Reader, Reading, infer_columns, list};
-use crate::error::{Result, bail};
 use crate::lakehouse::Lakehouse;
-use crate::span::{Document, Span};
-use crate::sql::dialect::Dialect;
 
 pub async fn detect(lakehouse: &Lakehouse, path: &str) -> Result<Vec<Detected>> {
     let (place, diagnostics) = (

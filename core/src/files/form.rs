@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use lakeloom_sql::diagnostic::{Diagnostics, Result};
 use serde::de::IgnoredAny;
 
-use super::sniff::{self, Shape};
+use super::sniff::{
+    Shape, {self},
+};
 use super::text::Text;
 use super::{Format, InputFile, Options, Packing, Reading, csv_pieces};
-use crate::error::{Diagnostics, Result};
 
 pub struct Form {
     pub encoding: &'static Encoding,

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use itertools::Itertools;
-
-use crate::error::{At, Kind, Result, bail};
-use crate::name::same;
-use crate::span::Span;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::name::same;
 
 /// Options that would change a result. Where a value follows, that one asks for what is done anyway.
 const NOT_BUILT: &str = "badRecordsPath cleanSource=OFF emptyValue explodeEmbeddedArray lineSep rowTag singleVariantColumn";

@@ -1,15 +1,15 @@
 //! Which row of a CSV file is its header, and what its columns are called.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Kind, Result, count};
+use lakeloom_sql::kernels::csv::type_of;
+use lakeloom_sql::kernels::number::parse_float;
+use lakeloom_sql::name::same;
 
 use super::options::Reader;
 use super::sniff::{SampleRow, usual_width};
 use super::{Options, Reading};
-use crate::error::{Kind, Result, count};
-use crate::name::same;
-use crate::remedy::Fix;
-use crate::sql::kernels::csv::type_of;
-use crate::sql::kernels::number::parse_float;
 
 /// The header's place among the `rows`, if there is one, and the name of each column.
 pub fn find(rows: &[SampleRow], reading: &Reading) -> Result<(Option<usize>, Vec<String>)> {

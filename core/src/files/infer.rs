@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion::arrow::datatypes::DataType::{self, *};
+use datafusion::arrow::datatypes::DataType::{
+    *, {self},
+};
 use futures::TryStreamExt;
 use indexmap::IndexMap;
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Result, bail};
+use lakeloom_sql::kernels::{csv, json};
+use lakeloom_sql::name::same;
+use lakeloom_sql::types;
 
 use super::options::Reader;
 use super::spelling::{Column, Respelt, Spellings};
 use super::{Format, InputFile, MAX_COLUMNS, Options, Reading, SURPLUS};
-use crate::error::{Diagnostics, Error, Result, bail};
-use crate::name::same;
-use crate::sql::kernels::{csv, json};
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 #[derive(Debug, Clone, Default)]
@@ -177,7 +179,7 @@ fn note_lost_zeros(name: &str, values: &ArrayRef, reading: &Reading) {
         let shown = &reading.file.shown;
         let message =
             format!("{shown}: as on Spark, `{name}` is a number, so '{code}' loses its start");
-        let note = crate::error::Kind::Data
+        let note = lakeloom_sql::diagnostic::Kind::Data
             .note(message)
             .at(&reading.options.place);
         reading.warn_once(

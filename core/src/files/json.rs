@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayBuilder, ArrayRef, StringBuilder};
 use indexmap::IndexMap;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::kernels::json::{
+    Object, {self},
+};
+use lakeloom_sql::plan::scan::BATCH_ROWS;
 use serde::de::IgnoredAny;
 
 use super::options::Reader;
 use super::{BATCH_BYTES, MAX_COLUMNS, Malformed, Raw, RawBatches, Reading, SURPLUS};
-use crate::engine::BATCH_ROWS;
-use crate::error::Result;
-use crate::sql::kernels::json::{self, Object};
 
 struct Records {
     text: String,

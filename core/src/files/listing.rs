@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use object_store::ObjectMeta;
 use percent_encoding::percent_decode_str;
 
 use super::Options;
-use crate::error::{Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
 

@@ -2,17 +2,17 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::{Fix, Remedy};
+use lakeloom_sql::diagnostic::{Error, Kind};
+use lakeloom_sql::kernels::csv;
+use lakeloom_sql::name::quote;
+use lakeloom_sql::syntax::lexer::escape;
+use lakeloom_sql::types;
 use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::dates::DateStyle;
 use super::numbers::Point;
-use crate::error::{Error, Kind};
-use crate::name::quote;
-use crate::remedy::{Fix, Remedy};
-use crate::sql::kernels::csv;
-use crate::sql::lexer::escape;
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 /// The first such value of a column. It is stored with the dataset's progress, and so holds no text of the file.

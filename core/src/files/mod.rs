@@ -39,6 +39,11 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 pub use given::Given;
 pub use infer::{Inferred, infer_columns, infer_partitions};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{
+    Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail,
+};
+use lakeloom_sql::plan::scan::{BATCH_ROWS, Opener, scan_streams};
+use lakeloom_sql::relation::Relation;
 pub use listing::{InputFile, Selector, list};
 pub use misfit::Misfit;
 pub use months::Months;
@@ -51,10 +56,6 @@ use survey::Survey;
 pub use text::Packing;
 use text::Text;
 use tokio::sync::OnceCell;
-
-use crate::engine::{self, BATCH_ROWS, Opener};
-use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
-use crate::sql::relation::Relation;
 
 /// Of a file that is held in memory while it is read: any but a plain CSV file.
 const MAX_FILE_BYTES: u64 = 2 << 30;
@@ -314,10 +315,7 @@ pub fn read(
     } else {
         files.chunks(files.len().div_ceil(parts)).collect()
     };
-    let mut rows = Relation::of(engine::scan_streams(
-        schema,
-        groups.into_iter().map(opener),
-    )?)?;
+    let mut rows = Relation::of(scan_streams(schema, groups.into_iter().map(opener))?)?;
     rows.columns
         .last_mut()
         .into_iter()

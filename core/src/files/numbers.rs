@@ -1,9 +1,8 @@
 //! Numbers as countries write them.
 
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Error, Result, bail};
 use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, Result, bail};
-use crate::remedy::Fix;
 
 const DOT_LANGUAGES: &str = "en fil ga he hi ja ko ms mt sw ta th ur zh";
 const COMMA_LANGUAGES: &str = "af be bg bs ca cs da de el es et eu fi fr gl hr hu id is it kk lt lv mk nb nl nn no pl pt ro ru sk sl sq sr sv tr uk vi";

@@ -2,18 +2,21 @@
 
 use datafusion::arrow::datatypes::DataType;
 use encoding_rs::Encoding;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::calendar::{
+    Zone, {self},
+};
+use lakeloom_sql::kernels::csv_syntax::{Field, StrayQuotes, Syntax};
+use lakeloom_sql::kernels::json_syntax::Liberties;
+use lakeloom_sql::kernels::pattern::Pattern;
+use lakeloom_sql::syntax::parser;
+use lakeloom_sql::types;
 
 use super::Given;
 use super::months::Months;
 use super::numbers::Point;
-use crate::error::{Kind, Result, bail};
-use crate::span::Span;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::calendar::{self, Zone};
-use crate::sql::kernels::csv_syntax::{Field, StrayQuotes, Syntax};
-use crate::sql::kernels::json_syntax::Liberties;
-use crate::sql::kernels::pattern::Pattern;
-use crate::sql::{parser, types};
 use crate::table::ColumnMeta;
 
 /// Options that tune a cluster's work, or are for writing.

@@ -12,11 +12,11 @@ use datafusion::datasource::physical_plan::parquet::Int96Coercer;
 use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::plan::scan::BATCH_ROWS;
+use lakeloom_sql::types;
 
 use super::{Raw, RawBatches, Reading, batch_rows};
-use crate::engine::BATCH_ROWS;
-use crate::error::{Kind, Result};
-use crate::sql::types;
 
 pub fn decode(bytes: Bytes, reading: &Reading) -> Result<RawBatches> {
     let (shown, place) = (reading.file.shown.clone(), reading.options.place.clone());

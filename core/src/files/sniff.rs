@@ -2,11 +2,11 @@
 
 use csv_nose::Sniffer;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::kernels::csv_syntax::{Field, Row};
 
 use super::csv_grammar::Grammar;
 use super::{Options, Reading, header};
-use crate::error::Result;
-use crate::sql::kernels::csv_syntax::{Field, Row};
 
 const SEPARATORS: [(&str, &str); 4] = [
     (",", "commas"),

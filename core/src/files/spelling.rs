@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, StringArray};
 use datafusion::arrow::datatypes::DataType;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::kernels::calendar;
+use lakeloom_sql::types;
 use memchr::{memchr, memchr3};
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +17,6 @@ use super::numbers::Point;
 use super::options::Reader;
 use super::survey::{Survey, Verdict, with_digits};
 use super::{Options, Reading};
-use crate::error::{Error, Kind, Result};
-use crate::sql::kernels::calendar;
-use crate::sql::types;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

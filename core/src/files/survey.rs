@@ -8,12 +8,12 @@ use datafusion::arrow::array::{AsArray, StringArray};
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Diagnostics, Result};
 
 use super::Reading;
 use super::dates::{DateStyle, is_iso};
 use super::numbers::Point;
 use super::spelling::Spelling;
-use crate::error::{Diagnostics, Result};
 
 #[derive(Default)]
 pub struct Survey {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use datafusion::arrow::array::{ArrayRef, StringArray};
 use encoding_rs::{Decoder, Encoding};
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::same;
 use memchr::{memchr, memchr_iter};
 
 use super::{MAX_FILE_BYTES, Options, Raw, RawBatches, Reading, batch_rows};
-use crate::error::{Result, bail};
-use crate::name::same;
-use crate::remedy::Fix;
 
 const BLOCK_BYTES: u64 = 2 << 20;
 

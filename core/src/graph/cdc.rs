@@ -2,16 +2,16 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::same;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::resolve::Resolver;
+use lakeloom_sql::syntax::ast::{Cdc, ColumnSet, Expr};
+use lakeloom_sql::types;
+use lakeloom_sql::value::Value;
 
 use super::dataset::Dataset;
-use crate::error::{Kind, Result, bail};
-use crate::name::same;
-use crate::sql::ast::{Cdc, ColumnSet, Expr};
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::Relation;
-use crate::sql::resolve::Resolver;
-use crate::sql::types;
-use crate::sql::value::Value;
 use crate::table::{ColumnMeta, Metadata};
 
 pub const START_AT: &str = "__START_AT";
@@ -129,7 +129,7 @@ pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Eve
         condition
             .as_ref()
             .map(|it| {
-                Ok::<_, crate::error::Error>((
+                Ok::<_, lakeloom_sql::diagnostic::Error>((
                     resolver.condition(it, &rows.columns, "APPLY AS")?.expr,
                     operation.value(),
                 ))
@@ -154,7 +154,7 @@ pub fn events(resolver: &mut Resolver, rows: &Relation, cdc: &Cdc) -> Result<Eve
 
 /// What decides how stored events become rows. It cannot change without a full refresh.
 pub fn signature(cdc: &Cdc) -> String {
-    let names = |names: &[crate::sql::ast::Ident]| {
+    let names = |names: &[lakeloom_sql::syntax::ast::Ident]| {
         names
             .iter()
             .map(|name| name.name.to_lowercase())

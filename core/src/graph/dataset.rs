@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::{SchemaName, TableName, same};
+use lakeloom_sql::syntax::ast::{Cdc, Create, FlowBody, Input, ObjectKind, Spec};
+use lakeloom_sql::syntax::lexer;
+
 use crate::bind::{Defined, Names, View};
 use crate::catalog::Entry;
-use crate::error::{Result, bail};
-use crate::name::{SchemaName, TableName, same};
 use crate::progress::digest;
-use crate::span::Span;
-use crate::sql::ast::{Cdc, Create, FlowBody, Input, ObjectKind, Spec};
-use crate::sql::lexer;
 use crate::table::properties::RESET_ALLOWED;
 
 /// A table and the flows that write it, or a view and its query.

@@ -4,16 +4,20 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{
+    Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail,
+};
+use lakeloom_sql::name::{SchemaName, TableName, identifier};
+use lakeloom_sql::syntax::ast::{Container, ObjectKind, Statement, StatementKind};
+use lakeloom_sql::syntax::{lexer, script};
 
 use super::dataset::{Dataset, Flow};
-use crate::error::{Concern, Diagnostics, Error, Kind, Platform, Result, Severity, bail};
 use crate::lakehouse::{Lakehouse, Project};
-use crate::name::{SchemaName, TableName, identifier};
-use crate::remedy::Fix;
-use crate::source::{self, Cell, Language};
-use crate::span::Span;
-use crate::sql::ast::{Container, ObjectKind, Statement, StatementKind};
-use crate::sql::{lexer, script};
+use crate::source::{
+    Cell, Language, {self},
+};
 
 /// Databricks' own limit.
 const MAX_DATASETS: usize = 1000;

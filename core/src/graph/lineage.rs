@@ -6,16 +6,16 @@ use chrono::{DateTime, Utc};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::diagnostic::span::Position;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::resolve::{Clock, Effects};
+use lakeloom_sql::secrets::Secrets;
+use lakeloom_sql::syntax::ast::Action;
+use lakeloom_sql::types;
 use serde::Serialize;
 
 use crate::bind::{FileReader, Reads};
-use crate::error::Result;
-use crate::secrets::Secrets;
-use crate::span::Position;
-use crate::sql::ast::Action;
-use crate::sql::relation::Relation;
-use crate::sql::resolve::{Clock, Effects};
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 #[derive(Debug, Clone, Serialize)]

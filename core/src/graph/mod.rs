@@ -16,6 +16,11 @@ pub use dataset::{Dataset, Flow, private_name};
 pub use definitions::{Definitions, defines_a_dataset};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{At, Diagnostics, Kind, Result, bail};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::resolve::Effects;
+use lakeloom_sql::syntax::ast::{ObjectKind, Source};
 use lineage::{Edge, Expectation, Lineage, Node, Origin, Scd, Tracer};
 pub use order::{Ordered, add_stored, tables_named};
 pub use partial::{Partial, Readiness};
@@ -24,15 +29,10 @@ pub use warnings::{warn_of_inputs, warn_of_misfits};
 
 use crate::bind::{Binder, Names, Purpose, Reads};
 use crate::catalog::{Catalog, Storage};
-use crate::error::{At, Diagnostics, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
-use crate::name::TableName;
 use crate::progress::{Offset, Progress};
 use crate::report::word;
-use crate::sql::ast::{ObjectKind, Source};
-use crate::sql::relation::{Delivery, Relation};
-use crate::sql::resolve::Effects;
 use crate::table::ColumnMeta;
 
 pub struct Graph {
@@ -44,7 +44,7 @@ pub struct Graph {
     pub offsets: BTreeMap<String, Offset>,
     pub lineage: Lineage,
     /// Errors in the definitions that live in the catalog. They do not hold up the rest.
-    pub stored_errors: Vec<crate::error::Error>,
+    pub stored_errors: Vec<lakeloom_sql::diagnostic::Error>,
 }
 
 struct Resolution<'a> {

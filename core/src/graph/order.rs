@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Diagnostics, Kind, Result};
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::syntax::ast::{ExprKind, Input, ObjectKind, Path, Source};
+use lakeloom_sql::syntax::parser;
 use petgraph::algo::{astar, tarjan_scc};
 use petgraph::graphmap::DiGraphMap;
 
 use super::dataset::{Dataset, Flow};
 use crate::bind::Names;
 use crate::catalog::Catalog;
-use crate::error::{Diagnostics, Kind, Result};
-use crate::name::{SchemaName, TableName};
-use crate::sql::ast::{ExprKind, Input, ObjectKind, Path, Source};
-use crate::sql::parser;
 
 /// Each dataset after those that it reads, with the names of those.
 pub type Ordered = IndexMap<TableName, (Arc<Dataset>, Vec<TableName>)>;

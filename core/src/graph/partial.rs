@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::TableName;
 
 use super::{Definitions, Past, order, past_of, prepare};
 use crate::bind::{Names, Purpose};
-use crate::error::{Result, bail};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
 use crate::progress::{Offset, Progress};
 
 pub struct Partial<'a> {

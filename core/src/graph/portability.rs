@@ -1,18 +1,18 @@
 //! What works here, and Databricks or Fabric would refuse or treat differently.
 
 use datafusion::common::JoinType;
+use lakeloom_sql::conf;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Concern, Error, Platform};
+use lakeloom_sql::dialect::ANSI;
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::resolve::is_generator;
+use lakeloom_sql::syntax::ast::*;
 
 use super::{Dataset, Flow, Graph, Ordered, order};
 use crate::bind::Names;
-use crate::error::{Concern, Error, Platform};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
-use crate::remedy::Fix;
-use crate::settings;
-use crate::span::Span;
-use crate::sql::ast::*;
-use crate::sql::dialect::ANSI;
-use crate::sql::resolve::is_generator;
 use crate::table::CHANGE_FEED;
 
 const DATABRICKS: &[Platform] = &[Platform::Databricks];
@@ -213,7 +213,7 @@ pub async fn note_move(graph: &Graph, lakehouse: &Lakehouse) {
         .values()
         .flat_map(|(dataset, _)| &dataset.flows)
         .any(|flow| !flow.defined.dialect.ansi);
-    if is_lenient && settings::flag(&lakehouse.project.settings.conf, ANSI).is_none() {
+    if is_lenient && conf::flag(&lakehouse.project.settings.conf, ANSI).is_none() {
         let note = Concern::DiffersOn(DATABRICKS).note(
             "ANSI mode is off here, and on by default in Databricks Runtime 17 and later, where a bad cast, an overflow \
              or a division by zero is an error",

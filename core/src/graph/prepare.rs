@@ -3,21 +3,25 @@
 //! Validation and refresh both go through here, so they cannot disagree.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{check_distinct_columns, same};
+use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::resolve::{Effects, Resolver};
+use lakeloom_sql::syntax::ast::ObjectKind;
+use lakeloom_sql::types;
 
-use super::cdc::{self, Events};
+use super::cdc::{
+    Events, {self},
+};
 use super::dataset::{Dataset, Flow};
-use crate::bind::{self, Binder, Names, Purpose, Reads};
+use crate::bind::{
+    Binder, Names, Purpose, Reads, {self},
+};
 use crate::engine::Engine;
-use crate::error::{At, Error, Kind, Result, bail};
 use crate::lakehouse::Lakehouse;
-use crate::name::{check_distinct_columns, same};
 use crate::progress::Progress;
-use crate::remedy::Fix;
-use crate::sql::ast::ObjectKind;
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::{Delivery, Relation};
-use crate::sql::resolve::{Effects, Resolver};
-use crate::sql::types;
 use crate::table::{ColumnMeta, Metadata};
 
 pub struct Prepared {

@@ -1,13 +1,14 @@
 //! Inputs that work today, and are going to disappoint.
 
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Error, Kind};
+use lakeloom_sql::name::{TableName, same};
+use lakeloom_sql::syntax::ast::{Cdc, Input, ObjectKind};
+
 use super::{Dataset, Ordered, order, portability};
 use crate::bind::Names;
-use crate::error::{Error, Kind};
 use crate::files::Misfit;
 use crate::lakehouse::Lakehouse;
-use crate::name::{TableName, same};
-use crate::remedy::Fix;
-use crate::sql::ast::{Cdc, Input, ObjectKind};
 
 pub fn warn_of_inputs(dataset: &Dataset, datasets: &Ordered, names: &Names, lakehouse: &Lakehouse) {
     for (name, input) in dataset

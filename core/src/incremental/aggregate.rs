@@ -10,13 +10,13 @@ use datafusion::logical_expr::{
     Aggregate, AggregateUDF, Expr, GroupingSet, LogicalPlan, LogicalPlanBuilder, lit,
 };
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::relation::Column;
+use lakeloom_sql::value::Value;
 
 use super::Change;
 use super::kept::Shape;
 use super::plans::{columns, project, union};
-use crate::error::Result;
-use crate::sql::relation::Column;
-use crate::sql::value::Value;
 
 /// How each aggregate of a group goes on from its stored value.
 pub struct Totals {

@@ -8,11 +8,14 @@ use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::plan::scan::{relabel, scan_batches};
+use lakeloom_sql::types;
 
 use super::plans::{named, union};
-use crate::engine::{self, Engine, relabel};
-use crate::error::{Result, bail};
-use crate::sql::types;
+use crate::engine::{
+    Engine, {self},
+};
 use crate::table::bag::{Bag, Sign};
 
 /// Bags of rows with the columns of one step. A row may be in both.
@@ -127,10 +130,7 @@ impl Net {
                 .iter()
                 .map(|batch| relabel(&by_position, batch))
                 .try_collect()?;
-            named(
-                engine::scan_batches(by_position.clone(), batches)?,
-                &self.schema,
-            )
+            named(scan_batches(by_position.clone(), batches)?, &self.schema)
         };
         let [added, removed] =
             [&self.added, &self.removed].map(|it| (!it.is_empty()).then(|| scan(it)).transpose());

@@ -6,13 +6,13 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
 
 use super::kept::Kept;
 use super::keys::Keys;
 use super::plans::{columns, named, over, project};
 use super::step::{Rule, Step};
 use super::{Change, SourceChange, join};
-use crate::error::{Kind, Result};
 use crate::lakehouse::Project;
 use crate::location::Location;
 use crate::table::DataFile;

@@ -2,13 +2,13 @@
 
 use datafusion::common::JoinType;
 use datafusion::logical_expr::{Expr, Join, LogicalPlan};
+use lakeloom_sql::diagnostic::Result;
 
 use super::derive::Derived;
 use super::keys::Keys;
 use super::plans::over;
 use super::{Change, Net};
 use crate::engine::Engine;
-use crate::error::Result;
 
 struct Side<'a> {
     engine: &'a Engine,

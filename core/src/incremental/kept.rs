@@ -2,16 +2,16 @@
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::types;
 
 use super::aggregate::Totals;
 use super::keys::Keys;
 use super::plans::{named, over};
 use super::{Change, Net};
 use crate::engine::Engine;
-use crate::error::{Result, bail};
 use crate::lakehouse::Project;
 use crate::location::Location;
-use crate::sql::types;
 use crate::table::rewrite::{Rewriter, due_for_merging};
 use crate::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Writer, scan};
 

@@ -13,12 +13,12 @@ use datafusion::physical_expr::create_physical_expr;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::value::{Value, balanced};
 
 use super::plans::{columns, over};
 use super::{Change, Net};
 use crate::engine::Engine;
-use crate::error::Result;
-use crate::sql::value::{Value, balanced};
 use crate::table::keys::among;
 
 /// A smaller table is read sooner than its keys are found.

@@ -3,9 +3,8 @@
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
-
-use crate::error::Result;
-use crate::sql::relation::Relation;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::relation::Relation;
 
 pub fn columns(schema: &DFSchema) -> Vec<Expr> {
     schema.columns().into_iter().map(Expr::Column).collect()

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use datafusion::logical_expr::LogicalPlan;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 
 use super::Change;
-use crate::error::{Kind, Result, bail};
-use crate::table::changes::{self, ChangeType};
+use crate::table::changes::{
+    ChangeType, {self},
+};
 use crate::table::{Commit, DataFile, Snapshot, TableStore, row_count, scan};
 
 /// Stands in for the statistics that a log does not keep for a change file.

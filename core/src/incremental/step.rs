@@ -6,14 +6,15 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan, Sort, Window, WindowFrameUnits};
 use itertools::Itertools;
+use lakeloom_sql::formula::{Formula, Nature};
+use lakeloom_sql::plan::correlation::has_subquery;
+use lakeloom_sql::plan::scan::is_scan_of;
 
 use super::plans::columns;
 use super::{aggregate, kept};
 use crate::bind::{Check, Reads};
-use crate::engine::{self, Engine};
+use crate::engine::Engine;
 use crate::progress::digest;
-use crate::sql::correlation::has_subquery;
-use crate::sql::formula::{Formula, Nature};
 
 /// Why a query cannot be refreshed incrementally, as a phrase that can follow "and".
 pub type Obstacle = String;
@@ -166,11 +167,11 @@ fn rule(plan: &LogicalPlan, reads: &Reads) -> Result<Rule, Obstacle> {
             let table = reads
                 .tables
                 .iter()
-                .find(|table| engine::is_scan_of(scan, &table.rows));
+                .find(|table| is_scan_of(scan, &table.rows));
             let check = reads
                 .checks
                 .iter()
-                .find(|check| engine::is_scan_of(scan, &check.passed));
+                .find(|check| is_scan_of(scan, &check.passed));
             let table = table.map(|table| Rule::Table(table.name.clone()));
             table
                 .or(check.cloned().map(Rule::Check))

@@ -1,12 +1,12 @@
 //! A streaming table takes what is new in its sources.
 
 use itertools::Itertools;
+use lakeloom_sql::relation::Delivery;
 
 use super::{ASKED, Decision, FIRST, decide, sentence};
 use crate::graph::{Past, Prepared, PreparedFlow};
 use crate::progress::{FlowProgress, digest};
 use crate::report::Refresh;
-use crate::sql::relation::Delivery;
 
 pub const NOTHING_NEW: &str = "its sources have nothing new";
 

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
+use lakeloom_sql::resolve::Clock;
+use lakeloom_sql::syntax::ast::Policy;
 
 use super::{ASKED, Decision, FIRST, decide, sentence};
 use crate::bind::Reads;
-use crate::error::{Error, Kind, Result, count};
 use crate::graph::{Prepared, PreparedFlow};
 use crate::incremental::{Obstacle, SourceChange, Step};
 use crate::lakehouse::Lakehouse;
 use crate::progress::{Basis, InputState, Progress, digest};
 use crate::report::Refresh;
-use crate::sql::ast::Policy;
-use crate::sql::resolve::Clock;
 use crate::table::{Metadata, row_count};
 
 /// With so few rows in its sources, a view is quick either way.

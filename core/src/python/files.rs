@@ -1,9 +1,9 @@
 //! What `dbutils.fs` does, on the same paths as `read_files`.
 
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Kind, Result, bail};
 use crate::location::Location;
 
 fn missing(path: &str) -> Error {

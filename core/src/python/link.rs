@@ -6,19 +6,19 @@ use std::sync::Arc;
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, Severity, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::wire;
 use serde_json::{Value, json};
 
 use super::messages::{Body, Done, Message, Problem};
 use super::places::Places;
 use crate::commands::{Outcome, Output};
-use crate::error::{Diagnostics, Error, Kind, Result, Severity, bail};
 use crate::host::Interpreter;
 use crate::lakehouse::Project;
 use crate::location::Location;
 use crate::report::{Event, Observer};
-use crate::span::Span;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::wire;
 
 pub struct Link {
     interpreter: Box<dyn Interpreter>,

@@ -1,12 +1,12 @@
 //! What Python sends.
 
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::Kind;
+use lakeloom_sql::diagnostic::remedy::Remedy;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::commands::Destination;
-use crate::error::Kind;
-use crate::remedy::Remedy;
-use crate::settings::Conf;
 
 #[derive(Deserialize)]
 pub struct Message {

@@ -4,21 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{At, Kind, Result};
+use lakeloom_sql::syntax::ast::{Statement, StatementKind};
+use lakeloom_sql::syntax::script;
 use serde_json::{Value, json};
 
 use super::link::{Desk, Link};
 use super::messages::Body;
 use super::{files, questions};
-use crate::commands::{self, Outcome, Output, Session};
-use crate::error::{At, Kind, Result};
+use crate::commands::{
+    Outcome, Output, Session, {self},
+};
 use crate::lakehouse::{Lakehouse, Project};
-use crate::remedy::Fix;
 use crate::report::Observer;
-use crate::settings::Conf;
-use crate::source::{self, Cell, Language, first_line};
-use crate::span::Span;
-use crate::sql::ast::{Statement, StatementKind};
-use crate::sql::script;
+use crate::source::{
+    Cell, Language, first_line, {self},
+};
 
 pub struct Notebook<'a> {
     pub project: &'a Arc<Project>,

@@ -7,23 +7,29 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use itertools::Itertools;
+use lakeloom_sql::conf::{Conf, check_spark_setting};
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{At, Error, Kind, Result, Severity, bail};
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::syntax::ast::{ObjectKind, Source, Statement, StatementKind};
+use lakeloom_sql::syntax::{parser, script};
 use serde_json::{Value, json};
 
 use super::link::{Desk, Link};
 use super::messages::{Body, Declared, DeclaredKind, Lowered};
 use super::{places, questions};
 use crate::bind::Names;
-use crate::commands::{self, Outcome, Output, Rows, Session};
-use crate::error::{At, Error, Kind, Result, Severity, bail};
-use crate::graph::{self, Dataset, Definitions, Partial, Readiness};
+use crate::commands::{
+    Outcome, Output, Rows, Session, {self},
+};
+use crate::graph::{
+    Dataset, Definitions, Partial, Readiness, {self},
+};
 use crate::lakehouse::Lakehouse;
-use crate::name::{SchemaName, TableName};
 use crate::report::{Event, Observer};
-use crate::settings::{Conf, check_spark_setting};
-use crate::source::{self, Language};
-use crate::span::Span;
-use crate::sql::ast::{ObjectKind, Source, Statement, StatementKind};
-use crate::sql::{parser, script};
+use crate::source::{
+    Language, {self},
+};
 
 /// A dataset or a flow that Python has declared.
 #[derive(Clone)]

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
+use lakeloom_sql::diagnostic::Error;
+use lakeloom_sql::diagnostic::span::{Document, Fragment, Span};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::messages::{Place, Problem};
-use crate::error::Error;
 use crate::location::Location;
 use crate::source;
-use crate::span::{Document, Fragment, Span};
 
 /// A file's path, and the cell's number in an `.ipynb` file.
 type Source = (String, Option<usize>);

@@ -4,6 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use lakeloom_sql::conf::check_spark_setting;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::functions::{
+    UserFunction, {self},
+};
+use lakeloom_sql::kernels::calendar::Zone;
+use lakeloom_sql::kernels::wire;
+use lakeloom_sql::relation::{Column, Delivery};
+use lakeloom_sql::syntax::ast::{Statement, StatementKind};
+use lakeloom_sql::syntax::{parser, script};
+use lakeloom_sql::types;
 use serde_json::{Value, json};
 
 use super::files;
@@ -12,19 +26,8 @@ use super::messages::Body;
 use super::places::generated;
 use crate::bind::{Binder, Purpose};
 use crate::commands::{Rows, Session};
-use crate::error::{Error, Kind, Result};
 use crate::lakehouse::{Lakehouse, Project};
 use crate::progress::Offset;
-use crate::remedy::Fix;
-use crate::settings::check_spark_setting;
-use crate::span::Span;
-use crate::sql::ast::{Statement, StatementKind};
-use crate::sql::dialect::Dialect;
-use crate::sql::functions::{self, UserFunction};
-use crate::sql::kernels::calendar::Zone;
-use crate::sql::kernels::wire;
-use crate::sql::relation::{Column, Delivery};
-use crate::sql::{parser, script, types};
 
 pub fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
     script::statement(

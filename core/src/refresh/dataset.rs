@@ -5,17 +5,21 @@ use std::sync::atomic::Ordering;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::syntax::ast::ObjectKind;
 
 use super::Update;
 use crate::bind::Purpose;
-use crate::error::{At, Kind, Result, bail};
 use crate::files::Misfit;
-use crate::graph::{self, Dataset, Past, Prepared, PreparedFlow};
+use crate::graph::{
+    Dataset, Past, Prepared, PreparedFlow, {self},
+};
 use crate::location::Location;
-use crate::plan::{self, Decision, Demand};
+use crate::plan::{
+    Decision, Demand, {self},
+};
 use crate::progress::Progress;
 use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh};
-use crate::sql::ast::ObjectKind;
 use crate::table::{DataFile, Transaction, conflict, discard};
 
 /// One dataset's refresh while it runs.

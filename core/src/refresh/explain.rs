@@ -3,17 +3,21 @@
 use std::collections::{HashMap, HashSet};
 
 use datafusion::arrow::array::RecordBatch;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::ObjectKind;
 use serde_json::json;
 
 use crate::bind::Purpose;
-use crate::error::{At, Kind, Result, bail};
-use crate::graph::{self, Dataset, Definitions, Graph};
+use crate::graph::{
+    Dataset, Definitions, Graph, {self},
+};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
-use crate::plan::{self, Decision, Demand};
+use crate::plan::{
+    Decision, Demand, {self},
+};
 use crate::report::Refresh;
-use crate::rows;
-use crate::sql::ast::ObjectKind;
 
 pub async fn explain(
     lakehouse: &Lakehouse,

@@ -1,15 +1,15 @@
 //! `dbo.sys_dq_metrics`, where Fabric records every refresh of a lake view.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::ObjectKind;
 use serde_json::{Value, json};
 
 use crate::catalog::{Entry, Storage};
-use crate::error::{Kind, Result};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
 use crate::report::{DatasetReport, Refresh, Report, Status, word};
-use crate::rows;
-use crate::sql::ast::ObjectKind;
 use crate::table::{ColumnMeta, Metadata, Transaction};
 
 const COLUMNS: &str = "Namespace STRING, MLVName STRING, MLVID STRING, RefreshPolicy STRING, RefreshDate DATE, \

@@ -17,21 +17,23 @@ use std::sync::Arc;
 pub use cdc::{check_whole_keys, erase_events};
 use chrono::{DateTime, Utc};
 pub use explain::explain;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::ast::ObjectKind;
 pub use selection::{Chosen, Selection};
 use tokio::task::JoinSet;
 
 pub use self::stateful::erase_groups;
 use crate::bind::Names;
 use crate::catalog::{Catalog, Definition, Entry, Storage};
-use crate::error::{Error, Kind, Result};
-use crate::graph::{self, Dataset, Definitions, Graph};
+use crate::graph::{
+    Dataset, Definitions, Graph, {self},
+};
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
-use crate::name::TableName;
-use crate::remedy::Fix;
 use crate::report::{DatasetReport, Event, Observer, Report, Status};
 use crate::settings::Settings;
-use crate::sql::ast::ObjectKind;
 
 /// What the datasets of one update share.
 pub struct Update {

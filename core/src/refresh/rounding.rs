@@ -11,11 +11,11 @@ use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::kernels::nested;
+use lakeloom_sql::plan::scan::is_scan_of;
 
 use crate::bind::Reads;
-use crate::engine;
-use crate::error::Result;
-use crate::sql::kernels::nested;
 
 /// Doubles that are added in another order differ by less than this share.
 pub const TOLERANCE: f64 = 1e-9;
@@ -124,7 +124,7 @@ pub fn nudged(plan: &LogicalPlan, reads: &Reads, factor: f64) -> Result<Option<L
             LogicalPlan::TableScan(scan) => reads
                 .checks
                 .iter()
-                .find(|check| engine::is_scan_of(scan, &check.passed)),
+                .find(|check| is_scan_of(scan, &check.passed)),
             _ => None,
         };
         if let Some(check) = check {

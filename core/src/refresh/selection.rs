@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::name::{SchemaName, TableName, same};
+use lakeloom_sql::syntax::ast::ObjectKind;
+use lakeloom_sql::syntax::parser;
 use serde::Deserialize;
 
-use crate::error::{Kind, Result, bail};
 use crate::graph::{Dataset, Definitions, Graph};
 use crate::lakehouse::{Lakehouse, Project};
-use crate::name::{SchemaName, TableName, same};
-use crate::remedy::Fix;
-use crate::sql::ast::ObjectKind;
-use crate::sql::parser;
 use crate::table::Snapshot;
 use crate::table::properties::RESET_ALLOWED;
 

@@ -5,17 +5,17 @@ use datafusion::logical_expr::{Expr, lit};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::functions::operators::holds;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::resolve::{Operator, Stateful, Watermark};
+use lakeloom_sql::types;
 
 use super::dataset::Job;
 use crate::engine::Engine;
-use crate::error::Result;
 use crate::graph::PreparedFlow;
 use crate::location::Location;
 use crate::progress::{GroupLayout, OperatorState};
-use crate::sql::functions::operators::holds;
-use crate::sql::relation::Relation;
-use crate::sql::resolve::{Operator, Stateful, Watermark};
-use crate::sql::types;
 use crate::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Snapshot, Writer, scan};
 
 /// Above this many, a state's files are rewritten as one.

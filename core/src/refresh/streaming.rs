@@ -1,15 +1,17 @@
 //! A streaming table: each flow takes what is new in its sources, and all of it is committed together.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::{Concern, Kind, Platform, Result, bail, count};
+use lakeloom_sql::relation::Delivery;
 
 use super::dataset::Job;
-use crate::error::{Concern, Kind, Platform, Result, bail, count};
-use crate::graph::{self, Flow, Past, Prepared, PreparedFlow};
+use crate::graph::{
+    Flow, Past, Prepared, PreparedFlow, {self},
+};
 use crate::plan;
 use crate::progress::{FlowProgress, Offset, Progress, digest};
-use crate::remedy::Fix;
 use crate::report::{DatasetReport, Refresh, Report};
-use crate::sql::relation::Delivery;
 use crate::table::{Transaction, scan};
 
 const LOST_LOG: &str = "it has data files, and its log is gone";

@@ -4,19 +4,27 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::concat_batches;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::rows;
 
 use super::Update;
-use super::rounding::{self, TOLERANCE, Unexplained};
+use super::rounding::{
+    TOLERANCE, Unexplained, {self},
+};
 use crate::bind::Purpose;
-use crate::engine::{self, Engine, relabel};
-use crate::error::{Error, Kind, Result, count};
-use crate::graph::{self, Dataset, Past, PreparedFlow};
+use crate::engine::{
+    Engine, {self},
+};
+use crate::graph::{
+    Dataset, Past, PreparedFlow, {self},
+};
+use crate::incremental;
 use crate::location::Location;
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::Relation;
 use crate::table::bag::{Bag, Sign};
 use crate::table::{Metadata, PRIVATE_FOLDER, Snapshot, Writer, discard, row_count, scan};
-use crate::{incremental, rows};
 
 const SAMPLES: usize = 3;
 

@@ -3,13 +3,15 @@
 use std::sync::atomic::Ordering;
 
 use futures::TryStreamExt;
+use lakeloom_sql::diagnostic::{Error, Result};
 
 use super::dataset::Job;
 use crate::bind::TableRead;
-use crate::error::{Error, Result};
 use crate::graph::{Prepared, PreparedFlow};
 use crate::incremental::{Change, Derivation, SourceChange, Step};
-use crate::plan::{self, Demand, ViewPlan};
+use crate::plan::{
+    Demand, ViewPlan, {self},
+};
 use crate::progress::{Basis, InputState, Offset, Progress, Steps};
 use crate::report::Refresh;
 use crate::table::bag::{Bag, Sign};

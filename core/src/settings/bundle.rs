@@ -2,14 +2,15 @@
 
 use globset::GlobBuilder;
 use itertools::Itertools;
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::remedy::Fix;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use serde_json::{Value, json};
 
-use super::{Conf, Library, SettingsFile, yaml_error};
-use crate::error::{At, Kind, Result, bail};
+use super::{Library, SettingsFile, yaml_error};
 use crate::location::Location;
-use crate::remedy::Fix;
 use crate::source::read_document;
-use crate::span::Span;
 
 const FILES: [&str; 2] = ["databricks.yml", "databricks.yaml"];
 const TARGET: &str = "bundle.target";

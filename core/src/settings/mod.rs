@@ -1,24 +1,21 @@
-//! `pipeline.yml`, and Spark's settings.
+//! `pipeline.yml`.
 
 mod bundle;
-mod spark;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use lakeloom_sql::conf::{Conf, check_spark_setting};
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, bail};
+use lakeloom_sql::name::{SchemaName, identifier};
+use lakeloom_sql::secrets::Secrets;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-pub use spark::{AUTO_MERGE, SUBSTITUTE, check_spark_setting, default_properties, flag};
 
-use crate::error::{Diagnostics, Error, Kind, Result, bail};
 use crate::location::Location;
-use crate::name::{SchemaName, identifier};
 use crate::progress::digest;
-use crate::secrets::Secrets;
 use crate::source::read_document;
-use crate::span::{Document, Span};
-
-pub type Conf = BTreeMap<String, String>;
 
 pub const SPARK_SPEC: &str = "spark-pipeline.yml";
 const FILES: [&str; 4] = [

@@ -1,11 +1,11 @@
 //! Finds a pipeline's source files.
 
 use globset::GlobBuilder;
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 
-use crate::error::{Error, Kind, Result, bail};
 use crate::location::Location;
 use crate::settings::SPARK_SPEC;
-use crate::span::{Document, Span};
 
 const EXTENSIONS: [&str; 3] = ["sql", "ipynb", "py"];
 const NOT_CODE: [&str; 7] = [

@@ -1,7 +1,8 @@
 //! `%run`, which stands for the cells of another notebook.
 
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+
 use super::{Cell, Language, cells, first_line, read_document};
-use crate::error::{At, Kind, Result, bail};
 use crate::location::Location;
 
 /// A notebook that runs itself would never end.

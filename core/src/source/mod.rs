@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 pub use discover::{Sources, discover, passed_over};
 pub use include::{find_notebook, with_included};
+use lakeloom_sql::diagnostic::span::{Document, Span};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 pub use notebook::{Cell, Language, cells};
 
-use crate::error::{Kind, Result, bail};
 use crate::location::Location;
-use crate::span::{Document, Span};
 
 const MAX_BYTES: u64 = 32 << 20;
 

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
+use lakeloom_sql::diagnostic::span::{Document, Fragment, Span};
+use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::Value;
-
-use crate::error::{Kind, Result};
-use crate::span::{Document, Fragment, Span};
 
 #[derive(Clone)]
 pub struct Cell {

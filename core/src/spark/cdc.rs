@@ -4,15 +4,15 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::name::{SchemaName, quote};
+use lakeloom_sql::syntax::ast::{Cdc, ColumnSet};
+use lakeloom_sql::syntax::lexer::escape;
+use lakeloom_sql::types;
 
 use super::Translator;
 use super::rules::fail;
 use super::text::{nested, select};
 use crate::graph::cdc::{END_AT, START_AT, is_history_column};
-use crate::name::{SchemaName, quote};
-use crate::sql::ast::{Cdc, ColumnSet};
-use crate::sql::lexer::escape;
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 /// The target's columns that events carry.
@@ -64,7 +64,7 @@ impl Translator<'_> {
         let by = cdc.sequence_by.as_ref().map_or_else(String::new, |by| {
             let text = self.expression(by, schema);
             // `SEQUENCE BY a, b` is a struct that nobody wrote.
-            if crate::sql::parser::expression(by.span.text()).is_ok() {
+            if lakeloom_sql::syntax::parser::expression(by.span.text()).is_ok() {
                 text
             } else {
                 format!("struct({text})")

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use lakeloom_sql::diagnostic::{Kind, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Kind, Result};
 use crate::host::Interpreter;
 
 pub struct Client<'a>(pub &'a dyn Interpreter);

@@ -2,21 +2,23 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::name::{TableName, quote, same};
+use lakeloom_sql::relation::Delivery;
+use lakeloom_sql::resolve::{Operator, Stateful};
+use lakeloom_sql::syntax::ast::{Action, Generated, Input, ObjectKind, Policy, Source};
+use lakeloom_sql::syntax::lexer::escape;
+use lakeloom_sql::types;
 
 use super::inputs::{Setting, read};
 use super::tables::{Role, Table, schema_name};
 use super::text::{comments_above, nested, select};
 use super::{Translated, Translator, cdc, rules};
 use crate::bind::{Binder, Purpose};
-use crate::error::Result;
-use crate::graph::{self, Dataset, Past, Prepared, PreparedFlow};
-use crate::name::{TableName, quote, same};
+use crate::graph::{
+    Dataset, Past, Prepared, PreparedFlow, {self},
+};
 use crate::progress::FlowProgress;
-use crate::sql::ast::{Action, Generated, Input, ObjectKind, Policy, Source};
-use crate::sql::lexer::escape;
-use crate::sql::relation::Delivery;
-use crate::sql::resolve::{Operator, Stateful};
-use crate::sql::types;
 use crate::table::{ColumnMeta, Metadata};
 
 const SHIELD: &str = "pipelines.reset.allowed";

@@ -7,17 +7,17 @@ use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Diagnostics, Result};
+use lakeloom_sql::name::{repeated, same};
+use lakeloom_sql::types;
 use serde_json::{Map, Value, json};
 
 use super::text::{enclosed, python};
 use super::{Translator, tables};
-use crate::error::{Diagnostics, Result};
 use crate::files::{
-    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Point,
-    Reader, Records, Selector, Spelling,
+    Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Point, Reader,
+    Records, Selector, Spelling, {self},
 };
-use crate::name::{repeated, same};
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 const FILES_AT_ONCE: usize = 16;

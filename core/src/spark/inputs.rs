@@ -1,17 +1,19 @@
 //! What a flow reads: the pipeline's own datasets by their names on Spark, and all else through views in sources.py.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::name::{TableName, quote, same};
+use lakeloom_sql::syntax::ast::{AsOf, ExprKind, Input, Node, Source};
+use lakeloom_sql::syntax::lexer::escape;
 
 use super::query::{Replacement, mentions_metadata};
 use super::text::{enclosed, string};
 use super::{Translated, Translator, tables};
 use crate::bind::{Binder, Purpose};
-use crate::error::Result;
-use crate::graph::{self, PreparedFlow};
+use crate::graph::{
+    PreparedFlow, {self},
+};
 use crate::location::Location;
-use crate::name::{TableName, quote, same};
-use crate::sql::ast::{AsOf, ExprKind, Input, Node, Source};
-use crate::sql::lexer::escape;
 use crate::table::{CHANGE_FEED, Snapshot};
 
 /// Where a flow's text is going to stand.

@@ -19,19 +19,19 @@ mod text;
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
+use lakeloom_sql::conf::Conf;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Concern, Error, Kind, Platform, Result};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::TableName;
 pub use project::{GENERATED, without_secrets};
 pub use remote::run;
 pub use tables::discard;
 use tables::{Role, Table};
 
-use crate::error::{Concern, Error, Kind, Platform, Result};
 use crate::graph::{Dataset, Graph};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
 use crate::progress::Progress;
-use crate::settings::Conf;
-use crate::span::Span;
-use crate::sql::dialect::Dialect;
 
 pub struct Translation {
     /// By path.

@@ -4,16 +4,18 @@
 //! flow has changed under it. So whatever would not fit needs a full refresh, which the user must ask for.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::ast::ObjectKind;
 
 use super::tables::{Role, Table};
 use super::{Translated, Translation};
 use crate::catalog::OnSpark;
-use crate::error::{Kind, Result};
-use crate::graph::{self, Dataset, Graph};
+use crate::graph::{
+    Dataset, Graph, {self},
+};
 use crate::lakehouse::Lakehouse;
-use crate::name::TableName;
 use crate::refresh::Chosen;
-use crate::sql::ast::ObjectKind;
 use crate::table::{Snapshot, row_count};
 
 /// A dataset that the update refreshes.

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::quote;
+use lakeloom_sql::secrets::Secrets;
 
-use super::tables::{self, Role, Table, schema_name};
+use super::tables::{
+    Role, Table, schema_name, {self},
+};
 use super::text::{comments_above, enclosed, string};
 use super::{Translator, rules};
-use crate::error::{Result, bail};
 use crate::graph::Dataset;
-use crate::name::quote;
 use crate::progress::digest;
-use crate::secrets::Secrets;
 use crate::settings::SPARK_SPEC;
 
 /// In the first line of every file.

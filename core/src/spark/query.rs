@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::name::{SchemaName, TableName, quote, same};
+use lakeloom_sql::secrets;
+use lakeloom_sql::syntax::ast::{Expr, ExprKind, Node, Query, Select, Table, TableKind};
+use lakeloom_sql::syntax::lexer::{escape, tokens};
 
 use super::Translator;
 use super::text::plain;
-use crate::name::{SchemaName, TableName, quote, same};
-use crate::secrets;
-use crate::span::Span;
-use crate::sql::ast::{Expr, ExprKind, Node, Query, Select, Table, TableKind};
-use crate::sql::lexer::{escape, tokens};
 
 /// Functions of Spark 4.3, which Delta Lake does not run on yet.
 const TOO_NEW: [&str; 4] = [

@@ -4,22 +4,28 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::name::quote;
+use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 
 use super::client::{Client, News};
-use super::moves::{self, Move};
-use super::tables::{self, Table};
+use super::moves::{
+    Move, {self},
+};
+use super::tables::{
+    Table, {self},
+};
 use super::{Translation, rules, translate};
 use crate::catalog::{Catalog, OnSpark};
-use crate::error::{Error, Kind, Result};
 use crate::graph::{Definitions, Graph};
 use crate::host::Interpreter;
 use crate::lakehouse::Lakehouse;
-use crate::name::quote;
 use crate::plan::{ASKED, NOTHING_NEW};
 use crate::progress::Progress;
-use crate::refresh::{self, Selection, Update};
+use crate::refresh::{
+    Selection, Update, {self},
+};
 use crate::report::*;
-use crate::sql::ast::{Action, ObjectKind};
 use crate::table::{Snapshot, changes, row_count};
 
 const RAISED: &str = "[USER_RAISED_EXCEPTION] ";

@@ -2,15 +2,15 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::name::quote;
+use lakeloom_sql::syntax::ast::{Action, Rule};
+use lakeloom_sql::syntax::lexer::escape;
+use lakeloom_sql::types;
 
 use super::tables::Table;
 use super::text::{comments_above, select};
 use crate::graph::Dataset;
-use crate::name::quote;
 use crate::report::word;
-use crate::sql::ast::{Action, Rule};
-use crate::sql::lexer::escape;
-use crate::sql::types;
 use crate::table::ColumnMeta;
 
 pub fn check_columns() -> Vec<ColumnMeta> {

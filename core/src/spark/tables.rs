@@ -2,12 +2,12 @@
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::name::{SchemaName, TableName, quote};
+use lakeloom_sql::types;
 
-use crate::error::Result;
 use crate::lakehouse::Lakehouse;
 use crate::location::Location;
-use crate::name::{SchemaName, TableName, quote};
-use crate::sql::types;
 use crate::table::{ColumnMeta, Metadata};
 
 /// Below the lakehouse's.

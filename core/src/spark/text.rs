@@ -1,10 +1,9 @@
 //! Lays out SQL and Python for people to read.
 
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::syntax::lexer::{TokenKind, tokens};
 use serde_json::Value;
-
-use crate::span::Span;
-use crate::sql::lexer::{TokenKind, tokens};
 
 const LINE: usize = 100;
 /// Comments that only give a notebook its cells.

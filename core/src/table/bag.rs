@@ -5,11 +5,12 @@ use datafusion::arrow::compute::filter_record_batch;
 use datafusion::common::HashMap;
 use datafusion::logical_expr::LogicalPlan;
 use futures::{StreamExt, TryStreamExt};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::kernels::nested;
+use lakeloom_sql::plan::scan::Batches;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::engine::{Batches, Engine};
-use crate::error::Result;
-use crate::sql::kernels::nested;
+use crate::engine::Engine;
 
 /// A digest that stands for a row. At 128 bits, two of a trillion rows share one with odds below 1 in 10^14.
 pub type RowId = [u8; 16];

@@ -6,13 +6,15 @@ use std::ops::RangeInclusive;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::lit;
 use datafusion::scalar::ScalarValue;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::types;
+use lakeloom_sql::value::Value;
 
-use super::scan::{self, read_labelled};
+use super::scan::{
+    read_labelled, {self},
+};
 use super::{ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore};
-use crate::error::{Result, bail};
-use crate::sql::relation::Relation;
-use crate::sql::types;
-use crate::sql::value::Value;
 
 pub const CHANGE_TYPE: &str = "_change_type";
 

@@ -14,12 +14,12 @@ use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::types;
 use parking_lot::Mutex;
 
 use super::statistics::is_wide_amount;
 use crate::engine;
-use crate::error::{Kind, Result};
-use crate::sql::types;
 
 pub const ROW_GROUP_ROWS: usize = 128 << 10;
 const ROW_GROUP_BYTES: usize = 32 << 20;

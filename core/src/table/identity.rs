@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::datatypes::Int64Type;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::syntax::ast::{Generated, Identity};
 
 use super::Metadata;
-use crate::error::{Result, bail};
-use crate::sql::ast::{Generated, Identity};
 
 impl Metadata {
     fn identities(&mut self) -> impl Iterator<Item = (usize, &str, &mut Identity)> {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 
 use super::{Commit, Snapshot, TableStore};
-use crate::error::{Kind, Result, bail};
 use crate::location::Location;
 
 pub struct Journal;

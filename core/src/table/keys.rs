@@ -14,10 +14,10 @@ use datafusion::logical_expr::{
 };
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::value::balanced;
 
 use super::bag::{RowId, row_ids};
-use crate::error::Result;
-use crate::sql::value::balanced;
 
 /// Row groups are skipped by this many ranges, which together cover the keys.
 const RANGES: usize = 16;
@@ -170,7 +170,7 @@ impl ScalarUDFImpl for Among {
         &self,
         call: ScalarFunctionArgs,
     ) -> datafusion::error::Result<ColumnarValue> {
-        let columns = crate::sql::formula::arguments(call.args, &self.types, call.number_rows)?;
+        let columns = lakeloom_sql::formula::arguments(call.args, &self.types, call.number_rows)?;
         let found = row_ids(&columns, call.number_rows)?
             .iter()
             .map(|id| self.ids.contains(id))

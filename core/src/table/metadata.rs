@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{check_distinct_columns, repeated, same};
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::resolve::{Cell, Resolver};
+use lakeloom_sql::restriction::{Demand, Restrictions};
+use lakeloom_sql::syntax::ast::{ColumnDef, Generated, Identity, Spec};
+use lakeloom_sql::syntax::parser;
+use lakeloom_sql::types;
+use lakeloom_sql::value::Value;
 use serde::{Deserialize, Serialize};
 
-use super::properties::{self, APPEND_ONLY};
-use crate::error::{At, Kind, Result, bail};
-use crate::name::{check_distinct_columns, repeated, same};
-use crate::sql::ast::{ColumnDef, Generated, Identity, Spec};
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::{Column, Relation};
-use crate::sql::resolve::{Cell, Resolver};
-use crate::sql::restriction::{Demand, Restrictions};
-use crate::sql::value::Value;
-use crate::sql::{parser, types};
+use super::properties::{
+    APPEND_ONLY, {self},
+};
 
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
 const AUTO_COMPACT: &str = "delta.autoOptimize.autoCompact";

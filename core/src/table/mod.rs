@@ -27,12 +27,12 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 pub use encoder::Encoder;
 pub use journal::Journal;
+use lakeloom_sql::diagnostic::Result;
 pub use metadata::{CHANGE_FEED, ColumnMeta, Metadata, schema_of};
 use serde::{Deserialize, Serialize};
 pub use transaction::{PRIVATE_FOLDER, Transaction, conflict};
 pub use writer::{Writer, partition_folders};
 
-use crate::error::Result;
 use crate::location::Location;
 
 #[async_trait]

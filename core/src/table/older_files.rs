@@ -11,10 +11,9 @@ use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use datafusion::physical_expr_adapter::{
     DefaultPhysicalExprAdapterFactory, PhysicalExprAdapter, PhysicalExprAdapterFactory,
 };
-
-use crate::sql::formula::Formula;
-use crate::sql::kernels::nested;
-use crate::sql::types;
+use lakeloom_sql::formula::Formula;
+use lakeloom_sql::kernels::nested;
+use lakeloom_sql::types;
 
 #[derive(Debug)]
 pub struct OlderFiles;

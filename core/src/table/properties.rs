@@ -2,11 +2,13 @@
 
 use chrono::TimeDelta;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail, closest};
+use lakeloom_sql::kernels::interval::{
+    Field, {self},
+};
+use lakeloom_sql::name::same;
 
 use super::{CHANGE_FEED, Metadata};
-use crate::error::{Kind, Result, bail, closest};
-use crate::name::same;
-use crate::sql::kernels::interval::{self, Field};
 
 pub const APPEND_ONLY: &str = "delta.appendOnly";
 pub const RESET_ALLOWED: &str = "pipelines.reset.allowed";

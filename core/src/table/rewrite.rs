@@ -4,11 +4,12 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::{concat_batches, filter_record_batch, not};
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::plan::scan::relabel;
 
 use super::bag::{Bag, Sign};
 use super::{DataFile, Metadata, Writer, scan, statistics};
-use crate::engine::{Engine, relabel};
-use crate::error::{Result, bail};
+use crate::engine::Engine;
 
 /// Fewer small files than this are left as they are.
 const MIN_FILES_TO_MERGE: usize = 16;

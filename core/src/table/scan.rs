@@ -23,19 +23,19 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::number::hex;
+use lakeloom_sql::plan::scan::scan_table;
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::value::balanced;
 
 use super::keys::Wanted;
 use super::older_files::OlderFiles;
 use super::statistics::{has_range, may_hold, row_count};
 use super::{ColumnMeta, DataFile, Metadata, Snapshot, schema_of};
-use crate::engine;
-use crate::error::Result;
 use crate::location::Location;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::cast::{Mode, cast};
-use crate::sql::kernels::number::hex;
-use crate::sql::relation::{Column, Relation};
-use crate::sql::value::balanced;
 
 impl Snapshot {
     pub fn read(&self) -> Result<Relation> {
@@ -101,7 +101,7 @@ pub fn read_labelled(
         located: located.collect::<Result<_>>()?,
         files,
     };
-    let rows = Relation::of(engine::scan(Arc::new(table))?)?;
+    let rows = Relation::of(scan_table(Arc::new(table))?)?;
     let declared = |stored: &ColumnMeta| {
         Some(Column {
             padded_length: stored.restrictions.padded_length(),

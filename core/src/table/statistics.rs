@@ -9,12 +9,12 @@ use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::json;
+use lakeloom_sql::types;
 
 use super::DataFile;
-use crate::error::Result;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::json;
-use crate::sql::types;
 
 /// Delta's default.
 const COLUMNS_WITH_STATISTICS: usize = 32;

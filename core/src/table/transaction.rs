@@ -6,14 +6,14 @@ use chrono::{DateTime, Utc};
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::DataType;
 use futures::TryStreamExt;
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
+use lakeloom_sql::plan::scan::Batches;
 
 use super::changes::{CHANGE_TYPE, ChangeType};
 use super::{
     CHANGE_FEED, ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore, Writer, discard,
     row_count, schema_of, statistics,
 };
-use crate::engine::Batches;
-use crate::error::{Error, Kind, Result, bail};
 use crate::location::Location;
 
 /// Lakeloom's own files in a table's folder. Delta's VACUUM leaves names with a leading underscore alone.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
 
 use super::{PRIVATE_FOLDER, Snapshot, TableStore};
-use crate::error::Result;
 use crate::location::Location;
 
 /// Spares the files that are `needed`, and those that were written or removed `since` then, by the store's clock.

@@ -8,15 +8,15 @@ use datafusion::arrow::datatypes::SchemaRef;
 use futures::TryStreamExt;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::text::to_text;
+use lakeloom_sql::plan::scan::{Batches, relabel};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::encoder::{Encoder, ROW_GROUP_ROWS};
 use super::{DataFile, Metadata, statistics};
-use crate::engine::{Batches, relabel};
-use crate::error::{Kind, Result};
 use crate::location::Location;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::text::to_text;
 
 /// A file is rewritten whole when one of its rows goes, so files are kept small.
 const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;

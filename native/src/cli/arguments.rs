@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use croner::Cron;
 use croner::parser::CronParser;
-use lakeloom_core::sql::kernels::calendar;
+use lakeloom_sql::kernels::calendar;
 
 /// Runs Databricks pipelines and Fabric materialized lake views on your own machine.
 #[derive(Parser)]

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Component, Path};
 
 use itertools::Itertools;
-use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::settings::SPARK_SPEC;
 use lakeloom_core::spark::GENERATED;
+use lakeloom_sql::diagnostic::{Kind, Result, count};
 
 use super::{Context, terminal};
 use crate::embedded;

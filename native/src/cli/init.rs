@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, include_dir};
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::workspace::SETUP;
+use lakeloom_sql::diagnostic::{Kind, Result};
 
 use super::arguments::RowFormat;
 use super::{Context, sql};

@@ -1,6 +1,6 @@
 //! Ctrl-C in a run that repeats: the first lets the update under way finish, and the second ends the process.
 
-use lakeloom_core::error::Result;
+use lakeloom_sql::diagnostic::Result;
 use tokio::signal::ctrl_c;
 use tokio::sync::oneshot;
 

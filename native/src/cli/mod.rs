@@ -21,11 +21,13 @@ use std::sync::Arc;
 
 use arguments::{Arguments, Command, Engine};
 use clap::{CommandFactory, Parser};
-use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::workspace::{Options, Workspace};
+use lakeloom_sql::diagnostic::{Kind, Result, count};
 use terminal::Terminal;
 
-use crate::machine::{self, Machine, io_error};
+use crate::machine::{
+    Machine, io_error, {self},
+};
 use crate::project_files::ProjectFiles;
 use crate::ui::Server;
 

@@ -4,9 +4,9 @@ use comfy_table::{CellAlignment, Table, presets};
 use datafusion::arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use lakeloom_core::commands::Rows;
-use lakeloom_core::engine::relabel;
-use lakeloom_core::error::{Result, count};
-use lakeloom_core::rows;
+use lakeloom_sql::diagnostic::{Result, count};
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::rows;
 
 use super::arguments::RowFormat;
 use super::terminal::{harmless, print};

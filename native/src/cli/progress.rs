@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use lakeloom_core::error::count;
 use lakeloom_core::report::{Event, Observer, Refresh, word};
+use lakeloom_sql::diagnostic::count;
 use parking_lot::Mutex;
 
 #[derive(Default)]

@@ -2,10 +2,10 @@
 
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
-use lakeloom_core::error::{Diagnostic, Result, count};
 use lakeloom_core::protocol;
 use lakeloom_core::refresh::Selection;
 use lakeloom_core::report::{DatasetReport, Refresh, Report, Status, word};
+use lakeloom_sql::diagnostic::{Diagnostic, Result, count};
 use serde_json::json;
 
 use super::arguments::Run;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Local};
 use croner::Cron;
-use lakeloom_core::error::{Kind, Result};
+use lakeloom_sql::diagnostic::{Kind, Result};
 use tokio::time::sleep;
 
 use super::Context;

@@ -5,14 +5,16 @@ use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
 use lakeloom_core::commands::{Outcome, Output};
-use lakeloom_core::error::{Kind, Result};
-use lakeloom_core::sql::script;
 use lakeloom_core::workspace::Workspace;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::syntax::script;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::arguments::RowFormat;
-use super::terminal::{self, Terminal};
+use super::terminal::{
+    Terminal, {self},
+};
 use super::{Context, output};
 use crate::machine::io_error;
 

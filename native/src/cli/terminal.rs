@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use comfy_table::{Table, presets};
 use itertools::Itertools;
-use lakeloom_core::error::{Diagnostic, Diagnostics, Result};
+use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Result};
 
 use crate::machine::io_error;
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use lakeloom_core::error::{Kind, Result, count};
 use lakeloom_core::host::Host;
 use lakeloom_core::testing;
+use lakeloom_sql::diagnostic::{Kind, Result, count};
 use url::Url;
 
 use super::{Context, terminal};

@@ -1,6 +1,6 @@
 //! `validate`, here or for another platform.
 
-use lakeloom_core::error::{Concern, Platform, Result, count};
+use lakeloom_sql::diagnostic::{Concern, Platform, Result, count};
 
 use super::arguments::Target;
 use super::{Context, terminal};

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use deltalake::kernel::{Action, Add, AddCDCFile, CommitInfo, Remove, Transaction};
 use deltalake::logstore::LogStoreRef;
-use lakeloom_core::error::Result;
 use lakeloom_core::table::{Commit, DataFile, PRIVATE_FOLDER};
+use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
 
 use super::files::{Logged, descriptor};

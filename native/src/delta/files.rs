@@ -6,8 +6,8 @@ use std::sync::Arc;
 use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor as Vector;
 use deltalake::kernel::DeletionVectorDescriptor;
 use deltalake::logstore::LogStoreRef;
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::table::{DataFile, DeletionVector};
+use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::json;
 
 use super::failure;

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use datafusion::arrow::datatypes::DataType;
 use deltalake::kernel::engine::arrow_conversion::{TryFromArrow, TryFromKernel};
-use deltalake::kernel::{self, Action, EagerSnapshot, MetadataValue, StructField, StructType};
-use lakeloom_core::error::{Error, Kind, Result};
-use lakeloom_core::sql::ast::Generated;
-use lakeloom_core::sql::restriction::{Demand, Part, Restrictions};
-use lakeloom_core::sql::{parser, types};
+use deltalake::kernel::{
+    Action, EagerSnapshot, MetadataValue, StructField, StructType, {self},
+};
 use lakeloom_core::table::{CHANGE_FEED, ColumnMeta, Metadata};
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::restriction::{Demand, Part, Restrictions};
+use lakeloom_sql::syntax::ast::Generated;
+use lakeloom_sql::syntax::parser;
+use lakeloom_sql::types;
 use serde_json::{Value, json};
 
 /// The `delta.` properties that promise other engines nothing that Lakeloom does not do.

@@ -20,9 +20,9 @@ use deltalake::table::config::TablePropertiesExt;
 use deltalake::table::state::DeltaTableState;
 use deltalake::{DeltaTable, DeltaTableError};
 use futures::{StreamExt, TryStreamExt, stream};
-use lakeloom_core::error::{Error, Kind, Result};
 use lakeloom_core::location::Location;
 use lakeloom_core::table::{Commit, Snapshot, TableStore};
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use object_store::prefix::PrefixStore;
 use url::Url;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
-use lakeloom_core::error::{Error, Kind, Result};
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;

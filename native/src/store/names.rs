@@ -3,8 +3,12 @@
 //! A store's path is UTF-8 without control characters. Any other byte of a name is spelt as `�` and two hex digits.
 
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind};
+use std::fs::{
+    Metadata, {self},
+};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::path::{Path as FilePath, PathBuf};
 
 use object_store::path::Path;

@@ -1,7 +1,11 @@
 //! Reads, saves and deletes one of the project's files, unless another program has changed it meanwhile.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, Write, {self},
+};
 use std::path::Path;
 
 use tiny_http::{Method, Request, Response, ResponseBox};

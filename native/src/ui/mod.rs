@@ -7,10 +7,10 @@ use std::io::{Read, Write};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use lakeloom_core::error::{Kind, Result};
 use lakeloom_core::protocol;
 use lakeloom_core::report::Event;
 use lakeloom_core::workspace::Options;
+use lakeloom_sql::diagnostic::{Kind, Result};
 use page::Page;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
@@ -18,7 +18,9 @@ use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tiny_http::{Header, Method, Request, Response, ResponseBox};
 
-use crate::machine::{self, Machine};
+use crate::machine::{
+    Machine, {self},
+};
 use crate::project_files::ProjectFiles;
 
 const MAX_BODY_BYTES: usize = 256 << 20;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
-use lakeloom_core::error::{Kind, Result};
+use lakeloom_sql::diagnostic::{Kind, Result};
 use tiny_http::{Response, ResponseBox};
 
 use super::{Refusal, with};

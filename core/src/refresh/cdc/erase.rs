@@ -2,14 +2,14 @@
 
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::relation::{Column, Relation};
 
 use super::{FILE_ROWS, Shape};
 use crate::engine::Engine;
-use crate::error::{Kind, Result};
 use crate::graph::cdc::Operation;
 use crate::progress::CdcState;
 use crate::refresh::stateful::state_writer;
-use crate::sql::relation::{Column, Relation};
 use crate::table::{Snapshot, row_count, scan};
 
 /// Drops the upserts of each key that the target no longer has. A delete keeps only its key and its sequence, which stop

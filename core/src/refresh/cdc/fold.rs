@@ -8,16 +8,18 @@ use datafusion::arrow::compute::{SortOptions, concat_batches, take_record_batch}
 use datafusion::arrow::datatypes::{DataType, Int8Type, Int64Type};
 use datafusion::arrow::row::Rows;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::nested::{
+    comparable, pick, {self},
+};
+use lakeloom_sql::kernels::text::to_text;
+use lakeloom_sql::name::same;
+use lakeloom_sql::syntax::ast::{Cdc, ColumnSet};
+use lakeloom_sql::types;
 
 use super::Shape;
-use crate::error::Result;
 use crate::graph::cdc::{END_AT, Operation, START_AT};
-use crate::name::same;
-use crate::sql::ast::{Cdc, ColumnSet};
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::nested::{self, comparable, pick};
-use crate::sql::kernels::text::to_text;
-use crate::sql::types;
 use crate::table::Metadata;
 
 /// Rows of the target: deleted, before an update, after it, and inserted. They stay in batches, because one batch

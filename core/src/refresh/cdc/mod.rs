@@ -16,22 +16,24 @@ pub use erase::{check_whole_keys, erase_events};
 use fold::{Difference, Fold};
 use futures::TryStreamExt;
 use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::same;
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::syntax::ast::Cdc;
+use lakeloom_sql::value::Value;
+use lakeloom_sql::{rows, types};
 
 use super::dataset::Job;
 use super::stateful::state_writer;
-use crate::error::{Kind, Result, bail, count};
-use crate::graph::cdc::{self, Events, Operation, START_AT};
+use crate::graph::cdc::{
+    Events, Operation, START_AT, {self},
+};
 use crate::graph::{Past, Prepared, PreparedFlow};
-use crate::name::same;
 use crate::progress::{CdcState, EventLayout, Progress};
-use crate::sql::ast::Cdc;
-use crate::sql::dialect::Dialect;
-use crate::sql::relation::Relation;
-use crate::sql::types;
-use crate::sql::value::Value;
 use crate::table::changes::ChangeType;
 use crate::table::{ColumnMeta, DataFile, Metadata, row_count, scan, schema_of, statistics};
-use crate::{engine, rows};
 
 /// A change to one key rewrites one file of events and one of rows, so files are kept small.
 const FILE_ROWS: usize = 32 << 10;
@@ -373,7 +375,7 @@ impl Job<'_> {
         writer.max_file_rows = FILE_ROWS;
         while let Some(batch) = batches.try_next().await? {
             writer
-                .write(&fold.push(&engine::relabel(&shape.arriving(), &batch)?)?)
+                .write(&fold.push(&relabel(&shape.arriving(), &batch)?)?)
                 .await?;
         }
         writer.write(&fold.flush()?).await?;

@@ -4,20 +4,19 @@ use datafusion::arrow::array::{RecordBatch, make_comparator};
 use datafusion::arrow::compute::SortOptions;
 use datafusion::functions_aggregate::expr_fn::count;
 use datafusion::logical_expr::{LogicalPlanBuilder, col, lit};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::text::to_text;
+use lakeloom_sql::kernels::wire;
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::value::Value;
+use lakeloom_sql::{rows, types};
 
 use super::{Shape, rows_in};
-use crate::error::{Kind, Result, bail};
 use crate::graph::PreparedFlow;
 use crate::graph::cdc::{END_AT, Events, Operation};
 use crate::progress::{FlowProgress, SnapshotVersion};
 use crate::refresh::dataset::Job;
-use crate::rows;
-use crate::sql::dialect::Dialect;
-use crate::sql::kernels::text::to_text;
-use crate::sql::kernels::wire;
-use crate::sql::relation::{Column, Relation};
-use crate::sql::types;
-use crate::sql::value::Value;
 use crate::table::{Metadata, scan};
 
 impl Job<'_> {

@@ -1,0 +1,133 @@
+//! The settings that change what SQL means. Whatever depends on them takes a [`Dialect`] as an argument.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Result, bail};
+use crate::kernels::calendar::{DAY, Zone};
+
+pub const ANSI: &str = "spark.sql.ansi.enabled";
+pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
+pub const RAW_STRINGS: &str = "spark.sql.parser.escapedStringLiterals";
+const JSON_IGNORES_NULLS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
+
+#[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Dialect {
+    pub ansi: bool,
+    pub zone: Zone,
+    /// A backslash in a string literal stands for itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub raw_strings: bool,
+    /// A struct is written as JSON with its NULL fields.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub json_keeps_nulls: bool,
+    /// The instant whose date a time such as `10:30` takes, in microseconds. [`Self::at`] sets it.
+    #[serde(skip)]
+    now: i64,
+}
+
+impl Dialect {
+    /// What a session has until a setting says otherwise.
+    pub const DEFAULT: Self = Self {
+        ansi: false,
+        zone: Zone::UTC,
+        raw_strings: false,
+        json_keeps_nulls: false,
+        now: 0,
+    };
+
+    /// For what is stored or sent between our own parts, and so must not depend on a session: statistics, partition
+    /// values of the log, progress and reports.
+    pub const STORAGE: Self = Self::DEFAULT;
+
+    pub fn of<'a>(settings: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
+        settings
+            .into_iter()
+            .try_fold(Self::DEFAULT, |dialect, (key, value)| {
+                dialect.with(key, value)
+            })
+    }
+
+    /// Any other setting leaves it as it is.
+    pub fn with(mut self, key: &str, value: &str) -> Result<Self> {
+        let flag = || match value.trim().to_lowercase().parse::<bool>() {
+            Ok(flag) => Ok(flag),
+            Err(_) => bail!(Invalid, "`{key}` is true or false, not '{value}'"),
+        };
+        if key.eq_ignore_ascii_case(ANSI) {
+            self.ansi = flag()?;
+        } else if key.eq_ignore_ascii_case(TIME_ZONE) {
+            self.zone = Zone::named(value)?;
+        } else if key.eq_ignore_ascii_case(RAW_STRINGS) {
+            self.raw_strings = flag()?;
+        } else if key.eq_ignore_ascii_case(JSON_IGNORES_NULLS) {
+            self.json_keeps_nulls = !flag()?;
+        }
+        Ok(self)
+    }
+
+    /// The settings that make Spark speak it. Spark has other defaults for the first two.
+    pub fn settings(self) -> Vec<(&'static str, String)> {
+        let mut settings = vec![
+            (ANSI, self.ansi.to_string()),
+            (TIME_ZONE, self.zone.to_string()),
+        ];
+        if self.raw_strings {
+            settings.push((RAW_STRINGS, true.to_string()));
+        }
+        if self.json_keeps_nulls {
+            settings.push((JSON_IGNORES_NULLS, false.to_string()));
+        }
+        settings
+    }
+
+    pub fn at(self, now: DateTime<Utc>) -> Self {
+        Self {
+            now: now.timestamp_micros(),
+            ..self
+        }
+    }
+
+    /// Files are read alike in either mode, and may have a zone of their own.
+    pub fn for_files(self, zone: Zone) -> Self {
+        Self {
+            ansi: false,
+            zone,
+            ..self
+        }
+    }
+
+    pub fn with_ansi(self) -> Self {
+        Self { ansi: true, ..self }
+    }
+
+    pub fn in_zone(self, zone: Zone) -> Self {
+        Self { zone, ..self }
+    }
+
+    /// The start of the present day on the clocks of `zone`, in microseconds.
+    pub fn midnight_in(self, zone: Zone) -> Option<i64> {
+        Some(zone.to_local(self.now)?.div_euclid(DAY) * DAY)
+    }
+
+    /// Tells results of this dialect from those of another, in stored digests. Empty for the default.
+    pub fn label(self) -> String {
+        let mut label = String::new();
+        if self.ansi || self.zone != Zone::UTC {
+            label = format!("@ansi={},{}", self.ansi, self.zone);
+        }
+        if self.raw_strings {
+            label += "@raw_strings";
+        }
+        if self.json_keeps_nulls {
+            label += "@json_keeps_nulls";
+        }
+        label
+    }
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}

@@ -1,0 +1,165 @@
+//! Names of schemas and tables. They are kept in lower case, as the vendors keep them.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Error, Kind, Result, bail};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SchemaName {
+    pub catalog: String,
+    pub schema: String,
+}
+
+/// The full name of a table, view or volume.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct TableName {
+    pub schema: SchemaName,
+    pub table: String,
+}
+
+impl SchemaName {
+    pub fn table(&self, table: &str) -> TableName {
+        TableName {
+            schema: self.clone(),
+            table: table.to_owned(),
+        }
+    }
+
+    pub fn sibling(&self, schema: &str) -> Self {
+        Self {
+            catalog: self.catalog.clone(),
+            schema: schema.to_owned(),
+        }
+    }
+
+    /// Completes a schema's name with this one's catalog.
+    pub fn complete_schema(&self, parts: &[String]) -> Result<Self> {
+        match parts {
+            [schema] => Ok(self.sibling(&identifier(schema)?)),
+            [catalog, schema] => Ok(Self {
+                catalog: identifier(catalog)?,
+                schema: identifier(schema)?,
+            }),
+            _ => bail!(
+                Invalid,
+                "a schema's name has the form `schema` or `catalog.schema`"
+            ),
+        }
+    }
+
+    /// Completes a table's name with this catalog and schema.
+    pub fn complete(&self, parts: &[String]) -> Result<TableName> {
+        match parts {
+            [table] => Ok(self.table(&identifier(table)?)),
+            [live, table] if live.eq_ignore_ascii_case("live") => {
+                Ok(self.table(&identifier(table)?))
+            }
+            [delta, path] if delta.eq_ignore_ascii_case("delta") && path.contains(['/', '\\']) => {
+                Err(Kind::Unsupported
+                    .error("a path cannot stand for a table here")
+                    .help("give the table a name, with CREATE TABLE t LOCATION 'path'"))
+            }
+            // Fabric puts a workspace before the lakehouse. There is only one here.
+            [_, rest @ ..] if rest.len() == 3 => self.complete(rest),
+            [schema @ .., table] if schema.len() <= 2 => {
+                Ok(self.complete_schema(schema)?.table(&identifier(table)?))
+            }
+            _ => bail!(
+                Invalid,
+                "a table's name has the form `table`, `schema.table` or `catalog.schema.table`"
+            ),
+        }
+    }
+}
+
+/// Checks one part of a name. Names become folders, and are joined with periods.
+pub fn identifier(part: &str) -> Result<String> {
+    if part.is_empty()
+        || part.len() > 200
+        || part.contains(|c: char| matches!(c, '.' | '/' | '\\') || c.is_control())
+    {
+        let error = Kind::Invalid.error(format!(
+            "`{part}` cannot be the name of a catalog, schema or table"
+        ));
+        return Err(error.help("a name has 1 to 200 bytes, and no period or slash"));
+    }
+    Ok(part.to_lowercase())
+}
+
+/// Whether two column names are the same to Spark.
+pub fn same(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+}
+
+/// The first name that is there twice, in any letter case.
+pub fn repeated<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    names
+        .into_iter()
+        .duplicates_by(|name| name.to_lowercase())
+        .next()
+}
+
+pub fn check_distinct_columns<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    match repeated(names) {
+        Some(name) => Err(Kind::Duplicate
+            .error(format!("there are two columns named `{name}`"))
+            .help("give one an alias")),
+        None => Ok(()),
+    }
+}
+
+/// One part of a name as SQL must spell it.
+pub fn quote(part: &str) -> String {
+    let plain = !part.starts_with(|c: char| c.is_ascii_digit())
+        && part.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if plain {
+        part.to_owned()
+    } else {
+        format!("`{}`", part.replace('`', "``"))
+    }
+}
+
+impl TableName {
+    pub fn quoted(&self) -> String {
+        [&self.schema.catalog, &self.schema.schema, &self.table]
+            .map(|part| quote(part))
+            .join(".")
+    }
+}
+
+impl fmt::Display for SchemaName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.catalog, self.schema)
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.table)
+    }
+}
+
+impl From<TableName> for String {
+    fn from(name: TableName) -> Self {
+        name.to_string()
+    }
+}
+
+impl TryFrom<String> for TableName {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        let Some((catalog, schema, table)) = name.split('.').map(str::to_owned).collect_tuple()
+        else {
+            bail!(Invalid, "`{name}` is not a full name");
+        };
+        Ok(Self {
+            schema: SchemaName { catalog, schema },
+            table,
+        })
+    }
+}

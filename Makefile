@@ -41,11 +41,11 @@ test: wasm web/node_modules $(PYTHON_TOOLS)
 	cd web && npm test
 
 test-engines: build
-	scripts/with-spark tests/engines $(LAKELOOM)
+	scripts/with-spark tests/with_spark/engines $(LAKELOOM)
 
 # For example: make test-spark CASES='scd files'
 test-spark: build
-	scripts/with-spark tests/cluster $(LAKELOOM) $(CASES)
+	scripts/with-spark tests/with_spark/cluster $(LAKELOOM) $(CASES)
 
 lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo fmt --all --check
@@ -53,10 +53,10 @@ lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cd web && npm run lint && npm run typecheck
 	$(LAKELOOM_PYTHON) -m ruff check --no-cache
 	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy
-	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy --config-file spark/mypy.ini
+	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy --config-file core/src/export/python/mypy.ini
 	scripts/require shellcheck
 	shellcheck scripts/* .ci/run
-	shellcheck --shell sh tests/cluster/cases/*
+	shellcheck --shell sh tests/with_spark/cluster/cases/*
 
 # For example: make bench BENCH_OPTIONS='--scale 0.1 --only build,append'
 bench: $(BENCH_TOOLS)

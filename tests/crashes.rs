@@ -10,10 +10,9 @@ use itertools::Itertools;
 use lakeloom::delta::Delta;
 use lakeloom::machine::block_on;
 use lakeloom::store::{Watched, Watcher};
-use lakeloom_core::host::{Host, Interpreter};
-use lakeloom_core::location::Location;
+use lakeloom_core::host::{Host, Interpreter, Location, Locator};
 use lakeloom_core::protocol;
-use lakeloom_core::table::TableStore;
+use lakeloom_core::table_log::TableStore;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::secrets::Secrets;
 use object_store::memory::InMemory;
@@ -95,11 +94,7 @@ struct Bucket {
     faulty: Arc<Faulty>,
 }
 
-impl Host for Bucket {
-    fn tables(&self) -> &dyn TableStore {
-        &Delta
-    }
-
+impl Locator for Bucket {
     fn locate(&self, url: &Url) -> Result<Location> {
         match url.scheme() {
             "file" => Location::new(self.code.clone(), url),
@@ -111,6 +106,12 @@ impl Host for Bucket {
                 url,
             ),
         }
+    }
+}
+
+impl Host for Bucket {
+    fn tables(&self) -> Arc<dyn TableStore> {
+        Arc::new(Delta)
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -93,7 +93,7 @@ fn survives(project: &mut Project, request: serde_json::Value) -> Result<(), Tes
 
 #[test]
 fn queries() {
-    let lines = read_all("tests/spark");
+    let lines = read_all("tests/sql_answers");
     let queries = lines
         .lines()
         .filter_map(|line| line.split_once("  ==>  "))

@@ -30,7 +30,7 @@ fn translations_and_refusals_match_their_snapshots() {
         shell.environment.push((
             "CASES".into(),
             repository()
-                .join("tests/cluster/cases")
+                .join("tests/with_spark/cluster/cases")
                 .display()
                 .to_string(),
         ));

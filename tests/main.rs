@@ -1,6 +1,11 @@
 //! Every test of the engine, in one binary, because each link takes seconds. docs/testing.md is the guide.
 
-#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    unreachable_pub
+)]
 
 mod at_scale;
 mod cdc_model;
@@ -8,18 +13,19 @@ mod command_line;
 mod crashes;
 mod csv_model;
 mod damaged_input;
-mod dataframes;
+mod dataframe_answers;
 mod exports;
 mod file_forms;
 mod formats;
 mod function_list;
 mod golden;
 mod incremental_model;
+mod layers;
 mod lessons;
 mod object_stores;
 mod other_engines;
 mod safety;
-mod spark_answers;
+mod sql_answers;
 mod support;
 mod table_store;
 mod ui;

@@ -129,7 +129,7 @@ result = [t.to_pyarrow_table().to_pylist(), t.protocol().min_writer_version, t.s
 fn tables_with_deletion_vectors_or_mapped_columns_are_read_and_streamed() {
     for name in ["deletion-vectors", "column-mapping"] {
         let shell = Shell::new();
-        shell.copy(&format!("tests/fixtures/spark/{name}"), "theirs");
+        shell.copy(&format!("tests/fixtures/written_by_spark/{name}"), "theirs");
         shell.ok(&["sql", "CREATE TABLE theirs LOCATION 'theirs'"]);
         shell.write(
             "transformations/a.sql",

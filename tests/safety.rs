@@ -1,13 +1,9 @@
 //! What an unlucky user does to real files and processes loses nothing, leaks nothing, and leaves nothing stuck.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::thread::{
-    sleep, {self},
-};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use itertools::Itertools;

@@ -8,9 +8,8 @@ use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 use lakeloom::delta::Delta;
 use lakeloom::machine::{Machine, block_on};
-use lakeloom_core::host::Host as _;
-use lakeloom_core::location::Location;
-use lakeloom_core::table::{
+use lakeloom_core::host::{Host as _, Location};
+use lakeloom_core::table_log::{
     ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction,
 };
 use lakeloom_sql::diagnostic::{Kind, Result};
@@ -34,7 +33,7 @@ fn of_two_writers_from_one_version_the_second_is_refused() {
                 .unwrap()
                 .join("table")
                 .unwrap(),
-            machine.tables(),
+            &*machine.tables(),
         );
         let race = || async {
             let mut base = None;
@@ -205,7 +204,7 @@ impl TableStore for Repeating {
 fn a_commit_that_adds_no_file_knows_itself_when_it_is_sent_twice() {
     let stores: [Box<dyn TableStore>; 2] = [Box::new(Delta), Box::new(Journal)];
     for store in stores {
-        let machine = Machine::with_tables(Box::new(Repeating(store)));
+        let machine = Machine::with_tables(std::sync::Arc::new(Repeating(store)));
         let mut project = Project::Native {
             folder: tempfile::TempDir::new().unwrap(),
             machine: machine.into(),

@@ -1,23 +1,20 @@
 //! What differs between the native binary and the browser.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::secrets::Secrets;
-use url::Url;
 
-use crate::location::Location;
-use crate::table::TableStore;
+pub use crate::location::{Location, Locator};
+use crate::storage::table::TableStore;
 
 /// The core reads no disk, environment or clock by itself.
 #[async_trait]
-pub trait Host: Send + Sync {
-    fn tables(&self) -> &dyn TableStore;
-
-    /// Finds the object store that serves `url`.
-    fn locate(&self, url: &Url) -> Result<Location>;
+pub trait Host: Locator {
+    fn tables(&self) -> Arc<dyn TableStore>;
 
     fn now(&self) -> DateTime<Utc>;
 

@@ -1,39 +1,49 @@
 //! The Lakeloom engine: everything that decides a result, the same natively and in a browser.
 //!
-//! Data moves one way through it:
+//! A front end implements a [`host::Host`], opens a [`Workspace`] on it, and gets a
+//! [`report::Report`] from each update. The page and the tests do so through the JSON messages of
+//! [`protocol`]. A host that keeps tables in a format of its own implements [`table_log`].
 //!
-//! 1. [`source`] finds a project's files and cuts them into cells.
-//! 2. [`sql`] parses statements, and resolves queries into DataFusion plans. [`bind`] supplies their inputs.
-//! 3. [`graph`] orders the datasets and gives each its columns, or reports every error.
-//! 4. [`plan`] decides for each dataset whether to refresh it, and says why.
-//! 5. [`refresh`] makes one commit for each, and a [`report`]. [`incremental`] computes what changes in a view.
+//! Inside, each area imports only from those above it here, which `tests/layers.rs` checks:
 //!
-//! [`commands`] runs the statements of scripts, and [`python`] takes both kinds of SQL from Python code.
-//! [`spark`] translates a graph for Apache Spark, and runs it there.
-//! Under all of them lie [`table`], [`catalog`] and [`files`],
-//! reached through a [`lakehouse::Lakehouse`]. On top is the [`workspace::Workspace`], and a
-//! [`host::Host`] passes in what differs between platforms.
+//! | Area | Holds |
+//! | --- | --- |
+//! | `engine` | DataFusion's set-up, memory and ordering |
+//! | `project` | Settings, source files and paths |
+//! | `storage` | The catalog, tables and progress |
+//! | `sources` | Input files |
+//! | `request` | What one statement or update works with |
+//! | `bind` | Rows for each input of a query |
+//! | `pipeline` | The graph of datasets, and their refresh |
+//! | `session` | The statements of scripts |
+//! | `python` | The link to Python code |
+//! | `export` | The translation for Apache Spark |
+//!
+//! docs/internals/tour.md follows one statement through them.
 
-pub mod bind;
-pub mod catalog;
-pub mod commands;
-mod damage;
-pub mod engine;
-pub mod files;
-pub mod graph;
+mod bind;
+mod digest;
+mod engine;
+mod export;
 pub mod host;
-pub mod incremental;
-pub mod lakehouse;
-pub mod location;
-pub mod plan;
-pub mod progress;
+mod location;
+mod memo;
+mod pipeline;
+mod project;
 pub mod protocol;
-pub mod python;
-pub mod refresh;
+mod python;
 pub mod report;
-pub mod settings;
-pub mod source;
-pub mod spark;
-pub mod table;
-pub mod testing;
-pub mod workspace;
+mod request;
+mod session;
+mod sources;
+mod storage;
+pub mod table_log;
+pub mod user_tests;
+mod workspace;
+
+pub use export::GENERATED;
+pub use pipeline::graph::lineage;
+pub use pipeline::refresh::{Selection, nothing_defined};
+pub use project::settings::SPARK_SPEC;
+pub use session::{Outcome, Output, Rows};
+pub use workspace::{Options, SETUP, Workspace};

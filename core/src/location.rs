@@ -91,7 +91,7 @@ impl Location {
     }
 
     /// Whether either is or holds the other.
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.holds(other) || other.holds(self)
     }
 
@@ -99,7 +99,7 @@ impl Location {
         Ok(self.store.get(&self.path).await?.bytes().await?)
     }
 
-    pub async fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
+    pub(crate) async fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
         if range.is_empty() {
             Ok(Bytes::new())
         } else {
@@ -128,7 +128,7 @@ impl Location {
     }
 
     /// Within one store. A disk makes a hard link, and a cloud copies on its side.
-    pub async fn copy_to(&self, target: &Self) -> Result<()> {
+    pub(crate) async fn copy_to(&self, target: &Self) -> Result<()> {
         Ok(self.store.copy(&self.path, &target.path).await?)
     }
 
@@ -136,7 +136,7 @@ impl Location {
         Ok(self.store.delete(&self.path).await?)
     }
 
-    pub async fn delete_folder(&self) -> Result<()> {
+    pub(crate) async fn delete_folder(&self) -> Result<()> {
         let paths = self.list().await?.into_iter().map(|file| Ok(file.location));
         self.store
             .delete_stream(futures::stream::iter(paths).boxed())
@@ -145,7 +145,7 @@ impl Location {
         Ok(())
     }
 
-    pub async fn read_json<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) async fn read_json<T: DeserializeOwned>(&self) -> Result<T> {
         let bytes = self.read().await?;
         let damaged = |error| Kind::Storage.error(format!("{self} is damaged: {error}"));
         let Versioned { format, .. } =
@@ -160,7 +160,7 @@ impl Location {
     }
 
     /// Fails with [`Kind::Conflict`] if the file exists.
-    pub async fn create_json(&self, content: &impl Serialize) -> Result<()> {
+    pub(crate) async fn create_json(&self, content: &impl Serialize) -> Result<()> {
         self.store
             .put_opts(
                 &self.path,
@@ -171,7 +171,7 @@ impl Location {
         Ok(())
     }
 
-    pub async fn replace_json(&self, content: &impl Serialize) -> Result<()> {
+    pub(crate) async fn replace_json(&self, content: &impl Serialize) -> Result<()> {
         self.write(versioned(content)?).await
     }
 }
@@ -191,4 +191,10 @@ impl fmt::Display for Location {
             _ => write!(f, "{}", self.url()),
         }
     }
+}
+
+/// Knows the object stores that a host can reach.
+pub trait Locator: Send + Sync {
+    /// Finds the object store that serves `url`.
+    fn locate(&self, url: &Url) -> Result<Location>;
 }

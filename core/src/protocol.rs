@@ -7,23 +7,24 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use futures::TryStreamExt;
 use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Kind, Result};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::plan::scan::relabel;
 use lakeloom_sql::{functions, rows, types};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::commands::{Outcome, Output, Rows};
-use crate::files;
 use crate::host::Host;
 use crate::location::Location;
-use crate::progress::Offset;
-use crate::refresh::Selection;
+use crate::pipeline::refresh::Selection;
 use crate::report::{Event, Observer, Report};
-use crate::table::Encoder;
+use crate::session::{Outcome, Output, Rows};
+use crate::sources::files;
+use crate::storage::progress::Offset;
+use crate::storage::table::Encoder;
 use crate::workspace::{Options, Workspace};
 
 #[derive(Deserialize)]
-struct Request {
+struct Message {
     #[serde(flatten)]
     options: Options,
     #[serde(flatten)]
@@ -72,12 +73,12 @@ enum ExportFormat {
 pub async fn respond(
     host: Arc<dyn Host>,
     folder: Location,
-    request: &str,
+    message: &str,
     observer: Observer,
 ) -> String {
     let diagnostics = Diagnostics::default();
     let answer = async {
-        let Request { options, call } = serde_json::from_str(request)
+        let Message { options, call } = serde_json::from_str(message)
             .map_err(|error| Kind::Syntax.error(format!("the request is malformed: {error}")))?;
         let mut workspace =
             Workspace::open(host, folder, options, diagnostics.clone(), observer.clone()).await?;
@@ -115,7 +116,7 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
                 all: Vec::new(),
             };
             let result = workspace.sql(&text, &mut outcomes).await;
-            workspace.project().diagnostics.check(result);
+            workspace.context().diagnostics.check(result);
             json!(outcomes.all)
         }
         Call::Exec {
@@ -134,10 +135,14 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
             let result = workspace
                 .exec(&path, cells.as_deref(), &set, &mut outcomes)
                 .await;
-            workspace.project().diagnostics.check(result);
+            workspace.context().diagnostics.check(result);
             json!(outcomes.all)
         }
-        Call::Detect { path } => json!(files::detect(&*workspace.lakehouse().await?, &path).await?),
+        Call::Detect { path } => {
+            let request = workspace.request().await?;
+            let dialect = Dialect::of(&request.settings.conf)?;
+            json!(files::detect(&request.files, &path, dialect).await?)
+        }
         Call::Export {
             query,
             format,
@@ -149,7 +154,15 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
             } else {
                 parquet(rows).await?
             };
-            json!(workspace.project().folder.join(&path)?.write(bytes).await?)
+            json!(
+                workspace
+                    .context()
+                    .paths
+                    .folder
+                    .join(&path)?
+                    .write(bytes)
+                    .await?
+            )
         }
         Call::Catalog => {
             json!({"tables": tables(workspace).await?, "functions": functions::names()})
@@ -157,8 +170,8 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
         Call::History => {
             json!(
                 Report::load(
-                    &*workspace.lakehouse().await?,
-                    &workspace.project().settings.name,
+                    &workspace.request().await?.lakehouse,
+                    &workspace.context().settings.name,
                     usize::MAX
                 )
                 .await?
@@ -289,8 +302,9 @@ async fn parquet(
 
 /// Every table that exists, and every view that can be resolved.
 async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
-    let (lakehouse, mut tables) = (workspace.lakehouse().await?, Vec::new());
-    for (name, entry) in lakehouse
+    let (request, mut tables) = (workspace.request().await?, Vec::new());
+    for (name, entry) in request
+        .lakehouse
         .catalog()
         .tables
         .iter()
@@ -298,7 +312,8 @@ async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
     {
         let schema = match entry.kind.has_rows() {
             // One damaged table must not hide the others.
-            true => lakehouse
+            true => request
+                .tables
                 .rows_of(entry)
                 .await
                 .ok()
@@ -318,20 +333,23 @@ async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
 }
 
 async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
-    let (lakehouse, mut found) = (workspace.lakehouse().await?, Vec::new());
+    let (request, mut found) = (workspace.request().await?, Vec::new());
     for name in workspace.owned().await? {
-        let table = lakehouse.rows_of(&lakehouse.entry(&name)?).await?;
-        for (flow, progress) in lakehouse.progress(table.as_ref()).await?.flows {
+        let table = request
+            .tables
+            .rows_of(&request.lakehouse.entry(&name)?)
+            .await?;
+        for (flow, progress) in request.tables.progress(table.as_ref()).await?.flows {
             for offset in progress.offsets.values() {
                 let Offset::Files(ingested) = offset else {
                     continue;
                 };
-                let folder = lakehouse.locate(&ingested.folder)?;
+                let folder = request.lakehouse.locate(&ingested.folder)?;
                 let mut files = Vec::new();
                 let mut changed = Vec::new();
                 for (file, stamp) in &ingested.files {
                     let file = folder.join(file)?;
-                    let Some(path) = workspace.project().folder.relative(&file.path) else {
+                    let Some(path) = workspace.context().paths.folder.relative(&file.path) else {
                         continue;
                     };
                     files.push(path.to_owned());

@@ -11,8 +11,8 @@ use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::lakehouse::Lakehouse;
 use crate::location::Location;
+use crate::storage::lakehouse::Lakehouse;
 
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -139,7 +139,7 @@ impl DatasetReport {
         self.remedies.clone_from(&error.remedies);
     }
 
-    pub fn redact(&mut self, secrets: &Secrets) {
+    pub(crate) fn redact(&mut self, secrets: &Secrets) {
         secrets.redact([&mut self.reason].into_iter().chain(&mut self.error));
         secrets.redact(
             self.expectations
@@ -191,7 +191,7 @@ impl Report {
     }
 
     /// Removes what may quote a row: the rules' samples, and the text of errors. Says whether there was any.
-    pub fn forget_rows(&mut self) -> bool {
+    pub(crate) fn forget_rows(&mut self) -> bool {
         const FORGOTTEN: &str = "VACUUM has removed the text of this error";
         let mut had_any = false;
         for dataset in &mut self.datasets {
@@ -208,8 +208,8 @@ impl Report {
         had_any
     }
 
-    pub fn all_folders(lakehouse: &Lakehouse) -> Result<Location> {
-        lakehouse.storage.join("_updates")
+    pub(crate) fn all_folders(lakehouse: &Lakehouse) -> Result<Location> {
+        lakehouse.folder.join("_updates")
     }
 
     pub fn folder(lakehouse: &Lakehouse, pipeline: &str) -> Result<Location> {
@@ -219,12 +219,8 @@ impl Report {
         ))
     }
 
-    pub async fn save(&self, lakehouse: &Lakehouse) -> Result<()> {
-        let name = format!(
-            "{:020}-{}.json",
-            lakehouse.project.host.now().timestamp_micros(),
-            self.id
-        );
+    pub async fn save(&self, lakehouse: &Lakehouse, now: DateTime<Utc>) -> Result<()> {
+        let name = format!("{:020}-{}.json", now.timestamp_micros(), self.id);
         Self::folder(lakehouse, &self.pipeline)?
             .join(&name)?
             .create_json(self)

@@ -15,30 +15,22 @@ use lakeloom_sql::secrets::Secrets;
 use lakeloom_sql::syntax::ast::StatementKind;
 use lakeloom_sql::syntax::parser;
 
-use crate::catalog::Catalog;
-use crate::commands::{
-    Outcome, Output, Rows, Session, {self},
-};
 use crate::engine::Engine;
-use crate::graph::lineage::Lineage;
-use crate::graph::{
-    Definitions, Graph, {self},
-};
+use crate::export;
 use crate::host::{Host, Interpreter};
-use crate::lakehouse::{Lakehouse, Project};
 use crate::location::Location;
-use crate::python::{
-    Notebook, {self},
-};
-use crate::refresh::{
-    Selection, {self},
-};
+use crate::pipeline::graph::lineage::Lineage;
+use crate::pipeline::graph::{self, Definitions, Graph};
+use crate::pipeline::refresh::{self, Selection};
+use crate::project::code::{self, Cell};
+use crate::project::paths::Paths;
+use crate::project::settings::Settings;
+use crate::python::{self, Notebook};
 use crate::report::{Event, Observer, Report};
-use crate::settings::Settings;
-use crate::source::{
-    Cell, {self},
-};
-use crate::spark;
+use crate::request::{Context, Request};
+use crate::session::{self, Outcome, Output, Rows, Session};
+use crate::storage::catalog::Catalog;
+use crate::storage::lakehouse::Lakehouse;
 
 /// The script that makes a new project's source tables.
 pub const SETUP: &str = "setup.sql";
@@ -57,9 +49,8 @@ pub struct Options {
 }
 
 pub struct Workspace {
-    project: Arc<Project>,
+    context: Arc<Context>,
     session: Session,
-    observer: Observer,
 }
 
 impl Workspace {
@@ -80,67 +71,72 @@ impl Workspace {
             .map(|text| calendar::instant(&text, zone))
             .transpose()?;
         let engine = Engine::new(host.parallelism(), settings.memory, host.can_spill())?;
-        let project = Arc::new(Project {
+        let context = Arc::new(Context {
             ordered_engine: engine.ordered(),
             engine,
+            paths: Arc::new(Paths::new(folder, &settings, host.clone())),
             host,
-            folder,
-            settings,
+            settings: Arc::new(settings),
             diagnostics,
-            continuous: options.continuous,
-            now,
+            observer,
+            is_continuous: options.continuous,
+            fixed_now: now,
             functions: Default::default(),
             inferred: Default::default(),
         });
-        Ok(Self {
-            project,
-            session,
-            observer,
-        })
+        Ok(Self { context, session })
     }
 
-    pub fn project(&self) -> &Project {
-        &self.project
+    /// Where the lakehouse lies, or is to be made.
+    pub fn storage(&self) -> Result<Location> {
+        Lakehouse::folder_for(&self.context.settings, &self.context.paths)
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
     }
 
     /// A fresh view of the lakehouse, with one reading of the clock.
-    pub async fn lakehouse(&self) -> Result<Arc<Lakehouse>> {
-        Lakehouse::open(self.project.clone()).await
+    pub(crate) async fn request(&self) -> Result<Arc<Request>> {
+        Request::begin(&self.context).await
     }
 
     /// The definitions in the project's files and in the catalog.
     async fn definitions(
         &self,
-        lakehouse: &Arc<Lakehouse>,
+        request: &Arc<Request>,
         selection: &Selection,
     ) -> Result<Definitions> {
-        let is_reset = |name: &TableName| selection.resets(name, &self.project.settings.schema);
-        python::definitions(lakehouse, &is_reset, &self.observer).await
+        let is_reset = |name: &TableName| selection.resets(name, &self.context.settings.schema);
+        python::definitions(request, &is_reset).await
     }
 
     /// Resolves the graph, reports every error, and writes nothing.
     pub async fn validate(&self) -> Result<Lineage> {
-        let lakehouse = self.lakehouse().await?;
-        let graph = self.graph(&lakehouse).await?;
+        let request = self.request().await?;
+        let graph = self.graph(&request).await?;
         for (dataset, _) in graph.datasets.values() {
-            let Ok(entry) = lakehouse.entry(&dataset.stored_as(&self.project.settings.name)) else {
+            let Ok(entry) = request
+                .lakehouse
+                .entry(&dataset.stored_as(&self.context.settings.name))
+            else {
                 continue;
             };
             // An update says so if the progress cannot be read.
-            let progress = lakehouse.progress_of(&entry).await.unwrap_or_default();
-            graph::warn_of_misfits(dataset, &progress.misfits, &lakehouse);
+            let progress = request.tables.progress_of(&entry).await.unwrap_or_default();
+            graph::warn_of_misfits(dataset, &progress.misfits, &request);
         }
         Ok(graph.lineage)
     }
 
-    async fn graph(&self, lakehouse: &Arc<Lakehouse>) -> Result<Graph> {
-        let definitions = self.definitions(lakehouse, &Selection::default()).await?;
-        let mut graph = Graph::resolve(lakehouse, definitions, &HashSet::new()).await?;
+    async fn graph(&self, request: &Arc<Request>) -> Result<Graph> {
+        let definitions = self.definitions(request, &Selection::default()).await?;
+        let mut graph = Graph::resolve(request, definitions, &HashSet::new()).await?;
         graph
             .stored_errors
             .drain(..)
-            .for_each(|error| lakehouse.report(error));
-        graph.lineage.redact(&self.project.settings.secrets);
+            .for_each(|error| request.report(error));
+        graph.lineage.redact(&self.context.settings.secrets);
         Ok(graph)
     }
 
@@ -149,67 +145,53 @@ impl Workspace {
         if platform == Platform::Spark {
             return Ok(self.export().await?.0);
         }
-        let lakehouse = self.lakehouse().await?;
-        let graph = self.graph(&lakehouse).await?;
-        graph::portability::note_move(&graph, &lakehouse).await;
-        self.project.diagnostics.judge_for(platform);
+        let request = self.request().await?;
+        let graph = self.graph(&request).await?;
+        graph::portability::note_move(&graph, &request).await;
+        self.context.diagnostics.judge_for(platform);
         Ok(graph.lineage)
     }
 
     /// The files of a Spark Declarative Pipelines project, by path. They are of no use after an error.
     pub async fn export(&self) -> Result<(Lineage, BTreeMap<String, String>)> {
-        let (lakehouse, mut files) = (self.lakehouse().await?, BTreeMap::new());
-        let graph = self.graph(&lakehouse).await?;
-        if !self.project.diagnostics.has_errors() {
-            let translation = spark::translate(&lakehouse, &graph, &HashSet::new()).await?;
+        let (request, mut files) = (self.request().await?, BTreeMap::new());
+        let graph = self.graph(&request).await?;
+        if !self.context.diagnostics.has_errors() {
+            let translation = export::translate(&request, &graph, &HashSet::new()).await?;
             translation
                 .differences
                 .into_iter()
-                .for_each(|note| lakehouse.report(note));
-            files = spark::without_secrets(translation.files, &self.project.settings.secrets)?;
+                .for_each(|note| request.report(note));
+            files = export::without_secrets(translation.files, &self.context.settings.secrets)?;
         }
-        self.project.diagnostics.judge_for(Platform::Spark);
+        self.context.diagnostics.judge_for(Platform::Spark);
         Ok((graph.lineage, files))
     }
 
-    /// One update on a Spark cluster. `client` runs spark/client.py.
+    /// One update on a Spark cluster. `client` runs export/python/client.py.
     pub async fn run_on_spark(
         &self,
         selection: &Selection,
         client: &dyn Interpreter,
     ) -> Result<Report> {
-        let lakehouse = self.lakehouse().await?;
-        let definitions = self.definitions(&lakehouse, selection).await?;
-        spark::run(
-            lakehouse,
-            definitions,
-            selection,
-            client,
-            self.observer.clone(),
-        )
-        .await
+        let request = self.request().await?;
+        let definitions = self.definitions(&request, selection).await?;
+        export::run(request, definitions, selection, client).await
     }
 
     /// One update.
     pub async fn run(&self, selection: &Selection) -> Result<Report> {
-        let (started, lakehouse) = (self.project.host.now(), self.lakehouse().await?);
-        let definitions = self.definitions(&lakehouse, selection).await?;
-        refresh::run(
-            lakehouse,
-            definitions,
-            selection,
-            self.observer.clone(),
-            started,
-        )
-        .await
+        let (started, request) = (self.context.host.now(), self.request().await?);
+        let definitions = self.definitions(&request, selection).await?;
+        refresh::run(request, definitions, selection, started).await
     }
 
     /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's sources.
     /// If so, the set-up counts as under way until [`Self::exec`] has run that script to its end.
     pub async fn begin_setup(&self) -> Result<bool> {
-        let storage = self.project.storage()?;
+        let storage = self.storage()?;
         let marker = storage.join(SETUP_UNDER_WAY)?;
-        if Catalog::load(&storage, &self.project.settings.secrets)
+        if Catalog::load(&storage, &self.context.settings.secrets)
             .await?
             .1
             > 0
@@ -221,7 +203,7 @@ impl Workspace {
                 Kind::Invalid.error(format!("{SETUP} was started, and has not reached its end"));
             let error = error.help(format!(
                 "to start over, delete the folder {}",
-                self.project.shown(&storage)
+                self.context.paths.shown(&storage)
             ));
             return Err(error.remedy(
                 "or make it safe to repeat, and run it to its end",
@@ -230,7 +212,7 @@ impl Workspace {
                 },
             ));
         }
-        let cells = source::cells(source::read_document(&self.project.folder, SETUP).await?)?;
+        let cells = code::cells(code::read_document(&self.context.paths.folder, SETUP).await?)?;
         if cells.iter().any(graph::defines_a_dataset) {
             return Ok(false);
         }
@@ -251,7 +233,7 @@ impl Workspace {
         variables: &BTreeMap<String, String>,
         output: &mut dyn Output,
     ) -> Result<()> {
-        let cells = source::cells(source::read_document(&self.project.folder, path).await?)?;
+        let cells = code::cells(code::read_document(&self.context.paths.folder, path).await?)?;
         if let Some(beyond) = chosen
             .into_iter()
             .flatten()
@@ -271,10 +253,10 @@ impl Workspace {
             .zip(cells)
             .filter(|(number, _)| is_chosen(number))
             .map(|(_, cell)| cell);
-        let cells = source::with_included(&self.project.folder, cells.collect()).await?;
+        let cells = code::with_included(&self.context.paths.folder, cells.collect()).await?;
         self.notebook(output).run(&cells, variables).await?;
-        if path.trim_start_matches("./") == SETUP && !self.project.diagnostics.has_errors() {
-            let marker = self.project.storage()?.join(SETUP_UNDER_WAY)?;
+        if path.trim_start_matches("./") == SETUP && !self.context.diagnostics.has_errors() {
+            let marker = self.storage()?.join(SETUP_UNDER_WAY)?;
             if marker.metadata().await?.is_some() {
                 marker.delete().await?;
             }
@@ -284,9 +266,8 @@ impl Workspace {
 
     fn notebook<'a>(&'a mut self, output: &'a mut dyn Output) -> Notebook<'a> {
         Notebook {
-            project: &self.project,
+            context: &self.context,
             session: &mut self.session,
-            observer: &self.observer,
             output,
             has_python: false,
         }
@@ -299,15 +280,10 @@ impl Workspace {
             Dialect::of(&self.session.conf)?,
         )?;
         if let StatementKind::Query(_) = statement.kind
-            && let Outcome::Rows(rows) = commands::execute(
-                self.lakehouse().await?,
-                &mut self.session,
-                &statement,
-                &self.observer,
-            )
-            .await?
+            && let Outcome::Rows(rows) =
+                session::execute(self.request().await?, &mut self.session, &statement).await?
         {
-            return Ok(rows.redacted(&self.project.settings.secrets));
+            return Ok(rows.redacted(&self.context.settings.secrets));
         }
         bail!(Invalid, "this needs exactly one query")
     }
@@ -315,25 +291,27 @@ impl Workspace {
     /// The datasets that this pipeline owns, active or not.
     pub async fn owned(&self) -> Result<Vec<TableName>> {
         Ok(self
-            .lakehouse()
+            .request()
             .await?
+            .lakehouse
             .catalog()
-            .owned_by(&self.project.settings))
+            .owned_by(&self.context.settings))
     }
 
     /// Drops them, with the pipeline's event log.
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
-        let (lakehouse, settings) = (self.lakehouse().await?, &self.project.settings);
+        let (request, settings) = (self.request().await?, &self.context.settings);
         let dropped =
-            commands::drop_entries(&lakehouse, |catalog| Ok(catalog.owned_by(settings))).await?;
+            session::drop_entries(&request, |catalog| Ok(catalog.owned_by(settings))).await?;
         // A project in another folder of the same name shares the log.
-        if lakehouse
+        if request
+            .lakehouse
             .catalog()
             .tables
             .values()
             .all(|entry| entry.owner.as_ref() != Some(&settings.name))
         {
-            Report::folder(&lakehouse, &settings.name)?
+            Report::folder(&request.lakehouse, &settings.name)?
                 .delete_folder()
                 .await?;
         }

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use lakeloom_core::host::{Host, Interpreter};
-use lakeloom_core::location::Location;
-use lakeloom_core::table::TableStore;
+use lakeloom_core::host::{Host, Interpreter, Location, Locator};
+use lakeloom_core::table_log::TableStore;
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::secrets::Secrets;
 use url::Url;
@@ -24,7 +23,7 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Machine {
     disk: Arc<Disk>,
     clouds: Clouds,
-    tables: Box<dyn TableStore>,
+    tables: Arc<dyn TableStore>,
     /// Ctrl-C lets the work under way finish, and so must spare Python.
     pub finishes_work: bool,
     /// Off where nothing else writes the project's files.
@@ -33,12 +32,12 @@ pub struct Machine {
 
 impl Default for Machine {
     fn default() -> Self {
-        Self::with_tables(Box::new(Delta))
+        Self::with_tables(Arc::new(Delta))
     }
 }
 
 impl Machine {
-    pub fn with_tables(tables: Box<dyn TableStore>) -> Self {
+    pub fn with_tables(tables: Arc<dyn TableStore>) -> Self {
         Self {
             disk: Arc::default(),
             clouds: Clouds::default(),
@@ -67,17 +66,19 @@ impl Machine {
     }
 }
 
-#[async_trait]
-impl Host for Machine {
-    fn tables(&self) -> &dyn TableStore {
-        &*self.tables
-    }
-
+impl Locator for Machine {
     fn locate(&self, url: &Url) -> Result<Location> {
         match url.scheme() {
             "file" => Location::new(self.disk.clone(), url),
             _ => Location::new(self.clouds.store(url)?, url),
         }
+    }
+}
+
+#[async_trait]
+impl Host for Machine {
+    fn tables(&self) -> Arc<dyn TableStore> {
+        self.tables.clone()
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -9,21 +9,21 @@ use walkdir::WalkDir;
 
 const OF_TOOLS: [&str; 4] = ["node_modules", "venv", "__pycache__", "_delta_log"];
 
-pub struct ProjectFiles {
+pub(crate) struct ProjectFiles {
     /// Both without symbolic links.
     pub folder: PathBuf,
     lakehouse: Option<PathBuf>,
 }
 
 #[derive(PartialEq, Serialize)]
-pub struct ProjectFile {
+pub(crate) struct ProjectFile {
     pub path: String,
     pub size: u64,
     /// In milliseconds.
     pub modified: u128,
 }
 
-pub fn modified(file: &Metadata) -> std::time::Duration {
+pub(crate) fn modified(file: &Metadata) -> std::time::Duration {
     file.modified()
         .ok()
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
@@ -31,7 +31,7 @@ pub fn modified(file: &Metadata) -> std::time::Duration {
 }
 
 impl ProjectFiles {
-    pub fn new(folder: PathBuf, lakehouse: Option<PathBuf>) -> Self {
+    pub(crate) fn new(folder: PathBuf, lakehouse: Option<PathBuf>) -> Self {
         Self {
             folder,
             lakehouse: lakehouse.map(|path| path.canonicalize().unwrap_or(path)),
@@ -46,7 +46,7 @@ impl ProjectFiles {
         !(name.starts_with('.') || OF_TOOLS.contains(&&*name) || is_lakehouse || path.is_symlink())
     }
 
-    pub fn list(&self) -> Vec<ProjectFile> {
+    pub(crate) fn list(&self) -> Vec<ProjectFile> {
         let walk = WalkDir::new(&self.folder)
             .min_depth(1)
             .sort_by_file_name()
@@ -71,7 +71,7 @@ impl ProjectFiles {
     }
 
     /// None unless [`Self::list`] would name a file at this path, or it lies in the `hidden` folder.
-    pub fn find(&self, path: &str, hidden: &str) -> Option<PathBuf> {
+    pub(crate) fn find(&self, path: &str, hidden: &str) -> Option<PathBuf> {
         let step = |folder: PathBuf, part: Component| {
             let Component::Normal(name) = part else {
                 return None;

@@ -19,15 +19,15 @@ use crate::machine::io_error;
 
 static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../python");
 
-const SPARK_CLIENT: &str = include_str!("../../spark/client.py");
+const SPARK_CLIENT: &str = include_str!("../../core/src/export/python/client.py");
 
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 
-pub struct Subprocess(Mutex<(Child, BufReader<ChildStdout>)>);
+pub(crate) struct Subprocess(Mutex<(Child, BufReader<ChildStdout>)>);
 
 impl Subprocess {
     /// Ctrl-C does not reach a `shielded` one.
-    pub fn start(project: &Path, shielded: bool, secrets: &Secrets) -> Result<Self> {
+    pub(crate) fn start(project: &Path, shielded: bool, secrets: &Secrets) -> Result<Self> {
         let modules = modules()?;
         let errors = if secrets.is_empty() {
             Stdio::inherit()
@@ -40,7 +40,7 @@ impl Subprocess {
     }
 
     /// This one imports the real PySpark. The address may hold a token, so it is no argument, which others could see.
-    pub fn spark_client(address: &str, shielded: bool) -> Result<Self> {
+    pub(crate) fn spark_client(address: &str, shielded: bool) -> Result<Self> {
         let environment = [
             ("SPARK_REMOTE", address),
             ("PYTHONUTF8", "1"),

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakeloom_core::host::{Host, Interpreter};
-use lakeloom_core::location::Location;
-use lakeloom_core::table::{Journal, TableStore};
+use lakeloom_core::host::{Host, Interpreter, Location, Locator};
+use lakeloom_core::table_log::{Journal, TableStore};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::secrets::Secrets;
 use object_store::memory::InMemory;
@@ -16,14 +15,14 @@ use url::{Position, Url};
 
 use crate::python::Subprocess;
 
-pub struct Sandbox {
+pub(crate) struct Sandbox {
     /// By scheme and host.
     stores: Mutex<HashMap<String, Arc<InMemory>>>,
     folder: PathBuf,
 }
 
 impl Sandbox {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self {
             stores: Mutex::default(),
             folder,
@@ -31,11 +30,7 @@ impl Sandbox {
     }
 }
 
-impl Host for Sandbox {
-    fn tables(&self) -> &dyn TableStore {
-        &Journal
-    }
-
+impl Locator for Sandbox {
     fn locate(&self, url: &Url) -> Result<Location> {
         Location::new(
             self.stores
@@ -45,6 +40,12 @@ impl Host for Sandbox {
                 .clone(),
             url,
         )
+    }
+}
+
+impl Host for Sandbox {
+    fn tables(&self) -> Arc<dyn TableStore> {
+        Arc::new(Journal)
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -12,7 +12,7 @@ pub type Conf = BTreeMap<String, String>;
 /// Lets an append add the columns that its table lacks.
 pub const AUTO_MERGE: &str = "spark.databricks.delta.schema.autoMerge.enabled";
 /// Off, `${name}` is plain text.
-pub const SUBSTITUTE: &str = "spark.sql.variable.substitute";
+pub(crate) const SUBSTITUTE: &str = "spark.sql.variable.substitute";
 const PROPERTY_DEFAULTS: [&str; 2] = [
     "spark.databricks.delta.properties.defaults.",
     "spark.microsoft.delta.properties.defaults.",

@@ -7,8 +7,8 @@ use crate::diagnostic::{Result, bail};
 use crate::kernels::calendar::{DAY, Zone};
 
 pub const ANSI: &str = "spark.sql.ansi.enabled";
-pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
-pub const RAW_STRINGS: &str = "spark.sql.parser.escapedStringLiterals";
+pub(crate) const TIME_ZONE: &str = "spark.sql.session.timeZone";
+pub(crate) const RAW_STRINGS: &str = "spark.sql.parser.escapedStringLiterals";
 const JSON_IGNORES_NULLS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Dialect {
 
 impl Dialect {
     /// What a session has until a setting says otherwise.
-    pub const DEFAULT: Self = Self {
+    pub(crate) const DEFAULT: Self = Self {
         ansi: false,
         zone: Zone::UTC,
         raw_strings: false,
@@ -97,7 +97,7 @@ impl Dialect {
         }
     }
 
-    pub fn with_ansi(self) -> Self {
+    pub(crate) fn with_ansi(self) -> Self {
         Self { ansi: true, ..self }
     }
 
@@ -106,7 +106,7 @@ impl Dialect {
     }
 
     /// The start of the present day on the clocks of `zone`, in microseconds.
-    pub fn midnight_in(self, zone: Zone) -> Option<i64> {
+    pub(crate) fn midnight_in(self, zone: Zone) -> Option<i64> {
         Some(zone.to_local(self.now)?.div_euclid(DAY) * DAY)
     }
 

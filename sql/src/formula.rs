@@ -43,7 +43,7 @@ pub enum Nature {
 
 impl Nature {
     /// In ANSI mode, most functions fail on some values.
-    pub fn in_dialect(dialect: Dialect) -> Self {
+    pub(crate) fn in_dialect(dialect: Dialect) -> Self {
         if dialect.ansi {
             Self::Fallible
         } else {
@@ -148,11 +148,11 @@ impl Formula {
         }
     }
 
-    pub fn with_nature(self, nature: Nature) -> Self {
+    pub(crate) fn with_nature(self, nature: Nature) -> Self {
         Self { nature, ..self }
     }
 
-    pub fn with_failure(self, failure: Option<Failure>) -> Self {
+    pub(crate) fn with_failure(self, failure: Option<Failure>) -> Self {
         Self { failure, ..self }
     }
 

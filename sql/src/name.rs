@@ -37,7 +37,7 @@ impl SchemaName {
     }
 
     /// Completes a schema's name with this one's catalog.
-    pub fn complete_schema(&self, parts: &[String]) -> Result<Self> {
+    pub(crate) fn complete_schema(&self, parts: &[String]) -> Result<Self> {
         match parts {
             [schema] => Ok(self.sibling(&identifier(schema)?)),
             [catalog, schema] => Ok(Self {

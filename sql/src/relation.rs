@@ -76,7 +76,7 @@ impl Column {
     }
 
     /// As a subquery reads it from the row around it.
-    pub fn outer_value(&self) -> Value {
+    pub(crate) fn outer_value(&self) -> Value {
         let field = Arc::new(Field::new(&self.id, self.ty.clone(), true));
         let id = datafusion::common::Column::new_unqualified(&self.id);
         Value::new(Expr::OuterReferenceColumn(field, id), self.ty.clone())
@@ -286,7 +286,7 @@ impl Relation {
     }
 
     /// Moves the parts of aggregates' or window functions' calls that are no function of one row into hidden columns.
-    pub fn with_arguments_of<'a>(
+    pub(crate) fn with_arguments_of<'a>(
         self,
         calls: impl IntoIterator<Item = &'a mut Expr>,
     ) -> Result<Self> {

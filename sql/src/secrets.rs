@@ -11,9 +11,7 @@ use itertools::Itertools;
 use crate::diagnostic::remedy::Fix;
 use crate::diagnostic::{Kind, Result};
 use crate::kernels::json;
-use crate::syntax::lexer::{
-    TokenKind, {self},
-};
+use crate::syntax::lexer::{self, TokenKind};
 
 const PREFIX: &str = "secrets.";
 /// As Databricks shows it.

@@ -9,9 +9,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use crate::dialect::Dialect;
-use crate::kernels::interval::{
-    Extent, {self},
-};
+use crate::kernels::interval::{self, Extent};
 use crate::name::{quote, same};
 
 pub const TIMESTAMP_NTZ: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -24,14 +22,14 @@ pub fn interval(extent: Extent) -> DataType {
     interval_value(0, extent).data_type()
 }
 
-pub fn interval_value(count: i64, Extent { first, last }: Extent) -> ScalarValue {
+pub(crate) fn interval_value(count: i64, Extent { first, last }: Extent) -> ScalarValue {
     ScalarValue::TimestampNanosecond(
         Some(count),
         Some(format!("+0{}:0{}", first as u8, last as u8).into()),
     )
 }
 
-pub fn extent(data_type: &DataType) -> Option<Extent> {
+pub(crate) fn extent(data_type: &DataType) -> Option<Extent> {
     let DataType::Timestamp(TimeUnit::Nanosecond, Some(offset)) = data_type else {
         return None;
     };
@@ -52,7 +50,7 @@ pub fn micros() -> DataType {
     interval(Extent::MICROS)
 }
 
-pub fn counts_months(data_type: &DataType) -> bool {
+pub(crate) fn counts_months(data_type: &DataType) -> bool {
     extent(data_type).is_some_and(Extent::counts_months)
 }
 
@@ -180,7 +178,7 @@ fn spell(data_type: &DataType, field: fn(&str) -> String) -> String {
 }
 
 /// As `schema_of_json` spells it.
-pub fn as_schema(data_type: &DataType) -> String {
+pub(crate) fn as_schema(data_type: &DataType) -> String {
     match data_type {
         DataType::List(item) => format!("ARRAY<{}>", as_schema(item.data_type())),
         DataType::Struct(members) => {
@@ -197,7 +195,7 @@ pub fn as_schema(data_type: &DataType) -> String {
 }
 
 /// The same shape, with each plain type in it changed.
-pub fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) -> DataType {
+pub(crate) fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) -> DataType {
     match data_type {
         DataType::List(item) => array(map_leaves(item.data_type(), change)),
         DataType::Struct(members) => structure(
@@ -213,7 +211,7 @@ pub fn map_leaves(data_type: &DataType, change: &dyn Fn(&DataType) -> DataType) 
 }
 
 /// The same type with its structs' fields known only by their positions.
-pub fn without_names(data_type: &DataType) -> DataType {
+pub(crate) fn without_names(data_type: &DataType) -> DataType {
     match data_type {
         DataType::List(item) => array(without_names(item.data_type())),
         DataType::Struct(members) => structure(
@@ -250,7 +248,7 @@ pub fn is_interval(data_type: &DataType) -> bool {
     extent(data_type).is_some()
 }
 
-pub fn is_timestamp(data_type: &DataType) -> bool {
+pub(crate) fn is_timestamp(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Timestamp(TimeUnit::Microsecond, _))
 }
 
@@ -275,7 +273,7 @@ pub fn decimal(precision: i32, scale: i32) -> DataType {
 }
 
 /// Past 38 digits Spark gives up digits after the point, and keeps at least `min_scale` of them.
-pub fn fitted_decimal(precision: i32, scale: i32, min_scale: i32) -> DataType {
+pub(crate) fn fitted_decimal(precision: i32, scale: i32, min_scale: i32) -> DataType {
     decimal(
         precision,
         if precision <= 38 {
@@ -377,7 +375,7 @@ pub fn can_cast(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
 }
 
 /// Whether Spark converts an argument, or a value for a column, without being asked.
-pub fn converts_implicitly(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
+pub(crate) fn converts_implicitly(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     use DataType::*;
     match (from, to) {
         _ if from == to => true,

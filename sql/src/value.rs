@@ -15,9 +15,7 @@ use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::formula::{Aside, Formula, Nature, Run};
 use crate::kernels::cast::Mode;
-use crate::kernels::{
-    interval, nested, number, {self},
-};
+use crate::kernels::{self, interval, nested, number};
 use crate::plan::correlation;
 use crate::plan::evaluate::evaluate;
 use crate::types;
@@ -97,7 +95,7 @@ impl Value {
         self.cast_with(to, Mode::Plain, dialect)
     }
 
-    pub fn cast_with(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
+    pub(crate) fn cast_with(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
         if self.ty == *to {
             return self;
         }
@@ -124,7 +122,7 @@ impl Value {
     }
 
     /// Even a cast that changes nothing makes a literal count with all digits of its type.
-    pub fn cast_explicitly(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
+    pub(crate) fn cast_explicitly(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
         if self.ty == *to && to.is_integer() {
             return Self::retyped(self.expr, self.ty);
         }
@@ -132,7 +130,7 @@ impl Value {
     }
 
     /// Casts all values to the type that holds them all.
-    pub fn unify(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
+    pub(crate) fn unify(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
         // Text holds any number and any date, even where those two have nothing in common.
         let has_text = values.iter().any(|value| value.ty == DataType::Utf8) && !dialect.ansi;
         let mut ty = if has_text {
@@ -161,7 +159,10 @@ impl Value {
     }
 
     /// The same where Spark turns nothing into text, as in VALUES and `greatest`.
-    pub fn unify_strictly(values: Vec<Self>, dialect: Dialect) -> Result<(Vec<Self>, DataType)> {
+    pub(crate) fn unify_strictly(
+        values: Vec<Self>,
+        dialect: Dialect,
+    ) -> Result<(Vec<Self>, DataType)> {
         let other = values
             .iter()
             .find(|value| !matches!(value.ty, DataType::Utf8 | DataType::Null));
@@ -205,7 +206,7 @@ impl Value {
     }
 
     /// A boolean that the optimizer leaves alone, because `build` makes it of conditions that are hidden as numbers.
-    pub fn disguised(build: impl FnOnce(fn(Expr) -> Self) -> Self) -> Self {
+    pub(crate) fn disguised(build: impl FnOnce(fn(Expr) -> Self) -> Self) -> Self {
         Self::retyped(
             build(|condition| Self::retyped(condition, DataType::Int8)).expr,
             DataType::Boolean,
@@ -218,7 +219,7 @@ impl Value {
     }
 
     /// Computes with an interval's count of months or microseconds, and gives an interval of type `ty`.
-    pub fn map_count(
+    pub(crate) fn map_count(
         self,
         ty: &DataType,
         change: impl FnOnce(Self) -> Result<Self>,
@@ -272,7 +273,7 @@ impl Value {
     }
 
     /// `<=>`, between values of one type. Given that operator in a join, DataFusion lets NULLs match in `=` too.
-    pub fn same_as(self, other: Self) -> Expr {
+    pub(crate) fn same_as(self, other: Self) -> Expr {
         let varies = |side: &Self| side.expr.any_column_refs() || side.expr.contains_outer();
         match varies(&self) && varies(&other) {
             true => self.key().expr.eq(other.key().expr),
@@ -305,7 +306,7 @@ impl Value {
         }
     }
 
-    pub fn constant_integer(&self) -> Result<i64> {
+    pub(crate) fn constant_integer(&self) -> Result<i64> {
         match self.constant_text(Dialect::DEFAULT)?.parse() {
             Ok(number) => Ok(number),
             Err(_) => bail!(Type, "this must be a whole number"),
@@ -324,7 +325,7 @@ pub fn is_repeatable(expr: &Expr, max_size: usize) -> bool {
     )
 }
 
-pub fn may_fail(expr: &Expr) -> bool {
+pub(crate) fn may_fail(expr: &Expr) -> bool {
     let is_risky = |part: &Expr| {
         Ok(match Formula::of(part).map(|formula| formula.nature) {
             None | Some(Nature::Pure | Nature::Random) => false,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use lakeloom::machine::{Machine, block_on};
 use lakeloom_core::protocol;
-use lakeloom_core::table::Journal;
+use lakeloom_core::table_log::Journal;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -77,7 +77,7 @@ impl Project {
     pub fn new(host: Host) -> Self {
         let mut machine = match host {
             Host::Delta => Machine::default(),
-            Host::Journal => Machine::with_tables(Box::new(Journal)),
+            Host::Journal => Machine::with_tables(std::sync::Arc::new(Journal)),
             Host::Wasm => {
                 // The baseline compiler starts at once, where optimizing 30 MB for each script would take seconds.
                 let mut node = Command::new("node");

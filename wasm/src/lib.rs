@@ -8,11 +8,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use lakeloom_core::host::{Host, Interpreter};
-use lakeloom_core::location::Location;
+use lakeloom_core::host::{Host, Interpreter, Location, Locator};
 use lakeloom_core::protocol;
 use lakeloom_core::report::Event;
-use lakeloom_core::table::{Journal, TableStore};
+use lakeloom_core::table_log::{Journal, TableStore};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::secrets::Secrets;
 use object_store::memory::InMemory;
@@ -69,16 +68,18 @@ impl Interpreter for Browser {
     }
 }
 
-impl Host for Browser {
-    fn tables(&self) -> &dyn TableStore {
-        &Journal
-    }
-
+impl Locator for Browser {
     fn locate(&self, url: &Url) -> Result<Location> {
         match url.scheme() {
             "file" => Location::new(self.files.clone(), url),
             scheme => Err(Kind::Unsupported.error(format!("a browser cannot reach {scheme}://"))),
         }
+    }
+}
+
+impl Host for Browser {
+    fn tables(&self) -> Arc<dyn TableStore> {
+        Arc::new(Journal)
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -9,11 +9,10 @@ use lakeloom_sql::name::same;
 use lakeloom_sql::types;
 
 use super::{Binder, Purpose};
-use crate::files::{
-    Evolution, Inferred, InputFile, Options, Selector, {self},
-};
-use crate::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp, digest};
-use crate::table::ColumnMeta;
+use crate::digest::digest;
+use crate::sources::files::{self, Evolution, Inferred, InputFile, Options, Selector};
+use crate::storage::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp};
+use crate::storage::table::ColumnMeta;
 
 /// A stream takes a file only once it has stood still for so long: it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
@@ -39,11 +38,11 @@ impl Binder<'_> {
         format: Option<String>,
         options: &Arc<Options>,
     ) -> Result<(Vec<InputFile>, Ingested)> {
-        let project = &self.lakehouse.project;
-        let place = project.shown(
+        let place = self.request.paths.shown(
             &self
+                .request
                 .lakehouse
-                .locate(Selector::of(self.lakehouse, path).await?.folder)?,
+                .locate(Selector::of(&self.request.files, path).await?.folder)?,
         );
         if let Some(known) = known
             .as_ref()
@@ -79,7 +78,7 @@ impl Binder<'_> {
                     ));
                     let help =
                         "put new rows in a new file, or read all files again with a full refresh";
-                    self.lakehouse.report(warning.at(&options.place).help(help));
+                    self.request.report(warning.at(&options.place).help(help));
                     continue;
                 }
             }
@@ -93,7 +92,7 @@ impl Binder<'_> {
                 let warning = Kind::Data.warning(format!(
                     "{shown} is still being written, so it is left for a later update"
                 ));
-                self.lakehouse.report(warning.at(&options.place));
+                self.request.report(warning.at(&options.place));
                 continue;
             };
             stamps.push((file.name.clone(), self.stamp(&file, options).await?));
@@ -129,15 +128,21 @@ impl Binder<'_> {
                 content: None,
             });
         }
-        Stamp::of(file, options.allow_overwrites).await
+        Stamp::of(
+            &file.location,
+            file.size,
+            file.modified_micros,
+            options.allow_overwrites,
+        )
+        .await
     }
 
     /// The file once it has stood still. None if it has changed at each of so many looks.
     async fn settled(&self, mut file: InputFile, rounds: usize) -> Result<Option<InputFile>> {
-        let host = &self.lakehouse.project.host;
+        let host = &self.request.host;
         // Unless the clock is fixed, the update's time is from before the file was listed.
-        let was_still = self.lakehouse.project.now.is_none()
-            && file.modified_micros < self.lakehouse.now.timestamp_micros() - SETTLING_MICROS;
+        let was_still = self.request.context.fixed_now.is_none()
+            && file.modified_micros < self.request.now.timestamp_micros() - SETTLING_MICROS;
         if was_still || !host.shows_unfinished(&file.location) {
             return Ok(Some(file));
         }
@@ -191,11 +196,10 @@ impl Binder<'_> {
                 .into_iter()
                 .chain(files.iter().map(InputFile::identity)),
         );
-        let infer =
-            files::infer_columns(files, options, &so_far, &self.lakehouse.project.diagnostics);
+        let infer = files::infer_columns(files, options, &so_far, &self.request.diagnostics);
         let found = self
-            .lakehouse
-            .project
+            .request
+            .context
             .inferred
             .get(key, Box::pin(infer))
             .await?;
@@ -284,7 +288,7 @@ fn evolved(old: &DataType, seen: &DataType, widen: bool) -> DataType {
     }
 }
 
-pub fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> {
+pub(super) fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> {
     options
         .schema
         .as_ref()

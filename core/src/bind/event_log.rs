@@ -9,8 +9,9 @@ use lakeloom_sql::syntax::ast::{Expr, ExprKind, ObjectKind};
 use serde_json::{Value, json};
 
 use super::Binder;
-use crate::progress::{InputState, digest};
+use crate::digest::digest;
 use crate::report::{DatasetReport, ExpectationReport, FlowReport, Refresh, Report, Status, word};
+use crate::storage::progress::InputState;
 
 const EVENTS: &str = "id STRING, \
     sequence STRUCT<data_plane_id: STRUCT<instance: STRING, seq_no: BIGINT>, control_plane_seq_no: BIGINT>, \
@@ -36,7 +37,7 @@ impl Binder<'_> {
                 "`{function}` takes one table, as in {function}(TABLE(orders))"
             )
         };
-        let own = &self.lakehouse.project.settings.name;
+        let own = &self.request.settings.name;
         let (pipeline, table) = match &*arg.kind {
             ExprKind::Name(_) => {
                 let name = self.table_argument(arg, schema)?;
@@ -45,7 +46,7 @@ impl Binder<'_> {
                 match if is_ours {
                     None
                 } else {
-                    Some(self.lakehouse.entry(&name)?)
+                    Some(self.request.lakehouse.entry(&name)?)
                 } {
                     Some(entry) if entry.kind == ObjectKind::Table => {
                         bail!(Invalid, "`{name}` is a plain table, and no pipeline's")
@@ -58,7 +59,7 @@ impl Binder<'_> {
             }
             _ => (self.text(arg, schema)?, None),
         };
-        let reports = Report::load(self.lakehouse, &pipeline, usize::MAX).await?;
+        let reports = Report::load(&self.request.lakehouse, &pipeline, usize::MAX).await?;
         if table.is_none() && reports.is_empty() && pipeline != *own {
             bail!(
                 NotFound,

@@ -148,7 +148,7 @@ pub struct Check {
 
 impl Check {
     /// Those of the rows with their `verdicts` that get through. All are counted, whatever is done with them later.
-    pub fn counted(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
+    pub(crate) fn counted(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
         let (engine, named, tally) = (self.engine.clone(), self.named.clone(), self.tally.clone());
         let open: Opener = Box::new(move || {
             let (plan, engine, named, tally) = (
@@ -167,7 +167,7 @@ impl Check {
     }
 
     /// The same for rows that an earlier refresh has counted. They keep their verdicts.
-    pub fn passing(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
+    pub(crate) fn passing(&self, verdicts: LogicalPlan) -> Result<LogicalPlan> {
         let holds = verdicts
             .schema()
             .columns()
@@ -194,7 +194,7 @@ fn shortened(row: String) -> String {
 
 impl Binder<'_> {
     /// The rows that the rules let through. The check joins [`super::Reads::checks`].
-    pub fn expect(
+    pub(crate) fn expect(
         &mut self,
         rows: Relation,
         dataset: &TableName,

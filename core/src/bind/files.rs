@@ -14,12 +14,11 @@ use lakeloom_sql::types;
 
 use super::auto_loader::declared;
 use super::{Binder, Purpose};
-use crate::files::{
-    Format, Given, InputFile, Layout, Options, Reader, Selector, {self},
-};
+use crate::digest::digest;
 use crate::location::Location;
-use crate::progress::{InputState, Offset, digest};
-use crate::table::ColumnMeta;
+use crate::sources::files::{self, Format, Given, InputFile, Layout, Options, Reader, Selector};
+use crate::storage::progress::{InputState, Offset};
+use crate::storage::table::ColumnMeta;
 
 /// Which of the project's files a query reads, and how. Paths start at the project's folder.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -48,9 +47,9 @@ impl Binder<'_> {
             "cloud_files" => Reader::AutoLoader,
             _ => Reader::Spark,
         };
-        let dialect = self.dialect.at(self.lakehouse.now);
+        let dialect = self.dialect.at(self.request.now);
         let mut options = Options::new(given, reader, dialect, &input.span)?;
-        let files = files::list(self.lakehouse, &path, &options).await?;
+        let files = files::list(&self.request.files, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
         if self.purpose == Purpose::Planning {
             let reader = self.reader(&name, &files, &options).await?;
@@ -121,7 +120,7 @@ impl Binder<'_> {
             &files,
             layout,
             self.engine.threads(),
-            &self.lakehouse.project.diagnostics,
+            &self.request.diagnostics,
         )?;
         Ok((
             name,
@@ -138,22 +137,22 @@ impl Binder<'_> {
 
     /// No files give no rows if the columns are declared, and the folder is there. One that is not is more likely a slip.
     async fn check_empty(&self, path: &str, options: &Options, is_stream: bool) -> Result<()> {
-        let selector = Selector::of(self.lakehouse, path).await?;
-        let folder = self.lakehouse.locate(selector.folder)?;
+        let selector = Selector::of(&self.request.files, path).await?;
+        let folder = self.request.lakehouse.locate(selector.folder)?;
         let is_declared = options.schema.is_some() || (is_stream && !options.hints.is_empty());
         let is_there =
-            self.lakehouse.is_volume(path) || self.lakehouse.project.host.has_folder(&folder);
+            self.request.lakehouse.is_volume(path) || self.request.host.has_folder(&folder);
         let is_glob = selector.glob.is_some();
         if is_declared && is_there && (is_stream || (options.reader == Reader::Spark && !is_glob)) {
-            self.lakehouse.report(
+            self.request.report(
                 Kind::NotFound
                     .note(format!("there is no file at {path} yet"))
                     .at(&options.place),
             );
             return Ok(());
         }
-        let place = self.lakehouse.locate(path)?;
-        let shown = self.lakehouse.project.shown(&place);
+        let place = self.request.lakehouse.locate(path)?;
+        let shown = self.request.paths.shown(&place);
         let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
         Err(error.help(match (is_stream, is_declared) {
             _ if selector.file.is_some_and(|file| file.size == 0) => {
@@ -172,18 +171,18 @@ impl Binder<'_> {
         options: &Options,
     ) -> Result<FileReader> {
         let in_project = |found: &Location| {
-            self.lakehouse
-                .project
+            self.request
+                .paths
                 .folder
                 .relative(&found.path)
                 .map(str::to_owned)
         };
-        let selector = Selector::of(self.lakehouse, path).await?;
+        let selector = Selector::of(&self.request.files, path).await?;
         let is_whole_folder =
             selector.file.is_none() && selector.glob.is_none() && options.name_pattern.is_none();
         Ok(FileReader {
             source: path.to_owned(),
-            folder: in_project(&self.lakehouse.locate(selector.folder)?)
+            folder: in_project(&self.request.lakehouse.locate(selector.folder)?)
                 .filter(|_| is_whole_folder),
             files: files
                 .iter()

@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use datafusion::logical_expr::LogicalPlan;
-pub use expectations::{Check, Tally};
-pub use files::FileReader;
+pub(crate) use expectations::Check;
+pub(crate) use files::FileReader;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
@@ -32,18 +32,18 @@ use lakeloom_sql::syntax::ast::{
 };
 use lakeloom_sql::syntax::{lexer, parser};
 
-use crate::catalog::Entry;
 use crate::engine::Engine;
-use crate::files::Layout;
-use crate::lakehouse::Lakehouse;
-use crate::progress::{InputState, Offset};
-use crate::table::{ColumnMeta, Snapshot};
+use crate::request::Request;
+use crate::sources::files::Layout;
+use crate::storage::catalog::Entry;
+use crate::storage::progress::{InputState, Offset};
+use crate::storage::table::{ColumnMeta, Snapshot};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
 /// A query with all that it takes to resolve it.
 #[derive(Debug, Clone)]
-pub struct Defined {
+pub(crate) struct Defined {
     pub query: Query,
     pub inputs: Vec<Input>,
     /// Completes the names in it.
@@ -52,7 +52,7 @@ pub struct Defined {
 }
 
 impl Defined {
-    pub fn new(body: &FlowBody, inputs: &[Input], schema: &SchemaName) -> Self {
+    pub(crate) fn new(body: &FlowBody, inputs: &[Input], schema: &SchemaName) -> Self {
         Self {
             query: body.query.clone(),
             inputs: inputs.to_vec(),
@@ -63,14 +63,14 @@ impl Defined {
 }
 
 #[derive(Debug, Clone)]
-pub struct View {
+pub(crate) struct View {
     pub name: TableName,
     pub defined: Defined,
     pub spec: Spec,
 }
 
 impl View {
-    pub fn new(
+    pub(crate) fn new(
         name: TableName,
         create: &Create,
         inputs: &[Input],
@@ -91,7 +91,7 @@ impl View {
     }
 
     /// Parses what the catalog keeps of a view or a lake view.
-    pub fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
+    pub(crate) fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
         let damaged = || Kind::Storage.error(format!("the catalog has no query for `{name}`"));
         let (text, definition) = entry
             .statement(name)
@@ -111,7 +111,7 @@ impl View {
 
 /// The names that a session or a pipeline has besides the catalog's, or in place of them.
 #[derive(Clone, Default)]
-pub struct Names {
+pub(crate) struct Names {
     /// Temporary views and private tables, which a name without periods means first.
     pub local: HashMap<String, TableName>,
     pub views: HashMap<TableName, Arc<View>>,
@@ -125,13 +125,13 @@ pub struct Names {
 
 impl Names {
     /// Makes a dataset's name known before its definition is.
-    pub fn announce(&mut self, name: &TableName, is_local: bool) {
+    pub(crate) fn announce(&mut self, name: &TableName, is_local: bool) {
         self.local
             .extend(is_local.then(|| (name.table.clone(), name.clone())));
         self.stored_as.insert(name.clone(), name.clone());
     }
 
-    pub fn complete(&self, path: &Path, current: &SchemaName) -> Result<TableName> {
+    pub(crate) fn complete(&self, path: &Path, current: &SchemaName) -> Result<TableName> {
         let name = path.table_in(current)?;
         let is_bare = path.parts.len() == 1
             || (path.parts.len() == 2 && path.parts[0].eq_ignore_ascii_case("live"));
@@ -145,7 +145,7 @@ impl Names {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub(crate) enum Purpose {
     /// A statement of a script, which cannot read streams.
     Statement,
     /// Only the columns are wanted.
@@ -190,8 +190,8 @@ pub struct Direct {
     pub columns: Vec<ColumnMeta>,
 }
 
-pub struct Binder<'a> {
-    lakehouse: &'a Lakehouse,
+pub(crate) struct Binder<'a> {
+    request: &'a Request,
     names: &'a Names,
     purpose: Purpose,
     pub engine: Engine,
@@ -206,14 +206,10 @@ pub struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(lakehouse: &'a Lakehouse, names: &'a Names, purpose: Purpose) -> Self {
-        let (engine, offsets, within) = (
-            lakehouse.project.engine.clone(),
-            BTreeMap::new(),
-            Vec::new(),
-        );
+    pub(crate) fn new(request: &'a Request, names: &'a Names, purpose: Purpose) -> Self {
+        let (engine, offsets, within) = (request.engine.clone(), BTreeMap::new(), Vec::new());
         Self {
-            lakehouse,
+            request,
             names,
             purpose,
             engine,
@@ -226,13 +222,13 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds a query as that of the view `name`, so that it cannot read itself.
-    pub fn inside(mut self, name: &TableName) -> Self {
+    pub(crate) fn inside(mut self, name: &TableName) -> Self {
         self.within.push(name.clone());
         self
     }
 
     /// A view's rows before its column names and its rules.
-    pub async fn query(&mut self, view: &View) -> Result<Relation> {
+    pub(crate) async fn query(&mut self, view: &View) -> Result<Relation> {
         self.dialect = view.defined.dialect;
         let inputs = self
             .inputs(&view.defined.inputs, &view.defined.schema)
@@ -241,7 +237,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The rows also have hidden columns, if the rules of `spec` name some that the query leaves out.
-    pub fn query_over(
+    pub(crate) fn query_over(
         &mut self,
         inputs: &[Relation],
         defined: &Defined,
@@ -261,7 +257,7 @@ impl<'a> Binder<'a> {
                 "on Spark, a rule sees only the columns of `{}`, and so not `{name}`",
                 dataset.table
             );
-            self.lakehouse.report(
+            self.request.report(
                 Concern::RefusedBy(&[Platform::Spark])
                     .note(note)
                     .at(&spec.rules[0].name.span),
@@ -270,26 +266,29 @@ impl<'a> Binder<'a> {
         Ok(rows)
     }
 
-    pub fn resolve<T>(
+    pub(crate) fn resolve<T>(
         &mut self,
         inputs: &[Relation],
         schema: &SchemaName,
         work: impl FnOnce(&mut Resolver) -> Result<T>,
     ) -> Result<T> {
-        let project = &self.lakehouse.project;
         let resolver = Resolver::new(
             inputs,
-            self.lakehouse.now,
+            self.request.now,
             schema,
-            &project.functions,
+            &self.request.context.functions,
             &mut self.effects,
             self.dialect,
         );
-        resolver.run(&project.diagnostics, work)
+        resolver.run(&self.request.diagnostics, work)
     }
 
     /// Of several errors the last is returned, and the others are reported.
-    pub async fn inputs(&mut self, inputs: &[Input], schema: &SchemaName) -> Result<Vec<Relation>> {
+    pub(crate) async fn inputs(
+        &mut self,
+        inputs: &[Input],
+        schema: &SchemaName,
+    ) -> Result<Vec<Relation>> {
         let (mut bound, mut names, mut failure) = (Vec::new(), Vec::new(), None);
         for input in inputs {
             match self.input(input, schema).await.at(&input.span) {
@@ -303,7 +302,7 @@ impl<'a> Binder<'a> {
                 Err(error) => failure
                     .replace(error)
                     .into_iter()
-                    .for_each(|earlier| self.lakehouse.report(earlier)),
+                    .for_each(|earlier| self.request.report(earlier)),
             }
         }
         self.reads.direct = names;
@@ -384,7 +383,7 @@ impl<'a> Binder<'a> {
         if self.names.views.contains_key(name) || self.names.stored_as.contains_key(name) {
             return Ok(self.names.views.get(name).cloned());
         }
-        let catalog = self.lakehouse.catalog();
+        let catalog = self.request.lakehouse.catalog();
         let entry = catalog
             .tables
             .get(name)
@@ -432,7 +431,7 @@ impl<'a> Binder<'a> {
     }
 
     /// A view's rows under its column names, after its expectations.
-    pub async fn view(&mut self, view: &View) -> Result<Relation> {
+    pub(crate) async fn view(&mut self, view: &View) -> Result<Relation> {
         let rows = self.query(view).await?;
         let rows = renamed(rows, &view.spec, self.dialect)?;
         self.expect(rows, &view.name, &view.spec.rules, &view.defined.schema)
@@ -440,7 +439,7 @@ impl<'a> Binder<'a> {
 }
 
 /// Applies a view's column list, which goes by position.
-pub fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation> {
+pub(crate) fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation> {
     let Some(first) = spec.columns.first() else {
         return Ok(rows);
     };
@@ -473,7 +472,7 @@ pub fn renamed(rows: Relation, spec: &Spec, dialect: Dialect) -> Result<Relation
     rows.project(outputs)
 }
 
-pub fn missing_stream(input: &Input, message: &str) -> Error {
+pub(crate) fn missing_stream(input: &Input, message: &str) -> Error {
     let corrected = match input.source {
         Source::Table { .. } | Source::Delta { .. } => format!("STREAM({})", input.span.text()),
         Source::Function { .. } => format!("STREAM {}", input.span.text()),
@@ -484,7 +483,7 @@ pub fn missing_stream(input: &Input, message: &str) -> Error {
     )
 }
 
-pub fn misplaced_stream(input: &Input, message: &str) -> Error {
+pub(crate) fn misplaced_stream(input: &Input, message: &str) -> Error {
     let text = input.span.text();
     let rest = text
         .get(..6)

@@ -10,7 +10,7 @@ use lakeloom_sql::relation::{Delivery, Relation};
 use lakeloom_sql::syntax::ast::{Expr, Input};
 
 use super::{Binder, Purpose};
-use crate::progress::Offset;
+use crate::storage::progress::Offset;
 
 impl Binder<'_> {
     /// `STREAM python_source(name, function)`. Only a refresh calls the function, so validation consumes nothing.
@@ -30,8 +30,8 @@ impl Binder<'_> {
         };
         let (name, function) = (self.text(name, schema)?, self.text(function, schema)?);
         let function = self
-            .lakehouse
-            .project
+            .request
+            .context
             .functions
             .get(&function)
             .ok_or_else(misused)?;

@@ -8,11 +8,11 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, bail, count};
 use lakeloom_sql::relation::Relation;
 
 use super::{Binder, Purpose};
-use crate::files::Given;
-use crate::progress::Offset;
-use crate::table::{Commit, Snapshot, changes, row_count, scan};
+use crate::sources::files::Given;
+use crate::storage::progress::Offset;
+use crate::storage::table::{Commit, Snapshot, changes, row_count, scan};
 
-pub struct StreamOptions {
+pub(super) struct StreamOptions {
     place: Span,
     pub change_feed: bool,
     skip_changes: bool,
@@ -23,7 +23,7 @@ pub struct StreamOptions {
 }
 
 impl StreamOptions {
-    pub fn new(mut given: Given, place: &Span) -> Result<Self> {
+    pub(super) fn new(mut given: Given, place: &Span) -> Result<Self> {
         let options = Self {
             place: place.clone(),
             change_feed: given
@@ -114,7 +114,7 @@ impl Binder<'_> {
         table: &Snapshot,
         options: &StreamOptions,
     ) -> Result<Vec<(u64, Commit)>> {
-        let store = self.lakehouse.project.tables();
+        let store = self.request.tables.store();
         let first = match (
             self.offsets.get(name),
             options.starting_version.as_deref(),
@@ -146,7 +146,7 @@ impl Binder<'_> {
                 let timestamp = store
                     .commit_at(&table.root, table.version)
                     .await?
-                    .map_or(self.lakehouse.now, |it| it.timestamp);
+                    .map_or(self.request.now, |it| it.timestamp);
                 return Ok(vec![(
                     table.version,
                     Commit {

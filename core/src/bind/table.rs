@@ -11,19 +11,17 @@ use lakeloom_sql::syntax::parser;
 
 use super::stream::StreamOptions;
 use super::{Binder, Purpose, TableRead};
-use crate::files::Given;
-use crate::progress::InputState;
-use crate::table::changes::{
-    feed_columns, {self},
-};
-use crate::table::{CHANGE_FEED, Snapshot, row_count, schema_of};
+use crate::sources::files::Given;
+use crate::storage::progress::InputState;
+use crate::storage::table::changes::{self, feed_columns};
+use crate::storage::table::{CHANGE_FEED, Snapshot, row_count, schema_of};
 
 impl Binder<'_> {
-    pub fn text(&mut self, expr: &Expr, schema: &SchemaName) -> Result<String> {
+    pub(crate) fn text(&mut self, expr: &Expr, schema: &SchemaName) -> Result<String> {
         self.resolve(&[], schema, |resolver| resolver.constant_text(expr))
     }
 
-    pub fn options(
+    pub(crate) fn options(
         &mut self,
         input: &Input,
         schema: &SchemaName,
@@ -58,8 +56,8 @@ impl Binder<'_> {
 
     async fn open(&self, name: &TableName) -> Result<Snapshot> {
         let stored = self.names.stored_as.get(name).unwrap_or(name);
-        if !self.lakehouse.catalog().tables.contains_key(stored) {
-            return Err(self.lakehouse.no_such_table(
+        if !self.request.lakehouse.catalog().tables.contains_key(stored) {
+            return Err(self.request.lakehouse.no_such_table(
                 name,
                 self.names
                     .views
@@ -68,7 +66,7 @@ impl Binder<'_> {
                     .cloned(),
             ));
         }
-        self.lakehouse.table(stored).await
+        self.request.tables.table(stored).await
     }
 
     /// No rows, and the columns that a dataset is going to have.
@@ -142,8 +140,9 @@ impl Binder<'_> {
         schema: &SchemaName,
     ) -> Result<(String, Relation)> {
         let Some(table) = self
-            .lakehouse
-            .snapshot(&self.lakehouse.locate(path)?)
+            .request
+            .tables
+            .snapshot(&self.request.lakehouse.locate(path)?)
             .await?
         else {
             bail!(NotFound, "there is no Delta table at {path}");
@@ -198,7 +197,7 @@ impl Binder<'_> {
         }
     }
 
-    pub async fn travel(
+    pub(crate) async fn travel(
         &mut self,
         table: Snapshot,
         as_of: Option<&AsOf>,
@@ -215,9 +214,9 @@ impl Binder<'_> {
             }
         };
         let old = self
-            .lakehouse
-            .project
-            .tables()
+            .request
+            .tables
+            .store()
             .snapshot(&table.root, Some(version))
             .await?;
         old.ok_or_else(|| {
@@ -233,7 +232,7 @@ impl Binder<'_> {
         from_then_on: bool,
     ) -> Result<u64> {
         let micros = calendar::instant(time, self.dialect.zone)?.timestamp_micros();
-        let history = changes::history(self.lakehouse.project.tables(), table, usize::MAX).await?;
+        let history = changes::history(self.request.tables.store(), table, usize::MAX).await?;
         let mut versions = history
             .iter()
             .map(|(version, commit)| (*version, commit.timestamp.timestamp_micros()));
@@ -290,7 +289,7 @@ impl Binder<'_> {
         self.depend_on(&name.to_string(), &table);
         self.reads.histories.insert(name.to_string());
         let commits = changes::commits(
-            self.lakehouse.project.tables(),
+            self.request.tables.store(),
             &table,
             versions[0]..=versions[1],
         )
@@ -303,7 +302,7 @@ impl Binder<'_> {
             let note = Concern::RefusedBy(&[Platform::Databricks, Platform::Fabric]).note(format!(
                 "on Databricks and Fabric, `{name}` has no change feed"
             ));
-            self.lakehouse
+            self.request
                 .report(note.help(format!("set its property `{CHANGE_FEED} = true`")));
         }
     }

@@ -11,7 +11,7 @@ const BATCH_BYTES: usize = 64 << 20;
 const COMPRESSION: usize = 4;
 
 /// As far as the constants and the tables of an optimized plan tell.
-pub fn for_plan(plan: &LogicalPlan) -> Result<usize> {
+pub(crate) fn for_plan(plan: &LogicalPlan) -> Result<usize> {
     let mut widest = 1;
     plan.apply_with_subqueries(|step| {
         widest = widest.max(stored_width(step).unwrap_or(0) * COMPRESSION);

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 #[derive(Debug)]
-pub struct BySorting;
+pub(super) struct BySorting;
 
 impl OptimizerRule for BySorting {
     fn name(&self) -> &str {

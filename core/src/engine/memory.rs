@@ -9,13 +9,13 @@ use datafusion::execution::memory_pool::{
 
 /// A fair pool in which every step gets a little, whatever the others hold. Else one sort's merge can starve the next.
 #[derive(Debug)]
-pub struct Pool {
+pub(super) struct Pool {
     fair: FairSpillPool,
     least: usize,
 }
 
 impl Pool {
-    pub fn new(bytes: usize) -> Self {
+    pub(super) fn new(bytes: usize) -> Self {
         Self {
             fair: FairSpillPool::new(bytes),
             least: bytes / 16,

@@ -23,8 +23,7 @@ use datafusion::physical_plan::{execute_stream, execute_stream_partitioned};
 use datafusion::prelude::SessionConfig;
 use datafusion::scalar::ScalarValue;
 use futures::future::BoxFuture;
-use futures::stream::{self};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use lakeloom_sql::diagnostic::{Error, Kind, Result, too_wide};
 use lakeloom_sql::plan::scan::{BATCH_ROWS, Batches};
 use lakeloom_sql::plan::{null_lists, position};
@@ -35,7 +34,7 @@ const SHRINKING: usize = 32;
 const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 
 #[derive(Clone)]
-pub struct Engine {
+pub(crate) struct Engine {
     state: Arc<SessionState>,
     memory: usize,
     can_spill: bool,
@@ -43,7 +42,7 @@ pub struct Engine {
 
 impl Engine {
     /// If they `can_spill`, sorts, aggregates and joins share `memory` bytes, and go on to temporary files beyond that.
-    pub fn new(threads: usize, memory: usize, can_spill: bool) -> Result<Self> {
+    pub(crate) fn new(threads: usize, memory: usize, can_spill: bool) -> Result<Self> {
         let mut config = SessionConfig::new()
             .with_target_partitions(threads)
             .with_batch_size(BATCH_ROWS);
@@ -93,20 +92,20 @@ impl Engine {
     }
 
     /// An engine whose rows come in the order in which they are stored.
-    pub fn ordered(&self) -> Self {
+    pub(crate) fn ordered(&self) -> Self {
         self.with(|config| config.with_target_partitions(1))
     }
 
-    pub fn memory(&self) -> usize {
+    pub(crate) fn memory(&self) -> usize {
         self.memory
     }
 
-    pub fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+    pub(crate) fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
         Ok(self.state.optimize(plan)?)
     }
 
     /// The optimized plan, in which each subquery has become a join if it can.
-    pub fn with_subqueries_as_joins(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+    pub(crate) fn with_subqueries_as_joins(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
         self.with(|config| {
             config.set_bool(
                 "datafusion.optimizer.enable_physical_uncorrelated_scalar_subquery",
@@ -116,7 +115,7 @@ impl Engine {
         .optimize(plan)
     }
 
-    pub fn threads(&self) -> usize {
+    pub(crate) fn threads(&self) -> usize {
         self.state.config().target_partitions()
     }
 
@@ -124,7 +123,7 @@ impl Engine {
     ///
     /// A plan that outgrows the memory before its first rows starts again: with small batches, and with joins and
     /// DISTINCT aggregates that sort, and so can spill. So does one whose batches hold too much text.
-    pub async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
+    pub(crate) async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
         if self.threads() > 1 && position::matters_to(plan)? {
             return Box::pin(self.ordered().run(plan)).await;
         }
@@ -221,12 +220,12 @@ impl Engine {
         Ok(ahead.build().err_into().boxed())
     }
 
-    pub async fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
+    pub(crate) async fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
         self.run(plan).await?.try_collect().await
     }
 
     /// The first column of the first row, or NULL.
-    pub async fn scalar(&self, plan: &LogicalPlan) -> Result<ScalarValue> {
+    pub(crate) async fn scalar(&self, plan: &LogicalPlan) -> Result<ScalarValue> {
         match self
             .collect(plan)
             .await?
@@ -240,12 +239,12 @@ impl Engine {
 }
 
 /// Whether a plan has a step that gathers rows, and so gives them in an order of its own.
-pub fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
+pub(crate) fn holds_rows(plan: &LogicalPlan) -> Result<bool> {
     Ok(plan.exists(|step| Ok(gathers(step)))?)
 }
 
 /// Whether a plan gives the same rows each time that it runs. One that picks among rows or calls Python may not.
-pub fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
+pub(crate) fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
     let may_vary = |step: &LogicalPlan| {
         matches!(
@@ -289,7 +288,7 @@ fn in_plain_words(error: DataFusionError) -> Error {
 }
 
 /// In bytes. A slice counts for its own rows only.
-pub fn size_of(batch: &RecordBatch) -> usize {
+pub(crate) fn size_of(batch: &RecordBatch) -> usize {
     batch
         .columns()
         .iter()

@@ -9,7 +9,7 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::Value;
 
 /// For an optimized plan: the optimizer would bring the constants back.
-pub fn hide(plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(super) fn hide(plan: LogicalPlan) -> Result<LogicalPlan> {
     let in_step = |step: LogicalPlan| {
         let names = NamePreserver::new(&step);
         step.map_expressions(|expr| {

@@ -20,7 +20,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use lakeloom_sql::kernels::nested;
 
 /// Takes a plan that is already optimized, because the steps that it puts in tell nothing of their order.
-pub fn speed_up(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+pub(crate) fn speed_up(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
     let replace = |step: Arc<dyn ExecutionPlan>| {
         let Some((window, keys)) = step
             .downcast_ref()

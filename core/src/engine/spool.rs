@@ -17,7 +17,7 @@ const MEMORY_PARTS: usize = 8;
 
 impl Engine {
     /// The columns of `rows` over its `batches`, which go to a temporary file if they are large.
-    pub async fn spool(&self, rows: &Relation, batches: Batches) -> Result<Relation> {
+    pub(crate) async fn spool(&self, rows: &Relation, batches: Batches) -> Result<Relation> {
         rows.with_rows_of(self.spooled(rows, batches).await?)
     }
 

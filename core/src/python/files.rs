@@ -15,7 +15,7 @@ async fn file_at(location: &Location) -> Option<ObjectMeta> {
     location.metadata().await.ok().flatten()
 }
 
-pub async fn list(folder: &Location, path: &str) -> Result<Value> {
+pub(super) async fn list(folder: &Location, path: &str) -> Result<Value> {
     let entry = |file: &ObjectMeta| {
         let modified = file.last_modified.timestamp_millis();
         json!({"name": file.location.filename(), "size": file.size, "modified": modified, "folder": false})
@@ -36,7 +36,7 @@ pub async fn list(folder: &Location, path: &str) -> Result<Value> {
     }
 }
 
-pub async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {
+pub(super) async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {
     let end = file_at(file)
         .await
         .ok_or_else(|| missing(path))?
@@ -50,7 +50,12 @@ pub async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
-pub async fn write(file: &Location, path: &str, text: String, overwrite: bool) -> Result<()> {
+pub(super) async fn write(
+    file: &Location,
+    path: &str,
+    text: String,
+    overwrite: bool,
+) -> Result<()> {
     if !overwrite && file_at(file).await.is_some() {
         bail!(
             Duplicate,
@@ -80,7 +85,7 @@ async fn contents(
 }
 
 /// A file goes into a folder that exists, or whose path ends in a slash.
-pub async fn copy(
+pub(super) async fn copy(
     from: &Location,
     path: &str,
     to: &Location,
@@ -107,7 +112,7 @@ pub async fn copy(
     Ok(())
 }
 
-pub async fn remove(location: &Location, path: &str, recurse: bool) -> Result<bool> {
+pub(super) async fn remove(location: &Location, path: &str, recurse: bool) -> Result<bool> {
     match contents(location, path, recurse).await? {
         None => location.delete().await.map(|()| true),
         Some(files) => location.delete_folder().await.map(|()| !files.is_empty()),

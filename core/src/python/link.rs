@@ -14,13 +14,13 @@ use serde_json::{Value, json};
 
 use super::messages::{Body, Done, Message, Problem};
 use super::places::Places;
-use crate::commands::{Outcome, Output};
 use crate::host::Interpreter;
-use crate::lakehouse::Project;
 use crate::location::Location;
 use crate::report::{Event, Observer};
+use crate::request::Context;
+use crate::session::{Outcome, Output};
 
-pub struct Link {
+pub(super) struct Link {
     interpreter: Box<dyn Interpreter>,
     pub places: Places,
     folder: Location,
@@ -29,7 +29,7 @@ pub struct Link {
 }
 
 /// What answers Python's questions: a notebook, or a pipeline.
-pub trait Desk: Output {
+pub(super) trait Desk: Output {
     /// `place` is the user's code that led to the question.
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value>;
 }
@@ -41,20 +41,19 @@ fn parse(text: &str) -> Result<Message> {
 
 impl Link {
     /// `mode` is `notebook` or `pipeline`.
-    pub async fn start(
-        project: &Project,
-        observer: &Observer,
+    pub(super) async fn start(
+        context: &Context,
         mode: &str,
         variables: &BTreeMap<String, String>,
     ) -> Result<Arc<Self>> {
         let link = Self {
-            interpreter: project
+            interpreter: context
                 .host
-                .python(&project.folder, &project.settings.secrets)?,
+                .python(&context.paths.folder, &context.settings.secrets)?,
             places: Places::default(),
-            folder: project.folder.clone(),
-            diagnostics: project.diagnostics.clone(),
-            observer: observer.clone(),
+            folder: context.paths.folder.clone(),
+            diagnostics: context.diagnostics.clone(),
+            observer: context.observer.clone(),
         };
         let order = json!({"type": "start", "mode": mode, "variables": variables});
         link.at_once(&link.interpreter.exchange(order.to_string()).await?)?;
@@ -62,7 +61,7 @@ impl Link {
     }
 
     /// Gives an order, and answers questions until it is done.
-    pub async fn order(&self, mut next: Value, desk: &mut impl Desk) -> Result<Done> {
+    pub(super) async fn order(&self, mut next: Value, desk: &mut impl Desk) -> Result<Done> {
         loop {
             let Message {
                 printed,
@@ -92,7 +91,7 @@ impl Link {
     }
 
     /// The same for an order whose failure is the caller's.
-    pub async fn complete(&self, order: Value, desk: &mut impl Desk) -> Result<Done> {
+    pub(crate) async fn complete(&self, order: Value, desk: &mut impl Desk) -> Result<Done> {
         let mut done = self.order(order, desk).await?;
         match done.error.take() {
             Some(problem) => Err(self.error(problem).await),
@@ -100,7 +99,7 @@ impl Link {
         }
     }
 
-    pub async fn error(&self, problem: Problem) -> Error {
+    pub(super) async fn error(&self, problem: Problem) -> Error {
         let related = problem.related.iter().map(|(place, _)| place);
         self.places
             .load(&self.folder, problem.place.iter().chain(related))
@@ -154,7 +153,7 @@ impl Link {
     }
 
     /// Runs a UDF over one batch.
-    pub fn call(
+    pub(super) fn call(
         &self,
         name: &str,
         columns: &[ArrayRef],

@@ -6,10 +6,10 @@ use lakeloom_sql::diagnostic::remedy::Remedy;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::commands::Destination;
+use crate::session::Destination;
 
 #[derive(Deserialize)]
-pub struct Message {
+pub(super) struct Message {
     #[serde(default)]
     pub printed: String,
     #[serde(default)]
@@ -21,7 +21,7 @@ pub struct Message {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Body {
+pub(super) enum Body {
     Done(Done),
     Describe {
         sql: String,
@@ -94,7 +94,7 @@ pub enum Body {
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-pub struct Done {
+pub(super) struct Done {
     pub error: Option<Problem>,
     pub exited: bool,
     pub waiting: bool,
@@ -104,7 +104,7 @@ pub struct Done {
 }
 
 #[derive(Deserialize, Clone)]
-pub struct Declared {
+pub(super) struct Declared {
     pub id: Value,
     pub target: String,
     pub kind: DeclaredKind,
@@ -115,7 +115,7 @@ pub struct Declared {
 
 #[derive(Deserialize, Clone, Copy, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
-pub enum DeclaredKind {
+pub(super) enum DeclaredKind {
     Dataset,
     Flow,
     Snapshots,
@@ -123,13 +123,13 @@ pub enum DeclaredKind {
 
 /// A statement in parts, each with the Python code that it stands for.
 #[derive(Deserialize)]
-pub struct Lowered {
+pub(super) struct Lowered {
     pub parts: Vec<(String, Option<Place>)>,
     pub conf: Option<Conf>,
 }
 
 #[derive(Deserialize)]
-pub struct Problem {
+pub(super) struct Problem {
     pub kind: Kind,
     pub message: String,
     #[serde(default)]
@@ -143,7 +143,7 @@ pub struct Problem {
 
 /// Lines count from 1, and columns count bytes from 0. No column means the whole line.
 #[derive(Deserialize, Clone)]
-pub struct Place {
+pub(super) struct Place {
     pub path: String,
     pub cell: Option<usize>,
     pub line: usize,

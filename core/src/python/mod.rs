@@ -8,5 +8,5 @@ mod pipeline;
 mod places;
 mod questions;
 
-pub use notebook::Notebook;
-pub use pipeline::definitions;
+pub(crate) use notebook::Notebook;
+pub(crate) use pipeline::definitions;

@@ -15,19 +15,13 @@ use serde_json::{Value, json};
 use super::link::{Desk, Link};
 use super::messages::Body;
 use super::{files, questions};
-use crate::commands::{
-    Outcome, Output, Session, {self},
-};
-use crate::lakehouse::{Lakehouse, Project};
-use crate::report::Observer;
-use crate::source::{
-    Cell, Language, first_line, {self},
-};
+use crate::project::code::{self, Cell, Language, first_line};
+use crate::request::{Context, Request};
+use crate::session::{self, Outcome, Output, Session};
 
-pub struct Notebook<'a> {
-    pub project: &'a Arc<Project>,
+pub(crate) struct Notebook<'a> {
+    pub context: &'a Arc<Context>,
     pub session: &'a mut Session,
-    pub observer: &'a Observer,
     pub output: &'a mut dyn Output,
     pub has_python: bool,
 }
@@ -42,7 +36,7 @@ struct WithPython<'a, 'b> {
 
 impl Notebook<'_> {
     /// Stops at the first failure. `variables` replace the values that the cells give to Python variables.
-    pub async fn run(
+    pub(crate) async fn run(
         &mut self,
         cells: &[Cell],
         variables: &BTreeMap<String, String>,
@@ -61,7 +55,7 @@ impl Notebook<'_> {
             }
             return self.run_sql(cells, Conf::new()).await.map(drop);
         }
-        let link = Link::start(self.project, self.observer, "notebook", variables).await?;
+        let link = Link::start(self.context, "notebook", variables).await?;
         self.has_python = true;
         let (mut desk, interactive) = (
             WithPython {
@@ -94,7 +88,7 @@ impl Notebook<'_> {
 
     /// With any syntax error, nothing runs and the answer is false. `parameters` come before the settings.
     async fn run_sql(&mut self, cells: &[Cell], parameters: Conf) -> Result<bool> {
-        let (mut conf, diagnostics) = (self.session.conf.clone(), &self.project.diagnostics);
+        let (mut conf, diagnostics) = (self.session.conf.clone(), &self.context.diagnostics);
         conf.extend(parameters);
         let cells = cells.iter().filter(|cell| cell.language == Language::Sql);
         let statements: Vec<_> = cells
@@ -112,22 +106,22 @@ impl Notebook<'_> {
 
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
         self.output
-            .show(outcome.redacted(&self.project.settings.secrets))
+            .show(outcome.redacted(&self.context.settings.secrets))
             .await
     }
 
-    async fn lakehouse(&self) -> Result<Arc<Lakehouse>> {
-        Lakehouse::open(self.project.clone()).await
+    async fn request(&self) -> Result<Arc<Request>> {
+        Request::begin(self.context).await
     }
 
     async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
-        let lakehouse = self.lakehouse().await?;
+        let request = self.request().await?;
         match &statement.kind {
             StatementKind::ExplainRefresh(name) if !self.has_python => {
-                let pipeline = super::definitions(&lakehouse, &|_| false, self.observer).await?;
-                commands::explain_refresh(&lakehouse, self.session, pipeline, name).await
+                let pipeline = super::definitions(&request, &|_| false).await?;
+                session::explain_refresh(&request, self.session, pipeline, name).await
             }
-            _ => commands::execute(lakehouse, self.session, statement, self.observer).await,
+            _ => session::execute(request, self.session, statement).await,
         }
     }
 }
@@ -152,11 +146,11 @@ fn is_interactive(cells: &[Cell]) -> bool {
 impl WithPython<'_, '_> {
     /// The cells for `dbutils.notebook.run`. Python steps through them itself, so no order lies inside another.
     async fn open(&mut self, name: &str, from: &str) -> Result<Value> {
-        let folder = &self.notebook.project.folder;
-        let path = source::find_notebook(folder, name, from).await?;
-        let cells = source::with_included(
+        let folder = &self.notebook.context.paths.folder;
+        let path = code::find_notebook(folder, name, from).await?;
+        let cells = code::with_included(
             folder,
-            source::cells(source::read_document(folder, &path).await?)?,
+            code::cells(code::read_document(folder, &path).await?)?,
         )
         .await?;
         check_languages(&cells)?;
@@ -188,7 +182,7 @@ impl Desk for WithPython<'_, '_> {
             Body::Describe { sql } => {
                 let statement = parse(&sql)?;
                 return questions::describe(
-                    &*notebook.lakehouse().await?,
+                    &*notebook.request().await?,
                     notebook.session,
                     &statement,
                     BTreeMap::new(),
@@ -210,24 +204,13 @@ impl Desk for WithPython<'_, '_> {
             }
             Body::Snapshot { sql } => {
                 let statement = parse(&sql)?;
-                let name = commands::snapshot(
-                    notebook.lakehouse().await?,
-                    notebook.session,
-                    &statement,
-                    notebook.observer,
-                );
+                let name =
+                    session::snapshot(notebook.request().await?, notebook.session, &statement);
                 return Ok(name.await?.into());
             }
             Body::Save { sql, to } => {
                 let statement = parse(&sql)?;
-                commands::save(
-                    notebook.lakehouse().await?,
-                    notebook.session,
-                    &statement,
-                    notebook.observer,
-                    to,
-                )
-                .await?;
+                session::save(notebook.request().await?, notebook.session, &statement, to).await?;
             }
             Body::Notebook { name, from } => return self.open(&name, &from).await,
             Body::Cell { id, parameters } => {
@@ -241,7 +224,11 @@ impl Desk for WithPython<'_, '_> {
                 overwrite,
             } => {
                 files::write(
-                    &notebook.lakehouse().await?.locate_for_writing(&path)?,
+                    &notebook
+                        .request()
+                        .await?
+                        .lakehouse
+                        .locate_for_writing(&path)?,
                     &path,
                     text,
                     overwrite,
@@ -249,18 +236,25 @@ impl Desk for WithPython<'_, '_> {
                 .await?;
             }
             Body::Copy { path, to, recurse } => {
-                let lakehouse = notebook.lakehouse().await?;
-                let (from, target) = (lakehouse.locate(&path)?, lakehouse.locate_for_writing(&to)?);
+                let request = notebook.request().await?;
+                let (from, target) = (
+                    request.lakehouse.locate(&path)?,
+                    request.lakehouse.locate_for_writing(&to)?,
+                );
                 files::copy(&from, &path, &target, to.ends_with('/'), recurse).await?;
             }
             Body::Remove { path, recurse } => {
-                let place = notebook.lakehouse().await?.locate_for_writing(&path)?;
+                let place = notebook
+                    .request()
+                    .await?
+                    .lakehouse
+                    .locate_for_writing(&path)?;
                 let was_there = files::remove(&place, &path, recurse).await?;
-                notebook.project.host.set_empty_folder(&place, false)?;
+                notebook.context.host.set_empty_folder(&place, false)?;
                 return Ok(was_there.into());
             }
             other => {
-                return questions::answer(other, notebook.project, notebook.session, self.link)
+                return questions::answer(other, notebook.context, notebook.session, self.link)
                     .await;
             }
         }

@@ -19,17 +19,11 @@ use super::link::{Desk, Link};
 use super::messages::{Body, Declared, DeclaredKind, Lowered};
 use super::{places, questions};
 use crate::bind::Names;
-use crate::commands::{
-    Outcome, Output, Rows, Session, {self},
-};
-use crate::graph::{
-    Dataset, Definitions, Partial, Readiness, {self},
-};
-use crate::lakehouse::Lakehouse;
-use crate::report::{Event, Observer};
-use crate::source::{
-    Language, {self},
-};
+use crate::pipeline::graph::{self, Dataset, Definitions, Partial, Readiness};
+use crate::project::code::{self, Language};
+use crate::report::Event;
+use crate::request::Request;
+use crate::session::{self, Outcome, Output, Rows, Session};
 
 /// A dataset or a flow that Python has declared.
 #[derive(Clone)]
@@ -42,7 +36,7 @@ struct Item {
 }
 
 struct Pipeline<'a> {
-    lakehouse: &'a Arc<Lakehouse>,
+    request: &'a Arc<Request>,
     link: Arc<Link>,
     definitions: &'a mut Definitions,
     partial: Partial<'a>,
@@ -56,26 +50,24 @@ struct Pipeline<'a> {
 }
 
 /// All that the project defines, in SQL and in Python.
-pub async fn definitions(
-    lakehouse: &Arc<Lakehouse>,
+pub(crate) async fn definitions(
+    request: &Arc<Request>,
     is_reset: &dyn Fn(&TableName) -> bool,
-    observer: &Observer,
 ) -> Result<Definitions> {
-    let mut definitions = Definitions::load(lakehouse).await?;
-    add_definitions(lakehouse, &mut definitions, is_reset, observer)
+    let mut definitions = Definitions::load(request).await?;
+    add_definitions(request, &mut definitions, is_reset)
         .await
         .map(|()| definitions)
 }
 
 /// Completes the definitions with Python's datasets and the catalog's lake views. Python starts only if it is needed.
 async fn add_definitions(
-    lakehouse: &Arc<Lakehouse>,
+    request: &Arc<Request>,
     definitions: &mut Definitions,
     is_reset: &dyn Fn(&TableName) -> bool,
-    observer: &Observer,
 ) -> Result<()> {
-    let (project, mut stored) = (&lakehouse.project, Default::default());
-    graph::add_stored(&mut stored, &lakehouse.catalog())?;
+    let mut stored = Default::default();
+    graph::add_stored(&mut stored, &request.lakehouse.catalog())?;
     let lake_views = stored
         .into_values()
         .filter(|view| view.notebook().is_some())
@@ -83,11 +75,11 @@ async fn add_definitions(
     let files = std::mem::take(&mut definitions.python);
     if !files.is_empty() || !lake_views.is_empty() {
         let mut pipeline = Pipeline {
-            lakehouse,
-            link: Link::start(project, observer, "pipeline", &BTreeMap::new()).await?,
+            request,
+            link: Link::start(&request.context, "pipeline", &BTreeMap::new()).await?,
             definitions,
-            partial: Partial::new(lakehouse, is_reset),
-            session: Session::new(&project.settings),
+            partial: Partial::new(request, is_reset),
+            session: Session::new(&request.settings),
             undefined: Vec::new(),
             stack: Vec::new(),
             awaited: None,
@@ -97,15 +89,15 @@ async fn add_definitions(
         for view in lake_views {
             if let Err(mut warning) = pipeline.lower_again(&view).await {
                 warning.severity = Severity::Warning;
-                lakehouse.report(warning.help(format!(
+                request.report(warning.help(format!(
                     "`{}` keeps the SQL that it was created with",
                     view.name
                 )));
             }
         }
     }
-    definitions.finish(&project.diagnostics)?;
-    graph::add_stored(&mut definitions.datasets, &lakehouse.catalog())
+    definitions.finish(&request.diagnostics)?;
+    graph::add_stored(&mut definitions.datasets, &request.lakehouse.catalog())
 }
 
 impl Pipeline<'_> {
@@ -129,7 +121,7 @@ impl Pipeline<'_> {
             self.definitions.is_incomplete |= error.is_some();
             error
                 .into_iter()
-                .for_each(|error| self.lakehouse.report(error));
+                .for_each(|error| self.request.report(error));
         }
         let declared = self
             .undefined
@@ -152,7 +144,7 @@ impl Pipeline<'_> {
                     drop(self.definitions.left_out.insert(item.target, Some(error)))
                 }
                 Err(error) => {
-                    self.lakehouse.report(error);
+                    self.request.report(error);
                     self.definitions.left_out.insert(item.target, None);
                 }
             }
@@ -167,7 +159,7 @@ impl Pipeline<'_> {
         cells: &[Span],
         lake_view: Option<&TableName>,
     ) -> Result<(Vec<Item>, Option<Error>)> {
-        let (link, settings) = (self.link.clone(), &self.lakehouse.project.settings);
+        let (link, settings) = (self.link.clone(), &self.request.settings);
         (self.session.schema, self.session.conf) = (settings.schema.clone(), settings.conf.clone());
         let cells = cells.iter().map(|cell| link.places.add(cell)).collect_vec();
         let done = link
@@ -232,9 +224,7 @@ impl Pipeline<'_> {
             .iter()
             .flat_map(|(_, place)| place)
             .chain(&item.declared.place);
-        places
-            .load(&self.lakehouse.project.folder, all_places)
-            .await;
+        places.load(&self.request.paths.folder, all_places).await;
         let parts = parts.iter().map(|(text, place)| {
             (
                 text.as_str(),
@@ -252,7 +242,7 @@ impl Pipeline<'_> {
             .push(text.text().to_owned());
         let mut own = conf.iter().flatten();
         own.try_for_each(|(key, value)| check_spark_setting(key, value))
-            .at(&source::first_line(&text))?;
+            .at(&code::first_line(&text))?;
         let mut all = self.session.conf.clone();
         all.extend(conf.clone().unwrap_or_default());
         script::statement(text, &all)
@@ -261,12 +251,12 @@ impl Pipeline<'_> {
     /// A lake view's function runs at each update, as on Fabric, so that its edits and its UDFs take effect.
     async fn lower_again(&mut self, view: &Dataset) -> Result<()> {
         let (folder, path) = (
-            &self.lakehouse.project.folder,
+            &self.request.paths.folder,
             view.notebook().map_or("", String::as_str),
         );
-        let cells = source::with_included(
+        let cells = code::with_included(
             folder,
-            source::cells(source::read_document(folder, path).await?)?,
+            code::cells(code::read_document(folder, path).await?)?,
         )
         .await?;
         let cells = cells
@@ -345,7 +335,7 @@ impl Pipeline<'_> {
             item => Vec::from_iter(item.map(|item| item.target.clone())),
         };
         questions::describe(
-            self.lakehouse,
+            self.request,
             &self.session,
             statement,
             self.partial.offsets(&readers).await?,
@@ -387,7 +377,8 @@ impl Pipeline<'_> {
             return Err(questions::cannot_write());
         }
         let is_lake_view = |name: &TableName| {
-            self.lakehouse
+            self.request
+                .lakehouse
                 .entry(name)
                 .is_ok_and(|it| it.kind == ObjectKind::MaterializedLakeView)
         };
@@ -408,13 +399,7 @@ impl Pipeline<'_> {
             schema: self.session.schema.clone(),
             conf: self.session.conf.clone(),
         };
-        let outcome = commands::execute(
-            self.lakehouse.clone(),
-            &mut outside,
-            statement,
-            &self.link.observer,
-        )
-        .await?;
+        let outcome = session::execute(self.request.clone(), &mut outside, statement).await?;
         (self.session.schema, self.session.conf) = (outside.schema, outside.conf);
         Ok(if let Outcome::Rows(rows) = outcome {
             Some(rows)
@@ -448,17 +433,11 @@ impl Desk for Pipeline<'_> {
             Body::Display { .. } => {
                 let mut note = Kind::Portability.note("`display` shows nothing in a pipeline");
                 note.span = place;
-                self.lakehouse.report(note);
+                self.request.report(note);
                 Ok(Value::Null)
             }
             other => {
-                questions::answer(
-                    other,
-                    &self.lakehouse.project,
-                    &mut self.session,
-                    &self.link,
-                )
-                .await
+                questions::answer(other, &self.request.context, &mut self.session, &self.link).await
             }
         }
     }

@@ -9,18 +9,18 @@ use serde_json::{Value, json};
 
 use super::messages::{Place, Problem};
 use crate::location::Location;
-use crate::source;
+use crate::project::code;
 
 /// A file's path, and the cell's number in an `.ipynb` file.
 type Source = (String, Option<usize>);
 
 /// The lines of all code that Python has been given or has pointed at.
 #[derive(Default)]
-pub struct Places(Mutex<HashMap<Source, HashMap<usize, Span>>>);
+pub(super) struct Places(Mutex<HashMap<Source, HashMap<usize, Span>>>);
 
 impl Places {
     /// Remembers a cell, and gives it as an order has it.
-    pub fn add(&self, code: &Span) -> Value {
+    pub(super) fn add(&self, code: &Span) -> Value {
         let (document, first, mut end) = (code.document(), code.position().line, 0);
         let lines = code.text().split('\n').map(|line| {
             end += line.len() + 1;
@@ -35,19 +35,23 @@ impl Places {
     }
 
     /// Reads the modules that Python has imported by itself.
-    pub async fn load<'a>(&self, project: &Location, places: impl IntoIterator<Item = &'a Place>) {
+    pub(super) async fn load<'a>(
+        &self,
+        project: &Location,
+        places: impl IntoIterator<Item = &'a Place>,
+    ) {
         for place in places {
             let is_known = self
                 .0
                 .lock()
                 .contains_key(&(place.path.clone(), place.cell));
-            if !is_known && let Ok(module) = source::read_document(project, &place.path).await {
+            if !is_known && let Ok(module) = code::read_document(project, &place.path).await {
                 self.add(&Span::whole(module));
             }
         }
     }
 
-    pub fn find(&self, place: &Place) -> Option<Span> {
+    pub(super) fn find(&self, place: &Place) -> Option<Span> {
         let all = self.0.lock();
         let lines = all.get(&(place.path.clone(), place.cell))?;
         let first = lines.get(&place.line)?;
@@ -66,7 +70,7 @@ impl Places {
     }
 
     /// A place that `find` turns back into this span, or into its first line.
-    pub fn of(&self, span: &Span) -> Value {
+    pub(super) fn of(&self, span: &Span) -> Value {
         let (document, origin, number) = (span.document(), span.origin(), span.position().line);
         let start = document.text[..origin.start]
             .rfind('\n')
@@ -91,7 +95,7 @@ impl Places {
         })
     }
 
-    pub fn error(&self, problem: Problem) -> Error {
+    pub(super) fn error(&self, problem: Problem) -> Error {
         let mut error = problem.kind.error(problem.message);
         error.help = problem.help;
         error.remedies = problem.remedies;
@@ -109,7 +113,7 @@ impl Places {
 }
 
 /// SQL whose errors point at the Python code for each part. A part without a place shares the one before it.
-pub fn generated(parts: &[(&str, Option<Span>)]) -> Span {
+pub(super) fn generated(parts: &[(&str, Option<Span>)]) -> Span {
     let Some(first) = parts.iter().find_map(|(_, place)| place.as_ref()) else {
         return Span::whole(Document::new(
             "sql",

@@ -9,9 +9,7 @@ use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::dialect::Dialect;
-use lakeloom_sql::functions::{
-    UserFunction, {self},
-};
+use lakeloom_sql::functions::{self, UserFunction};
 use lakeloom_sql::kernels::calendar::Zone;
 use lakeloom_sql::kernels::wire;
 use lakeloom_sql::relation::{Column, Delivery};
@@ -25,19 +23,19 @@ use super::link::Link;
 use super::messages::Body;
 use super::places::generated;
 use crate::bind::{Binder, Purpose};
-use crate::commands::{Rows, Session};
-use crate::lakehouse::{Lakehouse, Project};
-use crate::progress::Offset;
+use crate::request::{Context, Request};
+use crate::session::{Rows, Session};
+use crate::storage::progress::Offset;
 
-pub fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
+pub(super) fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
     script::statement(
         generated(&[(sql.trim_end().trim_end_matches(';'), place)]),
         &session.conf,
     )
 }
 
-pub async fn describe(
-    lakehouse: &Lakehouse,
+pub(super) async fn describe(
+    request: &Request,
     session: &Session,
     statement: &Statement,
     offsets: BTreeMap<String, Offset>,
@@ -45,7 +43,7 @@ pub async fn describe(
     let StatementKind::Query(query) = &statement.kind else {
         return Ok(json!({"query": false}));
     };
-    let mut binder = Binder::new(lakehouse, &session.names, Purpose::Planning);
+    let mut binder = Binder::new(request, &session.names, Purpose::Planning);
     (binder.dialect, binder.offsets) = (statement.dialect, offsets);
     let inputs = binder.inputs(&statement.inputs, &session.schema).await?;
     let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
@@ -72,7 +70,7 @@ pub async fn describe(
 }
 
 /// None stands for a statement that has no rows.
-pub async fn collect(rows: Option<Rows>, utc: bool) -> Result<Value> {
+pub(super) async fn collect(rows: Option<Rows>, utc: bool) -> Result<Value> {
     let Some(Rows {
         schema,
         mut batches,
@@ -104,13 +102,13 @@ fn on_the_wire(dialect: Dialect, utc: bool) -> Dialect {
 }
 
 /// Questions that take no SQL and change no file.
-pub async fn answer(
+pub(super) async fn answer(
     question: Body,
-    project: &Arc<Project>,
+    context: &Arc<Context>,
     session: &mut Session,
     link: &Arc<Link>,
 ) -> Result<Value> {
-    let locate = async |path: &str| Lakehouse::open(project.clone()).await?.locate(path);
+    let locate = async |path: &str| Request::begin(context).await?.lakehouse.locate(path);
     match question {
         Body::Conf => {
             return Ok(
@@ -144,16 +142,16 @@ pub async fn answer(
                     link.call(&called, columns, rows, &returns, on_the_wire(dialect, utc))
                 }),
             };
-            project.functions.register(&name, function);
+            context.functions.register(&name, function);
         }
-        Body::MakeFolder { path } => project.host.set_empty_folder(&locate(&path).await?, true)?,
+        Body::MakeFolder { path } => context.host.set_empty_folder(&locate(&path).await?, true)?,
         Body::Flush => {}
         _ => return Err(cannot_write()),
     }
     Ok(Value::Null)
 }
 
-pub fn cannot_write() -> Error {
+pub(crate) fn cannot_write() -> Error {
     let error = Kind::Invalid.error("a pipeline's code only defines datasets, and cannot write");
     error.remedy(
         "do that in a script outside the pipeline's sources, and execute it",

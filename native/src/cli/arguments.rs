@@ -13,7 +13,7 @@ use lakeloom_sql::kernels::calendar;
 /// Runs Databricks pipelines and Fabric materialized lake views on your own machine.
 #[derive(Parser)]
 #[command(name = "lakeloom", version)]
-pub struct Arguments {
+pub(super) struct Arguments {
     #[command(subcommand)]
     pub command: Command,
     /// The project's folder
@@ -34,7 +34,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(super) enum Command {
     /// Makes a project that runs as it is
     Init {
         #[arg(default_value = ".")]
@@ -105,7 +105,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub(super) struct Run {
     /// Refreshes only these datasets
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub refresh: Vec<String>,
@@ -139,7 +139,7 @@ pub struct Run {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Target {
+pub(super) enum Target {
     Databricks,
     Fabric,
     /// By way of `export`
@@ -147,20 +147,20 @@ pub enum Target {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Engine {
+pub(super) enum Engine {
     /// Apache Spark's Declarative Pipelines, with Delta Lake
     Spark,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum RowFormat {
+pub(super) enum RowFormat {
     Table,
     Csv,
     Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum GraphFormat {
+pub(super) enum GraphFormat {
     Mermaid,
     Dot,
     Json,

@@ -4,8 +4,7 @@ use std::fs;
 use std::path::{Component, Path};
 
 use itertools::Itertools;
-use lakeloom_core::settings::SPARK_SPEC;
-use lakeloom_core::spark::GENERATED;
+use lakeloom_core::{GENERATED, SPARK_SPEC};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 
 use super::{Context, terminal};
@@ -15,7 +14,7 @@ use crate::machine::io_error;
 /// Lists the files of the last export. A user's copy of one has its first line too.
 const MANIFEST: &str = ".exported";
 
-pub async fn export(context: &Context, dir: &Path) -> Result<()> {
+pub(super) async fn export(context: &Context, dir: &Path) -> Result<()> {
     let (lineage, files) = context.open().await?.export().await?;
     context.terminal.flush();
     if context.terminal.has_shown_errors() {
@@ -23,7 +22,7 @@ pub async fn export(context: &Context, dir: &Path) -> Result<()> {
         return Ok(());
     }
     if lineage.nodes.is_empty() {
-        return Err(lakeloom_core::refresh::nothing_defined());
+        return Err(lakeloom_core::nothing_defined());
     }
     let folder = context.folder.join(dir);
     let is_ours = |path: &Path| {

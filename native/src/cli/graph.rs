@@ -1,11 +1,11 @@
 //! The lineage as Mermaid, Graphviz or JSON.
 
 use itertools::Itertools;
-use lakeloom_core::graph::lineage::{Lineage, Node};
+use lakeloom_core::lineage::{Lineage, Node};
 
 use super::arguments::GraphFormat;
 
-pub fn draw(lineage: &Lineage, format: GraphFormat) -> String {
+pub(super) fn draw(lineage: &Lineage, format: GraphFormat) -> String {
     let nodes = lineage.nodes.iter().enumerate();
     let index_of = |name: &String| lineage.nodes.iter().position(|node| node.name == *name);
     let edges = nodes.clone().flat_map(|(to, node)| {

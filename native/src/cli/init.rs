@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, include_dir};
-use lakeloom_core::workspace::SETUP;
+use lakeloom_core::SETUP;
 use lakeloom_sql::diagnostic::{Kind, Result};
 
 use super::arguments::RowFormat;
@@ -16,7 +16,7 @@ use crate::machine::io_error;
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
 
-pub fn examples() -> PossibleValuesParser {
+pub(super) fn examples() -> PossibleValuesParser {
     PossibleValuesParser::new(
         EXAMPLES
             .dirs()
@@ -52,7 +52,12 @@ fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
     project
 }
 
-pub async fn init(context: &Context, dir: &Path, example: &str, in_python: bool) -> Result<()> {
+pub(super) async fn init(
+    context: &Context,
+    dir: &Path,
+    example: &str,
+    in_python: bool,
+) -> Result<()> {
     let folder = context.folder.join(dir);
     let files = project(example, in_python);
     if let Some(taken) = files
@@ -96,7 +101,7 @@ pub async fn init(context: &Context, dir: &Path, example: &str, in_python: bool)
 }
 
 /// Runs a project's setup.sql, if it has one and no lakehouse yet.
-pub async fn set_up(context: &Context) -> Result<()> {
+pub(super) async fn set_up(context: &Context) -> Result<()> {
     if !context.folder.join(SETUP).is_file() {
         return Ok(());
     }

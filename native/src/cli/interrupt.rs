@@ -11,7 +11,7 @@ use crate::machine::io_error;
 const INTERRUPTED: i32 = 130;
 
 /// Tells of the first. It listens on a thread of its own, because all others may be busy or wait for Python.
-pub fn listen(terminal: Terminal) -> Result<oneshot::Receiver<()>> {
+pub(super) fn listen(terminal: Terminal) -> Result<oneshot::Receiver<()>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

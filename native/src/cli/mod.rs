@@ -21,13 +21,11 @@ use std::sync::Arc;
 
 use arguments::{Arguments, Command, Engine};
 use clap::{CommandFactory, Parser};
-use lakeloom_core::workspace::{Options, Workspace};
+use lakeloom_core::{Options, Workspace};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 use terminal::Terminal;
 
-use crate::machine::{
-    Machine, io_error, {self},
-};
+use crate::machine::{self, Machine, io_error};
 use crate::project_files::ProjectFiles;
 use crate::ui::Server;
 
@@ -67,7 +65,7 @@ impl Context {
         let storage = quiet
             .open()
             .await
-            .and_then(|it| it.project().storage())
+            .and_then(|it| it.storage())
             .or_else(|_| folder.join("lakehouse"))?;
         Ok(ProjectFiles::new(
             machine.path_of(&folder)?,

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use datafusion::arrow::array::RecordBatch;
 use futures::TryStreamExt;
-use lakeloom_core::commands::Rows;
+use lakeloom_core::Rows;
 use lakeloom_sql::diagnostic::{Result, count};
 use lakeloom_sql::plan::scan::relabel;
 use lakeloom_sql::rows;
@@ -14,7 +14,7 @@ use super::terminal::{harmless, print};
 /// A table is for reading. CSV and JSON give every row.
 const TABLE_ROWS: usize = 1000;
 
-pub async fn print_rows(
+pub(super) async fn print_rows(
     Rows {
         schema,
         mut batches,

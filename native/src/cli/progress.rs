@@ -16,7 +16,7 @@ struct Bars {
     running: HashMap<String, ProgressBar>,
 }
 
-pub fn bars() -> Observer {
+pub(super) fn bars() -> Observer {
     let bars = Mutex::new(Bars::default());
     Arc::new(move |event| bars.lock().show(event))
 }

@@ -2,9 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
-use lakeloom_core::protocol;
-use lakeloom_core::refresh::Selection;
 use lakeloom_core::report::{DatasetReport, Refresh, Report, Status, word};
+use lakeloom_core::{Selection, protocol};
 use lakeloom_sql::diagnostic::{Diagnostic, Result, count};
 use serde_json::json;
 
@@ -13,7 +12,7 @@ use super::schedule::Schedule;
 use super::{Context, init, interrupt, terminal};
 use crate::python::Subprocess;
 
-pub async fn run(context: &Context, arguments: Run) -> Result<()> {
+pub(super) async fn run(context: &Context, arguments: Run) -> Result<()> {
     let schedule = Schedule::of(&arguments, context).await?;
     let Run {
         refresh,

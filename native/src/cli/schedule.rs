@@ -15,7 +15,7 @@ use crate::project_files::{ProjectFile, ProjectFiles};
 const PAUSE: Duration = Duration::from_millis(500);
 const WATCH_PAUSE: Duration = Duration::from_millis(150);
 
-pub enum Schedule {
+pub(super) enum Schedule {
     Continuous,
     Every {
         interval: Duration,
@@ -30,7 +30,7 @@ pub enum Schedule {
 
 impl Schedule {
     /// None for a single update.
-    pub async fn of(run: &Run, context: &Context) -> Result<Option<Self>> {
+    pub(super) async fn of(run: &Run, context: &Context) -> Result<Option<Self>> {
         Ok(Some(match run {
             Run {
                 continuous: true, ..
@@ -74,7 +74,7 @@ impl Schedule {
         }
     }
 
-    pub fn describe(&self) -> Result<String> {
+    pub(super) fn describe(&self) -> Result<String> {
         Ok(match (self, self.next_time()?) {
             (_, Some(time)) => format!("The next update is at {}.", time.format("%F %T")),
             (Self::Watch { .. }, _) => "Waiting for a file to be saved.".into(),
@@ -82,7 +82,7 @@ impl Schedule {
         })
     }
 
-    pub async fn wait(&mut self) -> Result<()> {
+    pub(super) async fn wait(&mut self) -> Result<()> {
         match (self.next_time()?, self) {
             // In short steps, because the machine may sleep meanwhile.
             (Some(time), _) => {

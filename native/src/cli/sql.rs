@@ -4,21 +4,22 @@ use std::io::IsTerminal;
 use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
-use lakeloom_core::commands::{Outcome, Output};
-use lakeloom_core::workspace::Workspace;
+use lakeloom_core::{Outcome, Output, Workspace};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::syntax::script;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::arguments::RowFormat;
-use super::terminal::{
-    Terminal, {self},
-};
+use super::terminal::{self, Terminal};
 use super::{Context, output};
 use crate::machine::io_error;
 
-pub async fn sql(context: &Context, statements: Option<String>, format: RowFormat) -> Result<()> {
+pub(super) async fn sql(
+    context: &Context,
+    statements: Option<String>,
+    format: RowFormat,
+) -> Result<()> {
     let mut workspace = context.open().await?;
     let text = match statements {
         Some(text) => text,
@@ -32,7 +33,7 @@ pub async fn sql(context: &Context, statements: Option<String>, format: RowForma
         .await
 }
 
-pub async fn exec(
+pub(super) async fn exec(
     context: &Context,
     file: &str,
     cells: Option<&[RangeInclusive<usize>]>,

@@ -11,18 +11,18 @@ use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::machine::io_error;
 
 #[derive(Clone, Default)]
-pub struct Terminal {
+pub(super) struct Terminal {
     pub diagnostics: Diagnostics,
     has_shown_errors: Arc<AtomicBool>,
 }
 
 impl Terminal {
     /// Shows the diagnostics that have come since the last call.
-    pub fn flush(&self) {
+    pub(super) fn flush(&self) {
         self.show(&self.diagnostics.take());
     }
 
-    pub fn show(&self, diagnostics: &[Diagnostic]) {
+    pub(super) fn show(&self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
             self.has_shown_errors
                 .fetch_or(diagnostic.is_error(), Ordering::Relaxed);
@@ -31,16 +31,16 @@ impl Terminal {
     }
 
     /// Colours are left out where they are not wanted.
-    pub fn say(&self, line: &str) {
+    pub(super) fn say(&self, line: &str) {
         writeln!(anstream::stderr(), "{line}").ok();
     }
 
-    pub fn has_shown_errors(&self) -> bool {
+    pub(super) fn has_shown_errors(&self) -> bool {
         self.has_shown_errors.load(Ordering::Relaxed)
     }
 
     /// At a prompt or in a continuous run, an error that was dealt with is not the command's failure.
-    pub fn forgive(&self) {
+    pub(super) fn forgive(&self) {
         self.has_shown_errors.store(false, Ordering::Relaxed);
     }
 }
@@ -48,7 +48,7 @@ impl Terminal {
 static IS_UNREAD: AtomicBool = AtomicBool::new(false);
 
 /// Writes a result. When its reader has had enough, as `head` does, the command still does the rest of its work.
-pub fn print(text: &str) -> Result<()> {
+pub(super) fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
             IS_UNREAD.store(true, Ordering::Relaxed)
@@ -59,12 +59,12 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// Whether nothing reads the results any more.
-pub fn is_unread() -> bool {
+pub(super) fn is_unread() -> bool {
     IS_UNREAD.load(Ordering::Relaxed)
 }
 
 /// Aligned columns without lines.
-pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).add_rows(rows);
     table
@@ -74,7 +74,7 @@ pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 /// Text from a user's data must not be able to command the terminal.
-pub fn harmless(text: &str) -> String {
+pub(super) fn harmless(text: &str) -> String {
     text.chars()
         .map(|c| {
             if c.is_control() && c != '\n' {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lakeloom_core::host::Host;
-use lakeloom_core::testing;
+use lakeloom_core::host::Locator;
+use lakeloom_core::user_tests;
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 use url::Url;
 
@@ -20,7 +20,7 @@ fn has_extension(path: &str, extensions: &[&str]) -> bool {
         .is_some_and(|(_, own)| extensions.contains(&own.to_lowercase().as_str()))
 }
 
-pub async fn test(context: &Context, mut chosen: Vec<String>) -> Result<()> {
+pub(super) async fn test(context: &Context, mut chosen: Vec<String>) -> Result<()> {
     let files = context.files().await?;
     let paths: Vec<_> = files
         .list()
@@ -41,7 +41,7 @@ pub async fn test(context: &Context, mut chosen: Vec<String>) -> Result<()> {
             .error("the project has no tests")
             .help(format!(
                 "write one in tests/NAME.yml:\n{}",
-                testing::EXAMPLE
+                user_tests::EXAMPLE
             )));
     }
     let mut failed = 0;
@@ -80,7 +80,7 @@ async fn run(context: &Context, files: &ProjectFiles, paths: &[String], test: &s
             .write(std::fs::read(files.folder.join(path)).map_err(io_error)?)
             .await?;
     }
-    testing::run(
+    user_tests::run(
         host,
         folder,
         &context.options,

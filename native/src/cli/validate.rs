@@ -5,7 +5,7 @@ use lakeloom_sql::diagnostic::{Concern, Platform, Result, count};
 use super::arguments::Target;
 use super::{Context, terminal};
 
-pub async fn validate(context: &Context, target: Option<Target>) -> Result<()> {
+pub(super) async fn validate(context: &Context, target: Option<Target>) -> Result<()> {
     let workspace = context.open().await?;
     let lineage = match target {
         None => workspace.validate().await?,
@@ -27,7 +27,7 @@ pub async fn validate(context: &Context, target: Option<Target>) -> Result<()> {
         return Ok(());
     }
     if datasets.is_empty() {
-        return Err(lakeloom_core::refresh::nothing_defined());
+        return Err(lakeloom_core::nothing_defined());
     }
     let rows = datasets.iter().map(|node| {
         vec![

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use deltalake::kernel::{Action, Add, AddCDCFile, CommitInfo, Remove, Transaction};
 use deltalake::logstore::LogStoreRef;
-use lakeloom_core::table::{Commit, DataFile, PRIVATE_FOLDER};
+use lakeloom_core::table_log::{Commit, DataFile, PRIVATE_FOLDER};
 use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ const METRICS: &str = "operationMetrics";
 /// Lists the change files of a table without a change feed, where `cdc` actions are not allowed.
 const PRIVATE_CHANGES: &str = "lakeloomChanges";
 
-pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
+pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
     let (data_change, now) = (!commit.keeps_rows, Utc::now().timestamp_millis());
     let partition_values = |file: &DataFile| {
         file.partition_values
@@ -93,7 +93,7 @@ pub fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
 }
 
 /// Gives what the readers of a table's history need: its files, its progress and its summary.
-pub async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
+pub(super) async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
     let mut commit = Commit {
         keeps_rows: true,
         ..Commit::default()

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor as Vector;
 use deltalake::kernel::DeletionVectorDescriptor;
 use deltalake::logstore::LogStoreRef;
-use lakeloom_core::table::{DataFile, DeletionVector};
+use lakeloom_core::table_log::{DataFile, DeletionVector};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::json;
 
 use super::failure;
 
-pub struct Logged {
+pub(super) struct Logged {
     pub path: String,
     pub size: i64,
     pub partition_values: HashMap<String, Option<String>>,
@@ -21,7 +21,7 @@ pub struct Logged {
 }
 
 impl Logged {
-    pub async fn load(self, log: &LogStoreRef) -> Result<DataFile> {
+    pub(super) async fn load(self, log: &LogStoreRef) -> Result<DataFile> {
         if self.path.starts_with('/')
             || self
                 .path
@@ -56,6 +56,6 @@ impl Logged {
     }
 }
 
-pub fn descriptor(file: &DataFile) -> Option<DeletionVectorDescriptor> {
+pub(super) fn descriptor(file: &DataFile) -> Option<DeletionVectorDescriptor> {
     serde_json::from_value(file.deleted.as_ref()?.descriptor.clone()).ok()
 }

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use datafusion::arrow::datatypes::DataType;
 use deltalake::kernel::engine::arrow_conversion::{TryFromArrow, TryFromKernel};
-use deltalake::kernel::{
-    Action, EagerSnapshot, MetadataValue, StructField, StructType, {self},
-};
-use lakeloom_core::table::{CHANGE_FEED, ColumnMeta, Metadata};
+use deltalake::kernel::{self, Action, EagerSnapshot, MetadataValue, StructField, StructType};
+use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, Metadata};
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::restriction::{Demand, Part, Restrictions};
 use lakeloom_sql::syntax::ast::Generated;
@@ -184,7 +182,7 @@ fn write_column(column: &ColumnMeta) -> Result<StructField> {
     Ok(StructField::new(&column.name, ty, !column.not_null).with_metadata(metadata))
 }
 
-pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
+pub(super) fn read(stored: &kernel::Metadata) -> Result<Metadata> {
     let properties = stored.configuration();
     let is_mapped = match properties
         .get(MAPPING)
@@ -218,7 +216,7 @@ pub fn read(stored: &kernel::Metadata) -> Result<Metadata> {
 }
 
 /// Refuses to write where another engine has set rules that Lakeloom would not enforce.
-pub fn check_writable(table: &EagerSnapshot) -> Result<()> {
+pub(super) fn check_writable(table: &EagerSnapshot) -> Result<()> {
     if table
         .metadata()
         .configuration()
@@ -244,7 +242,7 @@ pub fn check_writable(table: &EagerSnapshot) -> Result<()> {
     }
 }
 
-pub fn write(metadata: &Metadata, before: Option<&EagerSnapshot>) -> Result<[Action; 2]> {
+pub(super) fn write(metadata: &Metadata, before: Option<&EagerSnapshot>) -> Result<[Action; 2]> {
     let old_schema = before.map(EagerSnapshot::schema);
     // A column that stays as it is keeps all that another engine has noted about it.
     let field = |column: &ColumnMeta| match old_schema

@@ -3,12 +3,8 @@
 //! A store's path is UTF-8 without control characters. Any other byte of a name is spelt as `�` and two hex digits.
 
 use std::ffi::OsStr;
-use std::fs::{
-    Metadata, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
 use std::path::{Path as FilePath, PathBuf};
 
 use object_store::path::Path;
@@ -39,7 +35,7 @@ fn spelt(name: &OsStr) -> String {
 }
 
 /// The real path of one that is spelt.
-pub fn real(spelling: PathBuf) -> PathBuf {
+pub(super) fn real(spelling: PathBuf) -> PathBuf {
     if !spelling.to_string_lossy().contains(MARK) {
         return spelling;
     }
@@ -58,7 +54,7 @@ fn number_at_end(name: &str) -> Option<&str> {
 }
 
 /// Whether the `object_store` crate cannot open it.
-pub fn is_odd(path: &Path) -> bool {
+pub(super) fn is_odd(path: &Path) -> bool {
     path.as_ref().contains(MARK) || path.filename().and_then(number_at_end).is_some()
 }
 
@@ -67,7 +63,7 @@ fn is_draft(name: &str) -> bool {
     number_at_end(name).is_some_and(|digits| digits.len() > 12 || name.contains(".parquet#"))
 }
 
-pub fn describe(location: Path, file: &Metadata) -> io::Result<ObjectMeta> {
+pub(super) fn describe(location: Path, file: &Metadata) -> io::Result<ObjectMeta> {
     Ok(ObjectMeta {
         location,
         last_modified: file.modified()?.into(),
@@ -78,7 +74,7 @@ pub fn describe(location: Path, file: &Metadata) -> io::Result<ObjectMeta> {
 }
 
 /// What lies directly in the `folder` that `prefix` stands for.
-pub fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
+pub(super) fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
     let mut listing = ListResult {
         common_prefixes: Vec::new(),
         objects: Vec::new(),
@@ -109,7 +105,7 @@ pub fn children(folder: &FilePath, prefix: &Path) -> io::Result<ListResult> {
 }
 
 /// Adds all files below it.
-pub fn descendants(
+pub(super) fn descendants(
     folder: &FilePath,
     prefix: &Path,
     depth: usize,

@@ -1,11 +1,7 @@
 //! Reads, saves and deletes one of the project's files, unless another program has changed it meanwhile.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use tiny_http::{Method, Request, Response, ResponseBox};
@@ -13,7 +9,7 @@ use tiny_http::{Method, Request, Response, ResponseBox};
 use super::{Refusal, body, header, with};
 use crate::project_files::modified;
 
-pub fn answer(request: &mut Request, file: &Path) -> Result<ResponseBox, Refusal> {
+pub(super) fn answer(request: &mut Request, file: &Path) -> Result<ResponseBox, Refusal> {
     let bytes = body(request)?;
     let before = tag(file);
     let is_stale = match (

@@ -7,9 +7,8 @@ use std::io::{Read, Write};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use lakeloom_core::protocol;
 use lakeloom_core::report::Event;
-use lakeloom_core::workspace::Options;
+use lakeloom_core::{Options, protocol};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use page::Page;
 use parking_lot::Mutex;
@@ -18,9 +17,7 @@ use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tiny_http::{Header, Method, Request, Response, ResponseBox};
 
-use crate::machine::{
-    Machine, {self},
-};
+use crate::machine::{self, Machine};
 use crate::project_files::ProjectFiles;
 
 const MAX_BODY_BYTES: usize = 256 << 20;
@@ -31,7 +28,7 @@ const THREADS: usize = 8;
 /// A status, and a sentence that gives the reason.
 type Refusal = (u16, String);
 
-pub struct Server {
+pub(crate) struct Server {
     listener: tiny_http::Server,
     port: u16,
     token: String,
@@ -43,7 +40,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn bind(port: u16, files: ProjectFiles, options: Options) -> Result<Self> {
+    pub(crate) fn bind(port: u16, files: ProjectFiles, options: Options) -> Result<Self> {
         let page = Page::find()?;
         let listener = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Kind::Invalid
@@ -67,11 +64,11 @@ impl Server {
     }
 
     /// A browser sends no server what follows `#`.
-    pub fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("http://127.0.0.1:{}/#token={}", self.port, self.token)
     }
 
-    pub fn serve(&self) -> Result<()> {
+    pub(crate) fn serve(&self) -> Result<()> {
         std::thread::scope(|scope| {
             for _ in 0..THREADS {
                 scope.spawn(|| {

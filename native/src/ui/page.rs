@@ -15,10 +15,10 @@ use crate::project_files::ProjectFiles;
 static BUILT_IN: Dir = include_dir!("$LAKELOOM_BUILT_IN_PAGE");
 const START: &str = "index.html";
 
-pub struct Page(HashMap<PathBuf, Vec<u8>>);
+pub(super) struct Page(HashMap<PathBuf, Vec<u8>>);
 
 impl Page {
-    pub fn find() -> Result<Self> {
+    pub(super) fn find() -> Result<Self> {
         let files: HashMap<_, _> = match std::env::var_os("LAKELOOM_PAGE").map(PathBuf::from) {
             Some(folder) => {
                 let read = |path: PathBuf| {
@@ -50,7 +50,7 @@ impl Page {
         Ok(Self(files))
     }
 
-    pub fn answer(&self, path: &str) -> Result<ResponseBox, Refusal> {
+    pub(super) fn answer(&self, path: &str) -> Result<ResponseBox, Refusal> {
         let path = Path::new(
             path.strip_prefix('/')
                 .filter(|path| !path.is_empty())

@@ -126,7 +126,7 @@ impl Concern {
         })
     }
 
-    pub fn is_about(self, platform: Platform) -> bool {
+    pub(crate) fn is_about(self, platform: Platform) -> bool {
         let (Self::RefusedBy(platforms) | Self::DiffersOn(platforms)) = self;
         platforms.contains(&platform)
     }

@@ -61,7 +61,7 @@ impl Fragment {
     }
 
     /// Appends the text of `span`, which may itself be made of several parts.
-    pub fn push_span(&mut self, span: &Span) {
+    pub(crate) fn push_span(&mut self, span: &Span) {
         let from = &span.fragment;
         let later = &from.parts[from
             .parts

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, BinaryArray};
 use datafusion::arrow::compute::SortOptions;
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::arrow::datatypes::Decimal256Type;
 use datafusion::functions_aggregate::*;
 use datafusion::logical_expr::{AggregateUDF, Operator, WindowUDF};
@@ -43,9 +41,9 @@ pub struct Ordering {
     pub nulls_first: bool,
 }
 
-pub type Place<'a> = &'a mut dyn Aggregator;
+pub(super) type Place<'a> = &'a mut dyn Aggregator;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         aggregate("count", 1..=MANY, count),
         aggregate("count_if", 1..=1, |args, place| {
@@ -123,7 +121,7 @@ fn of_bits(function: Arc<AggregateUDF>, args: Args, place: Place) -> Result<Valu
 }
 
 /// Counts the rows in which no argument is NULL.
-pub fn count(mut args: Args, place: Place) -> Result<Value> {
+pub(super) fn count(mut args: Args, place: Place) -> Result<Value> {
     if args.count() > 1 {
         let any_null = balanced(
             args.values.iter().map(Value::is_null).collect(),
@@ -201,7 +199,7 @@ fn sum(args: Args, place: Place) -> Result<Value> {
         })
 }
 
-pub fn average(args: Args, place: Place) -> Result<Value> {
+pub(crate) fn average(args: Args, place: Place) -> Result<Value> {
     let dialect = args.dialect;
     let value = if types::is_interval(args.ty(0)) {
         args.value(0)
@@ -289,7 +287,7 @@ fn at_end(function: Arc<AggregateUDF>, args: Args, place: Place) -> Result<Value
 }
 
 /// The values that are not NULL. No rows give an empty array.
-pub fn collect(value: Value, place: Place) -> Result<Value> {
+pub(super) fn collect(value: Value, place: Place) -> Result<Value> {
     let args = Args::new("collect_list", [], Dialect::DEFAULT);
     let empty = Value::literal(ScalarValue::List(ScalarValue::new_list_nullable(
         &[],

@@ -64,18 +64,18 @@ impl Args {
     }
 
     /// A function whose name starts with `try_` gives NULL where its namesake fails.
-    pub fn is_try(&self) -> bool {
+    pub(crate) fn is_try(&self) -> bool {
         self.name.starts_with("try_")
     }
 
-    pub fn or_fail(self, cause: &'static str) -> Self {
+    pub(crate) fn or_fail(self, cause: &'static str) -> Self {
         Self {
             failure: (!self.is_try()).then_some(cause),
             ..self
         }
     }
 
-    pub fn or_fail_in_ansi(self, cause: &'static str) -> Self {
+    pub(crate) fn or_fail_in_ansi(self, cause: &'static str) -> Self {
         if self.dialect.ansi {
             self.or_fail(cause)
         } else {
@@ -83,7 +83,7 @@ impl Args {
         }
     }
 
-    pub fn cast_mode(&self) -> Mode {
+    pub(crate) fn cast_mode(&self) -> Mode {
         if self.is_try() {
             Mode::Try
         } else {
@@ -114,7 +114,7 @@ impl Args {
         }
     }
 
-    pub fn mismatch(&self, index: usize, wanted: &str) -> Error {
+    pub(crate) fn mismatch(&self, index: usize, wanted: &str) -> Error {
         let found = types::name(self.ty(index));
         let mut error =
             Kind::Type.error(format!("`{}` needs {wanted} here, not {found}", self.name));
@@ -181,7 +181,7 @@ impl Args {
             .map_err(|error| error.help("convert it with CAST(... AS STRING)"))
     }
 
-    pub fn orderable(&self, index: usize) -> Result<Value> {
+    pub(crate) fn orderable(&self, index: usize) -> Result<Value> {
         if types::is_orderable(self.ty(index)) {
             Ok(self.value(index))
         } else {
@@ -202,13 +202,13 @@ impl Args {
         self.place(index, self.values[index].constant_text(self.dialect))
     }
 
-    pub fn is_null_constant(&self, index: usize) -> bool {
+    pub(crate) fn is_null_constant(&self, index: usize) -> bool {
         self.values[index]
             .constant()
             .is_ok_and(|value| value.is_null())
     }
 
-    pub fn constant_integer(&self, index: usize) -> Result<i64> {
+    pub(crate) fn constant_integer(&self, index: usize) -> Result<i64> {
         self.place(index, self.values[index].constant_integer())
     }
 

@@ -14,13 +14,11 @@ use itertools::{Itertools, izip};
 use super::collection::{MAX_ITEMS, with_needle};
 use super::{Args, Function, scalar};
 use crate::diagnostic::{Result, bail};
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("array_repeat", 2..=2, repeat),
         scalar("array_insert", 3..=3, insert),
@@ -66,7 +64,7 @@ fn check_size(lengths: impl Iterator<Item = i32>) -> Result<()> {
     Ok(())
 }
 
-pub fn repeat(args: Args) -> Result<Value> {
+pub(super) fn repeat(args: Args) -> Result<Value> {
     args.kernel(
         &[args.ty(0).clone(), Int32],
         types::array(args.ty(0).clone()),

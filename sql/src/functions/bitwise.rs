@@ -6,7 +6,7 @@ use super::{Args, Function, rowwise, scalar};
 use crate::diagnostic::{Result, bail};
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("shiftleft <<", 2..=2, |args| {
             shift(args, i32::wrapping_shl, i64::wrapping_shl)

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::*;
 use datafusion::arrow::compute::{SortOptions, cast as arrow_cast};
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::arrow::datatypes::{Int32Type, Int64Type};
 use datafusion::arrow::row::{RowConverter, Rows, SortField};
 use datafusion::scalar::ScalarValue;
@@ -17,20 +15,16 @@ use super::{Args, Function, MANY, scalar};
 use crate::diagnostic::{Result, bail, count};
 use crate::dialect::Dialect;
 use crate::formula::{Aside, Formula, Nature};
-use crate::kernels::calendar::{
-    DAY, {self},
-};
+use crate::kernels::calendar::{self, DAY};
 use crate::kernels::interval::{Extent, Field};
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::types;
 use crate::value::Value;
 
 /// The most items that one call such as `sequence` makes for one batch of rows.
-pub const MAX_ITEMS: usize = 50_000_000;
+pub(crate) const MAX_ITEMS: usize = 50_000_000;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("array", 0..=MANY, |args| {
             make_array(args.values, args.dialect)
@@ -114,7 +108,7 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-pub fn make_array(values: Vec<Value>, dialect: Dialect) -> Result<Value> {
+pub(crate) fn make_array(values: Vec<Value>, dialect: Dialect) -> Result<Value> {
     let (values, item) = Value::unify(values, dialect)?;
     if values.is_empty() {
         return Ok(Value::literal(ScalarValue::List(
@@ -129,7 +123,7 @@ pub fn make_array(values: Vec<Value>, dialect: Dialect) -> Result<Value> {
     ))
 }
 
-pub fn join(args: Args) -> Result<Value> {
+pub(super) fn join(args: Args) -> Result<Value> {
     args.kernel(&[types::array(Utf8), Utf8], Utf8, |columns| {
         let (all, texts) = (items(&columns[0]).as_string::<i32>(), |index: usize| {
             columns[index].as_string::<i32>()
@@ -150,7 +144,7 @@ pub fn join(args: Args) -> Result<Value> {
     })
 }
 
-pub fn flatten(args: Args) -> Result<Value> {
+pub(super) fn flatten(args: Args) -> Result<Value> {
     match args.array(0)? {
         (arrays, inner @ List(_)) => Ok(Value::kernel("flatten", [arrays], inner, |columns| {
             nested::flatten(&columns[0])
@@ -159,7 +153,7 @@ pub fn flatten(args: Args) -> Result<Value> {
     }
 }
 
-pub fn concat(arrays: Vec<Value>, dialect: Dialect) -> Result<Value> {
+pub(super) fn concat(arrays: Vec<Value>, dialect: Dialect) -> Result<Value> {
     let args = Args::new("concat", Value::unify(arrays, dialect)?.0, dialect);
     Ok(Value::kernel(
         "concat",
@@ -169,7 +163,7 @@ pub fn concat(arrays: Vec<Value>, dialect: Dialect) -> Result<Value> {
     ))
 }
 
-pub fn size(args: Args, of_null: Option<i32>) -> Result<Value> {
+pub(super) fn size(args: Args, of_null: Option<i32>) -> Result<Value> {
     let collection = if matches!(args.ty(0), Map(..)) {
         args.value(0)
     } else {
@@ -192,7 +186,7 @@ pub fn size(args: Args, of_null: Option<i32>) -> Result<Value> {
 }
 
 /// A map's value, or an array's item. `element_at` counts from 1 and backwards from -1; `[]` and `get` count from 0.
-pub fn element(args: Args) -> Result<Value> {
+pub(crate) fn element(args: Args) -> Result<Value> {
     if let Some((key, value)) = types::map_parts(args.ty(0)) {
         return Ok(Value::kernel(
             "map_value",
@@ -249,7 +243,7 @@ pub fn element(args: Args) -> Result<Value> {
 }
 
 /// An array and a value to look for, of one type.
-pub fn with_needle(args: &Args) -> Result<[Value; 2]> {
+pub(crate) fn with_needle(args: &Args) -> Result<[Value; 2]> {
     let dialect = args.dialect;
     let (array, item) = args.array(0)?;
     let both = Value::unify_strictly(vec![Value::null(&item), args.value(1)], dialect);
@@ -261,7 +255,7 @@ pub fn with_needle(args: &Args) -> Result<[Value; 2]> {
 }
 
 /// NULL if the value is not found, and a NULL item might have been it.
-pub fn contains(args: Args) -> Result<Value> {
+pub(crate) fn contains(args: Args) -> Result<Value> {
     Ok(Value::kernel(
         "array_contains",
         with_needle(&args)?,
@@ -282,7 +276,7 @@ pub fn contains(args: Args) -> Result<Value> {
 }
 
 /// The items of all arrays of a column.
-pub struct Items {
+pub(super) struct Items {
     rows: Rows,
     nulls: Option<datafusion::arrow::buffer::NullBuffer>,
 }
@@ -295,18 +289,18 @@ impl Items {
         })
     }
 
-    pub fn compare(&self, a: usize, b: usize) -> std::cmp::Ordering {
+    pub(super) fn compare(&self, a: usize, b: usize) -> std::cmp::Ordering {
         self.rows.row(a).cmp(&self.rows.row(b))
     }
 
-    pub fn is_null(&self, at: usize) -> bool {
+    pub(super) fn is_null(&self, at: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at))
     }
 }
 
 /// Makes each array anew from its own items, whose positions `change` reorders or removes.
 #[track_caller]
-pub fn rearrange(args: Args, change: fn(&Items, &mut Vec<usize>)) -> Result<Value> {
+pub(crate) fn rearrange(args: Args, change: fn(&Items, &mut Vec<usize>)) -> Result<Value> {
     let (array, _) = args.array(0)?;
     Ok(Value::kernel_with(
         args.name,
@@ -326,7 +320,7 @@ pub fn rearrange(args: Args, change: fn(&Items, &mut Vec<usize>)) -> Result<Valu
 }
 
 /// The least or the greatest item, as the function's name says.
-pub fn extreme(args: Args) -> Result<Value> {
+pub(crate) fn extreme(args: Args) -> Result<Value> {
     let end = Value::literal(if matches!(args.name.as_str(), "array_min" | "least") {
         1
     } else {
@@ -338,7 +332,7 @@ pub fn extreme(args: Args) -> Result<Value> {
     ))
 }
 
-pub fn sort(args: Args) -> Result<Value> {
+pub(super) fn sort(args: Args) -> Result<Value> {
     rearrange(
         Args {
             name: "sort".into(),
@@ -348,7 +342,7 @@ pub fn sort(args: Args) -> Result<Value> {
     )
 }
 
-pub fn sort_array(args: Args) -> Result<Value> {
+pub(super) fn sort_array(args: Args) -> Result<Value> {
     let args = args.or(1, true).exactly(1, &Boolean)?;
     if args.is_null_constant(1) {
         return Ok(Value::null(&args.array(0)?.0.ty));
@@ -362,7 +356,7 @@ pub fn sort_array(args: Args) -> Result<Value> {
 }
 
 /// Sorts an array of structs by their first members, one for each of the `options`.
-pub fn sort_by_members(array: Value, options: Vec<SortOptions>) -> Value {
+pub(crate) fn sort_by_members(array: Value, options: Vec<SortOptions>) -> Value {
     if options.is_empty() {
         return array;
     }
@@ -388,7 +382,7 @@ pub fn sort_by_members(array: Value, options: Vec<SortOptions>) -> Value {
     )
 }
 
-pub fn distinct(args: Args) -> Result<Value> {
+pub(super) fn distinct(args: Args) -> Result<Value> {
     rearrange(args, |all, items| {
         *items = items
             .iter()
@@ -398,7 +392,7 @@ pub fn distinct(args: Args) -> Result<Value> {
     })
 }
 
-pub fn compact(args: Args) -> Result<Value> {
+pub(crate) fn compact(args: Args) -> Result<Value> {
     rearrange(
         Args {
             name: "array_compact".into(),
@@ -441,7 +435,7 @@ fn filter_by_membership(args: Args, wanted: bool) -> Result<Value> {
     ))
 }
 
-pub fn slice(args: Args) -> Result<Value> {
+pub(super) fn slice(args: Args) -> Result<Value> {
     let ty = args.array(0)?.0.ty;
     args.kernel(&[ty.clone(), Int32], ty, |columns| {
         let (starts, lengths) = (

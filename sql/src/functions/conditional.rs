@@ -1,9 +1,7 @@
 //! Choosing between values, NULL handling, and casts that are spelled as functions.
 
 use datafusion::arrow::array::{AsArray, new_null_array};
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::functions::core;
 use itertools::Itertools;
 
@@ -14,7 +12,7 @@ use crate::syntax::ast::BinaryOp;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("coalesce", 1..=MANY, coalesce),
         scalar("nvl ifnull", 2..=2, coalesce),
@@ -83,7 +81,7 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-pub fn coalesce(args: Args) -> Result<Value> {
+pub(super) fn coalesce(args: Args) -> Result<Value> {
     let (values, ty) = Value::unify(args.values, args.dialect)?;
     Ok(if ty == Null {
         Value::null(&ty)
@@ -110,7 +108,7 @@ fn fail_unless(condition: Value, message: Value) -> Result<Value> {
 }
 
 /// `decode(value, search, result, ..., default)`, where NULL matches NULL.
-pub fn decode(args: Args) -> Result<Value> {
+pub(super) fn decode(args: Args) -> Result<Value> {
     let dialect = args.dialect;
     let (searches, results): (Vec<_>, Vec<_>) = args.values[1..].iter().cloned().tuples().unzip();
     let default = if args.count().is_multiple_of(2) {

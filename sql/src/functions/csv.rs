@@ -17,7 +17,7 @@ use crate::syntax::parser;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("from_csv", 2..=3, from_csv),
         scalar("to_csv", 1..=2, |args| {

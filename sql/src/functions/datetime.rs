@@ -5,18 +5,12 @@ use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::DataType::*;
 use datafusion::arrow::datatypes::{Decimal128Type, TimestampMicrosecondType};
 
-use super::intervals::{
-    in_zone_of, shift, {self},
-};
+use super::intervals::{self, in_zone_of, shift};
 use super::operators::{OVERFLOW, as_decimal};
 use super::{Args, Function, conditional, rowwise, scalar, structs};
 use crate::diagnostic::{Kind, Result, bail};
-use crate::kernels::calendar::{
-    DAY, HOUR, MINUTE, SECOND, Zone, {self},
-};
-use crate::kernels::interval::{
-    Field, {self},
-};
+use crate::kernels::calendar::{self, DAY, HOUR, MINUTE, SECOND, Zone};
+use crate::kernels::interval::{self, Field};
 use crate::kernels::pattern::{MONTHS, Pattern, WEEKDAYS};
 use crate::kernels::{build, decimal};
 use crate::types;
@@ -25,7 +19,7 @@ use crate::value::Value;
 const NO_SUCH_TIME: &str = "there is no such date or time";
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar(
             "year quarter month day dayofmonth dayofyear dayofweek weekday weekofyear hour minute second",
@@ -414,7 +408,7 @@ fn extract(args: Args) -> Result<Value> {
     }
 }
 
-pub fn format(args: Args) -> Result<Value> {
+pub(super) fn format(args: Args) -> Result<Value> {
     let zone = args.dialect.zone;
     rowwise!(args.checked(1, Pattern::get)?, [zone] |time: Timestamp, pattern: Text| -> Result<Text> {
         Ok(Pattern::get(pattern)?.format(time, zone))

@@ -27,7 +27,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 /// Spark breaks Base64 into lines of 76 characters, as MIME does.
 const BASE64_LINE_BYTES: usize = 57;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("base64", 1..=1, to_base64),
         scalar("unbase64", 1..=1, |args| {
@@ -191,7 +191,7 @@ fn long_decimals_as_bytes(value: Value) -> Value {
     )
 }
 
-pub fn to_base64(args: Args) -> Result<Value> {
+pub(crate) fn to_base64(args: Args) -> Result<Value> {
     rowwise!(args, |bytes: Bytes| -> Text {
         Some(
             bytes
@@ -202,7 +202,7 @@ pub fn to_base64(args: Args) -> Result<Value> {
     })
 }
 
-pub fn to_hex(args: Args) -> Result<Value> {
+pub(crate) fn to_hex(args: Args) -> Result<Value> {
     match args.ty(0).is_numeric() {
         true => rowwise!(args, |number: Long| -> Text { Some(format!("{number:X}")) }),
         false => rowwise!(args, |bytes: Bytes| -> Text {
@@ -211,7 +211,7 @@ pub fn to_hex(args: Args) -> Result<Value> {
     }
 }
 
-pub fn decode(args: Args) -> Result<Value> {
+pub(super) fn decode(args: Args) -> Result<Value> {
     let args = args
         .checked(1, Charset::named)?
         .or_fail("the bytes are not in that character set");

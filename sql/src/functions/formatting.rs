@@ -3,25 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, StringArray};
-use datafusion::arrow::datatypes::DataType::{
-    Binary, Utf8, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, Binary, Utf8};
 use itertools::Itertools;
 
 use super::{Args, Function, MANY, datetime, encoding, rowwise, scalar};
 use crate::diagnostic::Result;
-use crate::kernels::decimal::{
-    Rounding, {self},
-};
-use crate::kernels::number_format::{
-    Template, grouped, {self},
-};
+use crate::kernels::decimal::{self, Rounding};
+use crate::kernels::number_format::{self, Template, grouped};
 use crate::kernels::printf;
 use crate::kernels::text::to_text;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("format_number", 2..=2, format_number),
         scalar("format_string printf", 1..=MANY, format_string),

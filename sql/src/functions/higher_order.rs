@@ -16,16 +16,14 @@ use itertools::Itertools;
 
 use crate::diagnostic::{Result, bail};
 use crate::formula::{Formula, Nature, Run};
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::plan::evaluate::compile;
 use crate::plan::position;
 use crate::types;
 use crate::value::Value;
 
 /// A compiled body. It reads two parameters, and then the columns that it captures from the row.
-pub struct Lambda {
+pub(crate) struct Lambda {
     body: Body,
     captured: Vec<Value>,
     nature: Nature,
@@ -53,7 +51,11 @@ impl Hash for Body {
 
 impl Lambda {
     /// `parameters` and `captured` are plain columns.
-    pub fn new(parameters: [Value; 2], mut captured: Vec<Value>, body: Value) -> Result<Self> {
+    pub(crate) fn new(
+        parameters: [Value; 2],
+        mut captured: Vec<Value>,
+        body: Value,
+    ) -> Result<Self> {
         let mut source = body.expr;
         if position::is_read_by(&source) {
             let of_row = Value::new(
@@ -144,7 +146,7 @@ impl Body {
     }
 }
 
-pub fn transform(array: Value, lambda: Lambda) -> Value {
+pub(crate) fn transform(array: Value, lambda: Lambda) -> Value {
     let ty = types::array(lambda.ty.clone());
     lambda.call("transform", vec![array], ty, |body, columns| {
         let (arrays, results) = body.over_items(columns)?;
@@ -152,7 +154,7 @@ pub fn transform(array: Value, lambda: Lambda) -> Value {
     })
 }
 
-pub fn filter(array: Value, lambda: Lambda) -> Value {
+pub(crate) fn filter(array: Value, lambda: Lambda) -> Value {
     lambda.call("filter", vec![array.clone()], array.ty, |body, columns| {
         let (arrays, results) = body.over_items(columns)?;
         let passes = |at: &usize| results.is_valid(*at) && results.as_boolean().value(*at);
@@ -166,7 +168,7 @@ pub fn filter(array: Value, lambda: Lambda) -> Value {
 }
 
 /// True if any item passes. Otherwise NULL if any gave NULL.
-pub fn exists(array: Value, lambda: Lambda) -> Value {
+pub(crate) fn exists(array: Value, lambda: Lambda) -> Value {
     lambda.call("exists", vec![array], DataType::Boolean, |body, columns| {
         let (arrays, results) = body.over_items(columns)?;
         let verdicts = ranges(&arrays).into_iter().map(|row| {
@@ -179,7 +181,7 @@ pub fn exists(array: Value, lambda: Lambda) -> Value {
 }
 
 /// Takes one step at a time, for all rows whose array has an item left.
-pub fn fold(array: Value, start: Value, lambda: Lambda) -> Value {
+pub(crate) fn fold(array: Value, start: Value, lambda: Lambda) -> Value {
     let ty = lambda.ty.clone();
     lambda.call("aggregate", vec![array, start], ty, |lambda, columns| {
         let (ranges, mut state) = (ranges(&columns[0]), columns[1].clone());
@@ -222,7 +224,7 @@ pub fn fold(array: Value, start: Value, lambda: Lambda) -> Value {
 }
 
 /// A stable merge sort of all arrays at once, so that the comparison runs over many pairs at a time.
-pub fn sort(array: Value, compare: Lambda) -> Value {
+pub(crate) fn sort(array: Value, compare: Lambda) -> Value {
     compare.call("sort", vec![array.clone()], array.ty, |compare, columns| {
         let (all, ranges) = (items(&columns[0]), ranges(&columns[0]));
         let mut runs: Vec<Vec<VecDeque<usize>>> = ranges

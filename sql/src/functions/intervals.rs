@@ -1,31 +1,21 @@
 //! Arithmetic on dates, timestamps and intervals, and the functions that make intervals.
 
-use datafusion::arrow::datatypes::DataType::{
-    Date32, Decimal128, Int8, Int32, Null, Utf8, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, Date32, Decimal128, Int8, Int32, Null, Utf8};
 use datafusion::arrow::datatypes::IntervalMonthDayNano;
 
-use super::operators::{
-    OVERFLOW, negate, {self},
-};
+use super::operators::{self, OVERFLOW, negate};
 use super::{Args, Function, rowwise, scalar};
 use crate::diagnostic::{Result, bail};
-use crate::kernels::calendar::{
-    DAY, HOUR, MINUTE, Zone, {self},
-};
+use crate::kernels::calendar::{self, DAY, HOUR, MINUTE, Zone};
 use crate::kernels::interval::{Extent, Field};
-use crate::syntax::ast::BinaryOp::{
-    Add, Divide, IntegerDivide, Multiply, Subtract, {self},
-};
-use crate::types::{
-    CALENDAR_INTERVAL, TIMESTAMP_NTZ, {self},
-};
+use crate::syntax::ast::BinaryOp::{self, Add, Divide, IntegerDivide, Multiply, Subtract};
+use crate::types::{self, CALENDAR_INTERVAL, TIMESTAMP_NTZ};
 use crate::value::Value;
 
 /// `make_interval` takes its seconds as a `decimal(18, 6)`.
 const MAX_SECONDS: f64 = 1e12;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("make_ym_interval", 0..=2, |args| {
             rowwise!(
@@ -81,14 +71,14 @@ fn zeros_up_to(count: usize, args: Args) -> Args {
     (0..count).fold(args, |args, index| args.or(index, 0))
 }
 
-pub fn clock(hours: i32, minutes: i32, seconds: f64) -> Option<i64> {
+pub(super) fn clock(hours: i32, minutes: i32, seconds: f64) -> Option<i64> {
     (i64::from(hours) * HOUR)
         .checked_add(i64::from(minutes) * MINUTE)?
         .checked_add((seconds * 1e6).round() as i64)
 }
 
 /// Months and days move the clock on the wall, and the rest is time that passes.
-pub fn shift(time: i64, months: i64, days: i64, micros: i64, zone: Zone) -> Option<i64> {
+pub(crate) fn shift(time: i64, months: i64, days: i64, micros: i64, zone: Zone) -> Option<i64> {
     if (months, days) == (0, 0) {
         return time.checked_add(micros);
     }
@@ -98,7 +88,7 @@ pub fn shift(time: i64, months: i64, days: i64, micros: i64, zone: Zone) -> Opti
 }
 
 /// Runs `work` on the instants that `point` stands for. A value without a time zone is computed as if it were in UTC.
-pub fn in_zone_of(
+pub(crate) fn in_zone_of(
     point: &DataType,
     args: Args,
     work: impl FnOnce(Args) -> Result<Value>,
@@ -115,14 +105,14 @@ pub fn in_zone_of(
 }
 
 /// Makes sure that a count of months or microseconds fits an interval of type `ty`.
-pub fn fitted(args: &Args, count: Value, ty: &DataType) -> Result<Value> {
+pub(crate) fn fitted(args: &Args, count: Value, ty: &DataType) -> Result<Value> {
     let Some(extent) = types::extent(ty).filter(|extent| extent.counts_months()) else {
         return Ok(count);
     };
     rowwise!(args.with([count]).or_fail(OVERFLOW), [extent] |count: Long| -> Long { extent.fit(count) })
 }
 
-pub fn arithmetic(args: Args, op: BinaryOp) -> Result<Value> {
+pub(crate) fn arithmetic(args: Args, op: BinaryOp) -> Result<Value> {
     let dialect = args.dialect;
     let (left, right) = (args.value(0), args.value(1));
     let (error, ty, other) = (
@@ -249,7 +239,7 @@ fn add(args: Args) -> Result<Value> {
     })
 }
 
-pub fn scale(args: Args, op: BinaryOp) -> Result<Value> {
+pub(crate) fn scale(args: Args, op: BinaryOp) -> Result<Value> {
     let ty = if types::counts_months(args.ty(0)) {
         types::months()
     } else {
@@ -287,7 +277,7 @@ fn divide_half_up(count: i64, by: i64) -> Option<i64> {
 }
 
 /// `extract` from an interval.
-pub fn part(args: Args) -> Result<Value> {
+pub(super) fn part(args: Args) -> Result<Value> {
     let dialect = args.dialect;
     let interval = args.value(0);
     let name = args.name.as_str();

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, StringArray, StructArray};
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use itertools::Itertools;
 
 use super::text_options::TextOptions;
@@ -17,7 +15,7 @@ use crate::syntax::parser;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("get_json_object", 2..=2, |args| {
             rowwise!(args, |text: Text, path: Text| -> Text {
@@ -64,14 +62,14 @@ pub fn functions() -> Vec<Function> {
 }
 
 /// The `:` operator.
-pub fn path(args: Args) -> Result<Value> {
+pub(crate) fn path(args: Args) -> Result<Value> {
     rowwise!(args, |text: Text, path: Text| -> Text {
         json_path::get(&json::lenient(text)?, &json_path::parse(path)?, false)
     })
 }
 
 /// The row of `json_tuple`, as a struct.
-pub fn tuple(args: &Args) -> Result<Value> {
+pub(crate) fn tuple(args: &Args) -> Result<Value> {
     if let Some(odd) = args.values.iter().position(|value| value.ty != Utf8) {
         return Err(args.mismatch(odd, "string"));
     }
@@ -185,7 +183,7 @@ fn fitted(json: &str, ty: &DataType) -> Option<String> {
 }
 
 /// Fails on a corrupt record if the options say so, or else fills the field for them if there is one.
-pub fn with_corrupt(
+pub(crate) fn with_corrupt(
     column: ArrayRef,
     corrupt: StringArray,
     options: &TextOptions,

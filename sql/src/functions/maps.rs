@@ -9,9 +9,7 @@ use itertools::{Itertools, izip};
 
 use super::{Args, Function, MANY, collection, scalar, structs};
 use crate::diagnostic::Result;
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::kernels::regex;
 use crate::types;
 use crate::value::Value;
@@ -56,7 +54,7 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-pub fn from_arrays(args: Args) -> Result<Value> {
+pub(crate) fn from_arrays(args: Args) -> Result<Value> {
     let ((keys, key), (values, value)) = (args.array(0)?, args.array(1)?);
     Ok(Value::kernel(
         "map",
@@ -67,7 +65,7 @@ pub fn from_arrays(args: Args) -> Result<Value> {
 }
 
 /// NULL if an entry is.
-pub fn from_entries(args: Args) -> Result<Value> {
+pub(crate) fn from_entries(args: Args) -> Result<Value> {
     let (entries, entry) = args.array(0)?;
     let Some((key, value)) = (if let Struct(fields) = &entry {
         fields.iter().collect_tuple()

@@ -9,7 +9,7 @@ use crate::diagnostic::{Kind, Result, bail};
 use crate::kernels::regex;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("like ilike", 2..=3, like),
         scalar("rlike regexp regexp_like", 2..=2, |args| {

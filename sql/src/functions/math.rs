@@ -1,9 +1,7 @@
 //! Functions of numbers. `libm` descends from the library that Java specifies, and gives the same digits in a browser.
 
 use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::arrow::datatypes::Decimal128Type;
 use datafusion::functions::math;
 use datafusion_spark::function::math as spark;
@@ -11,15 +9,13 @@ use datafusion_spark::function::math as spark;
 use super::{Args, Function, operators, rowwise, scalar};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
-use crate::kernels::decimal::{
-    Rounding, {self},
-};
+use crate::kernels::decimal::{self, Rounding};
 use crate::kernels::number::one_nan;
 use crate::syntax::ast::BinaryOp;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("abs", 1..=1, |args| match args.ty(0) {
             ty if types::is_interval(ty) => args

@@ -13,8 +13,8 @@ use crate::syntax::ast::BinaryOp;
 use crate::types;
 use crate::value::Value;
 
-pub const OVERFLOW: &str = "the result does not fit its type";
-pub const BY_ZERO: &str = "a division by zero";
+pub(crate) const OVERFLOW: &str = "the result does not fit its type";
+pub(crate) const BY_ZERO: &str = "a division by zero";
 
 pub fn binary(left: Value, op: BinaryOp, right: Value, dialect: Dialect) -> Result<Value> {
     let comparison = match op {
@@ -47,7 +47,7 @@ fn beside_decimal(value: Value, other: &DataType) -> Value {
     }
 }
 
-pub fn mismatch(left: &Value, op: BinaryOp, right: &Value) -> Error {
+pub(crate) fn mismatch(left: &Value, op: BinaryOp, right: &Value) -> Error {
     let (left, right) = (types::name(&left.ty), types::name(&right.ty));
     Kind::Type.error(format!(
         "`{}` does not work on {left} and {right}",
@@ -56,7 +56,7 @@ pub fn mismatch(left: &Value, op: BinaryOp, right: &Value) -> Error {
 }
 
 /// Unlike in CASE or UNION, text takes the type of what it is compared with.
-pub fn compared_as(left: &DataType, right: &DataType, dialect: Dialect) -> Option<DataType> {
+pub(crate) fn compared_as(left: &DataType, right: &DataType, dialect: Dialect) -> Option<DataType> {
     use DataType::*;
     match (left, right) {
         (Null, Null) => Some(Boolean),
@@ -83,7 +83,7 @@ pub fn compared_as(left: &DataType, right: &DataType, dialect: Dialect) -> Optio
 }
 
 /// `args` are the two operands, under the operator's symbol or the name of a `try_` function.
-pub fn arithmetic(args: Args, op: BinaryOp) -> Result<Value> {
+pub(crate) fn arithmetic(args: Args, op: BinaryOp) -> Result<Value> {
     let dialect = args.dialect;
     use DataType::{Float64, Int64, Null, Utf8};
     let (left, right) = (args.value(0), args.value(1));
@@ -184,7 +184,7 @@ fn division(args: Args, op: BinaryOp, ty: &DataType) -> Result<Value> {
 }
 
 /// An integer literal counts with the digits that it has, not with those of its type.
-pub fn as_decimal(value: Value) -> Value {
+pub(crate) fn as_decimal(value: Value) -> Value {
     let literal = match &value.expr {
         Expr::Literal(ScalarValue::Int16(Some(number)), _) => Some(i128::from(*number)),
         Expr::Literal(ScalarValue::Int32(Some(number)), _) => Some(i128::from(*number)),
@@ -222,14 +222,14 @@ fn decimal_arithmetic(args: Args, op: BinaryOp) -> Result<Value> {
     decimal_kernel(args, op, types::fitted_decimal(whole + scale, scale, 6))
 }
 
-pub fn decimal_kernel(args: Args, op: BinaryOp, ty: DataType) -> Result<Value> {
+pub(crate) fn decimal_kernel(args: Args, op: BinaryOp, ty: DataType) -> Result<Value> {
     let operands = [args.ty(0).clone(), args.ty(1).clone()];
     args.kernel_with((op, ty.clone()), &operands, ty, |(op, ty), columns| {
         decimal::arithmetic(&columns[0], *op, &columns[1], ty)
     })
 }
 
-pub fn positive(args: Args) -> Result<Value> {
+pub(crate) fn positive(args: Args) -> Result<Value> {
     let is_interval = types::is_interval(args.ty(0)) || *args.ty(0) == types::CALENDAR_INTERVAL;
     if is_interval {
         Ok(args.value(0))
@@ -238,7 +238,7 @@ pub fn positive(args: Args) -> Result<Value> {
     }
 }
 
-pub fn negate(value: Value, dialect: Dialect) -> Result<Value> {
+pub(crate) fn negate(value: Value, dialect: Dialect) -> Result<Value> {
     if types::is_interval(&value.ty) {
         let ty = value.ty.clone();
         let counted_as = if types::counts_months(&ty) {

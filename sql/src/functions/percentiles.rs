@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, Float64Array};
-use datafusion::arrow::datatypes::DataType::{
-    Boolean, Float64, Int32, List, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, Boolean, Float64, Int32, List};
 use datafusion::arrow::datatypes::Float64Type;
 use itertools::Itertools;
 
@@ -15,13 +13,11 @@ use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
 use crate::formula::Aside;
 use crate::kernels::interval;
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         aggregate("median", 1..=1, |args, place| {
             interpolated(args.or(1, 0.5), true, place)

@@ -12,9 +12,7 @@ use rand_mt::Mt;
 use super::{Args, Function, operators, scalar};
 use crate::diagnostic::{Result, bail};
 use crate::formula::{Formula, Nature, Run};
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::kernels::nested::{self, items, ranges};
 use crate::kernels::xorshift::XorShift;
 use crate::plan::position::{BLOCK_ROWS, position};
 use crate::syntax::ast::BinaryOp;
@@ -25,7 +23,7 @@ const MAX_TEXT_LENGTH: i64 = 65_535;
 /// Sets the seeds of two blocks far apart, so that neighbouring seeds share no block.
 const SEED_STRIDE: i64 = 0x1e37_79b9_7f4a_7c15;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("rand random", 0..=1, |args| fractions(&args, 0)),
         scalar("randn", 0..=1, |args| {
@@ -211,7 +209,7 @@ fn permutation(generator: &mut Mt, length: usize) -> Vec<usize> {
 }
 
 /// Numbers from 0 up to 1, by the seed at `index`.
-pub fn fractions(args: &Args, index: usize) -> Result<Value> {
+pub(crate) fn fractions(args: &Args, index: usize) -> Result<Value> {
     drawn(args, seed(args, index)?, [], Float64, |seed, columns| {
         let mut series = Series::new(*seed, XorShift::new);
         Ok(Arc::new(Float64Array::from_iter_values(

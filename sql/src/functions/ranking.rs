@@ -12,7 +12,7 @@ use super::{Args, Body, Function};
 use crate::diagnostic::{Result, bail};
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     let window = |names, arity, body| Function {
         names,
         arity,

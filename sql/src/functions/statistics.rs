@@ -15,7 +15,7 @@ use crate::formula::Aside;
 use crate::kernels::nested::{items, ranges};
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         aggregate("stddev stddev_samp std", 1..=1, |args, place| {
             statistic(stddev::stddev_udaf(), args, place)

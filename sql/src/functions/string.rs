@@ -20,7 +20,7 @@ use crate::value::Value;
 /// The longest text that one call may make out of a short one.
 const MAX_LENGTH: usize = 1 << 24;
 
-pub fn functions() -> Vec<Function> {
+pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("upper ucase", 1..=1, |args| {
             args.library(string::upper(), &[Utf8], Utf8)
@@ -359,7 +359,7 @@ fn slice(bytes: &[u8], start: i32, length: i32) -> &[u8] {
     &bytes[start.min(bytes.len())..end.min(bytes.len())]
 }
 
-pub fn substring(text: &str, start: i32, length: i32) -> &str {
+pub(crate) fn substring(text: &str, start: i32, length: i32) -> &str {
     let (start, end) = stretch(start, length, || text.chars().count());
     let offset = |chars: usize| {
         text.char_indices()

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, ListArray, StructArray};
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 

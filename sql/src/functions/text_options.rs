@@ -15,7 +15,7 @@ use crate::kernels::{csv, nested};
 use crate::types;
 
 #[derive(PartialEq, Hash)]
-pub struct TextOptions {
+pub(super) struct TextOptions {
     date_format: Option<String>,
     timestamp_format: Option<String>,
     pub fails_fast: bool,
@@ -28,7 +28,7 @@ pub struct TextOptions {
 
 impl TextOptions {
     /// From the map at `index`, if there is one.
-    pub fn new(args: &Args, index: usize) -> Result<Self> {
+    pub(super) fn new(args: &Args, index: usize) -> Result<Self> {
         let mut options = Self {
             date_format: None,
             timestamp_format: None,
@@ -72,7 +72,7 @@ impl TextOptions {
     }
 
     /// The name of a function's formula. Stored progress has this form in the keys of a stream's aggregate.
-    pub fn name(&self, function: &str) -> String {
+    pub(super) fn name(&self, function: &str) -> String {
         let Self {
             date_format,
             timestamp_format,
@@ -99,7 +99,7 @@ impl TextOptions {
     }
 
     /// With text in place of each date and time that has a pattern.
-    pub fn with_times_as_text(&self, ty: &DataType) -> DataType {
+    pub(crate) fn with_times_as_text(&self, ty: &DataType) -> DataType {
         types::map_leaves(ty, &|leaf| {
             if self.pattern(leaf).is_some() {
                 DataType::Utf8
@@ -109,7 +109,7 @@ impl TextOptions {
         })
     }
 
-    pub fn format_times(&self, column: &ArrayRef) -> Result<ArrayRef> {
+    pub(crate) fn format_times(&self, column: &ArrayRef) -> Result<ArrayRef> {
         nested::convert_leaves(
             column,
             &self.with_times_as_text(column.data_type()),
@@ -127,7 +127,7 @@ impl TextOptions {
     }
 
     /// Converts whatever is still text, and is not meant to be.
-    pub fn parse_times(&self, column: &ArrayRef, ty: &DataType) -> Result<ArrayRef> {
+    pub(crate) fn parse_times(&self, column: &ArrayRef, ty: &DataType) -> Result<ArrayRef> {
         nested::convert_leaves(column, ty, &|texts, to| {
             let Some(pattern) = self
                 .pattern(to)

@@ -12,9 +12,9 @@ use super::number::trim;
 use crate::diagnostic::{Error, Kind, Result};
 use crate::dialect::Dialect;
 
-pub const SECOND: i64 = 1_000_000;
-pub const MINUTE: i64 = 60 * SECOND;
-pub const HOUR: i64 = 60 * MINUTE;
+pub(crate) const SECOND: i64 = 1_000_000;
+pub(crate) const MINUTE: i64 = 60 * SECOND;
+pub(crate) const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 const DAYS_BEFORE_1970: i32 = 719_163;
 
@@ -26,7 +26,7 @@ pub fn days(date: NaiveDate) -> i32 {
     date.num_days_from_ce() - DAYS_BEFORE_1970
 }
 
-pub fn datetime(micros: i64) -> Option<NaiveDateTime> {
+pub(crate) fn datetime(micros: i64) -> Option<NaiveDateTime> {
     Some(DateTime::from_timestamp_micros(micros)?.naive_utc())
 }
 
@@ -35,7 +35,7 @@ pub fn micros(time: NaiveDateTime) -> i64 {
 }
 
 /// The day of the month is kept, or becomes the last one if the month is too short.
-pub fn add_months(time: i64, months: i64) -> Option<i64> {
+pub(crate) fn add_months(time: i64, months: i64) -> Option<i64> {
     let (time, step) = (
         datetime(time)?,
         Months::new(months.unsigned_abs().try_into().ok()?),
@@ -48,7 +48,7 @@ pub fn add_months(time: i64, months: i64) -> Option<i64> {
     .map(micros)
 }
 
-pub fn last_day(date: NaiveDate) -> Option<NaiveDate> {
+pub(crate) fn last_day(date: NaiveDate) -> Option<NaiveDate> {
     date.with_day(date.num_days_in_month().into())
 }
 
@@ -148,7 +148,7 @@ impl Zone {
     }
 
     /// Such as CET or CEST. Spark calls the local mean time of old by today's standard name.
-    pub fn abbreviation(self, utc: i64) -> String {
+    pub(crate) fn abbreviation(self, utc: i64) -> String {
         let (Self::Region(region), Some(time)) = (self, datetime(utc)) else {
             return self.to_string();
         };
@@ -167,7 +167,7 @@ impl Zone {
             .map_or(name, |standard| standard.to_string())
     }
 
-    pub fn to_local(self, utc: i64) -> Option<i64> {
+    pub(crate) fn to_local(self, utc: i64) -> Option<i64> {
         match self {
             Self::Offset(ahead) => utc.checked_add(ahead),
             Self::Region(region) => {
@@ -178,7 +178,7 @@ impl Zone {
     }
 
     /// As in Java, a time that a change of clocks skips or repeats takes the offset from before the change.
-    pub fn to_utc(self, local: i64) -> Option<i64> {
+    pub(crate) fn to_utc(self, local: i64) -> Option<i64> {
         match self {
             Self::Offset(ahead) => local.checked_sub(ahead),
             Self::Region(region) => {
@@ -253,7 +253,7 @@ fn split_date(text: &str) -> Option<(NaiveDate, &str)> {
     Some((date, rest.unwrap_or_default()))
 }
 
-pub fn parse_date(text: &str) -> Option<i32> {
+pub(crate) fn parse_date(text: &str) -> Option<i32> {
     split_date(trim(text)).map(|(date, _)| days(date))
 }
 
@@ -308,17 +308,12 @@ fn split_time_of_day(text: &str) -> Option<(i64, Option<Zone>)> {
     }
 }
 
-pub fn is_time_of_day(text: &str) -> bool {
+pub(crate) fn is_time_of_day(text: &str) -> bool {
     split_time_of_day(text).is_some()
 }
 
-/// Whether a timestamp's text names its zone.
-pub fn has_zone(text: &str) -> bool {
-    split_timestamp(text).is_some_and(|(_, zone)| zone.is_some())
-}
-
 /// A time without a date is today's.
-pub fn parse_timestamp(text: &str, dialect: Dialect) -> Option<i64> {
+pub(crate) fn parse_timestamp(text: &str, dialect: Dialect) -> Option<i64> {
     if let Some((local, zone)) = split_timestamp(text) {
         return zone.unwrap_or(dialect.zone).to_utc(local);
     }
@@ -328,7 +323,7 @@ pub fn parse_timestamp(text: &str, dialect: Dialect) -> Option<i64> {
 }
 
 /// A zone in the text is ignored.
-pub fn parse_local_timestamp(text: &str) -> Option<i64> {
+pub(crate) fn parse_local_timestamp(text: &str) -> Option<i64> {
     split_timestamp(text).map(|(local, _)| local)
 }
 
@@ -353,7 +348,7 @@ impl SpecialDate {
     }
 }
 
-pub fn format_date(days: i32) -> String {
+pub(crate) fn format_date(days: i32) -> String {
     date(days).map_or_else(|| format!("{days} days from 1970"), |date| date.to_string())
 }
 
@@ -366,7 +361,7 @@ pub fn format_timestamp(micros: i64) -> String {
 }
 
 /// `HH:mm:ss`, and a fraction without trailing zeros.
-pub fn format_clock(micros: i64) -> String {
+pub(crate) fn format_clock(micros: i64) -> String {
     let fraction = format!(".{:06}", micros % SECOND);
     let (hours, minutes, seconds) = (
         micros / HOUR,
@@ -380,7 +375,7 @@ pub fn format_clock(micros: i64) -> String {
 }
 
 /// `+HH:mm`, with this `colon`.
-pub fn format_offset(ahead: i64, colon: &str) -> String {
+pub(crate) fn format_offset(ahead: i64, colon: &str) -> String {
     format!(
         "{}{:02}{colon}{:02}",
         if ahead < 0 { '-' } else { '+' },

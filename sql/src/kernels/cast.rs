@@ -8,9 +8,7 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::cast as arrow_cast;
 use datafusion::arrow::datatypes::*;
 
-use super::calendar::{
-    DAY, SECOND, {self},
-};
+use super::calendar::{self, DAY, SECOND};
 use super::text::to_text;
 use super::{build, decimal, interval, nested, number};
 use crate::diagnostic::{Kind, Result, bail};

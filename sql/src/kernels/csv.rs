@@ -1,9 +1,7 @@
 //! Lines of CSV as Spark has them, and the types of their values.
 
 use datafusion::arrow::array::{Array, ArrayRef, StringArray};
-use datafusion::arrow::datatypes::DataType::{
-    *, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, *};
 use itertools::Itertools;
 
 use super::csv_syntax::{Reach, Syntax};

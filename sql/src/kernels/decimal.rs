@@ -85,7 +85,7 @@ pub fn truncate(value: i128, scale: i32, to: i32) -> Option<i128> {
 }
 
 /// Spark rounds the digits that a double prints as, so 2.675 rounds up although it lies just below.
-pub fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
+pub(crate) fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
     let text = format!("{value:e}");
     let rounded = text.split_once('e').and_then(|(mantissa, exponent)| {
         let (digits, _, scale) = number::exact_decimal(mantissa)?;
@@ -108,7 +108,7 @@ pub fn collect(values: impl Iterator<Item = Option<i128>>, to: &DataType) -> Arr
     build::<Decimal128Type>(fitting, to)
 }
 
-pub fn arithmetic(
+pub(crate) fn arithmetic(
     left: &ArrayRef,
     op: BinaryOp,
     right: &ArrayRef,

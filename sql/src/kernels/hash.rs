@@ -35,7 +35,7 @@ pub fn bytes(bytes: &[u8], seed: u32) -> u32 {
 }
 
 /// As Java's `BigInteger` has a number, which is what Spark hashes of a decimal with more than 18 digits.
-pub fn shortest_bytes(value: i128) -> Vec<u8> {
+pub(crate) fn shortest_bytes(value: i128) -> Vec<u8> {
     let spare_bits = if value < 0 {
         value.leading_ones()
     } else {
@@ -44,7 +44,7 @@ pub fn shortest_bytes(value: i128) -> Vec<u8> {
     value.to_be_bytes()[spare_bits as usize / 8..].to_vec()
 }
 
-pub fn murmur3(array: &ArrayRef, row: usize, seed: u32) -> Result<u32> {
+pub(crate) fn murmur3(array: &ArrayRef, row: usize, seed: u32) -> Result<u32> {
     let int = |value: i32| bytes(&value.to_le_bytes(), seed);
     let long = |value: i64| bytes(&value.to_le_bytes(), seed);
     Ok(match array.data_type() {

@@ -49,7 +49,7 @@ impl Field {
         FIELDS[self as usize].2
     }
 
-    pub fn counts_months(self) -> bool {
+    pub(crate) fn counts_months(self) -> bool {
         self <= Self::Month
     }
 
@@ -77,11 +77,11 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub const MONTHS: Self = Self {
+    pub(crate) const MONTHS: Self = Self {
         first: Field::Year,
         last: Field::Month,
     };
-    pub const MICROS: Self = Self {
+    pub(crate) const MICROS: Self = Self {
         first: Field::Day,
         last: Field::Second,
     };
@@ -102,7 +102,7 @@ impl Extent {
             .filter(|extent| extent.first == first)
     }
 
-    pub fn counts_months(self) -> bool {
+    pub(crate) fn counts_months(self) -> bool {
         self.first.counts_months()
     }
 
@@ -244,7 +244,7 @@ fn parts(text: &str) -> Option<Vec<(i64, Field)>> {
 }
 
 /// Amounts and units that may mix months, days and times.
-pub fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
+pub(crate) fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
     let mut period = IntervalMonthDayNano::ZERO;
     for (amount, field) in parts(text)? {
         match field {
@@ -294,7 +294,7 @@ pub fn counts(intervals: &ArrayRef) -> ArrayRef {
     )
 }
 
-pub fn of_counts(counts: &ArrayRef, ty: &DataType) -> ArrayRef {
+pub(crate) fn of_counts(counts: &ArrayRef, ty: &DataType) -> ArrayRef {
     Arc::new(
         counts
             .as_primitive::<Int64Type>()

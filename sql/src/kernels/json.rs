@@ -86,12 +86,12 @@ pub fn unquoted(json: &str) -> Option<Cow<'_, str>> {
 }
 
 /// The first value of a text, as Spark's functions take it. Anything may follow.
-pub fn lenient(text: &str) -> Option<Cow<'_, str>> {
+pub(crate) fn lenient(text: &str) -> Option<Cow<'_, str>> {
     Some(Liberties::DEFAULT.first_value(text)?.json)
 }
 
 /// Like [`unquoted`], but a number with a fraction is written as the double that Spark reads it as.
-pub fn as_text(json: &str) -> Option<Cow<'_, str>> {
+pub(crate) fn as_text(json: &str) -> Option<Cow<'_, str>> {
     match json.parse::<f64>() {
         Ok(number) if json.contains(['.', 'e', 'E']) => Some(number::format_float(number).into()),
         _ => unquoted(json),

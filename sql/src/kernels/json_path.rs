@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::json::{array, as_text, members, object, unquoted};
 use crate::name::same;
 
-pub enum Step {
+pub(crate) enum Step {
     Key(String),
     /// The `:` operator matches keys in any letter case.
     AnyCaseKey(String),
@@ -14,7 +14,7 @@ pub enum Step {
 }
 
 /// `$.a['b c'][0][*]`. The parser writes the keys of the `:` operator as `[~'a']`.
-pub fn parse(path: &str) -> Option<Vec<Step>> {
+pub(crate) fn parse(path: &str) -> Option<Vec<Step>> {
     let mut rest = path.strip_prefix('$')?;
     let mut steps = Vec::new();
     while !rest.is_empty() {
@@ -45,7 +45,7 @@ pub fn parse(path: &str) -> Option<Vec<Step>> {
 }
 
 /// The text at the end of a path. `as_spark` is for `get_json_object`, whose `[*]` gives no array for one match.
-pub fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
+pub(crate) fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
     let spreads = path.iter().any(|step| matches!(step, Step::Every));
     let found = path.iter().fold(vec![json], |found, step| {
         found

@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 use super::json::quoted;
 
 /// Strict JSON has no such numbers. They become strings, spelt as no writer would, so that they can still be told apart.
-pub const NOT_FINITE: [&str; 3] = [r#""Na\u004e""#, r#""Infinit\u0079""#, r#""-Infinit\u0079""#];
+pub(crate) const NOT_FINITE: [&str; 3] =
+    [r#""Na\u004e""#, r#""Infinit\u0079""#, r#""-Infinit\u0079""#];
 
 /// A line that leaves a bracket open would else be followed to the end of its file.
 const MAX_DEPTH: usize = 200;
@@ -34,7 +35,7 @@ pub struct Strict<'a> {
 
 impl Liberties {
     /// Spark's defaults.
-    pub const DEFAULT: Self = Self {
+    pub(crate) const DEFAULT: Self = Self {
         single_quotes: true,
         non_numbers: true,
         comments: false,

@@ -86,7 +86,7 @@ pub fn lists(values: ArrayRef, lengths: &[Option<usize>]) -> Result<ArrayRef> {
 }
 
 /// `array(a, b, ...)`, for one or more columns of one type.
-pub fn zip_columns(columns: &[ArrayRef]) -> Result<ArrayRef> {
+pub(crate) fn zip_columns(columns: &[ArrayRef]) -> Result<ArrayRef> {
     let rows = columns[0].len();
     let all = concat(&columns.iter().map(AsRef::as_ref).collect_vec())?;
     gather(
@@ -96,7 +96,7 @@ pub fn zip_columns(columns: &[ArrayRef]) -> Result<ArrayRef> {
 }
 
 /// Joins the arrays of several columns row by row. A NULL among them makes the row NULL.
-pub fn concat_lists(columns: &[ArrayRef]) -> Result<ArrayRef> {
+pub(crate) fn concat_lists(columns: &[ArrayRef]) -> Result<ArrayRef> {
     flatten(&zip_columns(columns)?)
 }
 
@@ -131,7 +131,7 @@ pub fn members(structs: &ArrayRef) -> Result<Vec<ArrayRef>> {
 }
 
 /// A map's keys and its values, as two columns of arrays.
-pub fn keys_and_values(maps: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
+pub(crate) fn keys_and_values(maps: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
     Ok((
         gather(maps.as_map().keys(), ranges(maps))?,
         gather(maps.as_map().values(), ranges(maps))?,
@@ -206,7 +206,11 @@ enum Matching {
 }
 
 /// Takes a column to a type of the same shape.
-pub fn convert_leaves(column: &ArrayRef, to: &DataType, convert: Convert) -> Result<ArrayRef> {
+pub(crate) fn convert_leaves(
+    column: &ArrayRef,
+    to: &DataType,
+    convert: Convert,
+) -> Result<ArrayRef> {
     reshape(column, to, Matching::ByPosition, convert)
 }
 

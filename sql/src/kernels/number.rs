@@ -8,7 +8,7 @@ pub fn trim(text: &str) -> &str {
 }
 
 /// With `truncate`, digits after a point are allowed and dropped.
-pub fn parse_integer(text: &str, truncate: bool) -> Option<i64> {
+pub(crate) fn parse_integer(text: &str, truncate: bool) -> Option<i64> {
     if let Ok(plain) = text.parse() {
         return Some(plain);
     }
@@ -57,7 +57,7 @@ fn parse_hexadecimal(text: &str) -> Option<f64> {
     Some(if text.starts_with('-') { -value } else { value })
 }
 
-pub fn parse_boolean(text: &str) -> Option<bool> {
+pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
     let is_one_of = |words: [&str; 5]| {
         words
             .iter()
@@ -98,7 +98,7 @@ fn parse_short_decimal(text: &str, scale: i8) -> Option<u64> {
 }
 
 /// The unscaled value, rounded half up. None if it needs more than `precision` digits.
-pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
+pub(crate) fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     if let Some(value) = parse_short_decimal(text, scale) {
         return (value.checked_ilog10().unwrap_or(0) < precision.into()).then_some(value.into());
     }
@@ -122,7 +122,7 @@ pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
 }
 
 /// A literal's unscaled value, with the least precision and scale that hold it.
-pub fn exact_decimal(text: &str) -> Option<(i128, u8, i8)> {
+pub(crate) fn exact_decimal(text: &str) -> Option<(i128, u8, i8)> {
     let (_, _, fraction, exponent) = decimal_parts(text)?;
     let scale = i8::try_from((fraction.len() as i64 - exponent).max(0))
         .ok()
@@ -131,11 +131,11 @@ pub fn exact_decimal(text: &str) -> Option<(i128, u8, i8)> {
     Some((value, digit_count(value).max(scale as u8), scale))
 }
 
-pub fn digit_count(value: i128) -> u8 {
+pub(crate) fn digit_count(value: i128) -> u8 {
     value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1
 }
 
-pub fn format_decimal(value: i128, scale: i8) -> String {
+pub(crate) fn format_decimal(value: i128, scale: i8) -> String {
     let scale = scale.max(0) as usize;
     let digits = format!("{:0width$}", value.unsigned_abs(), width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
@@ -147,7 +147,7 @@ pub fn format_decimal(value: i128, scale: i8) -> String {
 }
 
 /// Java's `BigDecimal.toString`: with an exponent if there would be more than six zeros after the point.
-pub fn format_big_decimal(value: i128, scale: i8) -> String {
+pub(crate) fn format_big_decimal(value: i128, scale: i8) -> String {
     let after_first = digit_count(value) as i8 - 1;
     match after_first - scale {
         exponent @ ..-6 => format!("{}E{exponent}", format_decimal(value, after_first)),
@@ -155,7 +155,7 @@ pub fn format_big_decimal(value: i128, scale: i8) -> String {
     }
 }
 
-pub fn decimal_to_double(value: i128, scale: i8) -> f64 {
+pub(crate) fn decimal_to_double(value: i128, scale: i8) -> f64 {
     // One division is correctly rounded only while both of its sides are exact.
     if value.unsigned_abs() < 1 << 53 && scale <= 22 {
         return value as f64 / 10i128.pow(scale.max(0) as u32) as f64;
@@ -164,12 +164,12 @@ pub fn decimal_to_double(value: i128, scale: i8) -> f64 {
 }
 
 /// Arrow sorts a NaN with its sign bit set first, and Spark knows only one NaN, which comes last.
-pub fn one_nan(value: f64) -> f64 {
+pub(crate) fn one_nan(value: f64) -> f64 {
     if value.is_nan() { f64::NAN } else { value }
 }
 
 /// Java's `Double.toString`: plain from 0.001 to 10,000,000, and with an exponent beyond.
-pub fn format_float<T: Copy + Into<f64> + Display + LowerExp>(value: T) -> String {
+pub(crate) fn format_float<T: Copy + Into<f64> + Display + LowerExp>(value: T) -> String {
     let with_point = |digits: &str| {
         if digits.contains('.') {
             digits.to_owned()
@@ -196,7 +196,7 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub fn unhex(text: &str) -> Option<Vec<u8>> {
+pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
     let digits: Vec<u8> = text
         .chars()
         .map(|c| c.to_digit(16).map(|digit| digit as u8))

@@ -7,7 +7,7 @@ use super::number::{exact_decimal, format_decimal, parse_decimal};
 use crate::diagnostic::{Result, bail};
 
 /// The digits before and after the point, without a sign. `number` is a number cast to text.
-pub fn rounded(number: &str, places: u8, rounding: Rounding) -> Option<(String, String)> {
+pub(crate) fn rounded(number: &str, places: u8, rounding: Rounding) -> Option<(String, String)> {
     let exact = exact_decimal(number).filter(|_| places <= 38);
     let fixed = match exact.and_then(|(value, _, scale)| {
         round(value, scale.into(), places.into(), places.into(), rounding)
@@ -24,7 +24,7 @@ pub fn rounded(number: &str, places: u8, rounding: Rounding) -> Option<(String, 
     Some((whole.to_owned(), fraction.to_owned()))
 }
 
-pub fn grouped(digits: &str, size: usize) -> String {
+pub(crate) fn grouped(digits: &str, size: usize) -> String {
     digits
         .as_bytes()
         .rchunks(size.max(1))
@@ -34,7 +34,7 @@ pub fn grouped(digits: &str, size: usize) -> String {
 }
 
 /// Java's `DecimalFormat`, without exponents and without a pattern of its own for negative numbers.
-pub fn java_format(number: &str, pattern: &str) -> Result<Option<String>> {
+pub(crate) fn java_format(number: &str, pattern: &str) -> Result<Option<String>> {
     let is_digits = |c: char| "#0,.".contains(c);
     let (prefix, rest) = pattern.split_at(pattern.find(is_digits).unwrap_or(pattern.len()));
     let (digits, suffix) = rest.split_at(rest.find(|c| !is_digits(c)).unwrap_or(rest.len()));
@@ -88,7 +88,7 @@ enum Sign {
 }
 
 #[derive(PartialEq, Hash)]
-pub struct Template {
+pub(crate) struct Template {
     has_dollar: bool,
     /// With whether it comes after the digits.
     sign: Option<(Sign, bool)>,
@@ -99,7 +99,7 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let format = text.to_uppercase().replace('G', ",").replace('D', ".");
         let signs = [
             ("S", Sign::Always),
@@ -142,11 +142,11 @@ impl Template {
         Ok(template)
     }
 
-    pub fn precision(&self) -> usize {
+    pub(crate) fn precision(&self) -> usize {
         self.whole.replace(',', "").len() + self.scale()
     }
 
-    pub fn scale(&self) -> usize {
+    pub(crate) fn scale(&self) -> usize {
         self.scale.unwrap_or(0)
     }
 
@@ -159,7 +159,7 @@ impl Template {
     }
 
     /// A number that does not fit is written as `#` signs.
-    pub fn format(&self, number: &str) -> Option<String> {
+    pub(crate) fn format(&self, number: &str) -> Option<String> {
         let (value, _, scale) = exact_decimal(number)?;
         let text = format_decimal(value.abs(), scale);
         let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
@@ -228,7 +228,7 @@ impl Template {
     }
 
     /// The unscaled value.
-    pub fn read(&self, text: &str) -> Option<i128> {
+    pub(crate) fn read(&self, text: &str) -> Option<i128> {
         let text = text.trim();
         let without = |mark: char, is_after: bool| {
             if is_after {

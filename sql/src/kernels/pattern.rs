@@ -6,12 +6,10 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 use itertools::Itertools;
 
 use super::Latest;
-use super::calendar::{
-    Zone, {self},
-};
+use super::calendar::{self, Zone};
 use crate::diagnostic::{Kind, Result, bail, count};
 
-pub const MONTHS: [&str; 12] = [
+pub(crate) const MONTHS: [&str; 12] = [
     "January",
     "February",
     "March",
@@ -25,7 +23,7 @@ pub const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-pub const WEEKDAYS: [&str; 7] = [
+pub(crate) const WEEKDAYS: [&str; 7] = [
     "Monday",
     "Tuesday",
     "Wednesday",
@@ -160,7 +158,7 @@ impl Pattern {
     }
 
     /// A pattern that only formats cannot be used to parse.
-    pub fn for_parsing(text: &str) -> Result<Rc<Self>> {
+    pub(crate) fn for_parsing(text: &str) -> Result<Rc<Self>> {
         let pattern = Self::get(text)?;
         match pattern
             .0

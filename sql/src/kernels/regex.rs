@@ -10,7 +10,7 @@ use super::Latest;
 use crate::diagnostic::{Error, Kind, Result, bail};
 
 /// The expression as it suits `text`. Java's `$` also matches before a last line break, which takes a slower search.
-pub fn get(pattern: &str, text: &str) -> Result<Rc<Regex>> {
+pub(crate) fn get(pattern: &str, text: &str) -> Result<Rc<Regex>> {
     thread_local!(static LATEST: [Latest<Regex>; 2] = const { [Latest::new(), Latest::new()] });
     LATEST.with(|[plain, careful]| match text.ends_with(['\n', '\r']) {
         false => plain.get(pattern, |pattern| compile(pattern, "$")),
@@ -135,7 +135,7 @@ fn translate_escape(after: &str) -> (String, &str) {
 }
 
 /// As in Java, an empty match may follow directly on another.
-pub fn matches<'a>(
+pub(crate) fn matches<'a>(
     pattern: &str,
     text: &'a str,
 ) -> Result<impl Iterator<Item = Result<Captures<'a>>> + use<'a>> {
@@ -159,7 +159,7 @@ fn range(found: &Captures) -> Range<usize> {
 }
 
 /// A group that took no part in the match is empty.
-pub fn group<'a>(found: &Captures<'a>, index: i32) -> Result<&'a str> {
+pub(crate) fn group<'a>(found: &Captures<'a>, index: i32) -> Result<&'a str> {
     match usize::try_from(index) {
         Ok(index) if index < found.len() => Ok(found.get(index).map_or("", |group| group.as_str())),
         _ => bail!(
@@ -171,7 +171,7 @@ pub fn group<'a>(found: &Captures<'a>, index: i32) -> Result<&'a str> {
 }
 
 /// In `replacement`, `$1` stands for a group and a backslash takes the next character as it is.
-pub fn replace_all(pattern: &str, text: &str, replacement: &str) -> Result<String> {
+pub(crate) fn replace_all(pattern: &str, text: &str, replacement: &str) -> Result<String> {
     let (mut replaced, mut copied) = (String::new(), 0);
     for found in matches(pattern, text)? {
         let found = found?;
@@ -210,7 +210,7 @@ pub fn replace_all(pattern: &str, text: &str, replacement: &str) -> Result<Strin
 }
 
 /// At most `limit` parts, if that is positive.
-pub fn split<'a>(pattern: &str, text: &'a str, limit: i32) -> Result<Vec<&'a str>> {
+pub(crate) fn split<'a>(pattern: &str, text: &'a str, limit: i32) -> Result<Vec<&'a str>> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for found in matches(pattern, text)? {
         let found = range(&found?);

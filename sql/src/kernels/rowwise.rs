@@ -15,20 +15,20 @@ use crate::diagnostic::{Result, too_wide};
 use crate::types;
 
 /// A Spark type that a formula can take and give.
-pub trait Scalar {
+pub(crate) trait Scalar {
     type Item<'a>;
     fn data_type() -> DataType;
     fn reader<'a>(array: &'a ArrayRef) -> impl Fn(usize) -> Option<Self::Item<'a>>;
 }
 
-pub trait Collect<T> {
+pub(crate) trait Collect<T> {
     fn collect(values: impl Iterator<Item = Result<Option<T>>>) -> Result<ArrayRef>;
 }
 
 macro_rules! primitive {
     ($(#[$doc:meta])* $marker:ident, $arrow:ty, $native:ty, $data_type:expr) => {
         $(#[$doc])*
-        pub struct $marker;
+        pub(crate) struct $marker;
 
         scalar!($marker, $data_type, $native, AsArray::as_primitive::<$arrow>);
 
@@ -44,11 +44,11 @@ macro_rules! primitive {
     };
 }
 
-pub struct Text;
-pub struct Bytes;
-pub struct Bool;
+pub(crate) struct Text;
+pub(crate) struct Bytes;
+pub(crate) struct Bool;
 /// `array<string>`, as a result.
-pub struct Texts;
+pub(crate) struct Texts;
 
 macro_rules! scalar {
     ($marker:ident, $data_type:expr, $item:ty, $downcast:expr) => {
@@ -136,7 +136,7 @@ impl Collect<bool> for Bool {
 }
 
 impl Texts {
-    pub fn data_type() -> DataType {
+    pub(crate) fn data_type() -> DataType {
         types::array(DataType::Utf8)
     }
 }

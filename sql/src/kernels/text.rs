@@ -5,9 +5,7 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::*;
 use itertools::Itertools;
 
-use super::calendar::{
-    HOUR, MINUTE, Zone, {self},
-};
+use super::calendar::{self, HOUR, MINUTE, Zone};
 use super::nested::ranges;
 use super::number::{format_big_decimal, format_decimal, format_float};
 use super::pattern::Pattern;
@@ -114,7 +112,7 @@ pub fn to_text(array: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
 }
 
 /// Timestamps as JSON and CSV have them: to the millisecond, and with their offset.
-pub fn to_iso_text(times: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
+pub(crate) fn to_iso_text(times: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
     let has_zone = *times.data_type() != types::TIMESTAMP_NTZ;
     let pattern = Pattern::get(if has_zone {
         "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"
@@ -155,7 +153,7 @@ fn format_period(period: IntervalMonthDayNano) -> String {
     parts.join(" ")
 }
 
-pub fn or_null(texts: &StringArray, row: usize) -> &str {
+pub(crate) fn or_null(texts: &StringArray, row: usize) -> &str {
     if texts.is_valid(row) {
         texts.value(row)
     } else {

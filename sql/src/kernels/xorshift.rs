@@ -5,14 +5,14 @@ use super::hash;
 /// What Scala's MurmurHash3 starts from for an array.
 const ARRAY_SEED: u32 = 0x3c07_4a61;
 
-pub struct XorShift {
+pub(crate) struct XorShift {
     state: u64,
     /// Normal values are made in pairs.
     spare_normal: Option<f64>,
 }
 
 impl XorShift {
-    pub fn new(seed: i64) -> Self {
+    pub(crate) fn new(seed: i64) -> Self {
         let low = hash::bytes(&seed.to_be_bytes(), ARRAY_SEED);
         let high = hash::bytes(&seed.to_be_bytes(), low);
         Self {
@@ -21,7 +21,7 @@ impl XorShift {
         }
     }
 
-    pub fn bits(&mut self, count: u32) -> u64 {
+    pub(crate) fn bits(&mut self, count: u32) -> u64 {
         self.state ^= self.state << 21;
         self.state ^= self.state >> 35;
         self.state ^= self.state << 4;
@@ -29,14 +29,14 @@ impl XorShift {
     }
 
     /// A number from 0 up to 1.
-    pub fn fraction(&mut self) -> f64 {
+    pub(crate) fn fraction(&mut self) -> f64 {
         let high = self.bits(26);
         let low = self.bits(27);
         (high << 27 | low) as f64 / (1u64 << 53) as f64
     }
 
     /// A value of the standard normal distribution, by Marsaglia's polar method.
-    pub fn normal(&mut self) -> f64 {
+    pub(crate) fn normal(&mut self) -> f64 {
         if let Some(spare) = self.spare_normal.take() {
             return spare;
         }

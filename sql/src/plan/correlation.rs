@@ -33,7 +33,7 @@ struct Domain {
     values: Relation,
 }
 
-pub fn is_correlated(plan: &LogicalPlan) -> bool {
+pub(crate) fn is_correlated(plan: &LogicalPlan) -> bool {
     !plan.all_out_ref_exprs().is_empty()
 }
 
@@ -47,7 +47,7 @@ pub fn has_subquery(expr: &Expr) -> bool {
     expr.exists(is_subquery).unwrap_or(true)
 }
 
-pub fn has_correlated_subquery(expr: &Expr) -> bool {
+pub(crate) fn has_correlated_subquery(expr: &Expr) -> bool {
     let is_one = |part: &Expr| {
         Ok(matches!(part, Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery)))
     };
@@ -55,7 +55,7 @@ pub fn has_correlated_subquery(expr: &Expr) -> bool {
 }
 
 /// The ids of the columns that an expression reads, by itself or in its subqueries.
-pub fn columns_read_by(expr: &Expr) -> Vec<String> {
+pub(crate) fn columns_read_by(expr: &Expr) -> Vec<String> {
     let mut ids = Vec::new();
     let mut note = |part: &Expr| {
         match part {
@@ -115,7 +115,11 @@ fn join_within(
 }
 
 /// Gives `rows` a hidden column for each correlated scalar subquery of `expr`, and makes `expr` read those.
-pub fn join_scalars(mut rows: Relation, start: &Relation, expr: Expr) -> Result<(Relation, Expr)> {
+pub(crate) fn join_scalars(
+    mut rows: Relation,
+    start: &Relation,
+    expr: Expr,
+) -> Result<(Relation, Expr)> {
     let replace = |part: Expr| match &part {
         Expr::ScalarSubquery(inner) if is_correlated(&inner.subquery) => {
             let (plan, field) = (

@@ -15,7 +15,7 @@ use datafusion::scalar::ScalarValue;
 use super::null_lists;
 use crate::diagnostic::Result;
 /// Prepares an expression to run on batches of `schema`, outside any plan.
-pub fn compile(expr: Expr, schema: SchemaRef) -> Result<Arc<dyn PhysicalExpr>> {
+pub(crate) fn compile(expr: Expr, schema: SchemaRef) -> Result<Arc<dyn PhysicalExpr>> {
     let schema = Arc::new(DFSchema::try_from(schema)?);
     let simplifier = ExprSimplifier::new(
         SimplifyContext::builder()

@@ -10,7 +10,7 @@ use crate::value::{Value, balanced, is_repeatable, may_fail};
 const MAX_GUARD_SIZE: usize = 200;
 
 /// AND or OR, in which an operand runs only where those before it leave the answer open: `x <> 0 AND 1 / x > 2`.
-pub fn guarded(operands: Vec<Expr>, op: Operator) -> Expr {
+pub(crate) fn guarded(operands: Vec<Expr>, op: Operator) -> Expr {
     if !operands.iter().skip(1).any(may_fail) {
         return balanced(operands, op);
     }

@@ -37,7 +37,7 @@ impl OptimizerRule for KeepListsApart {
     }
 }
 
-pub fn keep_apart(expr: Expr) -> Result<Transformed<Expr>> {
+pub(crate) fn keep_apart(expr: Expr) -> Result<Transformed<Expr>> {
     expr.transform_down(|part| match &part {
         Expr::BinaryExpr(BinaryExpr { op, .. })
             if op.is_logic_operator() && !is_plain_list(&part) =>

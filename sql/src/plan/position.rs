@@ -18,7 +18,7 @@ use crate::relation::{Column, Relation};
 use crate::value::Value;
 
 /// Random values are drawn in order within a block of so many positions, so the first of a block is the quickest.
-pub const BLOCK_ROWS: i64 = 1024;
+pub(crate) const BLOCK_ROWS: i64 = 1024;
 
 /// The position, from 0. A relation [makes a column](Relation::with_positions) of it. Where there is none, as in
 /// VALUES, it counts the rows that it is asked for.
@@ -75,7 +75,7 @@ pub fn matters_to(plan: &LogicalPlan) -> Result<bool> {
 impl Relation {
     /// Adds a hidden column of positions if one of `exprs` reads them, and points them at it. It is a window function,
     /// so that no later filter moves below it and changes the numbers.
-    pub fn with_positions(self, exprs: &mut [Expr]) -> Result<Self> {
+    pub(crate) fn with_positions(self, exprs: &mut [Expr]) -> Result<Self> {
         if !exprs.iter().any(is_read_by) {
             return Ok(self);
         }

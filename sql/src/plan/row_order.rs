@@ -17,7 +17,7 @@ use crate::value::Value;
 
 impl Relation {
     /// Adds a hidden column that sorts as the rows were sorted, and gives it as a sort key. Unsorted rows give no key.
-    pub fn with_order(self) -> Result<(Self, Vec<SortExpr>)> {
+    pub(crate) fn with_order(self) -> Result<(Self, Vec<SortExpr>)> {
         let rank = Column {
             hidden: true,
             ..Column::new("", DataType::Binary)
@@ -34,7 +34,7 @@ impl Relation {
 }
 
 /// Makes those of the aggregates or window functions that see the order of rows, and name none, take that of `rows`.
-pub fn keep_order<'a>(
+pub(crate) fn keep_order<'a>(
     rows: Relation,
     calls: impl Iterator<Item = &'a mut Expr>,
 ) -> Result<Relation> {

@@ -18,7 +18,7 @@ use datafusion::physical_expr::expressions::Column;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
-pub fn for_each_frame(aggregate: Arc<AggregateUDF>) -> Arc<WindowUDF> {
+pub(crate) fn for_each_frame(aggregate: Arc<AggregateUDF>) -> Arc<WindowUDF> {
     let signature = Signature::variadic_any(Volatility::Immutable);
     Arc::new(
         Sliding {

@@ -23,9 +23,7 @@ use crate::functions::{Aggregator, Args, Ordering, operators, structs};
 use crate::kernels::interval::Field;
 use crate::plan::sliding;
 use crate::relation::Column;
-use crate::syntax::ast::{
-    BinaryOp, Bound, Call, Frame, Window, {self},
-};
+use crate::syntax::ast::{self, BinaryOp, Bound, Call, Frame, Window};
 use crate::types;
 use crate::value::Value;
 

@@ -5,9 +5,7 @@ use datafusion::arrow::datatypes::DataType;
 use super::scope::Scope;
 use super::{Clock, Resolver, generator, naming};
 use crate::diagnostic::{Kind, Result, bail, count};
-use crate::functions::{
-    Args, Body, structs, {self},
-};
+use crate::functions::{self, Args, Body, structs};
 use crate::syntax::ast::{Call, Expr, ExprKind};
 use crate::types;
 use crate::value::Value;

@@ -4,9 +4,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::scalar::ScalarValue;
 
 use super::{Clock, Resolver};
-use crate::kernels::calendar::{
-    SpecialDate, {self},
-};
+use crate::kernels::calendar::{self, SpecialDate};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types;
 use crate::value::Value;

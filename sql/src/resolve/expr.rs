@@ -10,9 +10,7 @@ use super::{Resolver, naming};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail};
 use crate::dialect::Dialect;
-use crate::functions::{
-    Args, operators, structs, {self},
-};
+use crate::functions::{self, Args, operators, structs};
 use crate::kernels::cast::Mode;
 use crate::name::same;
 use crate::plan::guard::guarded;

@@ -13,9 +13,7 @@ use super::query::aliased;
 use super::scope::Scope;
 use super::{Resolver, generator};
 use crate::diagnostic::{At, Kind, Result, bail};
-use crate::functions::{
-    Args, {self},
-};
+use crate::functions::{self, Args};
 use crate::name::same;
 use crate::plan::scan::{BATCH_ROWS, Opener, scan_streams};
 use crate::plan::{correlation, position};

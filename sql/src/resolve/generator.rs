@@ -12,18 +12,14 @@ use itertools::Itertools;
 use super::Resolver;
 use super::scope::Scope;
 use crate::diagnostic::{At, Result, bail};
-use crate::functions::{
-    Args, maps, structs, {self},
-};
-use crate::kernels::nested::{
-    items, ranges, {self},
-};
+use crate::functions::{self, Args, maps, structs};
+use crate::kernels::nested::{self, items, ranges};
 use crate::relation::{Column, Relation};
 use crate::syntax::ast::{Call, Expr, ExprKind};
 use crate::types;
 use crate::value::Value;
 
-pub struct Generator {
+pub(super) struct Generator {
     pub array: Value,
     pub columns: Vec<Column>,
     /// A row with no items stays, with NULLs.
@@ -117,7 +113,7 @@ impl Resolver<'_> {
 }
 
 impl Generator {
-    pub fn explode(array: Value, column: Column) -> Self {
+    pub(super) fn explode(array: Value, column: Column) -> Self {
         let item = column.copy();
         Self {
             array,
@@ -128,7 +124,7 @@ impl Generator {
         }
     }
 
-    pub fn apply(self, rows: Relation) -> Result<Relation> {
+    pub(super) fn apply(self, rows: Relation) -> Result<Relation> {
         // DataFusion assumes that a unique key stays unique in the rows made here. It cannot see through a kernel.
         let has_keys = rows.plan.exists(|step| {
             Ok(matches!(

@@ -20,7 +20,7 @@ use crate::types;
 use crate::value::Value;
 
 #[derive(Default)]
-pub struct Grouping {
+pub(super) struct Grouping {
     pub keys: Vec<Value>,
     /// Indexes into `keys`, for ROLLUP, CUBE and GROUPING SETS.
     pub sets: Option<Vec<Vec<usize>>>,

@@ -1,8 +1,6 @@
 //! Calls of functions that take a lambda. Each comes down to a walk over the items of one array.
 
-use datafusion::arrow::datatypes::DataType::{
-    Boolean, Int32, {self},
-};
+use datafusion::arrow::datatypes::DataType::{self, Boolean, Int32};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Expr as Plain;
 use itertools::Itertools;
@@ -10,12 +8,8 @@ use itertools::Itertools;
 use super::Resolver;
 use super::scope::Scope;
 use crate::diagnostic::{At, Result, bail};
-use crate::functions::higher_order::{
-    Lambda, {self},
-};
-use crate::functions::{
-    Args, maps, structs, {self},
-};
+use crate::functions::higher_order::{self, Lambda};
+use crate::functions::{self, Args, maps, structs};
 use crate::plan::correlation;
 use crate::relation::Column;
 use crate::syntax::ast::{Call, Expr, ExprKind};

@@ -159,7 +159,7 @@ impl<'a> Resolver<'a> {
             .at(&expr.span)
     }
 
-    pub fn constant_integer(&mut self, expr: &Expr) -> Result<i64> {
+    pub(crate) fn constant_integer(&mut self, expr: &Expr) -> Result<i64> {
         self.scalar(expr, &[], "a constant")?
             .constant_integer()
             .at(&expr.span)

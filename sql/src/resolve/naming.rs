@@ -66,7 +66,7 @@ fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|it| it == name)
 }
 
-pub fn column_name(expr: &Expr, scope: &Scope, dialect: Dialect) -> String {
+pub(crate) fn column_name(expr: &Expr, scope: &Scope, dialect: Dialect) -> String {
     let namer = Namer {
         scope,
         dialect,

@@ -7,9 +7,7 @@ use super::scope::Scope;
 use super::select::{Outputs, by_position, orderable, substitute};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Kind, Result};
-use crate::functions::{
-    Body, {self},
-};
+use crate::functions::{self, Body};
 use crate::name::same;
 use crate::plan::correlation;
 use crate::relation::Column;

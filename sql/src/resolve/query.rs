@@ -222,7 +222,7 @@ impl Resolver<'_> {
     }
 }
 
-pub fn aliased(rows: Relation, alias: &Alias) -> Result<Relation> {
+pub(super) fn aliased(rows: Relation, alias: &Alias) -> Result<Relation> {
     let mut rows = rows.qualified(std::slice::from_ref(&alias.name.name));
     let width = rows.visible().count();
     if !alias.columns.is_empty() && alias.columns.len() != width {

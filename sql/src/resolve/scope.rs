@@ -12,16 +12,14 @@ use crate::diagnostic::{At, Error, Kind, Result, bail, closest};
 use crate::functions::structs;
 use crate::name::{quote, same};
 use crate::relation::Column;
-use crate::syntax::ast::{
-    Ident, Window, {self},
-};
+use crate::syntax::ast::{self, Ident, Window};
 use crate::value::{Value, is_repeatable};
 
 /// An alias is written out wherever it is used, and may itself use others.
 const MAX_ALIAS_SIZE: usize = 1000;
 
 #[derive(Default)]
-pub struct Scope {
+pub(super) struct Scope {
     pub columns: Vec<Column>,
     /// The parameters of the lambdas around the expression, innermost last.
     pub parameters: Vec<(String, Value)>,
@@ -46,7 +44,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(columns: &[Column], clause: &'static str) -> Self {
+    pub(super) fn new(columns: &[Column], clause: &'static str) -> Self {
         Self {
             columns: columns.to_vec(),
             clause,
@@ -55,7 +53,7 @@ impl Scope {
     }
 
     /// The window itself, or the one of the WINDOW clause that it names.
-    pub fn window<'a>(&'a self, window: &'a Window) -> Result<&'a Window> {
+    pub(super) fn window<'a>(&'a self, window: &'a Window) -> Result<&'a Window> {
         let Some(name) = &window.name else {
             return Ok(window);
         };
@@ -94,7 +92,7 @@ impl Scope {
     }
 }
 
-pub fn is_qualified_by(column: &Column, qualifier: &[String]) -> bool {
+pub(crate) fn is_qualified_by(column: &Column, qualifier: &[String]) -> bool {
     let qualifier = if qualifier.len() == 2 && same(&qualifier[0], "live") {
         &qualifier[1..]
     } else {
@@ -110,7 +108,7 @@ pub fn is_qualified_by(column: &Column, qualifier: &[String]) -> bool {
 }
 
 /// The column that a name starts with, and the fields that follow it. The longest qualifier wins.
-pub fn find<'c, 'p>(
+pub(super) fn find<'c, 'p>(
     columns: &'c [Column],
     parts: &'p [String],
     place: &Span,

@@ -14,9 +14,7 @@ use super::scope::Scope;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Error, Kind, Result, bail};
 use crate::formula::Formula;
-use crate::functions::{
-    Args, {self},
-};
+use crate::functions::{self, Args};
 use crate::name::same;
 use crate::plan::correlation;
 use crate::plan::row_order::keep_order;
@@ -28,7 +26,7 @@ use crate::value::Value;
 
 /// The expressions that are computed after grouping.
 #[derive(Default)]
-pub struct Outputs {
+pub(super) struct Outputs {
     pub items: Vec<(String, Value)>,
     /// Hidden columns after the items, for a rule to read.
     pub carried: Vec<(String, Value)>,
@@ -39,7 +37,7 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub fn exprs(&mut self) -> impl Iterator<Item = &mut Plain> {
+    pub(super) fn exprs(&mut self) -> impl Iterator<Item = &mut Plain> {
         let items = self
             .items
             .iter_mut()
@@ -404,7 +402,7 @@ fn refuse_row_ids(select: &Select) -> Result<()> {
 }
 
 /// Whether two expressions are equal, but perhaps for the order of a sum's or a product's operands.
-pub fn same_meaning(a: &Plain, b: &Plain) -> bool {
+pub(crate) fn same_meaning(a: &Plain, b: &Plain) -> bool {
     let (first, second) = match (a, b) {
         (Plain::ScalarFunction(first), Plain::ScalarFunction(second)) => (first, second),
         (Plain::Cast(first), Plain::Cast(second)) => {
@@ -431,7 +429,7 @@ pub fn same_meaning(a: &Plain, b: &Plain) -> bool {
 }
 
 /// `ORDER BY 2` and `GROUP BY 2` mean the second item of the list.
-pub fn by_position(expr: &Expr, items: &[(String, Value)]) -> Result<Option<Value>> {
+pub(super) fn by_position(expr: &Expr, items: &[(String, Value)]) -> Result<Option<Value>> {
     let ExprKind::Literal(datafusion::scalar::ScalarValue::Int32(Some(position))) = *expr.kind
     else {
         return Ok(None);
@@ -447,7 +445,7 @@ pub fn by_position(expr: &Expr, items: &[(String, Value)]) -> Result<Option<Valu
     }
 }
 
-pub fn orderable(value: Value, place: &Span) -> Result<Value> {
+pub(crate) fn orderable(value: Value, place: &Span) -> Result<Value> {
     if !types::is_orderable(&value.ty) {
         bail!(Type at place, "values of type {} cannot be compared", types::name(&value.ty));
     }
@@ -455,7 +453,7 @@ pub fn orderable(value: Value, place: &Span) -> Result<Value> {
 }
 
 /// Reads from its column each part of `expr` that an earlier step has computed.
-pub fn substitute(expr: Plain, computed: &[(Column, Value)]) -> Result<Plain> {
+pub(crate) fn substitute(expr: Plain, computed: &[(Column, Value)]) -> Result<Plain> {
     let replace = |part: Plain| match computed
         .iter()
         .find(|(_, value)| same_meaning(&value.expr, &part))

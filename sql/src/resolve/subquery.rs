@@ -18,9 +18,7 @@ use super::scope::{Scope, find};
 use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::formula::Aside;
-use crate::functions::{
-    Args, operators, {self},
-};
+use crate::functions::{self, Args, operators};
 use crate::plan::correlation;
 use crate::plan::guard::guarded;
 use crate::relation::{Column, Delivery, Relation};
@@ -30,13 +28,13 @@ use crate::value::{Value, balanced};
 
 /// Whether a condition stands under an odd number of NOTs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Polarity {
+pub(super) enum Polarity {
     Plain,
     Negated,
 }
 
 impl Polarity {
-    pub fn opposite(self) -> Self {
+    pub(crate) fn opposite(self) -> Self {
         if self == Self::Plain {
             Self::Negated
         } else {

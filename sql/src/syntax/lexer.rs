@@ -60,7 +60,7 @@ fn block_comment(lexer: &mut Lexer<TokenKind>) -> bool {
     depth == 0
 }
 
-pub fn tokens_and_comments(text: &str) -> impl Iterator<Item = Token> {
+pub(crate) fn tokens_and_comments(text: &str) -> impl Iterator<Item = Token> {
     TokenKind::lexer(text).spanned().map(|(kind, range)| Token {
         kind: kind.unwrap_or(TokenKind::Unknown),
         range,
@@ -93,13 +93,13 @@ pub fn escape(value: &str) -> String {
 }
 
 /// A string token without its quotes.
-pub fn unquote(token: &str) -> &str {
+pub(crate) fn unquote(token: &str) -> &str {
     let quoted = token.trim_start_matches(['r', 'R']);
     &quoted[1..quoted.len() - 1]
 }
 
 /// The value of a string token.
-pub fn unescape(token: &str) -> String {
+pub(crate) fn unescape(token: &str) -> String {
     if token.starts_with(['r', 'R']) {
         return unquote(token).to_owned();
     }

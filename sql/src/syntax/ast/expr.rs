@@ -89,7 +89,7 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
-    pub fn is_comparison(self) -> bool {
+    pub(crate) fn is_comparison(self) -> bool {
         use BinaryOp::*;
         matches!(
             self,
@@ -97,7 +97,7 @@ impl BinaryOp {
         )
     }
 
-    pub fn symbol(self) -> &'static str {
+    pub(crate) fn symbol(self) -> &'static str {
         match self {
             Self::Add => "+",
             Self::Subtract => "-",
@@ -133,7 +133,7 @@ pub struct Call {
 
 impl Call {
     /// `(a, b)`, which is short for `struct(a, b)`.
-    pub fn is_tuple(&self) -> bool {
+    pub(crate) fn is_tuple(&self) -> bool {
         self.function.name == "struct" && self.function.span.text() == "("
     }
 }

@@ -12,7 +12,7 @@ use crate::syntax::ast::{
 use crate::syntax::lexer::TokenKind;
 
 /// Table functions that read something outside the statement.
-pub const READERS: [&str; 6] = [
+pub(crate) const READERS: [&str; 6] = [
     "read_files",
     "cloud_files",
     "python_source",

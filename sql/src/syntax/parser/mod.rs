@@ -16,7 +16,7 @@ mod statement;
 mod types;
 
 use datafusion::arrow::datatypes::DataType;
-pub use from::READERS;
+pub(crate) use from::READERS;
 
 use super::ast::{Expr, Ident, Input, Path, Statement};
 use super::lexer::{Token, TokenKind, tokens, unescape};

@@ -1,0 +1,54 @@
+//! A streaming table takes what is new in its sources.
+
+use itertools::Itertools;
+use lakeloom_sql::relation::Delivery;
+
+use super::{ASKED, Decision, FIRST, decide, sentence};
+use crate::digest::digest;
+use crate::pipeline::graph::{Past, Prepared, PreparedFlow};
+use crate::report::Refresh;
+use crate::storage::progress::FlowProgress;
+
+pub(crate) const NOTHING_NEW: &str = "its sources have nothing new";
+
+pub(crate) fn for_stream(prepared: &Prepared, past: &Past, exists: bool) -> Decision {
+    if past.metadata.is_none() {
+        return decide(Refresh::Full, if exists { ASKED } else { FIRST });
+    }
+    let news = prepared
+        .flows
+        .iter()
+        .filter(|flow| has_work(flow, past))
+        .flat_map(|it| match &it.reads.news[..] {
+            _ if !past.progress.flows.contains_key(&it.flow.name) => {
+                vec![format!("the flow {} is new", it.flow.name)]
+            }
+            [] if it.events.is_some() => vec!["the snapshot has changed".to_owned()],
+            [] => vec!["its definition changed".to_owned()],
+            news => news.to_vec(),
+        });
+    match &news.unique().collect_vec()[..] {
+        [] => decide(Refresh::None, NOTHING_NEW),
+        news => decide(Refresh::Incremental, sentence(news)),
+    }
+}
+
+pub(crate) fn has_work(prepared: &PreparedFlow, past: &Past) -> bool {
+    let from_snapshot = prepared
+        .flow
+        .cdc
+        .as_ref()
+        .is_some_and(|cdc| cdc.from_snapshot);
+    let is_same = |done: &FlowProgress| done.complete_definition == complete_definition(prepared);
+    from_snapshot
+        || !prepared.reads.news.is_empty()
+        || !past
+            .progress
+            .flows
+            .get(&prepared.flow.name)
+            .is_some_and(is_same)
+}
+
+pub(crate) fn complete_definition(flow: &PreparedFlow) -> Option<String> {
+    (flow.rows.delivery == Delivery::Complete).then(|| digest(&flow.reads.definition))
+}

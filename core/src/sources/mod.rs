@@ -1,0 +1,3 @@
+//! Inputs that are not tables of the lakehouse.
+
+pub(crate) mod files;

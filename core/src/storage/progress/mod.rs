@@ -1,0 +1,207 @@
+//! How far a dataset has come. It is stored beside the table and named by the commit that holds the rows.
+
+mod files;
+
+use std::collections::BTreeMap;
+
+pub(crate) use files::{
+    DateStyle, Ingested, Misfit, Point, SMALL_FILE_BYTES, Spelling, Spellings, Stamp,
+};
+use lakeloom_sql::diagnostic::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::location::Location;
+use crate::storage::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// Of a materialized view.
+    pub basis: Option<Basis>,
+    /// Of one that can be refreshed incrementally.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Steps>,
+    /// Of a streaming table, by flow. A removed flow stays, so that it goes on if it comes back.
+    pub flows: BTreeMap<String, FlowProgress>,
+    pub cdc: Option<CdcState>,
+    /// The values of files that the dataset's rows lack.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub misfits: Vec<Misfit>,
+    /// Of a materialized view: each table as it was read, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<String, Offset>,
+}
+
+/// What an incremental refresh goes on from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Steps {
+    /// A digest of the view's plan.
+    pub signature: String,
+    /// The rows of each step that keeps them.
+    pub kept: Vec<Vec<DataFile>>,
+}
+
+/// Everything that a view's rows depend on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Basis {
+    /// A digest of the queries, rules and column types.
+    pub definition: String,
+    pub inputs: BTreeMap<String, InputState>,
+    /// The date or time that the query read.
+    pub clock: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputState {
+    Table {
+        id: String,
+        version: u64,
+    },
+    /// A digest of the names, sizes and times of files.
+    Files(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FlowProgress {
+    /// By source: a table's name, a path, or a Python data source's name.
+    pub offsets: BTreeMap<String, Offset>,
+    pub operators: Vec<OperatorState>,
+    /// A digest of the query, for an aggregate that is rewritten whole and so must follow an edit at once.
+    pub complete_definition: Option<String>,
+    pub snapshot_version: Option<SnapshotVersion>,
+    /// A digest of the flow's own text, by which it is known under a new name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// A digest of all that it last ran with, its views and rules included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// Its SEQUENCE BY. Events that were numbered in another way cannot be ordered among those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<String>,
+}
+
+/// The version of a CDC target's last snapshot.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SnapshotVersion {
+    #[serde(rename = "type")]
+    pub ty: serde_json::Value,
+    pub value: serde_json::Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Offset {
+    Table {
+        id: String,
+        version: u64,
+        /// See [`Snapshot::mark`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mark: Option<String>,
+    },
+    Files(Ingested),
+    /// A Python data source's own offset, as JSON.
+    Python(String),
+}
+
+impl Offset {
+    pub fn of(table: &Snapshot) -> Self {
+        Self::Table {
+            id: table.metadata.id.clone(),
+            version: table.version,
+            mark: Some(table.mark()),
+        }
+    }
+
+    /// Fails if the version that was read is not the one that the `later` commits of `table` go on from.
+    pub(crate) fn check_history(
+        &self,
+        name: &str,
+        table: &Snapshot,
+        later: &[(u64, Commit)],
+    ) -> Result<()> {
+        match self {
+            Self::Table {
+                version,
+                mark: Some(mark),
+                ..
+            } if *mark != table.mark_before(later) => {
+                bail!(
+                    Progress,
+                    "the log of `{name}` was written anew: its version {version} is not the one that was read"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The rows that a streaming aggregate or DISTINCT still needs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OperatorState {
+    pub signature: String,
+    pub files: Vec<DataFile>,
+    /// In microseconds.
+    pub watermark: Option<i64>,
+    /// Absent where the table does not show all of the operator's keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<GroupLayout>,
+}
+
+/// What it takes to find a table row's group among the kept rows, without the flow's definition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GroupLayout {
+    /// The columns of the kept rows. The keys come first.
+    pub columns: Vec<ColumnMeta>,
+    /// The table's column for each key.
+    pub keys: Vec<String>,
+}
+
+/// The events that a late one may have to be placed among.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CdcState {
+    pub signature: String,
+    pub events: Vec<DataFile>,
+    /// Holds the latest truncate event, if there was one.
+    pub truncate: Vec<DataFile>,
+    /// Missing in what earlier releases stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<EventLayout>,
+}
+
+/// What it takes to read the stored events without the flow's definition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EventLayout {
+    pub keys: Vec<String>,
+    pub sequence: ColumnMeta,
+    pub keeps_history: bool,
+}
+
+impl Progress {
+    pub(crate) fn file(root: &Location, id: i64) -> Result<Location> {
+        root.join(&format!("{PRIVATE_FOLDER}progress-{id}.json"))
+    }
+
+    /// Gives the id of a new file.
+    pub(crate) async fn save(&self, root: &Location) -> Result<i64> {
+        // Below 2^53, so that any reader of JSON keeps it exact.
+        let id = (uuid::Uuid::new_v4().as_u64_pair().1 & ((1 << 53) - 1)) as i64;
+        Self::file(root, id)?.create_json(self).await.map(|()| id)
+    }
+
+    pub(crate) fn state_files(&self) -> impl Iterator<Item = &DataFile> {
+        let operators = self
+            .flows
+            .values()
+            .flat_map(|flow| &flow.operators)
+            .flat_map(|operator| &operator.files);
+        let kept = self
+            .steps
+            .iter()
+            .flat_map(|steps| steps.kept.iter().flatten());
+        operators.chain(kept).chain(
+            self.cdc
+                .iter()
+                .flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)),
+        )
+    }
+}

@@ -1,0 +1,7 @@
+//! What a host needs in order to keep the log of a table: the [`TableStore`] trait, and the records
+//! that pass through it. The core reads and writes the data files itself.
+
+pub use crate::storage::table::{
+    CHANGE_FEED, ColumnMeta, Commit, DataFile, DeletionVector, Journal, Metadata, PRIVATE_FOLDER,
+    Snapshot, TableStore, Transaction,
+};

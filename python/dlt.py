@@ -1,3 +1,3 @@
-"""Delta Live Tables' module. See docs/python.md."""
+"""Delta Live Tables' module. See docs/guide/python.md."""
 
 from _lakeloom.pipeline import *  # noqa: F403

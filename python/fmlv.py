@@ -1,4 +1,4 @@
-"""Fabric's materialized lake views. See docs/python.md."""
+"""Fabric's materialized lake views. See docs/guide/python.md."""
 
 from _lakeloom.pipeline.lake_views import check, materialized_lake_view
 

@@ -1,4 +1,4 @@
-"""Fabric's utilities, which a notebook also has without an import. See docs/python.md."""
+"""Fabric's utilities, which a notebook also has without an import. See docs/guide/python.md."""
 
 from _lakeloom.notebook.utilities import notebookutils as mssparkutils
 

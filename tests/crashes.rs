@@ -251,7 +251,7 @@ fn a_fault_in_any_call_of_a_later_update_is_made_good() {
     start.ask(json!({"type": "run"}));
     let idle = start.tables_after_update().1;
     println!("an idle update: {idle} calls");
-    assert!(idle <= 30, "docs/storage.md has this number");
+    assert!(idle <= 30, "docs/reference/storage.md has this number");
     start.land(2);
     fail_each_call(&start, "a later update");
 }

@@ -1,4 +1,4 @@
-//! docs/functions.md is generated from the engine's own list. `UPDATE=1` rewrites it.
+//! docs/reference/functions.md is generated from the engine's own list. `UPDATE=1` rewrites it.
 
 use itertools::Itertools;
 use lakeloom_sql::functions;
@@ -28,7 +28,7 @@ fn is_current() {
     });
     let (wanted, path) = (
         INTRODUCTION.to_owned() + &sections.collect::<String>(),
-        repository().join("docs/functions.md"),
+        repository().join("docs/reference/functions.md"),
     );
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &wanted).unwrap();

@@ -1,5 +1,5 @@
 # A tag such as v0.1.0 publishes the wheels on PyPI and the playground on GitHub Pages.
-# docs/install.md lists the settings that this needs.
+# docs/guide/install.md lists the settings that this needs.
 name: Publish
 
 on:

@@ -46,7 +46,7 @@ pub trait Host: Locator {
     fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>>;
 }
 
-/// Carries the JSON messages of docs/python-protocol.md.
+/// Carries the JSON messages of docs/internals/python-protocol.md.
 #[async_trait]
 pub trait Interpreter: Send + Sync {
     /// Sends an order or an answer, and gives Python's next message.

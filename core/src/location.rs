@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-/// The version of every JSON document that Lakeloom stores. docs/storage.md describes them.
+/// The version of every JSON document that Lakeloom stores. docs/reference/storage.md describes them.
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]

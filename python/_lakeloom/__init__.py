@@ -1,4 +1,4 @@
-"""The Python side of Lakeloom, which speaks the protocol of docs/python-protocol.md.
+"""The Python side of Lakeloom, which speaks the protocol of docs/internals/python-protocol.md.
 
 Each layer imports only from those before it:
 

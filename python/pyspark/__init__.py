@@ -1,4 +1,4 @@
-"""PySpark's DataFrame API, lowered to Spark SQL for Lakeloom's engine. See docs/dataframes.md."""
+"""PySpark's DataFrame API, lowered to Spark SQL for Lakeloom's engine. See docs/reference/dataframes.md."""
 
 from .sql import Row
 from .sql._hints import Refused

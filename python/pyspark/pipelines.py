@@ -1,3 +1,3 @@
-"""The module of Lakeflow and Spark Declarative Pipelines. See docs/python.md."""
+"""The module of Lakeflow and Spark Declarative Pipelines. See docs/guide/python.md."""
 
 from _lakeloom.pipeline import *  # noqa: F403

@@ -1,4 +1,4 @@
-// Prints the figures in docs/playground.md. It sets no limits, since timings depend on the machine.
+// Prints the figures in docs/guide/playground.md. It sets no limits, since timings depend on the machine.
 
 import { appendFileSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";

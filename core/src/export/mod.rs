@@ -1,7 +1,7 @@
 //! Translates a graph into a project for Apache Spark's Declarative Pipelines, and runs that on a cluster.
 //!
 //! The two engines never write one table: Spark keeps its own, in the folder `_spark` of the lakehouse.
-//! docs/scaling-out.md says what each construct becomes.
+//! docs/guide/scaling-out.md says what each construct becomes.
 
 mod cdc;
 mod client;

@@ -1,4 +1,4 @@
-//! The engine's side of docs/python-protocol.md. Python has no engine: it sends SQL, and asks for columns and rows.
+//! The engine's side of docs/internals/python-protocol.md. Python has no engine: it sends SQL, and asks for columns and rows.
 
 mod files;
 mod link;

@@ -24,7 +24,7 @@ pub(super) fn examples() -> PossibleValuesParser {
     )
 }
 
-/// An example's files by their paths in a project. docs/lessons.md describes the Python spelling.
+/// An example's files by their paths in a project. docs/guide/lessons.md describes the Python spelling.
 fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
     let (mut project, mut pythons) = (BTreeMap::new(), Vec::new());
     for file in EXAMPLES

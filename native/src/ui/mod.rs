@@ -1,4 +1,4 @@
-//! `lakeloom ui`: the playground's page over the native engine. docs/ui.md lists the routes.
+//! `lakeloom ui`: the playground's page over the native engine. docs/guide/ui.md lists the routes.
 
 mod files;
 mod page;

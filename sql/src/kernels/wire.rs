@@ -1,4 +1,4 @@
-//! Values as JSON that loses nothing, in the shapes of docs/python-protocol.md.
+//! Values as JSON that loses nothing, in the shapes of docs/internals/python-protocol.md.
 
 use std::sync::Arc;
 

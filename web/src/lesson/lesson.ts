@@ -1,4 +1,4 @@
-// Reads lesson.md, as docs/lessons.md describes it.
+// Reads lesson.md, as docs/guide/lessons.md describes it.
 
 import type { Code, Heading, RootContent, Table } from "mdast";
 import { toString } from "mdast-util-to-string";

@@ -1,4 +1,4 @@
-// An example's python/ folder holds the same lesson's code in Python. See docs/lessons.md.
+// An example's python/ folder holds the same lesson's code in Python. See docs/guide/lessons.md.
 
 import { type Files, LESSON_FILE, decode, encode, filterFiles } from "../project/files";
 

@@ -1,4 +1,4 @@
-// Requests to the `lakeloom ui` that served this page. docs/ui.md lists its routes.
+// Requests to the `lakeloom ui` that served this page. docs/guide/ui.md lists its routes.
 
 const TOKEN_KEY = "lakeloom-token";
 

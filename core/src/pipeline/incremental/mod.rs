@@ -1,7 +1,7 @@
 //! Computes what has changed in a view from what has changed in its sources.
 //!
 //! A view's optimized plan becomes a tree of [`step::Step`]s. For each of them, [`derive`] gives the rows that it had,
-//! those that it has, and the change between the two, from the same for its inputs. docs/incremental.md has the rules.
+//! those that it has, and the change between the two, from the same for its inputs. docs/guide/incremental.md has the rules.
 
 mod aggregate;
 mod change;

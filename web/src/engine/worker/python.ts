@@ -1,4 +1,4 @@
-// Pyodide with python/'s modules in it, as docs/python-protocol.md describes.
+// Pyodide with python/'s modules in it, as docs/internals/python-protocol.md describes.
 //
 // Nothing here confines Python, which can run any JavaScript in this worker. The sandbox does that.
 

@@ -107,7 +107,7 @@ pub async fn run(
                 .map(|(start, _)| start + 1);
             whole.slice(start.map_or(0..0, |start| start..start + key.len()))
         };
-        Step {
+        TestStep {
             workspace,
             number: index + 1,
             files: 0,
@@ -121,7 +121,7 @@ pub async fn run(
     Ok(())
 }
 
-struct Step {
+struct TestStep {
     workspace: Workspace,
     number: usize,
     /// How many it has written of its own.
@@ -137,7 +137,7 @@ impl Output for Silence {
     }
 }
 
-impl Step {
+impl TestStep {
     async fn play(&mut self, update: &Update, place: impl Fn(&str) -> Span) -> Result<()> {
         let diagnostics = self.workspace.context().diagnostics.clone();
         self.workspace.sql(&update.sql, &mut Silence).await?;

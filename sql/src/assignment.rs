@@ -4,7 +4,7 @@ use datafusion::arrow::datatypes::DataType;
 
 use crate::diagnostic::{Kind, Result};
 use crate::dialect::Dialect;
-use crate::kernels::cast::Mode;
+use crate::kernels::cast::CastMode;
 use crate::kernels::nested;
 use crate::name::same;
 use crate::types;
@@ -42,7 +42,7 @@ impl Value {
         }
         Ok(self.cast_with(
             to,
-            Mode::Strict {
+            CastMode::Strict {
                 column: column.to_owned(),
             },
             dialect,

@@ -411,8 +411,27 @@ impl Relation {
         })
     }
 
-    /// The rows whose `keys` are, or are not, among the rows of `other`. NULL equals NULL.
-    pub fn among(self, keys: &[Column], other: Self, wanted: bool) -> Result<Self> {
+    /// The rows whose `keys` are a row of `other`. NULL equals NULL.
+    pub fn semi_join(self, keys: &[Column], other: Self) -> Result<Self> {
+        self.join_on_keys(JoinType::LeftSemi, keys, other)
+    }
+
+    /// The rows whose `keys` are no row of `other`. NULL equals NULL.
+    pub fn anti_join(self, keys: &[Column], other: Self) -> Result<Self> {
+        self.join_on_keys(JoinType::LeftAnti, keys, other)
+    }
+
+    /// The rows that `other` has too, each as often as both have it.
+    pub(crate) fn intersect_all(self, other: Self) -> Result<Self> {
+        self.join_on_copies(JoinType::LeftSemi, other)
+    }
+
+    /// Each row as often as it is here more than in `other`.
+    pub fn except_all(self, other: Self) -> Result<Self> {
+        self.join_on_copies(JoinType::LeftAnti, other)
+    }
+
+    fn join_on_keys(self, kind: JoinType, keys: &[Column], other: Self) -> Result<Self> {
         let ids = |columns: &[Column]| {
             columns
                 .iter()
@@ -420,26 +439,20 @@ impl Relation {
                 .collect_vec()
         };
         let other = other.copy()?;
-        let (kind, on) = (
-            if wanted {
-                JoinType::LeftSemi
-            } else {
-                JoinType::LeftAnti
-            },
-            (ids(keys), ids(&other.columns)),
-        );
+        let on = (ids(keys), ids(&other.columns));
         self.then(|plan| {
             plan.join_detailed(other.plan, kind, on, None, NullEquality::NullEqualsNull)
         })
     }
 
-    /// INTERSECT ALL or EXCEPT ALL. The nth copy of a row matches only the other side's nth copy.
-    pub fn among_counting(self, other: Self, wanted: bool) -> Result<Self> {
-        let (columns, other_columns) = (self.columns.clone(), other.columns.clone());
+    /// The nth copy of a row matches only the other side's nth copy.
+    fn join_on_copies(self, kind: JoinType, other: Self) -> Result<Self> {
+        let columns = self.columns.clone();
+        let other_columns = other.columns.clone();
         let (left, _) = self.numbered(&columns, Vec::new())?;
+        let (right, _) = other.numbered(&other_columns, Vec::new())?;
         let keys = left.columns.clone();
-        left.among(&keys, other.numbered(&other_columns, Vec::new())?.0, wanted)?
-            .keep(&columns)
+        left.join_on_keys(kind, &keys, right)?.keep(&columns)
     }
 
     pub fn join(self, right: Self, kind: JoinType, on: Option<Expr>) -> Result<Self> {

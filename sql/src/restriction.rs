@@ -27,7 +27,7 @@ pub enum Part {
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Demand {
+pub enum Requirement {
     /// Text is filled with spaces up to this length, and is no longer.
     Char(usize),
     Varchar(usize),
@@ -37,7 +37,7 @@ pub enum Demand {
 #[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 struct Restriction {
     path: Vec<Part>,
-    demand: Demand,
+    demand: Requirement,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub struct Restrictions(Vec<Restriction>);
 
 impl Restrictions {
     /// A demand on the whole value.
-    pub fn of(demand: Demand) -> Self {
+    pub fn of(demand: Requirement) -> Self {
         Self(vec![Restriction {
             path: Vec::new(),
             demand,
@@ -90,7 +90,7 @@ impl Restrictions {
 
     pub fn allow_nulls(&mut self) {
         self.0
-            .retain(|restriction| restriction.demand != Demand::NotNull);
+            .retain(|restriction| restriction.demand != Requirement::NotNull);
     }
 
     pub fn below(&self, part: &Part) -> Self {
@@ -108,7 +108,7 @@ impl Restrictions {
         )
     }
 
-    fn own(&self) -> impl Iterator<Item = Demand> {
+    fn own(&self) -> impl Iterator<Item = Requirement> {
         self.0
             .iter()
             .filter(|restriction| restriction.path.is_empty())
@@ -116,16 +116,16 @@ impl Restrictions {
     }
 
     pub fn forbids_null(&self) -> bool {
-        self.own().contains(&Demand::NotNull)
+        self.own().contains(&Requirement::NotNull)
     }
 
-    fn length(&self) -> Option<Demand> {
-        self.own().find(|demand| *demand != Demand::NotNull)
+    fn length(&self) -> Option<Requirement> {
+        self.own().find(|demand| *demand != Requirement::NotNull)
     }
 
     /// The `n` of a `CHAR(n)`.
     pub fn padded_length(&self) -> Option<usize> {
-        if let Some(Demand::Char(length)) = self.length() {
+        if let Some(Requirement::Char(length)) = self.length() {
             Some(length)
         } else {
             None
@@ -136,14 +136,14 @@ impl Restrictions {
     pub fn has_lengths(&self) -> bool {
         self.0
             .iter()
-            .any(|restriction| restriction.demand != Demand::NotNull)
+            .any(|restriction| restriction.demand != Requirement::NotNull)
     }
 
     /// The type with its CHAR and VARCHAR, as the parser reads it back.
     pub fn spell(&self, ty: &DataType) -> String {
         match (self.length(), ty) {
-            (Some(Demand::Char(length)), _) => format!("char({length})"),
-            (Some(Demand::Varchar(length)), _) => format!("varchar({length})"),
+            (Some(Requirement::Char(length)), _) => format!("char({length})"),
+            (Some(Requirement::Varchar(length)), _) => format!("varchar({length})"),
             (_, DataType::List(item)) => {
                 format!("array<{}>", self.below(&Part::Item).spell(item.data_type()))
             }
@@ -245,7 +245,7 @@ impl Restrictions {
             inner.check(&items, &format!("{name}[]"))
         };
         match (self.length(), values.data_type()) {
-            (Some(Demand::Char(most) | Demand::Varchar(most)), DataType::Utf8) => {
+            (Some(Requirement::Char(most) | Requirement::Varchar(most)), DataType::Utf8) => {
                 if let Some(long) = values
                     .as_string::<i32>()
                     .iter()
@@ -277,14 +277,14 @@ impl Restrictions {
     }
 }
 
-fn fit_text(text: &str, demand: Demand) -> String {
-    let (Demand::Char(most) | Demand::Varchar(most)) = demand else {
+fn fit_text(text: &str, demand: Requirement) -> String {
+    let (Requirement::Char(most) | Requirement::Varchar(most)) = demand else {
         return text.to_owned();
     };
     if text.chars().count() > most {
         return format!("{:most$}", text.trim_end_matches(' '));
     }
-    if demand == Demand::Char(most) {
+    if demand == Requirement::Char(most) {
         format!("{text:most$}")
     } else {
         text.to_owned()

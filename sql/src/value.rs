@@ -14,7 +14,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::formula::{Aside, Formula, Nature, Run};
-use crate::kernels::cast::Mode;
+use crate::kernels::cast::CastMode;
 use crate::kernels::{self, interval, nested, number};
 use crate::plan::correlation;
 use crate::plan::evaluate::evaluate;
@@ -92,10 +92,10 @@ impl Value {
 
     /// `CAST`, for types that [`types::can_cast`] allows.
     pub fn cast(self, to: &DataType, dialect: Dialect) -> Self {
-        self.cast_with(to, Mode::Plain, dialect)
+        self.cast_with(to, CastMode::Plain, dialect)
     }
 
-    pub(crate) fn cast_with(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
+    pub(crate) fn cast_with(self, to: &DataType, mode: CastMode, dialect: Dialect) -> Self {
         if self.ty == *to {
             return self;
         }
@@ -122,7 +122,7 @@ impl Value {
     }
 
     /// Even a cast that changes nothing makes a literal count with all digits of its type.
-    pub(crate) fn cast_explicitly(self, to: &DataType, mode: Mode, dialect: Dialect) -> Self {
+    pub(crate) fn cast_explicitly(self, to: &DataType, mode: CastMode, dialect: Dialect) -> Self {
         if self.ty == *to && to.is_integer() {
             return Self::retyped(self.expr, self.ty);
         }

@@ -10,7 +10,7 @@ use lakeloom_sql::types;
 
 use super::{Binder, Purpose};
 use crate::digest::digest;
-use crate::sources::files::{self, Evolution, Inferred, InputFile, Options, Selector};
+use crate::sources::files::{self, Evolution, Inferred, InputFile, ReadOptions, Selector};
 use crate::storage::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp};
 use crate::storage::table::ColumnMeta;
 
@@ -20,7 +20,7 @@ const SETTLING_MICROS: i64 = 1_000_000;
 const MAX_SETTLING_ROUNDS: usize = 30;
 
 impl Binder<'_> {
-    pub(super) fn reader_key(&self, path: &str, options: &Options) -> String {
+    pub(super) fn reader_key(&self, path: &str, options: &ReadOptions) -> String {
         let key = options
             .name_pattern
             .as_ref()
@@ -36,7 +36,7 @@ impl Binder<'_> {
         files: Vec<InputFile>,
         known: Option<Ingested>,
         format: Option<String>,
-        options: &Arc<Options>,
+        options: &Arc<ReadOptions>,
     ) -> Result<(Vec<InputFile>, Ingested)> {
         let place = self.request.paths.shown(
             &self
@@ -121,7 +121,7 @@ impl Binder<'_> {
         Ok((new, ingested))
     }
 
-    async fn stamp(&self, file: &InputFile, options: &Options) -> Result<Stamp> {
+    async fn stamp(&self, file: &InputFile, options: &ReadOptions) -> Result<Stamp> {
         if self.purpose != Purpose::Refresh {
             return Ok(Stamp {
                 size: file.size,
@@ -172,7 +172,7 @@ impl Binder<'_> {
         path: &str,
         files: &[InputFile],
         known: Option<&Ingested>,
-        options: &Arc<Options>,
+        options: &Arc<ReadOptions>,
     ) -> Result<Ingested> {
         let mut next = known.cloned().unwrap_or_default();
         let is_first = next.columns.is_empty() && next.files.is_empty();
@@ -288,7 +288,7 @@ fn evolved(old: &DataType, seen: &DataType, widen: bool) -> DataType {
     }
 }
 
-pub(super) fn declared<'a>(name: &str, options: &'a Options) -> Option<&'a ColumnMeta> {
+pub(super) fn declared<'a>(name: &str, options: &'a ReadOptions) -> Option<&'a ColumnMeta> {
     options
         .schema
         .as_ref()

@@ -16,7 +16,9 @@ use super::auto_loader::declared;
 use super::{Binder, Purpose};
 use crate::digest::digest;
 use crate::location::Location;
-use crate::sources::files::{self, Format, Given, InputFile, Layout, Options, Reader, Selector};
+use crate::sources::files::{
+    self, Format, InputFile, Layout, ReadOptions, Reader, Selector, StatedOptions,
+};
 use crate::storage::progress::{InputState, Offset};
 use crate::storage::table::ColumnMeta;
 
@@ -48,7 +50,7 @@ impl Binder<'_> {
             _ => Reader::Spark,
         };
         let dialect = self.dialect.at(self.request.now);
-        let mut options = Options::new(given, reader, dialect, &input.span)?;
+        let mut options = ReadOptions::new(given, reader, dialect, &input.span)?;
         let files = files::list(&self.request.files, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
         if self.purpose == Purpose::Planning {
@@ -68,7 +70,7 @@ impl Binder<'_> {
         };
         if let Some(format) = &format {
             let (_, given) = self.file_arguments(function, args, input, schema)?;
-            options = Options::new(
+            options = ReadOptions::new(
                 given.or("format", format, &input.span),
                 reader,
                 dialect,
@@ -136,7 +138,7 @@ impl Binder<'_> {
     }
 
     /// No files give no rows if the columns are declared, and the folder is there. One that is not is more likely a slip.
-    async fn check_empty(&self, path: &str, options: &Options, is_stream: bool) -> Result<()> {
+    async fn check_empty(&self, path: &str, options: &ReadOptions, is_stream: bool) -> Result<()> {
         let selector = Selector::of(&self.request.files, path).await?;
         let folder = self.request.lakehouse.locate(selector.folder)?;
         let is_declared = options.schema.is_some() || (is_stream && !options.hints.is_empty());
@@ -168,7 +170,7 @@ impl Binder<'_> {
         &self,
         path: &str,
         files: &[InputFile],
-        options: &Options,
+        options: &ReadOptions,
     ) -> Result<FileReader> {
         let in_project = |found: &Location| {
             self.request
@@ -198,11 +200,11 @@ impl Binder<'_> {
         args: &[Expr],
         input: &Input,
         schema: &SchemaName,
-    ) -> Result<(String, Given)> {
+    ) -> Result<(String, StatedOptions)> {
         let mut pairs = self.options(input, schema)?;
         let place = &input.span;
         let given = match (function, args) {
-            ("read_files", [_]) => Given::new(pairs),
+            ("read_files", [_]) => StatedOptions::new(pairs),
             ("read_files", _) => {
                 bail!(
                     Invalid,
@@ -222,7 +224,7 @@ impl Binder<'_> {
                         .into_iter()
                         .flatten(),
                 );
-                Given::new(pairs)
+                StatedOptions::new(pairs)
             }
             ("cloud_files", _) => {
                 bail!(
@@ -230,7 +232,7 @@ impl Binder<'_> {
                     "`cloud_files` takes a path, a format, and optionally a map of options"
                 )
             }
-            (format, _) => Given::new(pairs).or("format", format, place),
+            (format, _) => StatedOptions::new(pairs).or("format", format, place),
         };
         Ok((self.text(&args[0], schema)?, given))
     }
@@ -275,7 +277,7 @@ fn format_of(files: &[InputFile]) -> Result<Option<String>> {
 /// A hint gives its type to the column of its name, or adds that column.
 fn hinted(
     mut columns: Vec<ColumnMeta>,
-    options: &Options,
+    options: &ReadOptions,
     partitions: &[ColumnMeta],
 ) -> Result<Vec<ColumnMeta>> {
     for hint in options.hints.iter().filter(|hint| {

@@ -8,7 +8,7 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, bail, count};
 use lakeloom_sql::relation::Relation;
 
 use super::{Binder, Purpose};
-use crate::sources::files::Given;
+use crate::sources::files::StatedOptions;
 use crate::storage::progress::Offset;
 use crate::storage::table::{Commit, Snapshot, changes, row_count, scan};
 
@@ -23,7 +23,7 @@ pub(super) struct StreamOptions {
 }
 
 impl StreamOptions {
-    pub(super) fn new(mut given: Given, place: &Span) -> Result<Self> {
+    pub(super) fn new(mut given: StatedOptions, place: &Span) -> Result<Self> {
         let options = Self {
             place: place.clone(),
             change_feed: given

@@ -11,7 +11,7 @@ use lakeloom_sql::syntax::parser;
 
 use super::stream::StreamOptions;
 use super::{Binder, Purpose, TableRead};
-use crate::sources::files::Given;
+use crate::sources::files::StatedOptions;
 use crate::storage::progress::InputState;
 use crate::storage::table::changes::{self, feed_columns};
 use crate::storage::table::{CHANGE_FEED, Snapshot, row_count, schema_of};
@@ -101,7 +101,10 @@ impl Binder<'_> {
                 "these options are for a stream",
             ));
         }
-        StreamOptions::new(Given::new(self.options(input, schema)?), &input.span)
+        StreamOptions::new(
+            StatedOptions::new(self.options(input, schema)?),
+            &input.span,
+        )
     }
 
     pub(super) async fn table(

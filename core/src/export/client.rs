@@ -23,7 +23,7 @@ enum Reply {
 }
 
 /// What Spark says of a flow.
-pub(super) enum News {
+pub(super) enum FlowEvent {
     Running,
     Completed,
     Skipped,
@@ -72,13 +72,13 @@ impl Client<'_> {
         files: &BTreeMap<String, String>,
         refresh: &[String],
         full_refresh: &[String],
-        mut listen: impl FnMut(&str, News),
+        mut listen: impl FnMut(&str, FlowEvent),
     ) -> Result<()> {
         let order = json!({"type": "run", "files": files, "refresh": refresh, "full_refresh": full_refresh});
         self.order(order, |line| {
-            news(line)
+            event(line)
                 .into_iter()
-                .for_each(|(flow, news)| listen(flow, news))
+                .for_each(|(flow, event)| listen(flow, event))
         })
         .await
         .map(drop)
@@ -86,7 +86,7 @@ impl Client<'_> {
 }
 
 /// Spark reports only sentences, such as `Flow 'spark_catalog.shop.orders' has FAILED.`
-fn news(message: &str) -> Option<(&str, News)> {
+fn event(message: &str) -> Option<(&str, FlowEvent)> {
     let (first, causes) = message.split_once('\n').unwrap_or((message, ""));
     let named = first
         .split_once("Flow ")?
@@ -105,8 +105,13 @@ fn news(message: &str) -> Option<(&str, News)> {
             .trim()
             .trim_start_matches("Error: ")
     };
-    None.or_else(|| Some((before(" is RUNNING.")?, News::Running)))
-        .or_else(|| Some((before(" has COMPLETED.")?, News::Completed)))
-        .or_else(|| Some((before(" SKIPPED due to")?, News::Skipped)))
-        .or_else(|| Some((before(" has FAILED")?, News::Failed(cause().to_owned()))))
+    None.or_else(|| Some((before(" is RUNNING.")?, FlowEvent::Running)))
+        .or_else(|| Some((before(" has COMPLETED.")?, FlowEvent::Completed)))
+        .or_else(|| Some((before(" SKIPPED due to")?, FlowEvent::Skipped)))
+        .or_else(|| {
+            Some((
+                before(" has FAILED")?,
+                FlowEvent::Failed(cause().to_owned()),
+            ))
+        })
 }

@@ -15,7 +15,7 @@ use super::tables::{Role, Table, schema_name};
 use super::text::{comments_above, nested, select};
 use super::{Translated, Translator, cdc, rules};
 use crate::bind::{Binder, Purpose};
-use crate::pipeline::graph::{self, Dataset, Past, Prepared, PreparedFlow};
+use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared, PreparedFlow};
 use crate::storage::progress::FlowProgress;
 use crate::storage::table::{ColumnMeta, Metadata};
 
@@ -113,12 +113,12 @@ impl Translator<'_> {
     async fn prepare(&mut self, dataset: &Dataset, is_reset: bool) -> Result<Prepared> {
         let (request, names) = (self.request, &self.graph.planned);
         let Some(view) = dataset.as_view() else {
-            let mut past = if is_reset {
-                Past::default()
+            let mut checkpoint = if is_reset {
+                Checkpoint::default()
             } else {
-                graph::past_of(request, dataset).await?
+                graph::checkpoint_of(request, dataset).await?
             };
-            if past.metadata.is_some()
+            if checkpoint.metadata.is_some()
                 && request
                     .lakehouse
                     .entry(&dataset.stored_as(&request.settings.name))?
@@ -136,8 +136,8 @@ impl Translator<'_> {
                 .flows
                 .iter()
                 .filter(|flow| flow.once)
-                .for_each(|flow| _ = past.progress.flows.remove(&flow.name));
-            return graph::prepare(request, names, dataset, &past, Purpose::Planning).await;
+                .for_each(|flow| _ = checkpoint.progress.flows.remove(&flow.name));
+            return graph::prepare(request, names, dataset, &checkpoint, Purpose::Planning).await;
         };
         let mut binder = Binder::new(request, names, Purpose::Planning).inside(&view.name);
         binder.offsets = self.graph.offsets.clone();

@@ -15,8 +15,8 @@ use serde_json::{Map, Value, json};
 use super::text::{enclosed, python};
 use super::{Translator, tables};
 use crate::sources::files::{
-    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Options, Packing, Reader,
-    Records, Selector,
+    self, Form, Format, Inferred, InputFile, Layout, Malformed, Months, Packing, ReadOptions,
+    Reader, Records, Selector,
 };
 use crate::storage::progress::{Point, Spelling};
 use crate::storage::table::ColumnMeta;
@@ -47,7 +47,7 @@ impl Translator<'_> {
         );
         self.check_options(options, is_stream);
         if let Some(glob) = selector.glob {
-            let strict = Options {
+            let strict = ReadOptions {
                 strict_globs: true,
                 ..(**options).clone()
             };
@@ -139,7 +139,7 @@ impl Translator<'_> {
         ))
     }
 
-    fn check_options(&mut self, options: &Options, is_stream: bool) {
+    fn check_options(&mut self, options: &ReadOptions, is_stream: bool) {
         let mut patterns = [
             &options.date_format,
             &options.timestamp_format,
@@ -202,7 +202,7 @@ impl Translator<'_> {
             .data_columns()
             .any(|column| column.ty != DataType::Utf8)
         {
-            let options = Arc::new(Options {
+            let options = Arc::new(ReadOptions {
                 infer_types: true,
                 reader: Reader::ReadFiles,
                 ..(*layout.options).clone()
@@ -238,7 +238,7 @@ impl Translator<'_> {
         Ok(layout.data_columns().filter_map(of_column).collect())
     }
 
-    fn check_bytes(&mut self, forms: &[(&InputFile, Form)], options: &Options) {
+    fn check_bytes(&mut self, forms: &[(&InputFile, Form)], options: &ReadOptions) {
         if let Some((file, _)) = forms
             .iter()
             .find(|(file, form)| form.packing != Packing::by_name(&file.name))
@@ -269,7 +269,7 @@ impl Translator<'_> {
         &mut self,
         what: &str,
         values: Vec<(&InputFile, Option<T>)>,
-        options: &Options,
+        options: &ReadOptions,
     ) -> Option<T> {
         let mut values = values
             .into_iter()
@@ -422,7 +422,7 @@ impl Translator<'_> {
     }
 
     fn json(&mut self, forms: &[(&InputFile, Form)], layout: &Layout) -> Value {
-        let options: &Arc<Options> = &layout.options;
+        let options: &Arc<ReadOptions> = &layout.options;
         if let Some((file, _)) = forms
             .iter()
             .find(|(_, form)| matches!(form.records, Records::Sequence))

@@ -163,7 +163,7 @@ impl Move<'_> {
             .iter()
             .filter(|(table, _)| table.is_streaming && table.role != Role::Checks);
         let Some(spark) = &self.on_spark else {
-            if graph::past_of(request, self.dataset)
+            if graph::checkpoint_of(request, self.dataset)
                 .await?
                 .metadata
                 .is_some()

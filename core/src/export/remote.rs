@@ -8,7 +8,7 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::name::quote;
 use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 
-use super::client::{Client, News};
+use super::client::{Client, FlowEvent};
 use super::moves::{self, Move};
 use super::tables::{self, Table};
 use super::{Translation, rules, translate};
@@ -112,12 +112,12 @@ impl Remote<'_> {
         self.request.announce(Event::UpdateStarted {
             datasets: outcomes.iter().map(|it| it.report.name.clone()).collect(),
         });
-        let listen = |flow: &str, news: News| {
+        let listen = |flow: &str, event: FlowEvent| {
             let concerned = moves
                 .iter()
                 .zip(&mut outcomes)
                 .filter(|(next, _)| next.flows().any(|it| it == flow));
-            concerned.for_each(|(_, outcome)| self.follow(outcome, flow, &news))
+            concerned.for_each(|(_, outcome)| self.follow(outcome, flow, &event))
         };
         if moves.is_empty() {
             return Ok(Vec::new());
@@ -156,11 +156,11 @@ impl Remote<'_> {
         }
     }
 
-    fn follow(&self, outcome: &mut Outcome, flow: &str, news: &News) {
+    fn follow(&self, outcome: &mut Outcome, flow: &str, event: &FlowEvent) {
         let report = &mut outcome.report;
         let was_over = outcome.open.is_empty() || report.status != Status::Completed;
-        match news {
-            News::Running if !std::mem::replace(&mut outcome.has_started, true) => {
+        match event {
+            FlowEvent::Running if !std::mem::replace(&mut outcome.has_started, true) => {
                 report.started_ms = self.update.elapsed_ms();
                 let (name, refresh, reason) =
                     (report.name.clone(), report.refresh, report.reason.clone());
@@ -170,11 +170,11 @@ impl Remote<'_> {
                     reason,
                 });
             }
-            News::Running => return,
-            News::Completed => outcome.open.retain(|open| open != flow),
-            News::Skipped if report.status == Status::Failed => {}
-            News::Skipped => report.status = Status::Skipped,
-            News::Failed(cause) => {
+            FlowEvent::Running => return,
+            FlowEvent::Completed => outcome.open.retain(|open| open != flow),
+            FlowEvent::Skipped if report.status == Status::Failed => {}
+            FlowEvent::Skipped => report.status = Status::Skipped,
+            FlowEvent::Failed(cause) => {
                 (report.status, _) = (Status::Failed, outcome.failure.get_or_insert(cause.clone()))
             }
         }

@@ -29,7 +29,7 @@ pub(super) struct Link {
 }
 
 /// What answers Python's questions: a notebook, or a pipeline.
-pub(super) trait Desk: Output {
+pub(super) trait Answerer: Output {
     /// `place` is the user's code that led to the question.
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value>;
 }
@@ -61,7 +61,11 @@ impl Link {
     }
 
     /// Gives an order, and answers questions until it is done.
-    pub(super) async fn order(&self, mut next: Value, desk: &mut impl Desk) -> Result<Done> {
+    pub(super) async fn order(
+        &self,
+        mut next: Value,
+        answerer: &mut impl Answerer,
+    ) -> Result<Done> {
         loop {
             let Message {
                 printed,
@@ -70,7 +74,7 @@ impl Link {
                 body,
             } = parse(&self.interpreter.exchange(next.to_string()).await?)?;
             if !printed.is_empty() {
-                desk.show(Outcome::Printed(printed)).await?;
+                answerer.show(Outcome::Printed(printed)).await?;
             }
             for warning in warnings {
                 self.warn(self.error(warning).await);
@@ -80,7 +84,7 @@ impl Link {
             }
             self.places.load(&self.folder, &place).await;
             let is_about_a_file = matches!(body, Body::Notebook { .. } | Body::Cell { .. });
-            let answer = desk.answer(body, place.and_then(|place| self.places.find(&place)));
+            let answer = answerer.answer(body, place.and_then(|place| self.places.find(&place)));
             next = match self.diagnostics.divert(answer).await {
                 Ok(value) => json!({"type": "answer", "value": value}),
                 Err(error) => {
@@ -91,8 +95,12 @@ impl Link {
     }
 
     /// The same for an order whose failure is the caller's.
-    pub(crate) async fn complete(&self, order: Value, desk: &mut impl Desk) -> Result<Done> {
-        let mut done = self.order(order, desk).await?;
+    pub(crate) async fn complete(
+        &self,
+        order: Value,
+        answerer: &mut impl Answerer,
+    ) -> Result<Done> {
+        let mut done = self.order(order, answerer).await?;
         match done.error.take() {
             Some(problem) => Err(self.error(problem).await),
             None => Ok(done),

@@ -12,7 +12,7 @@ use lakeloom_sql::syntax::ast::{Statement, StatementKind};
 use lakeloom_sql::syntax::script;
 use serde_json::{Value, json};
 
-use super::link::{Desk, Link};
+use super::link::{Answerer, Link};
 use super::messages::Body;
 use super::{files, questions};
 use crate::project::code::{self, Cell, Language, first_line};
@@ -57,7 +57,7 @@ impl Notebook<'_> {
         }
         let link = Link::start(self.context, "notebook", variables).await?;
         self.has_python = true;
-        let (mut desk, interactive) = (
+        let (mut answerer, interactive) = (
             WithPython {
                 notebook: self,
                 link: &link,
@@ -69,10 +69,11 @@ impl Notebook<'_> {
             let goes_on = match cell.language {
                 Language::Python => {
                     let order = json!({"type": "run", "cell": link.places.add(&cell.code), "interactive": interactive});
-                    !link.complete(order, &mut desk).await?.exited
+                    !link.complete(order, &mut answerer).await?.exited
                 }
                 _ => {
-                    desk.notebook
+                    answerer
+                        .notebook
                         .run_sql(std::slice::from_ref(cell), Conf::new())
                         .await?
                 }
@@ -81,7 +82,7 @@ impl Notebook<'_> {
                 return Ok(());
             }
         }
-        link.complete(json!({"type": "finish"}), &mut desk)
+        link.complete(json!({"type": "finish"}), &mut answerer)
             .await
             .map(drop)
     }
@@ -174,7 +175,7 @@ impl Output for WithPython<'_, '_> {
     }
 }
 
-impl Desk for WithPython<'_, '_> {
+impl Answerer for WithPython<'_, '_> {
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value> {
         let notebook = &mut *self.notebook;
         let parse = |sql: &str| questions::statement(sql, place, notebook.session);

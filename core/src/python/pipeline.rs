@@ -15,7 +15,7 @@ use lakeloom_sql::syntax::ast::{ObjectKind, Source, Statement, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
 use serde_json::{Value, json};
 
-use super::link::{Desk, Link};
+use super::link::{Answerer, Link};
 use super::messages::{Body, Declared, DeclaredKind, Lowered};
 use super::{places, questions};
 use crate::bind::Names;
@@ -419,7 +419,7 @@ impl Output for Pipeline<'_> {
     }
 }
 
-impl Desk for Pipeline<'_> {
+impl Answerer for Pipeline<'_> {
     async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value> {
         match question {
             Body::Describe { sql } => {

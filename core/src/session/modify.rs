@@ -12,7 +12,7 @@ use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
 use lakeloom_sql::name::{TableName, same};
 use lakeloom_sql::plan::position;
 use lakeloom_sql::relation::{Column, Relation};
-use lakeloom_sql::resolve::{Change, Rewrite};
+use lakeloom_sql::resolve::{Rewrite, RowChange};
 use lakeloom_sql::syntax::ast::{Insert, Merge, MergeAction, ObjectKind, Path};
 use lakeloom_sql::value::Value;
 
@@ -363,7 +363,7 @@ impl Command<'_> {
     async fn touched_files(&self, rows: Relation, table: &Snapshot) -> Result<Vec<DataFile>> {
         let (change, file) = (rows.columns[0].expr(), rows.columns[1].clone());
         let files = rows
-            .filter(change.not_eq(Change::Keep.value().expr))?
+            .filter(change.not_eq(RowChange::Keep.value().expr))?
             .keep(&[file])?
             .then(|plan| plan.distinct())?;
         let batches = self.request.engine.collect(&files.plan).await?;
@@ -391,7 +391,7 @@ impl Command<'_> {
                 batch.project(&(2..2 + width).collect_vec())?,
                 batch.project(&(2 + width..2 + 2 * width).collect_vec())?,
             );
-            let with = |change: Change, rows: &RecordBatch| {
+            let with = |change: RowChange, rows: &RecordBatch| {
                 filter_record_batch(
                     rows,
                     &eq(batch.column(0), &Int8Array::new_scalar(change as i8))?,
@@ -402,14 +402,17 @@ impl Command<'_> {
                     &new,
                     &neq(
                         batch.column(0),
-                        &Int8Array::new_scalar(Change::Delete as i8),
+                        &Int8Array::new_scalar(RowChange::Delete as i8),
                     )?,
                 )?)
                 .await?;
-            let (updated, deleted) = (with(Change::Update, &new)?, with(Change::Delete, &old)?);
+            let (updated, deleted) = (
+                with(RowChange::Update, &new)?,
+                with(RowChange::Delete, &old)?,
+            );
             transaction.record(ChangeType::Delete, &deleted).await?;
             transaction
-                .record(ChangeType::UpdatePreimage, &with(Change::Update, &old)?)
+                .record(ChangeType::UpdatePreimage, &with(RowChange::Update, &old)?)
                 .await?;
             transaction
                 .record(ChangeType::UpdatePostimage, &updated)

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use super::{Command, Session};
 use crate::location::Location;
 use crate::request::Request;
-use crate::sources::files::{Format, Given};
+use crate::sources::files::{Format, StatedOptions};
 use crate::storage::catalog::Entry;
 use crate::storage::table::{self, ColumnMeta, Metadata, Transaction, Writer};
 
@@ -27,14 +27,14 @@ use crate::storage::table::{self, ColumnMeta, Metadata, Transaction, Writer};
 pub(crate) struct Destination {
     path: String,
     format: String,
-    mode: Mode,
+    mode: SaveMode,
     options: BTreeMap<String, String>,
     partition_by: Vec<String>,
 }
 
 #[derive(Deserialize, Clone, Copy, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
-enum Mode {
+enum SaveMode {
     Append,
     Overwrite,
     Ignore,
@@ -61,8 +61,8 @@ pub(crate) async fn save(
     };
     let (rows, old_files) = (command.query(query).await?, root.list().await?);
     match to.mode {
-        Mode::Ignore if !old_files.is_empty() => return Ok(()),
-        Mode::Error if !old_files.is_empty() => {
+        SaveMode::Ignore if !old_files.is_empty() => return Ok(()),
+        SaveMode::Error if !old_files.is_empty() => {
             let error = Kind::Duplicate.error(format!("there are already files at {}", to.path));
             return Err(error.help(r#"add `.mode("overwrite")` or `.mode("append")`"#));
         }
@@ -85,7 +85,7 @@ pub(crate) async fn save(
             ..Spec::default()
         },
     )?;
-    let options = Given::new(
+    let options = StatedOptions::new(
         to.options
             .into_iter()
             .map(|(key, value)| (key, value, place.clone())),
@@ -102,7 +102,7 @@ pub(crate) async fn save(
             to.path
         );
     }
-    if to.mode == Mode::Overwrite {
+    if to.mode == SaveMode::Overwrite {
         command.request.lakehouse.check_no_table_around(&root)?;
     }
     match Format::parse(&to.format)? {
@@ -118,7 +118,10 @@ pub(crate) async fn save(
         }
     }
     // The old files go last, because the query may read them.
-    for file in old_files.into_iter().filter(|_| to.mode == Mode::Overwrite) {
+    for file in old_files
+        .into_iter()
+        .filter(|_| to.mode == SaveMode::Overwrite)
+    {
         root.at(file.location).delete().await?;
     }
     Ok(())
@@ -130,10 +133,11 @@ impl Command<'_> {
         rows: Relation,
         wanted: Metadata,
         root: &Location,
-        mode: Mode,
-        mut options: Given,
+        mode: SaveMode,
+        mut options: StatedOptions,
     ) -> Result<()> {
-        let replaces = options.flag("overwriteSchema")?.unwrap_or(false) && mode == Mode::Overwrite;
+        let replaces =
+            options.flag("overwriteSchema")?.unwrap_or(false) && mode == SaveMode::Overwrite;
         let merges = options.flag("mergeSchema")?.unwrap_or(false);
         options.finish("compression maxRecordsPerFile optimizeWrite userMetadata")?;
         let base = self.request.tables.snapshot(root).await?;
@@ -154,7 +158,7 @@ impl Command<'_> {
         {
             self.request.lakehouse.check_no_table_around(root)?;
         }
-        if base.is_none() && mode != Mode::Overwrite {
+        if base.is_none() && mode != SaveMode::Overwrite {
             self.request.lakehouse.check_empty(root).await?;
         }
         let mut metadata = base
@@ -176,7 +180,7 @@ impl Command<'_> {
             )
         })?;
         let mut transaction = Transaction::new(root, base, metadata, "WRITE");
-        if mode == Mode::Overwrite {
+        if mode == SaveMode::Overwrite {
             transaction.remove_all();
         }
         self.write(&mut transaction, Some(&rows)).await.map(drop)
@@ -187,7 +191,7 @@ impl Command<'_> {
         rows: &Relation,
         metadata: &Metadata,
         root: &Location,
-        options: Given,
+        options: StatedOptions,
     ) -> Result<()> {
         options.finish("compression maxRecordsPerFile mergeSchema overwriteSchema")?;
         let mut writer = Writer::plain(root, metadata, self.statement.dialect);
@@ -212,7 +216,7 @@ impl Command<'_> {
         metadata: &Metadata,
         root: &Location,
         format: Format,
-        mut options: Given,
+        mut options: StatedOptions,
     ) -> Result<()> {
         let has_header = options.flag("header")?.unwrap_or(false) && format == Format::Csv;
         let style = csv::Style {

@@ -54,7 +54,7 @@ pub(super) enum Command {
     /// Writes the pipeline as a project for another engine
     Export {
         #[arg(long)]
-        to: Engine,
+        to: EngineChoice,
         dir: PathBuf,
     },
     /// Updates the project's datasets and the catalog's lake views
@@ -147,7 +147,7 @@ pub(super) enum Target {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Engine {
+pub(super) enum EngineChoice {
     /// Apache Spark's Declarative Pipelines, with Delta Lake
     Spark,
 }

@@ -7,24 +7,24 @@ use itertools::Itertools;
 use lakeloom_core::{GENERATED, SPARK_SPEC};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 
-use super::{Context, terminal};
+use super::{Invocation, terminal};
 use crate::embedded;
 use crate::machine::io_error;
 
 /// Lists the files of the last export. A user's copy of one has its first line too.
 const MANIFEST: &str = ".exported";
 
-pub(super) async fn export(context: &Context, dir: &Path) -> Result<()> {
-    let (lineage, files) = context.open().await?.export().await?;
-    context.terminal.flush();
-    if context.terminal.has_shown_errors() {
-        context.terminal.say("Nothing was written.");
+pub(super) async fn export(invocation: &Invocation, dir: &Path) -> Result<()> {
+    let (lineage, files) = invocation.open().await?.export().await?;
+    invocation.terminal.flush();
+    if invocation.terminal.has_shown_errors() {
+        invocation.terminal.say("Nothing was written.");
         return Ok(());
     }
     if lineage.nodes.is_empty() {
         return Err(lakeloom_core::nothing_defined());
     }
-    let folder = context.folder.join(dir);
+    let folder = invocation.folder.join(dir);
     let is_ours = |path: &Path| {
         fs::read_to_string(path).is_ok_and(|text| {
             text.lines()

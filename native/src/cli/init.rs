@@ -9,7 +9,7 @@ use lakeloom_core::SETUP;
 use lakeloom_sql::diagnostic::{Kind, Result};
 
 use super::arguments::RowFormat;
-use super::{Context, sql};
+use super::{Invocation, sql};
 use crate::embedded;
 use crate::machine::io_error;
 
@@ -53,12 +53,12 @@ fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 pub(super) async fn init(
-    context: &Context,
+    invocation: &Invocation,
     dir: &Path,
     example: &str,
     in_python: bool,
 ) -> Result<()> {
-    let folder = context.folder.join(dir);
+    let folder = invocation.folder.join(dir);
     let files = project(example, in_python);
     if let Some(taken) = files
         .keys()
@@ -72,9 +72,9 @@ pub(super) async fn init(
     for (path, contents) in files {
         embedded::write(&folder.join(path), &contents).map_err(io_error)?;
     }
-    set_up(&Context {
+    set_up(&Invocation {
         folder: folder.clone(),
-        ..context.clone()
+        ..invocation.clone()
     })
     .await?;
     let shown = folder
@@ -94,24 +94,24 @@ pub(super) async fn init(
     } else {
         "Follow it from the top".into()
     };
-    context.terminal.say(&format!(
+    invocation.terminal.say(&format!(
         "Made the {example} example; its {LESSON} is a tour. {hint}"
     ));
     Ok(())
 }
 
 /// Runs a project's setup.sql, if it has one and no lakehouse yet.
-pub(super) async fn set_up(context: &Context) -> Result<()> {
-    if !context.folder.join(SETUP).is_file() {
+pub(super) async fn set_up(invocation: &Invocation) -> Result<()> {
+    if !invocation.folder.join(SETUP).is_file() {
         return Ok(());
     }
-    let workspace = context.open().await?;
+    let workspace = invocation.open().await?;
     if workspace.begin_setup().await? {
-        context.terminal.say(&format!(
+        invocation.terminal.say(&format!(
             "Running {SETUP}, because there is no lakehouse yet"
         ));
         let help = "the set-up stopped here and does not run by itself again: mend it, delete the lakehouse folder, and retry";
-        sql::exec(context, SETUP, None, Vec::new(), RowFormat::Table)
+        sql::exec(invocation, SETUP, None, Vec::new(), RowFormat::Table)
             .await
             .map_err(|error| error.help(help))?;
     }

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use arguments::{Arguments, Command, Engine};
+use arguments::{Arguments, Command, EngineChoice};
 use clap::{CommandFactory, Parser};
 use lakeloom_core::{Options, Workspace};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
@@ -31,7 +31,7 @@ use crate::ui::Server;
 
 /// What every command needs.
 #[derive(Clone)]
-struct Context {
+struct Invocation {
     folder: PathBuf,
     options: Options,
     terminal: Terminal,
@@ -39,7 +39,7 @@ struct Context {
     repeats: bool,
 }
 
-impl Context {
+impl Invocation {
     async fn open(&self) -> Result<Workspace> {
         let (mut machine, diagnostics) = (Machine::default(), self.terminal.diagnostics.clone());
         machine.finishes_work = self.repeats;
@@ -82,7 +82,7 @@ pub fn main() -> ExitCode {
         now,
     } = Arguments::parse();
     let continuous = matches!(&command, Command::Run(run) if run.continuous);
-    let context = Context {
+    let invocation = Invocation {
         folder,
         options: Options {
             conf: bundle_settings().chain(conf).collect(),
@@ -92,10 +92,10 @@ pub fn main() -> ExitCode {
         repeats: matches!(&command, Command::Run(it) if continuous || it.watch || it.every.is_some() || it.cron.is_some()),
         terminal: Terminal::default(),
     };
-    let result = machine::block_on(|| dispatch(command, &context));
-    context.terminal.diagnostics.check(result.flatten());
-    context.terminal.flush();
-    if context.terminal.has_shown_errors() {
+    let result = machine::block_on(|| dispatch(command, &invocation));
+    invocation.terminal.diagnostics.check(result.flatten());
+    invocation.terminal.flush();
+    if invocation.terminal.has_shown_errors() {
         ExitCode::FAILURE
     } else {
         ExitCode::SUCCESS
@@ -110,36 +110,36 @@ fn bundle_settings() -> impl Iterator<Item = (String, String)> {
     })
 }
 
-async fn dispatch(command: Command, context: &Context) -> Result<()> {
+async fn dispatch(command: Command, invocation: &Invocation) -> Result<()> {
     match command {
         Command::Init {
             dir,
             example,
             python,
-        } => init::init(context, &dir, &example, python).await,
-        Command::Validate { target } => validate::validate(context, target).await,
+        } => init::init(invocation, &dir, &example, python).await,
+        Command::Validate { target } => validate::validate(invocation, target).await,
         Command::Export {
-            to: Engine::Spark,
+            to: EngineChoice::Spark,
             dir,
-        } => export::export(context, &dir).await,
-        Command::Run(arguments) => run::run(context, arguments).await,
-        Command::Sql { statements, format } => sql::sql(context, statements, format).await,
+        } => export::export(invocation, &dir).await,
+        Command::Run(arguments) => run::run(invocation, arguments).await,
+        Command::Sql { statements, format } => sql::sql(invocation, statements, format).await,
         Command::Exec {
             file,
             cells,
             set,
             format,
-        } => sql::exec(context, &file, cells.as_deref(), set, format).await,
-        Command::Test { files } => test::test(context, files).await,
+        } => sql::exec(invocation, &file, cells.as_deref(), set, format).await,
+        Command::Test { files } => test::test(invocation, files).await,
         Command::Ui { port } => {
-            let server = Server::bind(port, context.files().await?, context.options.clone())?;
-            context
+            let server = Server::bind(port, invocation.files().await?, invocation.options.clone())?;
+            invocation
                 .terminal
                 .diagnostics
-                .check(init::set_up(context).await);
-            context.terminal.flush();
+                .check(init::set_up(invocation).await);
+            invocation.terminal.flush();
             terminal::print(&format!("{}\n", server.address()))?;
-            context
+            invocation
                 .terminal
                 .say("Open that address in a browser. Ctrl-C stops.");
             server.serve()
@@ -149,16 +149,16 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
             clap_complete::generate(shell, &mut Arguments::command(), "lakeloom", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))
         }
-        Command::Destroy { yes } => destroy(context, yes).await,
+        Command::Destroy { yes } => destroy(invocation, yes).await,
         Command::Graph { format } => terminal::print(&graph::draw(
-            &context.open().await?.validate().await?,
+            &invocation.open().await?.validate().await?,
             format,
         )),
     }
 }
 
-async fn destroy(context: &Context, confirmed: bool) -> Result<()> {
-    let workspace = context.open().await?;
+async fn destroy(invocation: &Invocation, confirmed: bool) -> Result<()> {
+    let workspace = invocation.open().await?;
     let owned = workspace.owned().await?;
     if !confirmed && !owned.is_empty() {
         owned.iter().for_each(|name| eprintln!("  {name}"));
@@ -181,7 +181,7 @@ async fn destroy(context: &Context, confirmed: bool) -> Result<()> {
             return Err(Kind::Invalid.error("nothing was dropped"));
         }
     }
-    context.terminal.say(&format!(
+    invocation.terminal.say(&format!(
         "Dropped {}",
         count(workspace.destroy().await?.len() as u64, "dataset")
     ));

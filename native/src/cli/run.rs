@@ -9,11 +9,11 @@ use serde_json::json;
 
 use super::arguments::Run;
 use super::schedule::Schedule;
-use super::{Context, init, interrupt, terminal};
+use super::{Invocation, init, interrupt, terminal};
 use crate::python::Subprocess;
 
-pub(super) async fn run(context: &Context, arguments: Run) -> Result<()> {
-    let schedule = Schedule::of(&arguments, context).await?;
+pub(super) async fn run(invocation: &Invocation, arguments: Run) -> Result<()> {
+    let schedule = Schedule::of(&arguments, invocation).await?;
     let Run {
         refresh,
         full_refresh,
@@ -30,29 +30,33 @@ pub(super) async fn run(context: &Context, arguments: Run) -> Result<()> {
         verify,
     };
     if let Some(schedule) = schedule {
-        return run_on(schedule, context, selection, remote.as_deref(), json).await;
+        return run_on(schedule, invocation, selection, remote.as_deref(), json).await;
     }
-    let report = context
+    let report = invocation
         .terminal
         .diagnostics
-        .check(update(context, &selection, remote.as_deref()).await);
+        .check(update(invocation, &selection, remote.as_deref()).await);
     show(
-        context,
+        invocation,
         report.as_ref(),
-        &context.terminal.diagnostics.take(),
+        &invocation.terminal.diagnostics.take(),
         json,
     )
 }
 
-async fn update(context: &Context, selection: &Selection, remote: Option<&str>) -> Result<Report> {
-    init::set_up(context).await?;
-    let workspace = context.open().await?;
+async fn update(
+    invocation: &Invocation,
+    selection: &Selection,
+    remote: Option<&str>,
+) -> Result<Report> {
+    init::set_up(invocation).await?;
+    let workspace = invocation.open().await?;
     match remote {
         Some(address) => {
             workspace
                 .run_on_spark(
                     selection,
-                    &Subprocess::spark_client(address, context.repeats)?,
+                    &Subprocess::spark_client(address, invocation.repeats)?,
                 )
                 .await
         }
@@ -63,16 +67,16 @@ async fn update(context: &Context, selection: &Selection, remote: Option<&str>) 
 /// Ctrl-C lets the update under way finish. A failed one is tried again, and a continuous run shows its failure once.
 async fn run_on(
     mut schedule: Schedule,
-    context: &Context,
+    invocation: &Invocation,
     mut selection: Selection,
     remote: Option<&str>,
     json: bool,
 ) -> Result<()> {
-    let mut interrupted = interrupt::listen(context.terminal.clone())?;
+    let mut interrupted = interrupt::listen(invocation.terminal.clone())?;
     let mut last_round: Option<Vec<Diagnostic>> = None;
     let mut waits = matches!(schedule, Schedule::Cron(_));
     if waits {
-        context
+        invocation
             .terminal
             .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
     }
@@ -84,16 +88,16 @@ async fn run_on(
                 due = schedule.wait() => due?,
             }
         }
-        let report = context
+        let report = invocation
             .terminal
             .diagnostics
-            .check(update(context, &selection, remote).await);
-        let diagnostics = context.terminal.diagnostics.take();
+            .check(update(invocation, &selection, remote).await);
+        let diagnostics = invocation.terminal.diagnostics.take();
         let is_among = |others: &[Diagnostic], it: &Diagnostic| {
             others.iter().any(|other| other.message == it.message)
         };
         let says_something_new = last_round
-            .filter(|_| context.options.continuous)
+            .filter(|_| invocation.options.continuous)
             .is_none_or(|last| {
                 let is_mended = last
                     .iter()
@@ -106,9 +110,9 @@ async fn run_on(
                 .flat_map(|report| &report.datasets)
                 .any(DatasetReport::did_work)
         {
-            context.terminal.forgive();
-            show(context, report.as_ref(), &diagnostics, json)?;
-            context
+            invocation.terminal.forgive();
+            show(invocation, report.as_ref(), &diagnostics, json)?;
+            invocation
                 .terminal
                 .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
         }
@@ -125,15 +129,15 @@ async fn run_on(
 }
 
 fn show(
-    context: &Context,
+    invocation: &Invocation,
     report: Option<&Report>,
     diagnostics: &[Diagnostic],
     json: bool,
 ) -> Result<()> {
-    context.terminal.show(diagnostics);
+    invocation.terminal.show(diagnostics);
     if json {
         let mut object = report.map_or_else(|| json!({"datasets": []}), |report| json!(report));
-        object["status"] = json!(if context.terminal.has_shown_errors() {
+        object["status"] = json!(if invocation.terminal.has_shown_errors() {
             Status::Failed
         } else {
             Status::Completed
@@ -145,7 +149,7 @@ fn show(
     {
         Some(report) => terminal::print(&summary(report)),
         None => {
-            context.terminal.say("No dataset was refreshed.");
+            invocation.terminal.say("No dataset was refreshed.");
             Ok(())
         }
     }

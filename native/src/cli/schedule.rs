@@ -7,7 +7,7 @@ use croner::Cron;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use tokio::time::sleep;
 
-use super::Context;
+use super::Invocation;
 use super::arguments::Run;
 use crate::project_files::{ProjectFile, ProjectFiles};
 
@@ -30,7 +30,7 @@ pub(super) enum Schedule {
 
 impl Schedule {
     /// None for a single update.
-    pub(super) async fn of(run: &Run, context: &Context) -> Result<Option<Self>> {
+    pub(super) async fn of(run: &Run, invocation: &Invocation) -> Result<Option<Self>> {
         Ok(Some(match run {
             Run {
                 continuous: true, ..
@@ -46,7 +46,7 @@ impl Schedule {
                 cron: Some(cron), ..
             } => Self::Cron(cron.clone()),
             Run { watch: true, .. } => {
-                let files = context.files().await?;
+                let files = invocation.files().await?;
                 Self::Watch {
                     seen: files.list(),
                     files,

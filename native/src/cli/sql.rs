@@ -12,41 +12,41 @@ use rustyline::error::ReadlineError;
 
 use super::arguments::RowFormat;
 use super::terminal::{self, Terminal};
-use super::{Context, output};
+use super::{Invocation, output};
 use crate::machine::io_error;
 
 pub(super) async fn sql(
-    context: &Context,
+    invocation: &Invocation,
     statements: Option<String>,
     format: RowFormat,
 ) -> Result<()> {
-    let mut workspace = context.open().await?;
+    let mut workspace = invocation.open().await?;
     let text = match statements {
         Some(text) => text,
         None if std::io::stdin().is_terminal() => {
-            return prompt(context, &mut workspace, format).await;
+            return prompt(invocation, &mut workspace, format).await;
         }
         None => std::io::read_to_string(std::io::stdin()).map_err(io_error)?,
     };
     workspace
-        .sql(&text, &mut Screen(&context.terminal, format))
+        .sql(&text, &mut Screen(&invocation.terminal, format))
         .await
 }
 
 pub(super) async fn exec(
-    context: &Context,
+    invocation: &Invocation,
     file: &str,
     cells: Option<&[RangeInclusive<usize>]>,
     variables: Vec<(String, String)>,
     format: RowFormat,
 ) -> Result<()> {
-    let mut workspace = context.open().await?;
+    let mut workspace = invocation.open().await?;
     workspace
         .exec(
             file,
             cells,
             &variables.into_iter().collect(),
-            &mut Screen(&context.terminal, format),
+            &mut Screen(&invocation.terminal, format),
         )
         .await
 }
@@ -67,11 +67,15 @@ impl Output for Screen<'_> {
     }
 }
 
-async fn prompt(context: &Context, workspace: &mut Workspace, format: RowFormat) -> Result<()> {
+async fn prompt(
+    invocation: &Invocation,
+    workspace: &mut Workspace,
+    format: RowFormat,
+) -> Result<()> {
     let broken =
         |error: ReadlineError| Kind::Storage.error(format!("the terminal failed: {error}"));
     let (mut editor, mut text) = (DefaultEditor::new().map_err(broken)?, String::new());
-    context
+    invocation
         .terminal
         .say("End a statement with a semicolon. Ctrl-D leaves.");
     loop {
@@ -90,13 +94,13 @@ async fn prompt(context: &Context, workspace: &mut Workspace, format: RowFormat)
         if script::is_complete(&text) {
             let text = std::mem::take(&mut text);
             editor.add_history_entry(text.trim_end()).map_err(broken)?;
-            context.terminal.diagnostics.check(
+            invocation.terminal.diagnostics.check(
                 workspace
-                    .sql(&text, &mut Screen(&context.terminal, format))
+                    .sql(&text, &mut Screen(&invocation.terminal, format))
                     .await,
             );
-            context.terminal.flush();
-            context.terminal.forgive();
+            invocation.terminal.flush();
+            invocation.terminal.forgive();
         }
     }
 }

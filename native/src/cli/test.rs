@@ -7,7 +7,7 @@ use lakeloom_core::user_tests;
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 use url::Url;
 
-use super::{Context, terminal};
+use super::{Invocation, terminal};
 use crate::machine::io_error;
 use crate::project_files::ProjectFiles;
 use crate::sandbox::Sandbox;
@@ -20,8 +20,8 @@ fn has_extension(path: &str, extensions: &[&str]) -> bool {
         .is_some_and(|(_, own)| extensions.contains(&own.to_lowercase().as_str()))
 }
 
-pub(super) async fn test(context: &Context, mut chosen: Vec<String>) -> Result<()> {
-    let files = context.files().await?;
+pub(super) async fn test(invocation: &Invocation, mut chosen: Vec<String>) -> Result<()> {
+    let files = invocation.files().await?;
     let paths: Vec<_> = files
         .list()
         .into_iter()
@@ -46,19 +46,19 @@ pub(super) async fn test(context: &Context, mut chosen: Vec<String>) -> Result<(
     }
     let mut failed = 0;
     for test in &chosen {
-        context
+        invocation
             .terminal
             .diagnostics
-            .check(run(context, &files, &paths, test).await);
+            .check(run(invocation, &files, &paths, test).await);
         // A test that passes shows no warnings.
-        let has_failed = context.terminal.diagnostics.has_errors();
+        let has_failed = invocation.terminal.diagnostics.has_errors();
         terminal::print(&format!(
             "{} {}\n",
             if has_failed { "✗" } else { "✓" },
             terminal::harmless(test)
         ))?;
-        let diagnostics = context.terminal.diagnostics.take();
-        context
+        let diagnostics = invocation.terminal.diagnostics.take();
+        invocation
             .terminal
             .show(if has_failed { &diagnostics } else { &[] });
         failed += u64::from(has_failed);
@@ -69,7 +69,12 @@ pub(super) async fn test(context: &Context, mut chosen: Vec<String>) -> Result<(
     ))
 }
 
-async fn run(context: &Context, files: &ProjectFiles, paths: &[String], test: &str) -> Result<()> {
+async fn run(
+    invocation: &Invocation,
+    files: &ProjectFiles,
+    paths: &[String],
+    test: &str,
+) -> Result<()> {
     let host = Arc::new(Sandbox::new(files.folder.clone()));
     let url = Url::from_directory_path(&files.folder)
         .map_err(|()| Kind::Engine.error("the folder has no URL"))?;
@@ -83,9 +88,9 @@ async fn run(context: &Context, files: &ProjectFiles, paths: &[String], test: &s
     user_tests::run(
         host,
         folder,
-        &context.options,
+        &invocation.options,
         test,
-        &context.terminal.diagnostics,
+        &invocation.terminal.diagnostics,
     )
     .await
 }

@@ -3,18 +3,18 @@
 use lakeloom_sql::diagnostic::{Concern, Platform, Result, count};
 
 use super::arguments::Target;
-use super::{Context, terminal};
+use super::{Invocation, terminal};
 
-pub(super) async fn validate(context: &Context, target: Option<Target>) -> Result<()> {
-    let workspace = context.open().await?;
+pub(super) async fn validate(invocation: &Invocation, target: Option<Target>) -> Result<()> {
+    let workspace = invocation.open().await?;
     let lineage = match target {
         None => workspace.validate().await?,
         Some(Target::Databricks) => workspace.validate_for(Platform::Databricks).await?,
         Some(Target::Fabric) => workspace.validate_for(Platform::Fabric).await?,
         Some(Target::Spark) => workspace.validate_for(Platform::Spark).await?,
     };
-    let diagnostics = context.terminal.diagnostics.take();
-    context.terminal.show(&diagnostics);
+    let diagnostics = invocation.terminal.diagnostics.take();
+    invocation.terminal.show(&diagnostics);
     let datasets: Vec<_> = lineage
         .nodes
         .iter()

@@ -7,7 +7,7 @@ use deltalake::kernel::engine::arrow_conversion::{TryFromArrow, TryFromKernel};
 use deltalake::kernel::{self, Action, EagerSnapshot, MetadataValue, StructField, StructType};
 use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, Metadata};
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
-use lakeloom_sql::restriction::{Demand, Part, Restrictions};
+use lakeloom_sql::restriction::{Part, Requirement, Restrictions};
 use lakeloom_sql::syntax::ast::Generated;
 use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
@@ -83,7 +83,7 @@ fn required_parts(ty: &kernel::DataType) -> Restrictions {
     let mut add = |part: Part, ty: &kernel::DataType, is_nullable: bool| {
         let mut inner = required_parts(ty);
         if !is_nullable {
-            inner.extend(Restrictions::of(Demand::NotNull));
+            inner.extend(Restrictions::of(Requirement::NotNull));
         }
         restrictions.nest(part, inner);
     };

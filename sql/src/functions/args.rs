@@ -12,7 +12,7 @@ use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Error, Kind, Result};
 use crate::dialect::Dialect;
 use crate::formula::{Aside, Failure, Formula, Nature, Run};
-use crate::kernels::cast::Mode;
+use crate::kernels::cast::CastMode;
 use crate::types;
 use crate::value::Value;
 
@@ -83,11 +83,11 @@ impl Args {
         }
     }
 
-    pub(crate) fn cast_mode(&self) -> Mode {
+    pub(crate) fn cast_mode(&self) -> CastMode {
         if self.is_try() {
-            Mode::Try
+            CastMode::Try
         } else {
-            Mode::Plain
+            CastMode::Plain
         }
     }
 

@@ -9,7 +9,7 @@ use super::Args;
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
 use crate::kernels::calendar::Zone;
-use crate::kernels::cast::{Mode, cast};
+use crate::kernels::cast::{CastMode, cast};
 use crate::kernels::pattern::Pattern;
 use crate::kernels::{csv, nested};
 use crate::types;
@@ -116,7 +116,7 @@ impl TextOptions {
             &|leaf, _| {
                 let pattern =
                     Pattern::get(self.pattern(leaf.data_type()).map_or("", String::as_str))?;
-                let times = cast(leaf, &types::timestamp(), &Mode::Try, self.dialect)?;
+                let times = cast(leaf, &types::timestamp(), &CastMode::Try, self.dialect)?;
                 let texts = times
                     .as_primitive::<TimestampMicrosecondType>()
                     .iter()
@@ -134,7 +134,7 @@ impl TextOptions {
                 .map(|pattern| Pattern::get(pattern))
                 .transpose()?
             else {
-                return cast(texts, to, &Mode::Try, self.dialect);
+                return cast(texts, to, &CastMode::Try, self.dialect);
             };
             let times = texts
                 .as_string::<i32>()
@@ -147,7 +147,7 @@ impl TextOptions {
                         .with_data_type(types::timestamp()),
                 ) as _),
                 to,
-                &Mode::Try,
+                &CastMode::Try,
                 self.dialect,
             )
         })

@@ -17,7 +17,7 @@ use crate::types;
 
 /// What becomes of a value that does not fit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Mode {
+pub enum CastMode {
     /// Plain `CAST`. In ANSI mode it is an error. Otherwise integers wrap around, and the rest becomes NULL.
     Plain,
     /// `TRY_CAST`: it becomes NULL.
@@ -26,12 +26,22 @@ pub enum Mode {
     Strict { column: String },
 }
 
-pub fn cast(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> Result<ArrayRef> {
+pub fn cast(
+    array: &ArrayRef,
+    to: &DataType,
+    mode: &CastMode,
+    dialect: Dialect,
+) -> Result<ArrayRef> {
     nested::convert_leaves(array, to, &|array, to| cast_leaf(array, to, mode, dialect))
 }
 
-fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> Result<ArrayRef> {
-    let is_lenient = *mode == Mode::Plain
+fn cast_leaf(
+    array: &ArrayRef,
+    to: &DataType,
+    mode: &CastMode,
+    dialect: Dialect,
+) -> Result<ArrayRef> {
+    let is_lenient = *mode == CastMode::Plain
         && !dialect.ansi
         && !types::is_interval(array.data_type())
         && !types::is_interval(to);
@@ -41,7 +51,7 @@ fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> 
         (DataType::Utf8, _) => parse(array, to, is_lenient, dialect)?,
         _ => convert(array, to, is_lenient, dialect)?,
     };
-    if *mode != Mode::Try
+    if *mode != CastMode::Try
         && !is_lenient
         && converted.null_count() > array.null_count()
         && let Some(row) =
@@ -49,7 +59,7 @@ fn cast_leaf(array: &ArrayRef, to: &DataType, mode: &Mode, dialect: Dialect) -> 
     {
         let value = to_text(&array.slice(row, 1), dialect)?.value(0).to_owned();
         let to = types::name(to);
-        if let Mode::Strict { column } = mode {
+        if let CastMode::Strict { column } = mode {
             bail!(
                 Data,
                 "the value '{value}' does not fit the column `{column}`, of type {to}"
@@ -126,9 +136,13 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool, dialect: Dialect) -> Res
     use DataType::*;
     let via = |step: DataType| {
         cast(
-            &cast(array, &step, &Mode::Try, dialect)?,
+            &cast(array, &step, &CastMode::Try, dialect)?,
             to,
-            if wrap { &Mode::Plain } else { &Mode::Try },
+            if wrap {
+                &CastMode::Plain
+            } else {
+                &CastMode::Try
+            },
             dialect,
         )
     };
@@ -165,7 +179,7 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool, dialect: Dialect) -> Res
         (Timestamp(..), _) => cast(
             &decimal::collect(micros().map(|time| Some(time?.into())), &Decimal128(19, 6)),
             to,
-            &Mode::Try,
+            &CastMode::Try,
             dialect,
         )?,
         (Boolean, Timestamp(..)) => build::<TimestampMicrosecondType>(
@@ -272,7 +286,7 @@ fn convert(array: &ArrayRef, to: &DataType, wrap: bool, dialect: Dialect) -> Res
         (from, Decimal128(..)) if from.is_integer() => cast(
             &arrow_cast(array, &Decimal128(20, 0))?,
             to,
-            &Mode::Try,
+            &CastMode::Try,
             dialect,
         )?,
         _ => arrow_cast(array, to)?,
@@ -285,7 +299,12 @@ fn convert_interval(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let fraction = DataType::Decimal128(38, 6);
     let Some(from) = types::extent(array.data_type()) else {
         let extent = types::extent(to).unwrap_or(interval::Extent::MICROS);
-        let numbers = cast(array, &DataType::Decimal128(38, 12), &Mode::Try, dialect)?;
+        let numbers = cast(
+            array,
+            &DataType::Decimal128(38, 12),
+            &CastMode::Try,
+            dialect,
+        )?;
         let count = |number: i128| {
             let count = decimal::round(
                 number.checked_mul(extent.last.size().into())?,
@@ -316,7 +335,7 @@ fn convert_interval(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     cast(
         &decimal::collect(millionths, &fraction),
         to,
-        &Mode::Try,
+        &CastMode::Try,
         dialect,
     )
 }

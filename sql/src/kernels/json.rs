@@ -20,7 +20,7 @@ use serde_json::Value;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 use serde_json::value::RawValue;
 
-use super::cast::{Mode, cast};
+use super::cast::{CastMode, cast};
 use super::json_syntax::{Liberties, NOT_FINITE};
 use super::text::{or_null, to_iso_text, to_text};
 use super::{calendar, nested, number};
@@ -206,7 +206,7 @@ pub fn read(
                 .map(|json| json.get())
                 .collect();
             nested::map(
-                &nested::lists(cast(&keys, key, &Mode::Try, dialect)?, &lengths)?,
+                &nested::lists(cast(&keys, key, &CastMode::Try, dialect)?, &lengths)?,
                 &read_items(&lengths, entries, value)?,
             )?
         }
@@ -265,7 +265,7 @@ pub fn read(
                 .map(|json| scalar_text(json.filter(suits)?, to))
                 .collect();
             let texts: ArrayRef = Arc::new(texts);
-            let plain = cast(&texts, to, &Mode::Try, dialect)?;
+            let plain = cast(&texts, to, &CastMode::Try, dialect)?;
             let is_string = |json: &Option<&str>| json.is_some_and(|json| json.starts_with('"'));
             match rules.filter(|_| *to != DataType::Utf8 && values.iter().any(is_string)) {
                 Some(rules) => {

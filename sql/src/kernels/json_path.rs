@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::json::{array, as_text, members, object, unquoted};
 use crate::name::same;
 
-pub(crate) enum Step {
+pub(crate) enum PathStep {
     Key(String),
     /// The `:` operator matches keys in any letter case.
     AnyCaseKey(String),
@@ -14,26 +14,26 @@ pub(crate) enum Step {
 }
 
 /// `$.a['b c'][0][*]`. The parser writes the keys of the `:` operator as `[~'a']`.
-pub(crate) fn parse(path: &str) -> Option<Vec<Step>> {
+pub(crate) fn parse(path: &str) -> Option<Vec<PathStep>> {
     let mut rest = path.strip_prefix('$')?;
     let mut steps = Vec::new();
     while !rest.is_empty() {
         let (step, after) = if let Some(key) = rest.strip_prefix('.') {
             let (key, after) = key.split_at(key.find(['.', '[']).unwrap_or(key.len()));
-            (Step::Key(key.into()), after)
+            (PathStep::Key(key.into()), after)
         } else if let Some(key) = rest.strip_prefix("['") {
             key.split_once("']")
-                .map(|(key, after)| (Step::Key(key.into()), after))?
+                .map(|(key, after)| (PathStep::Key(key.into()), after))?
         } else if let Some(key) = rest.strip_prefix("[~'") {
             key.split_once("']")
-                .map(|(key, after)| (Step::AnyCaseKey(key.into()), after))?
+                .map(|(key, after)| (PathStep::AnyCaseKey(key.into()), after))?
         } else {
             let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
             (
                 if index == "*" {
-                    Step::Every
+                    PathStep::Every
                 } else {
-                    Step::Index(index.parse().ok()?)
+                    PathStep::Index(index.parse().ok()?)
                 },
                 after,
             )
@@ -45,8 +45,8 @@ pub(crate) fn parse(path: &str) -> Option<Vec<Step>> {
 }
 
 /// The text at the end of a path. `as_spark` is for `get_json_object`, whose `[*]` gives no array for one match.
-pub(crate) fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
-    let spreads = path.iter().any(|step| matches!(step, Step::Every));
+pub(crate) fn get(json: &str, path: &[PathStep], as_spark: bool) -> Option<String> {
+    let spreads = path.iter().any(|step| matches!(step, PathStep::Every));
     let found = path.iter().fold(vec![json], |found, step| {
         found
             .into_iter()
@@ -69,14 +69,14 @@ pub(crate) fn get(json: &str, path: &[Step], as_spark: bool) -> Option<String> {
     }
 }
 
-fn follow<'a>(json: &'a str, step: &Step) -> Vec<&'a str> {
+fn follow<'a>(json: &'a str, step: &PathStep) -> Vec<&'a str> {
     let found = match step {
-        Step::Every => return array(json).unwrap_or_default(),
-        Step::Index(index) => {
+        PathStep::Every => return array(json).unwrap_or_default(),
+        PathStep::Index(index) => {
             return Vec::from_iter(array(json).and_then(|items| items.get(*index).copied()));
         }
         // Of a key that comes twice, Spark takes the first that has a value.
-        Step::Key(key) => {
+        PathStep::Key(key) => {
             let values = members(json)
                 .into_iter()
                 .flatten()
@@ -84,7 +84,7 @@ fn follow<'a>(json: &'a str, step: &Step) -> Vec<&'a str> {
                 .map(|(_, value)| value);
             return Vec::from_iter(values.find_or_first(|value| *value != "null"));
         }
-        Step::AnyCaseKey(key) => object(json).and_then(|object| {
+        PathStep::AnyCaseKey(key) => object(json).and_then(|object| {
             object
                 .get(key)
                 .or_else(|| Some(object.iter().find(|(name, _)| same(name, key))?.1))

@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::{DataType, Fields};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::cast::{Mode, cast};
+use super::cast::{CastMode, cast};
 use super::text::to_text;
 use super::{interval, nested, number};
 use crate::diagnostic::Result;
@@ -146,7 +146,7 @@ pub fn read(values: &[&Value], ty: &DataType, dialect: Dialect) -> Result<ArrayR
             cast(
                 &(Arc::new(values.iter().map(text).collect::<StringArray>()) as ArrayRef),
                 ty,
-                &Mode::Try,
+                &CastMode::Try,
                 dialect,
             )?
         }

@@ -8,7 +8,7 @@ use super::scope::Scope;
 use crate::diagnostic::Result;
 use crate::functions::operators;
 use crate::relation::Column;
-use crate::restriction::{Demand, Restrictions};
+use crate::restriction::{Requirement, Restrictions};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind};
 use crate::value::{Value, balanced};
 
@@ -56,7 +56,7 @@ impl Resolver<'_> {
             .zip(lengths)
             .filter(|(_, length)| *length < longest)
         {
-            *value = Restrictions::of(Demand::Char(longest)).fit(value.clone());
+            *value = Restrictions::of(Requirement::Char(longest)).fit(value.clone());
         }
     }
 

@@ -11,7 +11,7 @@ use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::functions::{self, Args, operators, structs};
-use crate::kernels::cast::Mode;
+use crate::kernels::cast::CastMode;
 use crate::name::same;
 use crate::plan::guard::guarded;
 use crate::relation::Column;
@@ -313,5 +313,13 @@ fn cast(value: Value, to: &DataType, or_null: bool, dialect: Dialect) -> Result<
             types::name(to)
         );
     }
-    Ok(value.cast_explicitly(to, if or_null { Mode::Try } else { Mode::Plain }, dialect))
+    Ok(value.cast_explicitly(
+        to,
+        if or_null {
+            CastMode::Try
+        } else {
+            CastMode::Plain
+        },
+        dialect,
+    ))
 }

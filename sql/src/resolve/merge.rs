@@ -21,20 +21,20 @@ use crate::syntax::ast::{Generated, Match, Merge, MergeAction, MergeClause};
 use crate::value::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum RowChange {
     Keep,
     Update,
     Delete,
 }
 
-impl Change {
+impl RowChange {
     pub fn value(self) -> Value {
         Value::literal(self as i8)
     }
 }
 
 pub struct Rewrite {
-    /// Each row of the target once: its [`Change`], its hidden columns, its old values, and its new values.
+    /// Each row of the target once: its [`RowChange`], its hidden columns, its old values, and its new values.
     pub rows: Relation,
     /// What the WHEN NOT MATCHED clauses add.
     pub inserts: Option<Relation>,
@@ -174,9 +174,9 @@ impl Resolver<'_> {
             };
             let applies = side.and(self.applies(clause, columns)?);
             let change = if matches!(clause.action, MergeAction::Delete) {
-                Change::Delete
+                RowChange::Delete
             } else {
-                Change::Update
+                RowChange::Update
             };
             changes.push((applies.clone(), change.value()));
             branches.push((
@@ -186,8 +186,10 @@ impl Resolver<'_> {
         }
         let change = Column::new("change", DataType::Int8);
         let row_number = pairs.columns.get(target.columns.len()).cloned();
-        let mut rows =
-            pairs.extend([(change.clone(), Value::case(changes, Change::Keep.value()))])?;
+        let mut rows = pairs.extend([(
+            change.clone(),
+            Value::case(changes, RowChange::Keep.value()),
+        )])?;
         let mut verdict = change.value();
         if let Some(row_number) = row_number {
             (rows, verdict) = once_each(rows, &row_number, &change, merge)?;
@@ -340,7 +342,7 @@ fn once_each(
     let changers = Column::new("", DataType::Int64);
     let changing = change
         .value()
-        .null_if(change.expr().eq(Change::Keep.value().expr));
+        .null_if(change.expr().eq(RowChange::Keep.value().expr));
     let count = Plain::from(WindowFunction::new(count_udaf(), vec![changing.expr]))
         .partition_by(vec![row_number.expr()])
         .build()?;

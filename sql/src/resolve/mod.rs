@@ -30,7 +30,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use datafusion::common::tree_node::TreeNodeRecursion;
 pub use generated::Cell;
 pub use generator::is_generator;
-pub use merge::{Change, Rewrite};
+pub use merge::{Rewrite, RowChange};
 use scope::Scope;
 pub use stream::{Operator, Slot, Stateful, Watermark};
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::Resolver;
 use crate::diagnostic::{At, Kind, Result, bail, count};
-use crate::kernels::cast::{Mode, cast};
+use crate::kernels::cast::{CastMode, cast};
 use crate::relation::{Column, Delivery, Relation};
 use crate::syntax::ast::{Alias, Expr, ExprKind, Query, QueryBody, Select, SelectItem, SetOp};
 use crate::types;
@@ -141,7 +141,7 @@ impl Resolver<'_> {
             cast(
                 &value.constant().at(&cell.span)?.to_array()?,
                 &ty,
-                &Mode::Plain,
+                &CastMode::Plain,
                 self.dialect,
             )
         });
@@ -215,8 +215,10 @@ impl Resolver<'_> {
         let (keys, wanted): (Vec<Column>, _) = (first.columns.clone(), op == SetOp::Intersect);
         let rows = match op {
             SetOp::Union => first.union(parts)?,
-            _ if all => first.among_counting(parts.remove(0), wanted)?,
-            _ => first.among(&keys, parts.remove(0), wanted)?,
+            _ if all && wanted => first.intersect_all(parts.remove(0))?,
+            _ if all => first.except_all(parts.remove(0))?,
+            _ if wanted => first.semi_join(&keys, parts.remove(0))?,
+            _ => first.anti_join(&keys, parts.remove(0))?,
         };
         if all { Ok(rows) } else { self.distinct(rows) }
     }

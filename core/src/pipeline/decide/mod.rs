@@ -4,7 +4,7 @@ mod stream;
 mod view;
 
 pub(crate) use stream::{NOTHING_NEW, complete_definition, for_stream, has_work};
-pub(crate) use view::{Demand, ViewPlan, for_view, steps};
+pub(crate) use view::{Goal, ViewPlan, for_view, steps};
 
 use crate::report::Refresh;
 

@@ -5,35 +5,35 @@ use lakeloom_sql::relation::Delivery;
 
 use super::{ASKED, Decision, FIRST, decide, sentence};
 use crate::digest::digest;
-use crate::pipeline::graph::{Past, Prepared, PreparedFlow};
+use crate::pipeline::graph::{Checkpoint, Prepared, PreparedFlow};
 use crate::report::Refresh;
 use crate::storage::progress::FlowProgress;
 
 pub(crate) const NOTHING_NEW: &str = "its sources have nothing new";
 
-pub(crate) fn for_stream(prepared: &Prepared, past: &Past, exists: bool) -> Decision {
-    if past.metadata.is_none() {
+pub(crate) fn for_stream(prepared: &Prepared, checkpoint: &Checkpoint, exists: bool) -> Decision {
+    if checkpoint.metadata.is_none() {
         return decide(Refresh::Full, if exists { ASKED } else { FIRST });
     }
-    let news = prepared
+    let changes = prepared
         .flows
         .iter()
-        .filter(|flow| has_work(flow, past))
+        .filter(|flow| has_work(flow, checkpoint))
         .flat_map(|it| match &it.reads.news[..] {
-            _ if !past.progress.flows.contains_key(&it.flow.name) => {
+            _ if !checkpoint.progress.flows.contains_key(&it.flow.name) => {
                 vec![format!("the flow {} is new", it.flow.name)]
             }
             [] if it.events.is_some() => vec!["the snapshot has changed".to_owned()],
             [] => vec!["its definition changed".to_owned()],
-            news => news.to_vec(),
+            changes => changes.to_vec(),
         });
-    match &news.unique().collect_vec()[..] {
+    match &changes.unique().collect_vec()[..] {
         [] => decide(Refresh::None, NOTHING_NEW),
-        news => decide(Refresh::Incremental, sentence(news)),
+        changes => decide(Refresh::Incremental, sentence(changes)),
     }
 }
 
-pub(crate) fn has_work(prepared: &PreparedFlow, past: &Past) -> bool {
+pub(crate) fn has_work(prepared: &PreparedFlow, checkpoint: &Checkpoint) -> bool {
     let from_snapshot = prepared
         .flow
         .cdc
@@ -42,7 +42,7 @@ pub(crate) fn has_work(prepared: &PreparedFlow, past: &Past) -> bool {
     let is_same = |done: &FlowProgress| done.complete_definition == complete_definition(prepared);
     from_snapshot
         || !prepared.reads.news.is_empty()
-        || !past
+        || !checkpoint
             .progress
             .flows
             .get(&prepared.flow.name)

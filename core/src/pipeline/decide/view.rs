@@ -25,7 +25,7 @@ const COST_OF_CHANGING: f64 = 3.0;
 
 /// What an update asks of a view.
 #[derive(Clone, Default)]
-pub(crate) enum Demand {
+pub(crate) enum Goal {
     #[default]
     UpToDate,
     Full,
@@ -44,7 +44,7 @@ pub(crate) struct ViewPlan {
 
 /// What has happened to a view's inputs.
 #[derive(Default)]
-struct News {
+struct InputChanges {
     phrases: Vec<String>,
     sources: BTreeMap<String, SourceChange>,
     /// Says why one of them cannot be followed.
@@ -56,12 +56,12 @@ pub(crate) async fn for_view(
     prepared: &Prepared,
     policy: Policy,
     stored: &Progress,
-    demand: &Demand,
+    goal: &Goal,
 ) -> Result<ViewPlan> {
     let flow = &prepared.flows[0];
     let basis = basis(request, &prepared.metadata, flow);
     let idle = decide(Refresh::None, "nothing that it reads has changed");
-    if matches!(demand, Demand::UpToDate) && stored.basis.as_ref() == Some(&basis) {
+    if matches!(goal, Goal::UpToDate) && stored.basis.as_ref() == Some(&basis) {
         return Ok(ViewPlan {
             decision: idle,
             basis,
@@ -76,38 +76,40 @@ pub(crate) async fn for_view(
         ));
         return Err(error.help("leave out its refresh policy, or make that AUTO"));
     }
-    let mut news = News::default();
-    let decision = match (&stored.basis, demand) {
+    let mut changes = InputChanges::default();
+    let decision = match (&stored.basis, goal) {
         (None, _) => decide(Refresh::Full, FIRST),
-        (_, Demand::Full) => decide(Refresh::Full, ASKED),
-        (_, Demand::Again(error)) => {
+        (_, Goal::Full) => decide(Refresh::Full, ASKED),
+        (_, Goal::Again(error)) => {
             unless_strict(policy, format!("an incremental refresh stopped: {error}"))?
         }
         (Some(before), _) if before.definition != basis.definition => {
             decide(Refresh::Full, "its definition changed")
         }
         (Some(before), _) => {
-            news = News::between(request, &flow.reads, before, &basis).await;
+            changes = InputChanges::between(request, &flow.reads, before, &basis).await;
             let signatures = stored
                 .steps
                 .as_ref()
                 .map(|it| &it.signature)
                 .zip(steps.as_ref().ok());
             let fits = signatures.map(|(stored, steps)| *stored == steps.signature());
-            let (phrase, full) = (sentence(&news.phrases), |reason: String| {
+            let (phrase, full) = (sentence(&changes.phrases), |reason: String| {
                 decide(Refresh::Full, reason)
             });
-            match (&news.obstacle, &steps, fits) {
+            match (&changes.obstacle, &steps, fits) {
                 (Some(obstacle), ..) => unless_strict(policy, obstacle.clone())?,
                 (_, _, Some(false)) => {
                     full("the columns that it reads, or its plan, have changed".into())
                 }
-                _ if news.phrases.is_empty() => idle,
+                _ if changes.phrases.is_empty() => idle,
                 (_, Err(obstacle), _) => full(format!("{phrase}, and {obstacle}")),
                 (_, _, None) => full(format!(
                     "{phrase}, and its last refresh kept nothing to go on from"
                 )),
-                _ if policy == Policy::Auto && news.costs_more_than_starting_over(&flow.reads) => {
+                _ if policy == Policy::Auto
+                    && changes.costs_more_than_starting_over(&flow.reads) =>
+                {
                     full(format!(
                         "{phrase}, which is so much that starting over costs less"
                     ))
@@ -120,7 +122,7 @@ pub(crate) async fn for_view(
         decision,
         basis,
         steps: steps.ok(),
-        sources: news.sources,
+        sources: changes.sources,
     })
 }
 
@@ -186,9 +188,9 @@ fn basis(request: &Request, metadata: &Metadata, flow: &PreparedFlow) -> Basis {
     }
 }
 
-impl News {
+impl InputChanges {
     async fn between(request: &Request, reads: &Reads, before: &Basis, now: &Basis) -> Self {
-        let mut news = Self::default();
+        let mut changes = Self::default();
         for (name, state) in now
             .inputs
             .iter()
@@ -202,20 +204,20 @@ impl News {
                         version: to,
                     },
                 ) if id == same && from < to => {
-                    if let Err(error) = news.add_table(request, reads, name, *from).await {
-                        news.block(format!("{name} changed, and {error}"));
+                    if let Err(error) = changes.add_table(request, reads, name, *from).await {
+                        changes.block(format!("{name} changed, and {error}"));
                     }
                 }
-                (_, InputState::Table { .. }) => news.block(format!("{name} was replaced")),
-                _ => news.block(format!(
+                (_, InputState::Table { .. }) => changes.block(format!("{name} was replaced")),
+                _ => changes.block(format!(
                     "{name} changed, and only a table tells which of its rows did"
                 )),
             }
         }
         if before.clock != now.clock {
-            news.block("it reads the clock, which has moved on".into());
+            changes.block("it reads the clock, which has moved on".into());
         }
-        news
+        changes
     }
 
     fn block(&mut self, obstacle: String) {

@@ -24,7 +24,7 @@ use lakeloom_sql::syntax::ast::{ObjectKind, Source};
 use lineage::{Edge, Expectation, Lineage, Node, Origin, Scd, Tracer};
 pub(crate) use order::{Ordered, add_stored, tables_named};
 pub(crate) use partial::{Partial, Readiness};
-pub(crate) use prepare::{Past, Prepared, PreparedFlow, needs_full_refresh, prepare};
+pub(crate) use prepare::{Checkpoint, Prepared, PreparedFlow, needs_full_refresh, prepare};
 pub(crate) use warnings::{warn_of_inputs, warn_of_misfits};
 
 use crate::bind::{Binder, Names, Purpose, Reads};
@@ -99,20 +99,21 @@ impl Graph {
 
         let mut pasts = BTreeMap::new();
         for (name, (dataset, _)) in datasets.iter().filter(|(name, _)| !resets.contains(name)) {
-            let past = match past_of(request, dataset).await.at(&dataset.place) {
-                Ok(past) => past,
+            let checkpoint = match checkpoint_of(request, dataset).await.at(&dataset.place) {
+                Ok(checkpoint) => checkpoint,
                 Err(error) => {
                     diagnostics.push(request.tables.explain(error).await);
-                    Past::default()
+                    Checkpoint::default()
                 }
             };
             resolution.offsets.extend(
-                past.progress
+                checkpoint
+                    .progress
                     .flows
                     .values()
                     .flat_map(|flow| flow.offsets.clone()),
             );
-            pasts.insert(name, past);
+            pasts.insert(name, checkpoint);
         }
         let (mut resolved, mut stored_errors) = (HashSet::new(), Vec::new());
         for (name, (dataset, upstream)) in &datasets {
@@ -209,7 +210,7 @@ fn names_of(datasets: &IndexMap<TableName, Dataset>, pipeline: &str) -> Names {
 }
 
 /// What a streaming table has so far. One that used to be a materialized view starts over.
-pub(crate) async fn past_of(request: &Request, dataset: &Dataset) -> Result<Past> {
+pub(crate) async fn checkpoint_of(request: &Request, dataset: &Dataset) -> Result<Checkpoint> {
     let entry = request
         .lakehouse
         .catalog()
@@ -219,18 +220,18 @@ pub(crate) async fn past_of(request: &Request, dataset: &Dataset) -> Result<Past
     let Some(entry) = entry.filter(|entry| {
         entry.kind == ObjectKind::StreamingTable || dataset.kind == ObjectKind::StreamingTable
     }) else {
-        return Ok(Past::default());
+        return Ok(Checkpoint::default());
     };
     let table = request.tables.rows_of(&entry).await?;
     let mut progress = request.tables.progress_of(&entry).await?;
     follow_renamed_flows(&mut progress, dataset);
     match dataset.kind {
-        _ if progress.flows.is_empty() => Ok(Past::default()),
-        ObjectKind::StreamingTable => Ok(Past {
+        _ if progress.flows.is_empty() => Ok(Checkpoint::default()),
+        ObjectKind::StreamingTable => Ok(Checkpoint {
             metadata: table.map(|table| (*table.metadata).clone()),
             progress,
         }),
-        ObjectKind::TemporaryView => Ok(Past::default()),
+        ObjectKind::TemporaryView => Ok(Checkpoint::default()),
         kind => {
             let message = format!(
                 "`{}` was a streaming table, and as a {kind} it may lose rows that its sources have not kept",
@@ -302,7 +303,12 @@ fn outline(dataset: &Dataset, names: &Names, pipeline: &str) -> Node {
 }
 
 impl Resolution<'_> {
-    async fn add(&mut self, dataset: &Dataset, past: &Past, node: &mut Node) -> Result<()> {
+    async fn add(
+        &mut self,
+        dataset: &Dataset,
+        checkpoint: &Checkpoint,
+        node: &mut Node,
+    ) -> Result<()> {
         self.check_place_in_catalog(dataset).await?;
         if let Some(view) = dataset.as_view() {
             let mut binder =
@@ -316,7 +322,14 @@ impl Resolution<'_> {
             let (effects, reads) = (binder.effects, binder.reads);
             return self.trace(node, &dataset.flows[0], &rows, None, &effects, &reads);
         }
-        let prepared = prepare(self.request, &self.names, dataset, past, Purpose::Planning).await?;
+        let prepared = prepare(
+            self.request,
+            &self.names,
+            dataset,
+            checkpoint,
+            Purpose::Planning,
+        )
+        .await?;
         self.names
             .planned
             .insert(dataset.name.clone(), prepared.metadata.columns.clone());
@@ -334,7 +347,7 @@ impl Resolution<'_> {
         for flow in dataset
             .flows
             .iter()
-            .filter(|flow| flow.once && past.progress.flows.contains_key(&flow.name))
+            .filter(|flow| flow.once && checkpoint.progress.flows.contains_key(&flow.name))
         {
             self.trace_finished(node, dataset, flow).await?;
         }
@@ -352,8 +365,14 @@ impl Resolution<'_> {
             flows: vec![flow.clone()],
             ..dataset.clone()
         };
-        let past = Past::default();
-        let prepared = prepare(self.request, &self.names, &alone, &past, Purpose::Planning);
+        let checkpoint = Checkpoint::default();
+        let prepared = prepare(
+            self.request,
+            &self.names,
+            &alone,
+            &checkpoint,
+            Purpose::Planning,
+        );
         // Its sources may be gone by now, which is no error.
         let Ok(prepared) = self.request.diagnostics.divert(prepared).await else {
             return Ok(());

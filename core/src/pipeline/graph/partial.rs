@@ -6,7 +6,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::name::TableName;
 
-use super::{Definitions, Past, order, past_of, prepare};
+use super::{Checkpoint, Definitions, checkpoint_of, order, prepare};
 use crate::bind::{Names, Purpose};
 use crate::request::Request;
 use crate::storage::progress::{Offset, Progress};
@@ -86,13 +86,19 @@ impl<'a> Partial<'a> {
             }
             dataset.add_to(names, &request.settings.name);
             if dataset.kind.has_rows() {
-                let past = if (self.is_reset)(&name) {
-                    Past::default()
+                let checkpoint = if (self.is_reset)(&name) {
+                    Checkpoint::default()
                 } else {
-                    past_of(self.request, &dataset).await?
+                    checkpoint_of(self.request, &dataset).await?
                 };
-                let prepared =
-                    prepare(self.request, names, &dataset, &past, Purpose::Planning).await?;
+                let prepared = prepare(
+                    self.request,
+                    names,
+                    &dataset,
+                    &checkpoint,
+                    Purpose::Planning,
+                )
+                .await?;
                 names
                     .planned
                     .insert(name.clone(), prepared.metadata.columns.clone());

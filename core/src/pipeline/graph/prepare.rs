@@ -43,7 +43,7 @@ pub(crate) struct PreparedFlow {
 
 /// What a streaming table goes on from. A first or full refresh has the default.
 #[derive(Default)]
-pub(crate) struct Past {
+pub(crate) struct Checkpoint {
     pub metadata: Option<Metadata>,
     pub progress: Progress,
 }
@@ -52,13 +52,13 @@ pub(crate) async fn prepare(
     request: &Request,
     names: &Names,
     dataset: &Dataset,
-    past: &Past,
+    checkpoint: &Checkpoint,
     purpose: Purpose,
 ) -> Result<Prepared> {
     check_generated(request, names, dataset)?;
     let mut bound = Vec::new();
     for flow in &dataset.flows {
-        let done = past.progress.flows.get(&flow.name);
+        let done = checkpoint.progress.flows.get(&flow.name);
         // Its sources may be gone by now.
         if flow.once && done.is_some() {
             continue;
@@ -107,7 +107,7 @@ pub(crate) async fn prepare(
         )
     });
     let metadata =
-        metadata(dataset, outputs.collect(), past.metadata.as_ref()).at(&dataset.place)?;
+        metadata(dataset, outputs.collect(), checkpoint.metadata.as_ref()).at(&dataset.place)?;
     let mut flows = Vec::new();
     for (flow, mut rows, events, (given, mut binder)) in bound {
         let mut unchecked = rows.clone();
@@ -245,7 +245,7 @@ fn check_delivery(
 fn metadata(
     dataset: &Dataset,
     outputs: Vec<(&Flow, Vec<ColumnMeta>)>,
-    past: Option<&Metadata>,
+    checkpoint: Option<&Metadata>,
 ) -> Result<Metadata> {
     let is_typed = !dataset.spec.columns.is_empty()
         && dataset
@@ -302,10 +302,10 @@ fn metadata(
             column.restrictions.allow_nulls();
         }
     }
-    let Some(past) = past else {
+    let Some(checkpoint) = checkpoint else {
         return Metadata::define(wanted, &dataset.spec);
     };
-    let kept = past.columns.iter().map(|old| {
+    let kept = checkpoint.columns.iter().map(|old| {
         let new = wanted.iter().find(|new| same(&new.name, &old.name));
         ColumnMeta {
             not_null: old.not_null && new.is_some_and(|new| new.not_null),
@@ -333,7 +333,7 @@ fn metadata(
         needs_full_refresh(Kind::Type.error(message), dataset)
     })?;
     let metadata = Metadata::define(columns, &dataset.spec)?;
-    if metadata.partitioned_by != past.partitioned_by {
+    if metadata.partitioned_by != checkpoint.partitioned_by {
         return Err(needs_full_refresh(
             Kind::Invalid.error("the table's partition columns have changed"),
             dataset,

@@ -15,7 +15,7 @@ use lakeloom_sql::relation::Column;
 use lakeloom_sql::value::Value;
 
 use super::Change;
-use super::kept::Shape;
+use super::kept::KeptLayout;
 use super::plans::{columns, project, union};
 
 /// How each aggregate of a group goes on from its stored value.
@@ -48,7 +48,7 @@ pub(crate) fn common_keys(groups: &Aggregate) -> Vec<Expr> {
     }
 }
 
-pub(super) fn shape(groups: &Aggregate) -> Result<Shape> {
+pub(super) fn shape(groups: &Aggregate) -> Result<KeptLayout> {
     let (input_keys, results) = (common_keys(groups), columns(&groups.schema));
     let keys = grouping_set_to_exprlist(&groups.group_expr)?
         .into_iter()
@@ -58,7 +58,7 @@ pub(super) fn shape(groups: &Aggregate) -> Result<Shape> {
         .map(|(_, result)| result.clone())
         .collect();
     let Some((totals, counts)) = totals(groups) else {
-        return Shape::new(
+        return KeptLayout::new(
             LogicalPlan::Aggregate(groups.clone()),
             input_keys,
             keys,
@@ -73,7 +73,7 @@ pub(super) fn shape(groups: &Aggregate) -> Result<Shape> {
         keys: all_keys,
         totals,
     };
-    Shape::new(
+    KeptLayout::new(
         LogicalPlan::Aggregate(counted),
         input_keys,
         keys,

@@ -14,7 +14,7 @@ use lakeloom_sql::types;
 
 use super::plans::{named, union};
 use crate::engine::{self, Engine};
-use crate::storage::table::bag::{Bag, Sign};
+use crate::storage::table::multiset::{Multiset, Sign};
 
 /// Bags of rows with the columns of one step. A row may be in both.
 #[derive(Default, Clone)]
@@ -65,14 +65,14 @@ impl Change {
         let (mut added, mut removed) =
             futures::try_join!(hold(engine, self.added), hold(engine, self.removed))?;
         if !added.is_empty() && !removed.is_empty() {
-            let mut bag = Bag::of(Sign::Added, &added)?;
+            let mut multiset = Multiset::of(Sign::Added, &added)?;
             removed
                 .iter()
-                .try_for_each(|batch| bag.put(Sign::Removed, batch))?;
+                .try_for_each(|batch| multiset.put(Sign::Removed, batch))?;
             for (sign, batches) in [(Sign::Added, &mut added), (Sign::Removed, &mut removed)] {
                 *batches = batches
                     .iter()
-                    .map(|batch| bag.take_rows(sign, batch))
+                    .map(|batch| multiset.take_rows(sign, batch))
                     .try_collect()?;
                 batches.retain(|batch| batch.num_rows() > 0);
             }

@@ -15,7 +15,7 @@ use crate::request::Request;
 use crate::storage::table::rewrite::{Rewriter, due_for_merging};
 use crate::storage::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Writer, scan};
 
-pub(crate) struct Shape {
+pub(crate) struct KeptLayout {
     /// The step, perhaps with further columns after its own.
     pub plan: LogicalPlan,
     /// Rows with different keys have no effect on each other. They are given for the input, and for the result.
@@ -25,7 +25,7 @@ pub(crate) struct Shape {
     metadata: Metadata,
 }
 
-impl Shape {
+impl KeptLayout {
     pub(crate) fn new(
         plan: LogicalPlan,
         input_keys: Vec<Expr>,
@@ -59,13 +59,13 @@ impl Shape {
 
 /// One step's stored rows, while they are brought up to date.
 pub(super) struct Kept<'a> {
-    shape: &'a Shape,
+    shape: &'a KeptLayout,
     pub files: Vec<DataFile>,
     pub writer: Writer,
 }
 
 impl<'a> Kept<'a> {
-    pub(super) fn new(shape: &'a Shape, root: &Location, files: Vec<DataFile>) -> Self {
+    pub(super) fn new(shape: &'a KeptLayout, root: &Location, files: Vec<DataFile>) -> Self {
         let writer = Writer::new(
             root,
             &format!("{PRIVATE_FOLDER}state/"),
@@ -104,7 +104,7 @@ impl<'a> Kept<'a> {
     ) -> Result<Change> {
         let (
             engine,
-            Shape {
+            KeptLayout {
                 plan,
                 input_keys,
                 keys,

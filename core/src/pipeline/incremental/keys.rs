@@ -19,7 +19,7 @@ use lakeloom_sql::value::{Value, balanced};
 use super::plans::{columns, over};
 use super::{Change, Net};
 use crate::engine::Engine;
-use crate::storage::table::keys::among;
+use crate::storage::table::keys::is_one_of;
 
 /// A smaller table is read sooner than its keys are found.
 const WORTH_SKIPPING_ROWS: usize = 50_000;
@@ -67,8 +67,8 @@ impl Keys {
         let each = exprs
             .iter()
             .zip(self.0.chunks(1))
-            .map(|(expr, values)| among(vec![expr.clone()], values));
-        let together = (exprs.len() > 1).then(|| among(exprs.clone(), &self.0));
+            .map(|(expr, values)| is_one_of(vec![expr.clone()], values));
+        let together = (exprs.len() > 1).then(|| is_one_of(exprs.clone(), &self.0));
         let condition = balanced(each.chain(together).try_collect()?, Operator::And);
         let selected = LogicalPlanBuilder::new(plan.clone())
             .filter(condition)?

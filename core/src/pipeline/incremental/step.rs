@@ -39,7 +39,7 @@ pub(crate) enum Rule {
     /// Rows with the same keys are computed together, and always with the same result.
     Keyed(Vec<Expr>),
     /// The same, but the result is stored: to add to it, or because ties and rounding could give another next time.
-    Kept(Box<kept::Shape>),
+    Kept(Box<kept::KeptLayout>),
 }
 
 impl Step {
@@ -245,7 +245,7 @@ fn window_rule(plan: &LogicalPlan, window: &Window) -> Result<Rule, Obstacle> {
     if repeats {
         return Ok(Rule::Keyed(keys));
     }
-    kept::Shape::new(plan.clone(), keys.clone(), keys, None)
+    kept::KeptLayout::new(plan.clone(), keys.clone(), keys, None)
         .map(|shape| Rule::Kept(shape.into()))
         .map_err(|error| error.message)
 }

@@ -11,8 +11,8 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 use super::Update;
 use crate::bind::Purpose;
 use crate::location::Location;
-use crate::pipeline::decide::{self, Decision, Demand};
-use crate::pipeline::graph::{self, Dataset, Past, Prepared, PreparedFlow};
+use crate::pipeline::decide::{self, Decision, Goal};
+use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared, PreparedFlow};
 use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh};
 use crate::storage::progress::{Misfit, Progress};
 use crate::storage::table::{DataFile, Transaction, conflict, discard};
@@ -72,7 +72,7 @@ impl Update {
             .try_refresh(
                 dataset,
                 root,
-                &if full { Demand::Full } else { Demand::UpToDate },
+                &if full { Goal::Full } else { Goal::UpToDate },
                 report,
             )
             .await
@@ -87,7 +87,7 @@ impl Update {
                     started_ms: report.started_ms,
                     ..DatasetReport::new(report.name.clone(), dataset.kind)
                 };
-                self.try_refresh(dataset, root, &Demand::Again(error), report)
+                self.try_refresh(dataset, root, &Goal::Again(error), report)
                     .await?;
             }
             result => result?,
@@ -99,7 +99,7 @@ impl Update {
                 later_snapshots: Vec::new(),
                 ..dataset.clone()
             };
-            self.try_refresh(&next, root, &Demand::UpToDate, &mut step)
+            self.try_refresh(&next, root, &Goal::UpToDate, &mut step)
                 .await?;
             report.rows_written += step.rows_written;
             report.rows_deleted += step.rows_deleted;
@@ -112,12 +112,12 @@ impl Update {
         &self,
         dataset: &Dataset,
         root: &Location,
-        demand: &Demand,
+        goal: &Goal,
         report: &mut DatasetReport,
     ) -> Result<()> {
         let (base, full) = (
             self.request.tables.snapshot(root).await?,
-            matches!(demand, Demand::Full),
+            matches!(goal, Goal::Full),
         );
         report.version = base.as_ref().map(|base| base.version);
         let entry = self
@@ -133,13 +133,19 @@ impl Update {
                 dataset.name.table
             );
         }
-        let past = if full {
-            Past::default()
+        let checkpoint = if full {
+            Checkpoint::default()
         } else {
-            graph::past_of(&self.request, dataset).await?
+            graph::checkpoint_of(&self.request, dataset).await?
         };
-        let mut prepared =
-            graph::prepare(&self.request, &self.names, dataset, &past, Purpose::Refresh).await?;
+        let mut prepared = graph::prepare(
+            &self.request,
+            &self.names,
+            dataset,
+            &checkpoint,
+            Purpose::Refresh,
+        )
+        .await?;
         // ALTER TABLE may have given a lake view further properties.
         for (key, value) in base
             .iter()
@@ -184,9 +190,9 @@ impl Update {
                 }
             })?;
         let progress = if is_stream {
-            job.streaming_table(&prepared, &past, &stored).await
+            job.streaming_table(&prepared, &checkpoint, &stored).await
         } else {
-            job.view(&prepared, &stored, demand).await
+            job.view(&prepared, &stored, goal).await
         };
         discard(root, &job.spare_files).await;
         let mut progress = match (job.transaction.unless_failed(progress).await, &base) {

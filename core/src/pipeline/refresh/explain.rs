@@ -10,7 +10,7 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 use serde_json::json;
 
 use crate::bind::Purpose;
-use crate::pipeline::decide::{self, Decision, Demand};
+use crate::pipeline::decide::{self, Decision, Goal};
 use crate::pipeline::graph::{self, Dataset, Definitions, Graph};
 use crate::report::Refresh;
 use crate::request::Request;
@@ -83,9 +83,16 @@ async fn foresee(
             reason: decide::FIRST.into(),
         });
     };
-    let past = graph::past_of(request, dataset).await?;
+    let checkpoint = graph::checkpoint_of(request, dataset).await?;
     let prepared = match (
-        graph::prepare(request, &graph.names, dataset, &past, Purpose::Refresh).await,
+        graph::prepare(
+            request,
+            &graph.names,
+            dataset,
+            &checkpoint,
+            Purpose::Refresh,
+        )
+        .await,
         above,
     ) {
         // It resolves against the columns that its sources are going to have, but not against those of now.
@@ -102,10 +109,10 @@ async fn foresee(
         dataset.spec.policy,
     );
     let decision = if is_stream {
-        decide::for_stream(&prepared, &past, true)
+        decide::for_stream(&prepared, &checkpoint, true)
     } else {
         let stored = request.tables.progress(Some(&table)).await?;
-        decide::for_view(request, &prepared, policy, &stored, &Demand::UpToDate)
+        decide::for_view(request, &prepared, policy, &stored, &Goal::UpToDate)
             .await?
             .decision
     };

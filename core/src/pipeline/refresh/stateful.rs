@@ -68,7 +68,7 @@ impl Job<'_> {
             new = arrived.filter(!is_late)?;
         }
         if operator.operator == Operator::Distinct {
-            new = new.among(&shape.columns, read(&state.files)?, false)?;
+            new = new.anti_join(&shape.columns, read(&state.files)?)?;
         }
         let new = self.store(new).await?;
         let all = [&state.files[..], &new].concat();
@@ -159,13 +159,13 @@ pub(crate) async fn erase_groups(
     }
     let erased_keys = old_keys
         .clone()
-        .among(&old_keys.columns, keys_of(after)?, false)?;
+        .anti_join(&old_keys.columns, keys_of(after)?)?;
 
     let stored = Metadata::new(layout.columns.clone());
     let kept = scan::read(&before.root, &stored, &state.files)?;
     let survivors = kept
         .clone()
-        .among(&kept.columns[..layout.keys.len()], erased_keys, false)?;
+        .anti_join(&kept.columns[..layout.keys.len()], erased_keys)?;
     let mut writer = state_writer(&before.root, &stored);
     writer.write_all(engine.run(&survivors.plan).await?).await?;
     state.files = writer.finish().await?;

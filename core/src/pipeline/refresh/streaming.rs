@@ -8,7 +8,7 @@ use lakeloom_sql::relation::Delivery;
 use super::dataset::Job;
 use crate::digest::digest;
 use crate::pipeline::decide;
-use crate::pipeline::graph::{self, Flow, Past, Prepared, PreparedFlow};
+use crate::pipeline::graph::{self, Checkpoint, Flow, Prepared, PreparedFlow};
 use crate::report::{DatasetReport, Refresh, Report};
 use crate::storage::progress::{FlowProgress, Offset, Progress};
 use crate::storage::table::{Transaction, scan};
@@ -19,17 +19,21 @@ impl Job<'_> {
     pub(super) async fn streaming_table(
         &mut self,
         prepared: &Prepared,
-        past: &Past,
+        checkpoint: &Checkpoint,
         stored: &Progress,
     ) -> Result<Progress> {
         self.check_log_is_not_lost().await?;
-        self.widen_columns(past).await?;
-        self.start(decide::for_stream(prepared, past, !stored.flows.is_empty()));
+        self.widen_columns(checkpoint).await?;
+        self.start(decide::for_stream(
+            prepared,
+            checkpoint,
+            !stored.flows.is_empty(),
+        ));
         if self.report.refresh == Refresh::Full && self.transaction.base.is_some() {
             self.transaction.commit.operation = "FULL REFRESH".into();
             self.warn_of_lost_files(prepared, stored);
         }
-        let mut progress = past.progress.clone();
+        let mut progress = checkpoint.progress.clone();
         let mut cdc_flows = Vec::new();
         for flow in &self.dataset.flows {
             if let Some(done) = progress.flows.get_mut(&flow.name) {
@@ -38,10 +42,10 @@ impl Job<'_> {
             }
         }
         for flow in &prepared.flows {
-            let before = past.progress.flows.get(&flow.flow.name);
+            let before = checkpoint.progress.flows.get(&flow.flow.name);
             match before {
                 Some(before) => check_shape(flow, before)?,
-                None => self.check_against_removed_flows(flow, past)?,
+                None => self.check_against_removed_flows(flow, checkpoint)?,
             }
             let after = progress.flows.entry(flow.flow.name.clone()).or_default();
             after.offsets.clone_from(&flow.reads.offsets);
@@ -54,7 +58,7 @@ impl Job<'_> {
                 self.note_edit(flow);
             }
             after.definition = definition;
-            if !decide::has_work(flow, past) {
+            if !decide::has_work(flow, checkpoint) {
                 continue;
             }
             after.operators = self.run_stateful(flow, &after.operators).await?;
@@ -67,10 +71,12 @@ impl Job<'_> {
                 self.append(flow, &flow.rows.plan).await?
             }
         }
-        self.apply_changes(prepared, &cdc_flows, past, &mut progress)
+        self.apply_changes(prepared, &cdc_flows, checkpoint, &mut progress)
             .await?;
         // Whether a snapshot has changed is known only once it is compared.
-        if progress == past.progress && self.report.rows_written + self.report.rows_deleted == 0 {
+        if progress == checkpoint.progress
+            && self.report.rows_written + self.report.rows_deleted == 0
+        {
             (self.report.refresh, self.report.reason) = (Refresh::None, decide::NOTHING_NEW.into());
         }
         Ok(progress)
@@ -98,12 +104,12 @@ impl Job<'_> {
     }
 
     /// Delta has one type for a column in all files, so a wider type takes a commit that rewrites them.
-    async fn widen_columns(&mut self, past: &Past) -> Result<()> {
+    async fn widen_columns(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let wanted = self.transaction.metadata.clone();
-        let is_retyped = past
+        let is_retyped = checkpoint
             .metadata
             .iter()
-            .flat_map(|past| past.columns.iter().zip(&wanted.columns))
+            .flat_map(|checkpoint| checkpoint.columns.iter().zip(&wanted.columns))
             .any(|(old, new)| old.ty != new.ty);
         let Some(base) = self.transaction.base.clone().filter(|_| is_retyped) else {
             return Ok(());
@@ -159,8 +165,12 @@ impl Job<'_> {
     }
 
     /// A flow with a new name and a new text is a new flow, as on Databricks.
-    fn check_against_removed_flows(&self, new: &PreparedFlow, past: &Past) -> Result<()> {
-        let removed = past
+    fn check_against_removed_flows(
+        &self,
+        new: &PreparedFlow,
+        checkpoint: &Checkpoint,
+    ) -> Result<()> {
+        let removed = checkpoint
             .progress
             .flows
             .iter()

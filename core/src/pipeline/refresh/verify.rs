@@ -15,9 +15,9 @@ use super::rounding::{self, TOLERANCE, Unexplained};
 use crate::bind::Purpose;
 use crate::engine::{self, Engine};
 use crate::location::Location;
-use crate::pipeline::graph::{self, Dataset, Past, PreparedFlow};
+use crate::pipeline::graph::{self, Checkpoint, Dataset, PreparedFlow};
 use crate::pipeline::incremental;
-use crate::storage::table::bag::{Bag, Sign};
+use crate::storage::table::multiset::{Multiset, Sign};
 use crate::storage::table::{Metadata, PRIVATE_FOLDER, Snapshot, Writer, discard, row_count, scan};
 
 const SAMPLES: usize = 3;
@@ -32,7 +32,7 @@ impl Update {
             &self.request,
             &self.names,
             dataset,
-            &Past::default(),
+            &Checkpoint::default(),
             Purpose::Refresh,
         )
         .await?;
@@ -103,7 +103,7 @@ async fn difference(
         without_identities(table.read()?)?,
         without_identities(computed)?,
     );
-    let Some(bag) = Bag::between(
+    let Some(multiset) = Multiset::between(
         engine,
         &stored.plan,
         &computed.plan,
@@ -114,8 +114,8 @@ async fn difference(
         return Ok(None);
     };
     let (schema, mut sides, mut bytes) = (stored.schema(), [Vec::new(), Vec::new()], 0);
-    if !bag.is_empty() {
-        let mut rows = bag.into_rows(
+    if !multiset.is_empty() {
+        let mut rows = multiset.into_rows(
             engine.run(&stored.plan).await?,
             engine.run(&computed.plan).await?,
         );

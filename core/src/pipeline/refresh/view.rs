@@ -7,13 +7,13 @@ use lakeloom_sql::diagnostic::{Error, Result};
 
 use super::dataset::Job;
 use crate::bind::TableRead;
-use crate::pipeline::decide::{self, Demand, ViewPlan};
+use crate::pipeline::decide::{self, Goal, ViewPlan};
 use crate::pipeline::graph::{Prepared, PreparedFlow};
 use crate::pipeline::incremental::{Change, Derivation, SourceChange, Step};
 use crate::report::Refresh;
 use crate::storage::progress::{Basis, InputState, Offset, Progress, Steps};
-use crate::storage::table::bag::{Bag, Sign};
 use crate::storage::table::changes::ChangeType;
+use crate::storage::table::multiset::{Multiset, Sign};
 use crate::storage::table::rewrite::Rewriter;
 use crate::storage::table::{Snapshot, changes, row_count, scan};
 
@@ -25,18 +25,18 @@ impl Job<'_> {
         &mut self,
         prepared: &Prepared,
         stored: &Progress,
-        demand: &Demand,
+        goal: &Goal,
     ) -> Result<Progress> {
         let (request, flow, root) = (
             &self.update.request,
             &prepared.flows[0],
             self.transaction.root.clone(),
         );
-        let again = self.rewritten_source(flow, stored).await.map(Demand::Again);
-        let demand = again
+        let again = self.rewritten_source(flow, stored).await.map(Goal::Again);
+        let goal = again
             .as_ref()
-            .filter(|_| matches!(demand, Demand::UpToDate))
-            .unwrap_or(demand);
+            .filter(|_| matches!(goal, Goal::UpToDate))
+            .unwrap_or(goal);
         let tables = flow
             .reads
             .tables
@@ -48,7 +48,7 @@ impl Job<'_> {
             basis,
             steps,
             sources,
-        } = decide::for_view(request, prepared, self.dataset.spec.policy, stored, demand).await?;
+        } = decide::for_view(request, prepared, self.dataset.spec.policy, stored, goal).await?;
         self.start(decision);
         let mut derivation = Derivation::new(request, &root);
         let work = async {
@@ -215,7 +215,8 @@ impl Job<'_> {
         );
         let (before, now) = (row_count(&base.files), row_count(&files));
         // A full refresh also mends a view whose files are lost. The commit's own files then tell the change.
-        let Ok(Some(difference)) = Bag::between(engine, &old, &new, before.max(now)).await else {
+        let Ok(Some(difference)) = Multiset::between(engine, &old, &new, before.max(now)).await
+        else {
             return Ok(());
         };
         transaction.commit.keeps_rows = difference.is_empty();

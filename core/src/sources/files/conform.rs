@@ -11,14 +11,14 @@ use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Kind, Result};
-use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::cast::{CastMode, cast};
 use lakeloom_sql::kernels::json::{self, Typed};
 use lakeloom_sql::name::same;
 use lakeloom_sql::types;
 
 use super::convert::convert;
 use super::spelling::Column;
-use super::{Format, Options, Raw, Reading, misfit};
+use super::{Format, Raw, ReadOptions, Reading, misfit};
 use crate::storage::progress::{Misfit, Spellings};
 use crate::storage::table::{ColumnMeta, schema_of};
 
@@ -26,7 +26,7 @@ pub(crate) const RESCUED_DATA: &str = "_rescued_data";
 
 /// The columns that a reader gives: data, partitions, the rescued data if any, and `_metadata`.
 pub struct Layout {
-    pub options: Arc<Options>,
+    pub options: Arc<ReadOptions>,
     pub columns: Vec<ColumnMeta>,
     pub partitions: Vec<ColumnMeta>,
     /// For a file that does not settle them by itself.
@@ -85,7 +85,7 @@ fn metadata(reading: &Reading, rows: usize) -> Result<ArrayRef> {
 
 impl Layout {
     pub fn new(
-        options: Arc<Options>,
+        options: Arc<ReadOptions>,
         columns: Vec<ColumnMeta>,
         partitions: Vec<ColumnMeta>,
         spellings: Spellings,
@@ -250,7 +250,7 @@ impl Layout {
             let values = cast(
                 &ScalarValue::Utf8(value).to_array_of_size(rows)?,
                 &column.ty,
-                &Mode::Strict {
+                &CastMode::Strict {
                     column: column.name.clone(),
                 },
                 self.options.dialect,

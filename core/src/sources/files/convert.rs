@@ -10,16 +10,16 @@ use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::cast::{CastMode, cast};
 use lakeloom_sql::kernels::json::{self, FileRules, Typed};
 use lakeloom_sql::kernels::nested;
 use lakeloom_sql::kernels::pattern::Pattern;
 use lakeloom_sql::types;
 
-use super::{Format, Options};
+use super::{Format, ReadOptions};
 use crate::storage::progress::Point;
 
-pub(crate) fn convert(values: &ArrayRef, to: &DataType, options: &Options) -> Result<Typed> {
+pub(crate) fn convert(values: &ArrayRef, to: &DataType, options: &ReadOptions) -> Result<Typed> {
     let dialect = options.dialect;
     let from = values.data_type();
     let column = match options.format {
@@ -34,9 +34,9 @@ pub(crate) fn convert(values: &ArrayRef, to: &DataType, options: &Options) -> Re
         Format::Parquet if !holds(to, from) => {
             return from_json(&json::write(values, false, dialect)?, to, options);
         }
-        Format::Parquet => {
-            nested::by_name(values, to, &|leaf, to| cast(leaf, to, &Mode::Try, dialect))?
-        }
+        Format::Parquet => nested::by_name(values, to, &|leaf, to| {
+            cast(leaf, to, &CastMode::Try, dialect)
+        })?,
         _ if types::can_cast(from, to, dialect) => from_text(values, to, options)?,
         _ => new_null_array(to, values.len()),
     };
@@ -60,7 +60,7 @@ fn holds(to: &DataType, from: &DataType) -> bool {
         || (types::is_datetime(to) && types::is_datetime(from))
 }
 
-fn from_json(values: &StringArray, to: &DataType, options: &Options) -> Result<Typed> {
+fn from_json(values: &StringArray, to: &DataType, options: &ReadOptions) -> Result<Typed> {
     let from_strings = |texts: &ArrayRef, to: &DataType| {
         let usual_point = matches!(to, DataType::Decimal128(..)).then_some(Point::Dot);
         let Some(point) = options.point.or(usual_point).filter(|_| to.is_numeric()) else {
@@ -88,10 +88,10 @@ fn from_json(values: &StringArray, to: &DataType, options: &Options) -> Result<T
     )
 }
 
-fn from_text(texts: &ArrayRef, to: &DataType, options: &Options) -> Result<ArrayRef> {
+fn from_text(texts: &ArrayRef, to: &DataType, options: &ReadOptions) -> Result<ArrayRef> {
     let dialect = options.dialect;
     let Some(pattern) = options.pattern_for(to) else {
-        return cast(texts, to, &Mode::Try, dialect);
+        return cast(texts, to, &CastMode::Try, dialect);
     };
     let parser = Pattern::get(pattern)?;
     // A pattern whose parts are all optional would take no text for 1970.
@@ -106,13 +106,13 @@ fn from_text(texts: &ArrayRef, to: &DataType, options: &Options) -> Result<Array
         .map(|text| parse(text?.trim()))
         .collect();
     let times: ArrayRef = Arc::new(times.with_data_type(types::timestamp()));
-    let parsed = cast(&times, to, &Mode::Try, dialect)?;
+    let parsed = cast(&times, to, &CastMode::Try, dialect)?;
     if !options.falls_back_to_cast {
         return Ok(parsed);
     }
     Ok(zip(
         &is_null(&parsed)?,
-        &cast(texts, to, &Mode::Try, dialect)?,
+        &cast(texts, to, &CastMode::Try, dialect)?,
         &parsed,
     )?)
 }

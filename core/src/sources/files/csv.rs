@@ -10,11 +10,11 @@ use memchr::memchr_iter;
 
 use super::csv_grammar::Parsed;
 use super::options::Reader;
-use super::sniff::{Shape, is_blank_line, is_empty};
+use super::sniff::{CsvShape, is_blank_line, is_empty};
 use super::{MAX_COLUMNS, Raw, Reading, SURPLUS, csv_plain};
 
 /// `text` has whole rows, and starts on this `line`.
-pub(crate) fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) -> Result<Raw> {
+pub(crate) fn decode(text: &str, line: u64, shape: &CsvShape, reading: &Reading) -> Result<Raw> {
     if let Some(raw) = csv_plain::decode(text, line, shape, &reading.options) {
         return Ok(raw);
     }
@@ -52,7 +52,7 @@ pub(crate) fn decode(text: &str, line: u64, shape: &Shape, reading: &Reading) ->
 }
 
 /// `text` is the end of a file, and starts on this `line`.
-pub(crate) fn warn_of_total(text: &str, line: u64, shape: &Shape, reading: &Reading) {
+pub(crate) fn warn_of_total(text: &str, line: u64, shape: &CsvShape, reading: &Reading) {
     const TOTALS: [&str; 9] = [
         "total",
         "totals",
@@ -98,7 +98,7 @@ pub(crate) fn note_doubled_quotes(reading: &Reading) {
 }
 
 struct Batch<'a> {
-    shape: &'a Shape,
+    shape: &'a CsvShape,
     reading: &'a Reading,
     /// Of the row that is being added.
     line: u64,

@@ -7,7 +7,7 @@ use lakeloom_sql::diagnostic::Result;
 use memchr::{memchr_iter, memchr2};
 
 use super::csv_grammar::{Grammar, Votes};
-use super::sniff::{self, Shape};
+use super::sniff::{self, CsvShape};
 use super::text::Text;
 use super::{MAX_ROW_BYTES, Piece, Pieces, Reading, csv};
 
@@ -62,7 +62,7 @@ impl Window {
     }
 
     /// Passes what stands above the data.
-    async fn shape(&mut self, reading: &Reading) -> Result<Shape> {
+    async fn shape(&mut self, reading: &Reading) -> Result<CsvShape> {
         loop {
             self.widen().await?;
             let shape = sniff::shape(self.rest(), reading)?;
@@ -91,7 +91,7 @@ impl Window {
 struct Cutter {
     window: Window,
     reading: Reading,
-    shape: Arc<Shape>,
+    shape: Arc<CsvShape>,
     /// The whole file has been asked how it writes quotes.
     is_settled: bool,
 }

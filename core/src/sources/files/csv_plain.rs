@@ -7,14 +7,19 @@ use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
 use datafusion::arrow::buffer::OffsetBuffer;
 use memchr::memchr_iter;
 
-use super::sniff::Shape;
-use super::{MAX_COLUMNS, MAX_ROW_BYTES, Options, Raw};
+use super::sniff::CsvShape;
+use super::{MAX_COLUMNS, MAX_ROW_BYTES, Raw, ReadOptions};
 
 /// A copy of a fixed length takes one instruction, so a short field is copied with what follows it.
 const SHORT: usize = 16;
 
 /// None if the text is not that plain.
-pub(crate) fn decode(text: &str, line: u64, shape: &Shape, options: &Options) -> Option<Raw> {
+pub(crate) fn decode(
+    text: &str,
+    line: u64,
+    shape: &CsvShape,
+    options: &ReadOptions,
+) -> Option<Raw> {
     let (bytes, width) = (text.as_bytes(), shape.names.len());
     let syntax = &shape.grammar.preferred;
     let &[separator] = syntax.separator.as_bytes() else {

@@ -8,7 +8,8 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::dialect::Dialect;
 
 use super::{
-    Detected, Finder, Given, Inferred, Layout, Options, Reader, Reading, infer_columns, list,
+    Detected, Finder, Inferred, Layout, ReadOptions, Reader, Reading, StatedOptions, infer_columns,
+    list,
 };
 
 pub(crate) async fn detect(finder: &Finder, path: &str, dialect: Dialect) -> Result<Vec<Detected>> {
@@ -16,8 +17,8 @@ pub(crate) async fn detect(finder: &Finder, path: &str, dialect: Dialect) -> Res
         Span::whole(Document::new("file", path)),
         &finder.diagnostics,
     );
-    let options = Arc::new(Options::new(
-        Given::new([]).or("format", &super::extension(path), &place),
+    let options = Arc::new(ReadOptions::new(
+        StatedOptions::new([]).or("format", &super::extension(path), &place),
         Reader::ReadFiles,
         dialect,
         &place,

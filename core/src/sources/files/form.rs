@@ -6,9 +6,9 @@ use encoding_rs::Encoding;
 use lakeloom_sql::diagnostic::{Diagnostics, Result};
 use serde::de::IgnoredAny;
 
-use super::sniff::{self, Shape};
+use super::sniff::{self, CsvShape};
 use super::text::Text;
-use super::{Format, InputFile, Options, Packing, Reading, csv_pieces};
+use super::{Format, InputFile, Packing, ReadOptions, Reading, csv_pieces};
 
 pub(crate) struct Form {
     pub encoding: &'static Encoding,
@@ -18,7 +18,7 @@ pub(crate) struct Form {
 
 pub(crate) enum Records {
     Csv {
-        shape: Box<Shape>,
+        shape: Box<CsvShape>,
         /// What stands before a quote inside a value. None if the file does not tell.
         escape: Option<char>,
         /// A quoted value has a carriage return.
@@ -36,7 +36,7 @@ pub(crate) enum Records {
 
 impl Form {
     /// Of any file but Parquet.
-    pub(crate) async fn of(file: &InputFile, options: &Arc<Options>) -> Result<Self> {
+    pub(crate) async fn of(file: &InputFile, options: &Arc<ReadOptions>) -> Result<Self> {
         let reading = Reading::new(file, options, &Diagnostics::default());
         let (mut source, mut start) = (Text::open(&reading).await?, String::new());
         source.read_into(&mut start).await?;

@@ -9,7 +9,7 @@ use lakeloom_sql::name::same;
 
 use super::options::Reader;
 use super::sniff::{SampleRow, usual_width};
-use super::{Options, Reading};
+use super::{ReadOptions, Reading};
 
 /// The header's place among the `rows`, if there is one, and the name of each column.
 pub(super) fn find(rows: &[SampleRow], reading: &Reading) -> Result<(Option<usize>, Vec<String>)> {
@@ -76,7 +76,7 @@ fn unnamed(index: usize) -> String {
     format!("_c{index}")
 }
 
-fn names_a_column(row: &SampleRow, options: &Options) -> bool {
+fn names_a_column(row: &SampleRow, options: &ReadOptions) -> bool {
     let declared = options.schema.iter().flatten().chain(&options.hints);
     row.cells
         .iter()
@@ -92,7 +92,7 @@ fn is_text(row: &SampleRow) -> bool {
 }
 
 /// Short rows before a full row of names look like a title, if something besides their length says so.
-pub(crate) fn title_rows(rows: &[SampleRow], options: &Options) -> usize {
+pub(crate) fn title_rows(rows: &[SampleRow], options: &ReadOptions) -> usize {
     if options.csv.header == Some(false) || options.csv.skip_rows.is_some() {
         return 0;
     }
@@ -216,7 +216,7 @@ fn is_value(cell: &str) -> bool {
 }
 
 /// As on Spark, a blank name and a repeated one get their position.
-fn own_names(header: &SampleRow, data: &[SampleRow], options: &Options) -> Vec<String> {
+fn own_names(header: &SampleRow, data: &[SampleRow], options: &ReadOptions) -> Vec<String> {
     // A spreadsheet fills its rows up with separators.
     let used = data
         .iter()

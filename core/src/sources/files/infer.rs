@@ -13,7 +13,7 @@ use lakeloom_sql::types;
 
 use super::options::Reader;
 use super::spelling::{Column, Respelt};
-use super::{Format, InputFile, MAX_COLUMNS, Options, Reading, SURPLUS};
+use super::{Format, InputFile, MAX_COLUMNS, ReadOptions, Reading, SURPLUS};
 use crate::storage::progress::Spellings;
 use crate::storage::table::ColumnMeta;
 
@@ -27,7 +27,7 @@ pub(crate) struct Inferred {
 /// The `known` columns in their order, and then the new ones. Types start from those that are known.
 pub(crate) async fn infer_columns(
     files: &[InputFile],
-    options: &Arc<Options>,
+    options: &Arc<ReadOptions>,
     known: &Inferred,
     diagnostics: &Diagnostics,
 ) -> Result<Inferred> {
@@ -90,7 +90,7 @@ struct Pass {
 impl Pass {
     async fn over(
         files: &[InputFile],
-        options: &Arc<Options>,
+        options: &Arc<ReadOptions>,
         known: &Inferred,
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
@@ -188,7 +188,7 @@ fn note_lost_zeros(name: &str, values: &ArrayRef, reading: &Reading) {
     }
 }
 
-fn infer(values: &ArrayRef, so_far: &DataType, options: &Options) -> Result<DataType> {
+fn infer(values: &ArrayRef, so_far: &DataType, options: &ReadOptions) -> Result<DataType> {
     if options.format == Format::Parquet {
         let own = values.data_type();
         let wider =
@@ -215,14 +215,14 @@ fn infer(values: &ArrayRef, so_far: &DataType, options: &Options) -> Result<Data
     }
 }
 
-fn widen(so_far: DataType, text: &str, options: &Options) -> DataType {
+fn widen(so_far: DataType, text: &str, options: &ReadOptions) -> DataType {
     if so_far == Utf8 {
         return Utf8;
     }
     types::common(&so_far, &type_of(text.trim(), options), options.dialect).unwrap_or(Utf8)
 }
 
-fn type_of(text: &str, options: &Options) -> DataType {
+fn type_of(text: &str, options: &ReadOptions) -> DataType {
     let ty = options
         .time_type_of(text)
         .unwrap_or_else(|| match options.reader {
@@ -237,7 +237,7 @@ fn type_of(text: &str, options: &Options) -> DataType {
 }
 
 /// Of a value that is no array and no object.
-fn type_of_json(text: &str, options: &Options) -> DataType {
+fn type_of_json(text: &str, options: &ReadOptions) -> DataType {
     let wanted = &options.json;
     let is_time = || {
         let text = json::unquoted(text).unwrap_or_default();
@@ -281,7 +281,7 @@ fn without_nulls(ty: &DataType) -> Option<DataType> {
 }
 
 /// The columns that `key=value` folders stand for. Spark's reader always infers their types, but never BOOLEAN.
-pub(crate) fn infer_partitions(files: &[InputFile], options: &Options) -> Vec<ColumnMeta> {
+pub(crate) fn infer_partitions(files: &[InputFile], options: &ReadOptions) -> Vec<ColumnMeta> {
     let is_spark = options.reader == Reader::Spark;
     let mut found = IndexMap::new();
     for (key, value) in files.iter().flat_map(InputFile::partitions) {

@@ -8,7 +8,7 @@ use lakeloom_sql::diagnostic::{Diagnostics, Kind, Result, bail};
 use object_store::ObjectMeta;
 use percent_encoding::percent_decode_str;
 
-use super::Options;
+use super::ReadOptions;
 use crate::location::Location;
 use crate::memo::Memo;
 use crate::storage::lakehouse::Lakehouse;
@@ -126,7 +126,11 @@ impl<'a> Selector<'a> {
 }
 
 /// The files that `path` names, and those in the folders that it names, by name.
-pub(crate) async fn list(finder: &Finder, path: &str, options: &Options) -> Result<Vec<InputFile>> {
+pub(crate) async fn list(
+    finder: &Finder,
+    path: &str,
+    options: &ReadOptions,
+) -> Result<Vec<InputFile>> {
     let selector = Selector::of(finder, path).await?;
     let base = finder.lakehouse.locate(selector.folder)?;
     let pattern = selector
@@ -216,7 +220,7 @@ async fn candidates(
     finder: &Finder,
     selector: &Selector<'_>,
     base: &Location,
-    options: &Options,
+    options: &ReadOptions,
 ) -> Result<Arc<[ObjectMeta]>> {
     if let Some(file) = &selector.file {
         return finder
@@ -280,7 +284,7 @@ fn is_unfinished(name: &str) -> bool {
         && (name.starts_with("~$") || UNFINISHED.iter().any(|end| name.ends_with(end)))
 }
 
-fn folders_above(finder: &Finder, base: &Location, options: &Options) -> Result<String> {
+fn folders_above(finder: &Finder, base: &Location, options: &ReadOptions) -> Result<String> {
     let Some(base_path) = &options.base_path else {
         return Ok(String::new());
     };

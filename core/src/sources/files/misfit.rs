@@ -9,12 +9,18 @@ use lakeloom_sql::name::quote;
 use lakeloom_sql::syntax::lexer::escape;
 use lakeloom_sql::types;
 
-use super::Options;
+use super::ReadOptions;
 use crate::storage::progress::{DateStyle, Misfit, Point};
 use crate::storage::table::ColumnMeta;
 
 impl Misfit {
-    pub fn new(file: &str, line: u64, column: &ColumnMeta, value: &str, options: &Options) -> Self {
+    pub fn new(
+        file: &str,
+        line: u64,
+        column: &ColumnMeta,
+        value: &str,
+        options: &ReadOptions,
+    ) -> Self {
         let wider =
             types::evolve(&column.ty, &csv::type_of(value)).filter(|wider| *wider != column.ty);
         let wider = wider.unwrap_or(DataType::Utf8);
@@ -66,7 +72,7 @@ pub(crate) fn with_readings(
     mut problem: Error,
     column: &ColumnMeta,
     value: &str,
-    options: &Options,
+    options: &ReadOptions,
 ) -> Error {
     if column.ty.is_numeric() && value.parse::<f64>().is_err() {
         return Point::ALL

@@ -11,7 +11,6 @@ mod csv_plain;
 mod dates;
 mod detect;
 mod form;
-mod given;
 mod header;
 mod infer;
 mod json;
@@ -23,6 +22,7 @@ mod options;
 mod parquet;
 mod sniff;
 mod spelling;
+mod stated;
 mod survey;
 mod text;
 
@@ -36,7 +36,6 @@ pub(crate) use detect::detect;
 pub(crate) use form::{Form, Records};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-pub(crate) use given::Given;
 pub(crate) use infer::{Inferred, infer_columns, infer_partitions};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{
@@ -46,9 +45,10 @@ use lakeloom_sql::plan::scan::{BATCH_ROWS, Opener, scan_streams};
 use lakeloom_sql::relation::Relation;
 pub(crate) use listing::{Finder, InputFile, Selector, list};
 pub(crate) use months::Months;
-pub(crate) use options::{Evolution, Format, Malformed, Options, Reader};
+pub(crate) use options::{Evolution, Format, Malformed, ReadOptions, Reader};
 use parking_lot::Mutex;
 use serde::Serialize;
+pub(crate) use stated::StatedOptions;
 use survey::Survey;
 pub(crate) use text::Packing;
 use text::Text;
@@ -93,7 +93,7 @@ type Pieces = BoxStream<'static, Result<Piece>>;
 #[derive(Clone)]
 struct Reading {
     file: InputFile,
-    options: Arc<Options>,
+    options: Arc<ReadOptions>,
     diagnostics: Diagnostics,
     /// What this file has had a warning about: a column, or with no name its rows.
     warned: Arc<Mutex<HashSet<String>>>,
@@ -107,7 +107,7 @@ struct Reading {
 }
 
 impl Reading {
-    fn new(file: &InputFile, options: &Arc<Options>, diagnostics: &Diagnostics) -> Self {
+    fn new(file: &InputFile, options: &Arc<ReadOptions>, diagnostics: &Diagnostics) -> Self {
         Self {
             file: file.clone(),
             options: options.clone(),

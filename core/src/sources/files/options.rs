@@ -12,7 +12,7 @@ use lakeloom_sql::kernels::pattern::Pattern;
 use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
 
-use super::Given;
+use super::StatedOptions;
 use super::months::Months;
 use crate::storage::progress::Point;
 use crate::storage::table::ColumnMeta;
@@ -79,7 +79,7 @@ pub enum Malformed {
 
 /// None stands for an option that is found out from the file.
 #[derive(Debug, Clone)]
-pub struct Options {
+pub struct ReadOptions {
     pub place: Span,
     pub dialect: Dialect,
     /// All options as they were given, by their names in lower case.
@@ -170,9 +170,14 @@ fn columns(text: &str) -> Result<Vec<ColumnMeta>> {
     }
 }
 
-impl Options {
+impl ReadOptions {
     /// Python asks for Spark's reader with `defaults => 'spark'`.
-    pub fn new(mut given: Given, reader: Reader, session: Dialect, place: &Span) -> Result<Self> {
+    pub fn new(
+        mut given: StatedOptions,
+        reader: Reader,
+        session: Dialect,
+        place: &Span,
+    ) -> Result<Self> {
         use Evolution::*;
         let stated = given.pairs();
         let reader = given
@@ -372,7 +377,7 @@ fn checked_pattern(text: &str, months: Months) -> Result<String> {
 }
 
 impl CsvOptions {
-    fn new(given: &mut Given, reader: Reader, line_end: Option<String>) -> Result<Self> {
+    fn new(given: &mut StatedOptions, reader: Reader, line_end: Option<String>) -> Result<Self> {
         let usual = Syntax::default();
         let escape = given.character("escape")?;
         let handlings = [
@@ -439,7 +444,7 @@ impl CsvOptions {
 }
 
 impl JsonOptions {
-    fn new(given: &mut Given) -> Result<Self> {
+    fn new(given: &mut StatedOptions) -> Result<Self> {
         let mut flag = |names: &'static str, usual: bool| {
             given.flag(names).map(|stated| stated.unwrap_or(usual))
         };

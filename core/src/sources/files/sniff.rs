@@ -6,7 +6,7 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::kernels::csv_syntax::{Field, Row};
 
 use super::csv_grammar::Grammar;
-use super::{Options, Reading, header};
+use super::{ReadOptions, Reading, header};
 
 const SEPARATORS: [(&str, &str); 4] = [
     (",", "commas"),
@@ -18,7 +18,7 @@ const SNIFFED_BYTES: usize = 1 << 18;
 const SAMPLE_ROWS: usize = 100;
 
 #[derive(Clone)]
-pub(crate) struct Shape {
+pub(crate) struct CsvShape {
     pub grammar: Grammar,
     /// The cells of its header row, if it has one.
     pub header: Option<Vec<String>>,
@@ -88,7 +88,7 @@ pub(crate) fn usual_width(rows: &[SampleRow]) -> (usize, usize) {
 }
 
 /// `text` is the start of a file.
-pub(super) fn shape(text: &str, reading: &Reading) -> Result<Shape> {
+pub(super) fn shape(text: &str, reading: &Reading) -> Result<CsvShape> {
     let options = &reading.options;
     let separator = options.csv.separator.as_deref().unwrap_or_else(|| {
         let (separator, name) = sniff_separator(text, options);
@@ -117,7 +117,7 @@ pub(super) fn shape(text: &str, reading: &Reading) -> Result<Shape> {
     let starts_empty =
         starts_with_cells.is_some_and(|parsed| parsed.row.fields.iter().all(is_empty));
     grammar.width = Some(header.map_or(names.len(), |header| header.cells.len()));
-    Ok(Shape {
+    Ok(CsvShape {
         grammar,
         header: header.map(|row| row.cells.clone()),
         names,
@@ -130,7 +130,7 @@ pub(super) fn shape(text: &str, reading: &Reading) -> Result<Shape> {
 
 /// Of the separators that split the header, the one that lines up the most rows, and then the most columns.
 /// The sniffer decides a tie.
-fn sniff_separator(text: &str, options: &Options) -> (&'static str, &'static str) {
+fn sniff_separator(text: &str, options: &ReadOptions) -> (&'static str, &'static str) {
     let start = &text[..text.floor_char_boundary(SNIFFED_BYTES)];
     let sample_with = |separator: &str| {
         let grammar = Grammar::new(&options.csv, separator, options.multi_line);

@@ -13,7 +13,7 @@ use memchr::{memchr, memchr3};
 use super::dates::is_iso;
 use super::options::Reader;
 use super::survey::{Survey, Verdict, with_digits};
-use super::{Options, Reading};
+use super::{ReadOptions, Reading};
 use crate::storage::progress::{DateStyle, Point, Spelling};
 
 impl Spelling {
@@ -265,7 +265,7 @@ impl<'a> Column<'a> {
 }
 
 /// With the options `locale`, `nanValue`, `positiveInf` and `negativeInf`.
-fn as_stated(values: &ArrayRef, options: &Options) -> ArrayRef {
+fn as_stated(values: &ArrayRef, options: &ReadOptions) -> ArrayRef {
     if options.point.is_none() && options.csv.non_numbers.is_empty() {
         return values.clone();
     }

@@ -11,7 +11,7 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::name::same;
 use memchr::{memchr, memchr_iter};
 
-use super::{MAX_FILE_BYTES, Options, Raw, RawBatches, Reading, batch_rows};
+use super::{MAX_FILE_BYTES, Raw, RawBatches, ReadOptions, Reading, batch_rows};
 
 const BLOCK_BYTES: u64 = 2 << 20;
 
@@ -212,7 +212,7 @@ impl Packing {
 }
 
 /// The rows of the format `text`. A schema names their one column.
-pub(super) fn lines(text: &str, options: &Options) -> RawBatches {
+pub(super) fn lines(text: &str, options: &ReadOptions) -> RawBatches {
     let lines: Vec<&str> = match &options.line_end {
         _ if options.whole_text => vec![text],
         Some(end) => text.split_terminator(end).collect(),

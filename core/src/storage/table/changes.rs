@@ -172,10 +172,7 @@ pub(crate) fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relati
             (&added, &removed, ChangeType::Insert),
         ] {
             if !edited.is_empty() {
-                parts.push(typed(
-                    rows(edited)?.among_counting(rows(others)?, false)?,
-                    change,
-                )?);
+                parts.push(typed(rows(edited)?.except_all(rows(others)?)?, change)?);
             }
             if !whole.is_empty() {
                 parts.push(typed(rows(whole)?, change)?);

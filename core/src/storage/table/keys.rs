@@ -17,7 +17,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::balanced;
 
-use super::bag::{RowId, row_ids};
+use super::multiset::{RowId, row_ids};
 
 /// Row groups are skipped by this many ranges, which together cover the keys.
 const RANGES: usize = 16;
@@ -33,7 +33,7 @@ struct Among {
 }
 
 /// Whether `exprs` have the values of one of the rows of `keys`. NULL equals NULL.
-pub(crate) fn among(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
+pub(crate) fn is_one_of(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
     let mut ids = HashSet::new();
     let is_first = row_ids(keys, keys[0].len())?
         .into_iter()
@@ -61,7 +61,7 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    /// None unless the condition is [`among`], on a column or on a wider integer made of one.
+    /// None unless the condition is [`is_one_of`], on a column or on a wider integer made of one.
     pub(crate) fn of(condition: &Expr) -> Option<Self> {
         let Expr::ScalarFunction(call) = condition else {
             return None;

@@ -9,7 +9,7 @@ use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{check_distinct_columns, repeated, same};
 use lakeloom_sql::relation::{Column, Relation};
 use lakeloom_sql::resolve::{Cell, Resolver};
-use lakeloom_sql::restriction::{Demand, Restrictions};
+use lakeloom_sql::restriction::{Requirement, Restrictions};
 use lakeloom_sql::syntax::ast::{ColumnDef, Generated, Identity, Spec};
 use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
@@ -104,7 +104,7 @@ impl ColumnMeta {
         let of_column = |column: &Column| Self {
             restrictions: column
                 .padded_length
-                .map(Demand::Char)
+                .map(Requirement::Char)
                 .map(Restrictions::of)
                 .unwrap_or_default(),
             ..Self::new(&column.name, column.ty.clone())

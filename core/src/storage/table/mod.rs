@@ -2,7 +2,6 @@
 //!
 //! The core reads and writes the files. A [`TableStore`] keeps only the log.
 
-pub(crate) mod bag;
 pub(crate) mod changes;
 mod encoder;
 mod identity;
@@ -10,6 +9,7 @@ mod journal;
 pub(crate) mod keys;
 mod mark;
 mod metadata;
+pub(crate) mod multiset;
 mod older_files;
 pub(crate) mod properties;
 pub(crate) mod rewrite;

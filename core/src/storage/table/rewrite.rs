@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::plan::scan::relabel;
 
-use super::bag::{Bag, Sign};
+use super::multiset::{Multiset, Sign};
 use super::{DataFile, Metadata, Writer, scan, statistics};
 use crate::engine::Engine;
 
@@ -37,7 +37,7 @@ impl Rewriter<'_> {
             .map(|batch| relabel(&schema, batch))
             .try_collect()?;
         let candidates = statistics::may_hold(files, &concat_batches(&schema, &named)?)?;
-        let (mut leaving, mut replaced) = (Bag::of(Sign::Removed, rows)?, Vec::new());
+        let (mut leaving, mut replaced) = (Multiset::of(Sign::Removed, rows)?, Vec::new());
         // Recent rows are the ones that change, so the search tends to end early.
         for (file, _) in files
             .iter()

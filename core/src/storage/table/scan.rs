@@ -25,7 +25,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
-use lakeloom_sql::kernels::cast::{Mode, cast};
+use lakeloom_sql::kernels::cast::{CastMode, cast};
 use lakeloom_sql::kernels::number::hex;
 use lakeloom_sql::plan::scan::scan_table;
 use lakeloom_sql::relation::{Column, Relation};
@@ -129,7 +129,7 @@ pub(crate) fn partition_value(file: &DataFile, column: &ColumnMeta) -> Result<Sc
         &cast(
             &text,
             &column.ty,
-            &Mode::Strict {
+            &CastMode::Strict {
                 column: column.name.clone(),
             },
             Dialect::STORAGE,

@@ -6,7 +6,7 @@ use super::Parser;
 use crate::diagnostic::{Kind, Result, bail};
 use crate::kernels::interval;
 use crate::name::repeated;
-use crate::restriction::{Demand, Part, Restrictions};
+use crate::restriction::{Part, Requirement, Restrictions};
 use crate::types;
 
 const NAMES: &str = "ARRAY BIGINT BINARY BOOLEAN DATE DECIMAL DOUBLE FLOAT INT INTEGER MAP SMALLINT STRING STRUCT \
@@ -41,9 +41,9 @@ impl Parser {
                     bail!(Limit at word.span, "a CHAR has at most {MAX_CHAR_LENGTH} characters; use VARCHAR");
                 }
                 restrictions = Restrictions::of(if name == "VARCHAR" {
-                    Demand::Varchar(length)
+                    Requirement::Varchar(length)
                 } else {
-                    Demand::Char(length)
+                    Requirement::Char(length)
                 });
                 DataType::Utf8
             }
@@ -93,7 +93,7 @@ impl Parser {
     fn part(&mut self, part: Part, restrictions: &mut Restrictions) -> Result<DataType> {
         let (ty, mut own) = self.declared_type()?;
         if matches!(part, Part::Field(_)) && self.eat("NOT NULL") {
-            own.extend(Restrictions::of(Demand::NotNull));
+            own.extend(Restrictions::of(Requirement::NotNull));
         }
         restrictions.nest(part, own);
         Ok(ty)

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::relation::{Column, Relation};
 
-use super::{FILE_ROWS, Shape};
+use super::{EventColumns, FILE_ROWS};
 use crate::engine::Engine;
 use crate::pipeline::graph::cdc::Operation;
 use crate::pipeline::refresh::stateful::state_writer;
@@ -22,7 +22,7 @@ pub(crate) async fn erase_events(
     let Some(layout) = &state.layout else {
         return Ok(false);
     };
-    let shape = Shape::new(&target.metadata, layout);
+    let shape = EventColumns::new(&target.metadata, layout);
     let events = scan::read(&target.root, &shape.stored, &state.events)?;
     let keys: Vec<Column> = shape
         .keys
@@ -42,11 +42,7 @@ pub(crate) async fn erase_events(
     let is_content = |index: usize| index < shape.sequence() && !shape.keys.contains(&index);
     let upserts = events.clone().filter(!is_delete.clone())?;
     let deletes = events.clone().filter(is_delete.clone())?;
-    let mut has_work = has_rows(
-        engine,
-        upserts.clone().among(&keys, present.clone(), false)?,
-    )
-    .await?;
+    let mut has_work = has_rows(engine, upserts.clone().anti_join(&keys, present.clone())?).await?;
     for (_, column) in events
         .columns
         .iter()
@@ -60,7 +56,7 @@ pub(crate) async fn erase_events(
         return Ok(false);
     }
 
-    let kept = events.with_rows_of(upserts.among(&keys, present, true)?.union([deletes])?.plan)?;
+    let kept = events.with_rows_of(upserts.semi_join(&keys, present)?.union([deletes])?.plan)?;
     let blanked = kept.columns.iter().enumerate().map(|(index, column)| {
         let value = if is_content(index) {
             column.value().null_if(is_delete.clone())
@@ -106,7 +102,7 @@ pub(crate) async fn check_whole_keys(
     let mut of_keys_left = engine
         .run(
             &all.clone()
-                .among(&keys_of(&all), left.clone().keep(&keys_of(&left))?, true)?
+                .semi_join(&keys_of(&all), left.clone().keep(&keys_of(&left))?)?
                 .plan,
         )
         .await?;

@@ -16,7 +16,7 @@ use lakeloom_sql::name::same;
 use lakeloom_sql::syntax::ast::{Cdc, ColumnSet};
 use lakeloom_sql::types;
 
-use super::Shape;
+use super::EventColumns;
 use crate::pipeline::graph::cdc::{END_AT, Operation, START_AT};
 use crate::storage::table::Metadata;
 
@@ -27,7 +27,7 @@ pub(super) struct Difference(pub [Vec<RecordBatch>; 4]);
 
 /// Takes events sorted by key, sequence and arrival, a batch at a time.
 pub(super) struct Fold<'a> {
-    shape: &'a Shape,
+    shape: &'a EventColumns,
     cdc: &'a Cdc,
     target: &'a Metadata,
     /// The latest truncate, as one event.
@@ -69,7 +69,7 @@ fn rows_of(batch: &RecordBatch, columns: impl IntoIterator<Item = usize>) -> Res
 
 impl<'a> Fold<'a> {
     pub(super) fn new(
-        shape: &'a Shape,
+        shape: &'a EventColumns,
         cdc: &'a Cdc,
         target: &'a Metadata,
         truncate: Option<&RecordBatch>,

@@ -28,7 +28,7 @@ use lakeloom_sql::{rows, types};
 use super::dataset::Job;
 use super::stateful::state_writer;
 use crate::pipeline::graph::cdc::{self, Events, Operation, START_AT};
-use crate::pipeline::graph::{Past, Prepared, PreparedFlow};
+use crate::pipeline::graph::{Checkpoint, Prepared, PreparedFlow};
 use crate::storage::progress::{CdcState, EventLayout, Progress};
 use crate::storage::table::changes::ChangeType;
 use crate::storage::table::{
@@ -41,12 +41,12 @@ const FILE_ROWS: usize = 32 << 10;
 const MAX_SMALL_FILES: usize = 8;
 
 /// The columns of stored events: the payload, the sequence, and the operation.
-struct Shape {
+struct EventColumns {
     stored: Metadata,
     keys: Vec<usize>,
 }
 
-impl Shape {
+impl EventColumns {
     fn new(target: &Metadata, layout: &EventLayout) -> Self {
         let is_history =
             |column: &&ColumnMeta| layout.keeps_history && cdc::is_history_column(&column.name);
@@ -133,11 +133,11 @@ impl Job<'_> {
         &mut self,
         prepared: &Prepared,
         flows: &[&PreparedFlow],
-        past: &Past,
+        checkpoint: &Checkpoint,
         progress: &mut Progress,
     ) -> Result<()> {
         let is_cdc = self.dataset.flows.iter().any(|flow| flow.cdc.is_some());
-        if past.metadata.is_some() && is_cdc != past.progress.cdc.is_some() {
+        if checkpoint.metadata.is_some() && is_cdc != checkpoint.progress.cdc.is_some() {
             bail!(
                 Progress,
                 "the table's rows came from {} flow so far",
@@ -152,7 +152,7 @@ impl Job<'_> {
             return Ok(());
         };
         let layout = layout(&self.transaction.metadata, cdc, events)?;
-        let shape = Shape::new(&self.transaction.metadata, &layout);
+        let shape = EventColumns::new(&self.transaction.metadata, &layout);
         let signature = format!(
             "{}, sequence of type {}",
             cdc::signature(cdc),
@@ -213,7 +213,7 @@ impl Job<'_> {
     async fn receive(
         &self,
         events: Relation,
-        shape: &Shape,
+        shape: &EventColumns,
         new: &mut Vec<RecordBatch>,
     ) -> Result<()> {
         let mut batches = self.update.request.ordered_engine.run(&events.plan).await?;
@@ -236,7 +236,7 @@ impl Job<'_> {
     fn check_events(
         &self,
         new: &[RecordBatch],
-        shape: &Shape,
+        shape: &EventColumns,
         cdc: &Cdc,
         dialect: Dialect,
     ) -> Result<()> {
@@ -295,7 +295,7 @@ impl Job<'_> {
     async fn fold_events(
         &self,
         new: Vec<RecordBatch>,
-        shape: &Shape,
+        shape: &EventColumns,
         cdc: &Cdc,
         state: &mut CdcState,
     ) -> Result<Difference> {
@@ -398,7 +398,7 @@ impl Job<'_> {
     async fn apply_difference(
         &mut self,
         difference: Difference,
-        shape: &Shape,
+        shape: &EventColumns,
         cdc: &Cdc,
     ) -> Result<()> {
         let metadata = self.transaction.metadata.clone();
@@ -429,11 +429,7 @@ impl Job<'_> {
             .iter()
             .map(|index| kept.columns[*index].clone())
             .collect_vec();
-        let kept = kept.among(
-            &keys,
-            Relation::of_batches(gone.schema(), vec![gone])?,
-            false,
-        )?;
+        let kept = kept.anti_join(&keys, Relation::of_batches(gone.schema(), vec![gone])?)?;
         let rows = kept.union([Relation::of_batches(metadata.schema(), come)?])?;
         let order = identity
             .iter()

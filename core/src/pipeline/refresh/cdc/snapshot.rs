@@ -12,7 +12,7 @@ use lakeloom_sql::relation::{Column, Relation};
 use lakeloom_sql::value::Value;
 use lakeloom_sql::{rows, types};
 
-use super::{Shape, rows_in};
+use super::{EventColumns, rows_in};
 use crate::pipeline::graph::PreparedFlow;
 use crate::pipeline::graph::cdc::{END_AT, Events, Operation};
 use crate::pipeline::refresh::dataset::Job;
@@ -24,7 +24,7 @@ impl Job<'_> {
         &self,
         flow: &PreparedFlow,
         events: &Events,
-        shape: &Shape,
+        shape: &EventColumns,
         done: &mut FlowProgress,
         new: &mut Vec<RecordBatch>,
     ) -> Result<()> {
@@ -71,14 +71,13 @@ impl Job<'_> {
         {
             true => snapshot
                 .clone()
-                .among(&snapshot.columns, present.clone(), false)?,
+                .anti_join(&snapshot.columns, present.clone())?,
             false => snapshot.clone(),
         };
 
-        let deletes = present.clone().among(
+        let deletes = present.clone().anti_join(
             &keys_of(&present),
             snapshot.clone().keep(&keys_of(&snapshot))?,
-            false,
         )?;
         for (rows, operation) in [(upserts, Operation::Upsert), (deletes, Operation::Delete)] {
             self.receive(
@@ -127,7 +126,7 @@ impl Job<'_> {
     async fn check_keys(
         &self,
         snapshot: &Relation,
-        shape: &Shape,
+        shape: &EventColumns,
         flow: &PreparedFlow,
     ) -> Result<()> {
         let keys: Vec<Column> = shape

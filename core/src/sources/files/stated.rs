@@ -12,12 +12,12 @@ use lakeloom_sql::name::same;
 const NOT_BUILT: &str = "badRecordsPath cleanSource=OFF emptyValue explodeEmbeddedArray lineSep rowTag singleVariantColumn";
 
 /// Options that have not been taken yet, by their names in lower case and without `cloudFiles.`.
-pub struct Given {
+pub struct StatedOptions {
     values: BTreeMap<String, (String, Span)>,
     known: Vec<&'static str>,
 }
 
-impl Given {
+impl StatedOptions {
     pub fn new(pairs: impl IntoIterator<Item = (String, String, Span)>) -> Self {
         let keyed = |(key, value, place): (String, String, Span)| {
             (

@@ -40,15 +40,15 @@ pub(crate) enum Sign {
 
 /// For each row, how many more copies were added than removed. It has no entry for zero.
 #[derive(Default)]
-pub(crate) struct Bag(HashMap<RowId, i64>);
+pub(crate) struct Multiset(HashMap<RowId, i64>);
 
-impl Bag {
+impl Multiset {
     pub(crate) fn of(sign: Sign, batches: &[RecordBatch]) -> Result<Self> {
-        let mut bag = Self::default();
+        let mut multiset = Self::default();
         batches
             .iter()
-            .try_for_each(|batch| bag.put(sign, batch))
-            .map(|()| bag)
+            .try_for_each(|batch| multiset.put(sign, batch))
+            .map(|()| multiset)
     }
 
     pub(crate) fn put(&mut self, sign: Sign, batch: &RecordBatch) -> Result<()> {
@@ -103,7 +103,7 @@ impl Bag {
     ) -> Result<Option<Self>> {
         // Each pass counts one share of the rows.
         let room = (engine.memory() as u64 / 2 / BYTES_PER_ROW).max(1);
-        let (passes, mut bag) = ((2 * rows).div_ceil(room).max(1), Self::default());
+        let (passes, mut multiset) = ((2 * rows).div_ceil(room).max(1), Self::default());
         for pass in 0..passes {
             for (sign, plan) in [(Sign::Removed, old), (Sign::Added, new)] {
                 let mut batches = engine.run(plan).await?;
@@ -112,14 +112,14 @@ impl Bag {
                     ids_of(&batch)?
                         .into_iter()
                         .filter(is_due)
-                        .for_each(|id| bag.count(id, sign as i64));
-                    if bag.0.len() as u64 > room {
+                        .for_each(|id| multiset.count(id, sign as i64));
+                    if multiset.0.len() as u64 > room {
                         return Ok(None);
                     }
                 }
             }
         }
-        Ok(Some(bag))
+        Ok(Some(multiset))
     }
 
     /// Empties the bag into those rows of the two that it stands for.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures::StreamExt;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use url::Url;
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, closest};
 use lakeloom_sql::name::{SchemaName, TableName};
 use parking_lot::Mutex;

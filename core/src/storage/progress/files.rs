@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::diagnostic::remedy::Remedy;
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::digest::digest;

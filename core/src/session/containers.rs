@@ -1,41 +1,59 @@
-//! Catalogs, schemas and volumes.
+//! USE, CREATE and DROP of catalogs, schemas and volumes.
+
+use std::fmt;
 
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, identifier};
 use lakeloom_sql::syntax::ast::{Container, Path};
 
-use super::{Command, drop_entries};
+use super::{Execution, drop_entries};
 use crate::storage::catalog::Catalog;
 
-fn catalog_name(name: &Path) -> Result<String> {
-    identifier(&name.parts.join(".")).at(&name.span)
+/// What became of a container that CREATE named.
+struct Creation {
+    /// Its kind and name, as in `schema main.shop`.
+    what: String,
+    is_new: bool,
 }
 
-impl Command<'_> {
-    pub(super) fn use_container(&mut self, kind: Option<Container>, name: &Path) -> Result<String> {
-        let as_catalog = || {
-            Ok::<_, lakeloom_sql::diagnostic::Error>(SchemaName {
-                catalog: catalog_name(name)?,
-                schema: "default".into(),
-            })
+/// A catalog or a schema, which DROP removes with all that it holds.
+enum Namespace {
+    Catalog(String),
+    Schema(SchemaName),
+}
+
+impl Execution<'_> {
+    /// The schema that USE makes the current one. Without a `kind`, the name is a schema's if
+    /// there is such a schema, and otherwise a catalog's.
+    pub(super) fn schema_to_use(&self, kind: Option<Container>, name: &Path) -> Result<SchemaName> {
+        if kind == Some(Container::Catalog) {
+            return self.default_schema_of(name);
+        }
+        let schema = name.schema_in(&self.session.schema)?;
+        let Err(error) = self.request.lakehouse.require_schema(&schema) else {
+            return Ok(schema);
         };
-        let exists = |schema: SchemaName| {
-            self.request
-                .lakehouse
-                .require_schema(&schema)
-                .at(&name.span)
-                .map(|()| schema)
-        };
-        self.session.schema = match kind {
-            Some(Container::Catalog) => exists(as_catalog()?)?,
-            Some(_) => exists(name.schema_in(&self.session.schema)?)?,
-            None => exists(name.schema_in(&self.session.schema)?)
-                .or_else(|error| as_catalog().and_then(exists).map_err(|_| error))?,
-        };
-        Ok(String::new())
+        if kind.is_none()
+            && let Ok(default) = self.default_schema_of(name)
+        {
+            return Ok(default);
+        }
+        Err(error.at(&name.span))
     }
 
-    /// What exists without being created, such as `main`, can still be created once.
+    fn default_schema_of(&self, catalog: &Path) -> Result<SchemaName> {
+        let schema = SchemaName {
+            catalog: catalog_name(catalog)?,
+            schema: "default".into(),
+        };
+        self.request
+            .lakehouse
+            .require_schema(&schema)
+            .at(&catalog.span)?;
+        Ok(schema)
+    }
+
+    /// Runs CREATE. What exists without being created, such as `main`, can still be created once.
     pub(super) async fn create_container(
         &self,
         kind: Container,
@@ -43,54 +61,59 @@ impl Command<'_> {
         if_not_exists: bool,
         location: Option<&String>,
     ) -> Result<String> {
-        let (current, default) = (&self.session.schema, &self.request.settings.schema);
-        match location {
-            Some(location) if kind == Container::Volume => {
-                drop(self.request.paths.locate(location)?)
+        if let Some(location) = location {
+            if kind == Container::Volume {
+                self.request.paths.locate(location)?;
+            } else {
+                let note = "this LOCATION is ignored: managed tables live under `storage`";
+                self.request
+                    .report(Kind::Portability.note(note).at(&name.span));
             }
-            Some(_) => self.request.report(
-                Kind::Portability
-                    .note("this LOCATION is ignored: managed tables live under `storage`")
-                    .at(&name.span),
-            ),
-            None => {}
         }
-        let create = |catalog: &mut Catalog| {
-            Ok(match kind {
-                Container::Catalog => (
-                    format!("catalog {}", catalog_name(name)?),
-                    catalog.catalogs.insert(catalog_name(name)?),
-                ),
-                Container::Schema => {
-                    let schema = name.schema_in(current)?;
-                    catalog.require_catalog(&schema.catalog, default)?;
-                    (format!("schema {schema}"), catalog.schemas.insert(schema))
-                }
-                Container::Volume => {
-                    let volume = name.table_in(current)?;
-                    catalog.require_schema(&volume.schema, default)?;
-                    let is_new = !catalog.volumes.contains_key(&volume);
-                    catalog
-                        .volumes
-                        .entry(volume.clone())
-                        .or_insert(location.cloned());
-                    (format!("volume {volume}"), is_new)
-                }
-            })
-        };
-        match self
-            .request
-            .lakehouse
-            .update_catalog(create)
-            .await
-            .at(&name.span)?
-        {
-            (what, true) => Ok(format!("Created {what}")),
-            (what, false) if if_not_exists => Ok(format!("The {what} already exists")),
-            (what, false) => Err(Kind::Duplicate
-                .error(format!("the {what} already exists"))
-                .at(&name.span)
-                .help("add IF NOT EXISTS")),
+        let add = |catalog: &mut Catalog| self.add_container(catalog, kind, name, location);
+        let creation = self.request.lakehouse.update_catalog(add).await;
+        let Creation { what, is_new } = creation.at(&name.span)?;
+        if is_new {
+            Ok(format!("Created {what}"))
+        } else if if_not_exists {
+            Ok(format!("The {what} already exists"))
+        } else {
+            let error = Kind::Duplicate.error(format!("the {what} already exists"));
+            Err(error.at(&name.span).help("add IF NOT EXISTS"))
+        }
+    }
+
+    fn add_container(
+        &self,
+        catalog: &mut Catalog,
+        kind: Container,
+        name: &Path,
+        location: Option<&String>,
+    ) -> Result<Creation> {
+        let current = &self.session.schema;
+        let default = &self.request.settings.schema;
+        match kind {
+            Container::Catalog => {
+                let name = catalog_name(name)?;
+                let what = format!("catalog {name}");
+                let is_new = catalog.catalogs.insert(name);
+                Ok(Creation { what, is_new })
+            }
+            Container::Schema => {
+                let schema = name.schema_in(current)?;
+                catalog.require_catalog(&schema.catalog, default)?;
+                let what = format!("schema {schema}");
+                let is_new = catalog.schemas.insert(schema);
+                Ok(Creation { what, is_new })
+            }
+            Container::Volume => {
+                let volume = name.table_in(current)?;
+                catalog.require_schema(&volume.schema, default)?;
+                let what = format!("volume {volume}");
+                let is_new = !catalog.volumes.contains_key(&volume);
+                catalog.volumes.entry(volume).or_insert(location.cloned());
+                Ok(Creation { what, is_new })
+            }
         }
     }
 
@@ -101,97 +124,112 @@ impl Command<'_> {
         if_exists: bool,
         cascade: bool,
     ) -> Result<String> {
-        let (current, default) = (&self.session.schema, &self.request.settings.schema);
-        let catalog = self.request.lakehouse.catalog();
-        let (dropped, only_schema) = match kind {
+        let namespace = match kind {
+            Container::Catalog => Namespace::Catalog(catalog_name(name)?),
+            Container::Schema => Namespace::Schema(name.schema_in(&self.session.schema)?),
             Container::Volume => {
-                return self
-                    .drop_volume(&name.table_in(current)?, if_exists)
-                    .await
-                    .at(&name.span);
+                let volume = name.table_in(&self.session.schema)?;
+                return self.drop_volume(&volume, if_exists).await.at(&name.span);
             }
-            Container::Catalog => (catalog_name(name)?, None),
-            Container::Schema => name
-                .schema_in(current)
-                .map(|schema| (schema.catalog.clone(), Some(schema)))?,
         };
-        let within = |schema: &SchemaName| {
-            only_schema
-                .as_ref()
-                .map_or(schema.catalog == dropped, |only| only == schema)
-        };
-        let (what, found) = match &only_schema {
-            Some(schema) => (
-                format!("schema {schema}"),
-                catalog.require_schema(schema, default),
-            ),
-            None => (
-                format!("catalog {dropped}"),
-                catalog.require_catalog(&dropped, default),
-            ),
-        };
-        match found {
-            Err(_) if if_exists => return Ok(format!("There is no {what}")),
-            found => found.at(&name.span)?,
+        let catalog = self.request.lakehouse.catalog();
+        let found = namespace.require(&catalog, &self.request.settings.schema);
+        if found.is_err() && if_exists {
+            return Ok(format!("There is no {namespace}"));
         }
+        found.at(&name.span)?;
+
         let remove = |catalog: &mut Catalog| {
-            let contents = catalog
-                .tables
-                .keys()
-                .chain(catalog.volumes.keys())
-                .filter(|it| within(&it.schema))
-                .map(TableName::to_string);
-            let schemas = catalog
-                .schemas
-                .iter()
-                .filter(|schema| kind == Container::Catalog && within(schema))
-                .map(SchemaName::to_string);
-            if let (Some(first), false) = (contents.chain(schemas).next(), cascade) {
+            if !cascade && let Some(first) = namespace.first_member(catalog) {
                 bail!(
                     Invalid at name.span,
-                    "the {what} is not empty: it has {first}; add CASCADE to drop all that it holds"
+                    "the {namespace} is not empty: it has {first}; \
+                     add CASCADE to drop all that it holds"
                 );
             }
-            catalog.volumes.retain(|volume, _| !within(&volume.schema));
-            catalog.schemas.retain(|schema| !within(schema));
-            catalog
-                .catalogs
-                .retain(|known| kind != Container::Catalog || *known != dropped);
-            Ok(catalog
-                .tables
-                .keys()
-                .filter(|table| within(&table.schema))
-                .cloned()
-                .collect())
+            namespace.remove_containers(catalog);
+            Ok(namespace.tables(catalog))
         };
         drop_entries(&self.request, remove).await?;
-        Ok(format!("Dropped {what}"))
+        Ok(format!("Dropped {namespace}"))
     }
 
-    /// A volume's files are the user's own, so they stay.
+    /// Forgets a volume. Its files are the user's own, so they stay.
     async fn drop_volume(&self, name: &TableName, if_exists: bool) -> Result<String> {
-        match self
-            .request
-            .lakehouse
-            .update_catalog(|catalog| Ok(catalog.volumes.remove(name)))
-            .await?
-        {
-            Some(_) => Ok(format!(
+        let lakehouse = &self.request.lakehouse;
+        let remove = |catalog: &mut Catalog| Ok(catalog.volumes.remove(name));
+        if lakehouse.update_catalog(remove).await?.is_some() {
+            return Ok(format!(
                 "Dropped volume {name}; its files stay where they are"
-            )),
-            None if if_exists => Ok(format!("There is no volume {name}")),
-            None => {
-                let error = Kind::NotFound.error(format!("there is no volume `{name}`"));
-                Err(error.suggest(
-                    &name.table,
-                    self.request
-                        .lakehouse
-                        .catalog()
-                        .volumes
-                        .keys()
-                        .map(|known| &known.table),
-                ))
-            }
+            ));
+        }
+        if if_exists {
+            return Ok(format!("There is no volume {name}"));
+        }
+        let catalog = lakehouse.catalog();
+        let known = catalog.volumes.keys().map(|volume| &volume.table);
+        let error = Kind::NotFound.error(format!("there is no volume `{name}`"));
+        Err(error.suggest(&name.table, known))
+    }
+}
+
+impl Namespace {
+    /// Whether `schema` is this schema, or one of this catalog's.
+    fn covers(&self, schema: &SchemaName) -> bool {
+        match self {
+            Self::Catalog(name) => schema.catalog == *name,
+            Self::Schema(name) => schema == name,
         }
     }
+
+    /// Fails unless it exists.
+    fn require(&self, catalog: &Catalog, default: &SchemaName) -> Result<()> {
+        match self {
+            Self::Catalog(name) => catalog.require_catalog(name, default),
+            Self::Schema(name) => catalog.require_schema(name, default),
+        }
+    }
+
+    /// The name of a table, volume or schema that it holds, unless it is empty.
+    fn first_member(&self, catalog: &Catalog) -> Option<String> {
+        let mut objects = catalog.tables.keys().chain(catalog.volumes.keys());
+        if let Some(object) = objects.find(|object| self.covers(&object.schema)) {
+            return Some(object.to_string());
+        }
+        let Self::Catalog(_) = self else { return None };
+        let schema = catalog.schemas.iter().find(|schema| self.covers(schema))?;
+        Some(schema.to_string())
+    }
+
+    /// Removes it, with its volumes and schemas. Its tables have files to delete, so they are left
+    /// for [`drop_entries`].
+    fn remove_containers(&self, catalog: &mut Catalog) {
+        catalog
+            .volumes
+            .retain(|volume, _| !self.covers(&volume.schema));
+        catalog.schemas.retain(|schema| !self.covers(schema));
+        if let Self::Catalog(name) = self {
+            catalog.catalogs.remove(name);
+        }
+    }
+
+    fn tables(&self, catalog: &Catalog) -> Vec<TableName> {
+        let all = catalog.tables.keys();
+        all.filter(|table| self.covers(&table.schema))
+            .cloned()
+            .collect()
+    }
+}
+
+impl fmt::Display for Namespace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Catalog(name) => write!(f, "catalog {name}"),
+            Self::Schema(name) => write!(f, "schema {name}"),
+        }
+    }
+}
+
+fn catalog_name(name: &Path) -> Result<String> {
+    identifier(&name.parts.join(".")).at(&name.span)
 }

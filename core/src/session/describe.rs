@@ -7,85 +7,74 @@ use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::{Describe, Input, Path, Query, Source};
 use serde_json::{Value, json};
 
-use super::Command;
-use crate::storage::table::{ColumnMeta, changes};
+use super::Execution;
+use crate::report::word;
+use crate::storage::table::{ColumnMeta, Snapshot, changes};
 
 const COLUMNS: &str = "col_name STRING, data_type STRING, comment STRING";
-const DETAIL: &str = "format STRING, id STRING, name STRING, description STRING, location STRING, lastModified \
-    TIMESTAMP, partitionColumns ARRAY<STRING>, numFiles BIGINT, sizeInBytes BIGINT, properties MAP<STRING, STRING>";
+const DETAIL: &str = "format STRING, id STRING, name STRING, description STRING, location STRING, \
+    lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, numFiles BIGINT, sizeInBytes BIGINT, \
+    properties MAP<STRING, STRING>";
 const HISTORY: &str =
     "version BIGINT, timestamp TIMESTAMP, operation STRING, operationMetrics MAP<STRING, STRING>";
 
-fn column_row(column: &ColumnMeta) -> Value {
-    json!([column.name, column.type_name(), column.comment])
-}
-
-impl Command<'_> {
+impl Execution<'_> {
     pub(super) async fn describe(&self, what: Describe, path: &Path) -> Result<RecordBatch> {
-        let (name, store) = (self.name(path)?, self.request.tables.store());
         match what {
             Describe::Columns => {
-                rows::batch(COLUMNS, self.columns(path).await?.iter().map(column_row))
+                let columns = self.columns_of(path).await?;
+                rows::batch(COLUMNS, columns.iter().map(column_row))
             }
-            Describe::Extended => rows::batch(
-                COLUMNS,
-                self.columns(path)
-                    .await?
-                    .iter()
-                    .map(column_row)
-                    .chain(self.extended(path).await?),
-            ),
-            Describe::History { limit } => {
-                let table = self.request.tables.table(&name).await.at(&path.span)?;
-                let commits = changes::history(store, &table, limit.unwrap_or(usize::MAX)).await?;
-                rows::batch(
-                    HISTORY,
-                    commits.iter().map(|(version, commit)| {
-                        json!([version, commit.timestamp, commit.operation, commit.metrics])
-                    }),
-                )
+            Describe::Extended => {
+                let columns = self.columns_of(path).await?;
+                let facts = self.extended_facts(path).await?;
+                rows::batch(COLUMNS, columns.iter().map(column_row).chain(facts))
             }
-            Describe::Detail => {
-                let table = self.request.tables.table(&name).await.at(&path.span)?;
-                let (metadata, modified) = (
-                    &table.metadata,
-                    store
-                        .commit_at(&table.root, table.version)
-                        .await?
-                        .map(|commit| commit.timestamp),
-                );
-                let (location, bytes) = (
-                    table.root.to_string(),
-                    table.files.iter().map(|file| file.size).sum::<u64>(),
-                );
-                let row = json!([
-                    "delta",
-                    metadata.id,
-                    name,
-                    metadata.comment,
-                    location,
-                    modified,
-                    metadata.partitioned_by,
-                    table.files.len(),
-                    bytes,
-                    metadata.properties
-                ]);
-                rows::batch(DETAIL, [row])
-            }
+            Describe::History { limit } => self.describe_history(path, limit).await,
+            Describe::Detail => self.describe_detail(path).await,
         }
     }
 
     pub(super) async fn describe_query(&self, query: &Query) -> Result<RecordBatch> {
-        rows::batch(
-            COLUMNS,
-            ColumnMeta::all_of(&self.query(query).await?)
-                .iter()
-                .map(column_row),
-        )
+        let columns = ColumnMeta::all_of(&self.resolve_query(query).await?);
+        rows::batch(COLUMNS, columns.iter().map(column_row))
     }
 
-    pub(super) async fn columns(&self, path: &Path) -> Result<Vec<ColumnMeta>> {
-        if let Ok(table) = self.request.tables.table(&self.name(path)?).await {
+    async fn describe_history(&self, path: &Path, limit: Option<usize>) -> Result<RecordBatch> {
+        let tables = &self.request.tables;
+        let table = tables.table(&self.full_name(path)?).await.at(&path.span)?;
+        let commits = changes::history(tables.store(), &table, limit.unwrap_or(usize::MAX)).await?;
+        let history = commits.iter().map(|(version, commit)| {
+            json!([version, commit.timestamp, commit.operation, commit.metrics])
+        });
+        rows::batch(HISTORY, history)
+    }
+
+    async fn describe_detail(&self, path: &Path) -> Result<RecordBatch> {
+        let tables = &self.request.tables;
+        let name = self.full_name(path)?;
+        let table = tables.table(&name).await.at(&path.span)?;
+        let last_commit = tables.store().commit_at(&table.root, table.version).await?;
+        let bytes: u64 = table.files.iter().map(|file| file.size).sum();
+        let metadata = &table.metadata;
+        let row = json!([
+            "delta",
+            metadata.id,
+            name,
+            metadata.comment,
+            table.root.to_string(),
+            last_commit.map(|commit| commit.timestamp),
+            metadata.partitioned_by,
+            table.files.len(),
+            bytes,
+            metadata.properties
+        ]);
+        rows::batch(DETAIL, [row])
+    }
+
+    /// The columns of a table, or of whatever else a query could read by this name.
+    pub(super) async fn columns_of(&self, path: &Path) -> Result<Vec<ColumnMeta>> {
+        if let Ok(table) = self.request.tables.table(&self.full_name(path)?).await {
             return Ok(table.metadata.columns.clone());
         }
         let input = Input {
@@ -97,63 +86,61 @@ impl Command<'_> {
             options: Vec::new(),
             span: path.span.clone(),
         };
-        Ok(self
-            .binder()
-            .inputs(&[input], &self.session.schema)
-            .await?
-            .iter()
-            .flat_map(ColumnMeta::all_of)
-            .collect())
+        let bound = self.binder().inputs(&[input], &self.session.schema).await?;
+        Ok(bound.iter().flat_map(ColumnMeta::all_of).collect())
     }
 
-    async fn extended(&self, path: &Path) -> Result<Vec<Value>> {
-        let name = self.name(path)?;
+    /// The rows that DESCRIBE EXTENDED adds below the columns. A temporary view has none.
+    async fn extended_facts(&self, path: &Path) -> Result<Vec<Value>> {
+        let name = self.full_name(path)?;
         let Ok(entry) = self.request.lakehouse.entry(&name) else {
             return Ok(Vec::new());
         };
         let table = self.request.tables.rows_of(&entry).await?;
-        let metadata = table.as_ref().map(|table| &table.metadata);
-        let facts = [
-            ("", Some(String::new())),
-            ("# Detailed Table Information", Some(String::new())),
-            ("Name", Some(name.to_string())),
-            ("Type", Some(crate::report::word(entry.kind).to_uppercase())),
-            ("Comment", metadata.and_then(|it| it.comment.clone())),
-            ("Pipeline", entry.owner.clone()),
-            (
-                "Status",
-                entry
-                    .owner
-                    .as_ref()
-                    .map(|_| if entry.inactive { "inactive" } else { "active" }.to_owned()),
-            ),
-            (
-                "Location",
-                table.as_ref().map(|table| table.root.to_string()),
-            ),
-            (
-                "Partition Columns",
-                metadata
-                    .map(|it| it.partitioned_by.join(", "))
-                    .filter(|names| !names.is_empty()),
-            ),
-            (
-                "Table Properties",
-                metadata.map(|it| {
-                    format!(
-                        "[{}]",
-                        it.properties
-                            .iter()
-                            .map(|(key, value)| format!("{key}={value}"))
-                            .join(",")
-                    )
-                }),
-            ),
-            ("View Text", entry.statement(&name)),
+        let mut facts = vec![
+            fact("", ""),
+            fact("# Detailed Table Information", ""),
+            fact("Name", &name.to_string()),
+            fact("Type", &word(entry.kind).to_uppercase()),
         ];
-        Ok(facts
-            .into_iter()
-            .filter_map(|(label, value)| Some(json!([label, value?, ""])))
-            .collect())
+        if let Some(table) = &table
+            && let Some(comment) = &table.metadata.comment
+        {
+            facts.push(fact("Comment", comment));
+        }
+        if let Some(pipeline) = &entry.owner {
+            let status = if entry.inactive { "inactive" } else { "active" };
+            facts.push(fact("Pipeline", pipeline));
+            facts.push(fact("Status", status));
+        }
+        if let Some(table) = &table {
+            facts.extend(storage_facts(table));
+        }
+        if let Some(statement) = entry.statement(&name) {
+            facts.push(fact("View Text", &statement));
+        }
+        Ok(facts)
     }
+}
+
+fn storage_facts(table: &Snapshot) -> Vec<Value> {
+    let mut facts = vec![fact("Location", &table.root.to_string())];
+    let partition_columns = table.metadata.partitioned_by.join(", ");
+    if !partition_columns.is_empty() {
+        facts.push(fact("Partition Columns", &partition_columns));
+    }
+    let properties = table.metadata.properties.iter();
+    let pairs = properties
+        .map(|(key, value)| format!("{key}={value}"))
+        .join(",");
+    facts.push(fact("Table Properties", &format!("[{pairs}]")));
+    facts
+}
+
+fn fact(label: &str, value: &str) -> Value {
+    json!([label, value, ""])
+}
+
+fn column_row(column: &ColumnMeta) -> Value {
+    json!([column.name, column.type_name(), column.comment])
 }

@@ -1,256 +1,198 @@
-//! SHOW, with Spark's columns.
+//! SHOW, and SET without a value, with Spark's columns.
 
 use datafusion::arrow::array::RecordBatch;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{At, Result, bail};
-use lakeloom_sql::name::{identifier, quote};
+use lakeloom_sql::diagnostic::{At, Result};
+use lakeloom_sql::name::{SchemaName, identifier};
 use lakeloom_sql::syntax::ast::{Listing, ObjectKind, Path, Show};
-use lakeloom_sql::syntax::lexer;
 use lakeloom_sql::{functions, rows, secrets};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Command;
-use crate::storage::table::Metadata;
+use super::Execution;
 
-impl Command<'_> {
+const KEYS_AND_VALUES: &str = "key STRING, value STRING";
+
+/// The names that a listing shows: those that match any of the globs after `LIKE`.
+struct NameFilter {
+    globs: Vec<GlobMatcher>,
+}
+
+impl NameFilter {
+    /// Parses globs with `|` between them. A malformed one matches nothing.
+    fn new(like: Option<&str>) -> Self {
+        let mut globs = Vec::new();
+        for pattern in like.unwrap_or("*").split('|') {
+            if let Ok(glob) = GlobBuilder::new(pattern.trim())
+                .case_insensitive(true)
+                .build()
+            {
+                globs.push(glob.compile_matcher());
+            }
+        }
+        Self { globs }
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.globs.iter().any(|glob| glob.is_match(name))
+    }
+
+    /// A listing of one column, with those of the `names` that match.
+    fn listing(
+        &self,
+        column: &str,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<RecordBatch> {
+        let matching = names.into_iter().filter(|name| self.matches(name.as_ref()));
+        let listed = matching.map(|name| json!([name.as_ref()]));
+        rows::batch(&format!("{column} STRING"), listed)
+    }
+}
+
+impl Execution<'_> {
     pub(super) async fn show(&self, show: &Show) -> Result<RecordBatch> {
         match show {
-            Show::List { what, within, like } => self.list(*what, within.as_ref(), like.as_deref()),
-            Show::Columns(name) => rows::batch(
-                "col_name STRING",
-                self.columns(name)
-                    .await?
-                    .iter()
-                    .map(|column| json!([column.name])),
-            ),
-            Show::Properties(name) => {
-                let table = self
-                    .request
-                    .tables
-                    .table(&self.name(name)?)
-                    .await
-                    .at(&name.span)?;
-                rows::batch(
-                    "key STRING, value STRING",
-                    table
-                        .metadata
-                        .properties
-                        .iter()
-                        .map(|(key, value)| json!([key, value])),
-                )
+            Show::List { what, within, like } => {
+                self.list(*what, within.as_ref(), &NameFilter::new(like.as_deref()))
+            }
+            Show::Columns(path) => {
+                let columns = self.columns_of(path).await?;
+                let names = columns.iter().map(|column| json!([column.name]));
+                rows::batch("col_name STRING", names)
+            }
+            Show::Properties(path) => {
+                let name = self.full_name(path)?;
+                let table = self.request.tables.table(&name).await.at(&path.span)?;
+                let properties = table.metadata.properties.iter();
+                let pairs = properties.map(|(key, value)| json!([key, value]));
+                rows::batch(KEYS_AND_VALUES, pairs)
             }
             Show::Create(path) => {
-                let name = self.name(path)?;
-                if let Some(view) = self.session.names.views.get(&name) {
-                    let statement = format!(
-                        "CREATE TEMPORARY VIEW {} AS {}",
-                        quote(&name.table),
-                        view.defined.query.span.text()
-                    );
-                    return rows::batch("createtab_stmt STRING", [json!([statement])]);
-                }
-                let entry = self.request.lakehouse.entry(&name).at(&path.span)?;
-                let statement = match entry.statement(&name) {
-                    Some(statement) => statement,
-                    None if entry.owner.is_some() => {
-                        bail!(Invalid at path.span, "`{name}` is defined in its pipeline's files")
-                    }
-                    None => format!(
-                        "CREATE TABLE {} {}",
-                        name.quoted(),
-                        table_clauses(&self.request.tables.table(&name).await?.metadata)
-                    ),
-                };
+                let statement = self.create_statement(path).await?;
                 rows::batch("createtab_stmt STRING", [json!([statement])])
             }
         }
     }
 
+    /// Lists one of the session's settings, or without a `key` all of them.
     pub(super) fn show_settings(&self, key: Option<&String>) -> Result<RecordBatch> {
-        let keys = key.map_or_else(|| self.session.conf.keys().collect(), |key| vec![key]);
-        let shown = |key: &String| match self.session.conf.get(key) {
+        let conf = &self.session.conf;
+        let keys = match key {
+            Some(key) => vec![key],
+            None => conf.keys().collect(),
+        };
+        let shown_value = |key: &String| match conf.get(key) {
             None => "<undefined>",
             Some(value) if secrets::is_telling(key, value) => "*********(redacted)",
             Some(value) => value,
         };
-        rows::batch(
-            "key STRING, value STRING",
-            keys.into_iter().map(|key| json!([key, shown(key)])),
-        )
+        let pairs = keys.into_iter().map(|key| json!([key, shown_value(key)]));
+        rows::batch(KEYS_AND_VALUES, pairs)
     }
 
-    fn list(
-        &self,
-        what: Listing,
-        within: Option<&Path>,
-        like: Option<&str>,
-    ) -> Result<RecordBatch> {
-        let glob = |pattern: &str| {
-            Some(
-                GlobBuilder::new(pattern.trim())
-                    .case_insensitive(true)
-                    .build()
-                    .ok()?
-                    .compile_matcher(),
-            )
-        };
-        let patterns = like
-            .unwrap_or("*")
-            .split('|')
-            .filter_map(glob)
-            .collect_vec();
-        let shown = |name: &str| patterns.iter().any(|pattern| pattern.is_match(name));
-        let names = |column: &str, names: Vec<String>| {
-            rows::batch(
-                &format!("{column} STRING"),
-                names
-                    .iter()
-                    .filter(|name| shown(name))
-                    .map(|name| json!([name])),
-            )
-        };
-        let (catalog, default) = (
-            self.request.lakehouse.catalog(),
-            &self.request.settings.schema,
-        );
-        let schema = match what {
-            Listing::Catalogs => {
-                return names(
-                    "catalog",
-                    catalog.catalog_names(default).into_iter().collect(),
-                );
-            }
-            Listing::Functions => {
-                return names(
-                    "function",
-                    functions::names()
-                        .iter()
-                        .map(|name| name.to_string())
-                        .collect(),
-                );
-            }
-            Listing::Schemas => {
-                let chosen = within.map_or_else(
-                    || Ok(self.session.schema.catalog.clone()),
-                    |name| identifier(name.last()),
-                )?;
-                catalog.require_catalog(&chosen, default)?;
-                return names(
-                    "databaseName",
-                    catalog
-                        .schema_names(default)
-                        .into_iter()
-                        .filter(|it| it.catalog == chosen)
-                        .map(|it| it.schema)
-                        .collect(),
-                );
-            }
-            _ => within.map_or_else(
-                || Ok(self.session.schema.clone()),
-                |name| name.schema_in(&self.session.schema),
-            )?,
-        };
-        self.request.lakehouse.require_schema(&schema)?;
-        let stored = catalog
-            .tables
-            .iter()
-            .filter(|(name, entry)| name.schema == schema && !entry.private && shown(&name.table));
-        let temporary = self
-            .session
-            .names
-            .local
-            .keys()
-            .filter(|name| shown(name))
-            .sorted()
-            .map(|name| json!(["", name, true]));
+    fn list(&self, what: Listing, within: Option<&Path>, like: &NameFilter) -> Result<RecordBatch> {
         match what {
-            Listing::Volumes => {
-                let volumes = catalog
-                    .volumes
-                    .keys()
-                    .filter(|name| name.schema == schema && shown(&name.table));
-                rows::batch(
-                    "database STRING, volume_name STRING",
-                    volumes.map(|name| json!([schema.schema, name.table])),
+            Listing::Catalogs => {
+                let catalog = self.request.lakehouse.catalog();
+                like.listing(
+                    "catalog",
+                    catalog.catalog_names(&self.request.settings.schema),
                 )
             }
+            Listing::Functions => like.listing("function", functions::names()),
+            Listing::Schemas => like.listing("databaseName", self.schemas_in(within)?),
+            Listing::Volumes => self.list_volumes(&self.listed_schema(within)?, like),
             Listing::LakeViews => {
-                let views =
-                    stored.filter(|(_, entry)| entry.kind == ObjectKind::MaterializedLakeView);
-                rows::batch(
-                    "namespace STRING, name STRING",
-                    views.map(|(name, _)| json!([schema.to_string(), name.table])),
-                )
+                let schema = self.listed_schema(within)?;
+                let is_lake_view = |kind| kind == ObjectKind::MaterializedLakeView;
+                let names = self.stored_names(&schema, like, is_lake_view);
+                let views = names.iter().map(|name| json!([schema.to_string(), name]));
+                rows::batch("namespace STRING, name STRING", views)
             }
             Listing::Views => {
-                let views = stored
-                    .filter(|(_, entry)| !entry.kind.has_rows())
-                    .map(|(name, _)| json!([schema.schema, name.table, false]));
+                let views = self.stored_and_temporary(within, like, |kind| !kind.has_rows())?;
                 rows::batch(
                     "namespace STRING, viewName STRING, isTemporary BOOLEAN",
-                    views.chain(temporary),
+                    views,
                 )
             }
-            _ => {
-                let tables = stored.map(|(name, _)| json!([schema.schema, name.table, false]));
+            Listing::Tables => {
+                let tables = self.stored_and_temporary(within, like, |_| true)?;
                 rows::batch(
                     "database STRING, tableName STRING, isTemporary BOOLEAN",
-                    tables.chain(temporary),
+                    tables,
                 )
             }
         }
     }
-}
 
-fn table_clauses(table: &Metadata) -> String {
-    let string = |text: &String| lexer::escape(text);
-    let comment = |comment: &Option<String>, gap: &str| {
-        comment
-            .as_ref()
-            .map(|text| format!("{gap}COMMENT {}", string(text)))
-            .unwrap_or_default()
-    };
-    let list = |clause: &str, items: Vec<String>| {
-        if items.is_empty() {
-            String::new()
-        } else {
-            format!("\n{clause} ({})", items.join(", "))
+    /// The names of the schemas in the catalog after `IN`, or else in the current one.
+    fn schemas_in(&self, within: Option<&Path>) -> Result<Vec<String>> {
+        let catalog = self.request.lakehouse.catalog();
+        let default = &self.request.settings.schema;
+        let chosen = match within {
+            Some(name) => identifier(name.last())?,
+            None => self.session.schema.catalog.clone(),
+        };
+        catalog.require_catalog(&chosen, default)?;
+        let schemas = catalog.schema_names(default).into_iter();
+        let in_chosen = schemas.filter(|name| name.catalog == chosen);
+        Ok(in_chosen.map(|name| name.schema).collect())
+    }
+
+    /// The schema after `IN`, or else the current one.
+    fn listed_schema(&self, within: Option<&Path>) -> Result<SchemaName> {
+        let schema = match within {
+            Some(name) => name.schema_in(&self.session.schema)?,
+            None => self.session.schema.clone(),
+        };
+        self.request.lakehouse.require_schema(&schema)?;
+        Ok(schema)
+    }
+
+    fn list_volumes(&self, schema: &SchemaName, like: &NameFilter) -> Result<RecordBatch> {
+        let catalog = self.request.lakehouse.catalog();
+        let volumes = catalog
+            .volumes
+            .keys()
+            .filter(|name| name.schema == *schema && like.matches(&name.table))
+            .map(|name| json!([schema.schema, name.table]));
+        rows::batch("database STRING, volume_name STRING", volumes)
+    }
+
+    /// The names of a schema's tables and views of some kinds, without the private ones.
+    fn stored_names(
+        &self,
+        schema: &SchemaName,
+        like: &NameFilter,
+        is_listed: impl Fn(ObjectKind) -> bool,
+    ) -> Vec<String> {
+        let catalog = self.request.lakehouse.catalog();
+        catalog
+            .tables
+            .iter()
+            .filter(|(name, _)| name.schema == *schema && like.matches(&name.table))
+            .filter(|(_, entry)| !entry.private && is_listed(entry.kind))
+            .map(|(name, _)| name.table.clone())
+            .collect()
+    }
+
+    /// The rows of SHOW TABLES and SHOW VIEWS: a schema, a name, and whether it is temporary.
+    fn stored_and_temporary(
+        &self,
+        within: Option<&Path>,
+        like: &NameFilter,
+        is_listed: impl Fn(ObjectKind) -> bool,
+    ) -> Result<Vec<Value>> {
+        let schema = self.listed_schema(within)?;
+        let mut listed = Vec::new();
+        for name in self.stored_names(&schema, like, is_listed) {
+            listed.push(json!([schema.schema, name, false]));
         }
-    };
-    let mut columns = table.columns.iter().map(|column| {
-        format!(
-            "  {} {}{}{}{}",
-            quote(&column.name),
-            column.restrictions.spell(&column.ty),
-            if column.not_null { " NOT NULL" } else { "" },
-            column
-                .generated
-                .as_ref()
-                .map(|rule| format!(" {rule}"))
-                .unwrap_or_default(),
-            comment(&column.comment, " ")
-        )
-    });
-    format!(
-        "(\n{})\nUSING DELTA{}{}{}",
-        columns.join(",\n"),
-        list(
-            "PARTITIONED BY",
-            table
-                .partitioned_by
-                .iter()
-                .map(|name| quote(name))
-                .collect()
-        ),
-        comment(&table.comment, "\n"),
-        list(
-            "TBLPROPERTIES",
-            table
-                .properties
-                .iter()
-                .map(|(key, value)| format!("{} = {}", string(key), string(value)))
-                .collect()
-        ),
-    )
+        let temporary = self.session.names.local.keys();
+        for name in temporary.filter(|name| like.matches(name)).sorted() {
+            listed.push(json!(["", name, true]));
+        }
+        Ok(listed)
+    }
 }

@@ -2,198 +2,118 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::functions::Args;
-use lakeloom_sql::name::{SchemaName, same};
-use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::name::SchemaName;
 use lakeloom_sql::syntax::ast::{Expr, Input};
-use lakeloom_sql::types;
 
-use super::auto_loader::declared;
-use super::{Binder, Purpose};
+use super::stream::delivery_of;
+use super::{Binder, BoundInput, FileReader, Purpose, file_schema};
 use crate::digest::digest;
 use crate::location::Location;
 use crate::sources::files::{
-    self, Format, InputFile, Layout, ReadOptions, Reader, Selector, StatedOptions,
+    self, Format, InputFile, ReadOptions, Reader, Selector, StatedOptions,
 };
-use crate::storage::progress::{InputState, Offset};
-use crate::storage::table::ColumnMeta;
+use crate::storage::progress::{Ingested, InputState, Offset};
 
-/// Which of the project's files a query reads, and how. Paths start at the project's folder.
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct FileReader {
+/// A place in a query where files are read.
+pub(super) struct FileSource {
     /// The path as the code spells it.
-    pub source: String,
-    /// If any file that is put there gets read.
-    pub folder: Option<String>,
-    pub files: Vec<String>,
-    pub options: Vec<(String, String)>,
+    pub path: String,
+    /// The path without a slash at its end, which names the input.
+    name: String,
+    /// The key of a stream's offset.
+    pub key: String,
+    pub options: Arc<ReadOptions>,
+    /// The format that the files' names gave, where no option gives it.
+    pub inferred_format: Option<String>,
+    /// What a stream has read in earlier updates.
+    pub known: Option<Ingested>,
 }
 
 impl Binder<'_> {
-    /// `function` is `read_files`, `cloud_files`, or the format in `` csv.`path` ``.
+    /// Binds files. `function` is `read_files`, `cloud_files`, or the format in `` csv.`path` ``.
     pub(super) async fn files(
         &mut self,
         function: &str,
         args: &[Expr],
         input: &Input,
         schema: &SchemaName,
-    ) -> Result<(String, Relation)> {
+    ) -> Result<BoundInput> {
+        let (source, listed) = self.list_files(function, args, input, schema).await?;
+        let known = source.known.as_ref();
+        if listed.is_empty() && known.is_none_or(|known| known.files.is_empty()) {
+            self.check_may_be_empty(&source, input).await?;
+        }
+        let (files, ingested) = if input.stream {
+            self.unread_files(&source, listed).await?
+        } else {
+            self.depend_on_files(&source.name, &listed);
+            let ingested = self.schema_after(&source, &listed).await?;
+            (listed, ingested)
+        };
+        let layout = Arc::new(file_schema::layout(&source, ingested)?);
+
+        let name = source.name;
+        self.reads
+            .rows
+            .insert(name.clone(), layout.rows_read.clone());
+        self.reads.files.push((name.clone(), layout.clone()));
+        let threads = self.engine.threads();
+        let mut rows = files::read(&files, layout, threads, &self.request.diagnostics)?;
+        rows.delivery = delivery_of(input);
+        Ok(BoundInput { name, rows })
+    }
+
+    /// Lists the files that a call names, and settles how they are to be read.
+    async fn list_files(
+        &mut self,
+        function: &str,
+        args: &[Expr],
+        input: &Input,
+        schema: &SchemaName,
+    ) -> Result<(FileSource, Vec<InputFile>)> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
         let has_format = given.has("format");
-        let reader = match function {
-            "read_files" => Reader::ReadFiles,
-            "cloud_files" => Reader::AutoLoader,
-            _ => Reader::Spark,
-        };
+        let reader = reader_of(function);
         let dialect = self.dialect.at(self.request.now);
         let mut options = ReadOptions::new(given, reader, dialect, &input.span)?;
         let files = files::list(&self.request.files, &path, &options).await?;
         let name = path.trim_end_matches('/').to_owned();
         if self.purpose == Purpose::Planning {
-            let reader = self.reader(&name, &files, &options).await?;
-            self.reads.readers.push(reader);
+            let description = self.describe_reader(&name, &files, &options).await?;
+            self.reads.readers.push(description);
         }
-        let key = self.reader_key(&name, &options);
+        let key = self.offset_key(&name, &options);
         let known = match self.offsets.get(&key) {
             Some(Offset::Files(known)) if input.stream => Some(known.clone()),
             _ => None,
         };
-        let format = match known.as_ref().and_then(|known| known.format.clone()) {
-            _ if has_format => None,
-            None => format_of(&files)
-                .map_err(|error| error.help("name the format, as in `format => 'csv'`"))?,
-            stored => stored,
+        let inferred_format = if has_format {
+            None
+        } else {
+            infer_format(&files, known.as_ref())?
         };
-        if let Some(format) = &format {
+        // What the options mean depends on the format, so they are read once more.
+        if let Some(format) = &inferred_format {
             let (_, given) = self.file_arguments(function, args, input, schema)?;
-            options = ReadOptions::new(
-                given.or("format", format, &input.span),
-                reader,
-                dialect,
-                &input.span,
-            )?;
+            let given = given.or("format", format, &input.span);
+            options = ReadOptions::new(given, reader, dialect, &input.span)?;
         }
-        let options = Arc::new(options);
-        if files.is_empty() && known.as_ref().is_none_or(|known| known.files.is_empty()) {
-            self.check_empty(&path, &options, input.stream).await?;
-        }
-        let (files, ingested) = match input.stream {
-            true => {
-                self.unread_files(&key, &path, files, known, format, &options)
-                    .await?
-            }
-            false => {
-                let listing = digest(files.iter().map(InputFile::identity));
-                let earlier = self.reads.inputs.remove(&name);
-                self.reads.inputs.insert(
-                    name.clone(),
-                    InputState::Files(digest([format!("{earlier:?}"), listing])),
-                );
-                let ingested = self.evolve(&key, &files, None, &options).await?;
-                (files, ingested)
-            }
-        };
-        let (columns, partitions) = (
-            hinted(ingested.columns, &options, &ingested.partitions)?,
-            ingested.partitions,
-        );
-        let partitions = partitions
-            .into_iter()
-            .map(|it| declared(&it.name, &options).cloned().unwrap_or(it))
-            .collect();
-        if columns.is_empty() {
-            bail!(Data, "the files at {path} have no columns");
-        }
-        let layout = Arc::new(Layout::new(
-            options,
-            columns,
-            partitions,
-            ingested.spellings,
-        ));
-        self.reads
-            .rows
-            .insert(name.clone(), layout.rows_read.clone());
-        self.reads.files.push((name.clone(), layout.clone()));
-        let rows = files::read(
-            &files,
-            layout,
-            self.engine.threads(),
-            &self.request.diagnostics,
-        )?;
-        Ok((
+        let source = FileSource {
+            path,
             name,
-            Relation {
-                delivery: if input.stream {
-                    Delivery::Append
-                } else {
-                    Delivery::Batch
-                },
-                ..rows
-            },
-        ))
-    }
-
-    /// No files give no rows if the columns are declared, and the folder is there. One that is not is more likely a slip.
-    async fn check_empty(&self, path: &str, options: &ReadOptions, is_stream: bool) -> Result<()> {
-        let selector = Selector::of(&self.request.files, path).await?;
-        let folder = self.request.lakehouse.locate(selector.folder)?;
-        let is_declared = options.schema.is_some() || (is_stream && !options.hints.is_empty());
-        let is_there =
-            self.request.lakehouse.is_volume(path) || self.request.host.has_folder(&folder);
-        let is_glob = selector.glob.is_some();
-        if is_declared && is_there && (is_stream || (options.reader == Reader::Spark && !is_glob)) {
-            self.request.report(
-                Kind::NotFound
-                    .note(format!("there is no file at {path} yet"))
-                    .at(&options.place),
-            );
-            return Ok(());
-        }
-        let place = self.request.lakehouse.locate(path)?;
-        let shown = self.request.paths.shown(&place);
-        let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
-        Err(error.help(match (is_stream, is_declared) {
-            _ if selector.file.is_some_and(|file| file.size == 0) => {
-                "that file is empty".to_owned()
-            }
-            (true, true) => format!("check the path, or make the folder {shown}"),
-            (true, false) => format!("put one in {shown}, or give a `schema`"),
-            (false, _) => format!("put one in {shown}"),
-        }))
-    }
-
-    async fn reader(
-        &self,
-        path: &str,
-        files: &[InputFile],
-        options: &ReadOptions,
-    ) -> Result<FileReader> {
-        let in_project = |found: &Location| {
-            self.request
-                .paths
-                .folder
-                .relative(&found.path)
-                .map(str::to_owned)
+            key,
+            options: Arc::new(options),
+            inferred_format,
+            known,
         };
-        let selector = Selector::of(&self.request.files, path).await?;
-        let is_whole_folder =
-            selector.file.is_none() && selector.glob.is_none() && options.name_pattern.is_none();
-        Ok(FileReader {
-            source: path.to_owned(),
-            folder: in_project(&self.request.lakehouse.locate(selector.folder)?)
-                .filter(|_| is_whole_folder),
-            files: files
-                .iter()
-                .filter_map(|file| in_project(&file.location))
-                .collect(),
-            options: options.stated.clone(),
-        })
+        Ok((source, files))
     }
 
+    /// The path and the options of a call.
     fn file_arguments(
         &mut self,
         function: &str,
@@ -201,42 +121,31 @@ impl Binder<'_> {
         input: &Input,
         schema: &SchemaName,
     ) -> Result<(String, StatedOptions)> {
-        let mut pairs = self.options(input, schema)?;
-        let place = &input.span;
+        let mut options = self.options(input, schema)?;
         let given = match (function, args) {
-            ("read_files", [_]) => StatedOptions::new(pairs),
-            ("read_files", _) => {
-                bail!(
-                    Invalid,
-                    "`read_files` takes a path, and then options such as `format => 'csv'`"
-                )
+            ("read_files", [_]) => StatedOptions::new(options),
+            ("read_files", _) => bail!(
+                Invalid,
+                "`read_files` takes a path, and then options such as `format => 'csv'`"
+            ),
+            ("cloud_files", [_, format] | [_, format, _]) => {
+                let name = self.text(format, schema)?;
+                options.push(("format".into(), name, format.span.clone()));
+                if let [_, _, map] = args {
+                    options.extend(self.option_map(map, schema)?);
+                }
+                StatedOptions::new(options)
             }
-            ("cloud_files", [_, format, more @ ..]) if more.len() < 2 => {
-                pairs.push((
-                    "format".into(),
-                    self.text(format, schema)?,
-                    format.span.clone(),
-                ));
-                pairs.extend(
-                    more.first()
-                        .map(|map| self.option_map(map, schema))
-                        .transpose()?
-                        .into_iter()
-                        .flatten(),
-                );
-                StatedOptions::new(pairs)
-            }
-            ("cloud_files", _) => {
-                bail!(
-                    Invalid,
-                    "`cloud_files` takes a path, a format, and optionally a map of options"
-                )
-            }
-            (format, _) => StatedOptions::new(pairs).or("format", format, place),
+            ("cloud_files", _) => bail!(
+                Invalid,
+                "`cloud_files` takes a path, a format, and optionally a map of options"
+            ),
+            (format, _) => StatedOptions::new(options).or("format", format, &input.span),
         };
         Ok((self.text(&args[0], schema)?, given))
     }
 
+    /// The key, the value and the place of each option in the map that `cloud_files` takes.
     fn option_map(
         &mut self,
         map: &Expr,
@@ -247,85 +156,114 @@ impl Binder<'_> {
             spans: vec![map.span.clone()],
             ..Args::new("cloud_files", [value], self.dialect)
         };
-        Ok(args
-            .options(0)?
-            .into_iter()
-            .map(|(key, value)| (key, value, map.span.clone()))
-            .collect())
+        let options = args.options(0)?.into_iter();
+        let placed = options.map(|(key, value)| (key, value, map.span.clone()));
+        Ok(placed.collect())
+    }
+
+    fn offset_key(&self, name: &str, options: &ReadOptions) -> String {
+        match &options.name_pattern {
+            Some(pattern) => self.reads.unused_offset_key(&format!("{name} ({pattern})")),
+            None => self.reads.unused_offset_key(name),
+        }
+    }
+
+    /// Notes that the query's result depends on these files, and on any that it has read before
+    /// under the same name.
+    fn depend_on_files(&mut self, name: &str, files: &[InputFile]) {
+        let listing = digest(files.iter().map(InputFile::identity));
+        let earlier = self.reads.inputs.remove(name);
+        let state = InputState::Files(digest([format!("{earlier:?}"), listing]));
+        self.reads.inputs.insert(name.to_owned(), state);
+    }
+
+    /// Checks a source without files. It gives no rows if its columns are declared and its folder
+    /// is there. A folder that is not there is more likely a slip.
+    async fn check_may_be_empty(&self, source: &FileSource, input: &Input) -> Result<()> {
+        let FileSource { path, options, .. } = source;
+        let request = self.request;
+        let selector = Selector::of(&request.files, path).await?;
+        let folder = request.lakehouse.locate(selector.folder)?;
+        let is_declared = options.schema.is_some() || (input.stream && !options.hints.is_empty());
+        let is_there = request.lakehouse.is_volume(path) || request.host.has_folder(&folder);
+        let reader_allows_it =
+            input.stream || (options.reader == Reader::Spark && selector.glob.is_none());
+        if is_declared && is_there && reader_allows_it {
+            let note = Kind::NotFound.note(format!("there is no file at {path} yet"));
+            request.report(note.at(&options.place));
+            return Ok(());
+        }
+
+        let shown = request.paths.shown(&request.lakehouse.locate(path)?);
+        let help = if selector.file.is_some_and(|file| file.size == 0) {
+            "that file is empty".to_owned()
+        } else if !input.stream {
+            format!("put one in {shown}")
+        } else if is_declared {
+            format!("check the path, or make the folder {shown}")
+        } else {
+            format!("put one in {shown}, or give a `schema`")
+        };
+        let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
+        Err(error.help(help))
+    }
+
+    async fn describe_reader(
+        &self,
+        path: &str,
+        files: &[InputFile],
+        options: &ReadOptions,
+    ) -> Result<FileReader> {
+        let project = &self.request.paths.folder;
+        let in_project = |place: &Location| project.relative(&place.path).map(str::to_owned);
+        let selector = Selector::of(&self.request.files, path).await?;
+        let folder = self.request.lakehouse.locate(selector.folder)?;
+        let is_whole_folder =
+            selector.file.is_none() && selector.glob.is_none() && options.name_pattern.is_none();
+        let files = files.iter().filter_map(|file| in_project(&file.location));
+        Ok(FileReader {
+            source: path.to_owned(),
+            folder: if is_whole_folder {
+                in_project(&folder)
+            } else {
+                None
+            },
+            files: files.collect(),
+            options: options.stated.clone(),
+        })
     }
 }
 
-/// The extension that all files share.
-fn format_of(files: &[InputFile]) -> Result<Option<String>> {
-    match files
-        .iter()
-        .map(|file| files::extension(&file.name))
-        .unique()
-        .at_most_one()
+fn reader_of(function: &str) -> Reader {
+    match function {
+        "read_files" => Reader::ReadFiles,
+        "cloud_files" => Reader::AutoLoader,
+        _ => Reader::Spark,
+    }
+}
+
+/// The format that a stream has settled on, or else the extension that all files share.
+fn infer_format(files: &[InputFile], known: Option<&Ingested>) -> Result<Option<String>> {
+    if let Some(known) = known
+        && known.format.is_some()
     {
-        Ok(only) => only
-            .map(|format| Format::parse(&format).map(|_| format))
-            .transpose(),
-        Err(mut several) => bail!(
+        return Ok(known.format.clone());
+    }
+    shared_format(files).map_err(|error| error.help("name the format, as in `format => 'csv'`"))
+}
+
+fn shared_format(files: &[InputFile]) -> Result<Option<String>> {
+    let extensions = files.iter().map(|file| files::extension(&file.name));
+    match &extensions.unique().collect_vec()[..] {
+        [] => Ok(None),
+        [extension] => {
+            Format::parse(extension)?;
+            Ok(Some(extension.clone()))
+        }
+        several => bail!(
             Data,
             "the files are of several kinds: {}",
             several.join(", ")
         ),
-    }
-}
-
-/// A hint gives its type to the column of its name, or adds that column.
-fn hinted(
-    mut columns: Vec<ColumnMeta>,
-    options: &ReadOptions,
-    partitions: &[ColumnMeta],
-) -> Result<Vec<ColumnMeta>> {
-    for hint in options.hints.iter().filter(|hint| {
-        options.schema.is_none() && !partitions.iter().any(|it| same(&it.name, &hint.name))
-    }) {
-        match columns
-            .iter_mut()
-            .find(|column| same(&column.name, &hint.name))
-        {
-            Some(column) => column.ty = hint.ty.clone(),
-            None => columns.push(hint.clone()),
-        }
-    }
-    for (path, ty) in &options.field_hints {
-        let column = columns
-            .iter_mut()
-            .find(|column| same(&column.name, &path[0]));
-        let Some((hinted, column)) =
-            column.and_then(|column| Some((with_field(&column.ty, &path[1..], ty)?, column)))
-        else {
-            bail!(
-                NotFound,
-                "the hint `{}` names no field of a struct; JSON has structs only with `inferColumnTypes`",
-                path.join(".")
-            );
-        };
-        column.ty = hinted;
-    }
-    Ok(columns)
-}
-
-fn with_field(whole: &DataType, path: &[String], ty: &DataType) -> Option<DataType> {
-    match (path.split_first(), whole) {
-        (None, _) => Some(ty.clone()),
-        (Some((name, rest)), DataType::List(item)) if name == "element" => {
-            with_field(item.data_type(), rest, ty).map(types::array)
-        }
-        (Some((name, rest)), DataType::Struct(fields)) => {
-            let mut members = fields
-                .iter()
-                .map(|field| (field.name(), field.data_type().clone()))
-                .collect_vec();
-            match members.iter_mut().find(|(known, _)| same(known, name)) {
-                Some((_, member)) => *member = with_field(member, rest, ty)?,
-                None => members.push((name, with_field(&DataType::Null, rest, ty)?)),
-            }
-            Some(types::structure(members))
-        }
-        _ => None,
     }
 }

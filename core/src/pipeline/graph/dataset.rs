@@ -5,9 +5,10 @@ use std::sync::Arc;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, same};
-use lakeloom_sql::syntax::ast::{Cdc, Create, FlowBody, Input, ObjectKind, Spec};
+use lakeloom_sql::syntax::ast::{Cdc, Create, Expr, FlowBody, Input, ObjectKind, Spec};
 use lakeloom_sql::syntax::lexer;
 
+use super::tables_named;
 use crate::bind::{Defined, Names, View};
 use crate::digest::digest;
 use crate::storage::catalog::Entry;
@@ -18,97 +19,52 @@ use crate::storage::table::properties::RESET_ALLOWED;
 pub(crate) struct Dataset {
     pub name: TableName,
     pub kind: ObjectKind,
+    /// Whether only its own pipeline can read it.
     pub private: bool,
+    /// Its declared columns, rules and properties.
     pub spec: Spec,
     pub flows: Vec<Flow>,
     /// Its one flow again, for each further snapshot that a Python function has given.
     pub later_snapshots: Vec<Flow>,
-    /// Completes the names in its rules.
+    /// The schema that completes the names in its rules.
     pub schema: SchemaName,
-    /// Its name in its definition.
+    /// The place of its name in its definition.
     pub place: Span,
-    /// Its definition after the name. None if that lives in the catalog, and not in the pipeline's files.
+    /// Its definition after the name, unless that lives in the catalog and not in the pipeline's
+    /// files.
     pub body: Option<String>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Flow {
-    pub name: String,
-    pub defined: Defined,
-    pub once: bool,
-    pub cdc: Option<Box<Cdc>>,
-    pub place: Span,
-}
-
-impl Flow {
-    pub(super) fn new(
-        name: String,
-        body: &FlowBody,
-        inputs: &[Input],
-        schema: &SchemaName,
-        place: &Span,
-    ) -> Self {
-        Self {
-            name,
-            defined: Defined::new(body, inputs, schema),
-            once: body.once,
-            cdc: body.cdc.clone(),
-            place: place.clone(),
-        }
-    }
-
-    /// A digest of all its text but its name.
-    pub(crate) fn text(&self) -> String {
-        let clauses = self.cdc.as_ref().map(|cdc| {
-            let conditions = [&cdc.delete_when, &cdc.truncate_when]
-                .map(|it| it.as_ref().map(|it| lexer::normalize(&it.span)));
-            format!("{conditions:?}{:?}", self.sequence())
-        });
-        digest([
-            lexer::normalize(&self.defined.query.span),
-            self.once.to_string(),
-            clauses.unwrap_or_default(),
-        ])
-    }
-
-    /// The SEQUENCE BY of a flow of changes, however it is typed.
-    pub(crate) fn sequence(&self) -> Option<String> {
-        let sequence = self
-            .cdc
-            .as_ref()
-            .filter(|cdc| !cdc.from_snapshot)?
-            .sequence_by
-            .as_ref()?;
-        Some(
-            lexer::normalize(&sequence.span)
-                .replace('`', "")
-                .to_lowercase(),
-        )
-    }
-}
-
 impl Dataset {
+    /// The dataset that a statement defines.
     pub(crate) fn new(create: &Create, inputs: &[Input], schema: &SchemaName) -> Result<Self> {
         let name = create.name.table_in(schema)?;
+        // Any other kind needs a plain query, just as a view does.
         if create.kind != ObjectKind::StreamingTable {
             View::new(name.clone(), create, inputs, schema)?;
         }
-        if let (ObjectKind::View, Some(rule)) = (create.kind, create.spec.rules.first()) {
-            bail!(Invalid at rule.name.span, "a published view takes no expectations; make it TEMPORARY");
+        if create.kind == ObjectKind::View
+            && let Some(rule) = create.spec.rules.first()
+        {
+            bail!(
+                Invalid at rule.name.span,
+                "a published view takes no expectations; make it TEMPORARY"
+            );
+        }
+        let place = create.name.span.clone();
+        let mut flows = Vec::new();
+        if let Some(body) = &create.flow {
+            flows.push(Flow::new(name.to_string(), body, inputs, schema, &place));
         }
         Ok(Self {
-            flows: create
-                .flow
-                .iter()
-                .map(|body| Flow::new(name.to_string(), body, inputs, schema, &create.name.span))
-                .collect(),
-            later_snapshots: Vec::new(),
             name,
             kind: create.kind,
             private: create.private,
             spec: create.spec.clone(),
+            flows,
+            later_snapshots: Vec::new(),
             schema: schema.clone(),
-            place: create.name.span.clone(),
+            place,
             body: Some(create.body.text().to_owned()),
         })
     }
@@ -116,7 +72,8 @@ impl Dataset {
     /// A view or a lake view of the catalog.
     pub(crate) fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
         let View { defined, spec, .. } = View::stored(name, entry)?;
-        let (place, schema) = (defined.query.span.clone(), defined.schema.clone());
+        let place = defined.query.span.clone();
+        let schema = defined.schema.clone();
         let flow = Flow {
             name: name.to_string(),
             defined,
@@ -137,34 +94,45 @@ impl Dataset {
         })
     }
 
+    /// The view that it is, if it has no rows of its own.
     pub(crate) fn as_view(&self) -> Option<View> {
-        let flow = self.flows.first().filter(|_| !self.kind.has_rows())?;
+        if self.kind.has_rows() {
+            return None;
+        }
         Some(View {
             name: self.name.clone(),
-            defined: flow.defined.clone(),
+            defined: self.flows.first()?.defined.clone(),
             spec: self.spec.clone(),
         })
     }
 
+    /// Lets the queries that are bound with `names` read it.
     pub(super) fn add_to(&self, names: &mut Names, pipeline: &str) {
-        names.local.extend(
-            self.is_local()
-                .then(|| (self.name.table.clone(), self.name.clone())),
-        );
-        match self.as_view() {
-            Some(view) => names.views.extend([(self.name.clone(), Arc::new(view))]),
-            None => names
-                .stored_as
-                .extend([(self.name.clone(), self.stored_as(pipeline))]),
+        let name = self.name.clone();
+        if self.is_local() {
+            names.local.insert(name.table.clone(), name.clone());
+        }
+        if let Some(view) = self.as_view() {
+            names.views.insert(name, Arc::new(view));
+        } else {
+            names.stored_as.insert(name, self.stored_as(pipeline));
         }
     }
 
-    /// Of a lake view that a Python function defines.
+    /// The tables and views that its flows name, each with its input.
+    pub(super) fn tables_read<'a>(
+        &'a self,
+        names: &'a Names,
+    ) -> impl Iterator<Item = (TableName, &'a Input)> {
+        self.flows.iter().flat_map(|flow| flow.tables_read(names))
+    }
+
+    /// The notebook of a lake view that a Python function defines.
     pub(crate) fn notebook(&self) -> Option<&String> {
-        self.spec
-            .properties
-            .get("lakeloom.notebook")
-            .filter(|_| self.kind == ObjectKind::MaterializedLakeView)
+        if self.kind != ObjectKind::MaterializedLakeView {
+            return None;
+        }
+        self.spec.properties.get("lakeloom.notebook")
     }
 
     /// Whether a full refresh is forbidden.
@@ -172,17 +140,25 @@ impl Dataset {
         self.allows_reset() == Some(false)
     }
 
-    /// None if the definition does not say.
+    /// Whether a full refresh is allowed, if the definition says.
     pub(crate) fn allows_reset(&self) -> Option<bool> {
-        self.spec
-            .properties
-            .iter()
-            .find(|(key, _)| same(key, RESET_ALLOWED))
-            .map(|(_, value)| value != "false")
+        let mut properties = self.spec.properties.iter();
+        let (_, value) = properties.find(|(key, _)| same(key, RESET_ALLOWED))?;
+        Some(value != "false")
     }
 
+    /// Whether its name means something only inside its pipeline.
     pub(crate) fn is_local(&self) -> bool {
         self.private || self.kind == ObjectKind::TemporaryView
+    }
+
+    /// Whether the pipeline's files define it, and not the catalog.
+    pub(super) fn is_in_files(&self) -> bool {
+        self.body.is_some()
+    }
+
+    pub(super) fn is_cdc_target(&self) -> bool {
+        self.flows.iter().any(|flow| flow.cdc.is_some())
     }
 
     /// Its name in the catalog.
@@ -195,10 +171,80 @@ impl Dataset {
     }
 }
 
-/// A private table may share its own name with another pipeline's table.
+/// A private table's name in the catalog. It may share its own name with another pipeline's table.
 pub(crate) fn private_name(name: &TableName, pipeline: &str) -> TableName {
     let pipeline = pipeline
         .to_lowercase()
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     name.schema.table(&format!("__{pipeline}_{}", name.table))
+}
+
+/// A query that gives a dataset rows.
+#[derive(Debug, Clone)]
+pub(crate) struct Flow {
+    /// The name under which its progress is stored.
+    pub name: String,
+    pub defined: Defined,
+    /// Whether it runs only once, and again only after a full refresh.
+    pub once: bool,
+    /// The clauses of `AUTO CDC`, if its rows are changes to apply and not rows to append.
+    pub cdc: Option<Box<Cdc>>,
+    /// The place of its name in its definition.
+    pub place: Span,
+}
+
+impl Flow {
+    pub(super) fn new(
+        name: String,
+        body: &FlowBody,
+        inputs: &[Input],
+        schema: &SchemaName,
+        place: &Span,
+    ) -> Self {
+        Self {
+            name,
+            defined: Defined::new(body, inputs, schema),
+            once: body.once,
+            cdc: body.cdc.clone(),
+            place: place.clone(),
+        }
+    }
+
+    /// The tables and views that it names, each with its input.
+    pub(super) fn tables_read<'a>(
+        &'a self,
+        names: &'a Names,
+    ) -> impl Iterator<Item = (TableName, &'a Input)> {
+        tables_named(&self.defined.inputs, &self.defined.schema, names)
+    }
+
+    /// Whether it is a CDC flow whose source is a whole table each time.
+    pub(super) fn is_from_snapshot(&self) -> bool {
+        self.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot)
+    }
+
+    /// A digest of all its text but its name.
+    pub(crate) fn text(&self) -> String {
+        let query = lexer::normalize(&self.defined.query.span);
+        let clauses = match &self.cdc {
+            Some(cdc) => {
+                let normalized = |condition: &Expr| lexer::normalize(&condition.span);
+                let delete_when = cdc.delete_when.as_ref().map(normalized);
+                let truncate_when = cdc.truncate_when.as_ref().map(normalized);
+                format!("{:?}{:?}", [delete_when, truncate_when], self.sequence())
+            }
+            None => String::new(),
+        };
+        digest([query, self.once.to_string(), clauses])
+    }
+
+    /// The SEQUENCE BY of a flow of changes, however it is typed.
+    pub(crate) fn sequence(&self) -> Option<String> {
+        if self.is_from_snapshot() {
+            return None;
+        }
+        let sequence = self.cdc.as_ref()?.sequence_by.as_ref()?;
+        let text = lexer::normalize(&sequence.span);
+        Some(text.replace('`', "").to_lowercase())
+    }
 }

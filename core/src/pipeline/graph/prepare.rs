@@ -1,30 +1,31 @@
-//! Resolves a dataset's flows, and decides its table's columns.
+//! Resolves a dataset's flows, and fits their rows to its table.
 //!
 //! Validation and refresh both go through here, so they cannot disagree.
 
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
-use lakeloom_sql::name::{check_distinct_columns, same};
 use lakeloom_sql::relation::{Delivery, Relation};
 use lakeloom_sql::resolve::{Effects, Resolver};
 use lakeloom_sql::syntax::ast::ObjectKind;
-use lakeloom_sql::types;
 
 use super::cdc::{self, Events};
-use super::dataset::{Dataset, Flow};
+use super::columns::{FlowOutput, table_metadata};
+use super::{Checkpoint, Dataset, Flow};
 use crate::bind::{self, Binder, Names, Purpose, Reads};
 use crate::engine::Engine;
 use crate::request::Request;
-use crate::storage::progress::Progress;
 use crate::storage::table::{ColumnMeta, Metadata};
 
+/// A dataset that is ready to be refreshed.
 pub(crate) struct Prepared {
+    /// The columns and properties that its table is to have.
     pub metadata: Metadata,
+    /// Its flows, without those with ONCE that have run.
     pub flows: Vec<PreparedFlow>,
 }
 
+/// A flow that is ready to run.
 pub(crate) struct PreparedFlow {
     pub flow: Flow,
     /// The columns of its query.
@@ -33,21 +34,17 @@ pub(crate) struct PreparedFlow {
     pub rows: Relation,
     /// The same before the expectations, whose step hides the plan below it.
     pub unchecked: Relation,
+    /// What the rows mean, for a CDC flow.
     pub events: Option<Events>,
     pub reads: Reads,
     pub effects: Effects,
     pub engine: Engine,
-    /// That of its definition, at the time of the update.
+    /// The dialect of its definition, at the time of the update.
     pub dialect: Dialect,
 }
 
-/// What a streaming table goes on from. A first or full refresh has the default.
-#[derive(Default)]
-pub(crate) struct Checkpoint {
-    pub metadata: Option<Metadata>,
-    pub progress: Progress,
-}
-
+/// Binds each flow of a dataset, decides the table's columns from all of them, and then fits each
+/// flow to those columns.
 pub(crate) async fn prepare(
     request: &Request,
     names: &Names,
@@ -58,336 +55,222 @@ pub(crate) async fn prepare(
     check_generated(request, names, dataset)?;
     let mut bound = Vec::new();
     for flow in &dataset.flows {
-        let done = checkpoint.progress.flows.get(&flow.name);
+        let progress = checkpoint.progress.flows.get(&flow.name);
         // Its sources may be gone by now.
-        if flow.once && done.is_some() {
+        if flow.once && progress.is_some() {
             continue;
         }
         let mut binder = Binder::new(request, names, purpose);
         binder.dialect = flow.defined.dialect;
-        binder.offsets = done.map(|done| done.offsets.clone()).unwrap_or_default();
+        if let Some(progress) = progress {
+            binder.offsets = progress.offsets.clone();
+        }
         if dataset.kind == ObjectKind::StreamingTable {
-            // Rows keep the order of their arrival, which decides between CDC events that tie, here or further down.
+            // Rows keep the order of their arrival, which decides between CDC events that tie,
+            // here or further down.
             binder.engine = request.ordered_engine.clone();
         }
-        let inputs = binder
-            .inputs(&flow.defined.inputs, &flow.defined.schema)
-            .await?;
-        let rows = binder.query_over(&inputs, &flow.defined, &dataset.name, &dataset.spec)?;
-        check_delivery(dataset, flow, rows.delivery, &inputs)?;
-        let given = ColumnMeta::all_of(&rows);
-        let (rows, events) = match &flow.cdc {
-            None if dataset
-                .spec
-                .columns
-                .iter()
-                .any(|column| column.data_type.is_none()) =>
-            {
-                (bind::renamed(rows, &dataset.spec, binder.dialect)?, None)
-            }
-            None => (rows, None),
-            Some(cdc) => {
-                let rows =
-                    binder.expect(rows, &dataset.name, &dataset.spec.rules, &dataset.schema)?;
-                let events = binder.resolve(&inputs, &flow.defined.schema, |resolver| {
-                    cdc::events(resolver, &rows, cdc)
-                })?;
-                (rows, Some(events))
-            }
-        };
-        bound.push((flow, rows, events, (given, binder)));
+        bound.push(BoundFlow::new(binder, dataset, flow).await?);
     }
 
-    let outputs = bound.iter().map(|(flow, rows, events, _)| {
-        (
-            *flow,
-            events
-                .as_ref()
-                .map_or_else(|| ColumnMeta::all_of(rows), Events::target_columns),
-        )
-    });
-    let metadata =
-        metadata(dataset, outputs.collect(), checkpoint.metadata.as_ref()).at(&dataset.place)?;
+    let outputs = bound.iter().map(BoundFlow::output).collect();
+    let stored = checkpoint.metadata.as_ref();
+    let metadata = table_metadata(dataset, outputs, stored).at(&dataset.place)?;
+
     let mut flows = Vec::new();
-    for (flow, mut rows, events, (given, mut binder)) in bound {
-        let mut unchecked = rows.clone();
-        if let Some(events) = &events {
-            events
-                .check_fit(&rows, &metadata, binder.dialect)
-                .at(&flow.place)?;
-        } else {
-            let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
-                let rows = metadata.conform(resolver, rows)?;
-                check_rules(resolver, dataset, &metadata, &rows).map(|()| rows)
-            });
-            unchecked = conformed.at(&flow.place)?;
-            rows = binder.expect(
-                unchecked.clone(),
-                &dataset.name,
-                &dataset.spec.rules,
-                &dataset.schema,
-            )?;
-        }
-        flows.push(PreparedFlow {
-            flow: flow.clone(),
-            given,
-            rows,
-            unchecked,
-            events,
-            reads: binder.reads,
-            effects: binder.effects,
-            engine: binder.engine,
-            dialect: binder.dialect.at(request.now),
-        });
+    for flow in bound {
+        flows.push(flow.fit(request, dataset, &metadata)?);
     }
     cdc::check_flows(dataset)?;
     Ok(Prepared { metadata, flows })
 }
 
+/// A flow whose query is resolved, before its table's columns are known.
+struct BoundFlow<'a> {
+    flow: &'a Flow,
+    binder: Binder<'a>,
+    /// The columns of its query.
+    given: Vec<ColumnMeta>,
+    rows: Relation,
+    events: Option<Events>,
+}
+
+impl<'a> BoundFlow<'a> {
+    async fn new(mut binder: Binder<'a>, dataset: &Dataset, flow: &'a Flow) -> Result<Self> {
+        let Dataset { name, spec, .. } = dataset;
+        let defined = &flow.defined;
+        let inputs = binder.inputs(&defined.inputs, &defined.schema).await?;
+        let mut rows = binder.query_over(&inputs, defined, name, spec)?;
+        check_delivery(dataset, flow, rows.delivery, &inputs)?;
+        let given = ColumnMeta::all_of(&rows);
+        let mut events = None;
+        if let Some(cdc) = &flow.cdc {
+            // The rules of a CDC target judge the events, and not the rows that come of them.
+            rows = binder.expect(rows, name, &spec.rules, &dataset.schema)?;
+            let resolve = |resolver: &mut Resolver| Events::resolve(resolver, &rows, cdc);
+            events = Some(binder.resolve(&inputs, &defined.schema, resolve)?);
+        } else if spec.columns.iter().any(|column| column.data_type.is_none()) {
+            rows = bind::renamed(rows, spec, binder.dialect)?;
+        }
+        Ok(Self {
+            flow,
+            binder,
+            given,
+            rows,
+            events,
+        })
+    }
+
+    fn output(&self) -> FlowOutput<'a> {
+        let columns = match &self.events {
+            Some(events) => events.target_columns(),
+            None => ColumnMeta::all_of(&self.rows),
+        };
+        let flow = self.flow;
+        FlowOutput { flow, columns }
+    }
+
+    /// Gives the rows the `table`'s columns and applies its rules. The events of a CDC flow stay as
+    /// they are, and are only checked.
+    fn fit(self, request: &Request, dataset: &Dataset, table: &Metadata) -> Result<PreparedFlow> {
+        let mut binder = self.binder;
+        let place = &self.flow.place;
+        let unchecked;
+        let rows;
+        if let Some(events) = &self.events {
+            events
+                .check_fit(&self.rows, table, binder.dialect)
+                .at(place)?;
+            unchecked = self.rows.clone();
+            rows = self.rows;
+        } else {
+            let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
+                let conformed = table.conform(resolver, self.rows)?;
+                check_rules_read_no_identity(resolver, dataset, table, &conformed)?;
+                Ok(conformed)
+            });
+            unchecked = conformed.at(place)?;
+            let rules = &dataset.spec.rules;
+            rows = binder.expect(unchecked.clone(), &dataset.name, rules, &dataset.schema)?;
+        }
+        Ok(PreparedFlow {
+            flow: self.flow.clone(),
+            given: self.given,
+            rows,
+            unchecked,
+            events: self.events,
+            reads: binder.reads,
+            effects: binder.effects,
+            engine: binder.engine,
+            dialect: binder.dialect.at(request.now),
+        })
+    }
+}
+
+/// Checks the declaration of a dataset that has generated or identity columns.
 fn check_generated(request: &Request, names: &Names, dataset: &Dataset) -> Result<()> {
     let columns = &dataset.spec.columns;
     let Some(column) = columns.iter().find(|column| column.generated.is_some()) else {
         return Ok(());
     };
-    if dataset.flows.iter().any(|flow| flow.cdc.is_some()) {
-        let error = Kind::Unsupported
-            .error("the target of a CDC flow cannot have a generated or identity column");
-        return Err(error
+    if dataset.is_cdc_target() {
+        return Err(Kind::Unsupported
+            .error("the target of a CDC flow cannot have a generated or identity column")
             .at(&column.name.span)
             .help("compute it in the flow's source, or in a view of the target"));
     }
     if let Some(untyped) = columns.iter().find(|column| column.data_type.is_none()) {
-        bail!(Syntax at untyped.name.span, "beside a generated column, `{}` needs a type too", untyped.name.name);
+        bail!(
+            Syntax at untyped.name.span,
+            "beside a generated column, `{}` needs a type too",
+            untyped.name.name
+        );
     }
-    Binder::new(request, names, Purpose::Statement).resolve(&[], &dataset.schema, |resolver| {
+    let mut binder = Binder::new(request, names, Purpose::Statement);
+    binder.resolve(&[], &dataset.schema, |resolver| {
         resolver.check_generated(columns)
     })
 }
 
-/// Rules run before the rows are numbered, and would see NULL.
-fn check_rules(
+/// Refuses a rule on an identity column. Rules run before rows are numbered, and would see NULL.
+fn check_rules_read_no_identity(
     resolver: &mut Resolver,
     dataset: &Dataset,
-    metadata: &Metadata,
+    table: &Metadata,
     rows: &Relation,
 ) -> Result<()> {
-    let identities = rows
-        .columns
-        .iter()
-        .zip(&metadata.columns)
-        .filter(|(_, stored)| stored.identity().is_some());
-    for ((column, _), rule) in identities.cartesian_product(&dataset.spec.rules) {
+    let columns = rows.columns.iter().zip(&table.columns);
+    let identities = columns.filter(|(_, stored)| stored.identity().is_some());
+    for ((identity, _), rule) in identities.cartesian_product(&dataset.spec.rules) {
         let condition = resolver.condition(&rule.condition, &rows.columns, "a rule")?;
-        if condition
-            .expr
-            .column_refs()
-            .iter()
-            .any(|read| read.name == column.id)
-        {
-            bail!(Invalid at rule.condition.span, "`{}` gets its number only after the rules have run", column.name);
+        let read = condition.expr.column_refs();
+        if read.iter().any(|column| column.name == identity.id) {
+            bail!(
+                Invalid at rule.condition.span,
+                "`{}` gets its number only after the rules have run",
+                identity.name
+            );
         }
     }
     Ok(())
 }
 
-/// A streaming table reads streams, and nothing else does.
+/// Checks that a streaming table reads streams, and that nothing else does. `delivery` is that of
+/// the flow's query.
 fn check_delivery(
     dataset: &Dataset,
     flow: &Flow,
     delivery: Delivery,
-    bound: &[Relation],
+    inputs: &[Relation],
 ) -> Result<()> {
-    let (inputs, name) = (&flow.defined.inputs, &dataset.name.table);
-    let from_snapshot = flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
-    let objection = match (dataset.kind, &flow.cdc) {
-        (ObjectKind::StreamingTable, None) if flow.once => {
-            Some("a flow with ONCE reads its source whole".to_owned())
-        }
-        (ObjectKind::StreamingTable, _) => {
-            from_snapshot.then(|| "a snapshot is read whole".to_owned())
-        }
-        (kind, _) => Some(format!(
-            "`{name}` is a {kind}, which reads its sources whole"
-        )),
-    };
-    let stream = inputs
-        .iter()
-        .zip(bound)
-        .find(|(_, rows)| rows.delivery != Delivery::Batch);
-    match (objection, stream, inputs.first()) {
-        (Some(objection), Some((input, _)), _) if dataset.kind == ObjectKind::MaterializedView => {
-            Err(bind::misplaced_stream(input, &objection).help("or make it a streaming table"))
-        }
-        (Some(objection), Some((input, _)), _) => Err(bind::misplaced_stream(input, &objection)),
-        (None, _, first) if delivery == Delivery::Batch && !flow.once => {
-            let message = format!("`{name}` is a streaming table, so its query must read a stream");
-            let error = first.map_or_else(
-                || Kind::Invalid.error(&message).at(&flow.place),
-                |input| bind::missing_stream(input, &message),
-            );
-            Err(if flow.cdc.is_none() {
-                error.help("or make it a materialized view, which reads all rows each time")
-            } else {
-                error
-            })
-        }
-        _ if delivery == Delivery::Complete && (dataset.flows.len() > 1 || flow.cdc.is_some()) => {
-            let error = Kind::Invalid.error(
-                "without a watermark, this aggregate rewrites its whole table, so it must be that table's only query",
-            );
-            Err(error.at(&flow.place))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The declared columns, or else all that the flows give. A streaming table also keeps those that it had.
-fn metadata(
-    dataset: &Dataset,
-    outputs: Vec<(&Flow, Vec<ColumnMeta>)>,
-    checkpoint: Option<&Metadata>,
-) -> Result<Metadata> {
-    let is_typed = !dataset.spec.columns.is_empty()
-        && dataset
-            .spec
-            .columns
-            .iter()
-            .all(|column| column.data_type.is_some());
-    let declared = dataset
-        .spec
-        .columns
-        .iter()
-        .filter(|_| is_typed)
-        .map(ColumnMeta::declared);
-    let mut wanted = declared.collect::<Result<Vec<_>>>()?;
-    if dataset.flows.is_empty() {
-        let error = Kind::Invalid.error(format!(
-            "nothing writes to the streaming table `{}`",
-            dataset.name.table
-        ));
-        return Err(error.at(&dataset.place).help_in(
-            "give it `AS` and a query, or write to it with CREATE FLOW",
-            "write to it with `append_flow` or `create_auto_cdc_flow`",
-        ));
-    }
-    for (flow, columns) in outputs {
-        check_distinct_columns(columns.iter().map(|column| &column.name)).at(&flow.place)?;
-        if is_typed {
-            check_declared(dataset, &wanted, &columns).at(&flow.place)?;
-            continue;
-        }
-        for column in &mut wanted {
-            if let Some(given) = columns.iter().find(|given| same(&given.name, &column.name)) {
-                column.restrictions = column.restrictions.shared_with(&given.restrictions);
+    if let Some(reason) = reason_to_read_whole(dataset, flow) {
+        let mut inputs = flow.defined.inputs.iter().zip(inputs);
+        if let Some((stream, _)) = inputs.find(|(_, rows)| rows.delivery != Delivery::Batch) {
+            let mut error = bind::misplaced_stream(stream, &reason);
+            if dataset.kind == ObjectKind::MaterializedView {
+                error = error.help("or make it a streaming table");
             }
+            return Err(error);
         }
-        wanted = merged(wanted, columns, |old, new| {
-            let message = format!(
-                "this flow gives `{}` the type {}, and an earlier one gives it {}",
-                new.name,
-                types::name(&new.ty),
-                types::name(&old.ty)
-            );
-            Kind::Type
-                .error(message)
-                .at(&flow.place)
-                .help("CAST one of them")
-        })?;
+    } else if delivery == Delivery::Batch && !flow.once {
+        return Err(needs_stream(dataset, flow));
     }
-    for (column, declared) in wanted.iter_mut().zip(&dataset.spec.columns) {
-        column.comment.clone_from(&declared.comment);
-        // A delete event has only its keys.
-        if dataset.flows.iter().any(|flow| flow.cdc.is_some()) {
-            column.not_null = false;
-            column.restrictions.allow_nulls();
-        }
-    }
-    let Some(checkpoint) = checkpoint else {
-        return Metadata::define(wanted, &dataset.spec);
-    };
-    let kept = checkpoint.columns.iter().map(|old| {
-        let new = wanted.iter().find(|new| same(&new.name, &old.name));
-        ColumnMeta {
-            not_null: old.not_null && new.is_some_and(|new| new.not_null),
-            restrictions: old
-                .restrictions
-                .shared_with(&new.unwrap_or(old).restrictions),
-            comment: new.unwrap_or(old).comment.clone(),
-            generated: new.and_then(|new| new.generated.clone()),
-            ..old.clone()
-        }
-    });
-    // A new column is NULL in the rows that are there.
-    let mut added = wanted.clone();
-    for column in &mut added {
-        column.not_null = false;
-        column.restrictions.allow_nulls();
-    }
-    let columns = merged(kept.collect(), added, |old, new| {
-        let message = format!(
-            "the column `{}` has type {}, and its new values have type {}",
-            old.name,
-            types::name(&old.ty),
-            types::name(&new.ty)
+    if delivery == Delivery::Complete && (dataset.flows.len() > 1 || flow.cdc.is_some()) {
+        bail!(
+            Invalid at flow.place,
+            "without a watermark, this aggregate rewrites its whole table, \
+             so it must be that table's only query"
         );
-        needs_full_refresh(Kind::Type.error(message), dataset)
-    })?;
-    let metadata = Metadata::define(columns, &dataset.spec)?;
-    if metadata.partitioned_by != checkpoint.partitioned_by {
-        return Err(needs_full_refresh(
-            Kind::Invalid.error("the table's partition columns have changed"),
-            dataset,
-        ));
     }
-    Ok(metadata)
+    Ok(())
 }
 
-fn check_declared(dataset: &Dataset, declared: &[ColumnMeta], given: &[ColumnMeta]) -> Result<()> {
-    let is_in = |column: &ColumnMeta, others: &[ColumnMeta]| {
-        others.iter().any(|other| same(&other.name, &column.name))
+/// The reason that a flow cannot read a stream, if there is one.
+fn reason_to_read_whole(dataset: &Dataset, flow: &Flow) -> Option<String> {
+    let name = &dataset.name.table;
+    let kind = dataset.kind;
+    if kind != ObjectKind::StreamingTable {
+        Some(format!(
+            "`{name}` is a {kind}, which reads its sources whole"
+        ))
+    } else if flow.once && flow.cdc.is_none() {
+        Some("a flow with ONCE reads its source whole".to_owned())
+    } else if flow.is_from_snapshot() {
+        Some("a snapshot is read whole".to_owned())
+    } else {
+        None
+    }
+}
+
+fn needs_stream(dataset: &Dataset, flow: &Flow) -> Error {
+    let name = &dataset.name.table;
+    let message = format!("`{name}` is a streaming table, so its query must read a stream");
+    let error = match flow.defined.inputs.first() {
+        Some(input) => bind::missing_stream(input, &message),
+        None => Kind::Invalid.error(message).at(&flow.place),
     };
-    if let Some(extra) = given.iter().find(|column| !is_in(column, declared)) {
-        let error = Kind::NotFound.error(format!(
-            "the query gives a column `{}`, which the table does not declare",
-            extra.name
-        ));
-        return Err(error.suggest(&extra.name, declared.iter().map(|column| &column.name)));
+    if flow.cdc.is_some() {
+        return error;
     }
-    let missing = declared
-        .iter()
-        .find(|column| column.generated.is_none() && !is_in(column, given));
-    match missing.filter(|_| dataset.kind != ObjectKind::StreamingTable) {
-        Some(missing) => {
-            bail!(
-                NotFound,
-                "the table declares a column `{}`, which the query does not give",
-                missing.name
-            )
-        }
-        None => Ok(()),
-    }
-}
-
-fn merged(
-    mut columns: Vec<ColumnMeta>,
-    more: Vec<ColumnMeta>,
-    conflict: impl Fn(&ColumnMeta, &ColumnMeta) -> Error,
-) -> Result<Vec<ColumnMeta>> {
-    for new in more {
-        match columns.iter_mut().find(|old| same(&old.name, &new.name)) {
-            Some(old) => {
-                old.ty = types::evolve(&old.ty, &new.ty).ok_or_else(|| conflict(old, &new))?
-            }
-            None => columns.push(new),
-        }
-    }
-    Ok(columns)
-}
-
-pub(crate) fn needs_full_refresh(error: Error, dataset: &Dataset) -> Error {
-    let name = &dataset.name;
-    error.remedy(
-        format!("build `{}` anew from what its sources hold now", name.table),
-        Fix::full_refresh(name),
-    )
+    error.help("or make it a materialized view, which reads all rows each time")
 }

@@ -3,12 +3,26 @@
 use globset::GlobBuilder;
 use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
+use object_store::ListResult;
 
 use crate::location::Location;
+use crate::project::glob;
 use crate::project::settings::SPARK_SPEC;
 
-const EXTENSIONS: [&str; 3] = ["sql", "ipynb", "py"];
-const NOT_CODE: [&str; 7] = [
+const CODE_EXTENSIONS: [&str; 3] = ["sql", "ipynb", "py"];
+/// Extensions that an editor or a download may well have given to a pipeline's code.
+const DOUBTFUL_EXTENSIONS: [&str; 7] = ["txt", "hql", "ddl", "sq", "slq", "scala", "dbc"];
+/// Names of files that are no pipeline's code, even without an extension or with a doubtful one.
+const NON_CODE_STEMS: [&str; 6] = [
+    "readme",
+    "license",
+    "notice",
+    "requirements",
+    "makefile",
+    "dockerfile",
+];
+/// Folders that are searched only by a pattern that names them.
+const NON_CODE_FOLDERS: [&str; 7] = [
     "volumes",
     "Files",
     "node_modules",
@@ -17,27 +31,19 @@ const NOT_CODE: [&str; 7] = [
     "_catalog",
     "_delta_log",
 ];
+const WHOLE_PROJECT: &str = "**";
 
-/// Files of other kinds that may well hold a pipeline's code: an editor or a download has given them these endings.
-const CODE_IN_DISGUISE: [&str; 7] = ["txt", "hql", "ddl", "sq", "slq", "scala", "dbc"];
-const NOTES: [&str; 6] = [
-    "readme",
-    "license",
-    "notice",
-    "requirements",
-    "makefile",
-    "dockerfile",
-];
-
-#[derive(Default)]
+/// A pipeline's source files, by their paths from the project's folder.
 pub(crate) struct Sources {
     pub paths: Vec<String>,
-    /// Nothing says where the sources are, so only the files that define a dataset count.
+    /// Whether nothing says where the sources are, so that only files that define a dataset count.
     pub guessed: bool,
     /// Files among the sources that seem to be code, and whose names do not say in which language.
     pub passed_over: Vec<String>,
 }
 
+/// Finds the files that `libraries` names, or else those in `transformations`, or else all code.
+/// The lakehouse's folder `storage` is never searched.
 pub(crate) async fn discover(
     project: &Location,
     storage: &Location,
@@ -59,14 +65,12 @@ pub(crate) async fn discover(
     }
     paths.sort();
     paths.dedup();
-    let passed_over = paths
-        .iter()
-        .filter(|path| may_be_code(path))
-        .cloned()
-        .collect();
+
+    let doubtful = paths.iter().filter(|path| may_be_code(path));
+    let passed_over = doubtful.cloned().collect();
     let guessed = !paths.iter().any(|path| is_code(path));
     if guessed {
-        paths = matching(project, storage, "**").await?;
+        paths = matching(project, storage, WHOLE_PROJECT).await?;
         paths.sort();
     }
     paths.retain(|path| is_code(path));
@@ -79,15 +83,14 @@ pub(crate) async fn discover(
 
 /// The warning for one of [`Sources::passed_over`].
 pub(crate) fn passed_over(path: &str) -> Error {
-    let warning = Kind::Unsupported.warning(format!(
-        "{path} is left out, because its name does not tell its language"
-    ));
-    warning
+    let message = format!("{path} is left out, because its name does not tell its language");
+    Kind::Unsupported
+        .warning(message)
         .at(&Span::whole(Document::new(path, "")))
         .help("end its name in .sql or .py")
 }
 
-/// A file's name without its ending, and that ending, in lower case.
+/// A file's name without its extension, and that extension, in lower case.
 fn stem_and_extension(path: &str) -> (String, Option<String>) {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     match name.rsplit_once('.') {
@@ -97,71 +100,64 @@ fn stem_and_extension(path: &str) -> (String, Option<String>) {
 }
 
 fn is_code(path: &str) -> bool {
-    stem_and_extension(path)
-        .1
-        .is_some_and(|extension| EXTENSIONS.contains(&extension.as_str()))
+    let (_, extension) = stem_and_extension(path);
+    extension.is_some_and(|extension| CODE_EXTENSIONS.contains(&extension.as_str()))
 }
 
 fn may_be_code(path: &str) -> bool {
     let (stem, extension) = stem_and_extension(path);
-    !NOTES.contains(&stem.as_str())
-        && extension.is_none_or(|extension| CODE_IN_DISGUISE.contains(&extension.as_str()))
+    !NON_CODE_STEMS.contains(&stem.as_str())
+        && extension.is_none_or(|extension| DOUBTFUL_EXTENSIONS.contains(&extension.as_str()))
 }
 
 /// The files that `pattern` names: as a glob, a folder, or a notebook without its extension.
 async fn matching(project: &Location, storage: &Location, pattern: &str) -> Result<Vec<String>> {
     let pattern = pattern.trim_end_matches('/');
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    let glob = glob
-        .map_err(|error| Kind::Syntax.error(error.to_string()))?
-        .compile_matcher();
-    let fixed = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
-    let start = &fixed[..fixed.rfind('/').map_or(0, |slash| slash + 1)];
+    let matcher = glob::compile(GlobBuilder::new(pattern).literal_separator(true))?;
+    let is_named = |path: &str| {
+        let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+        matcher.is_match(path) || stem == pattern || path.starts_with(&format!("{pattern}/"))
+    };
+    let first_wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
+    let literal_prefix = &pattern[..first_wildcard];
+    let start = glob::folder_of(literal_prefix);
+
     let mut folders = vec![start.to_owned()];
     let mut paths = Vec::new();
     while let Some(folder) = folders.pop() {
-        let listing = project
-            .store
-            .list_with_delimiter(Some(&project.join(&folder)?.path))
-            .await?;
+        let listing = glob::list(project, &folder).await?;
         // An export is a project of its own.
-        if folder != start
-            && listing
-                .objects
-                .iter()
-                .any(|file| file.location.filename() == Some(SPARK_SPEC))
-            && pattern == "**"
-        {
+        if pattern == WHOLE_PROJECT && folder != start && is_export(&listing) {
             continue;
         }
-        for name in listing
-            .common_prefixes
-            .iter()
-            .filter(|path| **path != storage.path)
-            .filter_map(|path| path.filename())
-        {
+        let subfolders = listing.common_prefixes.iter();
+        let subfolders = subfolders.filter(|path| **path != storage.path);
+        for name in subfolders.filter_map(|path| path.filename()) {
             let path = format!("{folder}{name}/");
-            let is_data =
-                name.starts_with('.') || (NOT_CODE.contains(&name) && !fixed.contains(name));
-            if path.starts_with(fixed) && !is_data {
+            let is_data = NON_CODE_FOLDERS.contains(&name) && !literal_prefix.contains(name);
+            if path.starts_with(literal_prefix) && !is_hidden(name) && !is_data {
                 folders.push(path);
             }
         }
-        for name in listing
-            .objects
-            .iter()
-            .filter_map(|file| file.location.filename())
-        {
+        for name in file_names(&listing) {
             let path = format!("{folder}{name}");
-            let stem = path
-                .rsplit_once('.')
-                .map_or(path.as_str(), |(stem, _)| stem);
-            let named =
-                glob.is_match(&path) || stem == pattern || path.starts_with(&format!("{pattern}/"));
-            if named && !name.starts_with('.') {
+            if is_named(&path) && !is_hidden(name) {
                 paths.push(path);
             }
         }
     }
     Ok(paths)
+}
+
+fn file_names(folder: &ListResult) -> impl Iterator<Item = &str> {
+    let files = folder.objects.iter();
+    files.filter_map(|file| file.location.filename())
+}
+
+fn is_export(folder: &ListResult) -> bool {
+    file_names(folder).any(|name| name == SPARK_SPEC)
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
 }

@@ -1,4 +1,7 @@
 //! From the user's files to cells of SQL and Python.
+//!
+//! [`discover()`] finds a pipeline's source files, [`read_document`] reads one, [`cells`] splits
+//! it, and [`with_included`] replaces each `%run` with the cells that it stands for.
 
 mod discover;
 mod include;
@@ -14,42 +17,32 @@ pub(crate) use notebook::{Cell, Language, cells};
 
 use crate::location::Location;
 
-const MAX_BYTES: u64 = 32 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 
+/// Reads a text file of the project.
 pub(crate) async fn read_document(project: &Location, path: &str) -> Result<Arc<Document>> {
     let file = project.join(path)?;
-    match file.metadata().await? {
-        None => bail!(NotFound, "there is no file {path}"),
-        Some(found) if found.size > MAX_BYTES => {
-            bail!(Limit, "{path} is larger than {} MB", MAX_BYTES >> 20)
-        }
-        Some(_) => {}
+    let Some(metadata) = file.metadata().await? else {
+        bail!(NotFound, "there is no file {path}");
+    };
+    if metadata.size > MAX_FILE_BYTES {
+        bail!(Limit, "{path} is larger than {} MB", MAX_FILE_BYTES >> 20);
     }
     let bytes = file.read().await?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        let line = text
-            .lines()
-            .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
-            .unwrap_or(0)
-            + 1;
-        return Err(Kind::Data
-            .error(format!("{path}:{line} is not UTF-8 text"))
-            .help("save the file as UTF-8"));
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let is_damaged = |line: &str| line.contains(char::REPLACEMENT_CHARACTER);
+        let line = text.lines().position(is_damaged).unwrap_or(0) + 1;
+        let error = Kind::Data.error(format!("{path}:{line} is not UTF-8 text"));
+        return Err(error.help("save the file as UTF-8"));
     }
     Ok(Document::new(path, text))
 }
 
-/// Enough of a cell or statement for a diagnostic to point at.
+/// The first line of a cell or statement, which is enough for a diagnostic to point at.
 pub(crate) fn first_line(code: &Span) -> Span {
-    let start = code.text().len() - code.text().trim_start().len();
-    code.slice(
-        start
-            ..start
-                + code.text()[start..]
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .len(),
-    )
+    let trimmed = code.text().trim_start();
+    let start = code.text().len() - trimmed.len();
+    let line = trimmed.lines().next().unwrap_or_default();
+    code.slice(start..start + line.len())
 }

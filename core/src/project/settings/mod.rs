@@ -1,179 +1,98 @@
-//! `pipeline.yml`.
+//! A pipeline's settings.
+//!
+//! They come from three places, each of which overrides the one before: a Databricks [`bundle`],
+//! the project's `pipeline.yml` ([`mod@file`]), and the parameters that the front end passes.
 
 mod bundle;
+mod file;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+pub use file::SPARK_SPEC;
+pub(crate) use file::yaml_error;
+use file::{Library, SettingsFile};
 use lakeloom_sql::conf::{Conf, check_spark_setting};
-use lakeloom_sql::diagnostic::span::{Document, Span};
-use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, bail};
+use lakeloom_sql::diagnostic::{Diagnostics, Result, bail};
 use lakeloom_sql::name::{SchemaName, identifier};
 use lakeloom_sql::secrets::Secrets;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::digest::digest;
 use crate::location::Location;
-use crate::project::code::read_document;
 
-pub const SPARK_SPEC: &str = "spark-pipeline.yml";
-const FILES: [&str; 4] = [
-    "pipeline.yml",
-    "pipeline.yaml",
-    SPARK_SPEC,
-    "spark-pipeline.yaml",
-];
-const KEYS: [&str; 9] = [
-    "name",
-    "catalog",
-    "schema",
-    "database",
-    "target",
-    "storage",
-    "libraries",
-    "configuration",
-    "paths",
-];
-/// Keys that configure a vendor's platform and mean nothing here.
-const PLATFORM_KEYS: &str = "allow_duplicate_names budget_policy_id channel clusters continuous development edition \
-    environment id notifications permissions photon pipeline_type restart_window root_path run_as serverless tags";
-/// The name of a pipeline that has none and keeps its lakehouse to itself, so that its folder can move.
+/// The name of a pipeline that has none and keeps its lakehouse to itself, so that its folder can
+/// move.
 const UNNAMED: &str = "pipeline";
 
-pub(crate) const MEMORY: &str = "lakeloom.memory";
+/// The parameter that limits the memory of queries.
+const MEMORY: &str = "lakeloom.memory";
 const DEFAULT_MEMORY: usize = 1 << 30;
 const MIN_MEMORY: usize = 64 << 20;
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct SettingsFile {
-    name: Option<String>,
-    catalog: Option<String>,
-    #[serde(alias = "database", alias = "target")]
-    schema: Option<String>,
-    storage: Option<String>,
-    libraries: Option<Vec<Library>>,
-    configuration: Option<Conf>,
-    paths: Option<BTreeMap<String, String>>,
-}
-
-impl SettingsFile {
-    /// Takes from `base` what it does not say itself.
-    fn over(self, base: Self) -> Self {
-        Self {
-            name: self.name.or(base.name),
-            catalog: self.catalog.or(base.catalog),
-            schema: self.schema.or(base.schema),
-            libraries: self.libraries.or(base.libraries),
-            configuration: Some(
-                [base.configuration, self.configuration]
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .collect(),
-            ),
-            ..self
-        }
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(
-    untagged,
-    expecting = "`glob: {include: ...}`, `file: {path: ...}` or `notebook: {path: ...}`"
-)]
-enum Library {
-    Pattern(String),
-    Entry {
-        #[serde(alias = "file", alias = "notebook")]
-        glob: Include,
-    },
-}
-
-#[derive(Debug, Deserialize)]
-struct Include {
-    #[serde(alias = "path")]
-    include: String,
-}
-
+/// A pipeline's settings, with defaults for those that the user has left out.
 #[derive(Clone)]
 pub struct Settings {
     pub name: String,
-    /// Of a pipeline that is named after its folder: a digest of where that is, since other folders may have its name.
+    /// A digest of where the project is, if the pipeline is named after its folder. Other folders
+    /// may have the same name.
     pub home: Option<String>,
+    /// The parameters whose values must not be shown.
     pub secrets: Secrets,
+    /// The schema that completes names until a USE says otherwise.
     pub schema: SchemaName,
+    /// The lakehouse's folder, if the user has chosen one.
     pub storage: Option<String>,
     /// Globs of source files. Empty when the sources are to be found.
     pub libraries: Vec<String>,
+    /// The pipeline's parameters and Spark's settings.
     pub conf: Conf,
     /// Prefixes of platform paths, and the folders that stand for them.
     pub paths: BTreeMap<String, String>,
-    /// In bytes.
+    /// The memory that queries may take, in bytes.
     pub memory: usize,
 }
 
 impl Settings {
+    /// Reads a project's settings, and has `diagnostics` hide the secrets among them.
     pub async fn load(
         project: &Location,
         overrides: Conf,
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
-        let mut found = Vec::new();
-        for name in FILES {
-            if project.join(name)?.metadata().await?.is_some() {
-                found.push(name);
-            }
-        }
-        let file = match found[..] {
-            [] => SettingsFile::default(),
-            [name] => parse(read_document(project, name).await?, diagnostics)?,
-            [first, second, ..] => bail!(
-                Duplicate,
-                "the project has both {first} and {second}; keep one"
-            ),
-        };
+        let mut file = SettingsFile::load(project, diagnostics).await?;
         let mut choices = file.configuration.clone().unwrap_or_default();
         choices.extend(overrides.clone());
-        let file = match bundle::pipeline(project, &choices).await? {
-            Some(bundled) => file.over(bundled),
-            None => file,
-        };
+        if let Some(bundled) = bundle::pipeline(project, &choices).await? {
+            file = file.over(bundled);
+        }
+
         let mut conf = file.configuration.unwrap_or_default();
         conf.extend(overrides);
         let secrets = Secrets::among(&conf);
         diagnostics.hide(secrets.clone());
-        conf.iter()
-            .try_for_each(|(key, value)| check_spark_setting(key, value))?;
-        let folder = project.path.filename().filter(|_| file.storage.is_some());
-        let patterns = file
-            .libraries
-            .into_iter()
-            .flatten()
-            .map(|library| match library {
-                Library::Pattern(include)
-                | Library::Entry {
-                    glob: Include { include },
-                } => include,
-            });
+        for (key, value) in &conf {
+            check_spark_setting(key, value)?;
+        }
+
+        let (name, home) = match (file.name, project.path.filename()) {
+            (Some(name), _) => (name, None),
+            (None, Some(folder)) if file.storage.is_some() => {
+                (folder.to_owned(), Some(digest([project.to_string()])))
+            }
+            (None, _) => (UNNAMED.to_owned(), None),
+        };
+        let schema = SchemaName {
+            catalog: identifier(file.catalog.as_deref().unwrap_or("main"))?,
+            schema: identifier(file.schema.as_deref().unwrap_or("default"))?,
+        };
+        let libraries = file.libraries.unwrap_or_default();
         Ok(Self {
-            home: folder
-                .filter(|_| file.name.is_none())
-                .map(|_| digest([project.to_string()])),
+            name,
+            home,
             secrets,
-            name: file
-                .name
-                .unwrap_or_else(|| folder.unwrap_or(UNNAMED).to_owned()),
-            schema: SchemaName {
-                catalog: identifier(file.catalog.as_deref().unwrap_or("main"))?,
-                schema: identifier(file.schema.as_deref().unwrap_or("default"))?,
-            },
+            schema,
             storage: file.storage,
-            libraries: patterns.collect(),
-            memory: conf
-                .get(MEMORY)
-                .map_or(Ok(DEFAULT_MEMORY), |size| memory(size))?,
+            libraries: libraries.into_iter().map(Library::into_pattern).collect(),
+            memory: memory_limit(&conf)?,
             conf,
             paths: file.paths.unwrap_or_default(),
         })
@@ -185,22 +104,11 @@ impl Settings {
     }
 }
 
-/// A size as Spark spells it: `512m`, `4g` or `4GB`.
-fn memory(size: &str) -> Result<usize> {
-    let text = size.to_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = match unit.trim_end_matches(['i', 'b']) {
-        "m" => Some(1 << 20),
-        "g" => Some(1 << 30),
-        _ => None,
+fn memory_limit(conf: &Conf) -> Result<usize> {
+    let Some(size) = conf.get(MEMORY) else {
+        return Ok(DEFAULT_MEMORY);
     };
-    match number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(unit)
-        .map(|(number, unit)| (number * f64::from(unit)) as usize)
-    {
+    match parse_size(size) {
         Some(bytes @ MIN_MEMORY..) => Ok(bytes),
         _ => bail!(
             Invalid,
@@ -210,40 +118,15 @@ fn memory(size: &str) -> Result<usize> {
     }
 }
 
-pub(crate) fn yaml_error(error: serde_norway::Error, whole: &Span) -> Error {
-    let start = whole
-        .text()
-        .floor_char_boundary(error.location().map_or(0, |place| place.index()));
-    Kind::Syntax
-        .error(error.to_string())
-        .at(&whole.slice(start..whole.text().ceil_char_boundary(start + 1)))
-}
-
-fn parse(document: Arc<Document>, diagnostics: &Diagnostics) -> Result<SettingsFile> {
-    let whole = Span::whole(document);
-    let text = whole.text();
-    let placed = |error| yaml_error(error, &whole);
-    let keys: Option<BTreeMap<String, IgnoredAny>> =
-        serde_norway::from_str(text).map_err(placed)?;
-    for key in keys.unwrap_or_default().keys() {
-        if !KEYS
-            .into_iter()
-            .chain(PLATFORM_KEYS.split(' '))
-            .any(|known| known == key)
-        {
-            let place = format!("\n{text}")
-                .find(&format!("\n{key}"))
-                .map_or(0..0, |start| start..start + key.len());
-            let error = match key.as_str() {
-                "event_log" => Kind::Unsupported.error(
-                    "publishing the event log is not supported; read it with `event_log(...)`",
-                ),
-                _ => Kind::NotFound.error(format!("there is no setting `{key}`")),
-            };
-            diagnostics.push(error.at(&whole.slice(place)).suggest(key, KEYS));
-        }
-    }
-    Ok(serde_norway::from_str::<Option<_>>(text)
-        .map_err(placed)?
-        .unwrap_or_default())
+/// The bytes in a size as Spark spells it: `512m`, `4g` or `4GB`.
+fn parse_size(size: &str) -> Option<usize> {
+    let text = size.to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let bytes_per_unit = match unit.trim_end_matches(['i', 'b']) {
+        "m" => 1 << 20,
+        "g" => 1 << 30,
+        _ => return None,
+    };
+    let number: f64 = number.trim().parse().ok()?;
+    Some((number * f64::from(bytes_per_unit)) as usize)
 }

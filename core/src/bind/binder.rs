@@ -1,0 +1,253 @@
+//! The [`Binder`], which hands each input to the code for its kind and then runs the resolver.
+
+use std::collections::BTreeMap;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{At, Concern, Platform, Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::resolve::{Effects, Resolver};
+use lakeloom_sql::syntax::ast::{AsOf, Expr, ExprKind, Input, Path, Source, Spec};
+use lakeloom_sql::syntax::{lexer, parser};
+
+use super::{Defined, DirectInput, Names, Reads, misplaced_stream};
+use crate::engine::Engine;
+use crate::request::Request;
+use crate::storage::progress::Offset;
+use crate::storage::table::ColumnMeta;
+
+/// The table functions that read the log of a table or of a pipeline.
+pub(crate) const LOG_FUNCTIONS: [&str; 3] =
+    ["table_changes", "event_log", "expectation_violations"];
+
+/// Why a query is bound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A statement of a script, which cannot read streams.
+    Statement,
+    /// Only the columns are wanted.
+    Planning,
+    /// A flow is about to run, so its streams give their new rows.
+    Refresh,
+}
+
+/// The state of binding one query, with all the views that it reads.
+pub(crate) struct Binder<'a> {
+    pub(super) request: &'a Request,
+    pub(super) names: &'a Names,
+    pub(super) purpose: Purpose,
+    /// The engine that is going to run the query.
+    pub engine: Engine,
+    /// The dialect of the query or view that is being bound.
+    pub dialect: Dialect,
+    /// Where each stream stopped.
+    pub offsets: BTreeMap<String, Offset>,
+    /// The views that are being written out, outermost first.
+    pub(super) open_views: Vec<TableName>,
+    pub reads: Reads,
+    pub effects: Effects,
+}
+
+/// The rows of an input, and the name that it has in reports and in the lineage.
+pub(super) struct BoundInput {
+    pub name: String,
+    pub rows: Relation,
+}
+
+impl<'a> Binder<'a> {
+    pub(crate) fn new(request: &'a Request, names: &'a Names, purpose: Purpose) -> Self {
+        Self {
+            request,
+            names,
+            purpose,
+            engine: request.engine.clone(),
+            dialect: Dialect::default(),
+            offsets: BTreeMap::new(),
+            open_views: Vec::new(),
+            reads: Reads::default(),
+            effects: Effects::default(),
+        }
+    }
+
+    /// The rows of each input. Of several errors the last is returned, and the others are reported.
+    pub(crate) async fn inputs(
+        &mut self,
+        inputs: &[Input],
+        schema: &SchemaName,
+    ) -> Result<Vec<Relation>> {
+        let mut relations = Vec::new();
+        let mut direct = Vec::new();
+        let mut last_error = None;
+        for input in inputs {
+            match self.input(input, schema).await.at(&input.span) {
+                Ok(BoundInput { name, rows }) => {
+                    let columns = ColumnMeta::all_of(&rows);
+                    direct.push(DirectInput { name, columns });
+                    relations.push(rows);
+                }
+                Err(error) => {
+                    if let Some(earlier) = last_error.replace(error) {
+                        self.request.report(earlier);
+                    }
+                }
+            }
+        }
+        // Both describe the outermost query, so they lose what the views among the inputs left.
+        self.reads.direct = direct;
+        self.effects.origins.clear();
+        match last_error {
+            Some(error) => Err(error),
+            None => Ok(relations),
+        }
+    }
+
+    /// Binds one input. The future is boxed, because a view's inputs are bound in turn.
+    fn input<'b>(
+        &'b mut self,
+        input: &'b Input,
+        schema: &'b SchemaName,
+    ) -> BoxFuture<'b, Result<BoundInput>> {
+        async move {
+            if input.stream && self.purpose == Purpose::Statement {
+                let message = "only a pipeline's streaming tables can read a stream";
+                return Err(misplaced_stream(input, message));
+            }
+            match &input.source {
+                Source::Table { name, as_of } => {
+                    self.named_input(name, as_of.as_ref(), input, schema).await
+                }
+                Source::Delta { path, as_of } => {
+                    self.delta_path(path, as_of.as_ref(), input, schema).await
+                }
+                Source::Function { name, args } => {
+                    self.table_function(&name.name, args, input, schema).await
+                }
+            }
+        }
+        .boxed()
+    }
+
+    /// Binds a name: that of a DataFrame's checkpoint, of a view or of a table.
+    async fn named_input(
+        &mut self,
+        path: &Path,
+        as_of: Option<&AsOf>,
+        input: &Input,
+        schema: &SchemaName,
+    ) -> Result<BoundInput> {
+        if let Some(rows) = self.names.snapshots.get(path.last()) {
+            return Ok(BoundInput {
+                name: path.last().to_owned(),
+                rows: rows.clone().qualified(&path.parts),
+            });
+        }
+        let name = self.names.complete(path, schema)?;
+        let rows = match self.view_named(&name)? {
+            Some(_) if as_of.is_some() || !input.options.is_empty() => bail!(
+                Invalid,
+                "`{name}` is a view, so it has no versions and takes no options"
+            ),
+            Some(view) => self.view_as_input(&view, input).await?,
+            None => self.table(&name, as_of, input, schema).await?,
+        };
+        Ok(BoundInput {
+            name: name.to_string(),
+            rows: rows.qualified(&[name.schema.catalog, name.schema.schema, name.table]),
+        })
+    }
+
+    async fn table_function(
+        &mut self,
+        function: &str,
+        args: &[Expr],
+        input: &Input,
+        schema: &SchemaName,
+    ) -> Result<BoundInput> {
+        if input.stream && LOG_FUNCTIONS.contains(&function) {
+            let message = format!("`{function}` cannot be read as a stream");
+            return Err(misplaced_stream(input, &message));
+        }
+        match function {
+            "table_changes" => self.table_changes(args, schema).await,
+            "event_log" | "expectation_violations" => self.event_log(function, args, schema).await,
+            "python_source" => self.python_source(args, input, schema),
+            _ => self.files(function, args, input, schema).await,
+        }
+    }
+
+    /// Resolves a dataset's query over its bound inputs. The rows also have hidden columns, if the
+    /// rules of `spec` name some that the query leaves out.
+    pub(crate) fn query_over(
+        &mut self,
+        inputs: &[Relation],
+        defined: &Defined,
+        dataset: &TableName,
+        spec: &Spec,
+    ) -> Result<Relation> {
+        let text = lexer::normalize(&defined.query.span) + &self.dialect.label();
+        self.reads.definition.push(text);
+        let rows = self.resolve(inputs, &defined.schema, |resolver| {
+            resolver.query_for_rules(&defined.query, &dataset.table, spec)
+        })?;
+        if let Some(column) = rows.columns.iter().find(|column| column.hidden) {
+            let name = column.qualifier.iter().chain([&column.name]).join(".");
+            let note = Concern::RefusedBy(&[Platform::Spark]).note(format!(
+                "on Spark, a rule sees only the columns of `{}`, and so not `{name}`",
+                dataset.table
+            ));
+            self.request.report(note.at(&spec.rules[0].name.span));
+        }
+        Ok(rows)
+    }
+
+    /// Runs `work` with a resolver that has these inputs, and this binder's dialect and effects.
+    pub(crate) fn resolve<T>(
+        &mut self,
+        inputs: &[Relation],
+        schema: &SchemaName,
+        work: impl FnOnce(&mut Resolver) -> Result<T>,
+    ) -> Result<T> {
+        let resolver = Resolver::new(
+            inputs,
+            self.request.now,
+            schema,
+            &self.request.context.functions,
+            &mut self.effects,
+            self.dialect,
+        );
+        resolver.run(&self.request.diagnostics, work)
+    }
+
+    /// The value of a constant expression, as text.
+    pub(crate) fn text(&mut self, expr: &Expr, schema: &SchemaName) -> Result<String> {
+        self.resolve(&[], schema, |resolver| resolver.constant_text(expr))
+    }
+
+    /// The key, the value and the place of each of an input's options.
+    pub(crate) fn options(
+        &mut self,
+        input: &Input,
+        schema: &SchemaName,
+    ) -> Result<Vec<(String, String, Span)>> {
+        let mut options = Vec::new();
+        for (key, value) in &input.options {
+            let text = self.text(value, schema)?;
+            options.push((key.name.clone(), text, key.span.to(&value.span)));
+        }
+        Ok(options)
+    }
+
+    /// A table that is an argument: `TABLE(t)`, or its name in a string.
+    pub(super) fn table_argument(&mut self, expr: &Expr, schema: &SchemaName) -> Result<TableName> {
+        let parts = match &*expr.kind {
+            ExprKind::Name(parts) => parts.clone(),
+            _ => parser::table_name(&self.text(expr, schema)?).at(&expr.span)?,
+        };
+        let span = expr.span.clone();
+        self.names.complete(&Path { parts, span }, schema)
+    }
+}

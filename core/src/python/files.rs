@@ -1,49 +1,56 @@
 //! What `dbutils.fs` does, on the same paths as `read_files`.
+//!
+//! Each `path` is a location as the user spells it, for messages.
 
+use bytes::Bytes;
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde_json::{Value, json};
 
 use crate::location::Location;
 
-fn missing(path: &str) -> Error {
-    Kind::NotFound.error(format!("there is no file or folder {path}"))
-}
-
-/// None for a folder too.
-async fn file_at(location: &Location) -> Option<ObjectMeta> {
-    location.metadata().await.ok().flatten()
-}
-
-pub(super) async fn list(folder: &Location, path: &str) -> Result<Value> {
-    let entry = |file: &ObjectMeta| {
-        let modified = file.last_modified.timestamp_millis();
-        json!({"name": file.location.filename(), "size": file.size, "modified": modified, "folder": false})
-    };
-    if let Some(file) = file_at(folder).await {
-        return Ok(json!([entry(&file)]));
+/// The entries of a folder by name, or that of one file.
+pub(super) async fn list(location: &Location, path: &str) -> Result<Value> {
+    if let Some(file) = file_at(location).await {
+        return Ok(json!([file_entry(&file)]));
     }
-    let listing = folder.store.list_with_delimiter(Some(&folder.path)).await?;
-    let folders = listing.common_prefixes.iter();
-    let folders = folders
-        .map(|folder| json!({"name": folder.filename(), "size": 0, "modified": 0, "folder": true}));
-    let mut entries: Vec<_> = folders.chain(listing.objects.iter().map(entry)).collect();
-    entries.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
+    let store = &location.store;
+    let listing = store.list_with_delimiter(Some(&location.path)).await?;
+    let folders = listing
+        .common_prefixes
+        .iter()
+        .map(|folder| folder_entry(folder.filename()));
+    let files = listing.objects.iter().map(file_entry);
+    let mut entries = folders.chain(files).collect_vec();
     if entries.is_empty() {
-        Err(missing(path))
-    } else {
-        Ok(entries.into())
+        return Err(missing(path));
     }
+    entries.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
+    Ok(entries.into())
 }
 
+fn file_entry(file: &ObjectMeta) -> Value {
+    json!({
+        "name": file.location.filename(),
+        "size": file.size,
+        "modified": file.last_modified.timestamp_millis(),
+        "folder": false,
+    })
+}
+
+fn folder_entry(name: Option<&str>) -> Value {
+    json!({"name": name, "size": 0, "modified": 0, "folder": true})
+}
+
+/// The text in the first `limit` bytes of a file.
 pub(super) async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {
-    let end = file_at(file)
-        .await
-        .ok_or_else(|| missing(path))?
-        .size
-        .min(limit);
+    let Some(metadata) = file_at(file).await else {
+        return Err(missing(path));
+    };
+    let end = metadata.size.min(limit);
     let bytes = if end == 0 {
-        Default::default()
+        Bytes::new()
     } else {
         file.store.get_range(&file.path, 0..end).await?
     };
@@ -65,14 +72,60 @@ pub(super) async fn write(
     file.write(text).await
 }
 
-/// The files below a folder, or None if the path names one file.
-async fn contents(
-    location: &Location,
-    path: &str,
+/// Copies a file or a folder. A file goes into a folder that exists, or whose path ends in a slash.
+pub(super) async fn copy(
+    from: &Location,
+    from_path: &str,
+    to: &Location,
+    to_path: &str,
     recurse: bool,
-) -> Result<Option<Vec<ObjectMeta>>> {
+) -> Result<()> {
+    match contents(from, from_path, recurse).await? {
+        Contents::File => {
+            let is_into_folder = to_path.ends_with('/') || is_folder(to).await?;
+            let name = if is_into_folder {
+                from.path.filename().unwrap_or_default()
+            } else {
+                ""
+            };
+            to.join(name)?.write(from.read().await?).await
+        }
+        Contents::Folder(files) if files.is_empty() => Err(missing(from_path)),
+        Contents::Folder(files) => {
+            for file in files {
+                let copy = to.join(from.relative(&file.location).unwrap_or_default())?;
+                copy.write(from.at(file.location).read().await?).await?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Removes a file or a folder, and says whether any file was there.
+pub(super) async fn remove(location: &Location, path: &str, recurse: bool) -> Result<bool> {
+    match contents(location, path, recurse).await? {
+        Contents::File => {
+            location.delete().await?;
+            Ok(true)
+        }
+        Contents::Folder(files) => {
+            location.delete_folder().await?;
+            Ok(!files.is_empty())
+        }
+    }
+}
+
+/// What lies at a path.
+enum Contents {
+    File,
+    /// All files below a folder. A path with nothing at it counts as an empty folder.
+    Folder(Vec<ObjectMeta>),
+}
+
+/// What is to be copied or removed. A folder with files needs `recurse`.
+async fn contents(location: &Location, path: &str, recurse: bool) -> Result<Contents> {
     if file_at(location).await.is_some() {
-        return Ok(None);
+        return Ok(Contents::File);
     }
     let files = location.list().await?;
     if !recurse && !files.is_empty() {
@@ -81,40 +134,18 @@ async fn contents(
             "{path} is a folder; pass `recurse=True` to take all that it holds"
         );
     }
-    Ok(Some(files))
+    Ok(Contents::Folder(files))
 }
 
-/// A file goes into a folder that exists, or whose path ends in a slash.
-pub(super) async fn copy(
-    from: &Location,
-    path: &str,
-    to: &Location,
-    into_folder: bool,
-    recurse: bool,
-) -> Result<()> {
-    let Some(files) = contents(from, path, recurse).await? else {
-        let into_folder =
-            into_folder || (file_at(to).await.is_none() && !to.list().await?.is_empty());
-        let name = from
-            .path
-            .filename()
-            .filter(|_| into_folder)
-            .unwrap_or_default();
-        return to.join(name)?.write(from.read().await?).await;
-    };
-    if files.is_empty() {
-        return Err(missing(path));
-    }
-    for file in files {
-        let copy = to.join(from.relative(&file.location).unwrap_or_default())?;
-        copy.write(from.at(file.location).read().await?).await?;
-    }
-    Ok(())
+/// The file at a location. A folder gives None too.
+async fn file_at(location: &Location) -> Option<ObjectMeta> {
+    location.metadata().await.ok().flatten()
 }
 
-pub(super) async fn remove(location: &Location, path: &str, recurse: bool) -> Result<bool> {
-    match contents(location, path, recurse).await? {
-        None => location.delete().await.map(|()| true),
-        Some(files) => location.delete_folder().await.map(|()| !files.is_empty()),
-    }
+async fn is_folder(location: &Location) -> Result<bool> {
+    Ok(file_at(location).await.is_none() && !location.list().await?.is_empty())
+}
+
+fn missing(path: &str) -> Error {
+    Kind::NotFound.error(format!("there is no file or folder {path}"))
 }

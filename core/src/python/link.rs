@@ -12,7 +12,7 @@ use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::wire;
 use serde_json::{Value, json};
 
-use super::messages::{Body, Done, Message, Problem};
+use super::messages::{Done, Envelope, Payload, Problem};
 use super::places::Places;
 use crate::host::Interpreter;
 use crate::location::Location;
@@ -20,9 +20,11 @@ use crate::report::{Event, Observer};
 use crate::request::Context;
 use crate::session::{Outcome, Output};
 
+/// The connection to one Python interpreter.
 pub(super) struct Link {
     interpreter: Box<dyn Interpreter>,
     pub places: Places,
+    /// The project's folder, at which Python's paths start.
     folder: Location,
     diagnostics: Diagnostics,
     pub observer: Observer,
@@ -30,72 +32,62 @@ pub(super) struct Link {
 
 /// What answers Python's questions: a notebook, or a pipeline.
 pub(super) trait Answerer: Output {
-    /// `place` is the user's code that led to the question.
-    async fn answer(&mut self, question: Body, place: Option<Span>) -> Result<Value>;
-}
-
-fn parse(text: &str) -> Result<Message> {
-    serde_json::from_str(text)
-        .map_err(|error| Kind::Engine.error(format!("Python's message is malformed: {error}")))
+    /// The answer to a question that the user's code at `place` has led to.
+    async fn answer(&mut self, question: Payload, place: Option<Span>) -> Result<Value>;
 }
 
 impl Link {
-    /// `mode` is `notebook` or `pipeline`.
+    /// Starts Python in a `mode`, which is `notebook` or `pipeline`.
     pub(super) async fn start(
         context: &Context,
         mode: &str,
         variables: &BTreeMap<String, String>,
     ) -> Result<Arc<Self>> {
+        let folder = &context.paths.folder;
         let link = Self {
-            interpreter: context
-                .host
-                .python(&context.paths.folder, &context.settings.secrets)?,
+            interpreter: context.host.python(folder, &context.settings.secrets)?,
             places: Places::default(),
-            folder: context.paths.folder.clone(),
+            folder: folder.clone(),
             diagnostics: context.diagnostics.clone(),
             observer: context.observer.clone(),
         };
         let order = json!({"type": "start", "mode": mode, "variables": variables});
-        link.at_once(&link.interpreter.exchange(order.to_string()).await?)?;
+        let reply = link.interpreter.exchange(order.to_string()).await?;
+        link.expect_done(&reply)?;
         Ok(Arc::new(link))
     }
 
-    /// Gives an order, and answers questions until it is done.
-    pub(super) async fn order(
-        &self,
-        mut next: Value,
-        answerer: &mut impl Answerer,
-    ) -> Result<Done> {
+    /// Gives an order, and answers questions until it is done. If it fails, [`Done`] has the error.
+    pub(super) async fn order(&self, order: Value, answerer: &mut impl Answerer) -> Result<Done> {
+        let mut outgoing = order;
         loop {
-            let Message {
-                printed,
-                warnings,
-                place,
-                body,
-            } = parse(&self.interpreter.exchange(next.to_string()).await?)?;
-            if !printed.is_empty() {
-                answerer.show(Outcome::Printed(printed)).await?;
+            let message = parse(&self.interpreter.exchange(outgoing.to_string()).await?)?;
+            if !message.printed.is_empty() {
+                answerer.show(Outcome::Printed(message.printed)).await?;
             }
-            for warning in warnings {
+            for warning in message.warnings {
                 self.warn(self.error(warning).await);
             }
-            if let Body::Done(done) = body {
-                return Ok(done);
-            }
-            self.places.load(&self.folder, &place).await;
-            let is_about_a_file = matches!(body, Body::Notebook { .. } | Body::Cell { .. });
-            let answer = answerer.answer(body, place.and_then(|place| self.places.find(&place)));
-            next = match self.diagnostics.divert(answer).await {
+            let question = match message.payload {
+                Payload::Done(done) => return Ok(done),
+                question => question,
+            };
+            self.places.load(&self.folder, &message.place).await;
+            let place = message.place.and_then(|place| self.places.find(&place));
+            let is_about_a_notebook =
+                matches!(question, Payload::Notebook { .. } | Payload::Cell { .. });
+            let answer = answerer.answer(question, place);
+            outgoing = match self.diagnostics.divert(answer).await {
                 Ok(value) => json!({"type": "answer", "value": value}),
                 Err(error) => {
-                    json!({"type": "answer", "error": self.problem(&error, is_about_a_file)})
+                    json!({"type": "answer", "error": self.problem(&error, is_about_a_notebook)})
                 }
             };
         }
     }
 
-    /// The same for an order whose failure is the caller's.
-    pub(crate) async fn complete(
+    /// Gives an order whose failure is the caller's.
+    pub(super) async fn complete(
         &self,
         order: Value,
         answerer: &mut impl Answerer,
@@ -107,25 +99,35 @@ impl Link {
         }
     }
 
+    /// Python's problem as an error. It first reads any files that the problem points into.
     pub(super) async fn error(&self, problem: Problem) -> Error {
         let related = problem.related.iter().map(|(place, _)| place);
-        self.places
-            .load(&self.folder, problem.place.iter().chain(related))
-            .await;
+        let places = problem.place.iter().chain(related);
+        self.places.load(&self.folder, places).await;
         self.places.error(problem)
     }
 
-    /// Python places an error at the line that asked, unless it lies in a UDF or in another notebook.
-    fn problem(&self, error: &Error, is_about_a_file: bool) -> Value {
-        let place = error
-            .span
-            .as_ref()
-            .filter(|_| is_about_a_file || error.kind == Kind::Python);
-        let related = error.related.iter().filter(|_| is_about_a_file);
+    /// An error as a problem for Python, which places it at the line that asked. Only one that lies
+    /// in a UDF or in another notebook has a place of its own.
+    fn problem(&self, error: &Error, is_about_a_notebook: bool) -> Value {
+        let has_own_place = is_about_a_notebook || error.kind == Kind::Python;
+        let place = match &error.span {
+            Some(span) if has_own_place => self.places.of(span),
+            _ => Value::Null,
+        };
+        let mut related = Vec::new();
+        if is_about_a_notebook {
+            for (span, label) in &error.related {
+                related.push((self.places.of(span), label));
+            }
+        }
         json!({
-            "kind": error.kind, "message": error.message, "help": error.help, "remedies": error.remedies,
-            "place": place.map(|span| self.places.of(span)),
-            "related": related.map(|(span, label)| (self.places.of(span), label)).collect_vec(),
+            "kind": error.kind,
+            "message": error.message,
+            "help": error.help,
+            "remedies": error.remedies,
+            "place": place,
+            "related": related,
         })
     }
 
@@ -138,26 +140,23 @@ impl Link {
         self.diagnostics.push(warning);
     }
 
-    /// The reply to an order that allows no questions.
-    fn at_once(&self, reply: &str) -> Result<Done> {
-        let Message {
-            printed,
-            warnings,
-            body: Body::Done(mut done),
-            ..
-        } = parse(reply)?
-        else {
+    /// Reads the reply to an order that allows no questions.
+    fn expect_done(&self, reply: &str) -> Result<Done> {
+        let message = parse(reply)?;
+        let Payload::Done(mut done) = message.payload else {
             bail!(Engine, "Python has asked a question out of turn");
         };
-        if !printed.is_empty() {
-            (self.observer)(Event::Printed { text: printed });
+        if !message.printed.is_empty() {
+            let text = message.printed;
+            (self.observer)(Event::Printed { text });
         }
-        warnings
-            .into_iter()
-            .for_each(|warning| self.warn(self.places.error(warning)));
-        done.error
-            .take()
-            .map_or(Ok(done), |problem| Err(self.places.error(problem)))
+        for warning in message.warnings {
+            self.warn(self.places.error(warning));
+        }
+        match done.error.take() {
+            Some(problem) => Err(self.places.error(problem)),
+            None => Ok(done),
+        }
     }
 
     /// Runs a UDF over one batch.
@@ -169,26 +168,33 @@ impl Link {
         returns: &DataType,
         dialect: Dialect,
     ) -> Result<ArrayRef> {
-        let types = columns
-            .iter()
-            .map(|column| wire::of_type(column.data_type()))
-            .collect_vec();
-        let columns: Vec<_> = columns
-            .iter()
-            .map(|column| wire::write(column, dialect))
-            .try_collect()?;
-        let order =
-            json!({"type": "call", "name": name, "types": types, "columns": columns, "rows": rows});
-        let values = self
-            .at_once(&self.interpreter.call(order.to_string())?)?
-            .values;
-        if values.len() != rows {
+        let mut types = Vec::new();
+        let mut arguments = Vec::new();
+        for column in columns {
+            types.push(wire::of_type(column.data_type()));
+            arguments.push(wire::write(column, dialect)?);
+        }
+        let order = json!({
+            "type": "call",
+            "name": name,
+            "types": types,
+            "columns": arguments,
+            "rows": rows,
+        });
+        let reply = self.interpreter.call(order.to_string())?;
+        let values = self.expect_done(&reply)?.values;
+        let given = values.len();
+        if given != rows {
             bail!(
                 Python,
-                "the UDF `{name}` gave {} values for {rows} rows",
-                values.len()
+                "the UDF `{name}` gave {given} values for {rows} rows"
             );
         }
         wire::read(&values.iter().collect_vec(), returns, dialect)
     }
+}
+
+fn parse(text: &str) -> Result<Envelope> {
+    serde_json::from_str(text)
+        .map_err(|error| Kind::Engine.error(format!("Python's message is malformed: {error}")))
 }

@@ -1,132 +1,168 @@
-//! From Python's lines and columns to spans of the user's files.
+//! From Python's lines and columns to spans of the user's files, and back.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use lakeloom_sql::diagnostic::Error;
 use lakeloom_sql::diagnostic::span::{Document, Fragment, Span};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::messages::{Place, Problem};
+use super::messages::{CodeRange, Problem};
 use crate::location::Location;
 use crate::project::code;
 
-/// A file's path, and the cell's number in an `.ipynb` file.
-type Source = (String, Option<usize>);
-
 /// The lines of all code that Python has been given or has pointed at.
 #[derive(Default)]
-pub(super) struct Places(Mutex<HashMap<Source, HashMap<usize, Span>>>);
+pub(super) struct Places {
+    /// The span of each line, by its document and its number.
+    lines: Mutex<HashMap<DocumentKey, HashMap<usize, Span>>>,
+}
+
+/// What tells one document from another.
+#[derive(PartialEq, Eq, Hash)]
+struct DocumentKey {
+    path: String,
+    /// The cell's number in an `.ipynb` file.
+    cell: Option<usize>,
+}
+
+impl DocumentKey {
+    fn of(document: &Document) -> Self {
+        Self {
+            path: document.path.clone(),
+            cell: document.cell,
+        }
+    }
+
+    fn of_place(place: &CodeRange) -> Self {
+        Self {
+            path: place.path.clone(),
+            cell: place.cell,
+        }
+    }
+}
 
 impl Places {
     /// Remembers a cell, and gives it as an order has it.
     pub(super) fn add(&self, code: &Span) -> Value {
-        let (document, first, mut end) = (code.document(), code.position().line, 0);
-        let lines = code.text().split('\n').map(|line| {
-            end += line.len() + 1;
-            code.slice(end - line.len() - 1..end - 1)
-        });
-        self.0
-            .lock()
-            .entry((document.path.clone(), document.cell))
-            .or_default()
-            .extend((first..).zip(lines));
-        json!({"path": document.path, "cell": document.cell, "line": first, "code": code.text()})
+        let document = code.document();
+        let first_line = code.position().line;
+        let mut all = self.lines.lock();
+        let lines = all.entry(DocumentKey::of(document)).or_default();
+        let mut start = 0;
+        for (number, line) in (first_line..).zip(code.text().split('\n')) {
+            let end = start + line.len();
+            lines.insert(number, code.slice(start..end));
+            start = end + 1;
+        }
+        json!({
+            "path": document.path,
+            "cell": document.cell,
+            "line": first_line,
+            "code": code.text(),
+        })
     }
 
-    /// Reads the modules that Python has imported by itself.
+    /// Reads the modules that these places lie in, if Python has imported them by itself.
     pub(super) async fn load<'a>(
         &self,
         project: &Location,
-        places: impl IntoIterator<Item = &'a Place>,
+        places: impl IntoIterator<Item = &'a CodeRange>,
     ) {
         for place in places {
-            let is_known = self
-                .0
-                .lock()
-                .contains_key(&(place.path.clone(), place.cell));
+            let key = DocumentKey::of_place(place);
+            let is_known = self.lines.lock().contains_key(&key);
             if !is_known && let Ok(module) = code::read_document(project, &place.path).await {
                 self.add(&Span::whole(module));
             }
         }
     }
 
-    pub(super) fn find(&self, place: &Place) -> Option<Span> {
-        let all = self.0.lock();
-        let lines = all.get(&(place.path.clone(), place.cell))?;
+    /// The span of a place, if its code is known. A whole line is taken without its indentation.
+    pub(super) fn find(&self, place: &CodeRange) -> Option<Span> {
+        let all = self.lines.lock();
+        let lines = all.get(&DocumentKey::of_place(place))?;
         let first = lines.get(&place.line)?;
-        let last = place
-            .end_line
-            .and_then(|line| lines.get(&line))
-            .unwrap_or(first);
+        let last = place.end_line.and_then(|number| lines.get(&number));
+        let last = last.unwrap_or(first);
+
         let indent = first.text().len() - first.text().trim_start().len();
-        let start = first
-            .text()
-            .floor_char_boundary(place.column.unwrap_or(indent));
-        let end = last
-            .text()
-            .floor_char_boundary(place.end_column.unwrap_or(last.text().trim_end().len()));
+        let start = place.column.unwrap_or(indent);
+        let start = first.text().floor_char_boundary(start);
+        let end = place.end_column.unwrap_or(last.text().trim_end().len());
+        let end = last.text().floor_char_boundary(end);
         Some(first.slice(start..start).to(&last.slice(end..end)))
     }
 
-    /// A place that `find` turns back into this span, or into its first line.
+    /// A place that [`Self::find`] turns back into this span, or into its first line.
     pub(super) fn of(&self, span: &Span) -> Value {
-        let (document, origin, number) = (span.document(), span.origin(), span.position().line);
-        let start = document.text[..origin.start]
-            .rfind('\n')
-            .map_or(0, |at| at + 1);
-        let end = start
-            + document.text[start..]
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .len();
-        let mut all = self.0.lock();
-        let lines = all
-            .entry((document.path.clone(), document.cell))
-            .or_default();
-        let line = lines
-            .entry(number)
-            .or_insert_with(|| Span::whole(document.clone()).slice(start..end))
-            .origin();
+        let document = span.document();
+        let origin = span.origin();
+        let number = span.position().line;
+        let mut all = self.lines.lock();
+        let lines = all.entry(DocumentKey::of(document)).or_default();
+        let line = lines.entry(number).or_insert_with(|| {
+            let bytes = line_around(&document.text, origin.start);
+            Span::whole(document.clone()).slice(bytes)
+        });
+        let line_start = line.origin().start;
         json!({
-            "path": document.path, "cell": document.cell, "line": number, "end_line": number,
-            "column": origin.start.saturating_sub(line.start), "end_column": origin.end.saturating_sub(line.start),
+            "path": document.path,
+            "cell": document.cell,
+            "line": number,
+            "end_line": number,
+            "column": origin.start.saturating_sub(line_start),
+            "end_column": origin.end.saturating_sub(line_start),
         })
     }
 
+    /// Python's problem as an error. A place whose code is not known becomes a line of help.
     pub(super) fn error(&self, problem: Problem) -> Error {
         let mut error = problem.kind.error(problem.message);
         error.help = problem.help;
         error.remedies = problem.remedies;
-        error.span = problem.place.as_ref().and_then(|place| self.find(place));
-        if let (Some(place), None) = (problem.place, &error.span) {
-            error.help.push(format!("at {}:{}", place.path, place.line));
+        if let Some(place) = problem.place {
+            error.span = self.find(&place);
+            if error.span.is_none() {
+                error.help.push(format!("at {}:{}", place.path, place.line));
+            }
         }
-        error.related = problem
-            .related
-            .into_iter()
-            .filter_map(|(place, label)| Some((self.find(&place)?, label)))
-            .collect();
+        for (place, label) in problem.related {
+            if let Some(span) = self.find(&place) {
+                error.related.push((span, label));
+            }
+        }
         error
     }
 }
 
-/// SQL whose errors point at the Python code for each part. A part without a place shares the one before it.
-pub(super) fn generated(parts: &[(&str, Option<Span>)]) -> Span {
-    let Some(first) = parts.iter().find_map(|(_, place)| place.as_ref()) else {
-        return Span::whole(Document::new(
-            "sql",
-            parts.iter().map(|(text, _)| *text).collect::<String>(),
-        ));
+/// The bytes of the line that has this `offset`, without its line end.
+fn line_around(text: &str, offset: usize) -> Range<usize> {
+    let start = match text[..offset].rfind('\n') {
+        Some(line_feed) => line_feed + 1,
+        None => 0,
     };
-    let (mut fragment, mut origin) = (Fragment::new(first.document().clone()), first.origin());
+    let line = text[start..].lines().next().unwrap_or_default();
+    start..start + line.len()
+}
+
+/// SQL whose errors point at the Python code for each part. A part without a place shares that of
+/// the one before it.
+pub(super) fn generated_sql(parts: &[(&str, Option<Span>)]) -> Span {
+    let Some(first) = parts.iter().find_map(|(_, place)| place.as_ref()) else {
+        let text: String = parts.iter().map(|(text, _)| *text).collect();
+        return Span::whole(Document::new("sql", text));
+    };
+    let mut fragment = Fragment::new(first.document().clone());
     fragment.generated = true;
+    let mut origin = first.origin();
     for (text, place) in parts {
-        let here = place
-            .as_ref()
-            .filter(|place| place.document().title() == first.document().title());
-        origin = here.map_or(origin, Span::origin);
+        if let Some(place) = place
+            && place.document().title() == first.document().title()
+        {
+            origin = place.origin();
+        }
         fragment.push(text, origin.clone());
     }
     fragment.finish()

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use itertools::Itertools;
 use lakeloom_sql::conf::check_spark_setting;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::Span;
@@ -12,7 +13,7 @@ use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::functions::{self, UserFunction};
 use lakeloom_sql::kernels::calendar::Zone;
 use lakeloom_sql::kernels::wire;
-use lakeloom_sql::relation::{Column, Delivery};
+use lakeloom_sql::relation::{Column, Delivery, Relation};
 use lakeloom_sql::syntax::ast::{Statement, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
 use lakeloom_sql::types;
@@ -20,20 +21,20 @@ use serde_json::{Value, json};
 
 use super::files;
 use super::link::Link;
-use super::messages::Body;
-use super::places::generated;
+use super::messages::{Payload, Udf};
+use super::places::generated_sql;
 use crate::bind::{Binder, Purpose};
 use crate::request::{Context, Request};
 use crate::session::{Rows, Session};
 use crate::storage::progress::Offset;
 
-pub(super) fn statement(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
-    script::statement(
-        generated(&[(sql.trim_end().trim_end_matches(';'), place)]),
-        &session.conf,
-    )
+/// Parses the SQL of a question, so that its errors point at the Python code at `place`.
+pub(super) fn parse(sql: &str, place: Option<Span>, session: &Session) -> Result<Statement> {
+    let sql = sql.trim_end().trim_end_matches(';');
+    script::statement(generated_sql(&[(sql, place)]), &session.conf)
 }
 
+/// The answer to `describe`. The query is planned, and does not run.
 pub(super) async fn describe(
     request: &Request,
     session: &Session,
@@ -44,56 +45,68 @@ pub(super) async fn describe(
         return Ok(json!({"query": false}));
     };
     let mut binder = Binder::new(request, &session.names, Purpose::Planning);
-    (binder.dialect, binder.offsets) = (statement.dialect, offsets);
+    binder.dialect = statement.dialect;
+    binder.offsets = offsets;
     let inputs = binder.inputs(&statement.inputs, &session.schema).await?;
     let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
-    let hidden = inputs
-        .iter()
-        .filter(|_| inputs.len() == 1)
-        .flat_map(|input| &input.columns)
-        .filter(|it| it.hidden);
-    let watermark = rows
-        .visible()
-        .filter(|column| !column.ty.is_nested())
-        .find_map(|column| Some(json!({"column": column.name, "delay": column.delay?})));
-    let described = |column: &Column| {
-        let ty = wire::of_type(&column.ty);
-        json!({"name": column.name, "type": ty, "qualifier": column.qualifier})
-    };
     Ok(json!({
         "query": true,
-        "columns": rows.columns.iter().map(described).collect::<Vec<_>>(),
-        "hidden": wire::of_fields(&types::fields(hidden.map(|column| (&column.name, column.ty.clone())))),
+        "columns": rows.columns.iter().map(describe_column).collect_vec(),
+        "hidden": hidden_columns(&inputs),
         "streaming": rows.delivery != Delivery::Batch,
-        "watermark": watermark,
+        "watermark": watermark(&rows),
     }))
 }
 
-/// None stands for a statement that has no rows.
-pub(super) async fn collect(rows: Option<Rows>, utc: bool) -> Result<Value> {
-    let Some(Rows {
-        schema,
-        mut batches,
-        dialect,
-    }) = rows
-    else {
-        return Ok(json!({"columns": [], "rows": []}));
+fn describe_column(column: &Column) -> Value {
+    let ty = wire::of_type(&column.ty);
+    json!({"name": column.name, "type": ty, "qualifier": column.qualifier})
+}
+
+/// The columns such as `_metadata` of a query's input, if it has only one.
+fn hidden_columns(inputs: &[Relation]) -> Value {
+    let columns = match inputs {
+        [only] => &only.columns[..],
+        _ => &[],
     };
+    let hidden = columns.iter().filter(|column| column.hidden);
+    let fields = types::fields(hidden.map(|column| (&column.name, column.ty.clone())));
+    wire::of_fields(&fields)
+}
+
+/// The first column that has a watermark, with its delay.
+fn watermark(rows: &Relation) -> Option<Value> {
+    rows.visible()
+        .filter(|column| !column.ty.is_nested())
+        .find_map(|column| Some(json!({"column": column.name, "delay": column.delay?})))
+}
+
+/// The answer to `execute`, for a statement that has rows.
+pub(super) async fn collect(mut rows: Rows, utc: bool) -> Result<Value> {
+    let dialect = wire_dialect(rows.dialect, utc);
     let mut all = Vec::new();
-    while let Some(batch) = batches.try_next().await? {
+    while let Some(batch) = rows.batches.try_next().await? {
         all.extend(wire::write_rows(
             batch.columns(),
             batch.num_rows(),
-            on_the_wire(dialect, utc),
+            dialect,
         )?);
     }
+    let columns = wire::of_fields(rows.schema.fields());
+    // `json!` would copy the rows.
     Ok(Value::from_iter([
-        ("columns", wire::of_fields(schema.fields())),
+        ("columns", columns),
         ("rows", all.into()),
     ]))
 }
 
-fn on_the_wire(dialect: Dialect, utc: bool) -> Dialect {
+/// The answer to `execute`, for a statement that has no rows.
+pub(super) fn no_rows() -> Value {
+    json!({"columns": [], "rows": []})
+}
+
+/// The dialect in which values travel, which gives timestamps their zone.
+fn wire_dialect(dialect: Dialect, utc: bool) -> Dialect {
     if utc {
         dialect.in_zone(Zone::UTC)
     } else {
@@ -101,57 +114,70 @@ fn on_the_wire(dialect: Dialect, utc: bool) -> Dialect {
     }
 }
 
-/// Questions that take no SQL and change no file.
+/// Answers the questions that take no SQL and change no file. Any other is refused.
 pub(super) async fn answer(
-    question: Body,
+    question: Payload,
     context: &Arc<Context>,
     session: &mut Session,
     link: &Arc<Link>,
 ) -> Result<Value> {
     let locate = async |path: &str| Request::begin(context).await?.lakehouse.locate(path);
     match question {
-        Body::Conf => {
-            return Ok(
-                json!({"conf": session.conf, "catalog": session.schema.catalog, "schema": session.schema.schema}),
-            );
+        Payload::Conf => Ok(json!({
+            "conf": session.conf,
+            "catalog": session.schema.catalog,
+            "schema": session.schema.schema,
+        })),
+        Payload::Functions => Ok(json!(functions::names())),
+        Payload::List { path } => files::list(&locate(&path).await?, &path).await,
+        Payload::Read { path, limit } => files::read(&locate(&path).await?, &path, limit).await,
+        Payload::Set { key, value } => {
+            set(key, value, session)?;
+            Ok(Value::Null)
         }
-        Body::Functions => return Ok(json!(functions::names())),
-        Body::List { path } => return files::list(&locate(&path).await?, &path).await,
-        Body::Read { path, limit } => {
-            return files::read(&locate(&path).await?, &path, limit).await;
+        Payload::Register(udf) => {
+            register(udf, context, link.clone())?;
+            Ok(Value::Null)
         }
-        Body::Set { key, value: None } => drop(session.conf.remove(&key)),
-        Body::Set {
-            key,
-            value: Some(value),
-        } => {
-            check_spark_setting(&key, &value)?;
-            session.conf.insert(key, value);
+        Payload::MakeFolder { path } => {
+            let folder = locate(&path).await?;
+            let exists = true;
+            context.host.set_empty_folder(&folder, exists)?;
+            Ok(Value::Null)
         }
-        Body::Register {
-            name,
-            returns,
-            fingerprint,
-            utc,
-        } => {
-            let (returns, link, called) = (parser::schema(&returns)?, link.clone(), name.clone());
-            let function = UserFunction {
-                returns: returns.clone(),
-                fingerprint,
-                run: Arc::new(move |columns, rows, dialect| {
-                    link.call(&called, columns, rows, &returns, on_the_wire(dialect, utc))
-                }),
-            };
-            context.functions.register(&name, function);
-        }
-        Body::MakeFolder { path } => context.host.set_empty_folder(&locate(&path).await?, true)?,
-        Body::Flush => {}
-        _ => return Err(cannot_write()),
+        Payload::Flush => Ok(Value::Null),
+        _ => Err(cannot_write()),
     }
-    Ok(Value::Null)
 }
 
-pub(crate) fn cannot_write() -> Error {
+fn set(key: String, value: Option<String>, session: &mut Session) -> Result<()> {
+    if let Some(value) = value {
+        check_spark_setting(&key, &value)?;
+        session.conf.insert(key, value);
+    } else {
+        session.conf.remove(&key);
+    }
+    Ok(())
+}
+
+/// Gives SQL a function that calls back into Python.
+fn register(udf: Udf, context: &Context, link: Arc<Link>) -> Result<()> {
+    let returns = parser::schema(&udf.returns)?;
+    let name = udf.name.clone();
+    let function = UserFunction {
+        returns: returns.clone(),
+        fingerprint: udf.fingerprint,
+        run: Arc::new(move |columns, rows, dialect| {
+            let dialect = wire_dialect(dialect, udf.utc);
+            link.call(&name, columns, rows, &returns, dialect)
+        }),
+    };
+    context.functions.register(&udf.name, function);
+    Ok(())
+}
+
+/// The error for a pipeline that asks for what only a notebook may do.
+pub(super) fn cannot_write() -> Error {
     let error = Kind::Invalid.error("a pipeline's code only defines datasets, and cannot write");
     error.remedy(
         "do that in a script outside the pipeline's sources, and execute it",

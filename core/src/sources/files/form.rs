@@ -3,27 +3,33 @@
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Diagnostics, Result};
 use serde::de::IgnoredAny;
 
-use super::sniff::{self, CsvShape};
-use super::text::Text;
-use super::{Format, InputFile, Packing, ReadOptions, Reading, csv_pieces};
+use super::csv::{self, CsvShape};
+use super::listing::InputFile;
+use super::options::{Format, ReadOptions};
+use super::packing::Packing;
+use super::reading::Reading;
+use super::text::TextReader;
 
+/// How a file of text is written.
 pub(crate) struct Form {
     pub encoding: &'static Encoding,
     pub packing: Option<Packing>,
     pub records: Records,
 }
 
+/// How the records of a file are laid out.
 pub(crate) enum Records {
     Csv {
         shape: Box<CsvShape>,
         /// What stands before a quote inside a value. None if the file does not tell.
         escape: Option<char>,
-        /// A quoted value has a carriage return.
+        /// Whether a quoted value has a carriage return.
         quotes_returns: bool,
-        /// Some rows end with CRLF, and others with LF.
+        /// Whether some rows end with CRLF, and others with LF.
         mixes_line_ends: bool,
     },
     /// Text, or JSON with one value on each of several lines.
@@ -35,15 +41,16 @@ pub(crate) enum Records {
 }
 
 impl Form {
-    /// Of any file but Parquet.
+    /// The form of a file in any format but Parquet.
     pub(crate) async fn of(file: &InputFile, options: &Arc<ReadOptions>) -> Result<Self> {
         let reading = Reading::new(file, options, &Diagnostics::default());
-        let (mut source, mut start) = (Text::open(&reading).await?, String::new());
+        let mut source = TextReader::open(&reading).await?;
+        let mut start = String::new();
         source.read_into(&mut start).await?;
         let records = match options.format {
-            Format::Csv => csv(&start, &reading).await?,
-            Format::Json => json(start.trim()),
-            _ => Records::Lines,
+            Format::Csv => csv_records(&start, &reading).await?,
+            Format::Json => json_records(start.trim()),
+            Format::Text | Format::Parquet => Records::Lines,
         };
         Ok(Self {
             encoding: source.encoding(),
@@ -53,37 +60,41 @@ impl Form {
     }
 }
 
-async fn csv(start: &str, reading: &Reading) -> Result<Records> {
-    let mut shape = Box::new(sniff::shape(start, reading)?);
-    let has_escapes = shape.grammar.is_unsure_of(start);
-    if csv_pieces::doubles_quotes(&shape.grammar, reading).await? {
-        shape.grammar.prefer_other();
+async fn csv_records(start: &str, reading: &Reading) -> Result<Records> {
+    let mut shape = Box::new(CsvShape::sniff(start, reading)?);
+    let grammar = &mut shape.grammar;
+    let has_escapes = grammar.is_unsure_of(start);
+    if csv::file_doubles_quotes(grammar, reading).await? {
+        grammar.prefer_other();
     }
-    let values = shape
-        .grammar
-        .rows(start)
-        .flat_map(|parsed| parsed.row.fields)
-        .filter(|it| it.is_quoted)
-        .collect::<Vec<_>>();
-    let in_values = |text| {
-        values
+    let knows_escape = has_escapes || grammar.prefers_doubling() || reading.options.csv.has_escape;
+    let escape = grammar.preferred.escape.unwrap_or('\0');
+
+    let fields = grammar.rows(start).flat_map(|parsed| parsed.row.fields);
+    let quoted = fields.filter(|field| field.is_quoted).collect_vec();
+    let count_in_quotes = |text: &str| -> usize {
+        quoted
             .iter()
-            .map(|value| value.text.matches(text).count())
-            .sum::<usize>()
+            .map(|field| field.text.matches(text).count())
+            .sum()
     };
-    let [line_ends, with_return] =
-        ["\n", "\r\n"].map(|end| start.matches(end).count().saturating_sub(in_values(end)));
-    let is_told =
-        has_escapes || shape.grammar.doubles_quotes(false) || reading.options.csv.has_escape;
+    let count_row_ends = |end: &str| {
+        start
+            .matches(end)
+            .count()
+            .saturating_sub(count_in_quotes(end))
+    };
+    let all_ends = count_row_ends("\n");
+    let crlf_ends = count_row_ends("\r\n");
     Ok(Records::Csv {
-        escape: is_told.then_some(shape.grammar.preferred.escape.unwrap_or('\0')),
-        quotes_returns: in_values("\r") > 0,
-        mixes_line_ends: (1..line_ends).contains(&with_return),
+        escape: knows_escape.then_some(escape),
+        quotes_returns: count_in_quotes("\r") > 0,
+        mixes_line_ends: 0 < crlf_ends && crlf_ends < all_ends,
         shape,
     })
 }
 
-fn json(start: &str) -> Records {
+fn json_records(start: &str) -> Records {
     let mut values = serde_json::Deserializer::from_str(start).into_iter::<IgnoredAny>();
     let first = values.next();
     let spans_lines = start[..values.byte_offset()].contains('\n');
@@ -92,6 +103,7 @@ fn json(start: &str) -> Records {
             is_one_line: !spans_lines,
         },
         Some(Ok(_)) if spans_lines => Records::Sequence,
+        // The first value goes on beyond the start of the file.
         Some(Err(error)) if error.is_eof() => Records::Document { is_one_line: false },
         _ => Records::Lines,
     }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Diagnostics, Kind, Result, bail};
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, bail};
 use object_store::ObjectMeta;
 use percent_encoding::percent_decode_str;
 
-use super::ReadOptions;
+use super::options::ReadOptions;
 use crate::location::Location;
 use crate::memo::Memo;
 use crate::storage::lakehouse::Lakehouse;
 
 /// How browsers and copying tools end the name of a file until it is whole.
-const UNFINISHED: [&str; 9] = [
+const UNFINISHED_ENDINGS: [&str; 9] = [
     ".crdownload",
     ".download",
     ".opdownload",
@@ -26,6 +26,7 @@ const UNFINISHED: [&str; 9] = [
     ".crswap",
 ];
 
+/// A file that a query is to read.
 #[derive(Debug, Clone)]
 pub(crate) struct InputFile {
     pub location: Location,
@@ -40,40 +41,35 @@ pub(crate) struct InputFile {
 }
 
 impl InputFile {
-    /// Changes when the file does.
+    /// A text that changes when the file does.
     pub(crate) fn identity(&self) -> String {
         format!("{} {} {}", self.name, self.size, self.modified_micros)
     }
 
-    /// The `key=value` folders above the file.
-    pub(crate) fn partitions(&self) -> impl Iterator<Item = (&str, Option<String>)> {
-        let folders = self
-            .name
-            .rsplit_once('/')
-            .into_iter()
-            .flat_map(|(folders, _)| folders.split('/'));
-        let folders = self.above.split('/').chain(folders);
+    /// The key and the value of each `key=value` folder above the file.
+    pub(super) fn partitions(&self) -> impl Iterator<Item = (&str, Option<String>)> {
+        let (own_folders, _) = self.name.rsplit_once('/').unwrap_or_default();
+        let folders = self.above.split('/').chain(own_folders.split('/'));
         folders
             .filter_map(|folder| folder.split_once('='))
             .filter(|(key, _)| !key.is_empty())
-            .map(|(key, value)| {
-                let is_null = value.is_empty() || value == "__HIVE_DEFAULT_PARTITION__";
-                (
-                    key,
-                    (!is_null).then(|| percent_decode_str(value).decode_utf8_lossy().into_owned()),
-                )
-            })
+            .map(|(key, value)| (key, partition_value(value)))
     }
 }
 
-fn glob(pattern: &str, strict: bool) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern)
-        .literal_separator(strict)
-        .backslash_escape(true)
-        .build();
-    Ok(glob
-        .map_err(|error| Kind::Syntax.error(error.to_string()))?
-        .compile_matcher())
+/// The value that a folder's name has after its `=`. None stands for NULL.
+fn partition_value(encoded: &str) -> Option<String> {
+    if encoded.is_empty() || encoded == "__HIVE_DEFAULT_PARTITION__" {
+        return None;
+    }
+    Some(percent_decode_str(encoded).decode_utf8_lossy().into_owned())
+}
+
+/// What a file's name says of its format.
+pub(crate) fn extension(name: &str) -> String {
+    let name = name.to_lowercase();
+    let unpacked = name.trim_end_matches(".gz").trim_end_matches(".bz2");
+    unpacked.rsplit('.').next().unwrap_or_default().to_owned()
 }
 
 /// Finds input files for one request, which reads those that were there when it first looked.
@@ -98,30 +94,49 @@ pub(crate) struct Selector<'a> {
     pub folder: &'a str,
     /// What follows the folder, if that is a glob.
     pub glob: Option<&'a str>,
-    /// If the path names one file.
+    /// The file, if the path names one.
     pub file: Option<ObjectMeta>,
 }
 
 impl<'a> Selector<'a> {
     pub(crate) async fn of(finder: &Finder, path: &'a str) -> Result<Self> {
         let path = path.trim_end_matches('/');
-        let last_slash = |end: usize| path[..end].rfind('/').map_or(0, |slash| slash + 1);
-        let file = finder
-            .lakehouse
-            .locate(path)?
-            .metadata()
-            .await
-            .ok()
-            .flatten();
-        let (folder, glob) = match (&file, path.find(['*', '?', '[', '{', '\\'])) {
-            (Some(_), _) => (&path[..last_slash(path.len())], None),
-            (None, Some(special)) => (
-                &path[..last_slash(special)],
-                Some(&path[last_slash(special)..]),
-            ),
-            (None, None) => (path, None),
-        };
+        let location = finder.lakehouse.locate(path)?;
+        let file = location.metadata().await.ok().flatten();
+        let mut folder = path;
+        let mut glob = None;
+        if file.is_some() {
+            folder = up_to_last_slash(path);
+        } else if let Some(special) = path.find(['*', '?', '[', '{', '\\']) {
+            folder = up_to_last_slash(&path[..special]);
+            glob = Some(&path[folder.len()..]);
+        }
         Ok(Self { folder, glob, file })
+    }
+
+    /// The `a,b` of a glob that is only a list of names, `{a,b}`.
+    fn listed_names(&self) -> Option<&'a str> {
+        let names = self.glob?.strip_prefix('{')?.strip_suffix('}')?;
+        if names.contains(['{', '}', '*', '?', '[', '\\']) {
+            return None;
+        }
+        Some(names)
+    }
+
+    /// How the user spells the path of the file that has this `name` below the folder.
+    fn shown(&self, name: &str) -> String {
+        if self.folder.is_empty() {
+            return name.to_owned();
+        }
+        format!("{}/{name}", self.folder.trim_end_matches('/'))
+    }
+}
+
+/// The start of a path, with its last slash. It is empty if there is none.
+fn up_to_last_slash(path: &str) -> &str {
+    match path.rfind('/') {
+        Some(slash) => &path[..=slash],
+        None => "",
     }
 }
 
@@ -133,86 +148,143 @@ pub(crate) async fn list(
 ) -> Result<Vec<InputFile>> {
     let selector = Selector::of(finder, path).await?;
     let base = finder.lakehouse.locate(selector.folder)?;
-    let pattern = selector
-        .glob
-        .map(|pattern| glob(pattern, options.strict_globs))
-        .transpose()?;
-    let name_pattern = options
-        .name_pattern
-        .as_ref()
-        .map(|pattern| glob(pattern, true))
-        .transpose()?;
+    let filter = FileFilter::new(&selector, options)?;
     let above: Arc<str> = folders_above(finder, &base, options)?.into();
-    let prefix = if selector.folder.is_empty() {
-        String::new()
-    } else {
-        format!("{}/", selector.folder.trim_end_matches('/'))
-    };
     let mut files = Vec::new();
     let mut left_out = Vec::new();
     for file in candidates(finder, &selector, &base, options).await?.iter() {
         let Some(name) = base.relative(&file.location) else {
             continue;
         };
-        let Some(below) = below_match(name, pattern.as_ref()) else {
+        let Some(below_glob) = filter.below_glob(name) else {
             continue;
         };
-        let modified_micros = file.last_modified.timestamp_micros();
-        let has_its_name = name_pattern
-            .as_ref()
-            .is_none_or(|it| it.is_match(file.location.filename().unwrap_or_default()));
-        // Writers keep their logs and markers under such names.
-        let is_hidden = selector.file.is_none()
-            && name
-                .split('/')
-                .any(|it| it.starts_with(['.', '_']) && !it.contains('='));
-        if is_hidden
-            || !has_its_name
-            || file.size == 0
-            || !options.modified.contains(&modified_micros)
-        {
+        if !filter.accepts(name, file) {
             continue;
         }
-        let shown = format!("{prefix}{name}");
-        if selector.file.is_none() && name.split('/').any(is_unfinished) {
-            left_out.push((
-                shown,
-                "its name says that it is still being written",
-                "rename it when it is whole",
-            ));
-        } else if !options.is_recursive
-            && below
-                .split('/')
-                .rev()
-                .skip(1)
-                .any(|folder| !folder.contains('='))
-        {
-            left_out.push((
-                shown,
-                "its folder is no partition",
-                "the option `recursiveFileLookup` reads all folders",
-            ));
-        } else {
-            let location = base.at(file.location.clone());
-            files.push(InputFile {
-                location,
-                name: name.to_owned(),
-                shown,
-                above: above.clone(),
-                size: file.size,
-                modified_micros,
-            });
+        let shown = selector.shown(name);
+        if let Some(omission) = filter.omission(name, below_glob) {
+            left_out.push((omission, shown));
+            continue;
         }
+        files.push(InputFile {
+            location: base.at(file.location.clone()),
+            name: name.to_owned(),
+            shown,
+            above: above.clone(),
+            size: file.size,
+            modified_micros: file.last_modified.timestamp_micros(),
+        });
     }
-    for (shown, reason, help) in left_out.into_iter().unique_by(|(_, reason, _)| *reason) {
-        finder.diagnostics.push(
-            Kind::Data
-                .note(format!("{shown} is left out, because {reason}"))
-                .at(&options.place)
-                .help(help),
-        );
+    for (omission, shown) in left_out.into_iter().unique_by(|(omission, _)| *omission) {
+        finder
+            .diagnostics
+            .push(omission.note(&shown).at(&options.place));
     }
     Ok(files)
+}
+
+/// Decides which files of a folder are read. Each `name` is a file's path below that folder.
+struct FileFilter<'a> {
+    options: &'a ReadOptions,
+    path_glob: Option<GlobMatcher>,
+    name_glob: Option<GlobMatcher>,
+    /// Whether the path names one file, which is then read whatever its name says.
+    is_one_file: bool,
+}
+
+impl<'a> FileFilter<'a> {
+    fn new(selector: &Selector, options: &'a ReadOptions) -> Result<Self> {
+        let name_pattern = options.name_pattern.as_deref();
+        let is_strict_about_names = true;
+        Ok(Self {
+            options,
+            path_glob: matcher(selector.glob, options.strict_globs)?,
+            name_glob: matcher(name_pattern, is_strict_about_names)?,
+            is_one_file: selector.file.is_some(),
+        })
+    }
+
+    /// What is left of `name` below the deepest part that the glob matches, if it matches any.
+    fn below_glob<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let Some(glob) = &self.path_glob else {
+            return Some(name);
+        };
+        let slashes = name.match_indices('/').map(|(slash, _)| slash);
+        let mut part_ends = slashes.chain([name.len()]);
+        let end = part_ends.rfind(|end| glob.is_match(&name[..*end]))?;
+        Some(name[end..].trim_start_matches('/'))
+    }
+
+    /// Whether the file has data that the options ask for. Others are passed over without a word.
+    fn accepts(&self, name: &str, file: &ObjectMeta) -> bool {
+        let file_name = file.location.filename().unwrap_or_default();
+        let modified_micros = file.last_modified.timestamp_micros();
+        let has_wanted_name = self
+            .name_glob
+            .as_ref()
+            .is_none_or(|glob| glob.is_match(file_name));
+        let has_wanted_age = self.options.modified.contains(&modified_micros);
+        let is_hidden = !self.is_one_file && name.split('/').any(is_hidden);
+        has_wanted_name && has_wanted_age && !is_hidden && file.size > 0
+    }
+
+    /// Why an accepted file is left out after all, if it is.
+    fn omission(&self, name: &str, below_glob: &str) -> Option<Omission> {
+        if !self.is_one_file && name.split('/').any(is_unfinished) {
+            return Some(Omission::Unfinished);
+        }
+        let mut folders = below_glob.split('/').rev().skip(1);
+        if !self.options.is_recursive && folders.any(|folder| !folder.contains('=')) {
+            return Some(Omission::NoPartition);
+        }
+        None
+    }
+}
+
+/// Compiles a glob, if there is one. In a strict glob, `*` does not reach into folders.
+fn matcher(pattern: Option<&str>, is_strict: bool) -> Result<Option<GlobMatcher>> {
+    let Some(pattern) = pattern else {
+        return Ok(None);
+    };
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(is_strict)
+        .backslash_escape(true)
+        .build()
+        .map_err(|error| Kind::Syntax.error(error.to_string()))?;
+    Ok(Some(glob.compile_matcher()))
+}
+
+/// Whether a file or folder has a name under which writers keep their logs and markers.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with(['.', '_']) && !name.contains('=')
+}
+
+/// Whether a file or folder has the name of one that is still being written. Excel marks an open
+/// workbook with a file that starts with `~$`.
+fn is_unfinished(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let has_ending = UNFINISHED_ENDINGS.iter().any(|end| name.ends_with(end));
+    !name.contains('=') && (name.starts_with("~$") || has_ending)
+}
+
+/// Why a file is left out that the user may expect to be read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Omission {
+    Unfinished,
+    NoPartition,
+}
+
+impl Omission {
+    fn note(self, shown: &str) -> Error {
+        let note = |reason: &str| Kind::Data.note(format!("{shown} is left out, because {reason}"));
+        match self {
+            Self::Unfinished => note("its name says that it is still being written")
+                .help("rename it when it is whole"),
+            Self::NoPartition => note("its folder is no partition")
+                .help("the option `recursiveFileLookup` reads all folders"),
+        }
+    }
 }
 
 /// The files that may match, by path. A list such as `{a,b}` visits only its own folders.
@@ -222,34 +294,26 @@ async fn candidates(
     base: &Location,
     options: &ReadOptions,
 ) -> Result<Arc<[ObjectMeta]>> {
+    let listings = &finder.listings;
     if let Some(file) = &selector.file {
-        return finder
-            .listings
-            .get(file.location.to_string(), async {
-                Ok([file.clone()].into())
-            })
-            .await;
+        let only = async { Ok([file.clone()].into()) };
+        return listings.get(file.location.to_string(), only).await;
     }
-    let listed = selector
-        .glob
-        .and_then(|glob| glob.strip_prefix('{')?.strip_suffix('}'));
-    let Some(listed) = listed.filter(|it| !it.contains(['{', '}', '*', '?', '[', '\\'])) else {
-        return finder
-            .listings
-            .get(base.to_string(), async { Ok(base.list().await?.into()) })
-            .await;
+    let Some(listed) = selector.listed_names() else {
+        let all = async { Ok(base.list().await?.into()) };
+        return listings.get(base.to_string(), all).await;
     };
     let visit = async {
         let mut files = Vec::new();
         for name in listed.split(',') {
-            let place = base.join(name)?;
-            let found = match place.metadata().await.ok().flatten() {
+            let location = base.join(name)?;
+            let found = match location.metadata().await.ok().flatten() {
                 Some(file) => vec![file],
-                None => place.list().await?,
+                None => location.list().await?,
             };
             if found.is_empty() {
-                let warning = Kind::NotFound
-                    .warning(format!("there is no file at {}{name}", selector.folder));
+                let message = format!("there is no file at {}{name}", selector.folder);
+                let warning = Kind::NotFound.warning(message);
                 finder.diagnostics.push(warning.at(&options.place));
             }
             files.extend(found);
@@ -258,40 +322,16 @@ async fn candidates(
         files.dedup_by(|a, b| a.location == b.location);
         Ok(files.into())
     };
-    finder
-        .listings
-        .get(format!("{base}/{{{listed}}}"), visit)
-        .await
+    listings.get(format!("{base}/{{{listed}}}"), visit).await
 }
 
-/// What is left of a file's path below the deepest part that the glob matches. None if it matches none.
-fn below_match<'a>(name: &'a str, pattern: Option<&GlobMatcher>) -> Option<&'a str> {
-    let Some(pattern) = pattern else {
-        return Some(name);
-    };
-    let mut ends = name
-        .match_indices('/')
-        .map(|(slash, _)| slash)
-        .chain([name.len()]);
-    ends.rfind(|end| pattern.is_match(&name[..*end]))
-        .map(|end| name[end..].trim_start_matches('/'))
-}
-
-/// Excel marks an open workbook with a file that starts with `~$`.
-fn is_unfinished(name: &str) -> bool {
-    let name = name.to_lowercase();
-    !name.contains('=')
-        && (name.starts_with("~$") || UNFINISHED.iter().any(|end| name.ends_with(end)))
-}
-
+/// The folders between the option `basePath` and `base`.
 fn folders_above(finder: &Finder, base: &Location, options: &ReadOptions) -> Result<String> {
     let Some(base_path) = &options.base_path else {
         return Ok(String::new());
     };
-    match finder.lakehouse.locate(base_path)?.relative(&base.path) {
-        Some(folders) => Ok(folders.to_owned()),
-        None => {
-            bail!(Invalid at options.place, "the `basePath` {base_path} is not above the files")
-        }
-    }
+    let Some(folders) = finder.lakehouse.locate(base_path)?.relative(&base.path) else {
+        bail!(Invalid at options.place, "the `basePath` {base_path} is not above the files")
+    };
+    Ok(folders.to_owned())
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 const ENGLISH: &str =
     "January February March April May June July August September October November December";
+/// The names of the months in lower case, by the code of their language.
 const LANGUAGES: [(&str, &str); 9] = [
     (
         "da",
@@ -25,7 +26,8 @@ const LANGUAGES: [(&str, &str); 9] = [
     ),
     (
         "it",
-        "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+        "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre \
+         novembre dicembre",
     ),
     (
         "nb",
@@ -45,21 +47,21 @@ const LANGUAGES: [(&str, &str); 9] = [
     ),
 ];
 
+/// The language in which files name months.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Months {
     English,
+    /// A language that has these names.
     Other(&'static str),
+    /// A language whose names are not known here.
     Unknown,
 }
 
 impl Months {
-    /// Of a tag such as `de-DE`.
+    /// The language of a locale such as `de-DE`.
     pub(crate) fn of_locale(locale: &str) -> Self {
-        let language = locale
-            .split(['-', '_'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
+        let language = locale.split(['-', '_']).next().unwrap_or_default();
+        let language = language.to_lowercase();
         match LANGUAGES.iter().find(|(known, _)| *known == language) {
             Some((_, names)) => Self::Other(names),
             None if language == "en" => Self::English,
@@ -67,22 +69,13 @@ impl Months {
         }
     }
 
-    /// `text` with its month, or the start of that, as `pattern` reads it.
+    /// `text` with the name of its month, whole or short, in the English that `pattern` reads.
     pub(crate) fn in_english<'a>(self, text: &'a str, pattern: &str) -> Cow<'a, str> {
         let Self::Other(names) = self else {
             return text.into();
         };
-        for word in text
-            .split(|c: char| !c.is_alphabetic())
-            .filter(|word| word.chars().count() >= 3)
-        {
-            // The only short name that is not the start of its long one.
-            let start = word.to_lowercase().replace("mrt", "maa");
-            let pairs = names.split(' ').zip(ENGLISH.split(' '));
-            let Ok((_, english)) = pairs
-                .filter(|(name, _)| name.starts_with(&start))
-                .exactly_one()
-            else {
+        for word in text.split(|c: char| !c.is_alphabetic()) {
+            let Some(english) = english_month(word, names) else {
                 continue;
             };
             let english = if pattern.contains("MMMM") {
@@ -90,12 +83,25 @@ impl Months {
             } else {
                 &english[..3]
             };
+            // The period of an abbreviation goes with it, unless the pattern expects one.
             let with_period = format!("{word}.");
             let owns_period = text.contains(&with_period) && !pattern.contains("MMM.");
-            return text
-                .replacen(if owns_period { &with_period } else { word }, english, 1)
-                .into();
+            let foreign = if owns_period { &with_period } else { word };
+            return text.replacen(foreign, english, 1).into();
         }
         text.into()
     }
+}
+
+/// The English for the only one of the `names` that starts with `word`, of three letters or more.
+fn english_month(word: &str, names: &str) -> Option<&'static str> {
+    if word.chars().count() < 3 {
+        return None;
+    }
+    // The only short name that is not the start of its long one.
+    let start = word.to_lowercase().replace("mrt", "maa");
+    let pairs = names.split(' ').zip(ENGLISH.split(' '));
+    let matching = pairs.filter(|(name, _)| name.starts_with(&start));
+    let (_, english) = matching.exactly_one().ok()?;
+    Some(english)
 }

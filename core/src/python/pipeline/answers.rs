@@ -1,0 +1,155 @@
+//! What Python may ask while a pipeline is defined: any columns, but only rows from outside it.
+
+use async_trait::async_trait;
+use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::ast::{ObjectKind, Source, Statement, StatementKind};
+use serde_json::{Value, json};
+
+use super::PythonPipeline;
+use crate::bind::Names;
+use crate::pipeline::graph::{self, Readiness};
+use crate::python::link::Answerer;
+use crate::python::messages::Payload;
+use crate::python::questions;
+use crate::report::Event;
+use crate::session::{self, Outcome, Output, Session};
+
+#[async_trait(?Send)]
+impl Output for PythonPipeline<'_> {
+    async fn show(&mut self, outcome: Outcome) -> Result<()> {
+        if let Outcome::Printed(text) = outcome {
+            (self.link.observer)(Event::Printed { text });
+        }
+        Ok(())
+    }
+}
+
+impl Answerer for PythonPipeline<'_> {
+    async fn answer(&mut self, question: Payload, place: Option<Span>) -> Result<Value> {
+        match question {
+            Payload::Describe { sql } => {
+                let statement = questions::parse(&sql, place, &self.session)?;
+                self.describe(&statement).await
+            }
+            Payload::Execute { sql, utc } => {
+                let statement = questions::parse(&sql, place, &self.session)?;
+                match self.execute(&statement).await? {
+                    Outcome::Rows(rows) => questions::collect(rows, utc).await,
+                    _ => Ok(questions::no_rows()),
+                }
+            }
+            Payload::Display { .. } => {
+                let mut note = Kind::Portability.note("`display` shows nothing in a pipeline");
+                note.span = place;
+                self.request.report(note);
+                Ok(Value::Null)
+            }
+            other => {
+                questions::answer(other, &self.request.context, &mut self.session, &self.link).await
+            }
+        }
+    }
+}
+
+impl PythonPipeline<'_> {
+    /// The columns of a query, or word that it has to wait for a dataset that it reads.
+    async fn describe(&mut self, statement: &Statement) -> Result<Value> {
+        let wanted = self.tables_read(statement);
+        let is_undefined =
+            |name: &TableName| self.undefined.iter().any(|other| other.target == *name);
+        let names = &mut self.session.names;
+        let planned = self
+            .partial
+            .plan(wanted, self.definitions, is_undefined, names)
+            .await;
+        self.is_blocked |= planned.is_err();
+        if let Readiness::Awaits(name) = planned? {
+            self.wait_for(&name)?;
+            return Ok(json!({"waiting": true}));
+        }
+        let offsets = self.partial.offsets(&self.file_readers(statement)).await?;
+        questions::describe(self.request, &self.session, statement, offsets).await
+    }
+
+    /// The tables whose progress may hold the columns of the files that the statement streams.
+    fn file_readers(&self, statement: &Statement) -> Vec<TableName> {
+        let mut streams = statement.inputs.iter().filter(|input| input.stream);
+        if !streams.any(|input| matches!(input.source, Source::Function { .. })) {
+            return Vec::new();
+        }
+        let Some(current) = self.stack.last() else {
+            return Vec::new();
+        };
+        let mut readers = Vec::new();
+        // A view reads its files for whichever table reads the view.
+        if current.declared.local {
+            readers.extend(self.session.names.stored_as.keys().sorted().cloned());
+        }
+        readers.push(current.target.clone());
+        readers
+    }
+
+    /// Has the dataset `name` defined before the current one, unless that cannot be.
+    fn wait_for(&mut self, name: &TableName) -> Result<()> {
+        let table = &name.table;
+        if self.stack.is_empty() {
+            let message = format!("`{table}` is a dataset of the pipeline, and is not defined yet");
+            let error = Kind::Invalid.error(message);
+            return Err(error.help("read it inside the function of a table or view"));
+        }
+        if let Some(start) = self.stack.iter().position(|other| other.target == *name) {
+            let waiting = self.stack[start..].iter().map(|other| &other.target.table);
+            let cycle = waiting.chain([table]).join(" -> ");
+            bail!(Invalid, "datasets read each other in a cycle: {cycle}");
+        }
+        let awaited = self.undefined.iter().find(|other| other.target == *name);
+        self.awaited = awaited.cloned();
+        Ok(())
+    }
+
+    /// Runs a statement that reads what lies outside the pipeline, or changes the session.
+    async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
+        use StatementKind::{Describe, DescribeQuery, Query, Set, Show, Use};
+        let writes_nothing = matches!(
+            statement.kind,
+            Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. }
+        );
+        if !writes_nothing {
+            return Err(questions::cannot_write());
+        }
+        let tables = self.tables_read(statement);
+        if let Some(name) = tables.iter().find(|name| self.is_own_dataset(name)) {
+            let table = &name.table;
+            let message = format!("`{table}` has no rows while the pipeline is being defined");
+            let help = "use a join or an aggregate in place of `collect`, `count` or `show`";
+            return Err(Kind::Invalid.error(message).help(help));
+        }
+        let mut outside = Session {
+            names: Names::default(),
+            schema: self.session.schema.clone(),
+            conf: self.session.conf.clone(),
+        };
+        let outcome = session::execute(self.request.clone(), &mut outside, statement).await?;
+        self.session.schema = outside.schema;
+        self.session.conf = outside.conf;
+        Ok(outcome)
+    }
+
+    /// Whether `name` is one of the pipeline's datasets. Lake views do not count.
+    fn is_own_dataset(&self, name: &TableName) -> bool {
+        if !self.session.names.stored_as.contains_key(name) {
+            return false;
+        }
+        let entry = self.request.lakehouse.entry(name);
+        !entry.is_ok_and(|entry| entry.kind == ObjectKind::MaterializedLakeView)
+    }
+
+    fn tables_read(&self, statement: &Statement) -> Vec<TableName> {
+        graph::tables_named(&statement.inputs, &self.session.schema, &self.session.names)
+            .map(|(name, _)| name)
+            .collect()
+    }
+}

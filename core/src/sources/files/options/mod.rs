@@ -1,0 +1,257 @@
+//! The options of `read_files`, of Auto Loader and of Spark's readers.
+//!
+//! [`StatedOptions`] are the names and texts that the user gave. [`parse`] turns them into
+//! [`ReadOptions`], with the defaults of the [`Reader`].
+
+mod parse;
+mod stated;
+
+use std::ops::Range;
+
+use datafusion::arrow::datatypes::DataType;
+use encoding_rs::Encoding;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::kernels::csv_syntax::{Field, Syntax};
+use lakeloom_sql::kernels::json_syntax::Liberties;
+use lakeloom_sql::kernels::pattern::Pattern;
+use lakeloom_sql::types;
+pub(crate) use stated::StatedOptions;
+
+use super::spelling::Months;
+use crate::storage::progress::Point;
+use crate::storage::table::ColumnMeta;
+
+/// The reader whose defaults hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    ReadFiles,
+    AutoLoader,
+    /// `spark.read`, and `` csv.`path` ``.
+    Spark,
+}
+
+/// A file format that can be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    Json,
+    Parquet,
+    Text,
+}
+
+impl Format {
+    /// The format that has this name or extension.
+    pub(crate) fn parse(name: &str) -> Result<Self> {
+        Ok(match name.to_lowercase().as_str() {
+            "csv" | "tsv" => Self::Csv,
+            "json" | "jsonl" | "ndjson" => Self::Json,
+            "parquet" => Self::Parquet,
+            "text" | "txt" => Self::Text,
+            "xlsx" | "xls" | "excel" => bail!(
+                Unsupported,
+                "Excel workbooks are not supported; save the sheet as CSV"
+            ),
+            _ => bail!(
+                Unsupported,
+                "the format `{name}` is not supported; there are csv, json, parquet and text"
+            ),
+        })
+    }
+}
+
+/// What a stream does about a column that its schema lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evolution {
+    AddNewColumns,
+    /// Adds the column, and also lets the types of numbers grow.
+    AddAndWiden,
+    /// Puts its values in the rescued data.
+    Rescue,
+    Fail,
+    Ignore,
+}
+
+/// What becomes of a row that cannot be read or rescued.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Malformed {
+    Fail,
+    Keep,
+    Drop,
+}
+
+/// How to read the files of one input. Where an option is None, the file is left to tell.
+#[derive(Debug, Clone)]
+pub struct ReadOptions {
+    /// The code that reads the files, at which their diagnostics point.
+    pub place: Span,
+    pub dialect: Dialect,
+    /// All options as they were given, by their names in lower case.
+    pub stated: Vec<(String, String)>,
+    pub reader: Reader,
+    pub format: Format,
+
+    // The columns.
+    /// All columns, if they are declared and so not inferred.
+    pub schema: Option<Vec<ColumnMeta>>,
+    /// Columns whose types are declared, among others that are inferred.
+    pub hints: Vec<ColumnMeta>,
+    /// Hints such as `address.zip STRING`.
+    pub field_hints: Vec<(Vec<String>, DataType)>,
+    /// Whether the columns of CSV and JSON get types other than STRING.
+    pub infer_types: bool,
+    /// Whether all files give columns, and not the first alone.
+    pub merges_schemas: bool,
+    pub evolution: Evolution,
+    /// Whether letter case matters in names. It changes nothing here, only whether Databricks
+    /// would read the files in the same way.
+    pub minds_case: bool,
+
+    // What does not fit the columns.
+    /// The name of the column that takes, as JSON, the values that no other column can.
+    pub rescued_column: Option<String>,
+    /// The name of the column for corrupt records, whether or not there is one.
+    pub corrupt_name: String,
+    /// The column that holds the text of malformed rows, if the schema has declared it.
+    pub corrupt_column: Option<ColumnMeta>,
+    pub malformed: Option<Malformed>,
+
+    // Which files are read.
+    pub partition_columns: Option<Vec<String>>,
+    /// The folder below which `key=value` folders are partitions, also above the path.
+    pub base_path: Option<String>,
+    /// Whether folders that are no partitions are read.
+    pub is_recursive: bool,
+    /// A glob that the name of each file has to match.
+    pub name_pattern: Option<String>,
+    /// The times, in microseconds, at which a file may have been modified last.
+    pub modified: Range<i64>,
+    /// Whether `*` stays within one folder.
+    pub strict_globs: bool,
+    /// Whether a stream reads the files that are there when it first runs.
+    pub include_existing: bool,
+    /// Whether a stream reads a file again that has changed.
+    pub allow_overwrites: bool,
+    pub skips_corrupt_files: bool,
+    pub skips_missing_files: bool,
+
+    // Text.
+    pub encoding: Option<&'static Encoding>,
+    /// What ends a line, unless that is the usual LF or CRLF.
+    pub line_end: Option<String>,
+    /// Whether a record may span lines.
+    pub multi_line: Option<bool>,
+    /// Whether the format `text` gives one row for a whole file.
+    pub whole_text: bool,
+
+    // Numbers and times.
+    /// The decimal point of the option `locale`.
+    pub point: Option<Point>,
+    /// The names of months in the language of the option `locale`.
+    pub months: Months,
+    pub date_format: Option<String>,
+    pub timestamp_format: Option<String>,
+    /// The pattern of TIMESTAMP_NTZ.
+    pub local_timestamp_format: Option<String>,
+    /// Whether a time that does not fit its pattern is read as CAST would.
+    pub falls_back_to_cast: bool,
+    /// Whether Parquet's times may be of an older calendar, which matters for very old ones.
+    pub doubts_calendar: bool,
+
+    pub csv: CsvOptions,
+    pub json: JsonOptions,
+}
+
+impl ReadOptions {
+    /// The pattern that is given for dates or times of this type.
+    pub(crate) fn pattern_for(&self, ty: &DataType) -> Option<&String> {
+        let of_timestamps = self.timestamp_format.as_ref();
+        match ty {
+            DataType::Date32 => self.date_format.as_ref(),
+            DataType::Timestamp(_, None) => self.local_timestamp_format.as_ref().or(of_timestamps),
+            DataType::Timestamp(..) => of_timestamps,
+            _ => None,
+        }
+    }
+
+    /// The type of the first given pattern that reads `text`.
+    pub(super) fn time_type_of(&self, text: &str) -> Option<DataType> {
+        let fits = |pattern: &Option<String>| {
+            pattern
+                .as_ref()
+                .is_some_and(|pattern| self.pattern_reads(pattern, text))
+        };
+        if text.is_empty() {
+            None
+        } else if fits(&self.date_format) {
+            Some(DataType::Date32)
+        } else if fits(&self.timestamp_format) {
+            Some(types::timestamp())
+        } else if fits(&self.local_timestamp_format) {
+            Some(types::TIMESTAMP_NTZ)
+        } else {
+            None
+        }
+    }
+
+    fn pattern_reads(&self, pattern: &str, text: &str) -> bool {
+        let Ok(parser) = Pattern::get(pattern) else {
+            return false;
+        };
+        let text = self.months.in_english(text, pattern);
+        parser.parse(&text, self.dialect.zone).is_some()
+    }
+}
+
+/// The options that only CSV has.
+#[derive(Debug, Clone)]
+pub struct CsvOptions {
+    /// Whether the first row holds the names of the columns.
+    pub header: Option<bool>,
+    pub separator: Option<String>,
+    /// The syntax of rows, but for the separator, which may differ from file to file.
+    pub syntax: Syntax,
+    /// Whether the option `escape` is given.
+    pub has_escape: bool,
+    pub skip_rows: Option<usize>,
+    /// The text that stands for NULL.
+    pub null_value: String,
+    /// What `""` stands for.
+    pub empty_value: String,
+    /// The user's words for NaN and the infinities, each with SQL's.
+    pub non_numbers: Vec<(String, &'static str)>,
+    /// Whether a schema goes by position, whatever the header says. If false, the two must agree.
+    pub enforces_schema: Option<bool>,
+    /// Whether dates are inferred as DATE, and not as TIMESTAMP.
+    pub prefers_dates: bool,
+    pub max_columns: Option<usize>,
+    /// The most characters that a value may have.
+    pub max_characters: Option<usize>,
+}
+
+impl CsvOptions {
+    /// The value that a field stands for. None stands for NULL.
+    pub(super) fn value_of<'a>(&'a self, field: &'a Field) -> Option<&'a str> {
+        let text = match &*field.text {
+            "" if field.is_quoted => &self.empty_value,
+            "" => return None,
+            text => text,
+        };
+        (text != self.null_value).then_some(text)
+    }
+}
+
+/// The options that only JSON has.
+#[derive(Debug, Clone)]
+pub struct JsonOptions {
+    /// What is allowed beyond standard JSON.
+    pub liberties: Liberties,
+    /// Whether numbers and truth values are inferred as STRING.
+    pub primitives_as_text: bool,
+    /// Whether numbers with a fraction are inferred as DECIMAL, and not as DOUBLE.
+    pub prefers_decimals: bool,
+    pub infers_timestamps: bool,
+    /// Whether inference leaves out the fields that no row fills.
+    pub drops_null_fields: bool,
+}

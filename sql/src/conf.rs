@@ -1,4 +1,6 @@
-//! Spark's and Delta's settings. One that can change a result takes effect or is an error, and any other is ignored.
+//! Spark's and Delta's settings.
+//!
+//! One that can change a result takes effect or is an error, and any other is ignored.
 
 use std::collections::BTreeMap;
 
@@ -9,16 +11,18 @@ use crate::name::same;
 /// Settings and `${parameters}`, by key.
 pub type Conf = BTreeMap<String, String>;
 
-/// Lets an append add the columns that its table lacks.
+/// The setting that lets an append add the columns that its table lacks.
 pub const AUTO_MERGE: &str = "spark.databricks.delta.schema.autoMerge.enabled";
-/// Off, `${name}` is plain text.
+/// The setting that fills in `${name}`. When it is off, that is plain text.
 pub(crate) const SUBSTITUTE: &str = "spark.sql.variable.substitute";
+/// The prefixes of the settings that give new tables their properties.
 const PROPERTY_DEFAULTS: [&str; 2] = [
     "spark.databricks.delta.properties.defaults.",
     "spark.microsoft.delta.properties.defaults.",
 ];
 
-/// Settings of which only some values are built, with those values. The first is how Lakeloom works.
+/// The settings of which only some values are built, with those values. The first value is how
+/// Lakeloom works.
 const FIXED: &[(&str, &[&str])] = &[
     ("pipelines.dropInactiveTables", &["false"]),
     (
@@ -153,7 +157,8 @@ const FIXED: &[(&str, &[&str])] = &[
     ("spark.sql.timestampType", &["TIMESTAMP_LTZ"]),
 ];
 
-/// Each other `legacy` setting brings an old answer back, and must be off. These change no answer here.
+/// The `legacy` settings that change no answer here. Each other one that [`FIXED`] lacks brings an
+/// old answer back, and must be off.
 const HARMLESS_LEGACY: [&str; 7] = [
     "allowCreatingManagedTableUsingNonemptyLocation",
     "createHiveTableByDefault",
@@ -166,56 +171,61 @@ const HARMLESS_LEGACY: [&str; 7] = [
 
 /// Refuses a setting that would change results in a way that is not built.
 pub fn check_spark_setting(key: &str, value: &str) -> Result<()> {
-    let lower = key.to_lowercase();
-    let is_legacy = lower.starts_with("spark.sql.")
-        && lower.contains(".legacy.")
-        && !HARMLESS_LEGACY
-            .iter()
-            .any(|name| lower.ends_with(&name.to_lowercase()));
-    let built = match FIXED.iter().find(|(known, _)| same(known, key)) {
-        Some((_, built)) => built,
-        None if is_legacy => &["false"][..],
-        None => return Dialect::DEFAULT.with(key, value).map(drop),
+    let Some(built) = built_values(key) else {
+        Dialect::DEFAULT.with(key, value)?;
+        return Ok(());
     };
-    if !built.iter().any(|known| same(known, value.trim())) {
-        let fixed = if built[0].is_empty() {
-            "not set"
-        } else {
-            built[0]
-        };
-        bail!(
-            Unsupported,
-            "`{key} = {value}` is not supported: Lakeloom works as if it were {fixed}"
-        );
+    if built.iter().any(|known| same(known, value.trim())) {
+        return Ok(());
     }
-    Ok(())
+    let fixed = match built[0] {
+        "" => "not set",
+        first => first,
+    };
+    bail!(
+        Unsupported,
+        "`{key} = {value}` is not supported: Lakeloom works as if it were {fixed}"
+    )
 }
 
-/// None if the setting has no value, or one that is neither true nor false.
+/// The values that a setting may have, if only some are built.
+fn built_values(key: &str) -> Option<&'static [&'static str]> {
+    match FIXED.iter().find(|(known, _)| same(known, key)) {
+        Some((_, built)) => Some(built),
+        None if brings_old_answers_back(key) => Some(&["false"]),
+        None => None,
+    }
+}
+
+fn brings_old_answers_back(key: &str) -> bool {
+    let key = key.to_lowercase();
+    let is_legacy = key.starts_with("spark.sql.") && key.contains(".legacy.");
+    let ends_the_key = |name: &&str| key.ends_with(&name.to_lowercase());
+    is_legacy && !HARMLESS_LEGACY.iter().any(ends_the_key)
+}
+
+/// The value of a boolean setting. None if it has no value, or one that is neither true nor false.
 pub fn flag(conf: &Conf, key: &str) -> Option<bool> {
-    conf.iter()
-        .find(|(known, _)| same(known, key))?
-        .1
-        .trim()
-        .to_lowercase()
-        .parse()
-        .ok()
+    let (_, value) = conf.iter().find(|(known, _)| same(known, key))?;
+    value.trim().to_lowercase().parse().ok()
 }
 
 /// The properties that a new table has unless its definition says otherwise.
 pub fn default_properties(conf: &Conf) -> impl Iterator<Item = (String, String)> {
-    conf.iter().filter_map(|(key, value)| {
-        let name = PROPERTY_DEFAULTS
-            .iter()
-            .find_map(|prefix| key.strip_prefix(prefix))?;
-        let is_flag = same(value, "true") || same(value, "false");
-        Some((
-            format!("delta.{name}"),
-            if is_flag {
-                value.to_lowercase()
-            } else {
-                value.clone()
-            },
-        ))
-    })
+    conf.iter()
+        .filter_map(|(key, value)| default_property(key, value))
+}
+
+/// The table property that a setting gives a default to, if it does, with that default.
+fn default_property(key: &str, value: &str) -> Option<(String, String)> {
+    let name = PROPERTY_DEFAULTS
+        .iter()
+        .find_map(|prefix| key.strip_prefix(prefix))?;
+    let is_flag = same(value, "true") || same(value, "false");
+    let value = if is_flag {
+        value.to_lowercase()
+    } else {
+        value.to_owned()
+    };
+    Some((format!("delta.{name}"), value))
 }

@@ -1,4 +1,6 @@
-//! The settings that change what SQL means. Whatever depends on them takes a [`Dialect`] as an argument.
+//! The settings that change what SQL means.
+//!
+//! Whatever depends on them takes a [`Dialect`] as an argument.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -11,14 +13,17 @@ pub(crate) const TIME_ZONE: &str = "spark.sql.session.timeZone";
 pub(crate) const RAW_STRINGS: &str = "spark.sql.parser.escapedStringLiterals";
 const JSON_IGNORES_NULLS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
 
+/// The values of the settings that change what SQL means.
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Dialect {
+    /// Whether overflow and bad input are errors, where they would otherwise wrap or give NULL.
     pub ansi: bool,
+    /// The session's time zone.
     pub zone: Zone,
-    /// A backslash in a string literal stands for itself.
+    /// Whether a backslash in a string literal stands for itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raw_strings: bool,
-    /// A struct is written as JSON with its NULL fields.
+    /// Whether a struct is written as JSON with its NULL fields.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub json_keeps_nulls: bool,
     /// The instant whose date a time such as `10:30` takes, in microseconds. [`Self::at`] sets it.
@@ -36,19 +41,20 @@ impl Dialect {
         now: 0,
     };
 
-    /// For what is stored or sent between our own parts, and so must not depend on a session: statistics, partition
-    /// values of the log, progress and reports.
+    /// The dialect of what is stored or sent between our own parts, and so must not depend on a
+    /// session: statistics, partition values of the log, progress and reports.
     pub const STORAGE: Self = Self::DEFAULT;
 
+    /// The default dialect, changed by these settings.
     pub fn of<'a>(settings: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
-        settings
-            .into_iter()
-            .try_fold(Self::DEFAULT, |dialect, (key, value)| {
-                dialect.with(key, value)
-            })
+        let mut dialect = Self::DEFAULT;
+        for (key, value) in settings {
+            dialect = dialect.with(key, value)?;
+        }
+        Ok(dialect)
     }
 
-    /// Any other setting leaves it as it is.
+    /// Applies one setting. A setting that is no part of a dialect leaves it as it is.
     pub fn with(mut self, key: &str, value: &str) -> Result<Self> {
         let flag = || match value.trim().to_lowercase().parse::<bool>() {
             Ok(flag) => Ok(flag),
@@ -66,7 +72,8 @@ impl Dialect {
         Ok(self)
     }
 
-    /// The settings that make Spark speak it. Spark has other defaults for the first two.
+    /// The settings that make Spark speak this dialect. The first two are always there, because
+    /// Spark has other defaults for them.
     pub fn settings(self) -> Vec<(&'static str, String)> {
         let mut settings = vec![
             (ANSI, self.ansi.to_string()),
@@ -81,6 +88,7 @@ impl Dialect {
         settings
     }
 
+    /// This dialect with `now` as the present instant.
     pub fn at(self, now: DateTime<Utc>) -> Self {
         Self {
             now: now.timestamp_micros(),
@@ -88,7 +96,7 @@ impl Dialect {
         }
     }
 
-    /// Files are read alike in either mode, and may have a zone of their own.
+    /// The dialect for reading files, which is alike in either mode and may have a zone of its own.
     pub fn for_files(self, zone: Zone) -> Self {
         Self {
             ansi: false,
@@ -107,10 +115,12 @@ impl Dialect {
 
     /// The start of the present day on the clocks of `zone`, in microseconds.
     pub(crate) fn midnight_in(self, zone: Zone) -> Option<i64> {
-        Some(zone.to_local(self.now)?.div_euclid(DAY) * DAY)
+        let local_now = zone.to_local(self.now)?;
+        Some(local_now.div_euclid(DAY) * DAY)
     }
 
-    /// Tells results of this dialect from those of another, in stored digests. Empty for the default.
+    /// The text that tells this dialect's results from another's in stored digests. It is empty for
+    /// the default.
     pub fn label(self) -> String {
         let mut label = String::new();
         if self.ansi || self.zone != Zone::UTC {

@@ -1,8 +1,9 @@
 //! Our own code over whole arrays, as a function of DataFusion's.
 //!
-//! The optimizer takes equal expressions for one. So a formula is a plain `fn`, which can capture nothing, beside the
-//! data that it holds, and two are equal only if both their code and their data are. Their hashes differ in the same
-//! way, because DataFusion's search for common subexpressions goes by a function's hash and name alone.
+//! The optimizer takes equal expressions for one. So a formula is a plain `fn`, which can capture
+//! nothing, beside the data that it holds, and two are equal only if both their code and their data
+//! are. Their hashes differ in the same way, because DataFusion's search for common subexpressions
+//! goes by a function's hash and name alone.
 
 use std::any::Any;
 use std::fmt;
@@ -23,6 +24,7 @@ use crate::kernels::text::to_text;
 use crate::types;
 use crate::value::Value;
 
+/// The code of a formula: from the data that it holds and its argument columns to its result.
 pub type Run<Held> = fn(&Held, &[ArrayRef]) -> Result<ArrayRef>;
 
 /// What the optimizer and an incremental refresh may assume of a formula.
@@ -31,18 +33,18 @@ pub type Run<Held> = fn(&Held, &[ArrayRef]) -> Result<ArrayRef>;
 pub enum Nature {
     /// The same arguments give the same value.
     Pure,
-    /// The same, but it fails on some values, so it must not run where a condition has ruled them out.
+    /// It also fails on some values, so it must not run where a condition has ruled them out.
     Fallible,
     /// It is run for its failure, and so is never optimized away.
     Assertion,
     /// Its value depends on a seed or on a row's position.
     Random,
-    /// The user's Python code.
+    /// It runs the user's Python code.
     Python,
 }
 
 impl Nature {
-    /// In ANSI mode, most functions fail on some values.
+    /// The nature of most functions: in ANSI mode, they fail on some values.
     pub(crate) fn in_dialect(dialect: Dialect) -> Self {
         if dialect.ansi {
             Self::Fallible
@@ -51,19 +53,21 @@ impl Nature {
         }
     }
 
-    /// The one that allows least, among the formulas of an expression.
+    /// The nature that allows least, among the formulas of an expression.
     pub fn of(expr: &Expr) -> Self {
-        let mut least = Self::Pure;
+        let mut strictest = Self::Pure;
         let mut pending = vec![expr];
-        while let Some(part) = pending.pop() {
-            least = least.max(Formula::of(part).map_or(Self::Pure, |formula| formula.nature));
+        while let Some(node) = pending.pop() {
+            if let Some(formula) = Formula::of(node) {
+                strictest = strictest.max(formula.nature);
+            }
             let push = |child| {
                 pending.push(child);
                 Ok(TreeNodeRecursion::Continue)
             };
-            part.apply_children(push).ok();
+            node.apply_children(push).ok();
         }
-        least
+        strictest
     }
 
     fn volatility(self) -> Volatility {
@@ -74,7 +78,7 @@ impl Nature {
     }
 }
 
-/// Held only for a message, such as the place of an error. It makes no formula differ from another.
+/// Held data that makes no formula differ from another, such as the place for an error message.
 pub struct Aside<T>(pub T);
 
 impl<T> PartialEq for Aside<T> {
@@ -87,27 +91,27 @@ impl<T> Hash for Aside<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
-/// Code with its data, whatever the data's type.
-trait Body: Any + Send + Sync {
+/// A [`Closure`], whatever the type of its data.
+trait AnyClosure: Any + Send + Sync {
     fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef>;
-    fn holds_the_same(&self, other: &dyn Body) -> bool;
+    fn holds_the_same(&self, other: &dyn AnyClosure) -> bool;
     fn hash_held(&self, state: &mut dyn Hasher);
 }
 
+/// Code with the data that it holds.
 struct Closure<Held> {
     held: Held,
     run: Run<Held>,
 }
 
-impl<Held: PartialEq + Hash + Send + Sync + 'static> Body for Closure<Held> {
+impl<Held: PartialEq + Hash + Send + Sync + 'static> AnyClosure for Closure<Held> {
     fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         (self.run)(&self.held, columns)
     }
 
-    fn holds_the_same(&self, other: &dyn Body) -> bool {
-        (other as &dyn Any)
-            .downcast_ref::<Self>()
-            .is_some_and(|other| self.held == other.held)
+    fn holds_the_same(&self, other: &dyn AnyClosure) -> bool {
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| self.held == other.held)
     }
 
     fn hash_held(&self, mut state: &mut dyn Hasher) {
@@ -115,24 +119,27 @@ impl<Held: PartialEq + Hash + Send + Sync + 'static> Body for Closure<Held> {
     }
 }
 
-/// Makes an error of a NULL that comes from arguments that are not NULL.
+/// The error that a formula raises where it gives NULL for arguments that are not NULL.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Failure {
+    /// The start of the message.
     pub cause: &'static str,
-    /// Shows the arguments.
+    /// The dialect in which the message shows the arguments.
     pub dialect: Dialect,
 }
 
+/// A function from columns to a column, with what the optimizer must know about it.
 pub struct Formula {
     pub name: String,
     pub nature: Nature,
     /// Where its code is written. The addresses of functions cannot be compared.
     written_at: &'static Location<'static>,
-    body: Box<dyn Body>,
+    closure: Box<dyn AnyClosure>,
     failure: Option<Failure>,
 }
 
 impl Formula {
+    /// A pure formula. The place of the call identifies `run`.
     #[track_caller]
     pub fn new<Held: PartialEq + Hash + Send + Sync + 'static>(
         name: impl Into<String>,
@@ -143,7 +150,7 @@ impl Formula {
             name: name.into(),
             nature: Nature::Pure,
             written_at: Location::caller(),
-            body: Box::new(Closure { held, run }),
+            closure: Box::new(Closure { held, run }),
             failure: None,
         }
     }
@@ -156,27 +163,26 @@ impl Formula {
         Self { failure, ..self }
     }
 
+    /// The expression that applies the formula to `args`.
     pub fn call(self, args: impl IntoIterator<Item = Value>, returns: DataType) -> Value {
         let (args, takes) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
-        Value::new(
-            self.into_function(takes, returns.clone()).call(args),
-            returns,
-        )
+        let function = self.into_function(takes, returns.clone());
+        Value::new(function.call(args), returns)
     }
 
+    /// The formula as a function of DataFusion's, with these argument and result types.
     pub fn into_function(self, takes: Vec<DataType>, returns: DataType) -> ScalarUDF {
         let mark = if self.failure.is_some() { "!" } else { "" };
         // Stored progress has this form in the keys of a stream's aggregate.
-        let shown = format!("{}{mark}<{}>", self.name, types::name(&returns));
+        let display_name = format!("{}{mark}<{}>", self.name, types::name(&returns));
         let signature = Signature::variadic_any(self.nature.volatility());
-        Kernel {
+        ScalarUDF::from(TypedFormula {
             formula: self,
-            shown,
+            display_name,
             takes,
             returns,
             signature,
-        }
-        .into()
+        })
     }
 
     /// The formula that this node of an expression calls.
@@ -184,35 +190,39 @@ impl Formula {
         let Expr::ScalarFunction(call) = expr else {
             return None;
         };
-        Some(&call.func.inner().downcast_ref::<Kernel>()?.formula)
+        let typed = call.func.inner().downcast_ref::<TypedFormula>()?;
+        Some(&typed.formula)
     }
 
     fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
-        let result = self.body.run(columns)?;
-        let Some(Failure { cause, dialect }) = self.failure.filter(|_| result.null_count() > 0)
-        else {
-            return Ok(result);
-        };
-        let has_failed = |row: &usize| {
-            result.is_null(*row) && columns.iter().all(|column| column.is_valid(*row))
-        };
-        let Some(row) = (0..result.len()).find(has_failed) else {
-            return Ok(result);
-        };
-        let mut shown = Vec::new();
-        for column in columns {
-            shown.push(format!(
-                "{:.80}",
-                to_text(&column.slice(row, 1), dialect)?.value(0)
-            ));
+        let result = self.closure.run(columns)?;
+        if let Some(Failure { cause, dialect }) = self.failure
+            && let Some(row) = first_failed_row(columns, &result)
+        {
+            let values = show_row(columns, row, dialect)?;
+            bail!(Data, "{cause}, in `{}` of {values}", self.name);
         }
-        bail!(
-            Data,
-            "{cause}, in `{}` of {}",
-            self.name,
-            shown.join(" and ")
-        )
+        Ok(result)
     }
+}
+
+/// The first row whose result is NULL although none of its arguments is.
+fn first_failed_row(columns: &[ArrayRef], result: &ArrayRef) -> Option<usize> {
+    if result.null_count() == 0 {
+        return None;
+    }
+    let has_all_arguments = |row| columns.iter().all(|column| column.is_valid(row));
+    (0..result.len()).find(|&row| result.is_null(row) && has_all_arguments(row))
+}
+
+/// The values of one row for a message, each cut to 80 characters.
+fn show_row(columns: &[ArrayRef], row: usize, dialect: Dialect) -> Result<String> {
+    let mut values = Vec::new();
+    for column in columns {
+        let text = to_text(&column.slice(row, 1), dialect)?;
+        values.push(format!("{:.80}", text.value(0)));
+    }
+    Ok(values.join(" and "))
 }
 
 impl PartialEq for Formula {
@@ -221,23 +231,24 @@ impl PartialEq for Formula {
             && self.name == other.name
             && self.nature == other.nature
             && self.failure == other.failure
-            && self.body.holds_the_same(&*other.body)
+            && self.closure.holds_the_same(&*other.closure)
     }
 }
 
 /// A formula whose types are settled.
 #[derive(PartialEq)]
-struct Kernel {
+struct TypedFormula {
     formula: Formula,
-    shown: String,
+    /// The name in plans, which tells the result type too.
+    display_name: String,
     takes: Vec<DataType>,
     returns: DataType,
     signature: Signature,
 }
 
-impl ScalarUDFImpl for Kernel {
+impl ScalarUDFImpl for TypedFormula {
     fn name(&self) -> &str {
-        &self.shown
+        &self.display_name
     }
 
     fn signature(&self) -> &Signature {
@@ -252,58 +263,54 @@ impl ScalarUDFImpl for Kernel {
         &self,
         call: ScalarFunctionArgs,
     ) -> datafusion::error::Result<ColumnarValue> {
-        let is_constant = self.signature.volatility == Volatility::Immutable
-            && call
-                .args
-                .iter()
-                .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+        let is_scalar = |arg: &ColumnarValue| matches!(arg, ColumnarValue::Scalar(_));
+        let is_immutable = self.signature.volatility == Volatility::Immutable;
+        let is_constant = is_immutable && call.args.iter().all(is_scalar);
         let rows = if is_constant { 1 } else { call.number_rows };
-        let result = self
-            .formula
-            .run(&arguments(call.args, &self.takes, rows)?)?;
+        let columns = arguments(call.args, &self.takes, rows)?;
+        let result = self.formula.run(&columns)?;
         if is_constant {
-            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(
-                &result, 0,
-            )?));
+            let constant = ScalarValue::try_from_array(&result, 0)?;
+            return Ok(ColumnarValue::Scalar(constant));
         }
         Ok(ColumnarValue::Array(result))
     }
 }
 
-/// To learn whether a condition rejects the rows that an outer join pads, the optimizer tries it on a NULL of no type.
+impl Eq for TypedFormula {}
+
+impl Hash for TypedFormula {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.display_name.hash(state);
+        self.formula.written_at.hash(state);
+        self.formula.nature.hash(state);
+        self.formula.failure.hash(state);
+        self.takes.hash(state);
+        self.formula.closure.hash_held(state);
+    }
+}
+
+impl fmt::Debug for TypedFormula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.display_name)
+    }
+}
+
+/// The arguments of a call as arrays. A NULL of no type takes its declared type.
+///
+/// To learn whether a condition rejects the rows that an outer join pads, the optimizer tries it on
+/// such a NULL.
 pub fn arguments(
     args: Vec<ColumnarValue>,
     types: &[DataType],
     rows: usize,
 ) -> datafusion::error::Result<Vec<ArrayRef>> {
-    let typed = |(arg, ty): (ColumnarValue, &DataType)| {
+    let to_array = |(arg, ty): (ColumnarValue, &DataType)| {
         if arg.data_type().is_null() {
             Ok(new_null_array(ty, rows))
         } else {
             arg.into_array(rows)
         }
     };
-    args.into_iter().zip(types).map(typed).collect()
-}
-
-impl Eq for Kernel {}
-
-impl Hash for Kernel {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let Formula {
-            written_at,
-            nature,
-            failure,
-            body,
-            ..
-        } = &self.formula;
-        (&self.shown, written_at, nature, failure, &self.takes).hash(state);
-        body.hash_held(state);
-    }
-}
-
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.shown)
-    }
+    args.into_iter().zip(types).map(to_array).collect()
 }

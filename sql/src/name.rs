@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Error, Kind, Result, bail};
 
+/// The full name of a schema.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SchemaName {
     pub catalog: String,
@@ -22,6 +23,7 @@ pub struct TableName {
 }
 
 impl SchemaName {
+    /// The name of a table in this schema.
     pub fn table(&self, table: &str) -> TableName {
         TableName {
             schema: self.clone(),
@@ -29,6 +31,7 @@ impl SchemaName {
         }
     }
 
+    /// The name of another schema in the same catalog.
     pub fn sibling(&self, schema: &str) -> Self {
         Self {
             catalog: self.catalog.clone(),
@@ -59,14 +62,14 @@ impl SchemaName {
                 Ok(self.table(&identifier(table)?))
             }
             [delta, path] if delta.eq_ignore_ascii_case("delta") && path.contains(['/', '\\']) => {
-                Err(Kind::Unsupported
-                    .error("a path cannot stand for a table here")
-                    .help("give the table a name, with CREATE TABLE t LOCATION 'path'"))
+                let error = Kind::Unsupported.error("a path cannot stand for a table here");
+                Err(error.help("give the table a name, with CREATE TABLE t LOCATION 'path'"))
             }
             // Fabric puts a workspace before the lakehouse. There is only one here.
             [_, rest @ ..] if rest.len() == 3 => self.complete(rest),
             [schema @ .., table] if schema.len() <= 2 => {
-                Ok(self.complete_schema(schema)?.table(&identifier(table)?))
+                let schema = self.complete_schema(schema)?;
+                Ok(schema.table(&identifier(table)?))
             }
             _ => bail!(
                 Invalid,
@@ -76,15 +79,13 @@ impl SchemaName {
     }
 }
 
-/// Checks one part of a name. Names become folders, and are joined with periods.
+/// Checks one part of a name, and gives it in lower case. Names become folders, and are joined with
+/// periods.
 pub fn identifier(part: &str) -> Result<String> {
-    if part.is_empty()
-        || part.len() > 200
-        || part.contains(|c: char| matches!(c, '.' | '/' | '\\') || c.is_control())
-    {
-        let error = Kind::Invalid.error(format!(
-            "`{part}` cannot be the name of a catalog, schema or table"
-        ));
+    let is_forbidden = |c: char| matches!(c, '.' | '/' | '\\') || c.is_control();
+    if part.is_empty() || part.len() > 200 || part.contains(is_forbidden) {
+        let message = format!("`{part}` cannot be the name of a catalog, schema or table");
+        let error = Kind::Invalid.error(message);
         return Err(error.help("a name has 1 to 200 bytes, and no period or slash"));
     }
     Ok(part.to_lowercase())
@@ -104,19 +105,18 @@ pub fn repeated<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a S
 }
 
 pub fn check_distinct_columns<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<()> {
-    match repeated(names) {
-        Some(name) => Err(Kind::Duplicate
-            .error(format!("there are two columns named `{name}`"))
-            .help("give one an alias")),
-        None => Ok(()),
-    }
+    let Some(name) = repeated(names) else {
+        return Ok(());
+    };
+    let error = Kind::Duplicate.error(format!("there are two columns named `{name}`"));
+    Err(error.help("give one an alias"))
 }
 
 /// One part of a name as SQL must spell it.
 pub fn quote(part: &str) -> String {
-    let plain = !part.starts_with(|c: char| c.is_ascii_digit())
+    let is_plain = !part.starts_with(|c: char| c.is_ascii_digit())
         && part.chars().all(|c| c.is_alphanumeric() || c == '_');
-    if plain {
+    if is_plain {
         part.to_owned()
     } else {
         format!("`{}`", part.replace('`', "``"))
@@ -124,6 +124,7 @@ pub fn quote(part: &str) -> String {
 }
 
 impl TableName {
+    /// The full name as SQL must spell it.
     pub fn quoted(&self) -> String {
         [&self.schema.catalog, &self.schema.schema, &self.table]
             .map(|part| quote(part))
@@ -153,13 +154,11 @@ impl TryFrom<String> for TableName {
     type Error = Error;
 
     fn try_from(name: String) -> Result<Self> {
-        let Some((catalog, schema, table)) = name.split('.').map(str::to_owned).collect_tuple()
-        else {
+        let parts = name.split('.').map(str::to_owned);
+        let Some((catalog, schema, table)) = parts.collect_tuple() else {
             bail!(Invalid, "`{name}` is not a full name");
         };
-        Ok(Self {
-            schema: SchemaName { catalog, schema },
-            table,
-        })
+        let schema = SchemaName { catalog, schema };
+        Ok(Self { schema, table })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, RecordBatch, StringArray};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray, StructArray};
 use datafusion::arrow::datatypes::{DataType, Schema};
 use itertools::Itertools;
 use serde_json::Value;
@@ -19,65 +19,53 @@ pub fn batch(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Reco
         bail!(Engine, "{schema} is not a list of columns")
     };
     let rows = rows.into_iter().collect_vec();
-    let column = |(index, field): (usize, &Arc<datafusion::arrow::datatypes::Field>)| {
+    let mut columns = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
         let texts = rows.iter().map(|row| row[index].to_string()).collect_vec();
-        Ok(json::read(
-            &texts.iter().map(|text| Some(text.as_str())).collect_vec(),
-            field.data_type(),
-            None,
-            Dialect::STORAGE,
-        )?
-        .column)
-    };
-    let columns = fields
-        .iter()
-        .enumerate()
-        .map(column)
-        .collect::<Result<_>>()?;
-    Ok(RecordBatch::try_new(
-        Arc::new(Schema::new(fields)),
-        columns,
-    )?)
+        let values = texts.iter().map(|text| Some(text.as_str())).collect_vec();
+        let typed = json::read(&values, field.data_type(), None, Dialect::STORAGE)?;
+        columns.push(typed.column);
+    }
+    let schema = Arc::new(Schema::new(fields));
+    Ok(RecordBatch::try_new(schema, columns)?)
 }
 
+/// The same rows as [`batch`] makes, as a relation.
 pub fn relation(schema: &str, rows: impl IntoIterator<Item = Value>) -> Result<Relation> {
     let batch = batch(schema, rows)?;
     Relation::of_batches(batch.schema(), vec![batch])
 }
 
-/// Each value as `CAST(x AS STRING)` gives it.
+/// The values of each row, as `CAST(x AS STRING)` gives them.
 pub fn texts(batch: &RecordBatch, dialect: Dialect) -> Result<Vec<Vec<Option<String>>>> {
-    let columns: Vec<StringArray> = batch
-        .columns()
-        .iter()
-        .map(|column| text::to_text(column, dialect))
-        .try_collect()?;
-    let row = |row| {
-        columns
-            .iter()
-            .map(|column| column.is_valid(row).then(|| column.value(row).to_owned()))
-            .collect()
+    let to_text = |column| text::to_text(column, dialect);
+    let columns: Vec<StringArray> = batch.columns().iter().map(to_text).try_collect()?;
+    let texts_of_row = |row| {
+        let texts = columns.iter().map(|column| text::at(column, row));
+        texts.map(|text| text.map(str::to_owned)).collect()
     };
-    Ok((0..batch.num_rows()).map(row).collect())
+    Ok((0..batch.num_rows()).map(texts_of_row).collect())
 }
 
 /// Each row as a JSON object.
 pub fn objects(batch: &RecordBatch, keep_nulls: bool, dialect: Dialect) -> Result<Vec<String>> {
-    let rows = json::write(
-        &(Arc::new(datafusion::arrow::array::StructArray::from(batch.clone())) as _),
-        keep_nulls,
-        dialect,
-    )?;
-    Ok(rows.iter().flatten().map(str::to_owned).collect())
+    let structs: ArrayRef = Arc::new(StructArray::from(batch.clone()));
+    let objects = json::write(&structs, keep_nulls, dialect)?;
+    Ok(objects.iter().flatten().map(str::to_owned).collect())
 }
 
 /// One line of CSV. NULL is an empty field, and an empty string is two quotes.
 pub fn csv_line<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> String {
-    let field = |field: Option<&str>| match field {
-        Some(text) if text.is_empty() || text.contains([',', '"', '\n', '\r']) => {
-            format!("\"{}\"", text.replace('"', "\"\""))
-        }
-        other => other.unwrap_or_default().to_owned(),
+    fields.into_iter().map(csv_field).join(",") + "\n"
+}
+
+fn csv_field(value: Option<&str>) -> String {
+    let Some(text) = value else {
+        return String::new();
     };
-    fields.into_iter().map(field).join(",") + "\n"
+    if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text.to_owned()
+    }
 }

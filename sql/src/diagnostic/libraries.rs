@@ -4,51 +4,34 @@ use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 
+use super::remedy::Fix;
 use super::{Diagnostic, Error, Kind};
-use crate::diagnostic::remedy::Fix;
+
 impl From<DataFusionError> for Error {
     fn from(error: DataFusionError) -> Self {
-        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-            cause.source()
-        });
-        if let Some(ours) = causes.find_map(|cause| cause.downcast_ref::<Diagnostic>()) {
+        if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Diagnostic>()) {
             return Box::new(ours.clone());
         }
         let root = error.find_root();
-        let kind = match root {
-            _ if root.message().to_lowercase().contains("offset overflow") => return too_wide(),
-            _ if root
-                .message()
-                .contains("index overflow decoding byte array") =>
-            {
-                return too_wide();
+        let message = root.message();
+        if is_offset_overflow(&message) {
+            return too_wide();
+        }
+        match root {
+            DataFusionError::ResourcesExhausted(_) => out_of_memory(),
+            DataFusionError::NotImplemented(_) => Kind::Unsupported.error(message),
+            DataFusionError::ObjectStore(_)
+            | DataFusionError::IoError(_)
+            | DataFusionError::ParquetError(_) => {
+                let diagnostic = Kind::Storage.error(message);
+                // The file that a failure is about is often named only further up.
+                match outermost_context(&error) {
+                    Some(context) => diagnostic.help(context),
+                    None => diagnostic,
+                }
             }
-            DataFusionError::ResourcesExhausted(_) => {
-                let error = Kind::Memory.error("the query needs more memory than it may take");
-                return error.remedy(
-                    "allow it more",
-                    Fix::set_parameter("lakeloom.memory", Some("4g")),
-                );
-            }
-            DataFusionError::NotImplemented(_) => Kind::Unsupported,
-            DataFusionError::ObjectStore(_) | DataFusionError::IoError(_) => Kind::Storage,
-            DataFusionError::ParquetError(_) => Kind::Storage,
-            _ => Kind::Engine,
-        };
-        // The file that a failure is about is often named only further up.
-        let context = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-            cause.source()
-        });
-        let mut context = context.filter_map(|cause| match cause.downcast_ref() {
-            Some(DataFusionError::Context(context, _)) if kind == Kind::Storage => Some(context),
-            _ => None,
-        });
-        context
-            .next()
-            .into_iter()
-            .fold(kind.error(root.message()), |error, context| {
-                error.help(context)
-            })
+            _ => Kind::Engine.error(message),
+        }
     }
 }
 
@@ -81,7 +64,32 @@ impl From<object_store::Error> for Error {
     }
 }
 
-/// A batch holds more text than it can. The engine tries again with fewer rows to a batch.
+/// The error for more text than a batch can hold. The engine tries again with smaller batches.
 pub fn too_wide() -> Error {
     Kind::Limit.error("these rows have too much text to be handled together")
+}
+
+fn out_of_memory() -> Error {
+    let fix = Fix::set_parameter("lakeloom.memory", Some("4g"));
+    let error = Kind::Memory.error("the query needs more memory than it may take");
+    error.remedy("allow it more", fix)
+}
+
+/// Whether a message of Arrow's or Parquet's says that an array outgrew its 32-bit offsets.
+fn is_offset_overflow(message: &str) -> bool {
+    message.to_lowercase().contains("offset overflow")
+        || message.contains("index overflow decoding byte array")
+}
+
+/// The error itself, then its source, and so on down to the root.
+fn causes(error: &DataFusionError) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    let outermost: &(dyn std::error::Error + 'static) = error;
+    std::iter::successors(Some(outermost), |cause| cause.source())
+}
+
+fn outermost_context(error: &DataFusionError) -> Option<&String> {
+    causes(error).find_map(|cause| match cause.downcast_ref() {
+        Some(DataFusionError::Context(context, _)) => Some(context),
+        _ => None,
+    })
 }

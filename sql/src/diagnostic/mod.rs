@@ -1,4 +1,9 @@
 //! Errors, warnings and notes: one model for the terminal, the editor and the event log.
+//!
+//! A [`Diagnostic`] starts from its [`Kind`], and gains a place and advice on its way up:
+//! `Kind::NotFound.error(message).at(span).suggest(name, known)`. A [`span`] is a place in the
+//! user's files, and a [`remedy`] is a fix as data. Work that goes on after an error collects its
+//! diagnostics in [`Diagnostics`].
 
 mod libraries;
 mod list;
@@ -10,9 +15,10 @@ pub use libraries::too_wide;
 pub use list::Diagnostics;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::remedy::{Fix, Remedy};
-use crate::diagnostic::span::Span;
+use self::remedy::{Fix, Remedy};
+use self::span::Span;
 
+/// A diagnostic of any severity. It is boxed so that a [`Result`] stays small.
 pub type Error = Box<Diagnostic>;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -54,6 +60,7 @@ pub enum Kind {
     Engine,
 }
 
+/// How grave a diagnostic is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
@@ -62,7 +69,7 @@ pub enum Severity {
     Note,
 }
 
-/// Where a pipeline may be taken.
+/// A platform that a pipeline may be taken to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Platform {
     Databricks,
@@ -71,23 +78,27 @@ pub enum Platform {
     Spark,
 }
 
-/// Whom a note on portability is about.
+/// The platforms that a note on portability is about, and what they would do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Concern {
     RefusedBy(&'static [Platform]),
     DiffersOn(&'static [Platform]),
 }
 
+/// An error, warning or note, with its place and what to do about it.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Diagnostic {
     pub severity: Severity,
     pub kind: Kind,
     pub message: String,
+    /// The code that it points at.
     pub span: Option<Span>,
+    /// Other places that bear on it, each with a label.
     pub related: Vec<(Span, String)>,
     pub help: Vec<String>,
     pub remedies: Vec<Remedy>,
+    /// The platforms that it is about, if it is a note on portability.
     pub concern: Option<Concern>,
 }
 
@@ -119,14 +130,14 @@ impl Kind {
 }
 
 impl Concern {
+    /// A note on portability, which [`Diagnostics::judge_for`] may drop or make an error of.
     pub fn note(self, message: impl Into<String>) -> Error {
-        Box::new(Diagnostic {
-            concern: Some(self),
-            ..*Kind::Portability.note(message)
-        })
+        let mut note = Kind::Portability.note(message);
+        note.concern = Some(self);
+        note
     }
 
-    pub(crate) fn is_about(self, platform: Platform) -> bool {
+    fn is_about(self, platform: Platform) -> bool {
         let (Self::RefusedBy(platforms) | Self::DiffersOn(platforms)) = self;
         platforms.contains(&platform)
     }
@@ -139,12 +150,13 @@ impl Diagnostic {
         self
     }
 
-    /// Moves the diagnostic from code that the user has not written.
+    /// Moves the diagnostic to `span`, away from code that the user has not written.
     pub fn placed(mut self: Box<Self>, span: &Span) -> Error {
         self.span = Some(span.clone());
         self
     }
 
+    /// Points at a second place, with a label that says what is there.
     pub fn related(mut self: Box<Self>, span: &Span, label: impl Into<String>) -> Error {
         self.related.push((span.clone(), label.into()));
         self
@@ -155,7 +167,7 @@ impl Diagnostic {
         self
     }
 
-    /// `text` says what the fix does, and names no command.
+    /// Offers a fix. `text` says what it does, and names no command.
     pub fn remedy(mut self: Box<Self>, text: impl Into<String>, fix: Fix) -> Error {
         self.remedies.push(Remedy {
             text: text.into(),
@@ -164,7 +176,7 @@ impl Diagnostic {
         self
     }
 
-    /// Help in the language of the code that the diagnostic points at.
+    /// Adds help in the language of the code that the diagnostic points at.
     pub fn help_in(self: Box<Self>, sql: impl Into<String>, python: &str) -> Error {
         if self.span.as_ref().is_some_and(Span::is_generated) {
             self.help(python)
@@ -195,15 +207,16 @@ pub fn closest(wrong: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Optio
     let wrong = wrong.to_lowercase();
     let distances = known.into_iter().map(|name| {
         let name = name.as_ref();
-        (
-            strsim::osa_distance(&wrong, &name.to_lowercase()),
-            name.to_owned(),
-        )
+        let distance = strsim::osa_distance(&wrong, &name.to_lowercase());
+        (distance, name.to_owned())
     });
     let (distance, name) = distances.min()?;
-    (distance <= wrong.len().div_ceil(3).min(3) && distance < wrong.len()).then_some(name)
+    let most_slips = wrong.len().div_ceil(3).min(3);
+    let is_close = distance <= most_slips && distance < wrong.len();
+    is_close.then_some(name)
 }
 
+/// [`Diagnostic::at`] for a result.
 pub trait At<T> {
     /// Places an error that has no place yet.
     fn at(self, span: &Span) -> Result<T>;
@@ -227,7 +240,8 @@ macro_rules! bail {
 }
 pub use bail;
 
-/// "1 row", "2 rows".
+/// A number with its noun, as in "1 row" and "2 rows".
 pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }

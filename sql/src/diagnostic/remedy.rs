@@ -1,4 +1,6 @@
-//! What mends a diagnostic's cause, as data. The terminal prints it as a command, and the page shows it as a button.
+//! What mends a diagnostic's cause, as data.
+//!
+//! The terminal prints it as a command, and the page shows it as a button.
 
 use std::fmt;
 
@@ -6,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::name::TableName;
 
+/// A fix, with the words that offer it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Remedy {
     /// What it does, as a phrase that names no command.
@@ -14,37 +17,33 @@ pub struct Remedy {
     pub fix: Fix,
 }
 
+/// An action that the user can take.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Fix {
-    FullRefresh {
-        dataset: String,
-    },
-    Refresh {
-        dataset: String,
-    },
+    /// Computes a dataset anew from all of its input.
+    FullRefresh { dataset: String },
+    /// Brings one dataset up to date.
+    Refresh { dataset: String },
+    /// Runs the pipeline.
     Run,
+    /// Drops the datasets that the pipeline owns.
     Destroy,
+    /// Writes an example project.
     StartFromExample,
     /// Runs a script or notebook outside the pipeline.
-    Execute {
-        path: Option<String>,
-    },
+    Execute { path: Option<String> },
     /// Gives a setting or a `${parameter}` its value.
     SetParameter {
         key: String,
         example: Option<String>,
     },
     /// Gives a notebook's variable or widget its value.
-    SetVariable {
-        name: String,
-    },
+    SetVariable { name: String },
     /// Runs only some of a notebook's cells.
     ChooseCells,
     /// Adds an argument to `read_files`, such as `encoding => 'windows-1252'`.
-    ReadOption {
-        option: String,
-    },
+    ReadOption { option: String },
 }
 
 impl Fix {
@@ -71,16 +70,13 @@ impl Fix {
             Self::Run => "lakeloom run".into(),
             Self::Destroy => "lakeloom destroy".into(),
             Self::StartFromExample => "lakeloom init".into(),
-            Self::Execute { path } => format!(
-                "lakeloom exec {}",
-                shell_word(path.as_deref().unwrap_or("FILE"))
-            ),
+            Self::Execute { path } => {
+                let path = path.as_deref().unwrap_or("FILE");
+                format!("lakeloom exec {}", shell_word(path))
+            }
             Self::SetParameter { key, example } => {
-                format!(
-                    "--conf {}={}",
-                    shell_word(key),
-                    shell_word(example.as_deref().unwrap_or("..."))
-                )
+                let value = example.as_deref().unwrap_or("...");
+                format!("--conf {}={}", shell_word(key), shell_word(value))
             }
             Self::SetVariable { name } => format!("--set {}=...", shell_word(name)),
             Self::ChooseCells => "--cells".into(),

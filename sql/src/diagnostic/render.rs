@@ -1,23 +1,23 @@
 //! A diagnostic as text, with an excerpt of the code that it points at.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::remedy::Remedy;
+use super::span::Span;
 use super::{Diagnostic, Severity};
-use crate::diagnostic::remedy::Remedy;
+
 impl Diagnostic {
-    /// As the terminal shows it, with each remedy as a command.
+    /// The text that the terminal shows, with each remedy as a command.
     pub fn render(&self, colour: bool) -> String {
-        self.render_with(
-            &self.remedies,
-            if colour {
-                Renderer::styled()
-            } else {
-                Renderer::plain()
-            },
-        )
+        let renderer = if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
+        self.render_with(&self.remedies, renderer)
     }
 
-    /// Without the remedies, for a front end that has buttons for them.
+    /// The text without the remedies, for a front end that has buttons for them.
     pub fn excerpt(&self) -> String {
         self.render_with(&[], Renderer::plain())
     }
@@ -28,29 +28,29 @@ impl Diagnostic {
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
-        let primary = self
-            .span
-            .iter()
-            .map(|span| (span, AnnotationKind::Primary.span(span.origin())));
-        let related = self.related.iter().map(|(span, label)| {
-            (
-                span,
-                AnnotationKind::Context.span(span.origin()).label(label),
-            )
-        });
-        let snippets = primary.chain(related).map(|(span, mark)| {
-            Snippet::source(&span.document().text)
-                .path(span.document().title())
-                .annotation(mark)
-        });
-        let report = Group::with_title(level.primary_title(&self.message))
-            .elements(snippets)
-            .elements(self.help.iter().map(|help| Level::HELP.message(help)))
-            .elements(
-                remedies
-                    .iter()
-                    .map(|remedy| Level::HELP.message(remedy.to_string())),
-            );
+        let mut report = Group::with_title(level.primary_title(&self.message));
+        if let Some(span) = &self.span {
+            let mark = AnnotationKind::Primary.span(span.origin());
+            report = report.element(snippet(span, mark));
+        }
+        for (span, label) in &self.related {
+            let mark = AnnotationKind::Context.span(span.origin()).label(label);
+            report = report.element(snippet(span, mark));
+        }
+        for help in &self.help {
+            report = report.element(Level::HELP.message(help));
+        }
+        for remedy in remedies {
+            report = report.element(Level::HELP.message(remedy.to_string()));
+        }
         renderer.render(&[report])
     }
+}
+
+/// The document of `span`, with one mark in it.
+fn snippet<'a>(span: &'a Span, mark: Annotation<'a>) -> Snippet<'a, Annotation<'a>> {
+    let document = span.document();
+    Snippet::source(&document.text)
+        .path(document.title())
+        .annotation(mark)
 }

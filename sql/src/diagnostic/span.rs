@@ -1,4 +1,7 @@
 //! Places in the user's files.
+//!
+//! A [`Span`] is a stretch of a [`Fragment`], the text that the parser sees. The fragment maps it
+//! back to the [`Document`] that the user wrote.
 
 use std::fmt;
 use std::ops::Range;
@@ -10,6 +13,7 @@ use serde::Serialize;
 #[derive(Debug)]
 pub struct Document {
     pub path: String,
+    /// The number of the cell, counted from 1.
     pub cell: Option<usize>,
     pub text: String,
 }
@@ -23,6 +27,7 @@ impl Document {
         })
     }
 
+    /// The name that messages give the document.
     pub fn title(&self) -> String {
         match self.cell {
             Some(cell) => format!("{} (cell {cell})", self.path),
@@ -31,7 +36,7 @@ impl Document {
     }
 }
 
-/// Text put together from parts of a document, which remembers where each part came from.
+/// Text put together from pieces of a document, which remembers where each piece came from.
 ///
 /// Notebook markers are cut out and `${parameters}` filled in before the parser sees any SQL,
 /// yet an error must point into what the user wrote.
@@ -39,10 +44,19 @@ impl Document {
 pub struct Fragment {
     document: Arc<Document>,
     text: String,
-    /// Where each part starts in `text`, and the bytes of the document that it stands for.
-    parts: Vec<(usize, Range<usize>)>,
-    /// The text is SQL that stands for Python code.
+    /// The pieces of `text`, in order and without gaps.
+    pieces: Vec<Piece>,
+    /// Whether the text is SQL that stands for Python code.
     pub generated: bool,
+}
+
+/// A stretch of a fragment's text that comes from one place. It ends where the next one starts.
+#[derive(Debug)]
+struct Piece {
+    /// Where it starts in the fragment's text.
+    start: usize,
+    /// The bytes of the document that it stands for.
+    origin: Range<usize>,
 }
 
 impl Fragment {
@@ -50,33 +64,34 @@ impl Fragment {
         Self {
             document,
             text: String::new(),
-            parts: Vec::new(),
+            pieces: Vec::new(),
             generated: false,
         }
     }
 
+    /// Appends text that stands for the bytes at `origin` of the document.
     pub fn push(&mut self, text: &str, origin: Range<usize>) {
-        self.parts.push((self.text.len(), origin));
+        let start = self.text.len();
+        self.pieces.push(Piece { start, origin });
         self.text.push_str(text);
     }
 
-    /// Appends the text of `span`, which may itself be made of several parts.
+    /// Appends the text of `span`, which may itself be made of several pieces.
     pub(crate) fn push_span(&mut self, span: &Span) {
-        let from = &span.fragment;
-        let later = &from.parts[from
-            .parts
-            .partition_point(|(start, _)| *start <= span.range.start)..];
-        let cuts = later
+        let source = &span.fragment;
+        let later_pieces = &source.pieces[source.pieces_up_to(span.range.start)..];
+        let cuts = later_pieces
             .iter()
-            .map(|(start, _)| *start)
+            .map(|piece| piece.start)
             .take_while(|start| *start < span.range.end);
         let mut start = span.range.start;
         for end in cuts.chain([span.range.end]) {
-            self.push(&from.text[start..end], from.origin(start..end));
+            self.push(&source.text[start..end], source.origin(start..end));
             start = end;
         }
     }
 
+    /// The span of the whole text.
     pub fn finish(self) -> Span {
         Span {
             range: 0..self.text.len(),
@@ -84,30 +99,38 @@ impl Fragment {
         }
     }
 
-    fn origin(&self, range: Range<usize>) -> Range<usize> {
-        let start = self.map(
-            range.start,
-            self.parts.partition_point(|(at, _)| *at <= range.start),
-            |part| part.start,
-        );
-        let end = self.map(
-            range.end,
-            self.parts.partition_point(|(at, _)| *at < range.end),
-            |part| part.end,
-        );
+    /// How many pieces start at or before `offset`.
+    fn pieces_up_to(&self, offset: usize) -> usize {
+        self.pieces.partition_point(|piece| piece.start <= offset)
+    }
+
+    /// How many pieces start before `offset`.
+    fn pieces_before(&self, offset: usize) -> usize {
+        self.pieces.partition_point(|piece| piece.start < offset)
+    }
+
+    fn end_of_piece(&self, index: usize) -> usize {
+        match self.pieces.get(index + 1) {
+            Some(next) => next.start,
+            None => self.text.len(),
+        }
+    }
+
+    /// The bytes of the document that a range of the text stands for.
+    fn origin(&self, Range { start, end }: Range<usize>) -> Range<usize> {
+        let start = self.map_offset(start, self.pieces_up_to(start), |origin| origin.start);
+        let end = self.map_offset(end, self.pieces_before(end), |origin| origin.end);
         start..end.max(start)
     }
 
-    /// Maps an offset in the last of the first `parts` parts. A replaced part maps to its `edge`.
-    fn map(&self, offset: usize, parts: usize, edge: fn(&Range<usize>) -> usize) -> usize {
-        let Some((start, origin)) = self.parts[..parts].last() else {
+    /// Maps an offset in the last of the first `count` pieces to the document. In a piece whose
+    /// text was replaced, every offset maps to an `edge` of its origin.
+    fn map_offset(&self, offset: usize, count: usize, edge: fn(&Range<usize>) -> usize) -> usize {
+        let Some(index) = count.checked_sub(1) else {
             return 0;
         };
-        let end = self
-            .parts
-            .get(parts)
-            .map_or(self.text.len(), |(next, _)| *next);
-        if origin.len() == end - start {
+        let Piece { start, origin } = &self.pieces[index];
+        if origin.len() == self.end_of_piece(index) - start {
             origin.start + offset - start
         } else {
             edge(origin)
@@ -122,7 +145,8 @@ pub struct Span {
     range: Range<usize>,
 }
 
-/// Lines and columns count from 1. Columns count UTF-16 code units, as editors do.
+/// A span's place for an editor. Lines and columns count from 1, and columns count UTF-16 code
+/// units, as editors do.
 #[derive(Debug, Clone, Serialize)]
 pub struct Position {
     pub path: String,
@@ -148,6 +172,7 @@ impl Span {
         &self.fragment.document
     }
 
+    /// Whether the text is SQL that stands for Python code.
     pub fn is_generated(&self) -> bool {
         self.fragment.generated
     }
@@ -161,7 +186,7 @@ impl Span {
         }
     }
 
-    /// From the start of this span to the end of a later one in the same statement.
+    /// The span from the start of this one to the end of a later one in the same statement.
     pub fn to(&self, last: &Self) -> Self {
         Self {
             fragment: self.fragment.clone(),
@@ -174,31 +199,21 @@ impl Span {
         self.range.start - outer.range.start..self.range.end - outer.range.start
     }
 
-    /// Each `${parameter}` that was filled in: its key, and the range of its value in this span's text.
+    /// Each `${parameter}` that was filled in: its key, and where its value is in this span's text.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        let Fragment {
-            document,
-            text,
-            parts,
-            generated,
-        } = &*self.fragment;
-        let ends = parts
-            .iter()
-            .skip(1)
-            .map(|(next, _)| *next)
-            .chain([text.len()]);
-        parts
-            .iter()
-            .zip(ends)
-            .filter_map(move |((start, origin), end)| {
-                let key = document
-                    .text
-                    .get(origin.clone())?
-                    .strip_prefix("${")?
-                    .strip_suffix('}')?;
-                let is_inside = !generated && self.range.start <= *start && end <= self.range.end;
-                is_inside.then(|| (key, start - self.range.start..end - self.range.start))
-            })
+        (0..self.fragment.pieces.len()).filter_map(|index| self.parameter_in_piece(index))
+    }
+
+    fn parameter_in_piece(&self, index: usize) -> Option<(&str, Range<usize>)> {
+        let Piece { start, origin } = &self.fragment.pieces[index];
+        let end = self.fragment.end_of_piece(index);
+        let is_inside = self.range.start <= *start && end <= self.range.end;
+        if self.is_generated() || !is_inside {
+            return None;
+        }
+        let written = self.document().text.get(origin.clone())?;
+        let key = written.strip_prefix("${")?.strip_suffix('}')?;
+        Some((key, start - self.range.start..end - self.range.start))
     }
 
     /// The bytes of the document that this span stands for.
@@ -210,7 +225,8 @@ impl Span {
 
     /// The line that holds this span, as it would read with `replacement` in its place.
     pub fn line_with(&self, replacement: &str) -> String {
-        let (text, origin) = (&self.document().text, self.origin());
+        let text = &self.document().text;
+        let origin = self.origin();
         let before = text[..origin.start].rsplit('\n').next().unwrap_or_default();
         let after = text[origin.end..].lines().next().unwrap_or_default();
         format!("{}{replacement}{after}", before.trim_start())
@@ -218,16 +234,9 @@ impl Span {
 
     pub fn position(&self) -> Position {
         let document = self.document();
-        let locate = |offset: usize| {
-            let before = &document.text[..offset];
-            let line = before.rsplit('\n').next().unwrap_or_default();
-            (
-                before.matches('\n').count() + 1,
-                line.encode_utf16().count() + 1,
-            )
-        };
         let origin = self.origin();
-        let ((line, column), (end_line, end_column)) = (locate(origin.start), locate(origin.end));
+        let (line, column) = line_and_column(&document.text, origin.start);
+        let (end_line, end_column) = line_and_column(&document.text, origin.end);
         Position {
             path: document.path.clone(),
             cell: document.cell,
@@ -237,6 +246,14 @@ impl Span {
             end_column,
         }
     }
+}
+
+fn line_and_column(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..offset];
+    let start_of_line = before.rsplit('\n').next().unwrap_or_default();
+    let line = before.matches('\n').count() + 1;
+    let column = start_of_line.encode_utf16().count() + 1;
+    (line, column)
 }
 
 impl PartialEq for Span {

@@ -1,4 +1,7 @@
-//! `CAST`.
+//! `CAST`, with Spark's answers where Arrow's differ.
+//!
+//! Every conversion gives NULL for a value that does not fit. Only afterwards does the
+//! [`CastMode`] decide whether a new NULL is an error.
 
 use std::sync::Arc;
 
@@ -6,11 +9,17 @@ use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, BooleanArray, new_null_array,
 };
 use datafusion::arrow::compute::cast as arrow_cast;
-use datafusion::arrow::datatypes::*;
+use datafusion::arrow::datatypes::DataType::{self, *};
+use datafusion::arrow::datatypes::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, IntervalMonthDayNanoType, TimestampMicrosecondType, TimestampNanosecondType,
+};
 
 use super::calendar::{self, DAY, SECOND};
+use super::decimal::{self, Rounding};
+use super::interval::{self, Extent};
 use super::text::to_text;
-use super::{build, decimal, interval, nested, number};
+use super::{build, nested, number};
 use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::types;
@@ -18,7 +27,8 @@ use crate::types;
 /// What becomes of a value that does not fit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum CastMode {
-    /// Plain `CAST`. In ANSI mode it is an error. Otherwise integers wrap around, and the rest becomes NULL.
+    /// Plain `CAST`. In ANSI mode it is an error. Otherwise integers wrap around, and the rest
+    /// becomes NULL.
     Plain,
     /// `TRY_CAST`: it becomes NULL.
     Try,
@@ -26,6 +36,16 @@ pub enum CastMode {
     Strict { column: String },
 }
 
+/// How hard a conversion tries to make a number fit.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    /// A number outside the range of its new type has no value there.
+    Checked,
+    /// As outside ANSI mode: integers wrap around, and the text of an integer may have a fraction.
+    Lenient,
+}
+
+/// Converts a column to the type `to`. Arrays, maps and structs are converted part by part.
 pub fn cast(
     array: &ArrayRef,
     to: &DataType,
@@ -35,307 +55,293 @@ pub fn cast(
     nested::convert_leaves(array, to, &|array, to| cast_leaf(array, to, mode, dialect))
 }
 
+fn try_cast(array: &ArrayRef, to: &DataType, dialect: Dialect) -> Result<ArrayRef> {
+    cast(array, to, &CastMode::Try, dialect)
+}
+
 fn cast_leaf(
     array: &ArrayRef,
     to: &DataType,
     mode: &CastMode,
     dialect: Dialect,
 ) -> Result<ArrayRef> {
-    let is_lenient = *mode == CastMode::Plain
-        && !dialect.ansi
-        && !types::is_interval(array.data_type())
-        && !types::is_interval(to);
-    let converted: ArrayRef = match (array.data_type(), to) {
-        (DataType::Null, _) => return Ok(new_null_array(to, array.len())),
-        (_, DataType::Utf8) => Arc::new(to_text(array, dialect)?),
-        (DataType::Utf8, _) => parse(array, to, is_lenient, dialect)?,
-        _ => convert(array, to, is_lenient, dialect)?,
+    let from = array.data_type();
+    let has_interval = types::is_interval(from) || types::is_interval(to);
+    let fit = if *mode == CastMode::Plain && !dialect.ansi && !has_interval {
+        Fit::Lenient
+    } else {
+        Fit::Checked
+    };
+    let converted: ArrayRef = match (from, to) {
+        (Null, _) => return Ok(new_null_array(to, array.len())),
+        (_, Utf8) => Arc::new(to_text(array, dialect)?),
+        (Utf8, _) => parse(array, to, fit, dialect)?,
+        _ if has_interval => convert_interval(array, to)?,
+        _ => convert(array, to, fit, dialect)?,
     };
     if *mode != CastMode::Try
-        && !is_lenient
-        && converted.null_count() > array.null_count()
-        && let Some(row) =
-            (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
+        && fit == Fit::Checked
+        && let Some(row) = first_misfit(array, &converted)
     {
-        let value = to_text(&array.slice(row, 1), dialect)?.value(0).to_owned();
-        let to = types::name(to);
-        if let CastMode::Strict { column } = mode {
-            bail!(
-                Data,
-                "the value '{value}' does not fit the column `{column}`, of type {to}"
-            );
-        }
-        return Err(Kind::Data
-            .error(format!("the value '{value}' cannot be cast to {to}"))
-            .help("`try_cast` gives NULL for it"));
+        let text = to_text(&array.slice(row, 1), dialect)?;
+        return refuse(text.value(0), to, mode);
     }
     Ok(converted)
 }
 
-fn integers(values: impl Iterator<Item = Option<i64>>, to: &DataType, wrap: bool) -> ArrayRef {
-    macro_rules! narrow {
-        ($arrow:ty, $native:ty) => {
-            build::<$arrow>(
-                values.map(|value| {
-                    if wrap {
-                        Some(value? as $native)
-                    } else {
-                        value?.try_into().ok()
-                    }
-                }),
-                to,
-            )
-        };
+/// The first row that a conversion made NULL.
+fn first_misfit(array: &ArrayRef, converted: &ArrayRef) -> Option<usize> {
+    if converted.null_count() <= array.null_count() {
+        return None;
     }
-    match to {
-        DataType::Int8 => narrow!(Int8Type, i8),
-        DataType::Int16 => narrow!(Int16Type, i16),
-        DataType::Int32 => narrow!(Int32Type, i32),
-        _ => build::<Int64Type>(values, to),
-    }
+    (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
 }
 
-fn parse(array: &ArrayRef, to: &DataType, lenient: bool, dialect: Dialect) -> Result<ArrayRef> {
+/// Fails for a value that does not fit the type `to`.
+fn refuse(value: &str, to: &DataType, mode: &CastMode) -> Result<ArrayRef> {
+    let to = types::name(to);
+    if let CastMode::Strict { column } = mode {
+        bail!(
+            Data,
+            "the value '{value}' does not fit the column `{column}`, of type {to}"
+        );
+    }
+    let error = Kind::Data.error(format!("the value '{value}' cannot be cast to {to}"));
+    Err(error.help("`try_cast` gives NULL for it"))
+}
+
+/// Converts text to any other type.
+fn parse(array: &ArrayRef, to: &DataType, fit: Fit, dialect: Dialect) -> Result<ArrayRef> {
     let texts = array.as_string::<i32>().iter();
     Ok(match to {
-        _ if to.is_integer() => integers(
-            texts.map(|text| number::parse_integer(text?, lenient)),
-            to,
-            false,
-        ),
-        DataType::Float32 => build::<Float32Type>(texts.map(|text| number::parse_float(text?)), to),
-        DataType::Float64 => build::<Float64Type>(texts.map(|text| number::parse_float(text?)), to),
-        DataType::Decimal128(p, s) => {
-            build::<Decimal128Type>(texts.map(|text| number::parse_decimal(text?, *p, *s)), to)
+        _ if to.is_integer() => {
+            let drops_fraction = fit == Fit::Lenient;
+            let values = texts.map(|text| number::parse_integer(text?, drops_fraction));
+            integers(values, to, Fit::Checked)
         }
-        DataType::Boolean => Arc::new(
-            texts
-                .map(|text| number::parse_boolean(text?))
-                .collect::<BooleanArray>(),
-        ),
-        DataType::Date32 => build::<Date32Type>(texts.map(|text| calendar::parse_date(text?)), to),
-        DataType::Interval(_) => {
-            build::<IntervalMonthDayNanoType>(texts.map(|text| interval::parse_period(text?)), to)
+        Float32 => build::<Float32Type>(texts.map(|text| number::parse_float(text?)), to),
+        Float64 => build::<Float64Type>(texts.map(|text| number::parse_float(text?)), to),
+        Decimal128(precision, scale) => {
+            let values = texts.map(|text| number::parse_decimal(text?, *precision, *scale));
+            build::<Decimal128Type>(values, to)
+        }
+        Boolean => {
+            let values = texts.map(|text| number::parse_boolean(text?));
+            Arc::new(values.collect::<BooleanArray>())
+        }
+        Date32 => build::<Date32Type>(texts.map(|text| calendar::parse_date(text?)), to),
+        Interval(_) => {
+            let periods = texts.map(|text| interval::parse_period(text?));
+            build::<IntervalMonthDayNanoType>(periods, to)
         }
         _ if let Some(extent) = types::extent(to) => {
-            build::<TimestampNanosecondType>(texts.map(|text| extent.read(text?)), to)
+            intervals(texts.map(|text| extent.read(text?)), to)
         }
-        DataType::Timestamp(_, Some(_)) => build::<TimestampMicrosecondType>(
-            texts.map(|text| calendar::parse_timestamp(text?, dialect)),
-            to,
-        ),
-        DataType::Timestamp(_, None) => build::<TimestampMicrosecondType>(
-            texts.map(|text| calendar::parse_local_timestamp(text?)),
-            to,
-        ),
+        Timestamp(_, Some(_)) => {
+            let times = texts.map(|text| calendar::parse_timestamp(text?, dialect));
+            timestamps(times, to)
+        }
+        Timestamp(_, None) => {
+            let times = texts.map(|text| calendar::parse_local_timestamp(text?));
+            timestamps(times, to)
+        }
         _ => arrow_cast(array, to)?,
     })
 }
 
-fn convert(array: &ArrayRef, to: &DataType, wrap: bool, dialect: Dialect) -> Result<ArrayRef> {
-    use DataType::*;
-    let via = |step: DataType| {
-        cast(
-            &cast(array, &step, &CastMode::Try, dialect)?,
-            to,
-            if wrap {
-                &CastMode::Plain
-            } else {
-                &CastMode::Try
-            },
-            dialect,
-        )
+/// Converts between types of which neither is text or an interval.
+fn convert(array: &ArrayRef, to: &DataType, fit: Fit, dialect: Dialect) -> Result<ArrayRef> {
+    let mode = match fit {
+        Fit::Checked => CastMode::Try,
+        Fit::Lenient => CastMode::Plain,
     };
-    let micros = || array.as_primitive::<TimestampMicrosecondType>().iter();
+    let via = |step: DataType| cast(&try_cast(array, &step, dialect)?, to, &mode, dialect);
+    match (array.data_type(), to) {
+        (Date32, Timestamp(_, None)) => Ok(dates_to_midnights(array, to)),
+        (Date32, Timestamp(..)) | (Timestamp(_, Some(_)), Date32) => via(types::TIMESTAMP_NTZ),
+        (Date32, _) => Ok(new_null_array(to, array.len())),
+        (Timestamp(..), _) => convert_timestamps(array, to, dialect),
+
+        (Boolean, Timestamp(..)) => {
+            let flags = array.as_boolean().iter();
+            Ok(timestamps(flags.map(|flag| flag.map(i64::from)), to))
+        }
+        (Decimal128(_, scale), Timestamp(..)) => Ok(decimals_to_timestamps(array, *scale, to)),
+        (Float64, Timestamp(..)) => Ok(doubles_to_timestamps(array, to, fit)),
+        (Float32, Timestamp(..)) => via(Float64),
+        (_, Timestamp(..)) => via(Decimal128(38, 6)),
+        (_, Binary) => integers_to_bytes(array),
+
+        (Boolean, Decimal128(..)) => via(Int8),
+        (Float32, Decimal128(..)) => via(Float64),
+        (Float64, Decimal128(..)) => via(Utf8),
+        (Float32, _) if to.is_integer() => via(Float64),
+        (Float64, _) if to.is_integer() => Ok(doubles_to_integers(array, to, fit)),
+        (Decimal128(..), Float32 | Boolean) => via(Float64),
+        (Decimal128(_, scale), _) => Ok(convert_decimals(array, *scale, to, fit)),
+        (from, _) if from.is_integer() && to.is_integer() => {
+            let longs = arrow_cast(array, &Int64)?;
+            Ok(integers(longs.as_primitive::<Int64Type>().iter(), to, fit))
+        }
+        (from, Decimal128(precision, 0)) if always_fits(from, *precision) => {
+            Ok(arrow_cast(array, to)?)
+        }
+        (from, Decimal128(..)) if from.is_integer() => {
+            try_cast(&arrow_cast(array, &Decimal128(20, 0))?, to, dialect)
+        }
+        _ => Ok(arrow_cast(array, to)?),
+    }
+}
+
+/// Whether `precision` digits hold every value of the type `from`.
+fn always_fits(from: &DataType, precision: u8) -> bool {
+    types::digits(from).is_some_and(|(own, _)| own <= precision.into())
+}
+
+fn dates_to_midnights(array: &ArrayRef, to: &DataType) -> ArrayRef {
+    let dates = array.as_primitive::<Date32Type>().iter();
+    timestamps(dates.map(|days| i64::from(days?).checked_mul(DAY)), to)
+}
+
+/// Converts timestamps to the other kind of timestamp, to the dates of local times, or to seconds.
+fn convert_timestamps(array: &ArrayRef, to: &DataType, dialect: Dialect) -> Result<ArrayRef> {
+    let times = array.as_primitive::<TimestampMicrosecondType>().iter();
     let zone = dialect.zone;
-    let decimals = || array.as_primitive::<Decimal128Type>().iter();
-    Ok(match (array.data_type(), to) {
-        (from, _) if types::is_interval(from) || types::is_interval(to) => {
-            convert_interval(array, to)?
+    Ok(match to {
+        Date32 => build::<Date32Type>(times.map(|time| Some(time?.div_euclid(DAY) as i32)), to),
+        Timestamp(_, None) => timestamps(times.map(|time| zone.to_local(time?)), to),
+        Timestamp(..) => timestamps(times.map(|time| zone.to_utc(time?)), to),
+        _ if to.is_integer() => {
+            let seconds = times.map(|time| Some(time?.div_euclid(SECOND)));
+            integers(seconds, to, Fit::Checked)
         }
-        (Date32, Timestamp(_, None)) => {
-            let days = array.as_primitive::<Date32Type>().iter();
-            build::<TimestampMicrosecondType>(
-                days.map(|days| i64::from(days?).checked_mul(DAY)),
-                to,
-            )
+        _ => {
+            let micros = times.map(|time| time.map(i128::from));
+            let seconds = decimal::collect(micros, &Decimal128(19, 6));
+            try_cast(&seconds, to, dialect)?
         }
-        (Timestamp(_, None), Date32) => {
-            build::<Date32Type>(micros().map(|time| Some(time?.div_euclid(DAY) as i32)), to)
-        }
-        (Date32, Timestamp(..)) | (Timestamp(..), Date32) => via(types::TIMESTAMP_NTZ)?,
-        (Date32, _) => new_null_array(to, array.len()),
-        (Timestamp(..), Timestamp(_, None)) => {
-            build::<TimestampMicrosecondType>(micros().map(|time| zone.to_local(time?)), to)
-        }
-        (Timestamp(..), Timestamp(..)) => {
-            build::<TimestampMicrosecondType>(micros().map(|time| zone.to_utc(time?)), to)
-        }
-        (Timestamp(..), _) if to.is_integer() => integers(
-            micros().map(|time| Some(time?.div_euclid(SECOND))),
-            to,
-            false,
-        ),
-        (Timestamp(..), _) => cast(
-            &decimal::collect(micros().map(|time| Some(time?.into())), &Decimal128(19, 6)),
-            to,
-            &CastMode::Try,
-            dialect,
-        )?,
-        (Boolean, Timestamp(..)) => build::<TimestampMicrosecondType>(
-            array.as_boolean().iter().map(|it| it.map(i64::from)),
-            to,
-        ),
-        (Boolean, Decimal128(..)) => via(Int8)?,
-        // What is finer than a microsecond is cut off.
-        (Decimal128(_, scale), Timestamp(..)) => {
-            let micros = decimals().map(|seconds| {
-                decimal::truncate(seconds?, (*scale).into(), 6)?
-                    .try_into()
-                    .ok()
-            });
-            build::<TimestampMicrosecondType>(micros, to)
-        }
-        (Float64, Timestamp(..)) => {
-            let seconds = array.as_primitive::<Float64Type>().iter();
-            let fits =
-                |micros: &f64| micros.is_finite() && (wrap || micros.abs() <= i64::MAX as f64);
-            build::<TimestampMicrosecondType>(
-                seconds.map(|seconds| Some(Some(seconds? * 1e6).filter(fits)? as i64)),
-                to,
-            )
-        }
-        (Float32, Timestamp(..)) => via(Float64)?,
-        (_, Timestamp(..)) => via(Decimal128(38, 6))?,
-        (from, Binary) => {
-            let (width, whole) = (
-                from.primitive_width().unwrap_or(8),
-                arrow_cast(array, &Int64)?,
-            );
-            let bytes = whole
-                .as_primitive::<Int64Type>()
-                .iter()
-                .map(|it| Some(it?.to_be_bytes()[8 - width..].to_vec()));
-            Arc::new(bytes.collect::<BinaryArray>())
-        }
-        (Float32, Decimal128(..)) => via(Float64)?,
-        (Float64, Decimal128(..)) => via(Utf8)?,
-        (Float32, _) if to.is_integer() => via(Float64)?,
-        (Float64, _) if to.is_integer() => {
-            // Java stops at the ends of int or long, and only then drops high bits.
-            let saturate = |value: f64| {
-                if *to == Int64 {
-                    value as i64
-                } else {
-                    i64::from(value as i32)
-                }
-            };
-            let exact = |value: f64| (value.abs() <= i64::MAX as f64).then_some(value as i64);
-            let values = array.as_primitive::<Float64Type>().iter();
-            integers(
-                values.map(|value| {
-                    if wrap {
-                        value.map(saturate)
-                    } else {
-                        exact(value?)
-                    }
-                }),
-                to,
-                wrap,
-            )
-        }
-        (Decimal128(_, scale), Float64) => build::<Float64Type>(
-            decimals().map(|it| Some(number::decimal_to_double(it?, *scale))),
-            to,
-        ),
-        (Decimal128(..), Float32 | Boolean) => via(Float64)?,
-        (Decimal128(_, from), Decimal128(_, scale)) => {
-            let (from, scale) = ((*from).into(), (*scale).into());
-            decimal::collect(
-                decimals()
-                    .map(|it| decimal::round(it?, from, scale, scale, decimal::Rounding::HalfUp)),
-                to,
-            )
-        }
-        (Decimal128(_, scale), _) => {
-            let whole = decimals().map(|value| Some(value? / 10i128.pow(*scale as u32)));
-            integers(
-                whole.map(|value| {
-                    if wrap {
-                        Some(value? as i64)
-                    } else {
-                        value?.try_into().ok()
-                    }
-                }),
-                to,
-                wrap,
-            )
-        }
-        (from, _) if from.is_integer() && to.is_integer() => integers(
-            arrow_cast(array, &Int64)?
-                .as_primitive::<Int64Type>()
-                .iter(),
-            to,
-            wrap,
-        ),
-        (from, Decimal128(precision, 0))
-            if types::digits(from).is_some_and(|(own, _)| own <= (*precision).into()) =>
-        {
-            arrow_cast(array, to)?
-        }
-        (from, Decimal128(..)) if from.is_integer() => cast(
-            &arrow_cast(array, &Decimal128(20, 0))?,
-            to,
-            &CastMode::Try,
-            dialect,
-        )?,
-        _ => arrow_cast(array, to)?,
     })
 }
 
-/// A number stands for so many of an interval's last field. As in Spark, the interval keeps a fraction of that field.
+/// Takes decimals for seconds since 1970. What is finer than a microsecond is cut off.
+fn decimals_to_timestamps(array: &ArrayRef, scale: i8, to: &DataType) -> ArrayRef {
+    let micros = |seconds| i64::try_from(decimal::truncate(seconds, scale.into(), 6)?).ok();
+    let values = array.as_primitive::<Decimal128Type>().iter();
+    timestamps(values.map(|seconds| micros(seconds?)), to)
+}
+
+/// Takes doubles for seconds since 1970.
+fn doubles_to_timestamps(array: &ArrayRef, to: &DataType, fit: Fit) -> ArrayRef {
+    let micros = |seconds: f64| {
+        let micros = seconds * 1e6;
+        let fits = micros.is_finite() && (fit == Fit::Lenient || micros.abs() <= i64::MAX as f64);
+        fits.then_some(micros as i64)
+    };
+    let values = array.as_primitive::<Float64Type>().iter();
+    timestamps(values.map(|seconds| micros(seconds?)), to)
+}
+
+/// Each integer as its own bytes, the highest first.
+fn integers_to_bytes(array: &ArrayRef) -> Result<ArrayRef> {
+    let width = array.data_type().primitive_width().unwrap_or(8);
+    let longs = arrow_cast(array, &Int64)?;
+    let longs = longs.as_primitive::<Int64Type>().iter();
+    let bytes = longs.map(|long| Some(long?.to_be_bytes()[8 - width..].to_vec()));
+    Ok(Arc::new(bytes.collect::<BinaryArray>()))
+}
+
+fn doubles_to_integers(array: &ArrayRef, to: &DataType, fit: Fit) -> ArrayRef {
+    let whole = |value: f64| match fit {
+        Fit::Checked => (value.abs() <= i64::MAX as f64).then_some(value as i64),
+        // Java stops at the ends of int or long, and only then drops high bits.
+        Fit::Lenient if *to == Int64 => Some(value as i64),
+        Fit::Lenient => Some(i64::from(value as i32)),
+    };
+    let values = array.as_primitive::<Float64Type>().iter();
+    integers(values.map(|value| whole(value?)), to, fit)
+}
+
+/// Converts decimals to doubles, other decimals or integers.
+fn convert_decimals(array: &ArrayRef, scale: i8, to: &DataType, fit: Fit) -> ArrayRef {
+    let values = array.as_primitive::<Decimal128Type>().iter();
+    match to {
+        Float64 => {
+            let doubles = values.map(|value| Some(number::decimal_to_double(value?, scale)));
+            build::<Float64Type>(doubles, to)
+        }
+        Decimal128(_, new_scale) => {
+            let scale = i32::from(scale);
+            let places = i32::from(*new_scale);
+            let round = |value| decimal::round(value, scale, places, places, Rounding::HalfUp);
+            decimal::collect(values.map(|value| round(value?)), to)
+        }
+        _ => {
+            let longs = values.map(|value| {
+                let whole = value? / 10i128.pow(scale as u32);
+                match fit {
+                    Fit::Checked => whole.try_into().ok(),
+                    Fit::Lenient => Some(whole as i64),
+                }
+            });
+            integers(longs, to, fit)
+        }
+    }
+}
+
+/// Converts to or from an interval. A number stands for so many of the interval's last field.
 fn convert_interval(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let dialect = Dialect::DEFAULT;
-    let fraction = DataType::Decimal128(38, 6);
     let Some(from) = types::extent(array.data_type()) else {
-        let extent = types::extent(to).unwrap_or(interval::Extent::MICROS);
-        let numbers = cast(
-            array,
-            &DataType::Decimal128(38, 12),
-            &CastMode::Try,
-            dialect,
-        )?;
-        let count = |number: i128| {
-            let count = decimal::round(
-                number.checked_mul(extent.last.size().into())?,
-                12,
-                0,
-                0,
-                decimal::Rounding::HalfUp,
-            )?;
-            extent.fit(count.try_into().ok()?)
-        };
-        let numbers = numbers.as_primitive::<Decimal128Type>().iter();
-        return Ok(build::<TimestampNanosecondType>(
-            numbers.map(|number| count(number?)),
-            to,
-        ));
+        return numbers_to_intervals(array, to);
     };
     let counts = interval::counts(array);
     let counts = counts.as_primitive::<Int64Type>().iter();
     if let Some(extent) = types::extent(to) {
-        return Ok(build::<TimestampNanosecondType>(
-            counts.map(|count| Some(extent.truncate(count?))),
-            to,
-        ));
+        let truncated = counts.map(|count| Some(extent.truncate(count?)));
+        return Ok(intervals(truncated, to));
     }
-    let millionths = counts.map(|count| {
-        Some(i128::from(from.truncate(count?)) * 1_000_000 / i128::from(from.last.size()))
-    });
-    cast(
-        &decimal::collect(millionths, &fraction),
-        to,
-        &CastMode::Try,
-        dialect,
-    )
+    let unit = i128::from(from.last.size());
+    let millionths = counts.map(|count| Some(i128::from(from.truncate(count?)) * 1_000_000 / unit));
+    let numbers = decimal::collect(millionths, &Decimal128(38, 6));
+    try_cast(&numbers, to, Dialect::DEFAULT)
+}
+
+/// Converts numbers to intervals. As in Spark, an interval keeps a fraction of its last field.
+fn numbers_to_intervals(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    const SCALE: i8 = 12;
+    let extent = types::extent(to).unwrap_or(Extent::MICROS);
+    let count = |number: i128| {
+        let exact = number.checked_mul(extent.last.size().into())?;
+        let rounded = decimal::round(exact, SCALE.into(), 0, 0, Rounding::HalfUp)?;
+        extent.fit(rounded.try_into().ok()?)
+    };
+    let numbers = try_cast(array, &Decimal128(38, SCALE), Dialect::DEFAULT)?;
+    let numbers = numbers.as_primitive::<Decimal128Type>().iter();
+    Ok(intervals(numbers.map(|number| count(number?)), to))
+}
+
+/// An array of the integer type `to`, from 64-bit values.
+fn integers(values: impl Iterator<Item = Option<i64>>, to: &DataType, fit: Fit) -> ArrayRef {
+    macro_rules! narrow {
+        ($arrow:ty, $native:ty) => {{
+            let narrowed = values.map(|value| match fit {
+                Fit::Checked => value?.try_into().ok(),
+                Fit::Lenient => Some(value? as $native),
+            });
+            build::<$arrow>(narrowed, to)
+        }};
+    }
+    match to {
+        Int8 => narrow!(Int8Type, i8),
+        Int16 => narrow!(Int16Type, i16),
+        Int32 => narrow!(Int32Type, i32),
+        _ => build::<Int64Type>(values, to),
+    }
+}
+
+fn timestamps(micros: impl Iterator<Item = Option<i64>>, to: &DataType) -> ArrayRef {
+    build::<TimestampMicrosecondType>(micros, to)
+}
+
+fn intervals(counts: impl Iterator<Item = Option<i64>>, to: &DataType) -> ArrayRef {
+    build::<TimestampNanosecondType>(counts, to)
 }

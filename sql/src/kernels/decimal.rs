@@ -1,4 +1,6 @@
 //! Decimal arithmetic: exact, then rounded half up to the result's scale. Overflow gives NULL.
+//!
+//! Values are unscaled: 1.50 is 150 at the scale 2. The steps in between have 256 bits.
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, Decimal128Type, i256};
@@ -8,70 +10,72 @@ use crate::diagnostic::Result;
 use crate::syntax::ast::BinaryOp;
 use crate::types;
 
+/// The way that a number goes when digits are dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rounding {
+    /// To the nearest, and from halfway away from zero.
     HalfUp,
+    /// To the nearest, and from halfway to the even one.
     HalfEven,
     Floor,
     Ceiling,
 }
 
-fn power(exponent: i32) -> Option<i256> {
-    match small_power(exponent) {
+fn power_of_ten(exponent: i32) -> Option<i256> {
+    match small_power_of_ten(exponent) {
         Some(small) => Some(i256::from_i128(small)),
         None => i256::from_i128(10).checked_pow(exponent.try_into().ok()?),
     }
 }
 
-fn small_power(exponent: i32) -> Option<i128> {
+fn small_power_of_ten(exponent: i32) -> Option<i128> {
     10i128.checked_pow(exponent.try_into().ok()?)
 }
 
+/// The rounded quotient. None for a division by zero.
 fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256> {
-    let quotient = match dividend.to_i128().zip(divisor.to_i128()) {
-        Some((dividend, divisor)) => i256::from_i128(dividend.checked_div(divisor)?),
-        None => dividend.checked_div(divisor)?,
+    // A division of 128 bits is the faster one.
+    let quotient = match (dividend.to_i128(), divisor.to_i128()) {
+        (Some(dividend), Some(divisor)) => i256::from_i128(dividend.checked_div(divisor)?),
+        _ => dividend.checked_div(divisor)?,
     };
     let remainder = (dividend - quotient * divisor).wrapping_abs();
+    if remainder == i256::ZERO {
+        return Some(quotient);
+    }
     let shortfall = divisor.wrapping_abs() - remainder;
-    let negative = dividend.is_negative() != divisor.is_negative();
-    let away = match rounding {
-        _ if remainder == i256::ZERO => false,
+    let is_negative = dividend.is_negative() != divisor.is_negative();
+    let goes_away_from_zero = match rounding {
         Rounding::HalfEven if remainder == shortfall => quotient & i256::ONE == i256::ONE,
         Rounding::HalfUp | Rounding::HalfEven => remainder >= shortfall,
-        Rounding::Floor => negative,
-        Rounding::Ceiling => !negative,
+        Rounding::Floor => is_negative,
+        Rounding::Ceiling => !is_negative,
     };
-    Some(
-        quotient
-            + i256::from_i128(if !away {
-                0
-            } else if negative {
-                -1
-            } else {
-                1
-            }),
-    )
+    if !goes_away_from_zero {
+        return Some(quotient);
+    }
+    let step = if is_negative {
+        i256::MINUS_ONE
+    } else {
+        i256::ONE
+    };
+    Some(quotient + step)
 }
 
+/// Takes an unscaled value from one scale to another.
 fn rescale(value: i256, from: i32, to: i32, rounding: Rounding) -> Option<i256> {
     match to - from {
         0 => Some(value),
-        more @ 1.. => value.checked_mul(power(more)?),
-        fewer => divide(value, power((-fewer).min(76))?, rounding),
+        more @ 1.. => value.checked_mul(power_of_ten(more)?),
+        fewer => divide(value, power_of_ten((-fewer).min(76))?, rounding),
     }
 }
 
 /// Rounds an unscaled value to `places`, which may be negative, and gives it at the scale `to`.
 pub fn round(value: i128, scale: i32, places: i32, to: i32, rounding: Rounding) -> Option<i128> {
     let places = places.min(scale).max(-40);
-    rescale(
-        rescale(i256::from_i128(value), scale, places, rounding)?,
-        places,
-        to,
-        rounding,
-    )?
-    .to_i128()
+    let rounded = rescale(i256::from_i128(value), scale, places, rounding)?;
+    rescale(rounded, places, to, rounding)?.to_i128()
 }
 
 /// An unscaled value at the scale `to`, without the digits beyond it.
@@ -84,109 +88,160 @@ pub fn truncate(value: i128, scale: i32, to: i32) -> Option<i128> {
     rescale(i256::from_i128(value), scale, to, towards_zero)?.to_i128()
 }
 
-/// Spark rounds the digits that a double prints as, so 2.675 rounds up although it lies just below.
+/// Rounds a double to `places`. Spark rounds the digits that it prints as, so 2.675 rounds up
+/// although it lies just below.
 pub(crate) fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
-    let text = format!("{value:e}");
-    let rounded = text.split_once('e').and_then(|(mantissa, exponent)| {
-        let (digits, _, scale) = number::exact_decimal(mantissa)?;
-        let scale = i32::from(scale) - exponent.parse::<i32>().ok()?;
-        let places = places.clamp(-400, scale.max(-400));
-        format!(
-            "{}e{}",
-            rescale(i256::from_i128(digits), scale, places, rounding)?,
-            -places
-        )
-        .parse()
-        .ok()
-    });
-    rounded.unwrap_or(value)
+    round_scientific(&format!("{value:e}"), places, rounding).unwrap_or(value)
 }
 
+/// Rounds a number such as `2.675e0`.
+fn round_scientific(text: &str, places: i32, rounding: Rounding) -> Option<f64> {
+    let (mantissa, exponent) = text.split_once('e')?;
+    let (digits, _, scale) = number::exact_decimal(mantissa)?;
+    let scale = i32::from(scale) - exponent.parse::<i32>().ok()?;
+    let places = places.clamp(-400, scale.max(-400));
+    let rounded = rescale(i256::from_i128(digits), scale, places, rounding)?;
+    format!("{rounded}e{}", -places).parse().ok()
+}
+
+/// An array of the decimal type `to`, with NULL for each value that has too many digits for it.
 pub fn collect(values: impl Iterator<Item = Option<i128>>, to: &DataType) -> ArrayRef {
-    let limit = 10u128.pow(types::digits(to).map_or(38, |(precision, _)| precision as u32));
+    let (precision, _) = types::digits(to).unwrap_or((38, 0));
+    let limit = 10u128.pow(precision as u32);
     let fitting = values.map(|value| value.filter(|value| value.unsigned_abs() < limit));
     build::<Decimal128Type>(fitting, to)
 }
 
+/// Applies an operator to two columns of decimals, for a result of the type `to`.
 pub(crate) fn arithmetic(
     left: &ArrayRef,
     op: BinaryOp,
     right: &ArrayRef,
     to: &DataType,
 ) -> Result<ArrayRef> {
-    let (left, right) = (
-        left.as_primitive::<Decimal128Type>(),
-        right.as_primitive::<Decimal128Type>(),
-    );
-    let (s1, s2) = (i32::from(left.scale()), i32::from(right.scale()));
-    let (scale, shared) = (types::digits(to).map_or(0, |(_, scale)| scale), s1.max(s2));
-    let half_up = |value, from, to| rescale(value, from, to, Rounding::HalfUp);
-    let compute = |a: i256, b: i256| {
-        let aligned = || half_up(a, s1, shared).zip(half_up(b, s2, shared));
-        match op {
-            BinaryOp::Multiply => half_up(a.checked_mul(b)?, s1 + s2, scale),
-            BinaryOp::Divide => {
-                let shift = scale - s1 + s2;
-                divide(
-                    a.checked_mul(power(shift.max(0))?)?,
-                    b.checked_mul(power((-shift).max(0))?)?,
-                    Rounding::HalfUp,
-                )
-            }
-            BinaryOp::IntegerDivide => aligned().and_then(|(a, b)| a.checked_div(b)),
-            BinaryOp::Remainder => half_up(
-                aligned().and_then(|(a, b)| a.checked_rem(b))?,
-                shared,
-                scale,
-            ),
-            BinaryOp::Subtract => half_up(
-                aligned().and_then(|(a, b)| a.checked_sub(b))?,
-                shared,
-                scale,
-            ),
-            _ => half_up(
-                aligned().and_then(|(a, b)| a.checked_add(b))?,
-                shared,
-                scale,
-            ),
-        }
+    let left = left.as_primitive::<Decimal128Type>();
+    let right = right.as_primitive::<Decimal128Type>();
+    let (_, result_scale) = types::digits(to).unwrap_or((38, 0));
+    let operation = Operation {
+        op,
+        left_scale: left.scale().into(),
+        right_scale: right.scale().into(),
+        result_scale,
     };
-    // Most values are so small that 64 bits hold them, and 128 their exact result.
-    let [p1, p2, cut] = [
-        shared - s1,
-        shared - s2,
-        if op == BinaryOp::Multiply {
-            s1 + s2
-        } else {
-            shared
-        } - scale,
-    ]
-    .map(|exponent| {
-        small_power(exponent)
-            .and_then(|power| i64::try_from(power).ok())
-            .map(i128::from)
-    });
-    let quickly = |a: i128, b: i128| {
-        let (a, b) = (
-            i128::from(i64::try_from(a).ok()?),
-            i128::from(i64::try_from(b).ok()?),
-        );
-        let exact = match op {
+    let shortcut = Shortcut::of(&operation);
+    let apply = |a, b| match shortcut.apply(a, b) {
+        Some(result) => Some(result),
+        None => operation
+            .apply(i256::from_i128(a), i256::from_i128(b))?
+            .to_i128(),
+    };
+    let results = left.iter().zip(right).map(|(a, b)| apply(a?, b?));
+    Ok(collect(results, to))
+}
+
+/// An operator, with the scales of its operands and of its result.
+struct Operation {
+    op: BinaryOp,
+    left_scale: i32,
+    right_scale: i32,
+    result_scale: i32,
+}
+
+impl Operation {
+    /// The least scale that holds both operands.
+    fn common_scale(&self) -> i32 {
+        self.left_scale.max(self.right_scale)
+    }
+
+    /// The scale of a sum, difference, product or remainder before it is rounded.
+    fn exact_scale(&self) -> i32 {
+        match self.op {
+            BinaryOp::Multiply => self.left_scale + self.right_scale,
+            _ => self.common_scale(),
+        }
+    }
+
+    fn apply(&self, a: i256, b: i256) -> Option<i256> {
+        let exact = match self.op {
+            BinaryOp::Divide => return self.quotient(a, b),
+            BinaryOp::IntegerDivide => return self.at_common_scale(a, b, i256::checked_div),
+            BinaryOp::Multiply => a.checked_mul(b)?,
+            BinaryOp::Remainder => self.at_common_scale(a, b, i256::checked_rem)?,
+            BinaryOp::Subtract => self.at_common_scale(a, b, i256::checked_sub)?,
+            _ => self.at_common_scale(a, b, i256::checked_add)?,
+        };
+        rescale(
+            exact,
+            self.exact_scale(),
+            self.result_scale,
+            Rounding::HalfUp,
+        )
+    }
+
+    fn at_common_scale(
+        &self,
+        a: i256,
+        b: i256,
+        combine: impl Fn(i256, i256) -> Option<i256>,
+    ) -> Option<i256> {
+        let a = rescale(a, self.left_scale, self.common_scale(), Rounding::HalfUp)?;
+        let b = rescale(b, self.right_scale, self.common_scale(), Rounding::HalfUp)?;
+        combine(a, b)
+    }
+
+    /// Divides after scaling up one side, so that the quotient has the result's scale at once.
+    fn quotient(&self, a: i256, b: i256) -> Option<i256> {
+        let shift = self.result_scale - self.left_scale + self.right_scale;
+        let dividend = a.checked_mul(power_of_ten(shift.max(0))?)?;
+        let divisor = b.checked_mul(power_of_ten((-shift).max(0))?)?;
+        divide(dividend, divisor, Rounding::HalfUp)
+    }
+}
+
+/// The fast way to do an [`Operation`]. Most values are so small that 64 bits hold them, and 128
+/// their exact result.
+///
+/// Each factor is a power of ten, or None if 64 bits do not hold that.
+struct Shortcut {
+    op: BinaryOp,
+    /// The factor that takes the left operand to the common scale.
+    left_factor: Option<i128>,
+    /// The factor that takes the right operand to the common scale.
+    right_factor: Option<i128>,
+    /// The factor between the exact result and the rounded one.
+    divisor: Option<i128>,
+}
+
+impl Shortcut {
+    fn of(operation: &Operation) -> Self {
+        let factor = |exponent| within_64_bits(small_power_of_ten(exponent)?);
+        Self {
+            op: operation.op,
+            left_factor: factor(operation.common_scale() - operation.left_scale),
+            right_factor: factor(operation.common_scale() - operation.right_scale),
+            divisor: factor(operation.exact_scale() - operation.result_scale),
+        }
+    }
+
+    /// The result, or None if it takes the long way.
+    #[inline]
+    fn apply(&self, a: i128, b: i128) -> Option<i128> {
+        let a = within_64_bits(a)?;
+        let b = within_64_bits(b)?;
+        let exact = match self.op {
             BinaryOp::Multiply => a * b,
-            BinaryOp::Add => a * p1? + b * p2?,
-            BinaryOp::Subtract => a * p1? - b * p2?,
+            BinaryOp::Add => a * self.left_factor? + b * self.right_factor?,
+            BinaryOp::Subtract => a * self.left_factor? - b * self.right_factor?,
             _ => return None,
         };
-        Some(if cut? == 1 {
-            exact
-        } else {
-            (exact + exact.signum() * (cut? / 2)) / cut?
-        })
-    };
-    let result =
-        |a, b| quickly(a, b).or_else(|| compute(i256::from_i128(a), i256::from_i128(b))?.to_i128());
-    Ok(collect(
-        left.iter().zip(right).map(|(a, b)| result(a?, b?)),
-        to,
-    ))
+        match self.divisor? {
+            1 => Some(exact),
+            divisor => Some((exact + exact.signum() * (divisor / 2)) / divisor),
+        }
+    }
+}
+
+#[inline]
+fn within_64_bits(value: i128) -> Option<i128> {
+    i64::try_from(value).ok().map(i128::from)
 }

@@ -1,4 +1,7 @@
 //! Intervals: counts of months or of microseconds, and the ways to write them.
+//!
+//! An interval's type has an [`Extent`], which says which of the two it counts. A period is Spark's
+//! older kind of interval, which may mix months, days and times.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,8 +14,10 @@ use itertools::Itertools;
 
 use super::calendar::{DAY, HOUR, MINUTE, SECOND};
 use super::number::parse_decimal;
-use crate::diagnostic::{Kind, Result};
+use super::scan::{split_at_point, without_sign};
+use crate::diagnostic::{Kind, Result, bail};
 
+/// A field of an interval, from the largest to the smallest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Field {
     Year,
@@ -23,49 +28,77 @@ pub enum Field {
     Second,
 }
 
-/// Each field's name, its size in months or microseconds, and what stands before it in `1-2` or `1 02:03:04`.
-const FIELDS: [(Field, &str, i64, char); 6] = [
-    (Field::Year, "year", 12, ' '),
-    (Field::Month, "month", 1, '-'),
-    (Field::Day, "day", DAY, ' '),
-    (Field::Hour, "hour", HOUR, ' '),
-    (Field::Minute, "minute", MINUTE, ':'),
-    (Field::Second, "second", SECOND, ':'),
-];
-
 impl Field {
+    const ALL: [Self; 6] = [
+        Self::Year,
+        Self::Month,
+        Self::Day,
+        Self::Hour,
+        Self::Minute,
+        Self::Second,
+    ];
+
+    /// The field of this name, in any letter case.
     pub fn parse(word: &str) -> Option<Self> {
-        FIELDS
-            .iter()
-            .find(|(_, name, ..)| name.eq_ignore_ascii_case(word))
-            .map(|(field, ..)| *field)
+        let has_the_name = |field: &Self| field.name().eq_ignore_ascii_case(word);
+        Self::ALL.into_iter().find(has_the_name)
     }
 
+    /// The field that `as u8` turns into `index`.
     pub fn nth(index: u8) -> Option<Self> {
-        Some(FIELDS.get(usize::from(index))?.0)
+        Self::ALL.get(usize::from(index)).copied()
     }
 
+    fn name(self) -> &'static str {
+        match self {
+            Self::Year => "year",
+            Self::Month => "month",
+            Self::Day => "day",
+            Self::Hour => "hour",
+            Self::Minute => "minute",
+            Self::Second => "second",
+        }
+    }
+
+    /// Its size in months or in microseconds.
     pub fn size(self) -> i64 {
-        FIELDS[self as usize].2
+        match self {
+            Self::Year => 12,
+            Self::Month => 1,
+            Self::Day => DAY,
+            Self::Hour => HOUR,
+            Self::Minute => MINUTE,
+            Self::Second => SECOND,
+        }
+    }
+
+    /// What stands before it in `1-2` or `1 02:03:04`.
+    fn separator(self) -> char {
+        match self {
+            Self::Month => '-',
+            Self::Minute | Self::Second => ':',
+            Self::Year | Self::Day | Self::Hour => ' ',
+        }
     }
 
     pub(crate) fn counts_months(self) -> bool {
         self <= Self::Month
     }
 
-    /// Only seconds have a fraction, of up to nine digits. What is finer than a microsecond is cut off.
-    fn amount(self, text: &str, size: i64) -> Option<i64> {
-        match size {
-            SECOND if self == Self::Second => {
-                let digits = text
-                    .split_once('.')
-                    .map_or(0, |(_, fraction)| fraction.len());
-                let nanos = parse_decimal(text, 22, 9)
-                    .filter(|_| digits <= 9 && !text.contains(['e', 'E']))?;
-                (nanos / 1000).try_into().ok()
-            }
-            _ => text.parse::<i64>().ok()?.checked_mul(size),
+    /// Reads a number of units that this field holds, as months or microseconds.
+    ///
+    /// Only seconds have a fraction, of up to nine digits. What is finer than a microsecond is cut
+    /// off.
+    fn parse_amount(self, text: &str, unit_size: i64) -> Option<i64> {
+        if self != Self::Second || unit_size != SECOND {
+            return text.parse::<i64>().ok()?.checked_mul(unit_size);
         }
+        let (_, fraction) = split_at_point(text);
+        if fraction.len() > 9 || text.contains(['e', 'E']) {
+            return None;
+        }
+        let nanos = parse_decimal(text, 22, 9)?;
+        (nanos / 1000).try_into().ok()
     }
 }
 
@@ -77,15 +110,18 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// The widest extent that counts months.
     pub(crate) const MONTHS: Self = Self {
         first: Field::Year,
         last: Field::Month,
     };
+    /// The widest extent that counts microseconds.
     pub(crate) const MICROS: Self = Self {
         first: Field::Day,
         last: Field::Second,
     };
 
+    /// The extent of a single field.
     pub fn of(field: Field) -> Self {
         Self {
             first: field,
@@ -93,38 +129,44 @@ impl Extent {
         }
     }
 
+    /// Reads an extent such as `DAY` or `DAY TO MINUTE`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         let (first, last) = text.split_once(" to ").unwrap_or((&text, &text));
-        let (first, last) = (Field::parse(first)?, Field::parse(last)?);
-        Self::of(first)
-            .join(Self::of(last))
-            .filter(|extent| extent.first == first)
+        let first = Field::parse(first)?;
+        let last = Field::parse(last)?;
+        if first > last {
+            return None;
+        }
+        Self::of(first).join(Self::of(last))
     }
 
     pub(crate) fn counts_months(self) -> bool {
         self.first.counts_months()
     }
 
-    /// None if one counts months and the other does not.
+    /// The least extent that covers both. None if one counts months and the other does not.
     pub fn join(self, other: Self) -> Option<Self> {
-        let joined = Self {
+        if self.counts_months() != other.counts_months() {
+            return None;
+        }
+        Some(Self {
             first: self.first.min(other.first),
             last: self.last.max(other.last),
-        };
-        (self.counts_months() == other.counts_months()).then_some(joined)
+        })
     }
 
-    fn fields(self) -> &'static [(Field, &'static str, i64, char)] {
-        &FIELDS[self.first as usize..=self.last as usize]
+    fn fields(self) -> &'static [Field] {
+        &Field::ALL[self.first as usize..=self.last as usize]
     }
 
     /// The count, if an interval can hold it. Months are a 32-bit number.
     pub fn fit(self, count: i64) -> Option<i64> {
-        (!self.counts_months() || i32::try_from(count).is_ok()).then_some(count)
+        let fits = !self.counts_months() || i32::try_from(count).is_ok();
+        fits.then_some(count)
     }
 
-    /// Drops what is finer than the last field.
+    /// Drops what is finer than the last field. Seconds keep their fraction.
     pub fn truncate(self, count: i64) -> i64 {
         if self.last == Field::Second {
             count
@@ -133,60 +175,58 @@ impl Extent {
         }
     }
 
-    /// `1 02:30` for DAY TO MINUTE, or all of what [`Self::format`] gives.
+    /// Reads the count of `1 02:30` for DAY TO MINUTE, or of all that [`Self::format`] gives.
     pub fn read(self, text: &str) -> Option<i64> {
-        let text = text.trim();
-        let (outer_sign, text) = match text.splitn(3, '\'').collect_tuple() {
-            Some((before, quoted, extent)) if Self::parse(extent.trim()) == Some(self) => (
-                if before.trim_end().ends_with('-') {
-                    -1
-                } else {
-                    1
-                },
-                quoted,
-            ),
-            _ => (1, text),
-        };
-        let sign = if text.starts_with('-') {
-            -outer_sign
-        } else {
-            outer_sign
-        };
-        let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let mut count = 0i128;
-        let mut limit = u64::MAX;
-        for (index, (field, _, size, _)) in self.fields().iter().enumerate() {
-            let digits = match self.fields().get(index + 1) {
-                Some((.., separator)) => {
-                    rest.split_once(*separator)
-                        .inspect(|(_, after)| rest = after)?
-                        .0
-                }
-                None => rest,
-            };
-            count += i128::from(
-                u64::try_from(field.amount(digits, *size)?)
-                    .ok()
-                    .filter(|amount| *amount < limit)?,
-            );
-            limit = *size as u64;
+        let mut text = text.trim();
+        let mut sign = 1;
+        if let Some((before, quoted, extent)) = text.splitn(3, '\'').collect_tuple()
+            && Self::parse(extent.trim()) == Some(self)
+        {
+            text = quoted;
+            if before.trim_end().ends_with('-') {
+                sign = -sign;
+            }
         }
-        self.fit((sign * count).try_into().ok()?)
+        if text.starts_with('-') {
+            sign = -sign;
+        }
+        let count = sign * self.read_unsigned(without_sign(text))?;
+        self.fit(count.try_into().ok()?)
     }
 
+    /// Adds up the fields of `1 02:30`. Each but the first must be less than one of that before it.
+    fn read_unsigned(self, mut rest: &str) -> Option<i128> {
+        let fields = self.fields();
+        let mut count = 0;
+        let mut limit = u64::MAX;
+        for (index, field) in fields.iter().enumerate() {
+            let (digits, after) = match fields.get(index + 1) {
+                Some(next) => rest.split_once(next.separator())?,
+                None => (rest, ""),
+            };
+            let amount = u64::try_from(field.parse_amount(digits, field.size())?).ok()?;
+            if amount >= limit {
+                return None;
+            }
+            count += i128::from(amount);
+            limit = field.size() as u64;
+            rest = after;
+        }
+        Some(count)
+    }
+
+    /// Writes a count as in `INTERVAL '1 02:30' DAY TO MINUTE`.
     pub fn format(self, count: i64) -> String {
-        let (mut rest, mut text) = (
-            count.unsigned_abs(),
-            String::from(if count < 0 { "-" } else { "" }),
-        );
-        for (field, _, size, separator) in self.fields() {
-            text.extend((*field != self.first).then_some(*separator));
-            text += &format!(
-                "{:01$}",
-                rest / *size as u64,
-                if *field > Field::Day { 2 } else { 1 }
-            );
-            rest %= *size as u64;
+        let mut text = String::from(if count < 0 { "-" } else { "" });
+        let mut rest = count.unsigned_abs();
+        for &field in self.fields() {
+            if field != self.first {
+                text.push(field.separator());
+            }
+            let size = field.size() as u64;
+            let width = if field > Field::Day { 2 } else { 1 };
+            text += &format!("{:0width$}", rest / size);
+            rest %= size;
         }
         if self.last == Field::Second && rest > 0 {
             text += format!(".{rest:06}").trim_end_matches('0');
@@ -197,15 +237,11 @@ impl Extent {
 
 impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}",
-            [self.first, self.last]
-                .into_iter()
-                .dedup()
-                .map(|field| FIELDS[field as usize].1)
-                .format(" to ")
-        )
+        f.write_str(self.first.name())?;
+        if self.last != self.first {
+            write!(f, " to {}", self.last.name())?;
+        }
+        Ok(())
     }
 }
 
@@ -220,85 +256,107 @@ pub fn unit(word: &str) -> Option<(Field, i64)> {
     }
 }
 
-/// Each amount of `1 day 2 hours`, in months or microseconds, with the field that holds it.
-fn parts(text: &str) -> Option<Vec<(i64, Field)>> {
+/// One number with its unit, such as the `2 hours` of `1 day 2 hours`.
+struct Term {
+    /// Its length in months or microseconds.
+    amount: i64,
+    /// The field that holds it.
+    field: Field,
+}
+
+/// Reads one or more terms.
+fn parse_terms(text: &str) -> Option<Vec<Term>> {
     // A sign may stand apart from its amount.
-    let joined = text
-        .split_whitespace()
-        .join(" ")
-        .replace("- ", "-")
-        .replace("+ ", "+");
-    let words = joined
-        .split(' ')
-        .skip_while(|word| word.eq_ignore_ascii_case("interval"))
-        .collect_vec();
-    let part = |pair: &[&str]| {
-        let (field, size) = unit(pair.get(1)?)?;
-        Some((field.amount(pair[0], size)?, field))
-    };
-    words
-        .chunks(2)
-        .map(part)
-        .collect::<Option<Vec<_>>>()
-        .filter(|parts| !parts.is_empty())
-}
-
-/// Amounts and units that may mix months, days and times.
-pub(crate) fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
-    let mut period = IntervalMonthDayNano::ZERO;
-    for (amount, field) in parts(text)? {
-        match field {
-            Field::Year | Field::Month => {
-                period.months = period.months.checked_add(amount.try_into().ok()?)?
-            }
-            Field::Day => period.days = period.days.checked_add((amount / DAY).try_into().ok()?)?,
-            _ => period.nanoseconds = period.nanoseconds.checked_add(amount.checked_mul(1000)?)?,
-        }
+    let spaced = text.split_whitespace().join(" ");
+    let joined = spaced.replace("- ", "-").replace("+ ", "+");
+    let is_keyword = |word: &&str| word.eq_ignore_ascii_case("interval");
+    let mut words = joined.split(' ').skip_while(is_keyword);
+    let mut terms = Vec::new();
+    while let Some(number) = words.next() {
+        let (field, size) = unit(words.next()?)?;
+        let amount = field.parse_amount(number, size)?;
+        terms.push(Term { amount, field });
     }
-    Some(period)
+    if terms.is_empty() { None } else { Some(terms) }
 }
 
-/// Amounts and units, such as `1 day 2 hours`.
+/// Reads amounts and units, such as `1 day 2 hours`, as a count and its extent.
 pub fn parse(text: &str) -> Result<(i64, Extent)> {
     let malformed = || {
         let error = Kind::Data.error(format!("'{text}' is not an interval"));
         error.help("write amounts and units, such as `1 day 2 hours`")
     };
     let mixed = || Kind::Invalid.error("an interval cannot mix years or months with days or times");
-    let parts = parts(text).ok_or_else(malformed)?;
+    let terms = parse_terms(text).ok_or_else(malformed)?;
     let mut count = 0i64;
-    let mut extent = Extent::of(parts[0].1);
-    for (amount, field) in parts {
+    let mut extent = Extent::of(terms[0].field);
+    for Term { amount, field } in terms {
         count = count.checked_add(amount).ok_or_else(malformed)?;
         extent = extent.join(Extent::of(field)).ok_or_else(mixed)?;
     }
-    Ok((extent.fit(count).ok_or_else(malformed)?, extent))
+    let count = extent.fit(count).ok_or_else(malformed)?;
+    Ok((count, extent))
 }
 
-/// A positive length of time, as windows and watermarks take it.
+/// Reads a positive length of time in microseconds, as windows and watermarks take it.
 pub fn parse_duration(text: &str) -> Result<i64> {
-    match parse(text)? {
-        (micros @ 0.., extent) if !extent.counts_months() => Ok(micros),
-        _ => Err(Kind::Invalid.error(format!(
+    let (micros, extent) = parse(text)?;
+    if micros < 0 || extent.counts_months() {
+        bail!(
+            Invalid,
             "'{text}' must be a positive length of time, in weeks or smaller units"
-        ))),
+        );
     }
+    Ok(micros)
+}
+
+/// Reads amounts and units that may mix months, days and times.
+pub(super) fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
+    let mut months = 0i32;
+    let mut days = 0i32;
+    let mut nanos = 0i64;
+    for Term { amount, field } in parse_terms(text)? {
+        match field {
+            Field::Year | Field::Month => months = months.checked_add(amount.try_into().ok()?)?,
+            Field::Day => days = days.checked_add((amount / DAY).try_into().ok()?)?,
+            _ => nanos = nanos.checked_add(amount.checked_mul(1000)?)?,
+        }
+    }
+    Some(IntervalMonthDayNano::new(months, days, nanos))
+}
+
+/// Writes a period as in `1 years 2 days 0.5 seconds`.
+pub(super) fn format_period(period: IntervalMonthDayNano) -> String {
+    let months = i64::from(period.months);
+    let micros = period.nanoseconds / 1000;
+    let whole_units = [
+        (months / 12, "years"),
+        (months % 12, "months"),
+        (period.days.into(), "days"),
+        (micros / HOUR, "hours"),
+        (micros % HOUR / MINUTE, "minutes"),
+    ];
+    let mut terms = Vec::new();
+    for (amount, unit) in whole_units {
+        if amount != 0 {
+            terms.push(format!("{amount} {unit}"));
+        }
+    }
+    if micros % MINUTE != 0 || terms.is_empty() {
+        terms.push(format!("{} seconds", (micros % MINUTE) as f64 / 1e6));
+    }
+    terms.join(" ")
 }
 
 /// Intervals as plain 64-bit integers.
 pub fn counts(intervals: &ArrayRef) -> ArrayRef {
-    Arc::new(
-        intervals
-            .as_primitive::<TimestampNanosecondType>()
-            .reinterpret_cast::<Int64Type>(),
-    )
+    let intervals = intervals.as_primitive::<TimestampNanosecondType>();
+    Arc::new(intervals.reinterpret_cast::<Int64Type>())
 }
 
+/// Plain 64-bit integers as intervals of the type `ty`.
 pub(crate) fn of_counts(counts: &ArrayRef, ty: &DataType) -> ArrayRef {
-    Arc::new(
-        counts
-            .as_primitive::<Int64Type>()
-            .reinterpret_cast::<TimestampNanosecondType>()
-            .with_data_type(ty.clone()),
-    )
+    let counts = counts.as_primitive::<Int64Type>();
+    let intervals = counts.reinterpret_cast::<TimestampNanosecondType>();
+    Arc::new(intervals.with_data_type(ty.clone()))
 }

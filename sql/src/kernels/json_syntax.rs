@@ -5,24 +5,37 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use super::json::quoted;
+use super::scan::split_while;
 
-/// Strict JSON has no such numbers. They become strings, spelt as no writer would, so that they can still be told apart.
-pub(crate) const NOT_FINITE: [&str; 3] =
-    [r#""Na\u004e""#, r#""Infinit\u0079""#, r#""-Infinit\u0079""#];
+// Strict JSON has no such numbers. They become strings, spelt as no writer would, so that they can
+// still be told apart.
+const NAN: &str = r#""Na\u004e""#;
+const INFINITY: &str = r#""Infinit\u0079""#;
+const NEGATIVE_INFINITY: &str = r#""-Infinit\u0079""#;
 
-/// A line that leaves a bracket open would else be followed to the end of its file.
+/// The JSON strings that stand for the numbers that are not finite.
+pub(super) const NOT_FINITE: [&str; 3] = [NAN, INFINITY, NEGATIVE_INFINITY];
+
+/// The deepest nesting that is rewritten. Without a limit, a line that leaves a bracket open would
+/// be followed to the end of its file.
 const MAX_DEPTH: usize = 200;
 
+/// The departures from strict JSON that a reader accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Liberties {
+    /// Strings in single quotes.
     pub single_quotes: bool,
-    /// `NaN` and `Infinity`.
+    /// The words `NaN` and `Infinity`.
     pub non_numbers: bool,
+    /// Comments after `//` or in `/* */`.
     pub comments: bool,
+    /// Keys without quotes.
     pub bare_keys: bool,
+    /// Numbers such as `007`.
     pub leading_zeros: bool,
     /// A backslash before any character.
     pub any_escape: bool,
+    /// Control characters in a string that are not escaped.
     pub control_characters: bool,
 }
 
@@ -54,11 +67,12 @@ impl Liberties {
                 length: values.byte_offset(),
             });
         }
-        self.rewrite(text)
-            .filter(|strict| serde_json::from_str::<&RawValue>(&strict.json).is_ok())
+        let strict = self.rewrite(text)?;
+        let is_valid = serde_json::from_str::<&RawValue>(&strict.json).is_ok();
+        is_valid.then_some(strict)
     }
 
-    /// `text` from its first character that is neither space nor comment.
+    /// The rest of `text` from its first character that is neither space nor comment.
     pub fn skip_space<'a>(&self, mut text: &'a str) -> &'a str {
         loop {
             text = text.trim_start();
@@ -67,10 +81,14 @@ impl Liberties {
                 [b'/', b'*', ..] if self.comments => "*/",
                 _ => return text,
             };
-            text = text[2..].split_once(end).map_or("", |(_, rest)| rest);
+            text = match text[2..].split_once(end) {
+                Some((_comment, rest)) => rest,
+                None => "",
+            };
         }
     }
 
+    /// Rewrites the first value of `text` token by token. The caller checks its grammar.
     fn rewrite<'a>(&self, text: &'a str) -> Option<Strict<'a>> {
         let mut json = String::new();
         let mut rest = text;
@@ -90,8 +108,11 @@ impl Liberties {
             };
             json += &token;
             rest = &rest[length..];
-            depth = (depth + usize::from("{[".contains(first)))
-                .checked_sub("}]".contains(first).into())?;
+            match first {
+                '{' | '[' => depth += 1,
+                '}' | ']' => depth = depth.checked_sub(1)?,
+                _ => {}
+            }
             if depth > MAX_DEPTH {
                 return None;
             }
@@ -104,7 +125,7 @@ impl Liberties {
         }
     }
 
-    /// The string that `text` starts with, and its length there.
+    /// The string that `text` starts with as strict JSON, and its length in `text`.
     fn string(&self, text: &str, quote: char) -> Option<(String, usize)> {
         let mut json = String::from('"');
         let mut characters = text.char_indices().skip(1);
@@ -130,16 +151,17 @@ impl Liberties {
         }
     }
 
-    /// The number, keyword or bare key that `text` starts with, and its length there.
+    /// The number, keyword or bare key that `text` starts with as strict JSON, and its length in
+    /// `text`.
     fn word(&self, text: &str) -> Option<(String, usize)> {
         let is_inside = |c: char| c.is_alphanumeric() || "+-._$@#*".contains(c);
-        let (word, rest) = text.split_at(text.find(|c| !is_inside(c)).unwrap_or(text.len()));
+        let (word, rest) = split_while(text, is_inside);
         let json = match word {
             "" => return None,
             _ if self.bare_keys && self.skip_space(rest).starts_with(':') => quoted(word),
-            "NaN" if self.non_numbers => NOT_FINITE[0].into(),
-            "Infinity" | "+Infinity" | "+INF" if self.non_numbers => NOT_FINITE[1].into(),
-            "-Infinity" | "-INF" if self.non_numbers => NOT_FINITE[2].into(),
+            "NaN" if self.non_numbers => NAN.into(),
+            "Infinity" | "+Infinity" | "+INF" if self.non_numbers => INFINITY.into(),
+            "-Infinity" | "-INF" if self.non_numbers => NEGATIVE_INFINITY.into(),
             _ if self.leading_zeros => without_leading_zeros(word),
             _ => word.into(),
         };
@@ -148,7 +170,8 @@ impl Liberties {
 }
 
 fn without_leading_zeros(number: &str) -> String {
-    let (sign, mut digits) = number.split_at(number.starts_with('-').into());
+    let sign = if number.starts_with('-') { "-" } else { "" };
+    let mut digits = &number[sign.len()..];
     while let [b'0', b'0'..=b'9', ..] = digits.as_bytes() {
         digits = &digits[1..];
     }

@@ -1,5 +1,20 @@
 //! Spark's values, computed on Arrow arrays. Nothing here knows about SQL text or plans.
+//!
+//! | Subject | Modules |
+//! | --- | --- |
+//! | Conversions | [`cast`], [`text`] |
+//! | Numbers | [`number`], [`decimal`], `number_format`, [`printf`] |
+//! | Time | [`calendar`], [`pattern`], [`interval`] |
+//! | Arrays, maps and structs | [`nested`] |
+//! | JSON | [`json`], [`json_syntax`], `json_path`, [`wire`] |
+//! | CSV | [`csv`], [`csv_syntax`] |
+//! | Java's and Spark's algorithms | [`hash`], `regex`, `xorshift` |
+//! | Loops over rows | `rowwise`, [`build`] |
+//!
+//! A function of one value gives None where that value has no answer. Its caller decides whether
+//! this is NULL or an error.
 
+mod cache;
 pub mod calendar;
 pub mod cast;
 pub mod csv;
@@ -17,19 +32,17 @@ pub mod pattern;
 pub mod printf;
 pub(crate) mod regex;
 pub(crate) mod rowwise;
+mod scan;
 pub mod text;
 pub mod wire;
 pub(crate) mod xorshift;
 
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, PrimitiveArray};
 use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType};
 
-use crate::diagnostic::Result;
-
+/// An array of the type `to` that holds these values, with NULL for None.
 pub fn build<T: ArrowPrimitiveType>(
     values: impl Iterator<Item = Option<T::Native>>,
     to: &DataType,
@@ -39,27 +52,6 @@ pub fn build<T: ArrowPrimitiveType>(
         .inspect(|value| nulls.append(value.is_some()))
         .map(Option::unwrap_or_default)
         .collect();
-    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(to.clone()))
-}
-
-/// Remembers the last things compiled. A pattern is an argument like any other, yet nearly always constant.
-pub struct Latest<T>(RefCell<Vec<(String, Rc<T>)>>);
-
-impl<T> Latest<T> {
-    const KEPT: usize = 8;
-
-    const fn new() -> Self {
-        Self(RefCell::new(Vec::new()))
-    }
-
-    fn get(&self, text: &str, compile: fn(&str) -> Result<T>) -> Result<Rc<T>> {
-        let mut latest = self.0.borrow_mut();
-        if let Some((_, compiled)) = latest.iter().find(|(known, _)| known == text) {
-            return Ok(compiled.clone());
-        }
-        let compiled = Rc::new(compile(text)?);
-        latest.truncate(Self::KEPT - 1);
-        latest.insert(0, (text.to_owned(), compiled.clone()));
-        Ok(compiled)
-    }
+    let array = PrimitiveArray::<T>::new(values.into(), nulls.finish());
+    Arc::new(array.with_data_type(to.clone()))
 }

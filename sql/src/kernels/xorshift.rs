@@ -5,9 +5,10 @@ use super::hash;
 /// What Scala's MurmurHash3 starts from for an array.
 const ARRAY_SEED: u32 = 0x3c07_4a61;
 
+/// The state of Spark's `XORShiftRandom`.
 pub(crate) struct XorShift {
     state: u64,
-    /// Normal values are made in pairs.
+    /// The second of the last pair of normal values, until it is used.
     spare_normal: Option<f64>,
 }
 
@@ -21,6 +22,7 @@ impl XorShift {
         }
     }
 
+    /// A number of `count` random bits.
     pub(crate) fn bits(&mut self, count: u32) -> u64 {
         self.state ^= self.state << 21;
         self.state ^= self.state >> 35;

@@ -1,9 +1,12 @@
-//! Spark SQL's tokens.
+//! Cuts Spark SQL into tokens, and reads and writes the escapes of its strings.
+
+use std::ops::Range;
 
 use logos::{Lexer, Logos};
 
 use crate::diagnostic::span::Span;
 
+/// The kinds of token. White space between them is skipped.
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"\s+")]
 pub enum TokenKind {
@@ -12,6 +15,7 @@ pub enum TokenKind {
     Word,
     #[regex(r"`([^`]|``)*`")]
     QuotedName,
+    /// Text in single or double quotes. With `r` before it, it has no escapes.
     #[regex(r#"'([^'\\]|\\[\s\S]|'')*'|"([^"\\]|\\[\s\S]|"")*""#)]
     #[regex(r#"[rR]'[^']*'|[rR]"[^"]*""#)]
     String,
@@ -19,6 +23,7 @@ pub enum TokenKind {
         r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?([lLsSyYdDfF]|[bB][dD])?",
         priority = 3
     )]
+    /// A number without its sign, and with any suffix that gives its type.
     Number,
     #[regex(r"<=>|<>|<=|>=|==|!=|=>|->|\|\||::|[-+*/%=<>!&|^~(),.;:\[\]]")]
     Symbol,
@@ -27,128 +32,147 @@ pub enum TokenKind {
     Comment,
     /// A stray character, or a quote or comment that never closes.
     Unknown,
+    /// The end of the text, which the parser adds after the last token.
     End,
 }
 
+/// A token's kind, and the bytes of the text that it covers.
 #[derive(Debug, Clone)]
 pub struct Token {
     pub kind: TokenKind,
-    pub range: std::ops::Range<usize>,
+    pub range: Range<usize>,
 }
 
+/// Takes the rest of a line comment.
 fn line_comment(lexer: &mut Lexer<TokenKind>) {
-    lexer.bump(
-        lexer
-            .remainder()
-            .find(['\n', '\r'])
-            .unwrap_or(lexer.remainder().len()),
-    );
+    let rest = lexer.remainder();
+    lexer.bump(rest.find(['\n', '\r']).unwrap_or(rest.len()));
 }
 
-/// Block comments nest.
+/// Takes the rest of a block comment, and says whether it closes. Block comments nest.
 fn block_comment(lexer: &mut Lexer<TokenKind>) -> bool {
     let rest = lexer.remainder().as_bytes();
-    let (mut depth, mut at) = (1, 0);
-    while depth > 0 && at < rest.len() {
-        match rest[at..] {
-            [b'/', b'*', ..] => (depth, at) = (depth + 1, at + 2),
-            [b'*', b'/', ..] => (depth, at) = (depth - 1, at + 2),
-            _ => at += 1,
+    let mut depth = 1;
+    let mut length = 0;
+    while depth > 0 && length < rest.len() {
+        match rest[length..] {
+            [b'/', b'*', ..] => {
+                depth += 1;
+                length += 2;
+            }
+            [b'*', b'/', ..] => {
+                depth -= 1;
+                length += 2;
+            }
+            _ => length += 1,
         }
     }
-    lexer.bump(at);
+    lexer.bump(length);
     depth == 0
 }
 
-pub(crate) fn tokens_and_comments(text: &str) -> impl Iterator<Item = Token> {
+pub(super) fn tokens_and_comments(text: &str) -> impl Iterator<Item = Token> {
     TokenKind::lexer(text).spanned().map(|(kind, range)| Token {
         kind: kind.unwrap_or(TokenKind::Unknown),
         range,
     })
 }
 
+/// The tokens of `text`, without its comments.
 pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
     tokens_and_comments(text).filter(|token| token.kind != TokenKind::Comment)
 }
 
 /// The text without what cannot change a result: comments, layout and the case of words.
 pub fn normalize(span: &Span) -> String {
-    let words = tokens(span.text()).map(|token| match token.kind {
-        TokenKind::Word => span.text()[token.range].to_lowercase(),
-        _ => span.text()[token.range].to_owned(),
+    let text = span.text();
+    let words = tokens(text).map(|token| match token.kind {
+        TokenKind::Word => text[token.range].to_lowercase(),
+        _ => text[token.range].to_owned(),
     });
     words.collect::<Vec<_>>().join(" ")
 }
 
 /// The string token for a value. `${` is kept from being taken for a parameter.
 pub fn escape(value: &str) -> String {
-    format!(
-        "'{}'",
-        value
-            .replace('\\', r"\\")
-            .replace('\'', r"\'")
-            .replace('\n', r"\n")
-            .replace("${", r"$\{")
-    )
+    let escaped = value
+        .replace('\\', r"\\")
+        .replace('\'', r"\'")
+        .replace('\n', r"\n")
+        .replace("${", r"$\{");
+    format!("'{escaped}'")
 }
 
 /// A string token without its quotes.
-pub(crate) fn unquote(token: &str) -> &str {
+pub(super) fn unquote(token: &str) -> &str {
     let quoted = token.trim_start_matches(['r', 'R']);
     &quoted[1..quoted.len() - 1]
 }
 
 /// The value of a string token.
-pub(crate) fn unescape(token: &str) -> String {
+pub(super) fn unescape(token: &str) -> String {
     if token.starts_with(['r', 'R']) {
         return unquote(token).to_owned();
     }
     let quote = if token.starts_with('"') { '"' } else { '\'' };
-    let mut value = Vec::<u16>::new();
-    let mut rest = token[1..token.len() - 1].chars();
-    while let Some(c) = rest.next() {
-        let code = |skip: usize, digits: usize, radix: u32| {
-            let text = rest
-                .as_str()
-                .get(skip..skip + digits)
-                .filter(|text| !text.starts_with('+'))?;
-            Some((u32::from_str_radix(text, radix).ok()?, skip + digits))
-        };
-        let numeric = match (c, rest.clone().next()) {
-            ('\\', Some('u')) => code(1, 4, 16),
-            ('\\', Some('U')) => code(1, 8, 16),
-            ('\\', Some('0' | '1')) => code(0, 3, 8),
-            _ => None,
-        };
-        if let Some((code, length)) = numeric {
+    // In UTF-16, since two escapes may hold the halves of a surrogate pair.
+    let mut value = Vec::new();
+    let mut rest = unquote(token).chars();
+    while let Some(character) = rest.next() {
+        if character == '\\'
+            && let Some((code, after)) = numeric_escape(rest.as_str())
+        {
             match char::from_u32(code) {
-                Some(c) => value.extend_from_slice(c.encode_utf16(&mut [0; 2])),
-                // One half of a surrogate pair; the next escape holds the other.
+                Some(whole) => push_utf16(&mut value, whole),
                 None => value.push(code as u16),
             }
-            rest.nth(length - 1);
-            continue;
-        }
-        let c = match if c == '\\' || c == quote {
-            rest.next()
-        } else {
-            None
-        } {
-            None => c,
-            Some('0') => '\0',
-            Some('b') => '\x08',
-            Some('n') => '\n',
-            Some('r') => '\r',
-            Some('t') => '\t',
-            Some('Z') => '\x1a',
-            // LIKE needs to see these backslashes.
-            Some(wildcard @ ('%' | '_')) => {
-                value.push(u16::from(b'\\'));
-                wildcard
+            rest = after.chars();
+        } else if (character == '\\' || character == quote)
+            && let Some(escaped) = rest.next()
+        {
+            // LIKE needs to see the backslashes before its wildcards.
+            if matches!(escaped, '%' | '_') {
+                push_utf16(&mut value, '\\');
             }
-            Some(other) => other,
-        };
-        value.extend_from_slice(c.encode_utf16(&mut [0; 2]));
+            push_utf16(&mut value, meaning_of_escaped(escaped));
+        } else {
+            push_utf16(&mut value, character);
+        }
     }
     String::from_utf16_lossy(&value)
+}
+
+/// Reads `u00e9`, `U0001F600` or the octal `101` from the text after a backslash. Gives the code,
+/// and the text that follows it.
+fn numeric_escape(text: &str) -> Option<(u32, &str)> {
+    let (place, radix) = match text.chars().next()? {
+        'u' => (1..5, 16),
+        'U' => (1..9, 16),
+        '0' | '1' => (0..3, 8),
+        _ => return None,
+    };
+    let after = text.get(place.end..)?;
+    let digits = text.get(place)?;
+    // Rust would read this as a sign.
+    if digits.starts_with('+') {
+        return None;
+    }
+    Some((u32::from_str_radix(digits, radix).ok()?, after))
+}
+
+/// What a character stands for after a backslash. Most stand for themselves.
+fn meaning_of_escaped(escaped: char) -> char {
+    match escaped {
+        '0' => '\0',
+        'b' => '\x08',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'Z' => '\x1a',
+        other => other,
+    }
+}
+
+fn push_utf16(units: &mut Vec<u16>, character: char) {
+    units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
 }

@@ -1,33 +1,35 @@
-//! Cuts a cell into statements, and fills in their `${parameters}`.
+//! Cuts a cell into statements, fills in their `${parameters}`, and applies the settings to each.
 
-use super::ast::{Statement, StatementKind};
-use super::lexer::{TokenKind, tokens, tokens_and_comments};
+use super::ast::{Spec, Statement, StatementKind};
+use super::lexer::{Token, TokenKind, tokens, tokens_and_comments};
 use super::parser;
 use crate::conf;
 use crate::conf::{AUTO_MERGE, Conf, SUBSTITUTE, check_spark_setting};
 use crate::diagnostic::remedy::Fix;
 use crate::diagnostic::span::{Fragment, Span};
-use crate::diagnostic::{At, Diagnostics, Kind, Result, bail};
+use crate::diagnostic::{At, Diagnostics, Error, Kind, Result, bail};
 use crate::dialect::{Dialect, RAW_STRINGS};
 use crate::name::same;
 
-/// Parses every statement, so that one error does not hide the next. `SET` changes `conf` as it goes.
+/// Parses every statement, so that one error does not hide the next. `SET` changes `conf` as it
+/// goes.
 pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> Vec<Statement> {
-    let mut parse = |text: Span| {
-        let statement = statement(fill_parameters(&text, conf)?, conf)?;
+    let mut statements = Vec::new();
+    for text in split(cell) {
+        let parsed = fill_parameters(&text, conf).and_then(|filled| statement(filled, conf));
+        let Some(parsed) = diagnostics.check(parsed) else {
+            continue;
+        };
         if let StatementKind::Set {
             key: Some(key),
             value: Some(value),
-        } = &statement.kind
+        } = &parsed.kind
         {
             conf.insert(key.clone(), value.clone());
         }
-        Ok(statement)
-    };
-    split(cell)
-        .into_iter()
-        .filter_map(|text| diagnostics.check(parse(text)))
-        .collect()
+        statements.push(parsed);
+    }
+    statements
 }
 
 /// Parses one statement as the settings have it.
@@ -35,7 +37,10 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
     let dialect = Dialect::of(conf)?;
     // Python writes its own values with escapes.
     if dialect.raw_strings && text.is_generated() && text.text().contains('\\') {
-        bail!(Unsupported at text, "with `{RAW_STRINGS}`, a backslash in Python's SQL is not supported");
+        bail!(
+            Unsupported at text,
+            "with `{RAW_STRINGS}`, a backslash in Python's SQL is not supported"
+        );
     }
     let mut statement = parser::statement(text, dialect)?;
     match &mut statement.kind {
@@ -46,39 +51,49 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
             check_spark_setting(key, value).at(&statement.span)?;
         }
         StatementKind::Create(create) if create.kind.has_rows() => {
-            for (key, value) in conf::default_properties(conf) {
-                if !create.spec.properties.keys().any(|own| same(own, &key)) {
-                    create.spec.properties.insert(key, value);
-                }
-            }
+            add_default_properties(&mut create.spec, conf);
         }
         StatementKind::Insert(insert) => {
-            insert.evolves |= conf::flag(conf, AUTO_MERGE) == Some(true)
+            insert.evolves |= conf::flag(conf, AUTO_MERGE) == Some(true);
         }
         _ => {}
     }
     Ok(statement)
 }
 
+/// Gives a table the properties that the settings have for new tables, unless it has its own.
+fn add_default_properties(spec: &mut Spec, conf: &Conf) {
+    for (key, value) in conf::default_properties(conf) {
+        if !spec.properties.keys().any(|own| same(own, &key)) {
+            spec.properties.insert(key, value);
+        }
+    }
+}
+
 /// The statements of a cell, without the semicolons and comments between them.
 pub fn split(cell: &Span) -> Vec<Span> {
     let tokens: Vec<_> = tokens(cell.text()).collect();
-    let statements = tokens.split(|token| &cell.text()[token.range.clone()] == ";");
+    let mut statements = Vec::new();
+    for statement in tokens.split(|token| is_semicolon(token, cell.text())) {
+        if let (Some(first), Some(last)) = (statement.first(), statement.last()) {
+            statements.push(cell.slice(first.range.start..last.range.end));
+        }
+    }
     statements
-        .filter_map(|tokens| {
-            Some(cell.slice(tokens.first()?.range.start..tokens.last()?.range.end))
-        })
-        .collect()
 }
 
 /// Whether a prompt has read a whole statement.
 pub fn is_complete(text: &str) -> bool {
-    tokens(text)
-        .last()
-        .is_none_or(|token| &text[token.range] == ";")
+    let last = tokens(text).last();
+    last.is_none_or(|token| is_semicolon(&token, text))
 }
 
-/// Plain text substitution, also inside strings and names. Comments are left alone.
+fn is_semicolon(token: &Token, text: &str) -> bool {
+    &text[token.range.clone()] == ";"
+}
+
+/// Replaces each `${key}` with its value as plain text, also inside strings and names. Comments
+/// are left alone.
 fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
     let text = statement.text();
     if !text.contains("${") || conf::flag(conf, SUBSTITUTE) == Some(false) {
@@ -88,32 +103,45 @@ fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
         .filter(|token| token.kind == TokenKind::Comment)
         .collect();
     let mut filled = Fragment::new(statement.document().clone());
-    let mut copied = 0;
-    for (start, _) in text.match_indices("${") {
-        let rest = &text[start + 2..];
-        let key = &rest[..rest
-            .find(|c: char| matches!(c, '}' | '$') || c.is_whitespace())
-            .unwrap_or(rest.len())];
-        let comment = comments.get(comments.partition_point(|comment| comment.range.end <= start));
-        if !rest[key.len()..].starts_with('}')
-            || comment.is_some_and(|comment| comment.range.contains(&start))
-        {
+    let mut copied_up_to = 0;
+    for (start, opening) in text.match_indices("${") {
+        let Some(key) = parameter_key(&text[start + opening.len()..]) else {
+            continue;
+        };
+        if is_in_comment(start, &comments) {
             continue;
         }
-        let parameter = statement.slice(start..start + key.len() + 3);
-        let value = conf.get(key).ok_or_else(|| {
-            let error = Kind::NotFound
-                .error(format!("the parameter `{key}` has no value"))
-                .at(&parameter);
-            let remedy = "add it under `configuration` in pipeline.yml, or give it a value";
-            error
-                .suggest(key, conf.keys())
-                .remedy(remedy, Fix::set_parameter(key, None))
-        })?;
-        filled.push_span(&statement.slice(copied..start));
+        let end = start + opening.len() + key.len() + "}".len();
+        let parameter = statement.slice(start..end);
+        let Some(value) = conf.get(key) else {
+            return Err(missing_parameter(key, conf).at(&parameter));
+        };
+        filled.push_span(&statement.slice(copied_up_to..start));
         filled.push(value, parameter.origin());
-        copied = start + parameter.text().len();
+        copied_up_to = end;
     }
-    filled.push_span(&statement.slice(copied..text.len()));
+    filled.push_span(&statement.slice(copied_up_to..text.len()));
     Ok(filled.finish())
+}
+
+/// The key at the start of the text after a `${`, if a `}` closes it.
+fn parameter_key(text: &str) -> Option<&str> {
+    let end = text.find(|c: char| matches!(c, '}' | '$') || c.is_whitespace())?;
+    let (key, rest) = text.split_at(end);
+    rest.starts_with('}').then_some(key)
+}
+
+/// Whether the byte at `offset` lies in one of `comments`, which are in order.
+fn is_in_comment(offset: usize, comments: &[Token]) -> bool {
+    let ended = comments.partition_point(|comment| comment.range.end <= offset);
+    let next = comments.get(ended);
+    next.is_some_and(|comment| comment.range.contains(&offset))
+}
+
+fn missing_parameter(key: &str, conf: &Conf) -> Error {
+    let error = Kind::NotFound.error(format!("the parameter `{key}` has no value"));
+    let remedy = "add it under `configuration` in pipeline.yml, or give it a value";
+    error
+        .suggest(key, conf.keys())
+        .remedy(remedy, Fix::set_parameter(key, None))
 }

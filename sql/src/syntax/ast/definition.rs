@@ -1,3 +1,5 @@
+//! The definitions of tables, views and flows.
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -10,22 +12,24 @@ use crate::dialect::Dialect;
 use crate::name::same;
 use crate::restriction::Restrictions;
 
-/// `CREATE` of anything with columns.
+/// A `CREATE` of anything with columns.
 #[derive(Debug, Clone)]
 pub struct Create {
     pub kind: ObjectKind,
     pub name: Path,
+    /// Whether it says `OR REPLACE` or `OR REFRESH`.
     pub replace: bool,
     pub if_not_exists: bool,
-    /// Stored, yet hidden outside the pipeline.
+    /// Whether the rows are stored, yet hidden outside the pipeline.
     pub private: bool,
     pub spec: Spec,
-    /// `AS query`, or an inline `FLOW`.
+    /// The source of its rows: `AS query`, or an inline `FLOW`.
     pub flow: Option<FlowBody>,
-    /// Everything after the name, which is what the catalog keeps of a view.
+    /// The text after the name, which is what the catalog keeps of a view.
     pub body: Span,
 }
 
+/// The kinds of table and view.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ObjectKind {
@@ -33,11 +37,13 @@ pub enum ObjectKind {
     View,
     TemporaryView,
     MaterializedView,
+    /// Fabric's form of a materialized view.
     MaterializedLakeView,
     StreamingTable,
 }
 
 impl ObjectKind {
+    /// Whether its rows are stored, and not computed each time that it is read.
     pub fn has_rows(self) -> bool {
         !matches!(self, Self::View | Self::TemporaryView)
     }
@@ -56,6 +62,7 @@ impl fmt::Display for ObjectKind {
     }
 }
 
+/// What a definition says between its name and its query.
 #[derive(Debug, Clone, Default)]
 pub struct Spec {
     pub columns: Vec<ColumnDef>,
@@ -67,22 +74,25 @@ pub struct Spec {
     pub policy: Policy,
 }
 
-/// `REFRESH POLICY`.
+/// A `REFRESH POLICY`: when a materialized view is refreshed incrementally.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Policy {
+    /// Incrementally where that can be done and seems worth it.
     #[default]
     Auto,
-    /// Whatever it costs.
+    /// Incrementally where that can be done, whatever it costs.
     Incremental,
-    /// And a refresh fails where it would have to be full.
+    /// As `Incremental`, and a refresh fails where it would have to be full.
     Strict,
+    /// Never incrementally.
     Full,
 }
 
+/// A column in a definition.
 #[derive(Debug, Clone)]
 pub struct ColumnDef {
     pub name: Ident,
-    /// A view may list bare names.
+    /// Its type, if one is given. A view may list bare names.
     pub data_type: Option<DataType>,
     pub restrictions: Restrictions,
     pub not_null: bool,
@@ -98,17 +108,19 @@ pub enum Generated<Formula = String> {
     Identity(Identity),
 }
 
+/// The counter of an identity column.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub start: i64,
     pub step: i64,
-    /// `BY DEFAULT`: a row may bring its own value.
+    /// Whether a row may bring its own value, as `BY DEFAULT` allows.
     pub takes_values: bool,
     /// The last value that was handed out.
     pub last: Option<i64>,
 }
 
 impl Generated<Expr> {
+    /// The form that a table keeps.
     pub fn stored(&self) -> Generated {
         match self {
             Self::Expression(expr) => Generated::Expression(expr.span.text().to_owned()),
@@ -141,7 +153,7 @@ impl fmt::Display for Generated {
     }
 }
 
-/// A pipeline's `EXPECT` or a lake view's `CHECK`.
+/// A rule on the quality of rows: a pipeline's `EXPECT` or a lake view's `CHECK`.
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub name: Ident,
@@ -149,15 +161,17 @@ pub struct Rule {
     pub action: Action,
 }
 
+/// What happens to a row that breaks a [`Rule`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
+    /// The row is kept, and counted.
     Warn,
     Drop,
     Fail,
 }
 
-/// `CREATE FLOW`, or `APPLY CHANGES INTO`, which has no name.
+/// A `CREATE FLOW`, or an `APPLY CHANGES INTO`, which has no name.
 #[derive(Debug, Clone)]
 pub struct CreateFlow {
     pub name: Option<Ident>,
@@ -165,31 +179,41 @@ pub struct CreateFlow {
     pub body: FlowBody,
 }
 
+/// Where a flow's rows come from, and how they go into its target.
 #[derive(Debug, Clone)]
 pub struct FlowBody {
     pub query: Query,
+    /// Whether it runs only one time, as a backfill does.
     pub once: bool,
+    /// How the rows are applied as changes. Without this, they are inserted.
     pub cdc: Option<Box<Cdc>>,
+    /// The dialect that was in force where the flow was written.
     pub dialect: Dialect,
 }
 
+/// The clauses of `AUTO CDC`, which applies captured changes to a table.
 #[derive(Debug, Clone)]
 pub struct Cdc {
-    /// The source is a whole table each time, and not a feed of changes.
+    /// Whether the source is a whole table each time, and not a feed of changes.
     pub from_snapshot: bool,
     pub keys: Vec<Ident>,
+    /// The columns in which a NULL leaves the old value as it is.
     pub ignore_null_updates: Option<ColumnSet>,
     pub delete_when: Option<Expr>,
     pub truncate_when: Option<Expr>,
-    /// Optional only for snapshots, where it is the snapshot's version.
+    /// What orders the changes. It is optional only for snapshots, where it is the snapshot's
+    /// version.
     pub sequence_by: Option<Expr>,
+    /// The columns of the source that go into the target.
     pub columns: ColumnSet,
     /// Whether this is SCD type 2.
     pub keeps_history: bool,
+    /// The columns in which a change starts a new version of the row.
     pub track_history: Option<ColumnSet>,
     pub span: Span,
 }
 
+/// A choice among the columns of a table.
 #[derive(Debug, Clone)]
 pub enum ColumnSet {
     Only(Vec<Ident>),
@@ -199,12 +223,17 @@ pub enum ColumnSet {
 impl ColumnSet {
     pub const ALL: Self = Self::Except(Vec::new());
 
+    /// The names that are listed, whether to take them or to leave them out.
     pub fn names(&self) -> &[Ident] {
         let (Self::Only(names) | Self::Except(names)) = self;
         names
     }
 
     pub fn contains(&self, column: &str) -> bool {
-        self.names().iter().any(|name| same(&name.name, column)) == matches!(self, Self::Only(_))
+        let is_listed = self.names().iter().any(|name| same(&name.name, column));
+        match self {
+            Self::Only(_) => is_listed,
+            Self::Except(_) => !is_listed,
+        }
     }
 }

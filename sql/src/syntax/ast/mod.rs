@@ -1,4 +1,7 @@
 //! Spark SQL as the user wrote it, with a place for everything that an error may point at.
+//!
+//! A [`Statement`] holds a [`Query`] or a definition such as [`Create`], and those hold [`Expr`]s.
+//! No name is looked up and no type is known yet. [`Node`] walks over the parts of a query.
 
 mod definition;
 mod expr;
@@ -6,16 +9,26 @@ mod query;
 mod statement;
 mod walk;
 
-pub use definition::*;
-pub use expr::*;
-pub use query::*;
-pub use statement::*;
+pub use definition::{
+    Action, Cdc, ColumnDef, ColumnSet, Create, CreateFlow, FlowBody, Generated, Identity,
+    ObjectKind, Policy, Rule, Spec,
+};
+pub use expr::{BinaryOp, Bound, Call, Expr, ExprKind, Frame, LogicOp, SortKey, UnaryOp, Window};
+pub use query::{
+    Alias, AsOf, GroupBy, Input, JoinOn, Query, QueryBody, SampleSize, Select, SelectItem, SetOp,
+    Source, Table, TableKind,
+};
+pub use statement::{
+    Alteration, Container, Describe, Insert, Listing, Match, Merge, MergeAction, MergeClause, Show,
+    Statement, StatementKind,
+};
 pub use walk::Node;
 
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Result};
 use crate::name::{SchemaName, TableName};
 
+/// One name, without its backticks.
 #[derive(Debug, Clone)]
 pub struct Ident {
     pub name: String,
@@ -30,14 +43,17 @@ pub struct Path {
 }
 
 impl Path {
+    /// The name itself, without its catalog and schema.
     pub fn last(&self) -> &str {
-        self.parts.last().map_or("", String::as_str)
+        self.parts.last().map(String::as_str).unwrap_or_default()
     }
 
+    /// The full name of the table that this means while `current` is in use.
     pub fn table_in(&self, current: &SchemaName) -> Result<TableName> {
         current.complete(&self.parts).at(&self.span)
     }
 
+    /// The full name of the schema that this means while `current` is in use.
     pub fn schema_in(&self, current: &SchemaName) -> Result<SchemaName> {
         current.complete_schema(&self.parts).at(&self.span)
     }

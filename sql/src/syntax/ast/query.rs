@@ -1,8 +1,11 @@
+//! Queries, the tables in their `FROM` clauses, and the inputs that those read.
+
 use datafusion::common::JoinType;
 
 use super::{Call, Expr, Ident, Path, SortKey, Window};
 use crate::diagnostic::span::Span;
 
+/// A query: a body, with the `WITH` before it and the order and limit after it.
 #[derive(Debug, Clone)]
 pub struct Query {
     pub with: Vec<(Alias, Query)>,
@@ -13,19 +16,24 @@ pub struct Query {
     pub span: Span,
 }
 
+/// What gives a query its rows.
 #[derive(Debug, Clone)]
 pub enum QueryBody {
     Select(Box<Select>),
+    /// The rows of `VALUES`.
     Values(Vec<Vec<Expr>>),
+    /// A query in parentheses.
     Nested(Query),
     /// One operator between two or more queries, from left to right.
     Set {
         op: SetOp,
+        /// Whether duplicates are kept, as in `UNION ALL`.
         all: bool,
         operands: Vec<Query>,
     },
 }
 
+/// An operator between queries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetOp {
     Union,
@@ -33,40 +41,46 @@ pub enum SetOp {
     Except,
 }
 
+/// A `SELECT` and its clauses, up to where `ORDER BY` would stand.
 #[derive(Debug, Clone, Default)]
 pub struct Select {
     pub distinct: bool,
-    /// Keeps the first input row for each value of these.
+    /// The keys of `DISTINCT ON`, which keeps the first input row for each of their values.
     pub distinct_on: Vec<Expr>,
     pub items: Vec<SelectItem>,
     pub from: Option<Table>,
+    /// The condition of `WHERE`.
     pub filter: Option<Expr>,
     pub group_by: Option<GroupBy>,
     pub having: Option<Expr>,
     pub qualify: Option<Expr>,
+    /// The named windows of the `WINDOW` clause.
     pub windows: Vec<(Ident, Window)>,
 }
 
+/// An expression with its alias.
 #[derive(Debug, Clone)]
 pub struct SelectItem {
     pub value: Expr,
-    /// Several only for a generator.
+    /// Its aliases, if any. Only a generator has several.
     pub names: Vec<Ident>,
 }
 
+/// The forms of `GROUP BY`.
 #[derive(Debug, Clone)]
 pub enum GroupBy {
-    /// Every item without an aggregate, unless a column has this name.
+    /// The word `ALL`: every item without an aggregate, unless a column has this name.
     All(Expr),
     Keys(Vec<Expr>),
     /// ROLLUP, CUBE and GROUPING SETS, each spelled out as its sets.
     Sets {
-        /// Those that stand before `GROUPING SETS`. A set need not have them.
+        /// The keys that stand before `GROUPING SETS`. A set need not have them.
         keys: Vec<Expr>,
         sets: Vec<Vec<Expr>>,
     },
 }
 
+/// A name for a table or a query, and perhaps for its columns: `t(a, b)`.
 #[derive(Debug, Clone)]
 pub struct Alias {
     pub name: Ident,
@@ -80,6 +94,7 @@ pub struct Table {
     pub span: Span,
 }
 
+/// The forms of table. Those that take another table make the `FROM` clause a tree.
 #[derive(Debug, Clone)]
 pub enum TableKind {
     /// An index into the statement's [`Input`]s.
@@ -87,7 +102,7 @@ pub enum TableKind {
     /// A query that `WITH` named.
     With(Ident),
     Query(Query),
-    /// `range`, or a generator such as `explode`.
+    /// A table function: `range`, or a generator such as `explode`.
     Function(Call),
     Aliased(Table, Alias),
     Join {
@@ -96,9 +111,11 @@ pub enum TableKind {
         kind: JoinType,
         on: JoinOn,
     },
+    /// A generator that runs for each row of `input`, as in `LATERAL VIEW`.
     Lateral {
         input: Table,
         generator: Call,
+        /// Whether a row is kept for which the generator gives nothing.
         outer: bool,
         alias: Option<Alias>,
     },
@@ -110,26 +127,30 @@ pub enum TableKind {
         kind: JoinType,
         on: Option<Expr>,
     },
+    /// `input PIVOT (aggregates FOR column IN (values))`.
     Pivot {
         input: Table,
         aggregates: Vec<SelectItem>,
         column: Expr,
         values: Vec<SelectItem>,
     },
+    /// `input UNPIVOT (values FOR name IN (columns))`.
     Unpivot {
         input: Table,
         values: Vec<Ident>,
         name: Ident,
-        /// With several values, each is a `struct` of as many columns.
+        /// The columns that become rows. With several values, each is a `struct` of as many
+        /// columns.
         columns: Vec<SelectItem>,
         keep_nulls: bool,
     },
-    /// `TABLESAMPLE`.
+    /// `input TABLESAMPLE (size) REPEATABLE (seed)`.
     Sample {
         input: Table,
         size: SampleSize,
         seed: Option<Expr>,
     },
+    /// `input WATERMARK time DELAY OF delay`.
     Watermark {
         input: Table,
         time: SelectItem,
@@ -137,6 +158,7 @@ pub enum TableKind {
     },
 }
 
+/// How much of a table `TABLESAMPLE` takes.
 #[derive(Debug, Clone)]
 pub enum SampleSize {
     /// Each row's chance, from 0 to 1.
@@ -144,8 +166,10 @@ pub enum SampleSize {
     Rows(Expr),
 }
 
+/// How a join pairs its rows.
 #[derive(Debug, Clone)]
 pub enum JoinOn {
+    /// Each row goes with every row of the other side.
     Nothing,
     Condition(Expr),
     Using(Vec<Ident>),
@@ -159,30 +183,26 @@ pub enum JoinOn {
 #[derive(Debug, Clone)]
 pub struct Input {
     pub source: Source,
+    /// Whether it is read as a stream.
     pub stream: bool,
-    /// `WITH (key = value)`, or a function's `key => value`.
+    /// The options in `WITH (key = value)`, or a function's `key => value`.
     pub options: Vec<(Ident, Expr)>,
     pub span: Span,
 }
 
+/// Where the rows of an [`Input`] are.
 #[derive(Debug, Clone)]
 pub enum Source {
-    Table {
-        name: Path,
-        as_of: Option<AsOf>,
-    },
-    /// `` delta.`path` ``.
-    Delta {
-        path: String,
-        as_of: Option<AsOf>,
-    },
-    /// `read_files`, `cloud_files`, `python_source`, `table_changes`, `event_log`, or `` csv.`path` `` and its kin.
-    Function {
-        name: Ident,
-        args: Vec<Expr>,
-    },
+    /// A table or view of the catalog.
+    Table { name: Path, as_of: Option<AsOf> },
+    /// A Delta table by its location: `` delta.`path` ``.
+    Delta { path: String, as_of: Option<AsOf> },
+    /// A reader such as `read_files`, `cloud_files`, `python_source`, `table_changes` or
+    /// `event_log`. `` csv.`path` `` and its kin are calls of their format's name.
+    Function { name: Ident, args: Vec<Expr> },
 }
 
+/// An earlier state of a table, for time travel.
 #[derive(Debug, Clone)]
 pub enum AsOf {
     Version(Expr),

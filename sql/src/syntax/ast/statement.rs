@@ -1,3 +1,5 @@
+//! Statements, and the parts of those that change or describe tables.
+
 use std::collections::BTreeMap;
 
 use super::{
@@ -6,14 +8,18 @@ use super::{
 use crate::diagnostic::span::Span;
 use crate::dialect::Dialect;
 
+/// One statement of a script.
 #[derive(Debug, Clone)]
 pub struct Statement {
     pub kind: StatementKind,
+    /// Everything that it reads. Its tables refer to these by index.
     pub inputs: Vec<Input>,
+    /// The dialect that was in force where it was written.
     pub dialect: Dialect,
     pub span: Span,
 }
 
+/// The forms of statement.
 #[derive(Debug, Clone)]
 pub enum StatementKind {
     Query(Query),
@@ -46,10 +52,12 @@ pub enum StatementKind {
     ExplainRefresh(Path),
     Optimize {
         name: Path,
+        /// The columns of `ZORDER BY`.
         order: Vec<Ident>,
     },
     Vacuum {
         name: Path,
+        /// The period of `RETAIN ... HOURS`.
         hours: Option<Expr>,
         dry_run: bool,
     },
@@ -61,11 +69,12 @@ pub enum StatementKind {
         name: Path,
         full: bool,
     },
-    /// Plain `USE x` has no kind.
+    /// A change of the current catalog or schema. Plain `USE x` has no kind.
     Use {
         kind: Option<Container>,
         name: Path,
     },
+    /// `SET key = value`. Without a value, it shows the setting, or all of them.
     Set {
         key: Option<String>,
         value: Option<String>,
@@ -78,6 +87,7 @@ pub enum StatementKind {
     DescribeQuery(Query),
 }
 
+/// Something that holds tables or files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Container {
     Catalog,
@@ -85,6 +95,7 @@ pub enum Container {
     Volume,
 }
 
+/// The change that `ALTER` makes.
 #[derive(Debug, Clone)]
 pub enum Alteration {
     Rename(Path),
@@ -93,28 +104,33 @@ pub enum Alteration {
     AddColumns(Vec<ColumnDef>),
 }
 
+/// An `INSERT INTO` or `INSERT OVERWRITE`.
 #[derive(Debug, Clone)]
 pub struct Insert {
     pub table: Path,
     pub overwrite: bool,
-    /// `PARTITION (column = value)`.
+    /// The fixed values of `PARTITION (column = value)`.
     pub partition: Vec<(Ident, Expr)>,
+    /// The columns that the query fills, or an empty list for all.
     pub columns: Vec<Ident>,
     pub by_name: bool,
-    /// `WITH SCHEMA EVOLUTION`: the table takes on the columns and fields that it lacks.
+    /// Whether the table takes on the columns and fields that it lacks, as it does `WITH SCHEMA
+    /// EVOLUTION`.
     pub evolves: bool,
     pub query: Query,
 }
 
-/// MERGE. UPDATE and DELETE are merges without a source, with one clause.
+/// A `MERGE`. `UPDATE` and `DELETE` are merges without a source, with one clause.
 #[derive(Debug, Clone)]
 pub struct Merge {
     pub target: Path,
     pub alias: Option<Ident>,
+    /// The table after `USING`, and the condition after `ON`.
     pub source: Option<(Table, Expr)>,
     pub clauses: Vec<MergeClause>,
 }
 
+/// One `WHEN ... THEN ...` of a merge.
 #[derive(Debug, Clone)]
 pub struct MergeClause {
     pub when: Match,
@@ -123,22 +139,28 @@ pub struct MergeClause {
     pub span: Span,
 }
 
+/// The rows that a clause of a merge is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Match {
+    /// `WHEN MATCHED`.
     Both,
+    /// `WHEN NOT MATCHED`.
     SourceOnly,
+    /// `WHEN NOT MATCHED BY SOURCE`.
     TargetOnly,
 }
 
+/// What a clause of a merge does to a row.
 #[derive(Debug, Clone)]
 pub enum MergeAction {
     Delete,
-    /// Updates or inserts these columns.
+    /// An update or insert of these columns.
     Assign(Vec<(Path, Expr)>),
     /// `UPDATE SET *` or `INSERT *`.
     AssignAll,
 }
 
+/// What `SHOW` asks for.
 #[derive(Debug, Clone)]
 pub enum Show {
     List {
@@ -151,6 +173,7 @@ pub enum Show {
     Create(Path),
 }
 
+/// What `SHOW` can list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listing {
     Catalogs,
@@ -162,6 +185,7 @@ pub enum Listing {
     Functions,
 }
 
+/// What `DESCRIBE` asks about a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Describe {
     Columns,

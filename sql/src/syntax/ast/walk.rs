@@ -1,7 +1,11 @@
 //! The parts of a query, for work that looks at what the user wrote and not at what it means.
 
-use super::*;
+use super::{
+    Call, Expr, ExprKind, GroupBy, JoinOn, Query, QueryBody, Select, SelectItem, SortKey, Table,
+    TableKind, Window,
+};
 
+/// Any part of a query that has parts of its own.
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
     Query(&'a Query),
@@ -11,170 +15,196 @@ pub enum Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// This node and all below it.
+    /// This node and all below it, each before its children.
     pub fn all(self) -> impl Iterator<Item = Self> {
         self.all_where(|_| true)
     }
 
-    /// The same, without the nodes that fail the test and those below them.
+    /// The nodes of [`Self::all`], without those that fail the test and those below them.
     pub fn all_where(self, test: impl Fn(&Self) -> bool) -> impl Iterator<Item = Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            let next = std::iter::from_fn(|| pending.pop()).find(&test)?;
-            pending.extend(next.children().into_iter().rev());
-            Some(next)
+            while let Some(node) = pending.pop() {
+                if test(&node) {
+                    pending.extend(node.children().into_iter().rev());
+                    return Some(node);
+                }
+            }
+            None
         })
     }
 
     fn children(self) -> Vec<Self> {
+        let mut children = Children(Vec::new());
         match self {
-            Self::Query(query) => of_query(query),
-            Self::Select(select) => of_select(select),
-            Self::Table(table) => of_table(table),
-            Self::Expr(expr) => of_expr(expr),
+            Self::Query(query) => children.add_parts_of_query(query),
+            Self::Select(select) => children.add_parts_of_select(select),
+            Self::Table(table) => children.add_parts_of_table(table),
+            Self::Expr(expr) => children.add_parts_of_expr(expr),
         }
+        children.0
     }
 }
 
-fn exprs<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Node<'a>> {
-    exprs.into_iter().map(Node::Expr).collect()
-}
+/// The nodes right below one node, while they are gathered.
+struct Children<'a>(Vec<Node<'a>>);
 
-fn values(items: &[SelectItem]) -> impl Iterator<Item = &Expr> {
-    items.iter().map(|item| &item.value)
-}
-
-fn keys(keys: &[SortKey]) -> impl Iterator<Item = &Expr> {
-    keys.iter().map(|key| &key.value)
-}
-
-fn of_query(query: &Query) -> Vec<Node<'_>> {
-    let body = match &*query.body {
-        QueryBody::Select(select) => vec![Node::Select(select)],
-        QueryBody::Values(rows) => exprs(rows.iter().flatten()),
-        QueryBody::Nested(inner) => vec![Node::Query(inner)],
-        QueryBody::Set { operands, .. } => operands.iter().map(Node::Query).collect(),
-    };
-    let with = query
-        .with
-        .iter()
-        .map(|(_, step)| Node::Query(step))
-        .collect();
-    [
-        with,
-        body,
-        exprs(
-            keys(&query.order_by)
-                .chain(&query.limit)
-                .chain(&query.offset),
-        ),
-    ]
-    .concat()
-}
-
-fn of_select(select: &Select) -> Vec<Node<'_>> {
-    let groups = match &select.group_by {
-        Some(GroupBy::Keys(keys)) => exprs(keys),
-        Some(GroupBy::Sets { keys, sets }) => exprs(keys.iter().chain(sets.iter().flatten())),
-        _ => Vec::new(),
-    };
-    let conditions = [&select.filter, &select.having, &select.qualify]
-        .into_iter()
-        .flatten();
-    let windows = select
-        .windows
-        .iter()
-        .flat_map(|(_, window)| of_window(window));
-    let head = exprs(select.distinct_on.iter().chain(values(&select.items)));
-    [
-        head,
-        select.from.iter().map(Node::Table).collect(),
-        groups,
-        exprs(conditions.chain(windows)),
-    ]
-    .concat()
-}
-
-fn of_table(table: &Table) -> Vec<Node<'_>> {
-    let (table_of, query_of) = (
-        |table| vec![Node::Table(table)],
-        |query| vec![Node::Query(query)],
-    );
-    match &*table.kind {
-        TableKind::Input(_) | TableKind::With(_) => Vec::new(),
-        TableKind::Query(query) => query_of(query),
-        TableKind::Function(call) => of_call(call),
-        TableKind::Aliased(inner, _) | TableKind::Sample { input: inner, .. } => table_of(inner),
-        TableKind::Join {
-            left,
-            right,
-            on: JoinOn::Condition(on),
-            ..
-        } => [table_of(left), table_of(right), exprs([on])].concat(),
-        TableKind::Join { left, right, .. } => [table_of(left), table_of(right)].concat(),
-        TableKind::Lateral {
-            input, generator, ..
-        } => [table_of(input), of_call(generator)].concat(),
-        TableKind::LateralQuery {
-            left, query, on, ..
-        } => [table_of(left), query_of(query), exprs(on)].concat(),
-        TableKind::Pivot {
-            input,
-            aggregates,
-            column,
-            values: chosen,
-        } => [
-            table_of(input),
-            exprs(values(aggregates).chain([column]).chain(values(chosen))),
-        ]
-        .concat(),
-        TableKind::Unpivot { input, columns, .. } => {
-            [table_of(input), exprs(values(columns))].concat()
+impl<'a> Children<'a> {
+    fn add_parts_of_query(&mut self, query: &'a Query) {
+        for (_, named) in &query.with {
+            self.add_query(named);
         }
-        TableKind::Watermark { input, time, delay } => {
-            [table_of(input), exprs([&time.value, delay])].concat()
+        match &*query.body {
+            QueryBody::Select(select) => self.0.push(Node::Select(select)),
+            QueryBody::Values(rows) => self.add_exprs(rows.iter().flatten()),
+            QueryBody::Nested(inner) => self.add_query(inner),
+            QueryBody::Set { operands, .. } => self.0.extend(operands.iter().map(Node::Query)),
+        }
+        self.add_sort_keys(&query.order_by);
+        self.add_exprs(&query.limit);
+        self.add_exprs(&query.offset);
+    }
+
+    fn add_parts_of_select(&mut self, select: &'a Select) {
+        self.add_exprs(&select.distinct_on);
+        self.add_items(&select.items);
+        if let Some(from) = &select.from {
+            self.add_table(from);
+        }
+        match &select.group_by {
+            Some(GroupBy::Keys(keys)) => self.add_exprs(keys),
+            Some(GroupBy::Sets { keys, sets }) => {
+                self.add_exprs(keys);
+                self.add_exprs(sets.iter().flatten());
+            }
+            Some(GroupBy::All(_)) | None => {}
+        }
+        self.add_exprs(&select.filter);
+        self.add_exprs(&select.having);
+        self.add_exprs(&select.qualify);
+        for (_, window) in &select.windows {
+            self.add_parts_of_window(window);
         }
     }
-}
 
-fn of_expr(expr: &Expr) -> Vec<Node<'_>> {
-    use ExprKind::*;
-    match &*expr.kind {
-        Literal(_) | Name(_) | Star { .. } => Vec::new(),
-        Field(value, _) | JsonPath(value, _) | Unary(_, value) | Cast { value, .. } => {
-            exprs([value])
+    fn add_parts_of_table(&mut self, table: &'a Table) {
+        match &*table.kind {
+            TableKind::Input(_) | TableKind::With(_) => {}
+            TableKind::Query(query) => self.add_query(query),
+            TableKind::Function(call) => self.add_parts_of_call(call),
+            TableKind::Aliased(input, _) | TableKind::Sample { input, .. } => self.add_table(input),
+            TableKind::Join {
+                left, right, on, ..
+            } => {
+                self.add_table(left);
+                self.add_table(right);
+                if let JoinOn::Condition(condition) = on {
+                    self.add_exprs([condition]);
+                }
+            }
+            TableKind::Lateral {
+                input, generator, ..
+            } => {
+                self.add_table(input);
+                self.add_parts_of_call(generator);
+            }
+            TableKind::LateralQuery {
+                left, query, on, ..
+            } => {
+                self.add_table(left);
+                self.add_query(query);
+                self.add_exprs(on);
+            }
+            TableKind::Pivot {
+                input,
+                aggregates,
+                column,
+                values,
+            } => {
+                self.add_table(input);
+                self.add_items(aggregates);
+                self.add_exprs([column]);
+                self.add_items(values);
+            }
+            TableKind::Unpivot { input, columns, .. } => {
+                self.add_table(input);
+                self.add_items(columns);
+            }
+            TableKind::Watermark { input, time, delay } => {
+                self.add_table(input);
+                self.add_exprs([&time.value, delay]);
+            }
         }
-        Lambda(_, value) | Named(value, _) => exprs([value]),
-        Index(left, right) | Binary(left, _, right) => exprs([left, right]),
-        Logic(_, operands) => exprs(operands),
-        Between { value, low, high } => exprs([value, low, high]),
-        InList(value, list) => exprs([value].into_iter().chain(list)),
-        InQuery(value, query) => vec![Node::Expr(value), Node::Query(query)],
-        Exists(query) | Subquery(query) => vec![Node::Query(query)],
-        Case {
-            operand,
-            branches,
-            otherwise,
-        } => exprs(
-            operand
-                .iter()
-                .chain(branches.iter().flat_map(|(when, then)| [when, then]))
-                .chain(otherwise),
-        ),
-        Call(call) => of_call(call),
     }
-}
 
-fn of_call(call: &Call) -> Vec<Node<'_>> {
-    exprs(
-        call.args
-            .iter()
-            .chain(keys(&call.within))
-            .chain(&call.filter)
-            .chain(call.over.iter().flat_map(of_window)),
-    )
-}
+    fn add_parts_of_expr(&mut self, expr: &'a Expr) {
+        use ExprKind::*;
+        match &*expr.kind {
+            Literal(_) | Name(_) | Star { .. } => {}
+            Field(value, _)
+            | JsonPath(value, _)
+            | Unary(_, value)
+            | Cast { value, .. }
+            | Lambda(_, value)
+            | Named(value, _) => self.add_exprs([value]),
+            Index(left, right) | Binary(left, _, right) => self.add_exprs([left, right]),
+            Logic(_, operands) => self.add_exprs(operands),
+            Between { value, low, high } => self.add_exprs([value, low, high]),
+            InList(value, list) => {
+                self.add_exprs([value]);
+                self.add_exprs(list);
+            }
+            InQuery(value, query) => {
+                self.add_exprs([value]);
+                self.add_query(query);
+            }
+            Exists(query) | Subquery(query) => self.add_query(query),
+            Case {
+                operand,
+                branches,
+                otherwise,
+            } => {
+                self.add_exprs(operand);
+                for (when, then) in branches {
+                    self.add_exprs([when, then]);
+                }
+                self.add_exprs(otherwise);
+            }
+            Call(call) => self.add_parts_of_call(call),
+        }
+    }
 
-fn of_window(window: &Window) -> impl Iterator<Item = &Expr> {
-    window.partition_by.iter().chain(keys(&window.order_by))
+    fn add_parts_of_call(&mut self, call: &'a Call) {
+        self.add_exprs(&call.args);
+        self.add_sort_keys(&call.within);
+        self.add_exprs(&call.filter);
+        if let Some(window) = &call.over {
+            self.add_parts_of_window(window);
+        }
+    }
+
+    fn add_parts_of_window(&mut self, window: &'a Window) {
+        self.add_exprs(&window.partition_by);
+        self.add_sort_keys(&window.order_by);
+    }
+
+    fn add_query(&mut self, query: &'a Query) {
+        self.0.push(Node::Query(query));
+    }
+
+    fn add_table(&mut self, table: &'a Table) {
+        self.0.push(Node::Table(table));
+    }
+
+    fn add_exprs(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        self.0.extend(exprs.into_iter().map(Node::Expr));
+    }
+
+    fn add_items(&mut self, items: &'a [SelectItem]) {
+        self.add_exprs(items.iter().map(|item| &item.value));
+    }
+
+    fn add_sort_keys(&mut self, keys: &'a [SortKey]) {
+        self.add_exprs(keys.iter().map(|key| &key.value));
+    }
 }

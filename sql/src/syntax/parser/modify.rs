@@ -1,35 +1,39 @@
-//! INSERT, UPDATE, DELETE and MERGE.
+//! The statements that change rows: INSERT, UPDATE, DELETE and MERGE.
 
 use super::Parser;
 use crate::diagnostic::{Result, bail};
 use crate::syntax::ast::{Expr, Ident, Insert, Match, Merge, MergeAction, MergeClause, Path};
 
+const MATCHES: [(&str, Match); 4] = [
+    ("WHEN MATCHED", Match::Both),
+    ("WHEN NOT MATCHED BY SOURCE", Match::TargetOnly),
+    ("WHEN NOT MATCHED BY TARGET", Match::SourceOnly),
+    ("WHEN NOT MATCHED", Match::SourceOnly),
+];
+
 impl Parser {
+    /// After `INSERT`:
+    ///
+    /// ```text
+    /// [WITH SCHEMA EVOLUTION] {INTO | OVERWRITE} [TABLE] path
+    ///     partition_values [( ident, ... )] [BY NAME] query
+    /// ```
     pub(super) fn insert(&mut self) -> Result<Insert> {
         let evolves = self.eat("WITH SCHEMA EVOLUTION");
-        let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]);
-        let overwrite = overwrite.ok_or_else(|| self.expected("`INTO` or `OVERWRITE`"))?;
+        let modes = [("INTO", false), ("OVERWRITE", true)];
+        let overwrite = self.expect_choice(&modes, "`INTO` or `OVERWRITE`")?;
         self.eat("TABLE");
         let table = self.path()?;
-        let partition = self.after("PARTITION", |parser| {
-            parser.list_in_parens(|parser| Ok((parser.ident()?, parser.after("=", Self::expr)?)))
-        })?;
-        let partition = partition
-            .into_iter()
-            .flatten()
-            .filter_map(|(column, value)| Some((column, value?)))
-            .collect();
-        let has_columns = self.is("(")
-            && !["( SELECT", "( WITH", "( VALUES", "( ("]
-                .iter()
-                .any(|query| self.is(query));
-        let columns = if has_columns {
-            self.list_in_parens(Self::ident)?
-        } else {
+        let partition = self.partition_values()?;
+        let is_at_query = self.is_any(&["( SELECT", "( WITH", "( VALUES", "( ("]);
+        let columns = if is_at_query {
             Vec::new()
+        } else {
+            self.column_names()?
         };
         let by_name = self.eat("BY NAME");
         self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
+        let query = self.query()?;
         Ok(Insert {
             table,
             overwrite,
@@ -37,30 +41,46 @@ impl Parser {
             columns,
             by_name,
             evolves,
-            query: self.query()?,
+            query,
         })
     }
 
-    fn target(&mut self) -> Result<(Path, Option<Ident>)> {
-        let name = self.path()?;
-        Ok((
-            name,
-            if self.has_alias() {
-                Some(self.ident()?)
-            } else {
-                None
-            },
-        ))
+    /// `[PARTITION ( ident [= expr], ... )]`
+    ///
+    /// A column without a value is left out, since the query gives it like any other.
+    fn partition_values(&mut self) -> Result<Vec<(Ident, Expr)>> {
+        let mut values = Vec::new();
+        if self.eat("PARTITION") {
+            self.list_in_parens(|parser| {
+                let column = parser.ident()?;
+                if parser.eat("=") {
+                    values.push((column, parser.expr()?));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(values)
     }
 
-    pub(super) fn update_or_delete(&mut self, is_update: bool) -> Result<Merge> {
+    /// After `UPDATE`: `path target_alias assignments [WHERE expr]`
+    pub(super) fn update(&mut self) -> Result<Merge> {
+        self.merge_without_source(Self::assignments)
+    }
+
+    /// After `DELETE FROM`: `path target_alias [WHERE expr]`
+    pub(super) fn delete(&mut self) -> Result<Merge> {
+        self.merge_without_source(|_| Ok(MergeAction::Delete))
+    }
+
+    /// `path target_alias action [WHERE expr]`
+    fn merge_without_source(
+        &mut self,
+        action: fn(&mut Self) -> Result<MergeAction>,
+    ) -> Result<Merge> {
         let start = self.here();
-        let (target, alias) = self.target()?;
-        let action = if is_update {
-            self.assignments()?
-        } else {
-            MergeAction::Delete
-        };
+        let target = self.path()?;
+        let alias = self.target_alias()?;
+        let action = action(self)?;
         let condition = self.after("WHERE", Self::expr)?;
         let clause = MergeClause {
             when: Match::TargetOnly,
@@ -76,20 +96,34 @@ impl Parser {
         })
     }
 
-    fn assignments(&mut self) -> Result<MergeAction> {
-        self.expect("SET")?;
-        let assignment = |parser: &mut Self| -> Result<(Path, Expr)> {
-            let column = parser.path()?;
-            parser.expect("=")?;
-            Ok((column, parser.expr()?))
-        };
-        Ok(MergeAction::Assign(self.list(assignment)?))
+    /// `[[AS] ident]`
+    fn target_alias(&mut self) -> Result<Option<Ident>> {
+        if self.starts_alias() {
+            Ok(Some(self.ident()?))
+        } else {
+            Ok(None)
+        }
     }
 
+    /// `SET assignment, ...`
+    fn assignments(&mut self) -> Result<MergeAction> {
+        self.expect("SET")?;
+        Ok(MergeAction::Assign(self.list(Self::assignment)?))
+    }
+
+    /// `path = expr`
+    fn assignment(&mut self) -> Result<(Path, Expr)> {
+        let column = self.path()?;
+        self.expect("=")?;
+        Ok((column, self.expr()?))
+    }
+
+    /// After `MERGE`: `INTO path target_alias USING table ON expr merge_clause ...`
     pub(super) fn merge(&mut self) -> Result<Merge> {
         self.refuse(&["WITH SCHEMA EVOLUTION"])?;
         self.expect("INTO")?;
-        let (target, alias) = self.target()?;
+        let target = self.path()?;
+        let alias = self.target_alias()?;
         self.expect("USING")?;
         let source = self.table()?;
         self.expect("ON")?;
@@ -106,23 +140,26 @@ impl Parser {
         })
     }
 
+    /// ```text
+    /// WHEN MATCHED [AND expr] THEN {DELETE | UPDATE SET * | UPDATE assignments}
+    /// WHEN NOT MATCHED [BY TARGET] [AND expr] THEN merge_insert
+    /// WHEN NOT MATCHED BY SOURCE [AND expr] THEN {DELETE | UPDATE assignments}
+    /// ```
     fn merge_clause(&mut self) -> Result<MergeClause> {
         let start = self.here();
-        let when = self.choose(&[
-            ("WHEN MATCHED", Match::Both),
-            ("WHEN NOT MATCHED BY SOURCE", Match::TargetOnly),
-            ("WHEN NOT MATCHED BY TARGET", Match::SourceOnly),
-            ("WHEN NOT MATCHED", Match::SourceOnly),
-        ]);
-        let when = when.ok_or_else(|| self.expected("`WHEN MATCHED` or `WHEN NOT MATCHED`"))?;
+        let when = self.expect_choice(&MATCHES, "`WHEN MATCHED` or `WHEN NOT MATCHED`")?;
         let condition = self.after("AND", Self::expr)?;
         self.expect("THEN")?;
-        let action = match when {
-            Match::SourceOnly => self.merge_insert()?,
-            Match::Both if self.eat("UPDATE SET *") => MergeAction::AssignAll,
-            _ if self.eat("DELETE") => MergeAction::Delete,
-            _ if self.eat("UPDATE") => self.assignments()?,
-            _ => return Err(self.expected("`UPDATE` or `DELETE`")),
+        let action = if when == Match::SourceOnly {
+            self.merge_insert()?
+        } else if when == Match::Both && self.eat("UPDATE SET *") {
+            MergeAction::AssignAll
+        } else if self.eat("DELETE") {
+            MergeAction::Delete
+        } else if self.eat("UPDATE") {
+            self.assignments()?
+        } else {
+            return Err(self.expected("`UPDATE` or `DELETE`"));
         };
         Ok(MergeClause {
             when,
@@ -132,6 +169,7 @@ impl Parser {
         })
     }
 
+    /// `INSERT {* | ( path, ... ) VALUES ( expr, ... )}`
     fn merge_insert(&mut self) -> Result<MergeAction> {
         let start = self.here();
         self.expect("INSERT")?;
@@ -145,11 +183,11 @@ impl Parser {
             bail!(
                 Invalid at self.since(&start),
                 "INSERT names {} columns and gives {} values",
-                columns.len(), values.len()
+                columns.len(),
+                values.len()
             );
         }
-        Ok(MergeAction::Assign(
-            columns.into_iter().zip(values).collect(),
-        ))
+        let assignments = columns.into_iter().zip(values).collect();
+        Ok(MergeAction::Assign(assignments))
     }
 }

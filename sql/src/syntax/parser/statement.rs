@@ -1,15 +1,12 @@
-//! Tells statements apart, and parses the short ones.
+//! Tells statements apart, and parses the short ones that change the catalog or maintain a table.
 
 use super::Parser;
+use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
-use crate::dialect::{ANSI, TIME_ZONE};
-use crate::syntax::ast::{
-    Alteration, Container, CreateFlow, Describe, Insert, Listing, Query, QueryBody, Show,
-    StatementKind,
-};
-use crate::syntax::lexer::{TokenKind, unescape};
+use crate::syntax::ast::{Alias, Alteration, Container, Expr, Query, QueryBody, StatementKind};
 
-const CONTAINERS: [(&str, Container); 5] = [
+/// The words for each kind of container. `VOLUME` is last, since `USE` takes all but it.
+pub(super) const CONTAINERS: [(&str, Container); 5] = [
     ("CATALOG", Container::Catalog),
     ("SCHEMA", Container::Schema),
     ("DATABASE", Container::Schema),
@@ -17,168 +14,102 @@ const CONTAINERS: [(&str, Container); 5] = [
     ("VOLUME", Container::Volume),
 ];
 
+const UNSUPPORTED_STATEMENTS: [&str; 10] = [
+    "COPY INTO",
+    "GRANT",
+    "REVOKE",
+    "EXPLAIN",
+    "DECLARE",
+    "CACHE",
+    "ANALYZE",
+    "COMMENT ON",
+    "LIST",
+    "RESET",
+];
+
 impl Parser {
+    /// Any statement. Its first words say which.
     pub(super) fn statement(&mut self) -> Result<StatementKind> {
         if self.eat("EXPLAIN REFRESH") {
-            self.choose(&[
-                ("MATERIALIZED VIEW", ()),
-                ("MATERIALIZED LAKE VIEW", ()),
-                ("STREAMING TABLE", ()),
-            ]);
-            return Ok(StatementKind::ExplainRefresh(self.path()?));
+            return self.explain_refresh();
         }
-        self.refuse(&[
-            "COPY INTO",
-            "GRANT",
-            "REVOKE",
-            "EXPLAIN",
-            "DECLARE",
-            "CACHE",
-            "ANALYZE",
-            "COMMENT ON",
-            "LIST",
-        ])?;
-        self.refuse(&["RESET"])?;
-        Ok(if self.eat("CREATE") {
-            self.create_any()?
-        } else if self.is("APPLY CHANGES") || self.is("AUTO CDC") {
-            let (target, body) = self.flow(true)?;
-            let target = target.ok_or_else(|| self.expected("`INTO`"))?;
-            StatementKind::CreateFlow(Box::new(CreateFlow {
-                name: None,
-                target,
-                body,
-            }))
+        self.refuse(&UNSUPPORTED_STATEMENTS)?;
+        if self.eat("CREATE") {
+            self.create()
+        } else if self.is_any(&["APPLY CHANGES", "AUTO CDC"]) {
+            Ok(StatementKind::CreateFlow(Box::new(self.unnamed_flow()?)))
         } else if self.eat("DROP") {
-            self.drop()?
+            self.drop()
         } else if self.eat("ALTER") {
-            self.object_kind()?;
-            StatementKind::Alter {
-                name: self.path()?,
-                change: self.alteration()?,
-            }
-        } else if let Some(is_update) = self.choose(&[("UPDATE", true), ("DELETE FROM", false)]) {
-            StatementKind::Merge(Box::new(self.update_or_delete(is_update)?))
+            self.alter()
+        } else if self.eat("UPDATE") {
+            Ok(StatementKind::Merge(Box::new(self.update()?)))
+        } else if self.eat("DELETE FROM") {
+            Ok(StatementKind::Merge(Box::new(self.delete()?)))
         } else if self.eat("MERGE") {
-            StatementKind::Merge(Box::new(self.merge()?))
+            Ok(StatementKind::Merge(Box::new(self.merge()?)))
         } else if self.eat("TRUNCATE TABLE") {
-            StatementKind::Truncate(self.path()?)
+            Ok(StatementKind::Truncate(self.path()?))
         } else if self.eat("REFRESH") {
-            self.object_kind()?;
-            StatementKind::Refresh {
-                name: self.path()?,
-                full: self.eat("FULL"),
-            }
+            self.refresh()
         } else if self.eat("OPTIMIZE") {
-            let name = self.path()?;
-            self.refuse(&["WHERE"])?;
-            self.eat("FULL");
-            let order = self.after("ZORDER BY", |it| {
-                if it.is("(") {
-                    it.list_in_parens(Self::ident)
-                } else {
-                    it.list(Self::ident)
-                }
-            })?;
-            StatementKind::Optimize {
-                name,
-                order: order.unwrap_or_default(),
-            }
+            self.optimize()
         } else if self.eat("VACUUM") {
-            let name = self.path()?;
-            let hours = self.after("RETAIN", |parser| {
-                parser
-                    .expr()
-                    .and_then(|hours| parser.expect("HOURS").map(|_| hours))
-            })?;
-            StatementKind::Vacuum {
-                name,
-                hours,
-                dry_run: self.eat("DRY RUN"),
-            }
+            self.vacuum()
         } else if self.eat("RESTORE") {
-            self.eat("TABLE");
-            let name = self.path()?;
-            self.eat("TO");
-            let as_of = self
-                .as_of()?
-                .ok_or_else(|| self.expected("VERSION AS OF or TIMESTAMP AS OF"))?;
-            StatementKind::Restore { name, as_of }
+            self.restore()
         } else if self.eat("USE") {
-            let kind = if self.is_name(1) {
-                self.choose(&CONTAINERS[..4])
-            } else {
-                None
-            };
-            StatementKind::Use {
-                kind,
-                name: self.path()?,
-            }
+            self.use_container()
         } else if self.eat("SET") {
-            self.set()?
+            self.set()
         } else if self.eat("SHOW") {
-            StatementKind::Show(self.show()?)
+            Ok(StatementKind::Show(self.show()?))
         } else if self.eat("DESCRIBE") || self.eat("DESC") {
-            self.describe()?
+            self.describe()
         } else {
-            self.query_statement()?
-        })
+            self.query_or_insert()
+        }
     }
 
-    /// `WITH` may stand before INSERT as well as before a query.
-    fn query_statement(&mut self) -> Result<StatementKind> {
+    /// `[WITH named_queries] {INSERT insert | query}`
+    fn query_or_insert(&mut self) -> Result<StatementKind> {
         self.refuse(&["WITH RECURSIVE"])?;
         let start = self.here();
         let with = self.after("WITH", Self::named_queries)?;
-        let under = |query: Query| match with.clone() {
-            Some(with) => Query {
-                with,
-                span: start.to(&query.span),
-                body: Box::new(QueryBody::Nested(query)),
-                order_by: Vec::new(),
-                limit: None,
-                offset: None,
-            },
-            None => query,
-        };
         if self.eat("INSERT") {
-            let insert = self.insert()?;
-            return Ok(StatementKind::Insert(Insert {
-                query: under(insert.query),
-                ..insert
-            }));
+            let mut insert = self.insert()?;
+            insert.query = under_with(&start, with, insert.query);
+            return Ok(StatementKind::Insert(insert));
         }
-        let query = self.query().map_err(|error| {
-            if self.next == 0 {
-                self.expected("a statement")
-            } else {
-                error
-            }
-        })?;
-        Ok(StatementKind::Query(under(query)))
+        match self.query() {
+            Ok(query) => Ok(StatementKind::Query(under_with(&start, with, query))),
+            Err(_) if self.next == 0 => Err(self.expected("a statement")),
+            Err(error) => Err(error),
+        }
     }
 
-    fn create_any(&mut self) -> Result<StatementKind> {
+    /// After `CREATE`:
+    ///
+    /// ```text
+    /// [OR REPLACE | OR REFRESH] FLOW create_flow
+    /// [OR REPLACE | OR REFRESH] [EXTERNAL] create_object
+    /// [OR REPLACE | OR REFRESH] [EXTERNAL] container [IF NOT EXISTS] path container_clauses
+    /// ```
+    fn create(&mut self) -> Result<StatementKind> {
         let replace = self.eat("OR REPLACE") || self.eat("OR REFRESH");
         if self.eat("FLOW") {
             return Ok(StatementKind::CreateFlow(Box::new(self.create_flow()?)));
         }
-        let (start, external) = (self.here(), self.eat("EXTERNAL"));
+        let start = self.here();
+        let is_external = self.eat("EXTERNAL");
         let Some(kind) = self.choose(&CONTAINERS) else {
-            return Ok(StatementKind::Create(Box::new(self.create(replace)?)));
+            let create = self.create_object(replace)?;
+            return Ok(StatementKind::Create(Box::new(create)));
         };
-        let (if_not_exists, name) = (self.eat("IF NOT EXISTS"), self.path()?);
-        let mut location = None;
-        loop {
-            if self.eat("LOCATION") || self.eat("MANAGED LOCATION") {
-                location = Some(self.string()?);
-            } else if self.eat("WITH DBPROPERTIES") || self.eat("WITH PROPERTIES") {
-                self.properties()?;
-            } else if self.after("COMMENT", Self::string)?.is_none() {
-                break;
-            }
-        }
-        if external && location.is_none() {
+        let if_not_exists = self.eat("IF NOT EXISTS");
+        let name = self.path()?;
+        let location = self.container_clauses()?;
+        if is_external && location.is_none() {
             bail!(Invalid at start, "an external volume needs a LOCATION");
         }
         Ok(StatementKind::CreateContainer {
@@ -189,12 +120,35 @@ impl Parser {
         })
     }
 
+    /// `[[MANAGED] LOCATION string | WITH [DB]PROPERTIES properties | COMMENT string]...`
+    ///
+    /// Only the location is kept.
+    fn container_clauses(&mut self) -> Result<Option<String>> {
+        let mut location = None;
+        loop {
+            if self.eat("LOCATION") || self.eat("MANAGED LOCATION") {
+                location = Some(self.string()?);
+            } else if self.eat("WITH DBPROPERTIES") || self.eat("WITH PROPERTIES") {
+                self.properties()?;
+            } else if self.eat("COMMENT") {
+                self.string()?;
+            } else {
+                return Ok(location);
+            }
+        }
+    }
+
+    /// After `DROP`:
+    ///
+    /// ```text
+    /// container [IF EXISTS] path [CASCADE | RESTRICT]
+    /// object_kind [IF EXISTS] path [PURGE]
+    /// ```
     fn drop(&mut self) -> Result<StatementKind> {
         if let Some(kind) = self.choose(&CONTAINERS) {
-            let (if_exists, name) = (self.eat("IF EXISTS"), self.path()?);
-            let cascade = self
-                .choose(&[("CASCADE", true), ("RESTRICT", false)])
-                .unwrap_or(false);
+            let if_exists = self.eat("IF EXISTS");
+            let name = self.path()?;
+            let cascade = self.switch("CASCADE", "RESTRICT");
             return Ok(StatementKind::DropContainer {
                 kind,
                 name,
@@ -203,7 +157,8 @@ impl Parser {
             });
         }
         let kind = self.object_kind()?;
-        let (if_exists, name) = (self.eat("IF EXISTS"), self.path()?);
+        let if_exists = self.eat("IF EXISTS");
+        let name = self.path()?;
         self.eat("PURGE");
         Ok(StatementKind::Drop {
             kind,
@@ -212,6 +167,20 @@ impl Parser {
         })
     }
 
+    /// After `ALTER`: `object_kind path alteration`
+    fn alter(&mut self) -> Result<StatementKind> {
+        self.object_kind()?;
+        let name = self.path()?;
+        let change = self.alteration()?;
+        Ok(StatementKind::Alter { name, change })
+    }
+
+    /// ```text
+    /// RENAME TO path
+    /// SET TBLPROPERTIES properties
+    /// UNSET TBLPROPERTIES [IF EXISTS] ( property_key, ... )
+    /// ADD {COLUMNS | COLUMN} {( column_def, ... ) | column_def, ...}
+    /// ```
     fn alteration(&mut self) -> Result<Alteration> {
         self.refuse(&[
             "ADD CONSTRAINT",
@@ -227,120 +196,89 @@ impl Parser {
             Ok(Alteration::SetProperties(self.properties()?))
         } else if self.eat("UNSET TBLPROPERTIES") {
             self.eat("IF EXISTS");
-            Ok(Alteration::UnsetProperties(
-                self.list_in_parens(Self::property_key)?,
-            ))
+            let keys = self.list_in_parens(Self::property_key)?;
+            Ok(Alteration::UnsetProperties(keys))
         } else if self.eat("ADD COLUMNS") || self.eat("ADD COLUMN") {
-            let columns = if self.is("(") {
-                self.list_in_parens(Self::column_def)
-            } else {
-                self.list(Self::column_def)
-            };
-            Ok(Alteration::AddColumns(columns?))
+            let columns = self.list_in_optional_parens(Self::column_def)?;
+            Ok(Alteration::AddColumns(columns))
         } else {
             Err(self.expected("`SET TBLPROPERTIES`, `ADD COLUMNS` or `RENAME TO`"))
         }
     }
 
-    /// The key and the value are plain text, with any characters.
-    fn set(&mut self) -> Result<StatementKind> {
-        self.refuse(&["VAR", "VARIABLE"])?;
-        if self.eat("TIME ZONE") {
-            return Ok(StatementKind::Set {
-                key: Some(TIME_ZONE.into()),
-                value: Some(self.string()?),
-            });
-        }
-        let rest = self.text.text()[self.token(0).range.start..].to_owned();
-        let last = &self.tokens[self.tokens.len().saturating_sub(2)];
-        let is_quoted = last.kind == TokenKind::String;
-        let quoted = &self.text.text()[last.range.clone()];
-        let (key, value) = rest
-            .split_once('=')
-            .map_or((rest.as_str(), None), |(key, value)| {
-                (key, Some(value.trim()))
-            });
-        // Databricks SQL has short names for these two.
-        let aliases = [("ansi_mode", ANSI), ("timezone", TIME_ZONE)];
-        let key = aliases
-            .iter()
-            .find(|(alias, _)| alias.eq_ignore_ascii_case(key.trim()))
-            .map_or(key, |(_, key)| key);
-        // Spark keeps the quotes in a value, so that `${key}` can stand for a literal. No setting wants them.
-        let is_setting = key.starts_with("spark.") || key.starts_with("pipelines.");
-        let value = value.map(|value| {
-            if is_setting && is_quoted && value == quoted {
-                unescape(value)
-            } else {
-                value.to_owned()
-            }
-        });
-        let key = Some(key.trim().trim_matches('`').to_owned()).filter(|key| !key.is_empty());
-        self.next = self.tokens.len() - 1;
-        Ok(StatementKind::Set { key, value })
-    }
-
-    fn show(&mut self) -> Result<Show> {
-        if self.eat("CREATE") {
-            self.object_kind()?;
-            return Ok(Show::Create(self.path()?));
-        }
-        if self.eat("COLUMNS IN") || self.eat("COLUMNS FROM") {
-            return Ok(Show::Columns(self.path()?));
-        }
-        if self.eat("TBLPROPERTIES") {
-            return Ok(Show::Properties(self.path()?));
-        }
-        let what = self.choose(&[
-            ("CATALOGS", Listing::Catalogs),
-            ("SCHEMAS", Listing::Schemas),
-            ("DATABASES", Listing::Schemas),
-            ("TABLES", Listing::Tables),
-            ("VIEWS", Listing::Views),
-            ("MATERIALIZED LAKE VIEWS", Listing::LakeViews),
-            ("VOLUMES", Listing::Volumes),
-            ("FUNCTIONS", Listing::Functions),
-        ]);
-        let what =
-            what.ok_or_else(|| self.expected("CATALOGS, SCHEMAS, TABLES, VIEWS or VOLUMES"))?;
-        let within = if self.eat("IN") || self.eat("FROM") {
-            Some(self.path()?)
-        } else {
-            None
-        };
-        let like = if self.eat("LIKE") || self.kind(0) == TokenKind::String {
-            Some(self.string()?)
-        } else {
-            None
-        };
-        Ok(Show::List { what, within, like })
-    }
-
-    fn describe(&mut self) -> Result<StatementKind> {
-        self.refuse(&["CATALOG", "SCHEMA", "DATABASE", "VOLUME", "FUNCTION"])
-            .or_else(|error| if self.is_name(1) { Err(error) } else { Ok(()) })?;
-        if (self.kind(1) != TokenKind::End && self.peek(1) != "." && self.eat("QUERY"))
-            || self.starts_query()
-        {
-            return Ok(StatementKind::DescribeQuery(self.query()?));
-        }
-        self.eat("TABLE");
-        let forms = [
-            ("EXTENDED", Describe::Extended),
-            ("FORMATTED", Describe::Extended),
-            ("DETAIL", Describe::Detail),
-            ("HISTORY", Describe::History { limit: None }),
-        ];
-        let mut what = if self.is_name(1) {
-            self.choose(&forms)
-        } else {
-            None
-        }
-        .unwrap_or(Describe::Columns);
+    /// After `REFRESH`: `object_kind path [FULL]`
+    fn refresh(&mut self) -> Result<StatementKind> {
+        self.object_kind()?;
         let name = self.path()?;
-        if let Describe::History { limit } = &mut what {
-            *limit = self.after("LIMIT", Self::integer)?;
-        }
-        Ok(StatementKind::Describe { what, name })
+        let full = self.eat("FULL");
+        Ok(StatementKind::Refresh { name, full })
+    }
+
+    /// After `EXPLAIN REFRESH`: `[MATERIALIZED [LAKE] VIEW | STREAMING TABLE] path`
+    fn explain_refresh(&mut self) -> Result<StatementKind> {
+        self.choose(&[
+            ("MATERIALIZED VIEW", ()),
+            ("MATERIALIZED LAKE VIEW", ()),
+            ("STREAMING TABLE", ()),
+        ]);
+        Ok(StatementKind::ExplainRefresh(self.path()?))
+    }
+
+    /// After `OPTIMIZE`: `path [FULL] [ZORDER BY {( ident, ... ) | ident, ...}]`
+    fn optimize(&mut self) -> Result<StatementKind> {
+        let name = self.path()?;
+        self.refuse(&["WHERE"])?;
+        self.eat("FULL");
+        let order = if self.eat("ZORDER BY") {
+            self.list_in_optional_parens(Self::ident)?
+        } else {
+            Vec::new()
+        };
+        Ok(StatementKind::Optimize { name, order })
+    }
+
+    /// After `VACUUM`: `path [RETAIN hours] [DRY RUN]`
+    fn vacuum(&mut self) -> Result<StatementKind> {
+        let name = self.path()?;
+        let hours = self.after("RETAIN", Self::hours)?;
+        let dry_run = self.eat("DRY RUN");
+        Ok(StatementKind::Vacuum {
+            name,
+            hours,
+            dry_run,
+        })
+    }
+
+    /// `expr HOURS`
+    fn hours(&mut self) -> Result<Expr> {
+        let hours = self.expr()?;
+        self.expect("HOURS")?;
+        Ok(hours)
+    }
+
+    /// After `RESTORE`: `[TABLE] path [TO] as_of`
+    fn restore(&mut self) -> Result<StatementKind> {
+        self.eat("TABLE");
+        let name = self.path()?;
+        self.eat("TO");
+        let Some(as_of) = self.as_of()? else {
+            return Err(self.expected("VERSION AS OF or TIMESTAMP AS OF"));
+        };
+        Ok(StatementKind::Restore { name, as_of })
+    }
+}
+
+/// Puts `query` under the `WITH` that opened its statement at `start`, if one did.
+fn under_with(start: &Span, with: Option<Vec<(Alias, Query)>>, query: Query) -> Query {
+    let Some(with) = with else {
+        return query;
+    };
+    Query {
+        with,
+        span: start.to(&query.span),
+        body: Box::new(QueryBody::Nested(query)),
+        order_by: Vec::new(),
+        limit: None,
+        offset: None,
     }
 }

@@ -3,29 +3,37 @@
 use datafusion::arrow::datatypes::DataType;
 
 use super::Parser;
-use crate::diagnostic::{Kind, Result, bail};
-use crate::kernels::interval;
+use crate::diagnostic::{Error, Kind, Result, bail};
 use crate::name::repeated;
 use crate::restriction::{Part, Requirement, Restrictions};
+use crate::syntax::ast::Ident;
 use crate::types;
 
-const NAMES: &str = "ARRAY BIGINT BINARY BOOLEAN DATE DECIMAL DOUBLE FLOAT INT INTEGER MAP SMALLINT STRING STRUCT \
-    TIMESTAMP TIMESTAMP_NTZ TINYINT VARCHAR";
+/// The names that are offered for a misspelt type.
+const SUGGESTED_NAMES: &str = "ARRAY BIGINT BINARY BOOLEAN DATE DECIMAL DOUBLE FLOAT INT INTEGER \
+    MAP SMALLINT STRING STRUCT TIMESTAMP TIMESTAMP_NTZ TINYINT VARCHAR";
 
-/// Each value is filled up to its CHAR's length.
+/// The longest CHAR. There is a limit because each value is filled up to its CHAR's length.
 const MAX_CHAR_LENGTH: usize = 65_535;
 
+/// A type as a table's definition has it: with the CHAR, VARCHAR and NOT NULL that Arrow lacks.
+pub(super) struct DeclaredType {
+    pub(super) data_type: DataType,
+    pub(super) restrictions: Restrictions,
+}
+
 impl Parser {
-    /// Outside a table's definition, CHAR and VARCHAR are STRING.
+    /// A `declared_type` outside a table's definition, where CHAR and VARCHAR are STRING.
     pub(super) fn data_type(&mut self) -> Result<DataType> {
-        Ok(self.declared_type()?.0)
+        Ok(self.declared_type()?.data_type)
     }
 
-    pub(super) fn declared_type(&mut self) -> Result<(DataType, Restrictions)> {
+    /// The name of a type, and what that name takes after it.
+    pub(super) fn declared_type(&mut self) -> Result<DeclaredType> {
         self.refuse(&["VARIANT", "GEOGRAPHY", "GEOMETRY", "TIME"])?;
         let mut restrictions = Restrictions::default();
         let word = self.ident().map_err(|_| self.expected("a type"))?;
-        let ty = match word.name.to_uppercase().as_str() {
+        let data_type = match word.name.to_uppercase().as_str() {
             "BOOLEAN" => DataType::Boolean,
             "TINYINT" | "BYTE" => DataType::Int8,
             "SMALLINT" | "SHORT" => DataType::Int16,
@@ -33,18 +41,15 @@ impl Parser {
             "BIGINT" | "LONG" => DataType::Int64,
             "FLOAT" | "REAL" => DataType::Float32,
             "DOUBLE" => DataType::Float64,
-            "DECIMAL" | "DEC" | "NUMERIC" => self.decimal()?,
+            "DECIMAL" | "DEC" | "NUMERIC" => self.decimal_type()?,
             "STRING" => DataType::Utf8,
-            name @ ("VARCHAR" | "CHAR" | "CHARACTER") => {
-                let length = self.in_parens(Self::integer)?;
-                if name != "VARCHAR" && length > MAX_CHAR_LENGTH {
-                    bail!(Limit at word.span, "a CHAR has at most {MAX_CHAR_LENGTH} characters; use VARCHAR");
-                }
-                restrictions = Restrictions::of(if name == "VARCHAR" {
-                    Requirement::Varchar(length)
-                } else {
-                    Requirement::Char(length)
-                });
+            "VARCHAR" => {
+                let length = self.in_parens(Self::number)?;
+                restrictions = Restrictions::of(Requirement::Varchar(length));
+                DataType::Utf8
+            }
+            "CHAR" | "CHARACTER" => {
+                restrictions = Restrictions::of(Requirement::Char(self.char_length(&word)?));
                 DataType::Utf8
             }
             "BINARY" => DataType::Binary,
@@ -53,89 +58,88 @@ impl Parser {
             "TIMESTAMP" if self.eat("WITH LOCAL TIME ZONE") => types::timestamp(),
             "TIMESTAMP" | "TIMESTAMP_LTZ" => types::timestamp(),
             "TIMESTAMP_NTZ" => types::TIMESTAMP_NTZ,
-            "INTERVAL" if interval::unit(self.peek(0)).is_none() => types::CALENDAR_INTERVAL,
-            "INTERVAL" => types::interval(self.extent()?),
+            "INTERVAL" if self.is_unit(0) => types::interval(self.extent()?),
+            "INTERVAL" => types::CALENDAR_INTERVAL,
             "VOID" => DataType::Null,
-            "ARRAY" => {
-                types::array(self.in_angles(|parser| parser.part(Part::Item, &mut restrictions))?)
-            }
-            "STRUCT" if self.eat("<>") || self.eat("< >") => {
-                types::structure(Vec::<(String, _)>::new())
-            }
-            "STRUCT" => self.in_angles(|parser| parser.fields(&mut restrictions))?,
-            "MAP" => self.in_angles(|parser| {
-                let key = parser.part(Part::Key, &mut restrictions)?;
-                parser.expect(",")?;
-                Ok(types::map(
-                    key,
-                    parser.part(Part::Value, &mut restrictions)?,
-                ))
-            })?,
-            other => {
-                let error = Kind::NotFound
-                    .error(format!("there is no type `{}`", word.name))
-                    .at(&word.span);
-                return Err(match other {
-                    "TEXT" | "NVARCHAR" => error.help("did you mean `STRING`?"),
-                    "DATETIME" | "DATETIME2" => error.help("did you mean `TIMESTAMP`?"),
-                    "BOOL" | "BIT" => error.help("did you mean `BOOLEAN`?"),
-                    _ => error.suggest(other, NAMES.split(' ')),
-                });
-            }
+            "ARRAY" => self.array_type(&mut restrictions)?,
+            "MAP" => self.map_type(&mut restrictions)?,
+            "STRUCT" => self.struct_type(&mut restrictions)?,
+            _ => return Err(unknown_type(&word)),
         };
-        if self.is("COLLATE") {
-            bail!(Unsupported at self.here(), "COLLATE is not supported");
+        self.refuse(&["COLLATE"])?;
+        Ok(DeclaredType {
+            data_type,
+            restrictions,
+        })
+    }
+
+    /// After `DECIMAL`: `[( precision [, scale] )]`
+    fn decimal_type(&mut self) -> Result<DataType> {
+        if !self.is("(") {
+            return Ok(DataType::Decimal128(10, 0));
         }
-        Ok((ty, restrictions))
-    }
-
-    /// A type inside another, whose `restrictions` gain its own.
-    fn part(&mut self, part: Part, restrictions: &mut Restrictions) -> Result<DataType> {
-        let (ty, mut own) = self.declared_type()?;
-        if matches!(part, Part::Field(_)) && self.eat("NOT NULL") {
-            own.extend(Restrictions::of(Requirement::NotNull));
-        }
-        restrictions.nest(part, own);
-        Ok(ty)
-    }
-
-    fn in_angles(&mut self, parse: impl FnOnce(&mut Self) -> Result<DataType>) -> Result<DataType> {
-        self.expect("<")?;
-        let parsed = self.nested(parse)?;
-        self.expect(">").map(|()| parsed)
-    }
-
-    fn decimal(&mut self) -> Result<DataType> {
         let start = self.here();
-        let sizes = if self.is("(") {
-            self.list_in_parens(Self::integer::<u8>)?
-        } else {
-            vec![10]
-        };
+        let sizes = self.list_in_parens(Self::number::<u8>)?;
         match sizes[..] {
             [precision @ 1..=38] => Ok(DataType::Decimal128(precision, 0)),
             [precision @ 1..=38, scale] if scale <= precision => {
                 Ok(DataType::Decimal128(precision, scale as i8))
             }
-            _ => {
-                bail!(
-                    Invalid at self.since(&start),
-                    "a decimal has 1 to 38 digits, and no more than that after the point"
-                )
-            }
+            _ => bail!(
+                Invalid at self.since(&start),
+                "a decimal has 1 to 38 digits, and no more than that after the point"
+            ),
         }
     }
 
-    pub(super) fn struct_fields(&mut self) -> Result<DataType> {
+    /// After the `keyword` CHAR: `( number )`
+    fn char_length(&mut self, keyword: &Ident) -> Result<usize> {
+        let length = self.in_parens(Self::number)?;
+        if length > MAX_CHAR_LENGTH {
+            bail!(
+                Limit at keyword.span,
+                "a CHAR has at most {MAX_CHAR_LENGTH} characters; use VARCHAR"
+            );
+        }
+        Ok(length)
+    }
+
+    /// After `ARRAY`: `< inner_type >`
+    fn array_type(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
+        let item = self.in_angles(|parser| parser.inner_type(Part::Item, restrictions))?;
+        Ok(types::array(item))
+    }
+
+    /// After `MAP`: `< inner_type , inner_type >`
+    fn map_type(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
+        self.in_angles(|parser| {
+            let key = parser.inner_type(Part::Key, restrictions)?;
+            parser.expect(",")?;
+            let value = parser.inner_type(Part::Value, restrictions)?;
+            Ok(types::map(key, value))
+        })
+    }
+
+    /// After `STRUCT`: `< [fields] >`
+    fn struct_type(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
+        if self.eat("<>") || self.eat("< >") {
+            return Ok(types::structure(Vec::<(String, _)>::new()));
+        }
+        self.in_angles(|parser| parser.fields(restrictions))
+    }
+
+    /// `fields`, without `STRUCT<` and `>` around them.
+    pub(super) fn bare_struct(&mut self) -> Result<DataType> {
         self.fields(&mut Restrictions::default())
     }
 
+    /// `{ident [:] inner_type [COMMENT string]}, ...`
     fn fields(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
         let start = self.here();
         let fields = self.list(|parser| {
             let name = parser.ident()?.name;
             parser.eat(":");
-            let data_type = parser.part(Part::Field(name.clone()), restrictions)?;
+            let data_type = parser.inner_type(Part::Field(name.clone()), restrictions)?;
             parser.after("COMMENT", Self::string)?;
             Ok((name, data_type))
         })?;
@@ -143,5 +147,44 @@ impl Parser {
             bail!(Duplicate at self.since(&start), "there are two fields named `{name}`");
         }
         Ok(types::structure(fields))
+    }
+
+    /// `declared_type`, or `declared_type [NOT NULL]` for a struct's field.
+    ///
+    /// The restrictions of the `outer` type gain this one's.
+    fn inner_type(&mut self, part: Part, outer: &mut Restrictions) -> Result<DataType> {
+        let mut inner = self.declared_type()?;
+        if matches!(part, Part::Field(_)) && self.eat("NOT NULL") {
+            let not_null = Restrictions::of(Requirement::NotNull);
+            inner.restrictions.extend(not_null);
+        }
+        outer.nest(part, inner.restrictions);
+        Ok(inner.data_type)
+    }
+
+    /// `< rule >`
+    fn in_angles(&mut self, rule: impl FnOnce(&mut Self) -> Result<DataType>) -> Result<DataType> {
+        self.expect("<")?;
+        let parsed = self.nested(rule)?;
+        self.expect(">")?;
+        Ok(parsed)
+    }
+
+    /// `path data_type`
+    pub(super) fn schema_hint(&mut self) -> Result<(Vec<String>, DataType)> {
+        let path = self.path()?;
+        Ok((path.parts, self.data_type()?))
+    }
+}
+
+/// The error for a word that names no type. It knows some names from other databases.
+fn unknown_type(word: &Ident) -> Error {
+    let message = format!("there is no type `{}`", word.name);
+    let error = Kind::NotFound.error(message).at(&word.span);
+    match word.name.to_uppercase().as_str() {
+        "TEXT" | "NVARCHAR" => error.help("did you mean `STRING`?"),
+        "DATETIME" | "DATETIME2" => error.help("did you mean `TIMESTAMP`?"),
+        "BOOL" | "BIT" => error.help("did you mean `BOOLEAN`?"),
+        other => error.suggest(other, SUGGESTED_NAMES.split(' ')),
     }
 }

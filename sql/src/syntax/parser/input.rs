@@ -1,0 +1,211 @@
+//! The leaves of a `FROM` clause. Those that lie outside the statement are listed as its inputs.
+
+use super::Parser;
+use crate::diagnostic::span::Span;
+use crate::diagnostic::{Result, bail};
+use crate::name::same;
+use crate::syntax::ast::{AsOf, Expr, ExprKind, Ident, Input, Source, TableKind};
+use crate::syntax::lexer::TokenKind;
+
+/// Table functions that read something outside the statement.
+pub(crate) const READERS: [&str; 6] = [
+    "read_files",
+    "cloud_files",
+    "python_source",
+    "table_changes",
+    "event_log",
+    "expectation_violations",
+];
+
+/// The formats that may stand before a path, as in `` csv.`path` ``.
+const FORMATS: [&str; 8] = [
+    "csv",
+    "json",
+    "parquet",
+    "text",
+    "delta",
+    "binaryfile",
+    "avro",
+    "orc",
+];
+
+/// Whether `STREAM` stands before a source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ReadMode {
+    Batch,
+    Stream,
+}
+
+impl Parser {
+    /// `STREAM ( source ) | [STREAM] source`
+    pub(super) fn input(&mut self, start: &Span) -> Result<TableKind> {
+        if self.is("STREAM ( SELECT") {
+            bail!(
+                Syntax at start,
+                "STREAM goes before the table, inside the query: (SELECT ... FROM STREAM(table))"
+            );
+        }
+        if self.eat("STREAM (") {
+            let kind = self.source(start, ReadMode::Stream)?;
+            self.expect(")")?;
+            // The input's span takes in the closing parenthesis.
+            if let TableKind::Input(index) = kind {
+                self.inputs[index].span = self.since(start);
+            }
+            Ok(kind)
+        } else if self.is_name(1) && self.eat("STREAM") {
+            self.source(start, ReadMode::Stream)
+        } else {
+            self.source(start, ReadMode::Batch)
+        }
+    }
+
+    /// `reader | table_function | files | path as_of`
+    fn source(&mut self, start: &Span, mode: ReadMode) -> Result<TableKind> {
+        let is_call = self.peek(1) == "(" && !self.is("IDENTIFIER");
+        if is_call && !self.is_any(&READERS) {
+            return self.table_function(mode);
+        }
+        let mut options = Vec::new();
+        let source = if is_call {
+            self.reader(&mut options)?
+        } else if self.starts_files() {
+            self.files()?
+        } else {
+            if self.is_any(&["WHERE", "SELECT", "GROUP BY", "ORDER BY"]) {
+                return Err(self.expected("a table"));
+            }
+            let name = self.path()?;
+            if let [only] = &name.parts[..]
+                && self.with_names.iter().any(|known| same(known, only))
+            {
+                return with_query(only, name.span, mode);
+            }
+            let as_of = self.as_of()?;
+            Source::Table { name, as_of }
+        };
+        let always_streams =
+            matches!(&source, Source::Function { name, .. } if name.name == "cloud_files");
+        self.inputs.push(Input {
+            source,
+            stream: mode == ReadMode::Stream || always_streams,
+            options,
+            span: self.since(start),
+        });
+        Ok(TableKind::Input(self.inputs.len() - 1))
+    }
+
+    /// `call`, of a function that makes its rows from its arguments.
+    fn table_function(&mut self, mode: ReadMode) -> Result<TableKind> {
+        self.refuse(&["read_kafka", "read_kinesis", "read_pubsub", "read_pulsar"])?;
+        if mode == ReadMode::Stream {
+            bail!(Invalid at self.here(), "`{}` cannot be read as a stream", self.peek(0));
+        }
+        Ok(TableKind::Function(self.call()?))
+    }
+
+    /// `ident ( {option_key => expr | reader_argument}, ... )`, for one of the [`READERS`].
+    ///
+    /// The named arguments go into `options`.
+    fn reader(&mut self, options: &mut Vec<(Ident, Expr)>) -> Result<Source> {
+        let mut name = self.ident()?;
+        name.name = name.name.to_lowercase();
+        let mut args = Vec::new();
+        self.list_in_parens(|parser| {
+            if parser.starts_named_argument() {
+                let key = parser.option_key()?;
+                parser.advance();
+                options.push((key, parser.expr()?));
+            } else {
+                args.push(parser.reader_argument()?);
+            }
+            Ok(())
+        })?;
+        Ok(Source::Function { name, args })
+    }
+
+    /// Whether `key =>` or `prefix.key =>` comes next.
+    fn starts_named_argument(&self) -> bool {
+        self.peek(1) == "=>" || (self.peek(1) == "." && self.peek(3) == "=>")
+    }
+
+    /// `TABLE ( path ) | TABLE path | expr`
+    fn reader_argument(&mut self) -> Result<Expr> {
+        let start = self.here();
+        if !self.eat("TABLE") {
+            return self.expr();
+        }
+        let path = if self.is("(") {
+            self.in_parens(Self::path)?
+        } else {
+            self.path()?
+        };
+        Ok(self.expr_of(&start, ExprKind::Name(path.parts)))
+    }
+
+    fn starts_files(&self) -> bool {
+        self.peek(1) == "." && self.kind(2) == TokenKind::QuotedName && self.is_any(&FORMATS)
+    }
+
+    /// ``delta.`location` as_of | format.`location` ``
+    fn files(&mut self) -> Result<Source> {
+        let path = self.path()?;
+        let format = path.parts[0].to_lowercase();
+        if format == "delta" {
+            return Ok(Source::Delta {
+                path: path.last().to_owned(),
+                as_of: self.as_of()?,
+            });
+        }
+        let args = vec![self.constant(&path.span, path.last())];
+        let name = Ident {
+            name: format,
+            span: path.span,
+        };
+        Ok(Source::Function { name, args })
+    }
+
+    /// `[[FOR] {VERSION | TIMESTAMP} AS OF arithmetic]`
+    pub(super) fn as_of(&mut self) -> Result<Option<AsOf>> {
+        if self.eat("VERSION AS OF") || self.eat("FOR VERSION AS OF") {
+            Ok(Some(AsOf::Version(self.arithmetic()?)))
+        } else if self.eat("TIMESTAMP AS OF") || self.eat("FOR TIMESTAMP AS OF") {
+            Ok(Some(AsOf::Timestamp(self.arithmetic()?)))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// `option_key [=] [expr]`. A key without a value is true.
+    pub(super) fn read_option(&mut self) -> Result<(Ident, Expr)> {
+        let start = self.here();
+        let key = self.option_key()?;
+        self.eat("=");
+        let value = if self.is_any(&[",", ")"]) {
+            self.constant(&start, true)
+        } else {
+            self.expr()?
+        };
+        Ok((key, value))
+    }
+
+    /// `property_key`, with its place.
+    fn option_key(&mut self) -> Result<Ident> {
+        let start = self.here();
+        let name = self.property_key()?;
+        let span = self.since(&start);
+        Ok(Ident { name, span })
+    }
+}
+
+/// A reference to a query that `WITH` has named.
+fn with_query(name: &str, span: Span, mode: ReadMode) -> Result<TableKind> {
+    if mode == ReadMode::Stream {
+        bail!(
+            Invalid at span,
+            "`{name}` is a WITH query; put STREAM before the table that it reads"
+        );
+    }
+    let name = name.to_owned();
+    Ok(TableKind::With(Ident { name, span }))
+}

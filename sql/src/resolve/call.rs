@@ -1,9 +1,13 @@
-//! Function calls.
+//! Function calls: their arguments, and which of the kinds of function a name stands for.
+
+use std::ops::RangeInclusive;
 
 use datafusion::arrow::datatypes::DataType;
 
+use super::generator::is_generator;
 use super::scope::Scope;
-use super::{Clock, Resolver, generator, naming};
+use super::time_window::is_time_window;
+use super::{Resolver, naming};
 use crate::diagnostic::{Kind, Result, bail, count};
 use crate::functions::{self, Args, Body, structs};
 use crate::syntax::ast::{Call, Expr, ExprKind};
@@ -11,41 +15,37 @@ use crate::types;
 use crate::value::Value;
 
 impl Resolver<'_> {
+    /// Resolves a call. The user's functions come first, then the special ones, then the rest.
     pub(super) fn call(&mut self, call: &Call, scope: &mut Scope) -> Result<Value> {
         let name = call.function.name.as_str();
         if let Some(function) = self.functions.get(name) {
-            self.effects
-                .fingerprints
-                .insert(function.fingerprint.clone());
+            let fingerprint = function.fingerprint.clone();
+            self.effects.fingerprints.insert(fingerprint);
             return Ok(function.call(self.args(call, &(0..=usize::MAX), scope)?));
         }
         let function = functions::lookup(name);
-        let is_scalar = function.is_some_and(|function| matches!(function.body, Body::Scalar(_)));
-        if is_scalar
-            && (call.distinct
-                || call.filter.is_some()
-                || call.over.is_some()
-                || !call.within.is_empty())
-        {
-            bail!(
+        match function.map(|function| function.body) {
+            Some(Body::Scalar(_)) if has_aggregate_clauses(call) => bail!(
                 Invalid,
                 "`{name}` is not an aggregate, so it takes no DISTINCT, FILTER or OVER"
-            );
-        }
-        if function.is_some_and(|function| matches!(function.body, Body::Aggregate(_)))
-            && let Some(value) = self.outer_aggregate(call, scope)?
-        {
-            return Ok(value);
+            ),
+            Some(Body::Aggregate(_)) => {
+                if let Some(value) = self.outer_aggregate(call, scope)? {
+                    return Ok(value);
+                }
+            }
+            _ => {}
         }
         if let Some(value) = self.special_call(call, scope)? {
             return Ok(value);
         }
+        if is_generator(name) {
+            let message = format!("`{name}` makes rows, so it cannot be part of an expression");
+            let help = "give it a place of its own in the SELECT list, or use LATERAL VIEW";
+            return Err(Kind::Invalid.error(message).help(help));
+        }
         let Some(function) = function else {
-            let error = Kind::NotFound
-                .error(format!("there is no function `{name}`"))
-                .at(&call.function.span);
-            self.unknown.push(error.suggest(name, functions::names()));
-            return Ok(Value::null(&DataType::Null));
+            return self.unknown_function(call);
         };
         match function.body {
             Body::Scalar(body) => body(self.args(call, &function.arity, scope)?),
@@ -54,161 +54,167 @@ impl Resolver<'_> {
         }
     }
 
+    /// Resolves a call's arguments, and checks their number.
     pub(super) fn args(
         &mut self,
         call: &Call,
-        arity: &std::ops::RangeInclusive<usize>,
+        arity: &RangeInclusive<usize>,
         scope: &mut Scope,
     ) -> Result<Args> {
         let mut args = Args::new(&call.function.name, [], self.dialect);
         for arg in &call.args {
-            let values = match &*arg.kind {
-                ExprKind::Star { qualifier, .. }
-                    if args.name == "count"
-                        && !qualifier.is_empty()
-                        && call.args.len() == 1
-                        && !call.distinct =>
-                {
-                    let error = Kind::Invalid
-                        .error(format!("Spark refuses `count({})`", arg.span.text()))
-                        .at(&arg.span);
-                    return Err(error.help(
-                        "write count(*), or count(column) for the rows that have a value in it",
-                    ));
-                }
-                ExprKind::Star { qualifier, .. }
-                    if args.name == "count" && qualifier.is_empty() && !call.distinct =>
-                {
-                    vec![Value::literal(1)]
-                }
-                ExprKind::Star { .. } => self
-                    .expand(arg, scope)?
-                    .into_iter()
-                    .map(|(_, value)| value)
-                    .collect(),
-                _ => vec![self.expr(arg, scope)?],
+            let values = if counts_rows(call, arg)? {
+                vec![Value::literal(1)]
+            } else {
+                self.list_entry(arg, scope)?
             };
             args.spans.extend(values.iter().map(|_| arg.span.clone()));
             args.values.extend(values);
         }
-        let wanted = match (*arity.start(), *arity.end()) {
-            _ if arity.contains(&args.count()) => return Ok(args),
-            (least, usize::MAX) => format!("at least {}", count(least as u64, "argument")),
-            (least, most) if least == most => count(least as u64, "argument"),
-            (least, most) => format!("{least} to {most} arguments"),
-        };
-        bail!(
-            Invalid,
-            "`{}` takes {wanted}, not {}",
-            args.name,
-            args.count()
-        )
+        check_arity(&args, arity)?;
+        Ok(args)
     }
 
-    /// Functions that need more than their arguments' values.
+    /// Resolves the functions that need more than their arguments' values. None for the others.
     fn special_call(&mut self, call: &Call, scope: &mut Scope) -> Result<Option<Value>> {
         let name = call.function.name.as_str();
-        Ok(Some(match (name, &call.args[..]) {
+        let value = match (name, &call.args[..]) {
             (_, []) if let Some(value) = self.environment(name) => value,
-            ("unix_timestamp", []) => self
-                .read_clock(Clock::Instant)
-                .cast(&DataType::Int64, self.dialect),
-            ("input_file_name", []) => self.name(
-                &["_metadata".into(), "file_path".into()],
-                &call.function.span,
-                scope,
-            )?,
-            ("date" | "to_date", [text])
-                if let Some(value) = self.special_time(text, &DataType::Date32) =>
-            {
-                value
+            ("unix_timestamp", []) => self.now().cast(&DataType::Int64, self.dialect),
+            ("input_file_name", []) => {
+                let file_path = ["_metadata".into(), "file_path".into()];
+                self.name(&file_path, &call.function.span, scope)?
             }
-            ("timestamp" | "to_timestamp", [text])
-                if let Some(value) = self.special_time(text, &types::timestamp()) =>
-            {
-                value
+            ("date" | "to_date", [text]) => return Ok(self.special_time(text, &DataType::Date32)),
+            ("timestamp" | "to_timestamp", [text]) => {
+                return Ok(self.special_time(text, &types::timestamp()));
             }
-            ("struct", _) => self.make_struct(&call.args, scope)?,
-            ("grouping", [_]) => self
-                .grouping_id(&call.args, scope)?
-                .cast(&DataType::Int8, self.dialect),
-            ("grouping_id", _) => self.grouping_id(&call.args, scope)?,
-            ("window" | "session_window", _) => match scope
-                .columns
-                .iter()
-                .rfind(|it| it.hidden && it.name == name)
-            {
-                Some(window) => window.value(),
-                None => bail!(
-                    Invalid,
-                    "`{name}` must stand by itself in GROUP BY or in the SELECT list"
-                ),
-            },
-            ("arrays_zip", [_, ..]) => {
-                let name = |(index, arg): (usize, &Expr)| match &*arg.kind {
-                    ExprKind::Name(_) | ExprKind::Field(..) => {
-                        member_name(arg, scope, self.dialect)
-                    }
-                    _ => index.to_string(),
-                };
-                let names = call.args.iter().enumerate().map(name).collect();
-                functions::zip_arrays(self.args(call, &(1..=usize::MAX), scope)?, names)?
+            ("struct", members) => self.make_struct(members, scope)?,
+            ("grouping", [_]) => {
+                let bit = self.grouping_id(&call.args, scope)?;
+                bit.cast(&DataType::Int8, self.dialect)
             }
-            _ if let Some(value) = self.higher_order_call(call, scope)? => value,
-            _ if generator::is_generator(name) => {
-                let error = Kind::Invalid.error(format!(
-                    "`{name}` makes rows, so it cannot be part of an expression"
-                ));
-                return Err(error
-                    .help("give it a place of its own in the SELECT list, or use LATERAL VIEW"));
-            }
-            _ if functions::lookup(name).is_none() && functions::names().contains(&name) => {
-                bail!(
-                    Invalid,
-                    "`{name}` does not take {}",
-                    count(call.args.len() as u64, "argument")
-                )
-            }
-            _ => return Ok(None),
-        }))
+            ("grouping_id", keys) => self.grouping_id(keys, scope)?,
+            ("arrays_zip", [_, ..]) => self.arrays_zip(call, scope)?,
+            _ if is_time_window(name) => time_window_column(name, scope)?,
+            _ => return self.higher_order_call(call, scope),
+        };
+        Ok(Some(value))
     }
 
+    /// The value of a function that reads the clock or the session. None for any other.
     pub(super) fn environment(&mut self, function: &str) -> Option<Value> {
-        Some(match function {
-            "current_date" | "curdate" => self.read_clock(Clock::Date),
-            "current_timestamp" | "now" => self.read_clock(Clock::Instant),
-            "localtimestamp" => self
-                .read_clock(Clock::Instant)
-                .cast(&types::TIMESTAMP_NTZ, self.dialect),
+        let value = match function {
+            "current_date" | "curdate" => self.today(),
+            "current_timestamp" | "now" => self.now(),
+            "localtimestamp" => self.now().cast(&types::TIMESTAMP_NTZ, self.dialect),
             "current_user" | "session_user" | "user" => Value::literal("lakeloom"),
             "current_catalog" => Value::literal(self.schema.catalog.as_str()),
             "current_schema" | "current_database" => Value::literal(self.schema.schema.as_str()),
             _ => return None,
-        })
+        };
+        Some(value)
+    }
+
+    /// Reports a call that no function fits. An unknown name is noted, and stands as NULL.
+    fn unknown_function(&mut self, call: &Call) -> Result<Value> {
+        let name = call.function.name.as_str();
+        let is_special = functions::names().contains(&name);
+        if is_special {
+            let given = count(call.args.len() as u64, "argument");
+            bail!(Invalid, "`{name}` does not take {given}");
+        }
+        let error = Kind::NotFound
+            .error(format!("there is no function `{name}`"))
+            .at(&call.function.span)
+            .suggest(name, functions::names());
+        self.unknown_names.push(error);
+        Ok(Value::null(&DataType::Null))
     }
 
     fn make_struct(&mut self, args: &[Expr], scope: &mut Scope) -> Result<Value> {
         let mut members = Vec::new();
         for arg in args {
-            match &*arg.kind {
-                ExprKind::Star { .. } | ExprKind::Named(..) => {
-                    members.extend(self.expand(arg, scope)?)
-                }
-                ExprKind::Name(_) | ExprKind::Field(..) => members.push((
-                    member_name(arg, scope, self.dialect),
-                    self.expr(arg, scope)?,
-                )),
-                _ => members.push((format!("col{}", members.len() + 1), self.expr(arg, scope)?)),
+            if matches!(*arg.kind, ExprKind::Star { .. } | ExprKind::Named(..)) {
+                members.extend(self.expand(arg, scope)?);
+                continue;
             }
+            let own_name = self.own_name(arg, scope);
+            let name = own_name.unwrap_or_else(|| format!("col{}", members.len() + 1));
+            members.push((name, self.expr(arg, scope)?));
         }
         Ok(structs::make(members))
     }
+
+    fn arrays_zip(&mut self, call: &Call, scope: &mut Scope) -> Result<Value> {
+        let mut names = Vec::new();
+        for (index, arg) in call.args.iter().enumerate() {
+            let own_name = self.own_name(arg, scope);
+            names.push(own_name.unwrap_or_else(|| index.to_string()));
+        }
+        functions::zip_arrays(self.args(call, &(1..=usize::MAX), scope)?, names)
+    }
+
+    /// The name that a column or a field keeps in a new struct. None for what is computed.
+    fn own_name(&self, expr: &Expr, scope: &Scope) -> Option<String> {
+        match &*expr.kind {
+            ExprKind::Name(_) => Some(naming::column_name(expr, scope, self.dialect)),
+            ExprKind::Field(_, field) => Some(field.name.clone()),
+            _ => None,
+        }
+    }
 }
 
-fn member_name(expr: &Expr, scope: &Scope, dialect: crate::dialect::Dialect) -> String {
-    if let ExprKind::Field(_, field) = &*expr.kind {
-        field.name.clone()
+pub(super) fn is_aggregate(name: &str) -> bool {
+    functions::lookup(name).is_some_and(|function| matches!(function.body, Body::Aggregate(_)))
+}
+
+fn has_aggregate_clauses(call: &Call) -> bool {
+    call.distinct || call.filter.is_some() || call.over.is_some() || !call.within.is_empty()
+}
+
+/// Whether `arg` is the star of `count(*)`, which stands for no columns. `count(table.*)` fails.
+fn counts_rows(call: &Call, arg: &Expr) -> Result<bool> {
+    let ExprKind::Star { qualifier, .. } = &*arg.kind else {
+        return Ok(false);
+    };
+    if call.function.name != "count" || call.distinct {
+        return Ok(false);
+    }
+    if !qualifier.is_empty() && call.args.len() == 1 {
+        let error = Kind::Invalid
+            .error(format!("Spark refuses `count({})`", arg.span.text()))
+            .help("write count(*), or count(column) for the rows that have a value in it");
+        return Err(error.at(&arg.span));
+    }
+    Ok(qualifier.is_empty())
+}
+
+fn check_arity(args: &Args, arity: &RangeInclusive<usize>) -> Result<()> {
+    let given = args.count();
+    if arity.contains(&given) {
+        return Ok(());
+    }
+    let least = *arity.start();
+    let most = *arity.end();
+    let wanted = if most == usize::MAX {
+        format!("at least {}", count(least as u64, "argument"))
+    } else if least == most {
+        count(least as u64, "argument")
     } else {
-        naming::column_name(expr, scope, dialect)
+        format!("{least} to {most} arguments")
+    };
+    bail!(Invalid, "`{}` takes {wanted}, not {given}", args.name)
+}
+
+/// The hidden column that [`Resolver::add_time_window`] has made for a call of this function.
+fn time_window_column(name: &str, scope: &Scope) -> Result<Value> {
+    let mut columns = scope.columns.iter();
+    match columns.rfind(|column| column.hidden && column.name == name) {
+        Some(window) => Ok(window.value()),
+        None => bail!(
+            Invalid,
+            "`{name}` must stand by itself in GROUP BY or in the SELECT list"
+        ),
     }
 }

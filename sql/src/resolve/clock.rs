@@ -1,4 +1,4 @@
-//! Values that come from the clock.
+//! Values that come from the clock. Each reading is noted in the query's [`super::Effects`].
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::scalar::ScalarValue;
@@ -10,16 +10,15 @@ use crate::types;
 use crate::value::Value;
 
 impl Resolver<'_> {
+    /// The statement's time, as a constant timestamp.
     pub fn now(&mut self) -> Value {
-        self.read_clock(Clock::Instant)
+        self.effects.clock = self.effects.clock.max(Clock::Instant);
+        Value::literal(types::timestamp_value(self.now.timestamp_micros()))
     }
 
-    pub(super) fn read_clock(&mut self, reading: Clock) -> Value {
-        if reading == Clock::Date {
-            return self.days_from_today(0);
-        }
-        self.effects.clock = self.effects.clock.max(reading);
-        Value::literal(types::timestamp_value(self.now.timestamp_micros()))
+    /// The statement's date in its time zone, as a constant.
+    pub(super) fn today(&mut self) -> Value {
+        self.days_from_today(0)
     }
 
     fn days_from_today(&mut self, days: i32) -> Value {
@@ -27,12 +26,12 @@ impl Resolver<'_> {
         let local = self.dialect.zone.to_local(self.now.timestamp_micros());
         let today = local.and_then(calendar::datetime).map(|time| time.date());
         self.effects.dates.extend(today);
-        Value::literal(ScalarValue::Date32(
-            today.map(|today| calendar::days(today) + days),
-        ))
+        let date = today.map(|today| calendar::days(today) + days);
+        Value::literal(ScalarValue::Date32(date))
     }
 
-    /// A constant such as `'today'` or `'10:30'`, as a date or time of type `to`. None for any other.
+    /// The date or time of type `to` that a constant such as `'today'` or `'10:30'` stands for.
+    /// None for any other expression.
     pub(super) fn special_time(&mut self, text: &Expr, to: &DataType) -> Option<Value> {
         let ExprKind::Literal(ScalarValue::Utf8(Some(text))) = &*text.kind else {
             return None;
@@ -40,16 +39,16 @@ impl Resolver<'_> {
         if !types::is_datetime(to) {
             return None;
         }
+        let to_instant = *to == types::timestamp();
         let value = match SpecialDate::parse(text) {
-            Some(SpecialDate::Epoch) if *to == types::timestamp() => {
-                Value::literal(types::timestamp_value(0))
-            }
+            Some(SpecialDate::Epoch) if to_instant => Value::literal(types::timestamp_value(0)),
             Some(SpecialDate::Epoch) => Value::literal(ScalarValue::Date32(Some(0))),
-            Some(SpecialDate::Now) if *to == DataType::Date32 => self.days_from_today(0),
+            Some(SpecialDate::Now) if *to == DataType::Date32 => self.today(),
             Some(SpecialDate::Now) => self.now(),
             Some(SpecialDate::DaysFromToday(days)) => self.days_from_today(days),
-            None if *to == types::timestamp() && calendar::is_time_of_day(text) => {
-                self.read_clock(Clock::Date);
+            None if to_instant && calendar::is_time_of_day(text) => {
+                // The cast adds today's date, so the query reads it.
+                self.today();
                 Value::literal(text.as_str())
             }
             None => return None,

@@ -1,4 +1,4 @@
-//! Comparisons, BETWEEN and IN with a list.
+//! Comparisons, BETWEEN and IN with a list, which all take account of CHAR columns.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::Operator;
@@ -9,11 +9,11 @@ use crate::diagnostic::Result;
 use crate::functions::operators;
 use crate::relation::Column;
 use crate::restriction::{Requirement, Restrictions};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind};
+use crate::syntax::ast::{BinaryOp, Expr};
 use crate::value::{Value, balanced};
 
 impl Resolver<'_> {
-    /// Any operator between two values, which may be among `columns`.
+    /// Applies any operator to two values, which may be among `columns`.
     pub(super) fn binary(
         &self,
         left: Value,
@@ -27,37 +27,6 @@ impl Resolver<'_> {
         }
         let [left, right] = sides;
         operators::binary(left, op, right, self.dialect)
-    }
-
-    /// Fills a CHAR column, and the constants and other such columns that it is compared with, up to one length.
-    fn pad(&self, values: &mut [Value], columns: &[Column]) {
-        let of_column = |value: &Value| {
-            columns
-                .iter()
-                .find(|column| column.padded_length.is_some() && column.expr() == value.expr)?
-                .padded_length
-        };
-        if !values.iter().any(|value| of_column(value).is_some()) {
-            return;
-        }
-        let of_constant = |value: &Value| match (&value.ty, value.constant_text(self.dialect)) {
-            (DataType::Utf8, Ok(text)) => Some(text.chars().count()),
-            (DataType::Null, _) => Some(0),
-            _ => None,
-        };
-        let lengths: Option<Vec<_>> = values
-            .iter()
-            .map(|value| of_column(value).or_else(|| of_constant(value)))
-            .collect();
-        let Some(lengths) = lengths else { return };
-        let longest = lengths.iter().copied().max().unwrap_or(0);
-        for (value, _) in values
-            .iter_mut()
-            .zip(lengths)
-            .filter(|(_, length)| *length < longest)
-        {
-            *value = Restrictions::of(Requirement::Char(longest)).fit(value.clone());
-        }
     }
 
     pub(super) fn between(
@@ -81,34 +50,67 @@ impl Resolver<'_> {
         list: &[Expr],
         scope: &mut Scope,
     ) -> Result<Value> {
-        let mut all = vec![self.expr(value, scope)?];
-        for item in list {
-            match *item.kind {
-                ExprKind::Star { .. } => all.extend(
-                    self.expand(item, scope)?
-                        .into_iter()
-                        .map(|(_, column)| column),
-                ),
-                _ => all.push(self.expr(item, scope)?),
+        let mut operands = vec![self.expr(value, scope)?];
+        for entry in list {
+            operands.extend(self.list_entry(entry, scope)?);
+        }
+        self.pad(&mut operands, &scope.columns);
+        if !operands[0].ty.is_nested() {
+            (operands, _) = Value::unify(operands, self.dialect)?;
+        }
+        let value = operands.remove(0);
+        if value.ty.is_nested() || value.ty.is_floating() || value.ty.is_null() {
+            return self.equals_any(&value, operands);
+        }
+        let items = operands.into_iter().map(|item| item.expr).collect();
+        let negated = false;
+        Ok(Value::boolean(value.expr.in_list(items, negated)))
+    }
+
+    /// IN, written out with Spark's `=` and OR.
+    fn equals_any(&self, value: &Value, items: Vec<Value>) -> Result<Value> {
+        let mut tests = Vec::new();
+        for item in items {
+            let is_equal = operators::binary(value.clone(), BinaryOp::Equal, item, self.dialect)?;
+            tests.push(is_equal.expr);
+        }
+        Ok(Value::boolean(balanced(tests, Operator::Or)))
+    }
+
+    /// Fills a CHAR column, and the constants and other such columns that it is compared with, up
+    /// to one length.
+    fn pad(&self, values: &mut [Value], columns: &[Column]) {
+        let is_char = |value: &Value| char_length(value, columns).is_some();
+        if !values.iter().any(is_char) {
+            return;
+        }
+        let lengths = values.iter().map(|value| self.known_length(value, columns));
+        let Some(lengths) = lengths.collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let longest = lengths.iter().copied().max().unwrap_or(0);
+        for (value, length) in values.iter_mut().zip(lengths) {
+            if length < longest {
+                *value = Restrictions::of(Requirement::Char(longest)).fit(value.clone());
             }
         }
-        self.pad(&mut all, &scope.columns);
-        if !all[0].ty.is_nested() {
-            (all, _) = Value::unify(all, self.dialect)?;
-        }
-        let value = all.remove(0);
-        if value.ty.is_nested() || value.ty.is_floating() || value.ty.is_null() {
-            let is_equal = |item| {
-                Ok(operators::binary(value.clone(), BinaryOp::Equal, item, self.dialect)?.expr)
-            };
-            return Ok(Value::boolean(balanced(
-                all.into_iter().map(is_equal).collect::<Result<_>>()?,
-                Operator::Or,
-            )));
-        }
-        Ok(Value::boolean(value.expr.in_list(
-            all.into_iter().map(|item| item.expr).collect(),
-            false,
-        )))
     }
+
+    /// The length of a CHAR column or of a constant text. None for any other value.
+    fn known_length(&self, value: &Value, columns: &[Column]) -> Option<usize> {
+        if let Some(length) = char_length(value, columns) {
+            return Some(length);
+        }
+        match value.ty {
+            DataType::Utf8 => Some(value.constant_text(self.dialect).ok()?.chars().count()),
+            DataType::Null => Some(0),
+            _ => None,
+        }
+    }
+}
+
+/// The `n` of `CHAR(n)`, if `value` is such a column among `columns`.
+fn char_length(value: &Value, columns: &[Column]) -> Option<usize> {
+    let is_it = |column: &&Column| column.padded_length.is_some() && column.expr() == value.expr;
+    columns.iter().find(is_it)?.padded_length
 }

@@ -1,30 +1,41 @@
-//! Expressions.
+//! Expressions: the way to the file for each kind, and the kinds that need no file of their own.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::Operator;
-use itertools::Itertools;
+use datafusion::logical_expr::{Expr as PlanExpr, Operator};
 
-use super::scope::{Scope, find, is_qualified_by};
-use super::subquery::Polarity;
-use super::{Resolver, naming};
-use crate::diagnostic::span::Span;
-use crate::diagnostic::{At, Kind, Result, bail};
-use crate::dialect::Dialect;
+use super::Resolver;
+use super::scope::Scope;
+use crate::diagnostic::{At, Result, bail};
 use crate::functions::{self, Args, operators, structs};
 use crate::kernels::cast::CastMode;
-use crate::name::same;
 use crate::plan::guard::guarded;
-use crate::relation::Column;
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, LogicOp, Path, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, LogicOp, Node, UnaryOp};
 use crate::types;
 use crate::value::Value;
 
+/// Whether a condition stands under an odd number of NOTs, which IN with a subquery must know.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Polarity {
+    Plain,
+    Negated,
+}
+
+impl Polarity {
+    fn opposite(self) -> Self {
+        match self {
+            Self::Plain => Self::Negated,
+            Self::Negated => Self::Plain,
+        }
+    }
+}
+
 impl Resolver<'_> {
+    /// Resolves an expression. An error that has no place yet gets that of the expression.
     pub(super) fn expr(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Value> {
-        self.unplaced(expr, scope).at(&expr.span)
+        self.expr_by_kind(expr, scope).at(&expr.span)
     }
 
-    fn unplaced(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Value> {
+    fn expr_by_kind(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Value> {
         match &*expr.kind {
             ExprKind::Literal(value) => Ok(Value::literal(value.clone())),
             ExprKind::Name(parts) => self.name(parts, &expr.span, scope),
@@ -32,11 +43,7 @@ impl Resolver<'_> {
                 structs::member(self.expr(value, scope)?, &field.name, self.dialect)
             }
             ExprKind::Index(value, index) => self.index(value, index, scope),
-            ExprKind::JsonPath(value, path) => functions::json_path(Args::new(
-                ":",
-                [self.expr(value, scope)?, Value::literal(path.as_str())],
-                self.dialect,
-            )),
+            ExprKind::JsonPath(value, path) => self.json_path(value, path, scope),
             ExprKind::Unary(op, operand) => self.unary(*op, operand, scope),
             ExprKind::Binary(left, op, right) => {
                 let left = self.expr(left, scope)?;
@@ -54,11 +61,13 @@ impl Resolver<'_> {
                 branches,
                 otherwise,
             } => self.case(operand.as_ref(), branches, otherwise.as_ref(), scope),
-            ExprKind::Cast { value, to, .. } if let Some(time) = self.special_time(value, to) => {
-                Ok(time)
-            }
             ExprKind::Cast { value, to, or_null } => {
-                cast(self.expr(value, scope)?, to, *or_null, self.dialect)
+                let mode = if *or_null {
+                    CastMode::Try
+                } else {
+                    CastMode::Plain
+                };
+                self.cast(value, to, mode, scope)
             }
             ExprKind::Call(call) => self.call(call, scope),
             ExprKind::Star { .. } => bail!(Invalid, "`*` cannot stand here"),
@@ -67,20 +76,31 @@ impl Resolver<'_> {
         }
     }
 
+    /// Resolves an expression that must be true, false or NULL.
     pub(super) fn boolean(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Value> {
         let value = self.expr(expr, scope)?;
         if !matches!(value.ty, DataType::Boolean | DataType::Null) {
-            bail!(Type at expr.span, "this must be true or false, but its type is {}", types::name(&value.ty));
+            let found = types::name(&value.ty);
+            bail!(Type at expr.span, "this must be true or false, but its type is {found}");
         }
         Ok(value.cast(&DataType::Boolean, self.dialect))
     }
 
+    /// Resolves an argument or an entry of a list, where `*` stands for several values.
+    pub(super) fn list_entry(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Vec<Value>> {
+        if matches!(*expr.kind, ExprKind::Star { .. }) {
+            let named = self.expand(expr, scope)?;
+            Ok(named.into_iter().map(|(_, value)| value).collect())
+        } else {
+            Ok(vec![self.expr(expr, scope)?])
+        }
+    }
+
+    /// Resolves `value[index]`.
     fn index(&mut self, value: &Expr, index: &Expr, scope: &mut Scope) -> Result<Value> {
-        let args = Args::new(
-            "[]",
-            [self.expr(value, scope)?, self.expr(index, scope)?],
-            self.dialect,
-        );
+        let value = self.expr(value, scope)?;
+        let index = self.expr(index, scope)?;
+        let args = Args::new("[]", [value, index], self.dialect);
         match args.ty(0) {
             DataType::Struct(_) => {
                 structs::member(args.value(0), &args.constant_text(1)?, self.dialect)
@@ -88,6 +108,12 @@ impl Resolver<'_> {
             DataType::Null => Ok(args.value(0)),
             _ => functions::element(args),
         }
+    }
+
+    /// Resolves `json:path`.
+    fn json_path(&mut self, json: &Expr, path: &str, scope: &mut Scope) -> Result<Value> {
+        let json = self.expr(json, scope)?;
+        functions::json_path(Args::new(":", [json, Value::literal(path)], self.dialect))
     }
 
     fn unary(&mut self, op: UnaryOp, operand: &Expr, scope: &mut Scope) -> Result<Value> {
@@ -107,24 +133,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn logic_operand(
-        &mut self,
-        expr: &Expr,
-        polarity: Polarity,
-        scope: &mut Scope,
-    ) -> Result<Value> {
-        match &*expr.kind {
-            ExprKind::Unary(UnaryOp::Not, inner) => Ok(Value::boolean(
-                !self.logic_operand(inner, polarity.opposite(), scope)?.expr,
-            )),
-            ExprKind::Logic(op, operands) => self.logic(*op, operands, polarity, scope),
-            ExprKind::InQuery(value, query) => {
-                self.in_query(value, query, polarity, scope).at(&expr.span)
-            }
-            _ => self.boolean(expr, scope),
-        }
-    }
-
+    /// Resolves AND or OR.
     fn logic(
         &mut self,
         op: LogicOp,
@@ -132,18 +141,35 @@ impl Resolver<'_> {
         polarity: Polarity,
         scope: &mut Scope,
     ) -> Result<Value> {
-        let operands = operands
-            .iter()
-            .map(|operand| Ok(self.logic_operand(operand, polarity, scope)?.expr));
-        let operands = operands.collect::<Result<_>>()?;
-        Ok(Value::boolean(guarded(
-            operands,
-            if op == LogicOp::And {
-                Operator::And
-            } else {
-                Operator::Or
-            },
-        )))
+        let mut conditions = Vec::new();
+        for operand in operands {
+            conditions.push(self.logic_operand(operand, polarity, scope)?.expr);
+        }
+        let operator = match op {
+            LogicOp::And => Operator::And,
+            LogicOp::Or => Operator::Or,
+        };
+        Ok(Value::boolean(guarded(conditions, operator)))
+    }
+
+    /// Resolves an operand of AND, OR or NOT, and passes the polarity on to those inside it.
+    fn logic_operand(
+        &mut self,
+        expr: &Expr,
+        polarity: Polarity,
+        scope: &mut Scope,
+    ) -> Result<Value> {
+        match &*expr.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => {
+                let inner = self.logic_operand(inner, polarity.opposite(), scope)?;
+                Ok(Value::boolean(!inner.expr))
+            }
+            ExprKind::Logic(op, operands) => self.logic(*op, operands, polarity, scope),
+            ExprKind::InQuery(value, query) => {
+                self.in_query(value, query, polarity, scope).at(&expr.span)
+            }
+            _ => self.boolean(expr, scope),
+        }
     }
 
     fn case(
@@ -153,173 +179,72 @@ impl Resolver<'_> {
         otherwise: Option<&Expr>,
         scope: &mut Scope,
     ) -> Result<Value> {
-        let operand = operand
-            .map(|operand| self.expr(operand, scope))
-            .transpose()?;
-        let (mut conditions, mut results) = (Vec::new(), Vec::new());
+        let operand = match operand {
+            Some(operand) => Some(self.expr(operand, scope)?),
+            None => None,
+        };
+        let mut conditions = Vec::new();
+        let mut results = Vec::new();
         for (when, then) in branches {
-            conditions.push(match &operand {
-                Some(operand) => {
-                    operators::binary(
-                        operand.clone(),
-                        BinaryOp::Equal,
-                        self.expr(when, scope)?,
-                        self.dialect,
-                    )
-                    .at(&when.span)?
-                    .expr
-                }
-                None => self.boolean(when, scope)?.expr,
-            });
+            conditions.push(self.case_condition(operand.as_ref(), when, scope)?);
             results.push(self.expr(then, scope)?);
         }
-        results.extend(
-            otherwise
-                .map(|otherwise| self.expr(otherwise, scope))
-                .transpose()?,
-        );
+        if let Some(otherwise) = otherwise {
+            results.push(self.expr(otherwise, scope)?);
+        }
         let (results, ty) = Value::unify(results, self.dialect)?;
-        let otherwise = results
-            .get(conditions.len())
-            .cloned()
-            .unwrap_or_else(|| Value::null(&ty));
+        let otherwise = match results.get(branches.len()) {
+            Some(otherwise) => otherwise.clone(),
+            None => Value::null(&ty),
+        };
         Ok(Value::case(conditions.into_iter().zip(results), otherwise))
     }
 
-    /// The named values that an item stands for: several for `*`, else one.
-    pub(super) fn expand(
+    /// The condition of one WHEN. After `CASE operand`, it is that the two are equal.
+    fn case_condition(
         &mut self,
-        expr: &Expr,
+        operand: Option<&Value>,
+        when: &Expr,
         scope: &mut Scope,
-    ) -> Result<Vec<(String, Value)>> {
-        match &*expr.kind {
-            ExprKind::Star { qualifier, except } => self.star(qualifier, except, &expr.span, scope),
-            ExprKind::Named(value, name) => Ok(vec![(name.name.clone(), self.expr(value, scope)?)]),
-            _ => {
-                let value = self.expr(expr, scope)?;
-                Ok(vec![(
-                    naming::column_name(expr, scope, self.dialect),
-                    value,
-                )])
-            }
-        }
-    }
-
-    fn star(
-        &mut self,
-        qualifier: &[String],
-        except: &[Path],
-        place: &Span,
-        scope: &mut Scope,
-    ) -> Result<Vec<(String, Value)>> {
-        // The sides of a USING join keep their keys under their own alias.
-        let is_shown = |column: &&Column| {
-            !column.hidden || (!qualifier.is_empty() && !column.name.starts_with('_'))
+    ) -> Result<PlanExpr> {
+        let Some(operand) = operand else {
+            return Ok(self.boolean(when, scope)?.expr);
         };
-        let columns = scope
-            .columns
-            .iter()
-            .filter(is_shown)
-            .filter(|column| is_qualified_by(column, qualifier));
-        scope.mentions.extend(
-            columns
-                .clone()
-                .map(|column| (column.id.clone(), place.clone())),
-        );
-        let mut all = columns
-            .map(|column| (column.name.clone(), column.value()))
-            .collect_vec();
-        if all.is_empty()
-            && !qualifier.is_empty()
-            && let Some(outer) = self.outer.last()
-        {
-            let around = outer
-                .columns
-                .iter()
-                .filter(is_shown)
-                .filter(|column| is_qualified_by(column, qualifier));
-            all = around
-                .map(|column| (column.name.clone(), column.outer_value()))
-                .collect();
+        let candidate = self.expr(when, scope)?;
+        let is_equal = operators::binary(operand.clone(), BinaryOp::Equal, candidate, self.dialect);
+        Ok(is_equal.at(&when.span)?.expr)
+    }
+
+    /// Resolves CAST or TRY_CAST.
+    fn cast(
+        &mut self,
+        value: &Expr,
+        to: &DataType,
+        mode: CastMode,
+        scope: &mut Scope,
+    ) -> Result<Value> {
+        if let Some(time) = self.special_time(value, to) {
+            return Ok(time);
         }
-        if all.is_empty() {
-            if qualifier.is_empty() && !self.outer.is_empty() {
-                bail!(Unsupported at place, "`*` without FROM, which stands for no column, is not supported");
-            }
-            if qualifier.is_empty() {
-                bail!(Invalid at place, "`*` needs a FROM clause");
-            }
-            let value = self.name(qualifier, place, scope)?;
-            if !matches!(value.ty, DataType::Struct(_)) {
-                bail!(Type at place, "`{}` is neither a table nor a struct", qualifier.join("."));
-            }
-            all = structs::members(&value)?;
+        let value = self.expr(value, scope)?;
+        // TRY_CAST allows what ANSI mode does.
+        let rules = match mode {
+            CastMode::Try => self.dialect.with_ansi(),
+            _ => self.dialect,
+        };
+        if !types::can_cast(&value.ty, to, rules) {
+            let from = types::name(&value.ty);
+            bail!(Type, "{from} cannot be cast to {}", types::name(to));
         }
-        for left_out in except {
-            let is_qualified = |length: &usize| {
-                scope
-                    .columns
-                    .iter()
-                    .any(|it| is_qualified_by(it, &left_out.parts[..*length]))
-            };
-            let qualifier = (0..left_out.parts.len()).rfind(is_qualified).unwrap_or(0);
-            match find(&scope.columns, &left_out.parts, &left_out.span) {
-                Ok(Some((column, [])))
-                    if qualifier > 0 && all.iter().any(|(_, value)| *value == column.value()) =>
-                {
-                    all.retain(|(_, value)| *value != column.value())
-                }
-                _ => all = without(all, &left_out.parts[qualifier..]).at(&left_out.span)?,
-            }
-        }
-        if all.is_empty() {
-            bail!(Unsupported at place, "EXCEPT leaves no column, which is not supported");
-        }
-        Ok(all)
+        Ok(value.cast_explicitly(to, mode, self.dialect))
     }
 }
 
-/// Leaves out a column, or the field of one that `path` leads to.
-fn without(mut members: Vec<(String, Value)>, path: &[String]) -> Result<Vec<(String, Value)>> {
-    let Some((_, value)) = members.iter_mut().find(|(name, _)| same(name, &path[0])) else {
-        let error = Kind::NotFound.error(format!("there is no column `{}`", path[0]));
-        return Err(error.suggest(&path[0], members.iter().map(|(name, _)| name)));
-    };
-    match path {
-        [name] => members.retain(|(other, _)| !same(other, name)),
-        _ => {
-            *value = structs::make(without(structs::members(value)?, &path[1..])?)
-                .null_if(value.is_null())
-        }
-    }
-    Ok(members)
-}
-
-fn cast(value: Value, to: &DataType, or_null: bool, dialect: Dialect) -> Result<Value> {
-    // TRY_CAST allows what ANSI mode does.
-    if !types::can_cast(
-        &value.ty,
-        to,
-        if or_null {
-            dialect.with_ansi()
-        } else {
-            dialect
-        },
-    ) {
-        bail!(
-            Type,
-            "{} cannot be cast to {}",
-            types::name(&value.ty),
-            types::name(to)
-        );
-    }
-    Ok(value.cast_explicitly(
-        to,
-        if or_null {
-            CastMode::Try
-        } else {
-            CastMode::Plain
-        },
-        dialect,
-    ))
+/// An expression and all those inside it, without the insides of its subqueries.
+pub(super) fn subexpressions(expr: &Expr) -> impl Iterator<Item = &Expr> {
+    let nodes = Node::Expr(expr).all_where(|node| matches!(node, Node::Expr(_)));
+    nodes.filter_map(|node| match node {
+        Node::Expr(part) => Some(part),
+        _ => None,
+    })
 }

@@ -1,81 +1,125 @@
-//! Tables, table functions and joins.
+//! The FROM clause: inputs, WITH queries, aliases and samples, and the way to all other tables.
 
-use std::sync::Arc;
+use datafusion::common::tree_node::TreeNodeRecursion;
 
-use datafusion::arrow::array::{Int64Array, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Schema};
-use datafusion::common::JoinType;
-use datafusion::logical_expr::Operator;
-use futures::StreamExt;
-use itertools::Itertools;
-
-use super::query::aliased;
-use super::scope::Scope;
-use super::{Resolver, generator};
-use crate::diagnostic::{At, Kind, Result, bail};
+use super::Resolver;
+use crate::diagnostic::span::Span;
+use crate::diagnostic::{At, Kind, Result, bail, count};
 use crate::functions::{self, Args};
 use crate::name::same;
-use crate::plan::scan::{BATCH_ROWS, Opener, scan_streams};
-use crate::plan::{correlation, position};
-use crate::relation::{Column, Delivery, Relation};
-use crate::syntax::ast::{
-    Alias, BinaryOp, Call, Expr, Ident, JoinOn, SampleSize, Table, TableKind,
-};
-use crate::syntax::parser::READERS;
-use crate::types;
-use crate::value::{Value, balanced};
+use crate::relation::{Column, Relation};
+use crate::syntax::ast::{Alias, Expr, Ident, SampleSize, Table, TableKind};
+use crate::value::Value;
+
+/// The most steps that a plan can take from its inputs and WITH queries. A view or WITH query is
+/// planned again wherever it is used, so a short text can ask for a vast plan.
+const MAX_PLAN_STEPS: usize = 20_000;
+const MAX_PLAN_DEPTH: usize = 600;
 
 impl Resolver<'_> {
+    /// Resolves anything that can stand in a FROM clause.
     pub fn table(&mut self, table: &Table) -> Result<Relation> {
-        match &*table.kind {
+        let rows = match &*table.kind {
             TableKind::Input(index) => {
                 let Some(input) = self.inputs.get(*index) else {
                     bail!(Invalid at table.span, "no table can be read here")
                 };
                 let rows = self.reuse(input, &table.span)?;
-                self.effects
-                    .origins
-                    .extend(rows.columns.iter().map(|column| (column.id.clone(), (*index, column.name.clone()))));
+                self.record_origins(*index, &rows.columns);
                 Ok(rows)
             }
-            TableKind::With(name) => match self.with.iter().rfind(|(known, _)| same(known, &name.name)) {
-                Some((_, rows)) => self.reuse(&rows.clone(), &table.span),
-                None => bail!(NotFound at name.span, "there is no WITH query `{}`", name.name),
-            },
+            TableKind::With(name) => self.with_query(name, &table.span),
             TableKind::Query(query) => Ok(self.query(query)?.qualified(&[])),
-            TableKind::Function(call) if call.function.name == "range" => self.range(call),
-            TableKind::Function(call) => self.lateral(Relation::one_row()?, call, false, None),
+            TableKind::Function(call) => self.table_function(call),
             TableKind::Aliased(inner, alias) => aliased(self.table(inner)?, alias),
-            TableKind::Join { left, right, kind, on } => {
-                let (left, right) = (self.table(left)?, self.table(right)?);
+            TableKind::Join {
+                left,
+                right,
+                kind,
+                on,
+            } => {
+                let left = self.table(left)?;
+                let right = self.table(right)?;
                 self.join(left, right, *kind, on)
             }
-            TableKind::Lateral { input, generator, outer, alias } => {
+            TableKind::Lateral {
+                input,
+                generator,
+                outer,
+                alias,
+            } => {
                 let input = self.table(input)?;
-                self.lateral(input, generator, *outer, alias.as_ref())
+                self.lateral_view(input, generator, *outer, alias.as_ref())
             }
-            TableKind::Pivot { input, aggregates, column, values } => self.pivot(input, aggregates, column, values),
-            TableKind::LateralQuery { left, query, alias, kind, on } => {
+            TableKind::LateralQuery {
+                left,
+                query,
+                alias,
+                kind,
+                on,
+            } => {
                 let left = self.table(left)?;
-                let right = self.subquery(query, &mut Scope::new(&left.columns, "FROM"))?.qualified(&[]);
-                let right = alias.iter().try_fold(right, aliased)?;
-                let on = on.as_ref().map(|on| self.condition(on, &[&left.columns[..], &right.columns].concat(), "ON"));
-                let on = on.transpose()?.map(|on| on.expr);
-                let is_random = position::matters_to(&right.plan)? || on.as_ref().is_some_and(position::is_read_by);
-                if is_random && left.plan.max_rows().is_none_or(|rows| rows > 1) {
-                    bail!(Invalid at query.span, "a LATERAL join cannot have random values; compute them in the outer SELECT");
-                }
-                correlation::join(left, right, *kind, on)
+                self.lateral_join(left, query, alias.as_ref(), *kind, on.as_ref())
             }
-            TableKind::Unpivot { input, values, name, columns, keep_nulls } => {
-                self.unpivot(input, values, name, columns, *keep_nulls)
-            }
+            TableKind::Pivot {
+                input,
+                aggregates,
+                column,
+                values,
+            } => self.pivot(input, aggregates, column, values),
+            TableKind::Unpivot {
+                input,
+                values,
+                name,
+                columns,
+                keep_nulls,
+            } => self.unpivot(input, values, name, columns, *keep_nulls),
             TableKind::Sample { input, size, seed } => self.sample(input, size, seed.as_ref()),
             TableKind::Watermark { input, time, delay } => self.watermark(input, time, delay),
-        }
-        .at(&table.span)
+        };
+        rows.at(&table.span)
     }
 
+    /// Notes which input the columns were read from, for lineage.
+    fn record_origins(&mut self, input: usize, columns: &[Column]) {
+        for column in columns {
+            let origin = (input, column.name.clone());
+            self.effects.origins.insert(column.id.clone(), origin);
+        }
+    }
+
+    /// The rows of the innermost WITH query of this name.
+    fn with_query(&mut self, name: &Ident, place: &Span) -> Result<Relation> {
+        let mut defined = self.with_queries.iter();
+        match defined.rfind(|(known, _)| same(known, &name.name)) {
+            Some((_, rows)) => self.reuse(&rows.clone(), place),
+            None => bail!(NotFound at name.span, "there is no WITH query `{}`", name.name),
+        }
+    }
+
+    /// Copies a relation that is defined elsewhere, and counts its steps against the limit.
+    fn reuse(&mut self, relation: &Relation, place: &Span) -> Result<Relation> {
+        let mut pending = vec![(&relation.plan, 1)];
+        while let Some((plan, depth)) = pending.pop() {
+            self.plan_steps += 1;
+            if self.plan_steps > MAX_PLAN_STEPS || depth > MAX_PLAN_DEPTH {
+                let error = Kind::Limit
+                    .error("the query is too large once its views and steps are written out")
+                    .help("keep the result of one of them in a table, and read that");
+                return Err(error.at(place));
+            }
+            pending.extend(plan.inputs().into_iter().map(|input| (input, depth + 1)));
+            plan.apply_subqueries(|subquery| {
+                subquery.apply_with_subqueries(|_| {
+                    self.plan_steps += 1;
+                    Ok(TreeNodeRecursion::Continue)
+                })
+            })?;
+        }
+        relation.copy()
+    }
+
+    /// Resolves TABLESAMPLE.
     fn sample(
         &mut self,
         input: &Table,
@@ -84,228 +128,43 @@ impl Resolver<'_> {
     ) -> Result<Relation> {
         let rows = self.table(input)?;
         match size {
-            SampleSize::Rows(count) => {
-                let count = self.number_of_rows(count, &rows)?;
-                rows.then(|plan| plan.limit(0, Some(count)))
+            SampleSize::Rows(number) => {
+                let number = self.number_of_rows(number, &rows)?;
+                rows.then(|plan| plan.limit(0, Some(number)))
             }
-            SampleSize::Fraction(share) => {
-                let seed = seed
-                    .map(|seed| self.scalar(seed, &[], "REPEATABLE"))
-                    .transpose()?;
-                let chance =
-                    functions::random_fractions(&Args::new("TABLESAMPLE", seed, self.dialect), 0)?;
-                rows.filter(chance.expr.lt(Value::literal(*share).expr))
+            SampleSize::Fraction(fraction) => {
+                let seed = match seed {
+                    Some(seed) => Some(self.scalar(seed, &[], "REPEATABLE")?),
+                    None => None,
+                };
+                let args = Args::new("TABLESAMPLE", seed, self.dialect);
+                let draw = functions::random_fractions(&args, 0)?;
+                rows.filter(draw.expr.lt(Value::literal(*fraction).expr))
             }
         }
-    }
-
-    fn range_argument(&mut self, arg: &Expr) -> Result<i64> {
-        let value = self.scalar(arg, &[], "`range`")?;
-        Args::new("range", [value], self.dialect)
-            .get(0, &DataType::Int64)?
-            .constant_integer()
-            .at(&arg.span)
-    }
-
-    fn range(&mut self, call: &Call) -> Result<Relation> {
-        let (start, end, step) = match call
-            .args
-            .iter()
-            .map(|arg| self.range_argument(arg))
-            .collect::<Result<Vec<_>>>()?[..]
-        {
-            [end] => (0, end, 1),
-            [start, end] => (start, end, 1),
-            [start, end, step] | [start, end, step, _] if step != 0 => (start, end, step),
-            _ => bail!(
-                Invalid,
-                "`range` takes an end, or a start, an end and a step that is not 0"
-            ),
-        };
-        let schema = Arc::new(Schema::new(types::fields([("id", DataType::Int64)])));
-        let ids = move || {
-            std::iter::successors(Some(start), move |id| id.checked_add(step))
-                .take_while(move |id| if step > 0 { *id < end } else { *id > end })
-        };
-        let batch_schema = schema.clone();
-        let open: Opener = Box::new(move || {
-            let schema = batch_schema.clone();
-            let batch = move |ids| {
-                Ok(RecordBatch::try_new(
-                    schema.clone(),
-                    vec![Arc::new(Int64Array::from(ids))],
-                )?)
-            };
-            futures::stream::iter(ids())
-                .chunks(BATCH_ROWS)
-                .map(batch)
-                .boxed()
-        });
-        Relation::of(scan_streams(schema, [open])?)
-    }
-
-    fn lateral(
-        &mut self,
-        rows: Relation,
-        call: &Call,
-        outer: bool,
-        alias: Option<&Alias>,
-    ) -> Result<Relation> {
-        let name = &call.function.name;
-        if !generator::is_generator(name) {
-            let error = Kind::NotFound
-                .error(format!("there is no table function `{name}`"))
-                .at(&call.function.span);
-            return Err(error.suggest(
-                name,
-                READERS
-                    .into_iter()
-                    .chain(["range", "explode", "posexplode", "inline", "stack"]),
-            ));
-        }
-        let mut generator = self.generator_call(call, &mut Scope::new(&rows.columns, "FROM"))?;
-        generator.outer |= outer;
-        if let Some(alias) = alias {
-            generator.columns = aliased(
-                Relation {
-                    columns: generator.columns,
-                    ..Relation::one_row()?
-                },
-                alias,
-            )?
-            .columns;
-        }
-        generator.apply(rows)
-    }
-
-    fn join(
-        &mut self,
-        left: Relation,
-        right: Relation,
-        kind: JoinType,
-        on: &JoinOn,
-    ) -> Result<Relation> {
-        let delivery = joined_delivery(left.delivery, right.delivery, kind)?;
-        let joined = match on {
-            JoinOn::Nothing => left.join(right, kind, None),
-            JoinOn::Condition(condition) => {
-                let condition = self.condition(
-                    condition,
-                    &[&left.columns[..], &right.columns].concat(),
-                    "ON",
-                )?;
-                left.join(right, kind, Some(condition.expr))
-            }
-            JoinOn::Using(names) => {
-                let key =
-                    |name: &Ident| Ok((left.column(name)?.clone(), right.column(name)?.clone()));
-                let keys = names.iter().map(key).collect::<Result<_>>()?;
-                self.join_using(left, right, kind, keys)
-            }
-            JoinOn::Natural => {
-                let keys = natural_keys(&left, &right);
-                self.join_using(left, right, kind, keys)
-            }
-        };
-        Ok(Relation {
-            delivery,
-            ..joined?
-        })
-    }
-
-    /// Each key appears once, in front. Both sides' own keys can still be named through their tables.
-    fn join_using(
-        &self,
-        left: Relation,
-        right: Relation,
-        kind: JoinType,
-        keys: Vec<(Column, Column)>,
-    ) -> Result<Relation> {
-        let mut tests = Vec::new();
-        for (left, right) in &keys {
-            tests.push(
-                self.binary(
-                    left.value(),
-                    BinaryOp::Equal,
-                    right.value(),
-                    &[left.clone(), right.clone()],
-                )?
-                .expr,
-            );
-        }
-        let joined = left.join(right, kind, Some(balanced(tests, Operator::And)))?;
-        let mut outputs = Vec::new();
-        for (left, right) in &keys {
-            let value = match kind {
-                JoinType::Right => right.value(),
-                JoinType::Full => {
-                    let (sides, _) = Value::unify(vec![left.value(), right.value()], self.dialect)?;
-                    Value::case(
-                        [(left.value().is_null(), sides[1].clone())],
-                        sides[0].clone(),
-                    )
-                }
-                _ => left.value(),
-            };
-            outputs.push((
-                Column {
-                    padded_length: left.padded_length,
-                    ..Column::new(&left.name, value.ty.clone())
-                },
-                value,
-            ));
-        }
-        let is_key = |column: &Column| {
-            keys.iter()
-                .any(|(left, right)| [&left.id, &right.id].contains(&&column.id))
-        };
-        for column in &joined.columns {
-            outputs.push((
-                Column {
-                    hidden: column.hidden || is_key(column),
-                    ..column.clone()
-                },
-                column.value(),
-            ));
-        }
-        joined.project(outputs)
     }
 }
 
-/// A name counts as often as both sides have it, and each time stands for their first column of that name.
-fn natural_keys(left: &Relation, right: &Relation) -> Vec<(Column, Column)> {
-    let mut unmatched = right.visible().collect_vec();
-    let mut keys = Vec::new();
-    for name in left.visible().map(|column| &column.name) {
-        if let Some(index) = unmatched.iter().position(|other| same(&other.name, name)) {
-            unmatched.remove(index);
-            keys.extend(left.find(name).cloned().zip(right.find(name).cloned()));
-        }
-    }
-    keys
+/// The same rows under an alias.
+pub(super) fn aliased(mut rows: Relation, alias: &Alias) -> Result<Relation> {
+    apply_alias(&mut rows.columns, alias)?;
+    Ok(rows)
 }
 
-/// A stream joins a table as it stands now, so the stream must be the side whose rows are kept.
-fn joined_delivery(left: Delivery, right: Delivery, kind: JoinType) -> Result<Delivery> {
-    match (left, right, kind) {
-        (Delivery::Batch, Delivery::Batch, _) => Ok(Delivery::Batch),
-        (Delivery::Complete, Delivery::Batch, _) | (Delivery::Batch, Delivery::Complete, _) => {
-            Ok(Delivery::Complete)
-        }
-        (
-            _,
-            Delivery::Batch,
-            JoinType::Inner | JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti,
-        ) => Ok(left),
-        (Delivery::Batch, _, JoinType::Inner | JoinType::Right) => Ok(right),
-        (Delivery::Batch, ..) | (_, Delivery::Batch, _) => {
-            let error = Kind::Invalid
-                .error("this join keeps rows of the table, which every update would add again");
-            Err(error.help("put the stream on the left of a LEFT JOIN, or use a materialized view"))
-        }
-        _ => {
-            let error = Kind::Unsupported.error("a join of two streams is not supported");
-            Err(error.help("remove STREAM from one side, or join the two in a materialized view"))
-        }
+/// Qualifies the columns by the alias, and gives the visible ones its column names, if it has any.
+pub(super) fn apply_alias(columns: &mut [Column], alias: &Alias) -> Result<()> {
+    let table = &alias.name;
+    let width = columns.iter().filter(|column| !column.hidden).count();
+    if !alias.columns.is_empty() && alias.columns.len() != width {
+        let named = count(alias.columns.len() as u64, "column");
+        bail!(Invalid at table.span, "`{}` names {named}, but there are {width}", table.name);
     }
+    for column in columns.iter_mut() {
+        column.qualifier = vec![table.name.clone()];
+    }
+    let visible = columns.iter_mut().filter(|column| !column.hidden);
+    for (column, name) in visible.zip(&alias.columns) {
+        column.name = name.name.clone();
+    }
+    Ok(())
 }

@@ -1,15 +1,21 @@
 //! UPDATE, DELETE and MERGE, as queries that say what becomes of each row.
+//!
+//! The target is joined with the source, if there is one, and the WHEN clauses become the branches
+//! of a CASE for each column. The rows to insert come from an anti join the other way round.
 
-use datafusion::arrow::array::AsArray;
+use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::JoinType;
 use datafusion::functions_aggregate::count::count_udaf;
 use datafusion::logical_expr::expr::WindowFunction;
-use datafusion::logical_expr::{Expr as Plain, ExprFunctionExt, lit};
+use datafusion::logical_expr::{Expr as PlanExpr, ExprFunctionExt, lit};
 use itertools::Itertools;
 
-use super::scope::find;
+use super::columns::hidden_column;
+use super::lookup::{ColumnPath, find};
+use super::order::descending;
 use super::{Cell, Resolver};
+use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::formula::Aside;
@@ -17,9 +23,10 @@ use crate::functions::{operators, structs};
 use crate::name::same;
 use crate::plan::position;
 use crate::relation::{Column, Relation};
-use crate::syntax::ast::{Generated, Match, Merge, MergeAction, MergeClause};
+use crate::syntax::ast::{Expr, Generated, Match, Merge, MergeAction, MergeClause, Path};
 use crate::value::Value;
 
+/// What becomes of one row of the target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RowChange {
     Keep,
@@ -28,285 +35,286 @@ pub enum RowChange {
 }
 
 impl RowChange {
+    /// The constant that stands for this change in the first column of [`Rewrite::rows`].
     pub fn value(self) -> Value {
         Value::literal(self as i8)
     }
 }
 
+/// The queries whose rows say how a statement changes its target.
 pub struct Rewrite {
-    /// Each row of the target once: its [`RowChange`], its hidden columns, its old values, and its new values.
+    /// Each row of the target once: its [`RowChange`], its hidden columns, its old values, and its
+    /// new values.
     pub rows: Relation,
-    /// What the WHEN NOT MATCHED clauses add.
+    /// The rows that the WHEN NOT MATCHED clauses add.
     pub inserts: Option<Relation>,
 }
 
+/// A statement's WHEN clauses, and the tables that they read.
+struct MergeContext<'a> {
+    clauses: &'a [MergeClause],
+    target: &'a Relation,
+    /// A row of the target that is all NULL.
+    blank: &'a [Cell<'a>],
+    source: Option<&'a Relation>,
+}
+
+/// A resolved WHEN clause.
+struct Branch {
+    applies: PlanExpr,
+    /// The row that the clause makes, with a value for each visible column of the target.
+    values: Vec<Value>,
+}
+
 impl Resolver<'_> {
-    /// `blank` is a row of the target that is all NULL. `source` has the rows of [`Merge::source`].
+    /// Resolves a statement that changes `target`. `blank` is a row of the target that is all NULL.
+    /// `source` has the rows of [`Merge::source`].
     pub fn merge(
         &mut self,
-        target: Relation,
+        mut target: Relation,
         blank: &[Cell],
         source: Option<Relation>,
         merge: &Merge,
     ) -> Result<Rewrite> {
-        let target = match &merge.alias {
-            Some(alias) => target.qualified(std::slice::from_ref(&alias.name)),
-            None => target,
-        };
-        let Some((source, (_, on))) = source.zip(merge.source.as_ref()) else {
-            return Ok(Rewrite {
-                rows: self.rewrite(target.clone(), &target, blank, None, lit(false), merge)?,
-                inserts: None,
-            });
-        };
-
-        let both = [&target.columns[..], &source.columns].concat();
-        for condition in merge
-            .clauses
-            .iter()
-            .filter_map(|clause| clause.condition.as_ref())
-            .chain([on])
-        {
-            // A name in it may be of one side only, and is judged where its clause is resolved.
-            let known = self.unknown.len();
-            let is_random = self
-                .condition(condition, &both, "ON")
-                .is_ok_and(|test| position::is_read_by(&test.expr));
-            self.unknown.truncate(known);
-            if is_random {
-                bail!(Invalid at condition.span, "a condition of MERGE cannot be random; compute that in the source");
-            }
+        if let Some(alias) = &merge.alias {
+            target = target.qualified(std::slice::from_ref(&alias.name));
         }
-        let on = self.condition(on, &both, "ON")?.expr;
-
-        let marker = Column {
-            hidden: true,
-            ..Column::new("", DataType::Boolean)
-        };
-        let (numbered, _) = target.clone().numbered(&[], Vec::new())?;
-        let marked = source
-            .clone()
-            .extend([(marker.clone(), Value::literal(true))])?;
-        let pairs = numbered.join(marked, JoinType::Left, Some(on.clone()))?;
-        let rows = self.rewrite(
-            pairs,
-            &target,
+        let mut context = MergeContext {
+            clauses: &merge.clauses,
+            target: &target,
             blank,
-            Some(&source),
-            marker.expr().is_not_null(),
-            merge,
-        )?;
-
-        let clauses = merge
-            .clauses
-            .iter()
-            .filter(|clause| clause.when == Match::SourceOnly)
-            .collect_vec();
-        let mut branches = Vec::new();
-        for clause in &clauses {
-            branches.push((
-                self.applies(clause, &source.columns)?,
-                self.assigned(
-                    clause,
-                    blank.to_vec(),
-                    &target,
-                    Some(&source),
-                    &source.columns,
-                )?,
-            ));
-        }
-        let Some(any_applies) = branches
-            .iter()
-            .map(|(applies, _)| applies.clone())
-            .reduce(Plain::or)
-        else {
+            source: None,
+        };
+        let Some((source, (_, on))) = source.as_ref().zip(merge.source.as_ref()) else {
+            let is_matched = lit(false);
+            let rows = self.changed_rows(target.clone(), is_matched, &context)?;
             return Ok(Rewrite {
                 rows,
                 inserts: None,
             });
         };
-        let values = target.visible().enumerate().map(|(index, column)| {
-            (
-                &column.name,
-                first_that_applies(&branches, index, Value::null(&column.ty)),
-            )
-        });
-        let values = values.collect_vec();
-        let inserts = source
-            .join(target.clone(), JoinType::LeftAnti, Some(on))?
-            .filter(any_applies)?
-            .select(values)?;
-        Ok(Rewrite {
-            rows,
-            inserts: Some(inserts),
-        })
+        context.source = Some(source);
+
+        let conditions = merge.clauses.iter().flat_map(|clause| &clause.condition);
+        for condition in conditions.chain([on]) {
+            self.refuse_random(condition, &target, source)?;
+        }
+        let on = self.join_condition(on, &target, source)?;
+
+        // After the left join, the marker is NULL where no row of the source matches.
+        let marker = hidden_column("", DataType::Boolean);
+        let is_matched = marker.expr().is_not_null();
+        let (numbered, _) = target.clone().numbered(&[], Vec::new())?;
+        let marked = source.clone().extend([(marker, Value::literal(true))])?;
+        let pairs = numbered.join(marked, JoinType::Left, Some(on.clone()))?;
+
+        let rows = self.changed_rows(pairs, is_matched, &context)?;
+        let inserts = self.inserted_rows(source, on, &context)?;
+        Ok(Rewrite { rows, inserts })
     }
 
-    /// `pairs` holds the target's columns and, if there is a source, a row number and the source's columns.
-    fn rewrite(
+    fn refuse_random(
+        &mut self,
+        condition: &Expr,
+        target: &Relation,
+        source: &Relation,
+    ) -> Result<()> {
+        // A name in it may be of one side only, and is judged where its clause is resolved.
+        let errors_before = self.unknown_names.len();
+        let test = self.join_condition(condition, target, source);
+        self.unknown_names.truncate(errors_before);
+        if test.is_ok_and(|test| position::is_read_by(&test)) {
+            bail!(
+                Invalid at condition.span,
+                "a condition of MERGE cannot be random; compute that in the source"
+            );
+        }
+        Ok(())
+    }
+
+    /// Makes [`Rewrite::rows`]. `pairs` holds the target's columns and, if there is a source, a row
+    /// number and the source's columns.
+    fn changed_rows(
         &mut self,
         pairs: Relation,
-        target: &Relation,
-        blank: &[Cell],
-        source: Option<&Relation>,
-        matched: Plain,
-        merge: &Merge,
+        is_matched: PlanExpr,
+        context: &MergeContext,
     ) -> Result<Relation> {
-        let old = target.visible().map(Column::value).collect_vec();
-        let row = blank
-            .iter()
-            .zip(&old)
-            .map(|(cell, old)| Cell {
-                value: old.clone(),
-                ..cell.clone()
-            })
-            .collect_vec();
-        let (mut changes, mut branches) = (Vec::new(), Vec::new());
-        for clause in merge
-            .clauses
-            .iter()
-            .filter(|clause| clause.when != Match::SourceOnly)
-        {
-            let (columns, side) = if clause.when == Match::Both {
-                (&pairs.columns, matched.clone())
-            } else {
-                (&target.columns, !matched.clone())
+        let target = context.target;
+        let old_values = target.visible().map(Column::value).collect_vec();
+        let old_row = filled_row(context.blank, &old_values);
+        let mut changes = Vec::new();
+        let mut branches = Vec::new();
+        for clause in context.clauses {
+            let (columns, is_its_case) = match clause.when {
+                Match::Both => (&pairs.columns, is_matched.clone()),
+                Match::TargetOnly => (&target.columns, !is_matched.clone()),
+                Match::SourceOnly => continue,
             };
-            let applies = side.and(self.applies(clause, columns)?);
-            let change = if matches!(clause.action, MergeAction::Delete) {
-                RowChange::Delete
-            } else {
-                RowChange::Update
+            let applies = is_its_case.and(self.clause_condition(clause, columns)?);
+            let change = match clause.action {
+                MergeAction::Delete => RowChange::Delete,
+                MergeAction::Assign(_) | MergeAction::AssignAll => RowChange::Update,
             };
             changes.push((applies.clone(), change.value()));
-            branches.push((
-                applies,
-                self.assigned(clause, row.clone(), target, source, columns)?,
-            ));
+            let values = self.assigned_row(clause, old_row.clone(), columns, context)?;
+            branches.push(Branch { applies, values });
         }
+
         let change = Column::new("change", DataType::Int8);
+        let first_change = Value::case(changes, RowChange::Keep.value());
         let row_number = pairs.columns.get(target.columns.len()).cloned();
-        let mut rows = pairs.extend([(
-            change.clone(),
-            Value::case(changes, RowChange::Keep.value()),
-        )])?;
-        let mut verdict = change.value();
+        let mut rows = pairs.extend([(change.clone(), first_change)])?;
+        let mut checked_change = change.value();
         if let Some(row_number) = row_number {
-            (rows, verdict) = once_each(rows, &row_number, &change, merge)?;
+            (rows, checked_change) = once_each(rows, &row_number, &change, context.clauses)?;
         }
-        let hidden = target
-            .columns
-            .iter()
-            .filter(|column| column.hidden)
-            .map(Column::value);
-        let new = old
-            .iter()
-            .enumerate()
-            .map(|(index, old)| first_that_applies(&branches, index, old.clone()))
-            .collect_vec();
-        rows.select(
-            [verdict]
-                .into_iter()
-                .chain(hidden)
-                .chain(old)
-                .chain(new)
-                .map(|value| ("", value)),
-        )
+
+        let hidden = target.columns.iter().filter(|column| column.hidden);
+        let mut outputs = vec![checked_change];
+        outputs.extend(hidden.map(Column::value));
+        outputs.extend(old_values.clone());
+        for (index, old) in old_values.into_iter().enumerate() {
+            outputs.push(first_that_applies(&branches, index, old));
+        }
+        rows.select(outputs.into_iter().map(|value| ("", value)))
     }
 
-    fn applies(&mut self, clause: &MergeClause, columns: &[Column]) -> Result<Plain> {
+    /// Makes [`Rewrite::inserts`], from the rows of `source` that match none of the target's.
+    fn inserted_rows(
+        &mut self,
+        source: &Relation,
+        on: PlanExpr,
+        context: &MergeContext,
+    ) -> Result<Option<Relation>> {
+        let mut branches = Vec::new();
+        for clause in context.clauses {
+            if clause.when == Match::SourceOnly {
+                let applies = self.clause_condition(clause, &source.columns)?;
+                let blank = context.blank.to_vec();
+                let values = self.assigned_row(clause, blank, &source.columns, context)?;
+                branches.push(Branch { applies, values });
+            }
+        }
+        let conditions = branches.iter().map(|branch| branch.applies.clone());
+        let Some(any_applies) = conditions.reduce(PlanExpr::or) else {
+            return Ok(None);
+        };
+        let mut outputs = Vec::new();
+        for (index, column) in context.target.visible().enumerate() {
+            let value = first_that_applies(&branches, index, Value::null(&column.ty));
+            outputs.push((&column.name, value));
+        }
+        let target = context.target.clone();
+        let unmatched = source.clone().join(target, JoinType::LeftAnti, Some(on))?;
+        Ok(Some(unmatched.filter(any_applies)?.select(outputs)?))
+    }
+
+    /// The test that a clause's own condition holds, if it has one.
+    fn clause_condition(&mut self, clause: &MergeClause, columns: &[Column]) -> Result<PlanExpr> {
         let Some(condition) = &clause.condition else {
             return Ok(lit(true));
         };
-        Ok(operators::holds(
-            self.condition(condition, columns, "a condition")?.expr,
-        ))
+        let condition = self.condition(condition, columns, "a condition")?;
+        Ok(operators::holds(condition.expr))
     }
 
-    /// The row that a clause makes of `row`.
-    fn assigned(
+    /// The row that a clause makes of `row`. Its expressions can read `columns`.
+    fn assigned_row(
         &mut self,
         clause: &MergeClause,
         mut row: Vec<Cell>,
-        target: &Relation,
-        source: Option<&Relation>,
         columns: &[Column],
+        context: &MergeContext,
     ) -> Result<Vec<Value>> {
-        let targets = target.visible().cloned().collect_vec();
+        let place = &clause.span;
         match &clause.action {
             MergeAction::Delete => {}
-            MergeAction::AssignAll => {
-                for (cell, column) in row.iter_mut().zip(&targets) {
-                    match source.and_then(|source| source.find(&column.name)) {
-                        Some(from) => cell.set(from.value(), self.dialect).at(&clause.span)?,
-                        None if cell.generated.is_some() => {}
-                        None => {
-                            bail!(NotFound at clause.span, "`*` needs the column `{}` in the source too", cell.name)
-                        }
-                    }
-                }
-            }
+            MergeAction::AssignAll => self.assign_all(&mut row, context, place)?,
             MergeAction::Assign(assignments) => {
-                let mut seen = Vec::new();
-                for (path, expr) in assignments {
-                    let Some((column, fields)) = find(&targets, &path.parts, &path.span)? else {
-                        let error = Kind::NotFound
-                            .error(format!(
-                                "the table has no column `{}`",
-                                path.parts.join(".")
-                            ))
-                            .at(&path.span);
-                        return Err(
-                            error.suggest(path.last(), targets.iter().map(|column| &column.name))
-                        );
-                    };
-                    if seen.contains(&(&column.id, fields)) {
-                        bail!(Duplicate at path.span, "`{}` is set twice", column.name);
-                    }
-                    seen.push((&column.id, fields));
-                    let index = targets
-                        .iter()
-                        .position(|it| it.id == column.id)
-                        .unwrap_or_default();
-                    let new = self.scalar(expr, columns, "an assignment")?;
-                    let new = with_field(
-                        row[index].value.clone(),
-                        fields,
-                        new,
-                        &column.name,
-                        self.dialect,
-                    );
-                    new.and_then(|new| row[index].set(new, self.dialect))
-                        .at(&expr.span)?;
+                self.assign_each(&mut row, assignments, columns, context.target)?;
+            }
+        }
+        let is_update = clause.when != Match::SourceOnly;
+        let is_identity = |cell: &Cell| matches!(cell.generated, Some(Generated::Identity(_)));
+        if is_update && let Some(cell) = row.iter().find(|cell| cell.is_given && is_identity(cell))
+        {
+            let name = cell.name;
+            bail!(Invalid at place, "`{name}` is an identity column, so it cannot be updated");
+        }
+        self.complete(&row).at(place)
+    }
+
+    /// Sets each cell to the source's column of its name, for `UPDATE SET *` and `INSERT *`.
+    fn assign_all(&self, row: &mut [Cell], context: &MergeContext, place: &Span) -> Result<()> {
+        for (cell, column) in row.iter_mut().zip(context.target.visible()) {
+            match context.source.and_then(|source| source.find(&column.name)) {
+                Some(from) => cell.set(from.value(), self.dialect).at(place)?,
+                None if cell.generated.is_some() => {}
+                None => {
+                    let name = cell.name;
+                    bail!(NotFound at place, "`*` needs the column `{name}` in the source too");
                 }
             }
         }
-        let is_renumbered =
-            |cell: &&Cell| cell.is_given && matches!(cell.generated, Some(Generated::Identity(_)));
-        if let Some(cell) = row
-            .iter()
-            .find(is_renumbered)
-            .filter(|_| clause.when != Match::SourceOnly)
-        {
-            bail!(Invalid at clause.span, "`{}` is an identity column, so it cannot be updated", cell.name);
+        Ok(())
+    }
+
+    /// Sets the cells, or the struct fields in them, that `assignments` name.
+    fn assign_each(
+        &mut self,
+        row: &mut [Cell],
+        assignments: &[(Path, Expr)],
+        columns: &[Column],
+        target: &Relation,
+    ) -> Result<()> {
+        let targets = target.visible().cloned().collect_vec();
+        let mut seen = Vec::new();
+        for (path, expr) in assignments {
+            let ColumnPath { column, fields } = find_target(&targets, path)?;
+            if seen.contains(&(&column.id, fields)) {
+                bail!(Duplicate at path.span, "`{}` is set twice", column.name);
+            }
+            seen.push((&column.id, fields));
+
+            let new = self.scalar(expr, columns, "an assignment")?;
+            let index = targets.iter().position(|target| target.id == column.id);
+            let cell = &mut row[index.unwrap_or_default()];
+            let old = cell.value.clone();
+            let new = with_field(old, fields, new, &column.name, self.dialect).at(&expr.span)?;
+            cell.set(new, self.dialect).at(&expr.span)?;
         }
-        self.complete(&row).at(&clause.span)
+        Ok(())
     }
 }
 
-fn first_that_applies(branches: &[(Plain, Vec<Value>)], index: usize, otherwise: Value) -> Value {
-    if branches
-        .iter()
-        .all(|(_, values)| values[index] == otherwise)
-    {
+/// The cells of `blank` with these values, none of which counts as given.
+fn filled_row<'a>(blank: &[Cell<'a>], values: &[Value]) -> Vec<Cell<'a>> {
+    let fill = |(cell, value): (&Cell<'a>, &Value)| Cell {
+        value: value.clone(),
+        ..cell.clone()
+    };
+    blank.iter().zip(values).map(fill).collect()
+}
+
+/// The column, and the field in it, that the left side of an assignment names.
+fn find_target<'c, 'p>(targets: &'c [Column], path: &'p Path) -> Result<ColumnPath<'c, 'p>> {
+    if let Some(found) = find(targets, &path.parts, &path.span)? {
+        return Ok(found);
+    }
+    let message = format!("the table has no column `{}`", path.parts.join("."));
+    let error = Kind::NotFound.error(message).at(&path.span);
+    Err(error.suggest(path.last(), targets.iter().map(|column| &column.name)))
+}
+
+/// The value that the first branch which applies has for the column at `index`.
+fn first_that_applies(branches: &[Branch], index: usize, otherwise: Value) -> Value {
+    let changes_nothing = |branch: &Branch| branch.values[index] == otherwise;
+    if branches.iter().all(changes_nothing) {
         return otherwise;
     }
-    Value::case(
-        branches
-            .iter()
-            .map(|(applies, values)| (applies.clone(), values[index].clone())),
-        otherwise,
-    )
+    let when_then = |branch: &Branch| (branch.applies.clone(), branch.values[index].clone());
+    Value::case(branches.iter().map(when_then), otherwise)
 }
 
 /// `old` with the struct field at `path` replaced. An empty path replaces all of it.
@@ -332,57 +340,51 @@ fn with_field(
     Ok(structs::make(members))
 }
 
-/// A target row that matches several source rows is kept once, and may be changed by only one of them.
+/// Keeps one pair for each row of the target, and gives the row's change. A target row that matches
+/// several source rows may be changed by only one of them.
 fn once_each(
     pairs: Relation,
     row_number: &Column,
     change: &Column,
-    merge: &Merge,
+    clauses: &[MergeClause],
 ) -> Result<(Relation, Value)> {
-    let changers = Column::new("", DataType::Int64);
-    let changing = change
-        .value()
-        .null_if(change.expr().eq(RowChange::Keep.value().expr));
-    let count = Plain::from(WindowFunction::new(count_udaf(), vec![changing.expr]))
+    let change_count = Column::new("", DataType::Int64);
+    let is_kept = change.expr().eq(RowChange::Keep.value().expr);
+    let real_change = change.value().null_if(is_kept);
+    let count = PlanExpr::from(WindowFunction::new(count_udaf(), vec![real_change.expr]))
         .partition_by(vec![row_number.expr()])
         .build()?;
-    let (rows, rank) = pairs.window(changers.clone(), count)?.numbered(
-        std::slice::from_ref(row_number),
-        vec![change.expr().sort(false, false)],
-    )?;
-    let rows = rows.filter(rank.expr().eq(lit(1u64)))?;
-    let first = merge
-        .clauses
-        .iter()
-        .find(|clause| clause.when == Match::Both);
-    let Some(place) = first
-        .filter(|it| it.condition.is_some() || !matches!(it.action, MergeAction::Delete))
-        .map(|it| it.span.clone())
-    else {
-        return Ok((rows, change.value()));
+    let counted = pairs.window(change_count.clone(), count)?;
+    let changes_first = vec![descending(change.expr())];
+    let (ranked, rank) = counted.numbered(std::slice::from_ref(row_number), changes_first)?;
+    let rows = ranked.filter(rank.expr().eq(lit(1u64)))?;
+
+    // If every match deletes the row, it does not matter which of them does.
+    let first_matched = clauses.iter().find(|clause| clause.when == Match::Both);
+    let checked = match first_matched {
+        Some(clause) if !always_deletes(clause) => {
+            let place = Aside(clause.span.clone());
+            let args = [change.value(), change_count.value()];
+            Value::kernel_with("changed_once", place, args, DataType::Int8, changed_once)
+        }
+        _ => change.value(),
     };
-    let args = [change.value(), changers.value()];
-    let checked = Value::kernel_with(
-        "changed_once",
-        Aside(place),
-        args,
-        DataType::Int8,
-        |Aside(place), columns| {
-            if columns[1]
-                .as_primitive::<Int64Type>()
-                .iter()
-                .flatten()
-                .any(|changers| changers > 1)
-            {
-                let error = Kind::Data
-                    .error("several rows of the source match one row of the target")
-                    .at(place);
-                return Err(error.help(
-                    "keep one for each key, such as with QUALIFY row_number() OVER (...) = 1",
-                ));
-            }
-            Ok(columns[0].clone())
-        },
-    );
     Ok((rows, checked))
+}
+
+fn always_deletes(clause: &MergeClause) -> bool {
+    clause.condition.is_none() && matches!(clause.action, MergeAction::Delete)
+}
+
+/// The kernel that passes on each row's change, and fails if its count of changes is over 1.
+fn changed_once(Aside(place): &Aside<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
+    let changes = &columns[0];
+    let change_counts = columns[1].as_primitive::<Int64Type>();
+    if change_counts.iter().flatten().any(|count| count > 1) {
+        let error = Kind::Data
+            .error("several rows of the source match one row of the target")
+            .help("keep one for each key, such as with QUALIFY row_number() OVER (...) = 1");
+        return Err(error.at(place));
+    }
+    Ok(changes.clone())
 }

@@ -1,41 +1,75 @@
 //! From a query's tree to a DataFusion plan, with Spark's names and types.
 //!
-//! The resolver does no I/O: it is given a [`Relation`] for each of the statement's inputs.
+//! The [`Resolver`] does no I/O: it is given a [`Relation`] for each of the statement's inputs.
+//! Each file adds the methods for one construct. A SELECT passes through them in this order:
+//!
+//! 1. `query` takes WITH, and hands the body on to the steps below, `values` or `set_operation`.
+//! 2. `from` finds the rows, with `join`, `table_function` and `pivot`.
+//! 3. `select` applies WHERE, and calls steps 4 to 8.
+//! 4. `time_window` adds a column for `window(...)` or `session_window(...)`.
+//! 5. `select_list` resolves the items, with `star` for `*` and `naming` for Spark's names.
+//! 6. `grouping` resolves GROUP BY, `select` QUALIFY and HAVING, and `order` ORDER BY.
+//! 7. `grouping` groups the rows, and `generator` and `window` add their steps to the plan.
+//! 8. `projection` computes the list, applies `distinct`, and sorts. `query` then applies LIMIT.
+//!
+//! Every expression on the way goes through `expr`, in a `scope`. From there, names go to `lookup`,
+//! operators to `comparison` and `subquery`, and functions to `call`, which hands some on to
+//! `aggregate`, `lambda` and `clock`.
+//!
+//! `stream` and `slot` cut the plan where a stream needs state, and `carried` passes on the columns
+//! that a rule reads. `merge` and `generated` serve the statements that write. `effects` is what
+//! the caller learns besides the plan. `columns` and `substitution` have what several steps share.
+//!
+//! Throughout, `Expr` is an expression as the user wrote it, and `PlanExpr` is DataFusion's.
+//! A column's id comes from a counter and the optimizer sorts by it, so the order in which columns
+//! are made shapes the plan.
 
 mod aggregate;
 mod call;
 mod carried;
 mod clock;
+mod columns;
 mod comparison;
+mod distinct;
+mod effects;
 mod expr;
 mod from;
 mod generated;
 mod generator;
 mod grouping;
+mod join;
 mod lambda;
+mod lookup;
 mod merge;
 mod naming;
 mod order;
 mod pivot;
+mod projection;
 mod query;
 mod scope;
 mod select;
+mod select_list;
+mod set_operation;
+mod slot;
+mod star;
 mod stream;
 mod subquery;
+mod substitution;
+mod table_function;
 mod time_window;
+mod values;
+mod window;
 
-use std::collections::{BTreeSet, HashMap};
-
-use chrono::{DateTime, NaiveDate, Utc};
-use datafusion::common::tree_node::TreeNodeRecursion;
+use chrono::{DateTime, Utc};
+pub use effects::{Clock, Effects};
 pub use generated::Cell;
 pub use generator::is_generator;
 pub use merge::{Rewrite, RowChange};
 use scope::Scope;
-pub use stream::{Operator, Slot, Stateful, Watermark};
+pub use slot::Slot;
+pub use stream::{Operator, Stateful, Watermark};
 
-use crate::diagnostic::span::Span;
-use crate::diagnostic::{At, Diagnostics, Error, Kind, Result};
+use crate::diagnostic::{At, Diagnostics, Error, Result};
 use crate::dialect::Dialect;
 use crate::functions::UserFunctions;
 use crate::name::SchemaName;
@@ -43,50 +77,26 @@ use crate::relation::{Column, Relation};
 use crate::syntax::ast::Expr;
 use crate::value::Value;
 
-/// A view or WITH query is planned again wherever it is used, so a short text can ask for a vast plan.
-const MAX_PLAN_STEPS: usize = 20_000;
-const MAX_PLAN_DEPTH: usize = 600;
-
-/// The finest reading of the clock that a query takes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Clock {
-    #[default]
-    Unread,
-    Date,
-    Instant,
-}
-
-/// What resolving a query found out, besides its plan.
-#[derive(Default)]
-pub struct Effects {
-    pub clock: Clock,
-    /// Today, in each time zone in which it was asked for.
-    pub dates: BTreeSet<NaiveDate>,
-    /// Of the user's functions that the query calls.
-    pub fingerprints: BTreeSet<String>,
-    /// Operators that remember a stream's earlier rows, innermost first.
-    pub stateful: Vec<Stateful>,
-    /// The length, slide and start of the latest `window`, in microseconds.
-    window_sizes: Vec<i64>,
-    /// For the id of a column that is read from an input: the input's index, and the column's name.
-    pub origins: HashMap<String, (usize, String)>,
-}
-
+/// Makes plans of one statement's queries, and typed values of its expressions.
 pub struct Resolver<'a> {
+    /// The rows of each input that the parser has listed for the statement.
     inputs: &'a [Relation],
     now: DateTime<Utc>,
+    /// The current catalog and schema.
     schema: &'a SchemaName,
     functions: &'a UserFunctions,
     effects: &'a mut Effects,
     pub dialect: Dialect,
-    /// Names that each SELECT passes on in hidden columns, for a rule to read.
+    /// The names that each SELECT passes on in hidden columns, for a rule to read.
     carried: Vec<Vec<String>>,
-    with: Vec<(String, Relation)>,
+    /// The WITH queries that can be named here, innermost last.
+    with_queries: Vec<(String, Relation)>,
     /// The scopes around a subquery, innermost last.
-    outer: Vec<Scope>,
-    steps: usize,
-    /// Unknown names. Each stands as NULL, so that the next is found too.
-    unknown: Vec<Error>,
+    outer_scopes: Vec<Scope>,
+    /// How many steps the uses of inputs and WITH queries have added to the plan so far.
+    plan_steps: usize,
+    /// An error for each unknown name. The name stands as NULL, so that the next is found too.
+    unknown_names: Vec<Error>,
     warnings: Vec<Error>,
 }
 
@@ -107,10 +117,10 @@ impl<'a> Resolver<'a> {
             effects,
             dialect: dialect.at(now),
             carried: Vec::new(),
-            with: Vec::new(),
-            outer: Vec::new(),
-            steps: 0,
-            unknown: Vec::new(),
+            with_queries: Vec::new(),
+            outer_scopes: Vec::new(),
+            plan_steps: 0,
+            unknown_names: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -125,16 +135,16 @@ impl<'a> Resolver<'a> {
         for warning in self.warnings {
             diagnostics.push(warning);
         }
-        let Some(last) = self.unknown.pop() else {
+        let Some(last) = self.unknown_names.pop() else {
             return result;
         };
-        self.unknown
-            .into_iter()
-            .for_each(|error| diagnostics.push(error));
+        for error in self.unknown_names {
+            diagnostics.push(error);
+        }
         Err(last)
     }
 
-    /// An expression over one row of `columns`. `clause` names its place in errors.
+    /// Resolves an expression over one row of `columns`. `clause` names its place in errors.
     pub fn scalar(
         &mut self,
         expr: &Expr,
@@ -144,6 +154,7 @@ impl<'a> Resolver<'a> {
         self.expr(expr, &mut Scope::new(columns, clause))
     }
 
+    /// Resolves an expression as [`Self::scalar`] does, and checks that it is a boolean.
     pub fn condition(
         &mut self,
         expr: &Expr,
@@ -153,38 +164,15 @@ impl<'a> Resolver<'a> {
         self.boolean(expr, &mut Scope::new(columns, clause))
     }
 
+    /// Computes an expression that reads no column, as text.
     pub fn constant_text(&mut self, expr: &Expr) -> Result<String> {
-        self.scalar(expr, &[], "a constant")?
-            .constant_text(self.dialect)
-            .at(&expr.span)
+        let value = self.scalar(expr, &[], "a constant")?;
+        value.constant_text(self.dialect).at(&expr.span)
     }
 
+    /// Computes an expression that reads no column, as an integer.
     pub(crate) fn constant_integer(&mut self, expr: &Expr) -> Result<i64> {
-        self.scalar(expr, &[], "a constant")?
-            .constant_integer()
-            .at(&expr.span)
-    }
-
-    /// Takes one more use of a relation that is defined elsewhere.
-    fn reuse(&mut self, relation: &Relation, place: &Span) -> Result<Relation> {
-        let mut pending = vec![(&relation.plan, 1)];
-        while let Some((plan, depth)) = pending.pop() {
-            self.steps += 1;
-            if self.steps > MAX_PLAN_STEPS || depth > MAX_PLAN_DEPTH {
-                let error = Kind::Limit
-                    .error("the query is too large once its views and steps are written out");
-                return Err(error
-                    .at(place)
-                    .help("keep the result of one of them in a table, and read that"));
-            }
-            pending.extend(plan.inputs().into_iter().map(|input| (input, depth + 1)));
-            plan.apply_subqueries(|subquery| {
-                subquery.apply_with_subqueries(|_| {
-                    self.steps += 1;
-                    Ok(TreeNodeRecursion::Continue)
-                })
-            })?;
-        }
-        relation.copy()
+        let value = self.scalar(expr, &[], "a constant")?;
+        value.constant_integer().at(&expr.span)
     }
 }

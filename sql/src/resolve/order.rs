@@ -1,96 +1,129 @@
-//! ORDER BY.
+//! The keys of ORDER BY, and those of them that Spark cannot compute.
 
+use datafusion::logical_expr::{Expr as PlanExpr, SortExpr};
 use itertools::Itertools;
 
 use super::Resolver;
-use super::scope::Scope;
-use super::select::{Outputs, by_position, orderable, substitute};
+use super::call::is_aggregate;
+use super::columns::reads_only;
+use super::expr::subexpressions;
+use super::scope::{Clause, Scope};
+use super::select::Outputs;
+use super::select_list::item_by_position;
+use super::substitution::substitute;
 use crate::diagnostic::span::Span;
-use crate::diagnostic::{Kind, Result};
-use crate::functions::{self, Body};
+use crate::diagnostic::{Kind, Result, bail};
 use crate::name::same;
 use crate::plan::correlation;
 use crate::relation::Column;
-use crate::syntax::ast::{Expr, ExprKind, Node, Select, SortKey};
+use crate::syntax::ast::{Expr, ExprKind, Select, SortKey};
+use crate::types;
 use crate::value::Value;
 
-const BY_ALIAS: &str = "put it in the SELECT list with an alias, and order by the alias";
+const ORDER_BY_AN_ALIAS: &str = "put it in the SELECT list with an alias, and order by the alias";
 
 impl Resolver<'_> {
-    /// `keys` are those of GROUP BY.
+    /// Adds the sort keys to `outputs`.
     pub(super) fn order_by(
         &mut self,
         select: &Select,
         order_by: &[SortKey],
-        keys: &[Value],
+        group_keys: &[Value],
         outputs: &mut Outputs,
         scope: &mut Scope,
     ) -> Result<()> {
         let is_grouped = select.group_by.is_some() || !scope.aggregates.is_empty();
-        let hidden_by = if is_grouped {
+        let groups_hidden_by = if is_grouped {
             what_hides_the_groups(outputs, scope)?
         } else {
             None
         };
+        // `needs_the_groups` must see only the columns that ORDER BY names.
         let earlier_mentions = std::mem::take(&mut scope.mentions);
-        scope.clause = "ORDER BY";
+        scope.clause = Clause::ORDER_BY;
         scope.aliases = outputs.items.clone();
-        scope.allows_windows = true;
         for key in order_by {
-            let values = match by_position(&key.value, &outputs.items)? {
-                Some(value) => vec![value],
-                None if order_by.len() == 1 && means_all(&key.value, scope) => outputs
-                    .items
-                    .iter()
-                    .map(|(_, value)| value.clone())
-                    .collect(),
-                None => vec![self.expr(&key.value, scope)?],
+            let values = if let Some(item) = item_by_position(&key.value, &outputs.items)? {
+                vec![item]
+            } else if order_by.len() == 1 && means_all(&key.value, scope) {
+                outputs.item_values().cloned().collect()
+            } else {
+                vec![self.expr(&key.value, scope)?]
             };
             if !is_grouped {
                 check_subqueries(&key.value, &values, outputs)?;
             }
             for value in values {
-                outputs
-                    .sort_keys
-                    .push((orderable(value, &key.value.span)?, key.clone()));
+                check_orderable(&value, &key.value.span)?;
+                outputs.sort_keys.push((value, key.clone()));
             }
         }
-        if let Some(cause) = hidden_by
+        if let Some(cause) = groups_hidden_by
             && let Some(place) = order_by
                 .iter()
-                .find_map(|key| needs_the_groups(&key.value, keys, scope))
+                .find_map(|key| needs_the_groups(key, group_keys, scope))
         {
-            let error = Kind::Invalid.error(format!(
-                "Spark cannot compute this for ORDER BY after {cause}"
-            ));
-            return Err(error.at(&place).help(BY_ALIAS));
+            let message = format!("Spark cannot compute this for ORDER BY after {cause}");
+            let error = Kind::Invalid.error(message);
+            return Err(error.at(&place).help(ORDER_BY_AN_ALIAS));
         }
         scope.mentions.extend(earlier_mentions);
         Ok(())
     }
 }
 
-/// Spark's sort step can hold a subquery only if that stands for one value, and the same for all rows.
+/// Checks that rows can be sorted or grouped by a value.
+pub(super) fn check_orderable(value: &Value, place: &Span) -> Result<()> {
+    if !types::is_orderable(&value.ty) {
+        bail!(Type at place, "values of type {} cannot be compared", types::name(&value.ty));
+    }
+    Ok(())
+}
+
+/// A sort key with the least value first, and NULL before that.
+pub(super) fn ascending(expr: PlanExpr) -> SortExpr {
+    SortExpr {
+        expr,
+        asc: true,
+        nulls_first: true,
+    }
+}
+
+/// A sort key with the greatest value first, and NULL last.
+pub(super) fn descending(expr: PlanExpr) -> SortExpr {
+    SortExpr {
+        expr,
+        asc: false,
+        nulls_first: false,
+    }
+}
+
+/// Whether a key is the word of `ORDER BY ALL`, which it is unless a column has that name.
+fn means_all(key: &Expr, scope: &Scope) -> bool {
+    same(key.span.text(), "all") && !scope.has_column("all") && !scope.has_alias("all")
+}
+
+/// Checks the subqueries of a key that the SELECT list lacks. Spark's sort step can hold a subquery
+/// only if that stands for one value, and the same for all rows.
 fn check_subqueries(key: &Expr, values: &[Value], outputs: &Outputs) -> Result<()> {
-    let is_listed = |value: &Value| outputs.items.iter().any(|(_, item)| item == value);
-    for node in Node::Expr(key).all_where(|node| matches!(node, Node::Expr(_))) {
-        let Node::Expr(expr) = node else { continue };
-        let is_refused = match *expr.kind {
+    let is_listed = |value: &Value| outputs.item_values().contains(value);
+    let is_correlated = |value: &Value| correlation::has_correlated_subquery(&value.expr);
+    for part in subexpressions(key) {
+        let is_refused = match *part.kind {
             ExprKind::Exists(_) | ExprKind::InQuery(..) => true,
-            ExprKind::Subquery(_) => values
-                .iter()
-                .any(|value| correlation::has_correlated_subquery(&value.expr)),
+            ExprKind::Subquery(_) => values.iter().any(is_correlated),
             _ => false,
         };
         if is_refused && !values.iter().all(is_listed) {
             let error = Kind::Invalid.error("Spark cannot compute this subquery in ORDER BY");
-            return Err(error.at(&expr.span).help(BY_ALIAS));
+            return Err(error.at(&part.span).help(ORDER_BY_AN_ALIAS));
         }
     }
     Ok(())
 }
 
-/// Spark adds what ORDER BY needs to the grouping step, but only if no other step has come between the two.
+/// The step that comes between grouping and sorting, as an error names it. Spark adds what ORDER BY
+/// needs to the grouping step, but only if there is no such step.
 fn what_hides_the_groups(outputs: &Outputs, scope: &Scope) -> Result<Option<&'static str>> {
     if !scope.windows.is_empty() {
         return Ok(Some("a window function"));
@@ -98,45 +131,28 @@ fn what_hides_the_groups(outputs: &Outputs, scope: &Scope) -> Result<Option<&'st
     let Some(having) = &outputs.having else {
         return Ok(None);
     };
-    let listed = outputs
-        .items
-        .iter()
-        .map(|(name, value)| (Column::new(name, value.ty.clone()), value.clone()));
-    let listed = listed.collect_vec();
+    let mut listed = Vec::new();
+    for (name, value) in &outputs.items {
+        listed.push((Column::new(name, value.ty.clone()), value.clone()));
+    }
     let condition = substitute(having.expr.clone(), &listed)?;
-    let is_listed = |id: &String| listed.iter().any(|(column, _)| column.id == *id);
-    let adds_a_column = !condition
-        .column_refs()
-        .iter()
-        .all(|read| is_listed(&read.name));
-    Ok(adds_a_column.then_some("a HAVING that uses something outside the SELECT list"))
+    if reads_only(&condition, listed.iter().map(|(column, _)| column)) {
+        return Ok(None);
+    }
+    Ok(Some("a HAVING that uses something outside the SELECT list"))
 }
 
 /// The place of an aggregate in a sort key, or of a column that is not itself a key of GROUP BY.
-fn needs_the_groups(sort_key: &Expr, keys: &[Value], scope: &Scope) -> Option<Span> {
-    for node in Node::Expr(sort_key).all_where(|node| matches!(node, Node::Expr(_))) {
-        if let Node::Expr(expr) = node
-            && let ExprKind::Call(call) = &*expr.kind
+fn needs_the_groups(key: &SortKey, group_keys: &[Value], scope: &Scope) -> Option<Span> {
+    for part in subexpressions(&key.value) {
+        if let ExprKind::Call(call) = &*part.kind
             && call.over.is_none()
-            && functions::lookup(&call.function.name)
-                .is_some_and(|function| matches!(function.body, Body::Aggregate(_)))
+            && is_aggregate(&call.function.name)
         {
-            return Some(expr.span.clone());
+            return Some(part.span.clone());
         }
     }
-    let mut loose = scope
-        .columns
-        .iter()
-        .filter(|column| !keys.contains(&column.value()));
-    loose.find_map(|column| scope.mentions.get(&column.id).cloned())
-}
-
-/// `ORDER BY ALL`, unless a column has that name.
-fn means_all(key: &Expr, scope: &Scope) -> bool {
-    let mut names = scope
-        .columns
-        .iter()
-        .map(|column| &column.name)
-        .chain(scope.aliases.iter().map(|(alias, _)| alias));
-    same(key.span.text(), "all") && !names.any(|name| same(name, "all"))
+    let columns = scope.columns.iter();
+    let mut ungrouped = columns.filter(|column| !group_keys.contains(&column.value()));
+    ungrouped.find_map(|column| scope.mentions.get(&column.id).cloned())
 }

@@ -1,9 +1,12 @@
-//! PIVOT and UNPIVOT.
+//! PIVOT, which turns a column's values into columns, and UNPIVOT, which does the reverse.
 
-use datafusion::logical_expr::{Expr as Plain, Operator};
-use itertools::Itertools;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::functions_aggregate::expr_fn::bool_or;
+use datafusion::logical_expr::{Expr as PlanExpr, Operator};
+use itertools::{Itertools, izip};
 
-use super::scope::Scope;
+use super::columns::ids_read_by;
+use super::scope::{Clause, DeferredCall, Scope};
 use super::{Resolver, naming};
 use crate::diagnostic::{Result, bail};
 use crate::functions::operators;
@@ -11,28 +14,17 @@ use crate::relation::{Column, Relation};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Ident, SelectItem, Table};
 use crate::value::{Value, balanced};
 
-fn name_of(item: &SelectItem, scope: &Scope, dialect: crate::dialect::Dialect) -> String {
-    item.names.first().map_or_else(
-        || naming::column_name(&item.value, scope, dialect),
-        |alias| alias.name.clone(),
-    )
-}
-
-/// The columns that none of `exprs` reads.
-fn unread<'a>(rows: &Relation, exprs: impl IntoIterator<Item = &'a Plain>) -> Vec<Column> {
-    let read = exprs
-        .into_iter()
-        .flat_map(Plain::column_refs)
-        .map(|column| &column.name)
-        .collect_vec();
-    rows.visible()
-        .filter(|column| !read.contains(&&column.id))
-        .cloned()
-        .collect()
+/// One entry of UNPIVOT's IN list, which makes one row of each row of the input.
+struct UnpivotEntry {
+    /// The text that the new row has in the name column.
+    label: String,
+    /// What the new row has in each value column.
+    cells: Vec<Value>,
 }
 
 impl Resolver<'_> {
-    /// Groups by every column that the clause does not name, with each aggregate filtered once for each value.
+    /// Groups by every column that the clause does not name, with each aggregate filtered once for
+    /// each value.
     pub(super) fn pivot(
         &mut self,
         input: &Table,
@@ -42,64 +34,58 @@ impl Resolver<'_> {
     ) -> Result<Relation> {
         let rows = self.table(input)?;
         let column = self.scalar(column, &rows.columns, "PIVOT")?;
-        let (mut calls, mut cells) = (Vec::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut cells = Vec::new();
         for (value, aggregate) in values.iter().cartesian_product(aggregates) {
             let wanted = self.scalar(&value.value, &[], "PIVOT")?;
-            let test = operators::binary(
-                column.clone(),
-                BinaryOp::NullSafeEqual,
-                wanted.clone(),
-                self.dialect,
-            )?
-            .expr;
-            let mut scope = Scope {
-                allows_aggregates: true,
-                ..Scope::new(&rows.columns, "PIVOT")
+            let equals = BinaryOp::NullSafeEqual;
+            let test = operators::binary(column.clone(), equals, wanted.clone(), self.dialect)?;
+            let cell = self.pivot_cell(&aggregate.value, test.expr, &rows.columns, &mut calls)?;
+            let mut name = match value.names.first() {
+                Some(alias) => alias.name.clone(),
+                None => wanted.constant_text(self.dialect).unwrap_or("null".into()),
             };
-            let cell = self.expr(&aggregate.value, &mut scope)?;
-            if scope.aggregates.is_empty() || !scope.mentions.is_empty() {
-                bail!(Invalid at aggregate.value.span, "PIVOT needs an aggregate here");
+            if aggregates.len() != 1 {
+                let suffix = self.label(aggregate, std::slice::from_ref(&aggregate.value));
+                name = format!("{name}_{suffix}");
             }
-            for (_, call) in &mut scope.aggregates {
-                if let Plain::AggregateFunction(call) = call {
-                    call.params.filter = Some(Box::new(
-                        call.params
-                            .filter
-                            .take()
-                            .map_or(test.clone(), |own| own.and(test.clone())),
-                    ));
-                }
-            }
-            // Where no row has the value, even a count is NULL.
-            let matches = Column::new("", datafusion::arrow::datatypes::DataType::Boolean);
-            calls.push((
-                matches.clone(),
-                datafusion::functions_aggregate::expr_fn::bool_or(test),
-            ));
-            calls.extend(scope.aggregates);
-            let label = value.names.first().map_or_else(
-                || wanted.constant_text(self.dialect).unwrap_or("null".into()),
-                |it| it.name.clone(),
-            );
-            let name = if aggregates.len() == 1 {
-                label
-            } else {
-                format!(
-                    "{label}_{}",
-                    name_of(aggregate, &Scope::default(), self.dialect)
-                )
-            };
-            cells.push((name, cell.null_if(!matches.expr())));
+            cells.push((name, cell));
         }
-        let keys = unread(&rows, calls.iter().map(|(_, call)| call));
-        let outputs = keys
-            .iter()
-            .map(|key| (key.name.clone(), key.value()))
-            .chain(cells)
-            .collect_vec();
+        let keys = unread_columns(&rows, calls.iter().map(|call| &call.expr));
+        let named_keys = keys.iter().map(|key| (key.name.clone(), key.value()));
+        let outputs = named_keys.chain(cells).collect_vec();
         self.group(rows, keys, None, calls)?.select(outputs)
     }
 
+    /// The value of `aggregate` over the rows that pass `test`. What it needs is added to `calls`.
+    fn pivot_cell(
+        &mut self,
+        aggregate: &Expr,
+        test: PlanExpr,
+        columns: &[Column],
+        calls: &mut Vec<DeferredCall>,
+    ) -> Result<Value> {
+        let mut scope = Scope::in_clause(columns, Clause::PIVOT);
+        let cell = self.expr(aggregate, &mut scope)?;
+        if scope.aggregates.is_empty() || !scope.mentions.is_empty() {
+            bail!(Invalid at aggregate.span, "PIVOT needs an aggregate here");
+        }
+        for call in &mut scope.aggregates {
+            add_filter(&mut call.expr, test.clone());
+        }
+        // Where no row has the value, even a count is NULL.
+        let has_rows = Column::new("", DataType::Boolean);
+        let cell = cell.null_if(!has_rows.expr());
+        calls.push(DeferredCall {
+            column: has_rows,
+            expr: bool_or(test),
+        });
+        calls.extend(scope.aggregates);
+        Ok(cell)
+    }
+
+    /// Makes a union with one part for each entry of `columns`. A part has the columns that the
+    /// clause does not name, the entry's label under `name`, and its cells under `values`.
     pub(super) fn unpivot(
         &mut self,
         input: &Table,
@@ -109,68 +95,86 @@ impl Resolver<'_> {
         keep_nulls: bool,
     ) -> Result<Relation> {
         let rows = self.table(input)?;
-        let mut groups = Vec::new();
-        for column in columns {
-            let members = match &*column.value.kind {
-                ExprKind::Call(call) if values.len() > 1 && call.function.name == "struct" => {
-                    &call.args[..]
-                }
-                _ => std::slice::from_ref(&column.value),
-            };
-            if members.len() != values.len() {
-                let (wanted, given) = (values.len(), members.len());
-                bail!(Invalid at column.value.span, "UNPIVOT has {wanted} values, and this has {given}");
-            }
-            let label = column.names.first().map_or_else(
-                || {
-                    members
-                        .iter()
-                        .map(|it| naming::column_name(it, &Scope::default(), self.dialect))
-                        .join("_")
-                },
-                |it| it.name.clone(),
-            );
-            let cells: Vec<_> = members
-                .iter()
-                .map(|member| self.scalar(member, &rows.columns, "UNPIVOT"))
-                .try_collect()?;
-            groups.push((label, cells));
+        let mut entries = Vec::new();
+        for item in columns {
+            entries.push(self.unpivot_entry(item, values.len(), &rows.columns)?);
         }
-        let kept = unread(
-            &rows,
-            groups
+        let all_cells = entries.iter().flat_map(|entry| &entry.cells);
+        let kept = unread_columns(&rows, all_cells.map(|cell| &cell.expr));
+        let mut types = Vec::new();
+        for index in 0..values.len() {
+            let cells = entries.iter().map(|entry| entry.cells[index].clone());
+            let (_, ty) = Value::unify_strictly(cells.collect(), self.dialect)?;
+            types.push(ty);
+        }
+
+        let mut parts = Vec::new();
+        for UnpivotEntry { label, cells } in entries {
+            let mut part = rows.clone();
+            if !keep_nulls {
+                let has_value = cells.iter().map(|cell| !cell.is_null()).collect();
+                part = part.filter(balanced(has_value, Operator::Or))?;
+            }
+            let mut outputs = kept
                 .iter()
-                .flat_map(|(_, cells)| cells)
-                .map(|cell| &cell.expr),
-        );
-        let types: Vec<_> = (0..values.len())
-            .map(|at| {
-                Value::unify_strictly(
-                    groups.iter().map(|(_, cells)| cells[at].clone()).collect(),
-                    self.dialect,
-                )
-                .map(|(_, ty)| ty)
-            })
-            .try_collect()?;
-        let parts = groups.into_iter().map(|(label, cells)| {
-            let has_value = balanced(
-                cells.iter().map(|cell| !cell.is_null()).collect(),
-                Operator::Or,
-            );
-            let part = if keep_nulls {
-                rows.clone()
-            } else {
-                rows.clone().filter(has_value)?
-            };
-            let cells = itertools::izip!(values, cells, &types)
-                .map(|(value, cell, ty)| (&value.name, cell.cast(ty, self.dialect)));
-            let kept = kept.iter().map(|column| (&column.name, column.value()));
-            part.select(
-                kept.chain([(&name.name, Value::literal(label))])
-                    .chain(cells),
-            )
-        });
-        let mut parts: Vec<_> = parts.try_collect()?;
+                .map(|kept| (&kept.name, kept.value()))
+                .collect_vec();
+            outputs.push((&name.name, Value::literal(label)));
+            for (value, cell, ty) in izip!(values, cells, &types) {
+                outputs.push((&value.name, cell.cast(ty, self.dialect)));
+            }
+            parts.push(part.select(outputs)?);
+        }
         parts.remove(0).union(parts)
     }
+
+    /// Resolves an entry that must have a cell for each of `width` value columns.
+    fn unpivot_entry(
+        &mut self,
+        item: &SelectItem,
+        width: usize,
+        columns: &[Column],
+    ) -> Result<UnpivotEntry> {
+        let members = match &*item.value.kind {
+            ExprKind::Call(call) if width > 1 && call.function.name == "struct" => &call.args[..],
+            _ => std::slice::from_ref(&item.value),
+        };
+        if members.len() != width {
+            let given = members.len();
+            bail!(Invalid at item.value.span, "UNPIVOT has {width} values, and this has {given}");
+        }
+        let label = self.label(item, members);
+        let mut cells = Vec::new();
+        for member in members {
+            cells.push(self.scalar(member, columns, "UNPIVOT")?);
+        }
+        Ok(UnpivotEntry { label, cells })
+    }
+
+    /// The item's alias, or else the names of the expressions that it consists of.
+    fn label(&self, item: &SelectItem, members: &[Expr]) -> String {
+        if let Some(alias) = item.names.first() {
+            return alias.name.clone();
+        }
+        let name_of = |member| naming::column_name(member, &Scope::default(), self.dialect);
+        members.iter().map(name_of).join("_")
+    }
+}
+
+/// Lets an aggregate see only the rows that pass `test`, as well as its own FILTER.
+fn add_filter(call: &mut PlanExpr, test: PlanExpr) {
+    if let PlanExpr::AggregateFunction(call) = call {
+        let filter = match call.params.filter.take() {
+            Some(own) => own.and(test),
+            None => test,
+        };
+        call.params.filter = Some(Box::new(filter));
+    }
+}
+
+/// The visible columns that none of `exprs` reads.
+fn unread_columns<'e>(rows: &Relation, exprs: impl Iterator<Item = &'e PlanExpr>) -> Vec<Column> {
+    let read = ids_read_by(exprs);
+    let unread = rows.visible().filter(|column| !read.contains(&&column.id));
+    unread.cloned().collect()
 }

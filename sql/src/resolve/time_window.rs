@@ -3,18 +3,23 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, StructArray, TimestampMicrosecondArray};
-use datafusion::arrow::datatypes::{DataType, TimestampMicrosecondType};
+use datafusion::arrow::datatypes::{DataType, Fields, TimestampMicrosecondType};
 use datafusion::functions_aggregate::min_max::max_udaf;
 use datafusion::functions_window::expr_fn::lag;
 use datafusion::logical_expr::expr::WindowFunction;
-use datafusion::logical_expr::{Expr as Plain, ExprFunctionExt, WindowFrame, lit};
+use datafusion::logical_expr::{Expr as PlanExpr, ExprFunctionExt, lit};
+use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use super::Resolver;
+use super::columns::{as_column, hidden_column};
+use super::expr::subexpressions;
 use super::generator::Generator;
+use super::order::ascending;
+use super::window::running_frame;
 use crate::diagnostic::{At, Result, bail};
 use crate::functions::{Args, structs};
-use crate::kernels::nested;
+use crate::kernels::{interval, nested};
 use crate::relation::{Column, Delivery, Relation};
 use crate::syntax::ast::{Call, Expr, ExprKind, GroupBy, Node, Select};
 use crate::syntax::lexer;
@@ -24,60 +29,87 @@ use crate::value::Value;
 /// How many sliding windows one row may fall into.
 const MAX_OVERLAP: i64 = 10_000;
 
-fn as_time_window(expr: &Expr) -> Option<&Call> {
-    let ExprKind::Call(call) = &*expr.kind else {
-        return None;
-    };
-    matches!(call.function.name.as_str(), "window" | "session_window").then_some(call)
+/// The windows that a call of `window` lays over time. All sizes are in microseconds.
+#[derive(PartialEq, Hash)]
+struct WindowGrid {
+    /// The fields of one window: `start` and `end`.
+    fields: Fields,
+    length: i64,
+    /// The distance from the start of one window to that of the next.
+    slide: i64,
+    /// A time at which some window starts.
+    start: i64,
+}
+
+impl WindowGrid {
+    /// The starts of the windows that hold `time`, latest first.
+    fn starts_for(&self, time: i64) -> Vec<i64> {
+        let latest = time - time.saturating_sub(self.start).rem_euclid(self.slide);
+        (0..)
+            .map(|back| latest.saturating_sub(back * self.slide))
+            .take_while(|start| start.saturating_add(self.length) > time)
+            .collect()
+    }
+
+    /// The kernel that gives, for each time in its one argument, the array of its windows.
+    fn windows(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
+        let times = columns[0].as_primitive::<TimestampMicrosecondType>();
+        let starts_of_row = |time: Option<i64>| Some(self.starts_for(time?));
+        let starts = times.iter().map(starts_of_row).collect_vec();
+        let edges_at = |offset: i64| -> ArrayRef {
+            let all_starts = starts.iter().flatten().flatten();
+            let edges = all_starts.map(|start| start.saturating_add(offset));
+            let edges = TimestampMicrosecondArray::from_iter_values(edges);
+            Arc::new(edges.with_data_type(types::timestamp()))
+        };
+        let edges = vec![edges_at(0), edges_at(self.length)];
+        let windows = StructArray::try_new(self.fields.clone(), edges, None)?;
+        let lengths = starts.iter().map(|row| row.as_ref().map(Vec::len));
+        nested::lists(Arc::new(windows), &lengths.collect_vec())
+    }
 }
 
 impl Resolver<'_> {
-    /// `window(time, length)` adds a column `window`, and repeats a row for each window that holds it.
+    /// Adds the column for the time window that GROUP BY or the SELECT list has, if there is one.
     pub(super) fn add_time_window(&mut self, rows: Relation, select: &Select) -> Result<Relation> {
-        let keys = if let Some(GroupBy::Keys(keys)) = &select.group_by {
-            &keys[..]
-        } else {
-            &[]
+        let keys = match &select.group_by {
+            Some(GroupBy::Keys(keys)) => &keys[..],
+            _ => &[],
         };
-        let exprs = keys
-            .iter()
-            .chain(select.items.iter().map(|item| &item.value));
-        let parts =
-            exprs.flat_map(|expr| Node::Expr(expr).all_where(|node| matches!(node, Node::Expr(_))));
-        let mut calls = parts.filter_map(|part| match part {
-            Node::Expr(expr) => Some((as_time_window(expr)?, &expr.span)),
-            _ => None,
-        });
+        let items = select.items.iter().map(|item| &item.value);
+        let parts = keys.iter().chain(items).flat_map(subexpressions);
+        let mut calls = parts.filter_map(|part| Some((as_time_window(part)?, &part.span)));
         let Some((call, place)) = calls.next() else {
             return Ok(rows);
         };
-        if let Some((_, other)) =
-            calls.find(|(_, other)| lexer::normalize(other) != lexer::normalize(place))
-        {
-            bail!(Invalid at other, "a SELECT can have only one time window");
+        for (_, other) in calls {
+            if lexer::normalize(other) != lexer::normalize(place) {
+                bail!(Invalid at other, "a SELECT can have only one time window");
+            }
         }
         if call.function.name == "window" {
-            self.time_window(rows, call)
+            self.fixed_window(rows, call).at(place)
         } else {
-            self.session_window(rows, call, keys)
+            self.session_window(rows, call, keys).at(place)
         }
-        .at(place)
     }
 
-    fn time_window(&mut self, rows: Relation, call: &Call) -> Result<Relation> {
-        let Some((time, sizes @ ([_] | [_, _] | [_, _, _]))) = call.args.split_first() else {
+    /// Adds a column `window`, and repeats a row for each window that holds it.
+    fn fixed_window(&mut self, rows: Relation, call: &Call) -> Result<Relation> {
+        if !(2..=4).contains(&call.args.len()) {
             bail!(
                 Invalid,
                 "`window` takes a time, a length, and optionally a slide and a start"
             );
-        };
-        let time = self.scalar(time, &rows.columns, "`window`")?;
-        let sizes: Vec<_> = sizes.iter().map(|size| self.duration(size)).try_collect()?;
-        let (length, slide, start) = (
-            sizes[0],
-            *sizes.get(1).unwrap_or(&sizes[0]),
-            *sizes.get(2).unwrap_or(&0),
-        );
+        }
+        let time = self.scalar(&call.args[0], &rows.columns, "`window`")?;
+        let mut sizes = Vec::new();
+        for size in &call.args[1..] {
+            sizes.push(self.duration(size)?);
+        }
+        let length = sizes[0];
+        let slide = sizes.get(1).copied().unwrap_or(length);
+        let start = sizes.get(2).copied().unwrap_or(0);
         if slide == 0 || slide > length || length / slide > MAX_OVERLAP {
             bail!(
                 Invalid,
@@ -85,129 +117,121 @@ impl Resolver<'_> {
             );
         }
         self.effects.window_sizes = vec![length, slide, start];
-        let delay = rows
-            .columns
-            .iter()
-            .find(|column| column.value() == time)
-            .and_then(|column| column.delay);
+
+        let delay = as_column(&time, &rows.columns).and_then(|column| column.delay);
         let time = Args::new("window", [time], self.dialect).get(0, &types::timestamp())?;
         let fields = types::fields([("start", types::timestamp()), ("end", types::timestamp())]);
-        let column = Column {
-            hidden: true,
-            delay,
-            ..Column::new("window", DataType::Struct(fields.clone()))
+        let mut column = hidden_column("window", DataType::Struct(fields.clone()));
+        column.delay = delay;
+
+        let name = format!("window{sizes:?}");
+        let grid = WindowGrid {
+            fields,
+            length,
+            slide,
+            start,
         };
-        let held = (fields, [length, slide, start]);
         let ty = types::array(column.ty.clone());
-        let windows = Value::kernel_with(
-            format!("window{sizes:?}"),
-            held,
-            [time],
-            ty,
-            |(fields, sizes), columns| {
-                let [length, slide, start] = *sizes;
-                let starts_for = |time: i64| {
-                    let latest = time - time.saturating_sub(start).rem_euclid(slide);
-                    (0..)
-                        .map(|back| latest.saturating_sub(back * slide))
-                        .take_while(|start| start.saturating_add(length) > time)
-                        .collect_vec()
-                };
-                let starts = columns[0]
-                    .as_primitive::<TimestampMicrosecondType>()
-                    .iter()
-                    .map(|time| time.map(starts_for))
-                    .collect_vec();
-                let edge = |offset: i64| -> ArrayRef {
-                    let times = starts
-                        .iter()
-                        .flatten()
-                        .flatten()
-                        .map(|start| start.saturating_add(offset));
-                    Arc::new(
-                        TimestampMicrosecondArray::from_iter_values(times)
-                            .with_data_type(types::timestamp()),
-                    )
-                };
-                let windows =
-                    StructArray::try_new(fields.clone(), vec![edge(0), edge(length)], None)?;
-                nested::lists(
-                    Arc::new(windows),
-                    &starts
-                        .iter()
-                        .map(|row| row.as_ref().map(Vec::len))
-                        .collect_vec(),
-                )
-            },
-        );
+        let windows = Value::kernel_with(name, grid, [time], ty, WindowGrid::windows);
         Generator::explode(windows, column).apply(rows)
     }
 
-    /// A session goes on for as long as a row of its group follows within the gap.
-    fn session_window(&mut self, rows: Relation, call: &Call, keys: &[Expr]) -> Result<Relation> {
-        let ([time, gap], Delivery::Batch) = (&call.args[..], rows.delivery) else {
+    /// Adds a column `session_window`. The other `group_keys` say which rows can share a session.
+    fn session_window(
+        &mut self,
+        rows: Relation,
+        call: &Call,
+        group_keys: &[Expr],
+    ) -> Result<Relation> {
+        if call.args.len() != 2 || rows.delivery != Delivery::Batch {
             bail!(
                 Unsupported,
                 "`session_window` takes a time and a gap, and does not work on a stream"
             );
-        };
-        let reads_a_column = |node: &Node| matches!(node, Node::Expr(expr) if matches!(*expr.kind, ExprKind::Name(_)));
-        if Node::Expr(gap)
-            .all()
-            .into_iter()
-            .any(|node| reads_a_column(&node))
-        {
+        }
+        let time = &call.args[0];
+        let gap = &call.args[1];
+        if names_a_column(gap) {
             bail!(Unsupported at gap.span, "a gap that differs from row to row is not supported");
         }
-        let time = Args::new(
-            "session_window",
-            [self.scalar(time, &rows.columns, "GROUP BY")?],
-            self.dialect,
-        );
-        let time = Value::retyped(time.get(0, &types::timestamp())?.expr, DataType::Int64).expr;
-        let keys = keys.iter().filter(|key| as_time_window(key).is_none());
-        let keys = keys
-            .map(|key| Ok(self.scalar(key, &rows.columns, "GROUP BY")?.expr))
-            .collect::<Result<Vec<_>>>()?;
-        let (columns, gap) = (rows.columns.clone(), lit(self.duration(gap)?));
-        let [before, start, last] = [(); 3].map(|()| Column::new("", DataType::Int64));
-        let in_order = |call: Plain| {
-            call.partition_by(keys.clone())
-                .order_by(vec![time.clone().sort(true, true)])
-        };
-        let max = |value| Plain::from(WindowFunction::new(max_udaf(), vec![value]));
-        let opening = Value::new(time.clone(), DataType::Int64)
-            .null_if(time.clone().lt_eq(before.expr() + gap.clone()));
-        let rows = rows
-            .filter(time.clone().is_not_null())?
-            .window(before, in_order(lag(time.clone(), Some(1), None)).build()?)?
-            .window(
-                start.clone(),
-                in_order(max(opening.expr))
-                    .window_frame(WindowFrame::new(Some(false)))
-                    .build()?,
-            )?
-            .window(
-                last.clone(),
-                max(time.clone())
-                    .partition_by([keys.clone(), vec![start.expr()]].concat())
-                    .build()?,
-            )?;
-        let edge =
-            |name: &str, micros| (name.to_owned(), Value::retyped(micros, types::timestamp()));
-        let session = structs::make(vec![
-            edge("start", start.expr()),
-            edge("end", last.expr() + gap),
-        ]);
-        let column = Column {
-            hidden: true,
-            ..Column::new("session_window", session.ty.clone())
-        };
-        rows.project(
-            columns
-                .into_iter()
-                .map(|kept| (kept.clone(), kept.value()))
-                .chain([(column, session)]),
-        )
+        let time = self.scalar(time, &rows.columns, "GROUP BY")?;
+        let time = Args::new("session_window", [time], self.dialect).get(0, &types::timestamp())?;
+        let micros = Value::retyped(time.expr, DataType::Int64);
+        let mut keys = Vec::new();
+        for key in group_keys {
+            if as_time_window(key).is_none() {
+                keys.push(self.scalar(key, &rows.columns, "GROUP BY")?.expr);
+            }
+        }
+        let gap = self.duration(gap)?;
+        add_sessions(rows, micros.expr, keys, gap)
     }
+
+    /// Microseconds, from an interval or from text such as `'10 minutes'`.
+    pub(super) fn duration(&mut self, expr: &Expr) -> Result<i64> {
+        let value = self.scalar(expr, &[], "a length of time")?;
+        if value.ty == DataType::Utf8 {
+            return interval::parse_duration(&value.constant_text(self.dialect)?).at(&expr.span);
+        }
+        if let Ok(interval) = Args::new("", [value], self.dialect).get(0, &types::micros())
+            && let Ok(ScalarValue::TimestampNanosecond(Some(micros @ 0..), _)) = interval.constant()
+        {
+            return Ok(micros);
+        }
+        bail!(Invalid at expr.span, "this must be a length of time, such as INTERVAL 10 MINUTES")
+    }
+}
+
+pub(super) fn is_time_window(function: &str) -> bool {
+    matches!(function, "window" | "session_window")
+}
+
+fn as_time_window(expr: &Expr) -> Option<&Call> {
+    match &*expr.kind {
+        ExprKind::Call(call) if is_time_window(&call.function.name) => Some(call),
+        _ => None,
+    }
+}
+
+/// Whether there is a name anywhere in `expr`, its subqueries included.
+fn names_a_column(expr: &Expr) -> bool {
+    Node::Expr(expr).all().any(|node| match node {
+        Node::Expr(part) => matches!(*part.kind, ExprKind::Name(_)),
+        _ => false,
+    })
+}
+
+/// Gives each row its session, which goes on for as long as a row with the same `keys` follows
+/// within the gap. `time` and `gap` are in microseconds.
+fn add_sessions(rows: Relation, time: PlanExpr, keys: Vec<PlanExpr>, gap: i64) -> Result<Relation> {
+    let kept = rows.columns.iter().cloned();
+    let mut outputs = kept.zip(rows.values()).collect_vec();
+    let previous = Column::new("", DataType::Int64);
+    let first = Column::new("", DataType::Int64);
+    let last = Column::new("", DataType::Int64);
+    let max = |value| PlanExpr::from(WindowFunction::new(max_udaf(), vec![value]));
+    let in_time_order = |call: PlanExpr| {
+        let by_time = vec![ascending(time.clone())];
+        call.partition_by(keys.clone()).order_by(by_time)
+    };
+
+    // A row opens a session unless it follows the previous one within the gap.
+    let rows = rows.filter(time.clone().is_not_null())?;
+    let previous_time = in_time_order(lag(time.clone(), Some(1), None));
+    let continues = time.clone().lt_eq(previous.expr() + lit(gap));
+    let opening = Value::new(time.clone(), DataType::Int64).null_if(continues);
+    let rows = rows.window(previous, previous_time.build()?)?;
+
+    // Its session starts at the latest opening so far, and has all rows with that start.
+    let latest_opening = in_time_order(max(opening.expr)).window_frame(running_frame());
+    let rows = rows.window(first.clone(), latest_opening.build()?)?;
+    let session_keys = [keys, vec![first.expr()]].concat();
+    let latest_time = max(time).partition_by(session_keys);
+    let rows = rows.window(last.clone(), latest_time.build()?)?;
+
+    let start = Value::retyped(first.expr(), types::timestamp());
+    let end = Value::retyped(last.expr() + lit(gap), types::timestamp());
+    let session = structs::make(vec![("start".into(), start), ("end".into(), end)]);
+    outputs.push((hidden_column("session_window", session.ty.clone()), session));
+    rows.project(outputs)
 }

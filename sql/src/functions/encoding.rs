@@ -1,21 +1,13 @@
-//! Bytes to and from text, and hashes.
-
-use std::sync::Arc;
+//! Bytes to and from text.
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use data_encoding::BASE32;
-use datafusion::arrow::array::{AsArray, BinaryArray, Int32Array};
-use datafusion::arrow::datatypes::DataType::*;
-use datafusion::arrow::datatypes::Decimal128Type;
-use datafusion::functions::crypto;
-use datafusion_spark::function as spark;
 use itertools::Itertools;
 
 use super::{Args, Function, MANY, conditional, rowwise, scalar};
 use crate::diagnostic::{Result, bail};
-use crate::kernels::{hash, nested, number};
-use crate::types;
+use crate::kernels::number;
 use crate::value::Value;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -24,223 +16,148 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent)
         .with_decode_allow_trailing_bits(true),
 );
-/// Spark breaks Base64 into lines of 76 characters, as MIME does.
+/// The bytes in one line of Base64. Spark breaks it into lines of 76 characters, as MIME does.
 const BASE64_LINE_BYTES: usize = 57;
+const BYTE_ORDER_MARK: u16 = 0xfeff;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
         scalar("base64", 1..=1, to_base64),
-        scalar("unbase64", 1..=1, |args| {
-            rowwise!(
-                args.or_fail("the text is not Base64"),
-                |text: Text| -> Bytes {
-                    BASE64
-                        .decode(text.replace(
-                            |c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c),
-                            "",
-                        ))
-                        .ok()
-                }
-            )
-        }),
-        scalar("to_base32", 1..=1, |args| {
-            rowwise!(args, |bytes: Bytes| -> Text { Some(BASE32.encode(bytes)) })
-        }),
-        scalar("from_base32", 1..=1, |args| {
-            rowwise!(
-                args.or_fail("the text is not Base32"),
-                |text: Bytes| -> Bytes { BASE32.decode(text).ok() }
-            )
-        }),
+        scalar("unbase64", 1..=1, from_base64),
+        scalar("to_base32", 1..=1, to_base32),
+        scalar("from_base32", 1..=1, from_base32),
         scalar("hex", 1..=1, to_hex),
-        scalar("unhex", 1..=1, |args| {
-            rowwise!(args, |text: Text| -> Bytes { number::unhex(text) })
-        }),
-        scalar("to_binary try_to_binary", 1..=2, |args| {
-            rowwise!(
-                args.or(1, "hex").or_fail("the text is not in that format"),
-                |text: Text, format: Text| -> Bytes {
-                    match format.to_lowercase().as_str() {
-                        "hex" => number::unhex(text),
-                        "base64" => strict_base64(text),
-                        "utf-8" | "utf8" => Some(text.as_bytes().to_vec()),
-                        _ => None,
-                    }
-                }
-            )
-        }),
-        scalar("encode", 2..=2, |args| {
-            let args = args
-                .checked(1, Charset::named)?
-                .or_fail("the character set cannot hold the text");
-            rowwise!(args, |text: Text, name: Text| -> Result<Bytes> {
-                Ok(Charset::named(name)?.encode(text))
-            })
-        }),
-        scalar("decode", 2..=MANY, |args| {
-            if args.count() > 2 {
-                conditional::decode(args)
-            } else {
-                decode(args)
-            }
-        }),
-        scalar("is_valid_utf8", 1..=1, |args| {
-            rowwise!(args, |bytes: Bytes| -> Bool {
-                Some(str::from_utf8(bytes).is_ok())
-            })
-        }),
-        scalar("make_valid_utf8", 1..=1, |args| {
-            rowwise!(args, |bytes: Bytes| -> Text {
-                Some(String::from_utf8_lossy(bytes))
-            })
-        }),
-        scalar("validate_utf8 try_validate_utf8", 1..=1, |args| {
-            rowwise!(
-                args.or_fail("the bytes are not UTF-8"),
-                |bytes: Bytes| -> Text { str::from_utf8(bytes).ok() }
-            )
-        }),
-        scalar("md5", 1..=1, |args| {
-            Ok(Value::library(crypto::md5(), [args.bytes(0)?], Utf8))
-        }),
-        scalar("sha sha1", 1..=1, |args| {
-            Ok(Value::library(spark::hash::sha1(), [args.bytes(0)?], Utf8))
-        }),
-        scalar("sha2", 2..=2, |args| {
-            Ok(Value::library(
-                spark::hash::sha2(),
-                [args.bytes(0)?, args.get(1, &Int32)?],
-                Utf8,
-            ))
-        }),
-        scalar("crc32", 1..=1, |args| {
-            Ok(Value::library(
-                spark::hash::crc32(),
-                [args.bytes(0)?],
-                Int64,
-            ))
-        }),
-        scalar("xxhash64", 1..=MANY, |args| {
-            if let Some(map) = args
-                .values
-                .iter()
-                .position(|value| types::contains(&value.ty, &|ty| matches!(ty, Map(..))))
-            {
-                return Err(args.mismatch(map, "a value without a map"));
-            }
-            Ok(Value::library(
-                spark::hash::xxhash64(),
-                args.values.into_iter().map(long_decimals_as_bytes),
-                Int64,
-            ))
-        }),
-        scalar("hash", 1..=MANY, |args| {
-            Ok(Value::kernel("hash", args.values, Int32, |columns| {
-                let row = |row| {
-                    columns
-                        .iter()
-                        .try_fold(hash::SEED, |seed, column| hash::murmur3(column, row, seed))
-                };
-                Ok(Arc::new(
-                    (0..columns[0].len())
-                        .map(|at| Ok(Some(row(at)? as i32)))
-                        .collect::<Result<Int32Array>>()?,
-                ))
-            }))
-        }),
+        scalar("unhex", 1..=1, from_hex),
+        scalar("to_binary try_to_binary", 1..=2, to_binary),
+        scalar("encode", 2..=2, encode),
+        scalar("decode", 2..=MANY, decode_or_choose),
+        scalar("is_valid_utf8", 1..=1, is_valid_utf8),
+        scalar("make_valid_utf8", 1..=1, make_valid_utf8),
+        scalar("validate_utf8 try_validate_utf8", 1..=1, validate_utf8),
     ]
 }
 
-/// White space may stand anywhere but inside the padding, which is whole or left out.
+pub(super) fn to_base64(args: Args) -> Result<Value> {
+    rowwise!(args, fn(bytes: Bytes) -> Text {
+        let mut lines = bytes.chunks(BASE64_LINE_BYTES).map(|line| BASE64.encode(line));
+        Some(lines.join("\r\n"))
+    })
+}
+
+/// `unbase64`, which skips every character outside the alphabet.
+fn from_base64(args: Args) -> Result<Value> {
+    rowwise!(args.or_fail("the text is not Base64"), fn(text: Text) -> Bytes {
+        let is_foreign = |c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c);
+        BASE64.decode(text.replace(is_foreign, "")).ok()
+    })
+}
+
+fn to_base32(args: Args) -> Result<Value> {
+    rowwise!(args, fn(bytes: Bytes) -> Text { Some(BASE32.encode(bytes)) })
+}
+
+fn from_base32(args: Args) -> Result<Value> {
+    let args = args.or_fail("the text is not Base32");
+    rowwise!(args, fn(text: Bytes) -> Bytes { BASE32.decode(text).ok() })
+}
+
+pub(super) fn to_hex(args: Args) -> Result<Value> {
+    if args.ty(0).is_numeric() {
+        rowwise!(args, fn(number: Long) -> Text { Some(format!("{number:X}")) })
+    } else {
+        rowwise!(args, fn(bytes: Bytes) -> Text { Some(number::hex(bytes).to_uppercase()) })
+    }
+}
+
+fn from_hex(args: Args) -> Result<Value> {
+    rowwise!(args, fn(text: Text) -> Bytes { number::unhex(text) })
+}
+
+fn to_binary(args: Args) -> Result<Value> {
+    let args = args.or(1, "hex").or_fail("the text is not in that format");
+    rowwise!(args, fn(text: Text, format: Text) -> Bytes {
+        match format.to_lowercase().as_str() {
+            "hex" => number::unhex(text),
+            "base64" => strict_base64(text),
+            "utf-8" | "utf8" => Some(text.as_bytes().to_vec()),
+            _ => None,
+        }
+    })
+}
+
+/// Decodes Base64 in which white space may stand anywhere but inside the padding, which is whole
+/// or left out.
 fn strict_base64(text: &str) -> Option<Vec<u8>> {
     let compact = text.split_whitespace().join("");
-    let padding = text.find('=').map_or("", |start| text[start..].trim_end());
-    if !padding.is_empty()
-        && (padding.contains(char::is_whitespace) || !compact.len().is_multiple_of(4))
-    {
-        return None;
+    if let Some(start) = text.find('=') {
+        let padding = text[start..].trim_end();
+        if padding.contains(char::is_whitespace) || !compact.len().is_multiple_of(4) {
+            return None;
+        }
     }
     BASE64.decode(compact).ok()
 }
 
-fn long_decimals_as_bytes(value: Value) -> Value {
-    let ty = types::map_leaves(&value.ty, &|ty| {
-        if matches!(ty, Decimal128(19.., _)) {
-            Binary
-        } else {
-            ty.clone()
-        }
-    });
-    if ty == value.ty {
-        return value;
-    }
-    Value::kernel_with(
-        "long_decimals_as_bytes",
-        ty.clone(),
-        [value],
-        ty,
-        |ty, columns| {
-            nested::convert_leaves(&columns[0], ty, &|decimals, _| {
-                let bytes = decimals
-                    .as_primitive::<Decimal128Type>()
-                    .iter()
-                    .map(|value| value.map(hash::shortest_bytes));
-                Ok(Arc::new(bytes.collect::<BinaryArray>()))
-            })
-        },
-    )
-}
-
-pub(crate) fn to_base64(args: Args) -> Result<Value> {
-    rowwise!(args, |bytes: Bytes| -> Text {
-        Some(
-            bytes
-                .chunks(BASE64_LINE_BYTES)
-                .map(|line| BASE64.encode(line))
-                .join("\r\n"),
-        )
+fn encode(args: Args) -> Result<Value> {
+    let args = args.checked(1, Charset::named)?;
+    let args = args.or_fail("the character set cannot hold the text");
+    rowwise!(args, fn(text: Text, charset: Text) -> Result<Bytes> {
+        Ok(Charset::named(charset)?.encode(text))
     })
 }
 
-pub(crate) fn to_hex(args: Args) -> Result<Value> {
-    match args.ty(0).is_numeric() {
-        true => rowwise!(args, |number: Long| -> Text { Some(format!("{number:X}")) }),
-        false => rowwise!(args, |bytes: Bytes| -> Text {
-            Some(number::hex(bytes).to_uppercase())
-        }),
+/// `decode`, which is two unrelated functions that the number of arguments tells apart.
+fn decode_or_choose(args: Args) -> Result<Value> {
+    if args.count() > 2 {
+        conditional::decode(args)
+    } else {
+        decode(args)
     }
 }
 
 pub(super) fn decode(args: Args) -> Result<Value> {
-    let args = args
-        .checked(1, Charset::named)?
-        .or_fail("the bytes are not in that character set");
-    rowwise!(args, |bytes: Bytes, name: Text| -> Result<Text> {
-        Ok(Charset::named(name)?.decode(bytes))
+    let args = args.checked(1, Charset::named)?;
+    let args = args.or_fail("the bytes are not in that character set");
+    rowwise!(args, fn(bytes: Bytes, charset: Text) -> Result<Text> {
+        Ok(Charset::named(charset)?.decode(bytes))
     })
 }
 
-/// The ones that Spark allows. `encoding_rs` follows the web, which writes no UTF-16 and has no true Latin-1.
+fn is_valid_utf8(args: Args) -> Result<Value> {
+    rowwise!(args, fn(bytes: Bytes) -> Bool { Some(str::from_utf8(bytes).is_ok()) })
+}
+
+fn make_valid_utf8(args: Args) -> Result<Value> {
+    rowwise!(args, fn(bytes: Bytes) -> Text { Some(String::from_utf8_lossy(bytes)) })
+}
+
+fn validate_utf8(args: Args) -> Result<Value> {
+    let args = args.or_fail("the bytes are not UTF-8");
+    rowwise!(args, fn(bytes: Bytes) -> Text { str::from_utf8(bytes).ok() })
+}
+
+/// A character set that Spark allows.
+///
+/// `encoding_rs` follows the web, which writes no UTF-16 and has no true Latin-1.
 enum Charset {
     Utf8,
     /// One byte for each character up to this one.
-    Narrow(u8),
-    Utf16 {
-        little_endian: bool,
-        marked: bool,
-    },
+    SingleByte(u8),
+    /// Big-endian UTF-16 that is written with a byte order mark.
+    Utf16,
+    Utf16BigEndian,
+    Utf16LittleEndian,
 }
 
 impl Charset {
     fn named(name: &str) -> Result<Self> {
         Ok(match name.to_lowercase().as_str() {
             "utf-8" => Self::Utf8,
-            "us-ascii" => Self::Narrow(0x7f),
-            "iso-8859-1" => Self::Narrow(0xff),
-            name @ ("utf-16" | "utf-16be" | "utf-16le") => Self::Utf16 {
-                little_endian: name.ends_with("le"),
-                marked: name == "utf-16",
-            },
+            "us-ascii" => Self::SingleByte(0x7f),
+            "iso-8859-1" => Self::SingleByte(0xff),
+            "utf-16" => Self::Utf16,
+            "utf-16be" => Self::Utf16BigEndian,
+            "utf-16le" => Self::Utf16LittleEndian,
             "utf-32" => bail!(Unsupported, "the character set UTF-32 is not supported"),
             _ => bail!(
                 Invalid,
@@ -249,50 +166,38 @@ impl Charset {
         })
     }
 
+    /// The bytes of a text, if this set has all of its characters.
     fn encode(self, text: &str) -> Option<Vec<u8>> {
+        let units = text.encode_utf16();
         match self {
             Self::Utf8 => Some(text.into()),
-            Self::Narrow(last) => text
+            Self::SingleByte(last) => text
                 .chars()
                 .map(|c| u8::try_from(c).ok().filter(|byte| *byte <= last))
                 .collect(),
-            Self::Utf16 {
-                little_endian,
-                marked,
-            } => {
-                let units = (marked && !text.is_empty())
-                    .then_some(0xfeff)
-                    .into_iter()
-                    .chain(text.encode_utf16());
-                Some(
-                    units
-                        .flat_map(if little_endian {
-                            u16::to_le_bytes
-                        } else {
-                            u16::to_be_bytes
-                        })
-                        .collect(),
-                )
+            Self::Utf16 if text.is_empty() => Some(Vec::new()),
+            Self::Utf16 => {
+                let marked = std::iter::once(BYTE_ORDER_MARK).chain(units);
+                Some(marked.flat_map(u16::to_be_bytes).collect())
             }
+            Self::Utf16BigEndian => Some(units.flat_map(u16::to_be_bytes).collect()),
+            Self::Utf16LittleEndian => Some(units.flat_map(u16::to_le_bytes).collect()),
         }
     }
 
+    /// The text of some bytes, if they are well formed.
     fn decode(self, bytes: &[u8]) -> Option<String> {
-        match self {
-            Self::Utf8 => String::from_utf8(bytes.to_vec()).ok(),
-            Self::Narrow(last) => bytes
-                .iter()
-                .map(|byte| (*byte <= last).then_some(char::from(*byte)))
-                .collect(),
-            Self::Utf16 { little_endian, .. } => {
-                let (text, _, malformed) = if little_endian {
-                    encoding_rs::UTF_16LE
-                } else {
-                    encoding_rs::UTF_16BE
-                }
-                .decode(bytes);
-                (!malformed).then(|| text.into_owned())
-            }
+        let utf16 = match self {
+            Self::Utf8 => return String::from_utf8(bytes.to_vec()).ok(),
+            Self::SingleByte(last) if bytes.iter().any(|byte| *byte > last) => return None,
+            Self::SingleByte(_) => return Some(bytes.iter().copied().map(char::from).collect()),
+            Self::Utf16 | Self::Utf16BigEndian => encoding_rs::UTF_16BE,
+            Self::Utf16LittleEndian => encoding_rs::UTF_16LE,
+        };
+        let (text, _, is_malformed) = utf16.decode(bytes);
+        if is_malformed {
+            return None;
         }
+        Some(text.into_owned())
     }
 }

@@ -2,153 +2,131 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, ListArray, StructArray};
-use datafusion::arrow::datatypes::DataType::{self, *};
+use datafusion::arrow::array::{ArrayRef, AsArray, ListArray, StructArray};
+use datafusion::arrow::datatypes::DataType::{self, List, Map, Null, Struct, Utf8};
+use datafusion::arrow::datatypes::Fields;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
-use super::{Args, Function, MANY, collection, scalar};
-use crate::diagnostic::{Kind, Result, bail};
+use super::{Args, Function, MANY, arrays, scalar};
+use crate::diagnostic::{Error, Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::kernels::nested;
 use crate::name::same;
 use crate::types;
 use crate::value::Value;
 
-pub fn functions() -> Vec<Function> {
-    vec![scalar("named_struct", 2..=MANY, |args| {
-        let members =
-            pairs(&args)?.map(|name| Ok((args.constant_text(name)?, args.value(name + 1))));
-        Ok(make(members.collect::<Result<_>>()?))
-    })]
+pub(super) fn functions() -> Vec<Function> {
+    vec![scalar("named_struct", 2..=MANY, named_struct)]
+}
+
+fn named_struct(args: Args) -> Result<Value> {
+    let mut members = Vec::new();
+    for index in pair_starts(&args)? {
+        members.push((args.constant_text(index)?, args.value(index + 1)));
+    }
+    Ok(make(members))
 }
 
 /// The index of the first argument of each pair.
-pub fn pairs(args: &Args) -> Result<impl Iterator<Item = usize>> {
-    if !args.count().is_multiple_of(2) {
+pub(super) fn pair_starts(args: &Args) -> Result<impl Iterator<Item = usize>> {
+    let name = &args.name;
+    let count = args.count();
+    if !count.is_multiple_of(2) {
         bail!(
             Invalid,
-            "`{}` takes its arguments in pairs, and has {}",
-            args.name,
-            args.count()
+            "`{name}` takes its arguments in pairs, and has {count}"
         );
     }
-    Ok((0..args.count()).step_by(2))
+    Ok((0..count).step_by(2))
 }
 
+/// A struct of these named values.
 pub fn make(members: Vec<(String, Value)>) -> Value {
     if members.is_empty() {
-        return Value::literal(ScalarValue::Struct(Arc::new(
-            StructArray::new_empty_fields(1, None),
-        )));
+        let empty = StructArray::new_empty_fields(1, None);
+        return Value::literal(ScalarValue::Struct(Arc::new(empty)));
     }
     let fields = types::fields(members.iter().map(|(name, value)| (name, value.ty.clone())));
     let values = members.into_iter().map(|(_, value)| value);
-    Value::kernel_with(
-        "struct",
-        fields.clone(),
-        values,
-        Struct(fields),
-        |fields, columns| {
-            Ok(Arc::new(StructArray::try_new(
-                fields.clone(),
-                columns.to_vec(),
-                None,
-            )?))
-        },
-    )
+    let ty = Struct(fields.clone());
+    Value::kernel_with("struct", fields, values, ty, |fields, columns| {
+        of_columns(fields, columns.to_vec())
+    })
+}
+
+/// A column of structs that are never NULL, from a column for each member.
+pub(super) fn of_columns(fields: &Fields, members: Vec<ArrayRef>) -> Result<ArrayRef> {
+    let structs = StructArray::try_new(fields.clone(), members, None)?;
+    Ok(Arc::new(structs))
 }
 
 /// `value.name`: a struct's member, that member of each struct in an array, or a map's value.
 pub fn member(value: Value, name: &str, dialect: Dialect) -> Result<Value> {
-    let (fields, in_array) = match &value.ty {
-        Struct(fields) => (fields.clone(), false),
-        List(item) if let Struct(fields) = item.data_type() => (fields.clone(), true),
+    let fields = match &value.ty {
+        Struct(fields) => fields,
+        List(item) if let Struct(fields) = item.data_type() => fields,
         Null => return Ok(value),
-        Map(..) => {
-            return collection::element(Args::new("[]", [value, Value::literal(name)], dialect));
-        }
-        other => {
-            let error = Kind::Type.error(format!(
-                "a value of type {} has no field `{name}`",
-                types::name(other)
-            ));
-            return Err(if *other == Utf8 {
-                error.help(format!("read JSON text with a colon: column:{name}"))
-            } else {
-                error
-            });
-        }
+        Map(..) => return arrays::element(Args::new("[]", [value, Value::literal(name)], dialect)),
+        other => return Err(has_no_members(other, name)),
     };
-    let Some((index, field)) = fields
-        .iter()
-        .find_position(|field| same(field.name(), name))
-    else {
-        let error = Kind::NotFound.error(format!(
-            "there is no field `{name}` in {}",
-            types::name(&value.ty)
-        ));
-        return Err(error.suggest(name, fields.iter().map(|field| field.name())));
-    };
-    if fields
-        .iter()
-        .filter(|field| same(field.name(), name))
-        .count()
-        > 1
-    {
-        bail!(
-            Duplicate,
-            "the field `{name}` is ambiguous in {}",
-            types::name(&value.ty)
-        );
+    let index = find_member(fields, name, &value.ty)?;
+    let mut ty = fields[index].data_type().clone();
+    if matches!(value.ty, List(_)) {
+        ty = types::array(ty);
     }
-    let ty = if in_array {
-        types::array(field.data_type().clone())
-    } else {
-        field.data_type().clone()
-    };
-    Ok(nth(value, index, ty))
+    Ok(member_at(value, index, ty))
 }
 
-fn nth(value: Value, index: usize, ty: DataType) -> Value {
-    Value::kernel_with(
-        format!("member_{index}"),
-        index,
-        [value],
-        ty,
-        |&index, columns| {
-            let Some(lists) = columns[0].as_list_opt::<i32>() else {
-                return Ok(nested::members(&columns[0])?.swap_remove(index));
-            };
-            let (_, offsets, structs, nulls) = lists.clone().into_parts();
-            let members = nested::members(&structs)?.swap_remove(index);
-            Ok(Arc::new(ListArray::try_new(
-                types::element(members.data_type().clone()),
-                offsets,
-                members,
-                nulls,
-            )?))
-        },
-    )
+/// The error for asking a member of a type that has none.
+fn has_no_members(ty: &DataType, name: &str) -> Error {
+    let shown = types::name(ty);
+    let error = Kind::Type.error(format!("a value of type {shown} has no field `{name}`"));
+    if *ty == Utf8 {
+        return error.help(format!("read JSON text with a colon: column:{name}"));
+    }
+    error
+}
+
+/// The index of the one field called `name`. Errors show the type of the `owner`.
+fn find_member(fields: &Fields, name: &str, owner: &DataType) -> Result<usize> {
+    let mut found = fields.iter().positions(|field| same(field.name(), name));
+    let Some(index) = found.next() else {
+        let owner = types::name(owner);
+        let error = Kind::NotFound.error(format!("there is no field `{name}` in {owner}"));
+        return Err(error.suggest(name, fields.iter().map(|field| field.name())));
+    };
+    if found.next().is_some() {
+        let owner = types::name(owner);
+        bail!(Duplicate, "the field `{name}` is ambiguous in {owner}");
+    }
+    Ok(index)
+}
+
+/// The member at `index` of a struct, or of each struct in an array.
+fn member_at(value: Value, index: usize, ty: DataType) -> Value {
+    let name = format!("member_{index}");
+    Value::kernel_with(name, index, [value], ty, |&index, columns| {
+        let Some(lists) = columns[0].as_list_opt::<i32>() else {
+            return Ok(nested::members(&columns[0])?.swap_remove(index));
+        };
+        let (_, offsets, structs, nulls) = lists.clone().into_parts();
+        let members = nested::members(&structs)?.swap_remove(index);
+        let item = types::element(members.data_type().clone());
+        Ok(Arc::new(ListArray::try_new(item, offsets, members, nulls)?))
+    })
 }
 
 /// Each member of a struct, with its name.
 pub fn members(value: &Value) -> Result<Vec<(String, Value)>> {
     let Struct(fields) = &value.ty else {
-        bail!(
-            Type,
-            "a value of type {} has no fields",
-            types::name(&value.ty)
-        )
+        let ty = types::name(&value.ty);
+        bail!(Type, "a value of type {ty} has no fields")
     };
-    Ok(fields
-        .iter()
-        .enumerate()
-        .map(|(index, it)| {
-            (
-                it.name().clone(),
-                nth(value.clone(), index, it.data_type().clone()),
-            )
-        })
-        .collect())
+    let mut members = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        let member = member_at(value.clone(), index, field.data_type().clone());
+        members.push((field.name().clone(), member));
+    }
+    Ok(members)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
+use std::iter::once;
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
@@ -14,31 +15,29 @@ use crate::dialect::Dialect;
 use crate::formula::{Formula, Nature};
 use crate::value::Value;
 
-/// Takes the arguments' columns and the number of rows.
-type Run = dyn Fn(&[ArrayRef], usize, Dialect) -> Result<ArrayRef> + Send + Sync;
+/// The code that computes a column, from the arguments' columns and the number of rows.
+type Compute = dyn Fn(&[ArrayRef], usize, Dialect) -> Result<ArrayRef> + Send + Sync;
 
+/// A function that the user has written. It equals only its own clones.
 #[derive(Clone)]
 pub struct UserFunction {
     pub returns: DataType,
-    /// Changes when the function's results may.
+    /// A text that changes when the function's results may.
     pub fingerprint: String,
-    pub run: Arc<Run>,
+    pub run: Arc<Compute>,
 }
 
 impl UserFunction {
     pub fn call(self, args: Args) -> Value {
-        let formula = Formula::new(
-            args.name,
-            (self.clone(), args.dialect),
-            |(function, dialect), columns| {
-                (function.run)(&columns[1..], columns[0].len(), *dialect)
-            },
-        );
+        let held = (self.clone(), args.dialect);
+        let formula = Formula::new(args.name, held, |(function, dialect), columns| {
+            let rows = columns[0].len();
+            (function.run)(&columns[1..], rows, *dialect)
+        });
         // The constant tells the number of rows to a function without arguments.
-        let values = [Value::literal(true)].into_iter().chain(args.values);
-        formula
-            .with_nature(Nature::Python)
-            .call(values, self.returns)
+        let values = once(Value::literal(true)).chain(args.values);
+        let formula = formula.with_nature(Nature::Python);
+        formula.call(values, self.returns)
     }
 }
 
@@ -54,6 +53,7 @@ impl PartialEq for UserFunction {
     }
 }
 
+/// The registered functions, by their names in lower case.
 #[derive(Default)]
 pub struct UserFunctions(Mutex<HashMap<String, UserFunction>>);
 

@@ -2,23 +2,34 @@
 
 use std::fmt;
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{
     FairSpillPool, MemoryConsumer, MemoryPool, MemoryReservation,
 };
 
-/// A fair pool in which every step gets a little, whatever the others hold. Else one sort's merge can starve the next.
+/// The size of a batch in bytes. A slice counts for its own rows only.
+pub(crate) fn size_of(batch: &RecordBatch) -> usize {
+    let columns = batch.columns().iter();
+    columns
+        .map(|column| column.to_data().get_slice_memory_size().unwrap_or_default())
+        .sum()
+}
+
+/// A fair pool in which every step gets a little, whatever the others hold. Otherwise one sort's
+/// merge can starve the next.
 #[derive(Debug)]
 pub(super) struct Pool {
     fair: FairSpillPool,
-    least: usize,
+    /// The bytes that no step is refused.
+    guaranteed: usize,
 }
 
 impl Pool {
     pub(super) fn new(bytes: usize) -> Self {
         Self {
             fair: FairSpillPool::new(bytes),
-            least: bytes / 16,
+            guaranteed: bytes / 16,
         }
     }
 }
@@ -45,12 +56,11 @@ impl MemoryPool for Pool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
-        // The last merge of a sort holds a batch or two of each input. It cannot spill, and is too late to start again.
-        let is_last_merge = reservation
-            .consumer()
-            .name()
-            .starts_with("SortPreservingMergeExec");
-        if reservation.size() + more > self.least && !is_last_merge {
+        // The last merge of a sort holds a batch or two of each input. It cannot spill, and is too
+        // late to start again.
+        let step = reservation.consumer().name();
+        let is_last_merge = step.starts_with("SortPreservingMergeExec");
+        if reservation.size() + more > self.guaranteed && !is_last_merge {
             return self.fair.try_grow(reservation, more);
         }
         self.grow(reservation, more);

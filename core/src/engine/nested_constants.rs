@@ -1,6 +1,8 @@
-//! Hides from DataFusion the constants that it cannot compare with themselves, such as an array of structs.
+//! Hides from DataFusion the constants that it cannot compare with themselves, such as an array of
+//! structs.
 //!
-//! It takes each constant for a range from itself to itself, and fails where it finds no order between the two ends.
+//! It takes each constant for a range from itself to itself, and fails where it finds no order
+//! between the two ends.
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
@@ -8,15 +10,15 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::Value;
 
-/// For an optimized plan: the optimizer would bring the constants back.
+/// Wraps each such constant in a call. The plan must be optimized already, because the optimizer
+/// would bring the constants back.
 pub(super) fn hide(plan: LogicalPlan) -> Result<LogicalPlan> {
     let in_step = |step: LogicalPlan| {
         let names = NamePreserver::new(&step);
         step.map_expressions(|expr| {
             let name = names.save(&expr);
-            Ok(expr
-                .transform_up(|part| Ok(hide_one(part)))?
-                .update_data(|expr| name.restore(expr)))
+            let hidden = expr.transform_up(|part| Ok(hide_one(part)))?;
+            Ok(hidden.update_data(|expr| name.restore(expr)))
         })
     };
     Ok(plan.transform_up_with_subqueries(in_step)?.data)

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::SpillManager;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::scan::{Batches, Opener, relabel, scan_batches, scan_streams};
 use lakeloom_sql::relation::Relation;
@@ -21,6 +23,7 @@ impl Engine {
         rows.with_rows_of(self.spooled(rows, batches).await?)
     }
 
+    /// A scan of the batches: from memory while they fit, and otherwise from a file.
     async fn spooled(&self, rows: &Relation, batches: Batches) -> Result<LogicalPlan> {
         let schema = rows.schema_by_id();
         let mut batches = batches.map(|batch| relabel(&schema, &batch?));
@@ -33,23 +36,30 @@ impl Engine {
             bytes += size_of(&batch);
             held.push(batch);
         }
+        let all = stream::iter(held).map(Ok).chain(batches);
+        self.spill(&schema, all).await
+    }
+
+    /// Writes the batches to a temporary file, and gives a scan of that.
+    async fn spill(
+        &self,
+        schema: &SchemaRef,
+        mut batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
+    ) -> Result<LogicalPlan> {
+        let runtime = Arc::clone(self.state.runtime_env());
         let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-        let files = SpillManager::new(
-            Arc::clone(self.state.runtime_env()),
-            metrics,
-            schema.clone(),
-        );
+        let files = SpillManager::new(runtime, metrics, schema.clone());
         let mut writer = files.create_in_progress_file("rows that are read again")?;
-        let mut all = stream::iter(held).map(Ok).chain(batches);
-        while let Some(batch) = all.try_next().await? {
+        while let Some(batch) = batches.try_next().await? {
             writer.append_batch(&batch)?;
         }
         let file = writer.finish()?;
         let open: Opener = Box::new(move || {
-            let parts = file
-                .clone()
-                .map(|file| files.read_spill_as_stream(file, None));
-            stream::iter(parts).try_flatten().err_into().boxed()
+            let Some(file) = file.clone() else {
+                return stream::empty().boxed();
+            };
+            let batches = files.read_spill_as_stream(file, None);
+            stream::iter([batches]).try_flatten().err_into().boxed()
         });
         scan_streams(schema.clone(), [open])
     }

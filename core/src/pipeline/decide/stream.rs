@@ -3,52 +3,63 @@
 use itertools::Itertools;
 use lakeloom_sql::relation::Delivery;
 
-use super::{ASKED, Decision, FIRST, decide, sentence};
+use super::{ASKED, Decision, FIRST, sentence};
 use crate::digest::digest;
 use crate::pipeline::graph::{Checkpoint, Prepared, PreparedFlow};
-use crate::report::Refresh;
-use crate::storage::progress::FlowProgress;
 
+/// The reason for leaving a streaming table alone.
 pub(crate) const NOTHING_NEW: &str = "its sources have nothing new";
 
-pub(crate) fn for_stream(prepared: &Prepared, checkpoint: &Checkpoint, exists: bool) -> Decision {
+/// Decides how a streaming table is refreshed. A first and a full refresh both have an empty
+/// checkpoint, and `has_run_before` tells them apart.
+pub(crate) fn for_stream(
+    prepared: &Prepared,
+    checkpoint: &Checkpoint,
+    has_run_before: bool,
+) -> Decision {
     if checkpoint.metadata.is_none() {
-        return decide(Refresh::Full, if exists { ASKED } else { FIRST });
+        return Decision::full(if has_run_before { ASKED } else { FIRST });
     }
-    let changes = prepared
-        .flows
-        .iter()
+    let flows = prepared.flows.iter();
+    let reasons = flows
         .filter(|flow| has_work(flow, checkpoint))
-        .flat_map(|it| match &it.reads.news[..] {
-            _ if !checkpoint.progress.flows.contains_key(&it.flow.name) => {
-                vec![format!("the flow {} is new", it.flow.name)]
-            }
-            [] if it.events.is_some() => vec!["the snapshot has changed".to_owned()],
-            [] => vec!["its definition changed".to_owned()],
-            changes => changes.to_vec(),
-        });
-    match &changes.unique().collect_vec()[..] {
-        [] => decide(Refresh::None, NOTHING_NEW),
-        changes => decide(Refresh::Incremental, sentence(changes)),
+        .flat_map(|flow| reasons_to_run(flow, checkpoint))
+        .unique()
+        .collect_vec();
+    if reasons.is_empty() {
+        Decision::leave_alone(NOTHING_NEW)
+    } else {
+        Decision::incremental(sentence(&reasons))
     }
 }
 
+/// Whether a flow has to run. A snapshot always does, because only comparing it shows a change.
 pub(crate) fn has_work(prepared: &PreparedFlow, checkpoint: &Checkpoint) -> bool {
-    let from_snapshot = prepared
-        .flow
-        .cdc
-        .as_ref()
-        .is_some_and(|cdc| cdc.from_snapshot);
-    let is_same = |done: &FlowProgress| done.complete_definition == complete_definition(prepared);
-    from_snapshot
-        || !prepared.reads.news.is_empty()
-        || !checkpoint
-            .progress
-            .flows
-            .get(&prepared.flow.name)
-            .is_some_and(is_same)
+    let cdc = prepared.flow.cdc.as_ref();
+    if cdc.is_some_and(|cdc| cdc.from_snapshot) || !prepared.reads.news.is_empty() {
+        return true;
+    }
+    match checkpoint.progress.flows.get(&prepared.flow.name) {
+        Some(done) => done.complete_definition != complete_definition(prepared),
+        None => true,
+    }
 }
 
+/// The phrases that say why a flow has work.
+fn reasons_to_run(prepared: &PreparedFlow, checkpoint: &Checkpoint) -> Vec<String> {
+    let name = &prepared.flow.name;
+    if !checkpoint.progress.flows.contains_key(name) {
+        vec![format!("the flow {name} is new")]
+    } else if !prepared.reads.news.is_empty() {
+        prepared.reads.news.clone()
+    } else if prepared.events.is_some() {
+        vec!["the snapshot has changed".to_owned()]
+    } else {
+        vec!["its definition changed".to_owned()]
+    }
+}
+
+/// A digest of a flow's query, if the flow rewrites its table whole and so follows an edit at once.
 pub(crate) fn complete_definition(flow: &PreparedFlow) -> Option<String> {
     (flow.rows.delivery == Delivery::Complete).then(|| digest(&flow.reads.definition))
 }

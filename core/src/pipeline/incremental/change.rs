@@ -16,68 +16,65 @@ use super::plans::{named, union};
 use crate::engine::{self, Engine};
 use crate::storage::table::multiset::{Multiset, Sign};
 
-/// Bags of rows with the columns of one step. A row may be in both.
+/// The change `ΔA = added − removed` of one step, as plans with its columns. A row may be in both.
+/// A side that is known to have no rows has no plan.
 #[derive(Default, Clone)]
 pub(crate) struct Change {
     pub added: Option<LogicalPlan>,
     pub removed: Option<LogicalPlan>,
 }
 
-/// A change that is held in memory, without the rows that cancel each other.
-pub(crate) struct Net {
+/// A change that is held in memory, without the rows that cancel each other. No batch is empty.
+pub(crate) struct NetChange {
     pub schema: DFSchemaRef,
     pub added: Vec<RecordBatch>,
     pub removed: Vec<RecordBatch>,
 }
 
 impl Change {
-    pub(crate) fn between(old: LogicalPlan, new: LogicalPlan) -> Self {
+    /// The change `new − old`.
+    pub(super) fn between(old: LogicalPlan, new: LogicalPlan) -> Self {
         Self {
             added: Some(new),
             removed: Some(old),
         }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.added.is_none() && self.removed.is_none()
     }
 
-    /// Passes the change through a step that treats each row by itself.
-    pub(crate) fn map(self, step: impl Fn(LogicalPlan) -> Result<LogicalPlan>) -> Result<Self> {
+    /// Applies a step to each side: `f(added) − f(removed)`.
+    pub(super) fn map(self, step: impl Fn(LogicalPlan) -> Result<LogicalPlan>) -> Result<Self> {
         Ok(Self {
             added: self.added.map(&step).transpose()?,
             removed: self.removed.map(&step).transpose()?,
         })
     }
 
-    pub(crate) fn sum(parts: impl IntoIterator<Item = Self>, schema: &DFSchema) -> Result<Self> {
-        let (added, removed): (Vec<_>, Vec<_>) = parts
-            .into_iter()
-            .map(|part| (part.added, part.removed))
-            .unzip();
+    /// The change `ΔA + ΔB + …`, under the names of `schema`.
+    pub(super) fn sum(terms: impl IntoIterator<Item = Self>, schema: &DFSchema) -> Result<Self> {
+        let sides = terms.into_iter().map(|term| (term.added, term.removed));
+        let (added, removed): (Vec<_>, Vec<_>) = sides.unzip();
         Ok(Self {
             added: union(added, schema)?,
             removed: union(removed, schema)?,
         })
     }
 
-    pub(crate) async fn net(self, engine: &Engine, schema: &DFSchemaRef) -> Result<Net> {
+    /// Computes both sides, and lets each removed row cancel an added copy of itself.
+    pub(crate) async fn net(self, engine: &Engine, schema: &DFSchemaRef) -> Result<NetChange> {
         let (mut added, mut removed) =
             futures::try_join!(hold(engine, self.added), hold(engine, self.removed))?;
         if !added.is_empty() && !removed.is_empty() {
-            let mut multiset = Multiset::of(Sign::Added, &added)?;
-            removed
-                .iter()
-                .try_for_each(|batch| multiset.put(Sign::Removed, batch))?;
-            for (sign, batches) in [(Sign::Added, &mut added), (Sign::Removed, &mut removed)] {
-                *batches = batches
-                    .iter()
-                    .map(|batch| multiset.take_rows(sign, batch))
-                    .try_collect()?;
-                batches.retain(|batch| batch.num_rows() > 0);
+            let mut balance = Multiset::of(Sign::Added, &added)?;
+            for batch in &removed {
+                balance.put(Sign::Removed, batch)?;
             }
+            added = uncancelled(&added, Sign::Added, &mut balance)?;
+            removed = uncancelled(&removed, Sign::Removed, &mut balance)?;
         }
-        Ok(Net {
+        Ok(NetChange {
             schema: schema.clone(),
             added,
             removed,
@@ -85,56 +82,74 @@ impl Change {
     }
 
     /// Nets the change if anything can cancel. Rows that only arrive go on streaming.
-    pub(crate) async fn settled(self, engine: &Engine, schema: &DFSchemaRef) -> Result<Self> {
+    pub(super) async fn settled(self, engine: &Engine, schema: &DFSchemaRef) -> Result<Self> {
         if self.removed.is_none() {
-            Ok(self)
-        } else {
-            self.net(engine, schema).await?.change()
+            return Ok(self);
         }
+        self.net(engine, schema).await?.to_plans()
     }
 }
 
+/// The rows of one side of a change, which may take up to a quarter of the memory.
 async fn hold(engine: &Engine, plan: Option<LogicalPlan>) -> Result<Vec<RecordBatch>> {
-    let (Some(plan), mut held, mut bytes) = (plan, Vec::new(), 0) else {
+    let Some(plan) = plan else {
         return Ok(Vec::new());
     };
+    let mut held = Vec::new();
+    let mut bytes = 0;
     let mut batches = engine.run(&plan).await?;
     while let Some(batch) = batches.try_next().await? {
         bytes += engine::size_of(&batch);
         if bytes > engine.memory() / 4 {
             bail!(Memory, "the change is too large to hold in memory");
         }
-        held.extend((batch.num_rows() > 0).then_some(batch));
+        if batch.num_rows() > 0 {
+            held.push(batch);
+        }
     }
     Ok(held)
 }
 
-impl Net {
-    pub(crate) fn is_empty(&self) -> bool {
+/// The rows of one side that are left in the `balance` of both sides.
+fn uncancelled(
+    side: &[RecordBatch],
+    sign: Sign,
+    balance: &mut Multiset,
+) -> Result<Vec<RecordBatch>> {
+    let mut left = Vec::new();
+    for batch in side {
+        let rows = balance.take_rows(sign, batch)?;
+        if rows.num_rows() > 0 {
+            left.push(rows);
+        }
+    }
+    Ok(left)
+}
+
+impl NetChange {
+    pub(super) fn is_empty(&self) -> bool {
         self.added.is_empty() && self.removed.is_empty()
     }
 
-    pub(crate) fn change(&self) -> Result<Change> {
-        let types = self
-            .schema
-            .fields()
-            .iter()
-            .map(|field| field.data_type().clone());
-        let by_position = Arc::new(Schema::new(types::fields(
-            (0..).map(|it: usize| it.to_string()).zip(types),
-        )));
-        let scan = |batches: &[RecordBatch]| {
-            let batches = batches
-                .iter()
-                .map(|batch| relabel(&by_position, batch))
-                .try_collect()?;
-            named(scan_batches(by_position.clone(), batches)?, &self.schema)
-        };
-        let [added, removed] =
-            [&self.added, &self.removed].map(|it| (!it.is_empty()).then(|| scan(it)).transpose());
+    /// The same change as plans that read these batches.
+    pub(super) fn to_plans(&self) -> Result<Change> {
+        let added = self.scan(&self.added);
+        let removed = self.scan(&self.removed);
         Ok(Change {
             added: added?,
             removed: removed?,
         })
+    }
+
+    fn scan(&self, side: &[RecordBatch]) -> Result<Option<LogicalPlan>> {
+        if side.is_empty() {
+            return Ok(None);
+        }
+        let fields = self.schema.fields().iter().enumerate();
+        let fields = fields.map(|(index, field)| (index.to_string(), field.data_type().clone()));
+        let by_position = Arc::new(Schema::new(types::fields(fields)));
+        let batches = side.iter().map(|batch| relabel(&by_position, batch));
+        let rows = scan_batches(by_position.clone(), batches.try_collect()?)?;
+        Ok(Some(named(rows, &self.schema)?))
     }
 }

@@ -1,4 +1,12 @@
 //! Steps whose rows are stored beside the view, in files that its progress names.
+//!
+//! The stored rows `T = f(A)` take the place of computing the old ones again. The rows of one key
+//! have no effect on those of another, so with `K = keys(ΔA)`:
+//!
+//! ```text
+//! ΔT = merge(T[K], f(ΔA)) − T[K]    if the step has totals that can take up the change
+//! ΔT = f(A'[K]) − T[K]              otherwise
+//! ```
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, LogicalPlan};
@@ -6,152 +14,174 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::types;
 
 use super::aggregate::Totals;
+use super::derive::Derived;
 use super::keys::Keys;
 use super::plans::{named, over};
-use super::{Change, Net};
+use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::location::Location;
-use crate::request::Request;
 use crate::storage::table::rewrite::{Rewriter, due_for_merging};
 use crate::storage::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Writer, scan};
 
-pub(crate) struct KeptLayout {
+/// How a kept step's rows are computed and stored.
+pub(super) struct KeptLayout {
     /// The step, perhaps with further columns after its own.
-    pub plan: LogicalPlan,
-    /// Rows with different keys have no effect on each other. They are given for the input, and for the result.
+    plan: LogicalPlan,
+    /// The keys, as expressions over the step's input.
     input_keys: Vec<Expr>,
-    keys: Vec<Expr>,
+    /// The same keys, as expressions over its result.
+    result_keys: Vec<Expr>,
+    /// How the results go on from their stored values, for an aggregate that allows it.
     totals: Option<Totals>,
+    /// The columns of the files, which are named by their positions.
     metadata: Metadata,
 }
 
 impl KeptLayout {
-    pub(crate) fn new(
+    /// Lays out a step's rows. It fails if files cannot hold one of their columns.
+    pub(super) fn new(
         plan: LogicalPlan,
         input_keys: Vec<Expr>,
-        keys: Vec<Expr>,
+        result_keys: Vec<Expr>,
         totals: Option<Totals>,
     ) -> Result<Self> {
-        let types = plan.schema().fields().iter().map(|field| field.data_type());
-        let parquet_lacks = |ty: &DataType| {
-            *ty == types::CALENDAR_INTERVAL || matches!(ty, DataType::Struct(it) if it.is_empty())
-        };
-        if let Some(ty) = types.clone().find(|ty| types::contains(ty, &parquet_lacks)) {
-            bail!(
-                Unsupported,
-                "a step's values of type {} cannot be stored",
-                types::name(ty)
-            );
+        let mut columns = Vec::new();
+        for (index, field) in plan.schema().fields().iter().enumerate() {
+            let ty = field.data_type();
+            if types::contains(ty, &parquet_lacks) {
+                let name = types::name(ty);
+                bail!(
+                    Unsupported,
+                    "a step's values of type {name} cannot be stored"
+                );
+            }
+            columns.push(ColumnMeta::new(index.to_string(), ty.clone()));
         }
-        let columns = types
-            .enumerate()
-            .map(|(index, ty)| ColumnMeta::new(index.to_string(), ty.clone()))
-            .collect();
         Ok(Self {
             metadata: Metadata::new(columns),
             plan,
             input_keys,
-            keys,
+            result_keys,
             totals,
         })
     }
 }
 
-/// One step's stored rows, while they are brought up to date.
-pub(super) struct Kept<'a> {
-    shape: &'a KeptLayout,
-    pub files: Vec<DataFile>,
-    pub writer: Writer,
+fn parquet_lacks(ty: &DataType) -> bool {
+    *ty == types::CALENDAR_INTERVAL || matches!(ty, DataType::Struct(fields) if fields.is_empty())
 }
 
-impl<'a> Kept<'a> {
-    pub(super) fn new(shape: &'a KeptLayout, root: &Location, files: Vec<DataFile>) -> Self {
-        let writer = Writer::new(
-            root,
-            &format!("{PRIVATE_FOLDER}state/"),
-            0,
-            shape.metadata.schema(),
-            &[],
-        );
+/// One step's stored rows, while they are brought up to date.
+pub(super) struct KeptRows<'a> {
+    layout: &'a KeptLayout,
+    pub files: Vec<DataFile>,
+    writer: Writer,
+}
+
+impl<'a> KeptRows<'a> {
+    pub(super) fn new(layout: &'a KeptLayout, root: &Location, files: Vec<DataFile>) -> Self {
+        let folder = format!("{PRIVATE_FOLDER}state/");
         Self {
-            shape,
+            layout,
             files,
-            writer,
+            writer: Writer::new(root, &folder, 0, layout.metadata.schema(), &[]),
         }
     }
 
+    /// The files that this refresh has written.
+    pub(super) fn written_files(&self) -> &[DataFile] {
+        &self.writer.written
+    }
+
+    /// The rows `T` that the files hold at this moment.
     pub(super) fn rows(&self) -> Result<LogicalPlan> {
-        named(
-            scan::read(&self.writer.root, &self.shape.metadata, &self.files)?.plan,
-            self.shape.plan.schema(),
-        )
+        let stored = scan::read(&self.writer.root, &self.layout.metadata, &self.files)?;
+        named(stored.plan, self.layout.plan.schema())
     }
 
-    pub(super) async fn fill(&mut self, engine: &Engine, input: LogicalPlan) -> Result<()> {
-        self.writer
-            .write_all(engine.run(&over(&self.shape.plan, [input])?).await?)
-            .await?;
+    /// Computes the step over all of its input, stores the rows, and gives them.
+    pub(super) async fn fill(
+        &mut self,
+        engine: &Engine,
+        input: LogicalPlan,
+    ) -> Result<LogicalPlan> {
+        let batches = engine.run(&over(&self.layout.plan, [input])?).await?;
+        self.writer.write_all(batches).await?;
         self.files = self.writer.finish().await?;
-        Ok(())
+        self.rows()
     }
 
-    /// Follows a change of the input, which now has the rows `input`. Gives the change of the stored rows.
+    /// Makes the stored rows follow a change of the input, and gives their own change.
     pub(super) async fn follow(
         &mut self,
-        request: &Request,
-        change: Change,
-        input: &LogicalPlan,
+        engine: &Engine,
+        ordered_engine: &Engine,
+        input: Derived,
     ) -> Result<Change> {
-        let (
-            engine,
-            KeptLayout {
-                plan,
-                input_keys,
-                keys,
-                totals,
-                ..
-            },
-        ) = (&request.engine, self.shape);
-        let change = change.settled(engine, input.schema()).await?;
-        let totals = totals
-            .as_ref()
-            .filter(|totals| change.removed.is_none() || totals.can_subtract());
-        let net = match totals {
-            Some(_) => {
-                change
-                    .map(|rows| over(plan, [rows]))?
-                    .net(engine, plan.schema())
+        let input_change = input.change.settled(engine, input.new.schema()).await?;
+        let only_adds = input_change.removed.is_none();
+        let change = match &self.layout.totals {
+            Some(totals) if only_adds || totals.can_subtract() => {
+                self.change_by_totals(engine, totals, input_change).await?
+            }
+            _ => {
+                self.change_by_recomputing(engine, input_change, &input.new)
                     .await?
             }
-            None => change.net(engine, input.schema()).await?,
         };
+        if change.is_empty() {
+            return Ok(change);
+        }
+        let net = change.net(engine, self.layout.plan.schema()).await?;
+        self.store(ordered_engine, &net).await?;
+        net.to_plans()
+    }
+
+    /// The change `merge(T[K], f(ΔA)) − T[K]`, which reads no unchanged row of the input.
+    async fn change_by_totals(
+        &self,
+        engine: &Engine,
+        totals: &Totals,
+        input_change: Change,
+    ) -> Result<Change> {
+        let step = &self.layout.plan;
+        let subtotals = input_change.map(|rows| over(step, [rows]))?;
+        let subtotals = subtotals.net(engine, step.schema()).await?;
+        if subtotals.is_empty() {
+            return Ok(Change::default());
+        }
+        let touched = Keys::of(&subtotals, &totals.keys)?;
+        let old = touched.select(engine, &self.rows()?, &totals.keys).await?;
+        let new = totals.merge(old.clone(), subtotals.to_plans()?)?;
+        Ok(Change::between(old, new))
+    }
+
+    /// The change `f(A'[K]) − T[K]`, where `input` has the rows `A'`.
+    async fn change_by_recomputing(
+        &self,
+        engine: &Engine,
+        input_change: Change,
+        input: &LogicalPlan,
+    ) -> Result<Change> {
+        let layout = self.layout;
+        let net = input_change.net(engine, input.schema()).await?;
         if net.is_empty() {
             return Ok(Change::default());
         }
-        let (old, new) = match totals {
-            Some(totals) => {
-                let old = Keys::of(&[(&net, &totals.keys)])?
-                    .select(engine, &self.rows()?, &totals.keys)
-                    .await?;
-                (old.clone(), totals.add(old, net.change()?)?)
-            }
-            None => {
-                let touched = Keys::of(&[(&net, input_keys)])?;
-                let old = touched.select(engine, &self.rows()?, keys).await?;
-                (
-                    old,
-                    over(plan, [touched.select(engine, input, input_keys).await?])?,
-                )
-            }
-        };
-        let net = Change::between(old, new).net(engine, plan.schema()).await?;
-        self.store(request, &net).await.and_then(|()| net.change())
+        let touched = Keys::of(&net, &layout.input_keys)?;
+        let old = touched
+            .select(engine, &self.rows()?, &layout.result_keys)
+            .await?;
+        let new_input = touched.select(engine, input, &layout.input_keys).await?;
+        Ok(Change::between(old, over(&layout.plan, [new_input])?))
     }
 
-    async fn store(&mut self, request: &Request, net: &Net) -> Result<()> {
+    /// Makes `T' = T + ΔT` in the files. Only those that hold a removed row are rewritten, and
+    /// small ones once they are many.
+    async fn store(&mut self, ordered_engine: &Engine, net: &NetChange) -> Result<()> {
         let mut rewriter = Rewriter {
-            engine: &request.ordered_engine,
-            metadata: &self.shape.metadata,
+            engine: ordered_engine,
+            metadata: &self.layout.metadata,
             writer: &mut self.writer,
         };
         let replaced = rewriter.without(&self.files, &net.removed).await?;

@@ -1,4 +1,7 @@
 //! The keys that a change touches, and the rows that have them.
+//!
+//! `A[K]` is only a filter on `A`. It saves work because the optimizer carries the filter down to
+//! the scans, which then skip files and row groups.
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::compute::concat;
@@ -7,7 +10,7 @@ use datafusion::common::{DFSchema, JoinType};
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::context::ExecutionProps;
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, TableScan,
+    Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, TableScan,
 };
 use datafusion::physical_expr::create_physical_expr;
 use futures::FutureExt;
@@ -16,40 +19,38 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::{Value, balanced};
 
+use super::join::is_mirrored;
 use super::plans::{columns, over};
-use super::{Change, Net};
+use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::storage::table::keys::is_one_of;
 
 /// A smaller table is read sooner than its keys are found.
 const WORTH_SKIPPING_ROWS: usize = 50_000;
 
-/// Columns of key values.
-pub(super) struct Keys(Vec<ArrayRef>);
+/// A set `K` of keys, as columns of values in which a key may repeat.
+pub(super) struct Keys {
+    columns: Vec<ArrayRef>,
+}
 
 impl Keys {
-    /// The values of each change's expressions, in all its rows. At least one change has rows.
-    pub(super) fn of(changes: &[(&Net, &[Expr])]) -> Result<Self> {
-        let column = |index: usize| {
+    /// The values of `exprs` in all rows of a change, which must have some.
+    pub(super) fn of(change: &NetChange, exprs: &[Expr]) -> Result<Self> {
+        Self::of_all(&[(change, exprs)])
+    }
+
+    /// The keys of several changes, each with its own expressions. At least one must have rows.
+    pub(super) fn of_all(changes: &[(&NetChange, &[Expr])]) -> Result<Self> {
+        let (_, first_exprs) = changes[0];
+        let mut columns = Vec::new();
+        for index in 0..first_exprs.len() {
             let mut parts = Vec::new();
-            for (net, exprs) in changes {
-                let key = comparable(&exprs[index], &net.schema)?;
-                let key = create_physical_expr(
-                    &key,
-                    &net.schema,
-                    &ExecutionProps::new(),
-                    &Default::default(),
-                )?;
-                for batch in net.added.iter().chain(&net.removed) {
-                    parts.push(key.evaluate(batch)?.into_array(batch.num_rows())?);
-                }
+            for (change, exprs) in changes {
+                parts.extend(evaluate(&exprs[index], change)?);
             }
-            Ok(concat(&parts.iter().map(AsRef::as_ref).collect_vec())?)
-        };
-        (0..changes[0].1.len())
-            .map(column)
-            .collect::<Result<_>>()
-            .map(Self)
+            columns.push(concat(&parts.iter().map(AsRef::as_ref).collect_vec())?);
+        }
+        Ok(Self { columns })
     }
 
     /// The rows of `plan` in which `exprs` are one of the keys. Keys of no columns select all rows.
@@ -59,106 +60,149 @@ impl Keys {
         plan: &LogicalPlan,
         exprs: &[Expr],
     ) -> Result<LogicalPlan> {
-        let exprs: Vec<_> = exprs
-            .iter()
-            .map(|expr| comparable(expr, plan.schema()))
-            .try_collect()?;
-        // A condition on one column can pass into one side of a join, and skip files there.
-        let each = exprs
-            .iter()
-            .zip(self.0.chunks(1))
-            .map(|(expr, values)| is_one_of(vec![expr.clone()], values));
-        let together = (exprs.len() > 1).then(|| is_one_of(exprs.clone(), &self.0));
-        let condition = balanced(each.chain(together).try_collect()?, Operator::And);
+        let condition = self.condition(exprs, plan.schema())?;
         let selected = LogicalPlanBuilder::new(plan.clone())
             .filter(condition)?
             .build()?;
-        if !plan.exists(|step| Ok(matches!(step, LogicalPlan::Join(_))))? || !has_large_scan(plan)?
-        {
-            return Ok(selected);
+        let has_join = plan.exists(|step| Ok(matches!(step, LogicalPlan::Join(_))))?;
+        if has_join && has_large_scan(plan)? {
+            return pass_across_joins(engine, engine.optimize(&selected)?).await;
         }
-        pass_across_joins(engine, engine.optimize(&selected)?).await
+        Ok(selected)
+    }
+
+    /// The condition that `exprs` are one of the keys.
+    fn condition(&self, exprs: &[Expr], schema: &DFSchema) -> Result<Expr> {
+        let exprs = exprs.iter().map(|expr| comparable(expr, schema));
+        let exprs: Vec<_> = exprs.try_collect()?;
+        let mut conditions = Vec::new();
+        // A condition on one column can pass into one side of a join, and skip files there.
+        for (expr, values) in exprs.iter().zip(&self.columns) {
+            conditions.push(is_one_of(vec![expr.clone()], std::slice::from_ref(values))?);
+        }
+        if exprs.len() > 1 {
+            conditions.push(is_one_of(exprs, &self.columns)?);
+        }
+        Ok(balanced(conditions, Operator::And))
     }
 }
 
-fn comparable(key: &Expr, schema: &DFSchema) -> Result<Expr> {
-    Ok(Value::new(key.clone().unalias(), key.get_type(schema)?)
-        .one_zero()
-        .expr)
+/// The values of a key in each batch of a change.
+fn evaluate(key: &Expr, change: &NetChange) -> Result<Vec<ArrayRef>> {
+    let key = comparable(key, &change.schema)?;
+    let properties = ExecutionProps::new();
+    let key = create_physical_expr(&key, &change.schema, &properties, &Default::default())?;
+    let mut values = Vec::new();
+    for batch in change.added.iter().chain(&change.removed) {
+        values.push(key.evaluate(batch)?.into_array(batch.num_rows())?);
+    }
+    Ok(values)
 }
 
-/// In an optimized plan: where keys have narrowed one side of a join, narrows the other to that side's partners.
+/// A key in the form in which it is compared: without an alias, and with one zero and one NaN.
+fn comparable(key: &Expr, schema: &DFSchema) -> Result<Expr> {
+    let value = Value::new(key.clone().unalias(), key.get_type(schema)?);
+    Ok(value.one_zero().expr)
+}
+
+/// Narrows the other side of each join of which keys have narrowed one side `L`. The plan must be
+/// optimized, so that the conditions have reached its scans.
+///
+/// ```text
+/// L ⋈ P = L ⋈ P[keys(L)]
+/// ```
 fn pass_across_joins(engine: &Engine, plan: LogicalPlan) -> BoxFuture<'_, Result<LogicalPlan>> {
-    use JoinType::{Full, Inner, Right, RightAnti, RightMark, RightSemi};
     async move {
         let mut inputs = Vec::new();
         for input in plan.inputs() {
             inputs.push(pass_across_joins(engine, input.clone()).await?);
         }
-        let join = match &plan {
-            LogicalPlan::Join(join)
-                if !join.on.is_empty() && !join.null_aware && join.join_type != Full =>
-            {
-                join
-            }
-            _ => return over(&plan, inputs),
-        };
-        let leads = match join.join_type {
-            Inner => usize::from(!is_narrowed(&inputs[0])?),
-            kind => usize::from(matches!(kind, Right | RightSemi | RightAnti | RightMark)),
-        };
-        let (lead, partner) = (&inputs[leads], &inputs[1 - leads]);
-        if is_narrowed(lead)? && has_large_scan(partner)? {
-            let keys: [Vec<_>; 2] = join.on.iter().cloned().unzip().into();
-            let aliased = keys[leads]
-                .iter()
-                .enumerate()
-                .map(|(index, key)| key.clone().alias(index.to_string()));
-            let found = LogicalPlanBuilder::new(lead.clone())
-                .project(aliased)?
-                .distinct()?
-                .build()?;
-            let (schema, found) = (
-                found.schema().clone(),
-                Change {
-                    added: Some(found),
-                    removed: None,
-                },
-            );
-            inputs[1 - leads] = match found.net(engine, &schema).await? {
-                none if none.is_empty() => LogicalPlanBuilder::new(partner.clone())
-                    .limit(0, Some(0))?
-                    .build()?,
-                found => {
-                    Keys::of(&[(&found, &columns(&schema))])?
-                        .select(engine, partner, &keys[1 - leads])
-                        .await?
-                }
-            };
+        if let (LogicalPlan::Join(join), [left, right]) = (&plan, &mut inputs[..]) {
+            pass_across(engine, join, left, right).await?;
         }
         over(&plan, inputs)
     }
     .boxed()
 }
 
-fn has_scan(plan: &LogicalPlan, test: impl Fn(&TableScan) -> bool) -> Result<bool> {
-    Ok(plan.exists(|step| Ok(matches!(step, LogicalPlan::TableScan(scan) if test(scan))))?)
+/// Narrows one input of a join to the partners of the other, where that is right and pays.
+async fn pass_across(
+    engine: &Engine,
+    join: &Join,
+    left: &mut LogicalPlan,
+    right: &mut LogicalPlan,
+) -> Result<()> {
+    if join.on.is_empty() || join.null_aware || join.join_type == JoinType::Full {
+        return Ok(());
+    }
+    let right_leads = match join.join_type {
+        JoinType::Inner => !is_narrowed(left)?,
+        kind => is_mirrored(kind),
+    };
+    let (left_keys, right_keys): (Vec<_>, Vec<_>) = join.on.iter().cloned().unzip();
+    if right_leads {
+        narrow_partner(engine, right, &right_keys, left, &left_keys).await
+    } else {
+        narrow_partner(engine, left, &left_keys, right, &right_keys).await
+    }
 }
 
+/// Narrows `partner` to the keys that `lead` has, if the lead is narrow and the partner is large.
+async fn narrow_partner(
+    engine: &Engine,
+    lead: &LogicalPlan,
+    lead_keys: &[Expr],
+    partner: &mut LogicalPlan,
+    partner_keys: &[Expr],
+) -> Result<()> {
+    if !is_narrowed(lead)? || !has_large_scan(partner)? {
+        return Ok(());
+    }
+    *partner = match keys_in(engine, lead, lead_keys).await? {
+        Some(keys) => keys.select(engine, partner, partner_keys).await?,
+        None => LogicalPlanBuilder::new(partner.clone())
+            .limit(0, Some(0))?
+            .build()?,
+    };
+    Ok(())
+}
+
+/// The distinct values of `exprs` in the rows of `plan`, if it has any rows.
+async fn keys_in(engine: &Engine, plan: &LogicalPlan, exprs: &[Expr]) -> Result<Option<Keys>> {
+    let by_position = |(index, expr): (usize, &Expr)| expr.clone().alias(index.to_string());
+    let distinct = LogicalPlanBuilder::new(plan.clone())
+        .project(exprs.iter().enumerate().map(by_position))?
+        .distinct()?
+        .build()?;
+    let schema = distinct.schema().clone();
+    let found = Change {
+        added: Some(distinct),
+        removed: None,
+    };
+    let found = found.net(engine, &schema).await?;
+    if found.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Keys::of(&found, &columns(&schema))?))
+}
+
+/// Whether a condition has reached any scan of a plan.
 fn is_narrowed(plan: &LogicalPlan) -> Result<bool> {
     has_scan(plan, |scan| !scan.filters.is_empty())
 }
 
+/// Whether a plan reads all of a table in which skipping would pay.
 fn has_large_scan(plan: &LogicalPlan) -> Result<bool> {
-    let rows = |scan: &TableScan| {
-        source_as_provider(&scan.source)
-            .ok()?
-            .statistics()?
-            .num_rows
-            .get_value()
-            .copied()
-    };
     has_scan(plan, |scan| {
-        scan.filters.is_empty() && rows(scan) > Some(WORTH_SKIPPING_ROWS)
+        scan.filters.is_empty() && table_rows(scan).is_some_and(|rows| rows > WORTH_SKIPPING_ROWS)
     })
+}
+
+fn has_scan(plan: &LogicalPlan, test: impl Fn(&TableScan) -> bool) -> Result<bool> {
+    Ok(plan.exists(|step| Ok(matches!(step, LogicalPlan::TableScan(scan) if test(scan))))?)
+}
+
+fn table_rows(scan: &TableScan) -> Option<usize> {
+    let statistics = source_as_provider(&scan.source).ok()?.statistics()?;
+    statistics.num_rows.get_value().copied()
 }

@@ -1,11 +1,13 @@
 //! Puts other rows in the place of a step's own, under the names that the steps above it know.
 
-use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::relation::Relation;
 
+/// An expression for each column of `schema`.
 pub(super) fn columns(schema: &DFSchema) -> Vec<Expr> {
     schema.columns().into_iter().map(Expr::Column).collect()
 }
@@ -16,13 +18,15 @@ pub(super) fn project(
     values: Vec<Expr>,
     schema: &DFSchema,
 ) -> Result<LogicalPlan> {
-    let name = |(value, name): (Expr, datafusion::common::Column)| match value.try_as_col() {
-        Some(column) if *column == name => value,
-        _ => value.alias_qualified(name.relation, name.name),
+    let with_name = |(value, name): (Expr, Column)| {
+        if value.try_as_col() == Some(&name) {
+            value
+        } else {
+            value.alias_qualified(name.relation, name.name)
+        }
     };
-    Ok(LogicalPlanBuilder::new(plan)
-        .project(values.into_iter().zip(schema.columns()).map(name))?
-        .build()?)
+    let values = values.into_iter().zip(schema.columns()).map(with_name);
+    Ok(LogicalPlanBuilder::new(plan).project(values)?.build()?)
 }
 
 /// The first columns of `plan`, under the names of `schema`.
@@ -31,31 +35,27 @@ pub(super) fn named(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan>
     project(plan, values, schema)
 }
 
-pub(crate) fn union(
+/// The UNION ALL of those parts that are there, if any is.
+pub(super) fn union(
     parts: impl IntoIterator<Item = Option<LogicalPlan>>,
     schema: &DFSchema,
 ) -> Result<Option<LogicalPlan>> {
-    let mut parts = parts
-        .into_iter()
-        .flatten()
-        .map(Relation::of)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter();
-    parts
-        .next()
-        .map(|first| named(first.union(parts)?.plan, schema))
-        .transpose()
+    let parts = parts.into_iter().flatten();
+    let parts: Vec<_> = parts.map(Relation::of).try_collect()?;
+    let mut parts = parts.into_iter();
+    let Some(first) = parts.next() else {
+        return Ok(None);
+    };
+    Ok(Some(named(first.union(parts)?.plan, schema)?))
 }
 
-/// The same step on other inputs with the same columns.
+/// The same step on other inputs with the same columns. This is the `f(…)` of the equations.
 pub(super) fn over(
     step: &LogicalPlan,
     inputs: impl IntoIterator<Item = LogicalPlan>,
 ) -> Result<LogicalPlan> {
     let mut inputs = inputs.into_iter();
-    Ok(step
-        .clone()
-        .map_children(|input| Ok(Transformed::yes(inputs.next().unwrap_or(input))))?
-        .data
-        .recompute_schema()?)
+    let replace = |own| Ok(Transformed::yes(inputs.next().unwrap_or(own)));
+    let step = step.clone().map_children(replace)?.data;
+    Ok(step.recompute_schema()?)
 }

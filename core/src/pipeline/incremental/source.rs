@@ -1,74 +1,71 @@
 //! What happened to a source table since a view last read it.
+//!
+//! A commit that both removes files and records its changed rows is read from that record. For any
+//! other, the files that it added and removed are the change:
+//!
+//! ```text
+//! ΔA = (added files + inserts + postimages) − (removed files + deletes + preimages)
+//! ```
 
 use std::collections::HashSet;
 
 use datafusion::logical_expr::LogicalPlan;
-use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use itertools::{Itertools, chain};
+use lakeloom_sql::diagnostic::{Result, bail};
 
 use super::Change;
 use crate::storage::table::changes::{self, ChangeType};
 use crate::storage::table::{Commit, DataFile, Snapshot, TableStore, row_count, scan};
 
-/// Stands in for the statistics that a log does not keep for a change file.
+/// A guess at the size of a row, for a change file, of which a log keeps no statistics.
 const BYTES_PER_ROW: u64 = 20;
 
+/// The commits that have changed a table's rows since some version.
 pub(crate) struct SourceChange {
-    /// With the names that its columns have in its files.
-    pub table: Snapshot,
+    /// The table as it is now, with the names that its columns have in its files.
+    pub(super) table: Snapshot,
     /// Files that hold the rows which the table had.
     old_files: Vec<DataFile>,
-    /// Those that changed rows.
+    /// The commits that changed rows, oldest first.
     commits: Vec<Commit>,
 }
 
+/// The files that tell a table's change.
+#[derive(Default)]
+struct ChangedFiles {
+    /// Files whose rows were all added.
+    added: Vec<DataFile>,
+    /// Files whose rows were all removed.
+    removed: Vec<DataFile>,
+    /// Change files, in which each row says what happened to it.
+    recorded: Vec<DataFile>,
+}
+
 impl SourceChange {
-    /// None if the table has the rows that it had at `version`.
+    /// The change of a table after `version`. There is none if no commit since has changed rows.
     pub(crate) async fn since(
         store: &dyn TableStore,
         table: &Snapshot,
         version: u64,
     ) -> Result<Option<Self>> {
-        let table = &Snapshot {
+        let table = Snapshot {
             metadata: table.metadata.physical().into(),
             ..table.clone()
         };
-        let all = changes::commits(store, table, version + 1..=table.version).await?;
-        let commits = all
-            .iter()
-            .map(|(_, commit)| commit)
-            .filter(|commit| commit.changes_rows())
-            .cloned()
-            .collect_vec();
+        let log = changes::commits(store, &table, version + 1..=table.version).await?;
+        let only_appends = log.iter().all(|(_, commit)| commit.removed.is_empty());
+        let commits = log.into_iter().map(|(_, commit)| commit);
+        let commits = commits.filter(Commit::changes_rows).collect_vec();
         if commits.is_empty() {
             return Ok(None);
         }
-        let old_files = if all.iter().all(|(_, commit)| commit.removed.is_empty()) {
-            let added: HashSet<_> = commits
-                .iter()
-                .flat_map(|commit| &commit.added)
-                .map(|file| &file.path)
-                .collect();
-            table
-                .files
-                .iter()
-                .filter(|file| !added.contains(&file.path))
-                .cloned()
-                .collect()
+        let old_files = if only_appends {
+            files_before(&table, &commits)
         } else {
-            let forgotten =
-                || Kind::Progress.error(format!("the table's log has forgotten version {version}"));
-            let old = store
-                .snapshot(&table.root, Some(version))
-                .await?
-                .ok_or_else(forgotten)?;
-            if !old.metadata.physical().reads_as(&table.metadata) {
-                bail!(Progress, "its columns are not what they were");
-            }
-            old.files.to_vec()
+            files_at(store, &table, version).await?
         };
         Ok(Some(Self {
-            table: table.clone(),
+            table,
             old_files,
             commits,
         }))
@@ -80,68 +77,82 @@ impl SourceChange {
 
     /// How many rows have to be read to know the change.
     pub(crate) fn rows(&self) -> u64 {
-        let rows = |file: &DataFile| match &file.stats {
+        let rows_in = |file: &DataFile| match &file.stats {
             Some(_) => row_count(std::slice::from_ref(file)),
             None => file.size / BYTES_PER_ROW,
         };
-        let (added, removed, recorded) = self.files();
-        [added, removed, recorded].iter().flatten().map(rows).sum()
+        let files = self.changed_files();
+        let all = chain!(&files.added, &files.removed, &files.recorded);
+        all.map(rows_in).sum()
     }
 
-    /// Whole files that were added, whole files that were removed, and files of changed rows.
-    fn files(&self) -> (Vec<DataFile>, Vec<DataFile>, Vec<DataFile>) {
-        let (mut added, mut removed, mut recorded) =
-            (Vec::<DataFile>::new(), Vec::new(), Vec::new());
+    /// The rows `A` that the table had.
+    pub(super) fn old_rows(&self) -> Result<LogicalPlan> {
+        self.read(&self.old_files)
+    }
+
+    /// The change `ΔA`, with the table's columns in their order.
+    pub(super) fn change(&self) -> Result<Change> {
+        let files = self.changed_files();
+        let mut whole = Change::default();
+        if !files.added.is_empty() {
+            whole.added = Some(self.read(&files.added)?);
+        }
+        if !files.removed.is_empty() {
+            whole.removed = Some(self.read(&files.removed)?);
+        }
+        let mut recorded = Change::default();
+        if !files.recorded.is_empty() {
+            let of_types = |types| changes::recorded(&self.table, &files.recorded, types);
+            recorded.added = Some(of_types(ChangeType::ARRIVING)?.plan);
+            recorded.removed = Some(of_types(ChangeType::LEAVING)?.plan);
+        }
+        Change::sum([whole, recorded], self.old_rows()?.schema())
+    }
+
+    fn read(&self, files: &[DataFile]) -> Result<LogicalPlan> {
+        Ok(scan::read(&self.table.root, &self.table.metadata, files)?.plan)
+    }
+
+    fn changed_files(&self) -> ChangedFiles {
+        let mut files = ChangedFiles::default();
         for commit in &self.commits {
             if !commit.changes.is_empty() && !commit.removed.is_empty() {
-                recorded.extend(commit.changes.iter().cloned());
+                files.recorded.extend(commit.changes.iter().cloned());
                 continue;
             }
-            // A file that came and went is not read, which matters where the columns were different meanwhile.
             for file in &commit.removed {
-                match added.iter().position(|it| it.is(file)) {
-                    Some(index) => drop(added.remove(index)),
-                    None => removed.push(
-                        self.old_files
-                            .iter()
-                            .find(|it| it.is(file))
-                            .unwrap_or(file)
-                            .clone(),
-                    ),
+                // A file that came and went is not read, which matters where the columns were
+                // different meanwhile.
+                if let Some(index) = files.added.iter().position(|added| added.is(file)) {
+                    files.added.remove(index);
+                } else {
+                    let as_it_was = self.old_files.iter().find(|old| old.is(file));
+                    files.removed.push(as_it_was.unwrap_or(file).clone());
                 }
             }
-            added.extend(commit.added.iter().cloned());
+            files.added.extend(commit.added.iter().cloned());
         }
-        (added, removed, recorded)
+        files
     }
+}
 
-    pub(crate) fn old(&self) -> Result<LogicalPlan> {
-        Ok(scan::read(&self.table.root, &self.table.metadata, &self.old_files)?.plan)
-    }
+/// The files that a table had before these commits, which have only appended to it.
+fn files_before(table: &Snapshot, appends: &[Commit]) -> Vec<DataFile> {
+    let added = appends.iter().flat_map(|commit| &commit.added);
+    let added: HashSet<_> = added.map(|file| &file.path).collect();
+    let mut files = table.files.to_vec();
+    files.retain(|file| !added.contains(&file.path));
+    files
+}
 
-    /// With the table's columns, in their order.
-    pub(crate) fn change(&self) -> Result<Change> {
-        let (added, removed, recorded) = self.files();
-        let read = |files: &[DataFile]| {
-            let rows = (!files.is_empty())
-                .then(|| scan::read(&self.table.root, &self.table.metadata, files));
-            rows.transpose().map(|rows| rows.map(|rows| rows.plan))
-        };
-        let of_type = |types: [ChangeType; 2]| {
-            let rows =
-                (!recorded.is_empty()).then(|| changes::recorded(&self.table, &recorded, types));
-            rows.transpose().map(|rows| rows.map(|rows| rows.plan))
-        };
-        let parts = [
-            Change {
-                added: read(&added)?,
-                removed: read(&removed)?,
-            },
-            Change {
-                added: of_type(ChangeType::ARRIVING)?,
-                removed: of_type(ChangeType::LEAVING)?,
-            },
-        ];
-        Change::sum(parts, self.old()?.schema())
+/// The files of an earlier version of a table, which must read as its present columns.
+async fn files_at(store: &dyn TableStore, table: &Snapshot, version: u64) -> Result<Vec<DataFile>> {
+    let Some(old) = store.snapshot(&table.root, Some(version)).await? else {
+        bail!(Progress, "the table's log has forgotten version {version}");
+    };
+    if !old.metadata.physical().reads_as(&table.metadata) {
+        bail!(Progress, "its columns are not what they were");
     }
+    Ok(old.files.to_vec())
 }

@@ -1,4 +1,5 @@
-//! `EXPLAIN REFRESH`: what an update would do to a dataset and to those above it. Nothing is written.
+//! `EXPLAIN REFRESH`: what an update would do to a dataset and to those above it. Nothing is
+//! written.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,16 +10,17 @@ use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::ObjectKind;
 use serde_json::json;
 
-use crate::bind::Purpose;
+use crate::bind::{Names, Purpose};
 use crate::pipeline::decide::{self, Decision, Goal};
 use crate::pipeline::graph::{self, Dataset, Definitions, Graph};
 use crate::report::Refresh;
 use crate::request::Request;
 
+/// A row with the decision for `target`, after one for each dataset that it depends on.
 pub(crate) async fn explain(
     request: &Request,
     definitions: Definitions,
-    name: &TableName,
+    target: &TableName,
 ) -> Result<RecordBatch> {
     let graph = Graph::resolve(request, definitions, &HashSet::new()).await?;
     if request.diagnostics.has_errors() {
@@ -27,112 +29,93 @@ pub(crate) async fn explain(
             "no dataset would be refreshed, because the pipeline has errors"
         );
     }
-    let with_rows = graph
-        .datasets
-        .iter()
-        .filter(|(_, (dataset, _))| dataset.kind.has_rows());
-    if !with_rows.clone().any(|(known, _)| known == name) {
-        let error = Kind::NotFound.error(format!(
-            "`{name}` is no materialized view or streaming table of this project"
-        ));
-        return Err(error.suggest(&name.table, with_rows.map(|(known, _)| &known.table)));
+    check_can_be_refreshed(&graph, target)?;
+    let needed = with_all_upstream(&graph, target);
+    // For each dataset: the one that would get new rows, which it is or, as a plain view, reads.
+    let mut stale = HashMap::<&TableName, &TableName>::new();
+    let mut listed = Vec::new();
+    for (name, (dataset, upstream)) in &graph.datasets {
+        if !needed.contains(name) {
+            continue;
+        }
+        let stale_input = upstream.iter().find_map(|name| stale.get(name).copied());
+        if dataset.kind.has_rows() {
+            let decision = foresee(request, &graph.names, dataset, stale_input).await;
+            let Decision { refresh, reason } = decision.at(&dataset.place)?;
+            if refresh != Refresh::None {
+                stale.insert(name, name);
+            }
+            listed.push(json!([name.to_string(), refresh, reason]));
+        } else if let Some(stale_input) = stale_input {
+            stale.insert(name, stale_input);
+        }
     }
-    let mut needed = HashSet::from([name]);
+    rows::batch("dataset STRING, refresh STRING, reason STRING", listed)
+}
+
+fn check_can_be_refreshed(graph: &Graph, name: &TableName) -> Result<()> {
+    let datasets = graph.datasets.iter();
+    let with_rows = datasets.filter(|(_, (dataset, _))| dataset.kind.has_rows());
+    if with_rows.clone().any(|(known, _)| known == name) {
+        return Ok(());
+    }
+    let message = format!("`{name}` is no materialized view or streaming table of this project");
+    let known = with_rows.map(|(known, _)| &known.table);
+    Err(Kind::NotFound.error(message).suggest(&name.table, known))
+}
+
+/// A dataset, and all that it reads directly or through others.
+fn with_all_upstream<'a>(graph: &'a Graph, target: &'a TableName) -> HashSet<&'a TableName> {
+    let mut needed = HashSet::from([target]);
     for (name, (_, upstream)) in graph.datasets.iter().rev() {
         if needed.contains(name) {
             needed.extend(upstream);
         }
     }
-    // For each dataset: the one that would get new rows, which it is or, as a plain view, reads.
-    let (mut stale, mut listed) = (HashMap::<&TableName, &TableName>::new(), Vec::new());
-    for (name, (dataset, upstream)) in graph
-        .datasets
-        .iter()
-        .filter(|(name, _)| needed.contains(name))
-    {
-        let above = upstream.iter().find_map(|name| stale.get(name).copied());
-        if !dataset.kind.has_rows() {
-            stale.extend(above.map(|above| (name, above)));
-            continue;
-        }
-        let Decision { refresh, reason } = foresee(request, &graph, dataset, above)
-            .await
-            .at(&dataset.place)?;
-        stale.extend((refresh != Refresh::None).then_some((name, name)));
-        listed.push(json!([name.to_string(), refresh, reason]));
-    }
-    rows::batch("dataset STRING, refresh STRING, reason STRING", listed)
+    needed
 }
 
+/// The decision that an update would make for a dataset, after it has refreshed `stale_input`.
 async fn foresee(
     request: &Request,
-    graph: &Graph,
+    names: &Names,
     dataset: &Dataset,
-    above: Option<&TableName>,
+    stale_input: Option<&TableName>,
 ) -> Result<Decision> {
-    let table = match request
-        .lakehouse
-        .entry(&dataset.stored_as(&request.settings.name))
-    {
+    let stored_name = dataset.stored_as(&request.settings.name);
+    let table = match request.lakehouse.entry(&stored_name) {
         Ok(entry) => request.tables.rows_of(&entry).await?,
         Err(_) => None,
     };
     let Some(table) = table else {
-        return Ok(Decision {
-            refresh: Refresh::Full,
-            reason: decide::FIRST.into(),
-        });
+        return Ok(Decision::full(decide::FIRST));
     };
     let checkpoint = graph::checkpoint_of(request, dataset).await?;
-    let prepared = match (
-        graph::prepare(
-            request,
-            &graph.names,
-            dataset,
-            &checkpoint,
-            Purpose::Refresh,
-        )
-        .await,
-        above,
-    ) {
-        // It resolves against the columns that its sources are going to have, but not against those of now.
-        (Err(_), Some(above)) => {
-            return Ok(Decision {
-                refresh: Refresh::Full,
-                reason: format!("{above} would get other columns first"),
-            });
-        }
-        (prepared, _) => prepared?,
-    };
-    let (is_stream, policy) = (
-        dataset.kind == ObjectKind::StreamingTable,
-        dataset.spec.policy,
-    );
+    let prepared = graph::prepare(request, names, dataset, &checkpoint, Purpose::Refresh).await;
+    // It resolves against the columns that its sources are going to have, but not against those of
+    // now.
+    if let (Err(_), Some(input)) = (&prepared, stale_input) {
+        let reason = format!("{input} would get other columns first");
+        return Ok(Decision::full(reason));
+    }
+    let prepared = prepared?;
+
+    let is_stream = dataset.kind == ObjectKind::StreamingTable;
+    let policy = dataset.spec.policy;
     let decision = if is_stream {
-        decide::for_stream(&prepared, &checkpoint, true)
+        let has_run_before = true;
+        decide::for_stream(&prepared, &checkpoint, has_run_before)
     } else {
         let stored = request.tables.progress(Some(&table)).await?;
-        decide::for_view(request, &prepared, policy, &stored, &Goal::UpToDate)
-            .await?
-            .decision
+        let plan = decide::for_view(request, &prepared, policy, &stored, &Goal::UpToDate).await?;
+        plan.decision
     };
-    let Some(above) = above.filter(|_| decision.refresh == Refresh::None) else {
+    let (Refresh::None, Some(input)) = (decision.refresh, stale_input) else {
         return Ok(decision);
     };
-    let reason = format!("the rows of {above} may change first");
-    Ok(
-        match (!is_stream)
-            .then(|| decide::steps(&prepared, policy).err())
-            .flatten()
-        {
-            Some(obstacle) => Decision {
-                refresh: Refresh::Full,
-                reason: format!("{reason}, and {obstacle}"),
-            },
-            None => Decision {
-                refresh: Refresh::Incremental,
-                reason,
-            },
-        },
-    )
+    let reason = format!("the rows of {input} may change first");
+    if !is_stream && let Err(obstacle) = decide::steps(&prepared, policy) {
+        return Ok(Decision::full(format!("{reason}, and {obstacle}")));
+    }
+    Ok(Decision::incremental(reason))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, same};
@@ -11,142 +12,174 @@ use serde::Deserialize;
 
 use crate::pipeline::graph::{Dataset, Definitions, Graph};
 use crate::request::Request;
-use crate::storage::table::Snapshot;
 use crate::storage::table::properties::RESET_ALLOWED;
 
-/// With no names, every dataset is refreshed.
+/// What the user asks of an update. With no names, every dataset is refreshed.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Selection {
+    /// The datasets to bring up to date, by their names as the user typed them.
     pub refresh: Vec<String>,
+    /// The datasets to compute from scratch.
     pub full_refresh: Vec<String>,
+    /// Whether every dataset that allows it is computed from scratch.
     pub full_refresh_all: bool,
-    /// Compares each refreshed view with what its query gives.
+    /// Whether each refreshed view is compared with what its query gives.
     pub verify: bool,
 }
 
+/// The datasets that a [`Selection`] stands for.
 #[derive(Default)]
 pub(crate) struct Chosen {
+    /// All that are refreshed.
     pub datasets: HashSet<TableName>,
+    /// Those among them that get a full refresh.
     pub resets: HashSet<TableName>,
 }
 
 impl Selection {
-    /// As far as its name tells, for the time before the datasets are defined.
+    /// Whether a dataset gets a full refresh, as far as its name tells. This is for the time before
+    /// the datasets are defined.
     pub(crate) fn resets(&self, name: &TableName, default: &SchemaName) -> bool {
-        let means_it = |given: &String| match parser::table_name(given).as_deref() {
+        let is_meant = |typed: &String| match parser::table_name(typed).as_deref() {
             Ok([table]) => same(table, &name.table),
-            parts => {
-                parts.is_ok_and(|parts| default.complete(parts).is_ok_and(|full| full == *name))
-            }
+            Ok(parts) => default.complete(parts).is_ok_and(|full| full == *name),
+            Err(_) => false,
         };
-        self.full_refresh_all || self.full_refresh.iter().any(means_it)
+        self.full_refresh_all || self.full_refresh.iter().any(is_meant)
     }
 
+    /// Finds the datasets that the names stand for.
     pub(super) async fn apply(
         &self,
         definitions: &Definitions,
         request: &Request,
     ) -> Result<Chosen> {
-        let with_rows = || {
-            definitions
-                .datasets
-                .values()
-                .filter(|dataset| dataset.kind.has_rows())
-        };
+        let resets = self.choose_resets(definitions, request).await?;
+        let mut datasets = HashSet::new();
+        for name in self.refresh.iter().chain(&self.full_refresh) {
+            datasets.insert(find(name, definitions, request)?.name.clone());
+        }
+        if datasets.is_empty() || self.full_refresh_all {
+            datasets = with_rows(definitions)
+                .map(|dataset| dataset.name.clone())
+                .collect();
+        }
+        Ok(Chosen { datasets, resets })
+    }
+
+    /// The datasets that get a full refresh. One that forbids it is an error if it was named, and
+    /// is otherwise passed over.
+    async fn choose_resets(
+        &self,
+        definitions: &Definitions,
+        request: &Request,
+    ) -> Result<HashSet<TableName>> {
         let mut resets = HashSet::new();
         for name in &self.full_refresh {
             let dataset = find(name, definitions, request)?;
-            if is_shielded(dataset, request).await {
-                let error = Kind::Invalid.error(format!(
+            if forbids_reset(dataset, request).await {
+                let message = format!(
                     "`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"
-                ));
-                return Err(error
-                    .at(&dataset.place)
-                    .help("if its rows may go, set the property to true in its definition"));
+                );
+                let error = Kind::Invalid.error(message).at(&dataset.place);
+                let help = "if its rows may go, set the property to true in its definition";
+                return Err(error.help(help));
             }
             resets.insert(dataset.name.clone());
         }
-        for dataset in with_rows().filter(|_| self.full_refresh_all) {
-            if is_shielded(dataset, request).await {
-                let note = format!(
+        if !self.full_refresh_all {
+            return Ok(resets);
+        }
+        for dataset in with_rows(definitions) {
+            if forbids_reset(dataset, request).await {
+                let message = format!(
                     "{} keeps its rows, because it has `pipelines.reset.allowed = false`",
                     dataset.name
                 );
-                request.diagnostics.push(Kind::Progress.note(note));
+                request.report(Kind::Progress.note(message));
             } else {
                 resets.insert(dataset.name.clone());
             }
         }
-        let named = self
-            .refresh
-            .iter()
-            .chain(&self.full_refresh)
-            .map(|name| Ok(find(name, definitions, request)?.name.clone()));
-        let named = named.collect::<Result<HashSet<_>>>()?;
-        let takes_all = named.is_empty() || self.full_refresh_all;
-        Ok(Chosen {
-            datasets: if takes_all {
-                with_rows().map(|dataset| dataset.name.clone()).collect()
-            } else {
-                named
-            },
-            resets,
-        })
+        Ok(resets)
     }
 }
 
-/// A streaming table stays shielded when its definition becomes another kind, unless that allows a reset in so many words.
-async fn is_shielded(dataset: &Dataset, request: &Request) -> bool {
+/// The datasets that store rows, and so can be refreshed.
+fn with_rows(definitions: &Definitions) -> impl Iterator<Item = &Dataset> {
+    let datasets = definitions.datasets.values();
+    datasets.filter(|dataset| dataset.kind.has_rows())
+}
+
+/// The dataset that the user means by `name`. A bare name will do for a dataset of another schema,
+/// if there is only one.
+fn find<'a>(name: &str, definitions: &'a Definitions, request: &Request) -> Result<&'a Dataset> {
+    let datasets = &definitions.datasets;
+    let parts = parser::table_name(name)?;
+    let full = request.settings.schema.complete(&parts)?;
+    let is_namesake = |dataset: &&Dataset| parts.len() == 1 && dataset.name.table == full.table;
+    let namesakes = datasets.values().filter(is_namesake).collect_vec();
+    let dataset = match (datasets.get(&full), &namesakes[..]) {
+        (Some(dataset), _) | (None, &[dataset]) => dataset,
+        (None, [first, second, ..]) => {
+            bail!(
+                Duplicate,
+                "`{name}` could be {} or {}",
+                first.name,
+                second.name
+            )
+        }
+        (None, []) => {
+            let error = Kind::NotFound.error(format!("the pipeline has no dataset `{name}`"));
+            let known = datasets.keys().map(|known| &known.table);
+            return Err(error.suggest(&full.table, known));
+        }
+    };
+    let kind = dataset.kind;
+    if !kind.has_rows() {
+        bail!(
+            Invalid,
+            "`{name}` is a {kind}, which stores no rows to refresh"
+        );
+    }
+    Ok(dataset)
+}
+
+/// Whether a dataset must not get a full refresh. A streaming table stays shielded when its
+/// definition becomes another kind, unless that allows a reset in so many words.
+async fn forbids_reset(dataset: &Dataset, request: &Request) -> bool {
     if dataset.kind == ObjectKind::StreamingTable || dataset.allows_reset().is_some() {
         return dataset.is_shielded();
     }
     let name = dataset.stored_as(&request.settings.name);
-    let was_stream = request
-        .lakehouse
-        .entry(&name)
-        .is_ok_and(|entry| entry.kind == ObjectKind::StreamingTable);
-    let forbids = |table: Snapshot| {
-        table
-            .metadata
-            .properties
-            .get(RESET_ALLOWED)
-            .is_some_and(|value| value == "false")
-    };
-    was_stream && request.tables.table(&name).await.is_ok_and(forbids)
+    if let Ok(entry) = request.lakehouse.entry(&name)
+        && entry.kind == ObjectKind::StreamingTable
+        && let Ok(table) = request.tables.table(&name).await
+        && let Some(allowed) = table.metadata.properties.get(RESET_ALLOWED)
+    {
+        return allowed == "false";
+    }
+    false
 }
 
-/// Names the streaming tables that have read rows which these full refreshes replace, and so need one too.
+/// Names the streaming tables that have read rows which these full refreshes replace, and so need
+/// one too.
 pub(super) async fn warn_of_streams_below(
     graph: &Graph,
     resets: &HashSet<TableName>,
     request: &Request,
 ) {
-    let has_rows = async |dataset: &Dataset| {
-        let table = request
-            .tables
-            .table(&dataset.stored_as(&request.settings.name))
-            .await;
-        table.is_ok_and(|table| !table.files.is_empty())
-    };
     // For each dataset whose rows go, or view that streams such rows: the one that was asked for.
     let mut causes = HashMap::<String, &TableName>::new();
     for (name, (dataset, _)) in &graph.datasets {
-        let node = graph
-            .lineage
-            .nodes
-            .iter()
-            .filter(|node| node.name == name.to_string());
-        let mut streamed = node
-            .flat_map(|node| &node.inputs)
-            .filter(|edge| edge.streaming);
         let cause = if resets.contains(name) {
             Some(name)
         } else {
-            streamed.find_map(|edge| causes.get(&edge.node).copied())
+            streamed_inputs(graph, name).find_map(|input| causes.get(input).copied())
         };
         let Some(cause) = cause else { continue };
-        if dataset.kind.has_rows() && !has_rows(dataset).await {
+        if dataset.kind.has_rows() && !has_stored_rows(dataset, request).await {
             continue;
         }
         if cause != name && dataset.kind == ObjectKind::StreamingTable {
@@ -161,36 +194,19 @@ pub(super) async fn warn_of_streams_below(
     }
 }
 
-/// A bare name will do for a dataset of another schema, if there is only one.
-fn find<'a>(name: &str, definitions: &'a Definitions, request: &Request) -> Result<&'a Dataset> {
-    let parts = parser::table_name(name)?;
-    let full = request.settings.schema.complete(&parts)?;
-    let namesakes: Vec<_> = definitions
-        .datasets
-        .values()
-        .filter(|dataset| parts.len() == 1 && dataset.name.table == full.table)
-        .collect();
-    match (definitions.datasets.get(&full), &namesakes[..]) {
-        (Some(dataset), _) | (None, &[dataset]) if dataset.kind.has_rows() => Ok(dataset),
-        (Some(dataset), _) | (None, &[dataset]) => {
-            bail!(
-                Invalid,
-                "`{name}` is a {}, which stores no rows to refresh",
-                dataset.kind
-            )
-        }
-        (None, [first, second, ..]) => bail!(
-            Duplicate,
-            "`{name}` could be {} or {}",
-            first.name,
-            second.name
-        ),
-        (None, []) => {
-            let error = Kind::NotFound.error(format!("the pipeline has no dataset `{name}`"));
-            Err(error.suggest(
-                &full.table,
-                definitions.datasets.keys().map(|known| &known.table),
-            ))
-        }
-    }
+/// The names of the inputs that a dataset reads as streams.
+fn streamed_inputs<'a>(graph: &'a Graph, dataset: &TableName) -> impl Iterator<Item = &'a String> {
+    let name = dataset.to_string();
+    let nodes = graph.lineage.nodes.iter();
+    nodes
+        .filter(move |node| node.name == name)
+        .flat_map(|node| &node.inputs)
+        .filter(|edge| edge.streaming)
+        .map(|edge| &edge.node)
+}
+
+async fn has_stored_rows(dataset: &Dataset, request: &Request) -> bool {
+    let name = dataset.stored_as(&request.settings.name);
+    let table = request.tables.table(&name).await;
+    table.is_ok_and(|table| !table.files.is_empty())
 }

@@ -1,4 +1,17 @@
-//! Streaming aggregation and DISTINCT. Each keeps the rows that it may still need in files of its own.
+//! Streaming aggregation and DISTINCT. Each keeps the rows that it may still need in files of its
+//! own.
+//!
+//! The plan above such an operator reads a slot, which is filled here. With `S` for the stored rows
+//! and `N` for the new ones that are not late:
+//!
+//! | Operator | Its slot gets | It stores |
+//! | --- | --- | --- |
+//! | DISTINCT | The rows of `N` whose keys are not in `S` | `S`, and those rows |
+//! | Aggregate | `S + N`, to be aggregated whole | `S + N` |
+//! | Aggregate with a watermark | The closed groups of `S + N` | The others |
+//!
+//! A watermark is the greatest event time so far, less a delay. A group that it has passed is
+//! closed: no operator stores its rows any longer, and a new row for it is late.
 
 use datafusion::functions_aggregate::expr_fn::max;
 use datafusion::logical_expr::{Expr, lit};
@@ -11,7 +24,7 @@ use lakeloom_sql::relation::Relation;
 use lakeloom_sql::resolve::{Operator, Stateful, Watermark};
 use lakeloom_sql::types;
 
-use super::dataset::Job;
+use super::job::Job;
 use crate::engine::Engine;
 use crate::location::Location;
 use crate::pipeline::graph::PreparedFlow;
@@ -30,78 +43,67 @@ impl Job<'_> {
         flow: &PreparedFlow,
         states: &[OperatorState],
     ) -> Result<Vec<OperatorState>> {
-        let mut next = Vec::new();
+        let mut new_states = Vec::new();
         for (index, operator) in flow.effects.stateful.iter().enumerate() {
-            let mut state = self
-                .step(operator, &states.get(index).cloned().unwrap_or_default())
-                .await?;
-            state.layout = layout_of(operator, &flow.unchecked)?;
-            next.push(state);
+            let old = states.get(index).cloned().unwrap_or_default();
+            let mut new = self.run_operator(operator, &old).await?;
+            new.layout = group_layout(operator, &flow.unchecked)?;
+            new_states.push(new);
         }
-        Ok(next)
+        Ok(new_states)
     }
 
-    async fn step(&mut self, operator: &Stateful, state: &OperatorState) -> Result<OperatorState> {
-        let (root, shape) = (
-            self.transaction.root.clone(),
-            &operator
-                .input
-                .clone()
-                .keep(&operator.input.columns[..operator.kept])?,
-        );
-        let read_as = |shape: &Relation, files: &[DataFile]| {
-            shape.with_rows_of(scan::read(&root, &stored_as(shape), files)?.plan)
-        };
-        let read = |files: &[DataFile]| read_as(shape, files);
-        let mut new = operator.input.clone();
+    async fn run_operator(
+        &mut self,
+        operator: &Stateful,
+        state: &OperatorState,
+    ) -> Result<OperatorState> {
+        let input = &operator.input;
+        let kept = input.clone().keep(&input.columns[..operator.kept])?;
+
+        // Store the new rows.
+        let mut new = input.clone();
         if let (Some(watermark), Some(time)) = (&operator.watermark, state.watermark) {
-            let engine = &self.update.request.ordered_engine;
-            let is_late = is_closed(watermark, shape, time)?;
-            // The input must run once, or its rules would count each row twice.
-            let arrived = engine.spool(&new, engine.run(&new.plan).await?).await?;
-            let mut late = engine
-                .run(&arrived.clone().filter(is_late.clone())?.plan)
+            new = self
+                .drop_late_rows(new, is_closed(watermark, &kept, time)?)
                 .await?;
-            while let Some(batch) = late.try_next().await? {
-                self.report.rows_late += batch.num_rows() as u64;
-            }
-            new = arrived.filter(!is_late)?;
         }
         if operator.operator == Operator::Distinct {
-            new = new.anti_join(&shape.columns, read(&state.files)?)?;
+            new = new.anti_join(&kept.columns, self.read_state(&kept, &state.files)?)?;
         }
-        let new = self.store(new).await?;
-        let all = [&state.files[..], &new].concat();
-        let time = match &operator.watermark {
-            Some(watermark) => self
-                .latest(read(&new)?, watermark)
+        let new_files = self.write_state(new).await?;
+        let mut files = [&state.files[..], &new_files].concat();
+
+        // Advance the watermark.
+        let mut time = None;
+        let mut closed = lit(false);
+        if let Some(watermark) = &operator.watermark {
+            let new = self.read_state(&kept, &new_files)?;
+            time = self
+                .watermark_of(new, watermark)
                 .await?
-                .max(state.watermark),
-            None => None,
-        };
-        let closed = operator
-            .watermark
-            .as_ref()
-            .zip(time)
-            .map(|(watermark, time)| is_closed(watermark, shape, time))
-            .transpose()?;
+                .max(state.watermark);
+            if let Some(time) = time {
+                closed = is_closed(watermark, &kept, time)?;
+            }
+        }
+
         operator
             .slot
             .fill(match (operator.operator, &operator.watermark) {
-                (Operator::Distinct, _) => read_as(&operator.input, &new)?,
-                (Operator::Aggregate, None) => read(&all)?,
+                (Operator::Distinct, _) => self.read_state(input, &new_files)?,
+                (Operator::Aggregate, None) => self.read_state(&kept, &files)?,
                 (Operator::Aggregate, Some(_)) => {
-                    read(&all)?.filter(closed.clone().unwrap_or(lit(false)))?
+                    self.read_state(&kept, &files)?.filter(closed.clone())?
                 }
             })?;
-        let files = match closed {
-            None if all.len() <= MAX_FILES => all,
-            closed => {
-                self.spare_files.extend(new);
-                self.store(read(&all)?.filter(!closed.unwrap_or(lit(false)))?)
-                    .await?
-            }
-        };
+
+        // Forget the closed groups, which also merges the files.
+        if time.is_some() || files.len() > MAX_FILES {
+            self.spare_files.extend(new_files);
+            let open = self.read_state(&kept, &files)?.filter(!closed)?;
+            files = self.write_state(open).await?;
+        }
         Ok(OperatorState {
             signature: operator.signature.clone(),
             files,
@@ -110,27 +112,41 @@ impl Job<'_> {
         })
     }
 
-    async fn store(&self, rows: Relation) -> Result<Vec<DataFile>> {
-        let mut writer = state_writer(&self.transaction.root, &stored_as(&rows));
-        let mut batches = self.update.request.ordered_engine.run(&rows.plan).await?;
+    /// Counts the late rows in the report, and gives the others.
+    async fn drop_late_rows(&mut self, rows: Relation, is_late: Expr) -> Result<Relation> {
+        let engine = self.ordered_engine;
+        // The input must run once, or its rules would count each row twice.
+        let arrived = engine.spool(&rows, engine.run(&rows.plan).await?).await?;
+        let late = arrived.clone().filter(is_late.clone())?;
+        let mut batches = engine.run(&late.plan).await?;
         while let Some(batch) = batches.try_next().await? {
-            writer.write(&batch).await?;
+            self.report.rows_late += batch.num_rows() as u64;
         }
-        writer.finish().await
+        arrived.filter(!is_late)
     }
 
-    /// The greatest event time, less the delay.
-    async fn latest(&self, rows: Relation, watermark: &Watermark) -> Result<Option<i64>> {
+    /// The greatest event time of these rows, less the delay.
+    async fn watermark_of(&self, rows: Relation, watermark: &Watermark) -> Result<Option<i64>> {
         let time = rows.columns[watermark.event_time].expr();
         let greatest = rows.then(|plan| plan.aggregate(Vec::<Expr>::new(), [max(time)]))?;
-        Ok(
-            match self.update.request.engine.scalar(&greatest.plan).await? {
-                ScalarValue::TimestampMicrosecond(Some(time), _) => {
-                    Some(time.saturating_sub(watermark.delay))
-                }
-                _ => None,
-            },
-        )
+        let greatest = self.engine.scalar(&greatest.plan).await?;
+        let ScalarValue::TimestampMicrosecond(Some(time), _) = greatest else {
+            return Ok(None);
+        };
+        Ok(Some(time.saturating_sub(watermark.delay)))
+    }
+
+    /// The rows of state files, as the columns of `shape`.
+    fn read_state(&self, shape: &Relation, files: &[DataFile]) -> Result<Relation> {
+        let stored = scan::read(&self.transaction.root, &state_columns(shape), files)?;
+        shape.with_rows_of(stored.plan)
+    }
+
+    async fn write_state(&self, rows: Relation) -> Result<Vec<DataFile>> {
+        let mut writer = state_writer(&self.transaction.root, &state_columns(&rows));
+        let batches = self.ordered_engine.run(&rows.plan).await?;
+        writer.write_all(batches).await?;
+        writer.finish().await
     }
 }
 
@@ -146,34 +162,30 @@ pub(crate) async fn erase_groups(
     };
     let keys_of = |table: &Snapshot| {
         let rows = table.read()?;
-        let keys = layout
-            .keys
-            .iter()
-            .filter_map(|key| rows.find(key).cloned())
-            .collect_vec();
+        let keys = layout.keys.iter().filter_map(|key| rows.find(key));
+        let keys = keys.cloned().collect_vec();
         rows.keep(&keys)
     };
     let old_keys = keys_of(before)?;
     if old_keys.columns.len() < layout.keys.len() {
         return Ok(());
     }
-    let erased_keys = old_keys
-        .clone()
-        .anti_join(&old_keys.columns, keys_of(after)?)?;
+    let new_keys = keys_of(after)?;
+    let erased_keys = old_keys.clone().anti_join(&old_keys.columns, new_keys)?;
 
-    let stored = Metadata::new(layout.columns.clone());
-    let kept = scan::read(&before.root, &stored, &state.files)?;
-    let survivors = kept
-        .clone()
-        .anti_join(&kept.columns[..layout.keys.len()], erased_keys)?;
-    let mut writer = state_writer(&before.root, &stored);
+    let metadata = Metadata::new(layout.columns.clone());
+    let kept = scan::read(&before.root, &metadata, &state.files)?;
+    let key_columns = kept.columns[..layout.keys.len()].to_vec();
+    let survivors = kept.anti_join(&key_columns, erased_keys)?;
+    let mut writer = state_writer(&before.root, &metadata);
     writer.write_all(engine.run(&survivors.plan).await?).await?;
     state.files = writer.finish().await?;
     Ok(())
 }
 
-/// None unless each of the operator's keys reaches a column of the table unchanged.
-fn layout_of(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupLayout>> {
+/// What [`erase_groups`] needs to know of an operator. There is such a layout only if each of its
+/// keys reaches a column of the table unchanged.
+fn group_layout(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupLayout>> {
     let mut keys = Vec::new();
     for id in &operator.key_ids {
         let Some(column) = table_rows.copy_of(id)? else {
@@ -184,37 +196,28 @@ fn layout_of(operator: &Stateful, table_rows: &Relation) -> Result<Option<GroupL
     if keys.is_empty() {
         return Ok(None);
     }
-    let mut columns = stored_as(&operator.input).columns;
+    let mut columns = state_columns(&operator.input).columns;
     columns.truncate(operator.kept);
     Ok(Some(GroupLayout { columns, keys }))
 }
 
+/// A writer of files that lie in a table's folder, but belong to its progress.
 pub(super) fn state_writer(root: &Location, metadata: &Metadata) -> Writer {
-    Writer::new(
-        root,
-        &format!("{PRIVATE_FOLDER}state/"),
-        0,
-        metadata.schema(),
-        &[],
-    )
+    let folder = format!("{PRIVATE_FOLDER}state/");
+    Writer::new(root, &folder, 0, metadata.schema(), &[])
 }
 
-/// Whether the watermark, standing at `time`, has passed a row's group.
+/// The condition that the watermark, standing at `time`, has passed a row's group.
 fn is_closed(watermark: &Watermark, rows: &Relation, time: i64) -> Result<Expr> {
-    Ok(holds(
-        watermark
-            .closing_time(rows)?
-            .expr
-            .lt_eq(lit(types::timestamp_value(time))),
-    ))
+    let closing_time = watermark.closing_time(rows)?.expr;
+    Ok(holds(closing_time.lt_eq(lit(types::timestamp_value(time)))))
 }
 
-fn stored_as(rows: &Relation) -> Metadata {
-    Metadata::new(
-        rows.columns
-            .iter()
-            .enumerate()
-            .map(|(index, column)| ColumnMeta::new(format!("_{index}"), column.ty.clone()))
-            .collect(),
-    )
+/// The columns of `rows` as state files have them, named by their positions.
+fn state_columns(rows: &Relation) -> Metadata {
+    let mut columns = Vec::new();
+    for (index, column) in rows.columns.iter().enumerate() {
+        columns.push(ColumnMeta::new(format!("_{index}"), column.ty.clone()));
+    }
+    Metadata::new(columns)
 }

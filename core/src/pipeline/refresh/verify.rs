@@ -8,11 +8,10 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::plan::scan::relabel;
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::rows;
 
 use super::Update;
+use super::batches::as_json;
 use super::rounding::{self, TOLERANCE, Unexplained};
-use crate::bind::Purpose;
 use crate::engine::{self, Engine};
 use crate::location::Location;
 use crate::pipeline::graph::{self, Checkpoint, Dataset, PreparedFlow};
@@ -20,135 +19,156 @@ use crate::pipeline::incremental;
 use crate::storage::table::multiset::{Multiset, Sign};
 use crate::storage::table::{Metadata, PRIVATE_FOLDER, Snapshot, Writer, discard, row_count, scan};
 
+/// How many differing rows of each side an error shows.
 const SAMPLES: usize = 3;
 
+/// The end of a verification that has found no fault.
+enum Verdict {
+    Same,
+    NotCompared,
+}
+
+/// The rows in which a view and its query differ, without identity columns.
+struct Mismatch {
+    only_stored: RecordBatch,
+    only_computed: RecordBatch,
+}
+
 impl Update {
-    /// Says whether the view could be compared. A difference is an error.
-    pub(super) async fn verify(&self, dataset: &Dataset, root: &Location) -> Result<bool> {
+    /// Whether a view has the rows that its query gives, if the two can be compared. A difference
+    /// is also reported as an error.
+    pub(super) async fn verify(&self, dataset: &Dataset, root: &Location) -> Option<bool> {
+        match self.compare_with_query(dataset, root).await {
+            Ok(Verdict::Same) => Some(true),
+            Ok(Verdict::NotCompared) => None,
+            Err(error) => {
+                self.request.report(error);
+                Some(false)
+            }
+        }
+    }
+
+    async fn compare_with_query(&self, dataset: &Dataset, root: &Location) -> Result<Verdict> {
         let Some(table) = self.request.tables.snapshot(root).await? else {
-            return Ok(false);
+            return Ok(Verdict::NotCompared);
         };
-        let prepared = graph::prepare(
-            &self.request,
-            &self.names,
-            dataset,
-            &Checkpoint::default(),
-            Purpose::Refresh,
-        )
-        .await?;
+        let prepared = self.prepare(dataset, &Checkpoint::default()).await?;
         let flow = &prepared.flows[0];
-        let plans = flow
-            .reads
-            .checks
-            .iter()
-            .map(|check| &check.verdicts)
-            .chain([&flow.rows.plan]);
-        if let Some(name) = plans.into_iter().find_map(incremental::varying_function) {
-            let note = format!(
+        if let Some(name) = varying_function(flow) {
+            let message = format!(
                 "{} is not verified, because {name} may give other values each time",
                 dataset.name
             );
             self.request
-                .report(Kind::Progress.note(note).at(&dataset.place));
-            return Ok(false);
+                .report(Kind::Progress.note(message).at(&dataset.place));
+            return Ok(Verdict::NotCompared);
         }
-        // The rows are written down, because a second run of the query might break a tie in another way.
-        let mut writer = Writer::new(
-            root,
-            &format!("{PRIVATE_FOLDER}verify/"),
-            0,
-            table.metadata.schema(),
-            &[],
-        );
-        let compare = async {
-            writer
-                .write_all(flow.engine.run(&flow.rows.plan).await?)
-                .await?;
-            let unpartitioned = Metadata {
-                partitioned_by: Vec::new(),
-                ..(*table.metadata).clone()
-            };
-            let computed = scan::read(root, &unpartitioned, &writer.finish().await?)?;
-            difference(&flow.engine, &table, computed).await
-        };
-        let difference = compare.await;
-        discard(root, &writer.written).await;
-        match difference? {
-            Some([stored, computed])
-                if is_only_rounding(flow, &table, &stored, &computed).await? =>
-            {
-                Ok(true)
-            }
-            difference => Err(describe(dataset, difference, flow.flow.defined.dialect)?),
+        let mismatch = compute_and_compare(flow, &table, root).await?;
+        if let Some(mismatch) = &mismatch
+            && is_only_rounding(mismatch, flow, &table).await?
+        {
+            return Ok(Verdict::Same);
         }
+        Err(describe(dataset, mismatch, flow.flow.defined.dialect)?)
     }
 }
 
-/// The rows that only the table has, and those that only the query gives. None if they are too many to hold.
-async fn difference(
+/// Names a function that need not give the same value twice, also below the flow's expectations.
+fn varying_function(flow: &PreparedFlow) -> Option<String> {
+    let hidden_plans = flow.reads.checks.iter().map(|check| &check.verdicts);
+    let mut plans = hidden_plans.chain([&flow.rows.plan]);
+    plans.find_map(incremental::varying_function)
+}
+
+/// Runs the query, and compares its rows with the table's. They are written down meanwhile, because
+/// a second run of the query might break a tie in another way.
+async fn compute_and_compare(
+    flow: &PreparedFlow,
+    table: &Snapshot,
+    root: &Location,
+) -> Result<Option<Mismatch>> {
+    let folder = format!("{PRIVATE_FOLDER}verify/");
+    let mut writer = Writer::new(root, &folder, 0, table.metadata.schema(), &[]);
+    let compare = async {
+        let batches = flow.engine.run(&flow.rows.plan).await?;
+        writer.write_all(batches).await?;
+        let unpartitioned = Metadata {
+            partitioned_by: Vec::new(),
+            ..(*table.metadata).clone()
+        };
+        let computed = scan::read(root, &unpartitioned, &writer.finish().await?)?;
+        find_mismatch(&flow.engine, table, computed).await
+    };
+    let mismatch = compare.await;
+    discard(root, &writer.written).await;
+    mismatch
+}
+
+/// The rows in which a table and the `computed` ones differ, unless they are too many to hold.
+async fn find_mismatch(
     engine: &Engine,
     table: &Snapshot,
     computed: Relation,
-) -> Result<Option<[RecordBatch; 2]>> {
-    let without_identities = |rows: Relation| {
-        let kept = rows
-            .columns
-            .iter()
-            .zip(&table.metadata.columns)
-            .filter(|(_, stored)| stored.identity().is_none());
-        let kept = kept.map(|(column, _)| column.clone()).collect_vec();
-        rows.keep(&kept)
-    };
-    let (stored, computed) = (
-        without_identities(table.read()?)?,
-        without_identities(computed)?,
-    );
-    let Some(multiset) = Multiset::between(
-        engine,
-        &stored.plan,
-        &computed.plan,
-        row_count(&table.files),
-    )
-    .await?
+) -> Result<Option<Mismatch>> {
+    let stored = without_identities(table.read()?, table)?;
+    let computed = without_identities(computed, table)?;
+    let rows = row_count(&table.files);
+    let Some(difference) = Multiset::between(engine, &stored.plan, &computed.plan, rows).await?
     else {
         return Ok(None);
     };
-    let (schema, mut sides, mut bytes) = (stored.schema(), [Vec::new(), Vec::new()], 0);
-    if !multiset.is_empty() {
-        let mut rows = multiset.into_rows(
-            engine.run(&stored.plan).await?,
-            engine.run(&computed.plan).await?,
-        );
-        while let Some((sign, batch)) = rows.try_next().await? {
+    let schema = stored.schema();
+    let mut only_stored = Vec::new();
+    let mut only_computed = Vec::new();
+    if !difference.is_empty() {
+        let old = engine.run(&stored.plan).await?;
+        let new = engine.run(&computed.plan).await?;
+        let mut batches = difference.into_rows(old, new);
+        let mut bytes = 0;
+        while let Some((sign, batch)) = batches.try_next().await? {
             bytes += engine::size_of(&batch);
             if bytes > engine.memory() / 2 {
                 return Ok(None);
             }
-            sides[usize::from(sign == Sign::Added)].push(relabel(&schema, &batch)?);
+            let batch = relabel(&schema, &batch)?;
+            match sign {
+                Sign::Removed => only_stored.push(batch),
+                Sign::Added => only_computed.push(batch),
+            }
         }
     }
-    Ok(Some([
-        concat_batches(&schema, &sides[0])?,
-        concat_batches(&schema, &sides[1])?,
-    ]))
+    Ok(Some(Mismatch {
+        only_stored: concat_batches(&schema, &only_stored)?,
+        only_computed: concat_batches(&schema, &only_computed)?,
+    }))
 }
 
+/// The positions of all columns but identity columns, whose values no query gives.
+fn compared_columns(table: &Snapshot) -> Vec<usize> {
+    let columns = table.metadata.columns.iter();
+    columns
+        .positions(|column| column.identity().is_none())
+        .collect()
+}
+
+fn without_identities(rows: Relation, table: &Snapshot) -> Result<Relation> {
+    let compared = compared_columns(table).into_iter();
+    let columns = compared.map(|index| rows.columns[index].clone());
+    let columns = columns.collect_vec();
+    rows.keep(&columns)
+}
+
+/// Whether the order in which doubles were added explains all rows of a mismatch, if it has any.
 async fn is_only_rounding(
+    mismatch: &Mismatch,
     flow: &PreparedFlow,
     table: &Snapshot,
-    stored: &RecordBatch,
-    computed: &RecordBatch,
 ) -> Result<bool> {
-    if stored.num_rows() != computed.num_rows() {
+    if mismatch.only_stored.num_rows() != mismatch.only_computed.num_rows() {
         return Ok(false);
     }
-    let mut unexplained = Unexplained::new(stored, computed)?;
-    let compared = table
-        .metadata
-        .columns
-        .iter()
-        .positions(|column| column.identity().is_none())
-        .collect_vec();
+    let mut unexplained = Unexplained::new(&mismatch.only_stored, &mismatch.only_computed)?;
+    let compared = compared_columns(table);
     for factor in [1.0 - TOLERANCE, 1.0 + TOLERANCE] {
         if !unexplained.is_empty()
             && let Some(plan) = rounding::nudged(&flow.rows.plan, &flow.reads, factor)?
@@ -162,32 +182,26 @@ async fn is_only_rounding(
     Ok(unexplained.is_empty())
 }
 
-fn describe(
-    dataset: &Dataset,
-    difference: Option<[RecordBatch; 2]>,
-    dialect: Dialect,
-) -> Result<Error> {
-    let mut error = Kind::Data
-        .error(format!(
-            "{} differs from what its query gives",
-            dataset.name
-        ))
-        .at(&dataset.place);
-    for (rows, side) in difference
-        .iter()
-        .flatten()
-        .zip(["only stored", "only computed"])
-    {
-        let samples = rows::objects(&rows.slice(0, rows.num_rows().min(SAMPLES)), true, dialect)?;
-        if !samples.is_empty() {
-            error = error.help(format!(
-                "{side}: {}, such as\n{}",
-                count(rows.num_rows() as u64, "row"),
-                samples.join("\n")
-            ));
+/// The error for a view that differs, with samples if the differing rows could be held.
+fn describe(dataset: &Dataset, mismatch: Option<Mismatch>, dialect: Dialect) -> Result<Error> {
+    let message = format!("{} differs from what its query gives", dataset.name);
+    let mut error = Kind::Data.error(message).at(&dataset.place);
+    if let Some(mismatch) = mismatch {
+        let sides = [
+            ("only stored", mismatch.only_stored),
+            ("only computed", mismatch.only_computed),
+        ];
+        for (side, rows) in sides {
+            let samples = as_json(&rows.slice(0, rows.num_rows().min(SAMPLES)), dialect)?;
+            if !samples.is_empty() {
+                let number = count(rows.num_rows() as u64, "row");
+                error = error.help(format!("{side}: {number}, such as\n{}", samples.join("\n")));
+            }
         }
     }
-    let error =
-        error.help("a query that picks among equal rows, as `first` and `row_number` do, may differ in its picks");
+    let error = error.help(
+        "a query that picks among equal rows, as `first` and `row_number` do, \
+         may differ in its picks",
+    );
     Ok(graph::needs_full_refresh(error, dataset))
 }

@@ -1,123 +1,70 @@
-//! Refreshes a materialized view. Either way, its commit tells the net change to the views below.
+//! Refreshes a materialized view. Whether that is incremental or full, its commit tells the net
+//! change to the views below.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use futures::TryStreamExt;
 use lakeloom_sql::diagnostic::{Error, Result};
 
-use super::dataset::Job;
+use super::batches::rows_in;
+use super::job::Job;
 use crate::bind::TableRead;
 use crate::pipeline::decide::{self, Goal, ViewPlan};
 use crate::pipeline::graph::{Prepared, PreparedFlow};
-use crate::pipeline::incremental::{Change, Derivation, SourceChange, Step};
+use crate::pipeline::incremental::{Change, Derivation, NetChange, SourceChange, Step};
 use crate::report::Refresh;
 use crate::storage::progress::{Basis, InputState, Offset, Progress, Steps};
 use crate::storage::table::changes::ChangeType;
 use crate::storage::table::multiset::{Multiset, Sign};
 use crate::storage::table::rewrite::Rewriter;
-use crate::storage::table::{Snapshot, changes, row_count, scan};
+use crate::storage::table::{DataFile, Snapshot, changes, row_count, scan};
 
-/// A view that is left alone still moves on after so many commits of a source, or it would read them again and again.
+/// A view that is left alone still moves on after so many commits of a source, or it would read
+/// them again and again.
 const MAX_COMMITS_BEHIND: u64 = 8;
 
 impl Job<'_> {
-    pub(super) async fn view(
+    /// Brings a view's rows up to date, and gives its new progress.
+    pub(super) async fn refresh_view(
         &mut self,
         prepared: &Prepared,
         stored: &Progress,
-        goal: &Goal,
     ) -> Result<Progress> {
-        let (request, flow, root) = (
-            &self.update.request,
-            &prepared.flows[0],
-            self.transaction.root.clone(),
-        );
-        let again = self.rewritten_source(flow, stored).await.map(Goal::Again);
-        let goal = again
-            .as_ref()
-            .filter(|_| matches!(goal, Goal::UpToDate))
-            .unwrap_or(goal);
-        let tables = flow
-            .reads
-            .tables
-            .iter()
-            .map(|table| (table.name.clone(), Offset::of(&table.snapshot)))
-            .collect();
-        let ViewPlan {
-            decision,
-            basis,
-            steps,
-            sources,
-        } = decide::for_view(request, prepared, self.dataset.spec.policy, stored, goal).await?;
-        self.start(decision);
-        let mut derivation = Derivation::new(request, &root);
-        let work = async {
-            match (
-                self.report.refresh,
-                steps.as_ref().zip(stored.steps.as_ref()),
-            ) {
-                (Refresh::None, _) => Ok(()),
-                (Refresh::Incremental, Some((steps, before))) => {
-                    for (name, rows) in &flow.reads.rows {
-                        rows.store(
-                            sources.get(name).map_or(0, SourceChange::rows),
-                            Ordering::Relaxed,
-                        );
-                    }
-                    self.apply(
-                        flow,
-                        derivation.change(steps, &sources, &before.kept).await?,
-                    )
-                    .await
-                }
-                _ => {
-                    match &steps {
-                        Some(steps) if steps.keeps_rows() => {
-                            self.append(flow, &derivation.rows(steps).await?).await?
-                        }
-                        Some(steps) if let Some(source) = self.original(flow, steps) => {
-                            self.copy(flow, source).await?
-                        }
-                        _ => self.append(flow, &flow.rows.plan).await?,
-                    }
-                    self.publish_difference().await
-                }
-            }
+        let flow = &prepared.flows[0];
+        let goal = match (self.goal, self.rewritten_source(flow, stored).await) {
+            (Goal::UpToDate, Some(error)) => Goal::FullAfter(error),
+            (goal, _) => goal.clone(),
         };
-        if let Err(error) = work.await {
-            self.spare_files.extend(derivation.written());
+        let policy = self.dataset.spec.policy;
+        let plan = decide::for_view(self.request, prepared, policy, stored, &goal).await?;
+        self.start(plan.decision.clone());
+        if plan.decision.refresh == Refresh::None {
+            return Ok(progress_when_left_alone(flow, stored, plan.basis));
+        }
+
+        let root = self.transaction.root.clone();
+        let mut derivation = Derivation::new(self.engine, self.ordered_engine, &root);
+        if let Err(error) = self.carry_out(flow, &plan, stored, &mut derivation).await {
+            self.spare_files.extend(derivation.written_files());
             return Err(error);
         }
-        if self.report.refresh == Refresh::None {
-            let is_far = stored
-                .basis
-                .as_ref()
-                .is_some_and(|before| is_far_behind(before, &basis));
-            return Ok(if is_far {
-                Progress {
-                    basis: Some(basis),
-                    tables,
-                    ..stored.clone()
-                }
-            } else {
-                stored.clone()
-            });
-        }
-        let steps = steps.as_ref().map(|steps| Steps {
+        let steps = plan.steps.as_ref().map(|steps| Steps {
             signature: steps.signature(),
-            kept: derivation.kept(),
+            kept: derivation.kept_files(),
         });
         Ok(Progress {
-            basis: Some(basis),
+            basis: Some(plan.basis),
             steps,
-            tables,
+            tables: table_offsets(flow),
             ..Progress::default()
         })
     }
 
-    /// Says so if a version that the view has read is another one now. The plan deals with any other gap.
+    /// The error for a source whose log was written anew, so that a version that the view has read
+    /// is another one now. [`decide::for_view`] deals with any other gap.
     async fn rewritten_source(&self, flow: &PreparedFlow, stored: &Progress) -> Option<Error> {
-        let store = self.update.request.tables.store();
+        let store = self.tables.store();
         for TableRead { name, snapshot, .. } in &flow.reads.tables {
             if let Some(offset @ Offset::Table { id, version, .. }) = stored.tables.get(name)
                 && *id == snapshot.metadata.id
@@ -131,57 +78,54 @@ impl Job<'_> {
         None
     }
 
-    /// The table whose files would do for the view as they are.
-    fn original<'f>(&self, flow: &'f PreparedFlow, steps: &Step) -> Option<&'f Snapshot> {
-        let (name, view) = (steps.passes_on()?, &self.transaction.metadata);
-        let source = &flow
-            .reads
-            .tables
-            .iter()
-            .find(|table| table.name == name)?
-            .snapshot;
-        let fits = source.metadata.physical().schema() == view.schema()
-            && [&source.root, &self.transaction.root]
-                .iter()
-                .all(|root| self.update.request.lakehouse.folder.holds(root))
-            && [&source.metadata.partitioned_by, &view.partitioned_by]
-                .iter()
-                .all(|columns| columns.is_empty())
-            && view.columns.iter().all(|column| !column.not_null)
-            && source
-                .files
-                .iter()
-                .all(|file| file.stats.is_some() && file.deleted.is_none());
-        fits.then_some(source)
-    }
-
-    async fn copy(&mut self, flow: &PreparedFlow, source: &Snapshot) -> Result<()> {
-        for file in source.files.iter() {
-            self.transaction.rows.copy(&source.root, file).await?;
+    /// Writes the rows in the way that was decided.
+    async fn carry_out<'p>(
+        &mut self,
+        flow: &PreparedFlow,
+        plan: &'p ViewPlan,
+        stored: &Progress,
+        derivation: &mut Derivation<'p>,
+    ) -> Result<()> {
+        if plan.decision.refresh == Refresh::Incremental
+            && let (Some(steps), Some(before)) = (&plan.steps, &stored.steps)
+        {
+            count_only_changed_rows(flow, &plan.sources);
+            let change = derivation
+                .change(steps, &plan.sources, &before.kept)
+                .await?;
+            return self.apply_change(flow, change).await;
         }
-        self.report.rows_written = row_count(&source.files);
-        self.account(flow, self.report.rows_written)
+        match &plan.steps {
+            Some(steps) if steps.keeps_rows() => {
+                let rows = derivation.rows(steps).await?;
+                self.append(flow, &rows).await?;
+            }
+            Some(steps) if let Some(source) = self.table_to_copy(flow, steps) => {
+                self.copy_files(flow, source).await?;
+            }
+            _ => self.append(flow, &flow.rows.plan).await?,
+        }
+        self.publish_difference().await
     }
 
-    async fn apply(&mut self, flow: &PreparedFlow, change: Change) -> Result<()> {
-        let request = &self.update.request;
-        let net = match change {
-            Change {
-                added: Some(added),
-                removed: None,
-            } => return self.append(flow, &added).await,
-            change => change.net(&request.engine, flow.rows.plan.schema()).await?,
-        };
-        self.report.rows_written = net.added.iter().map(|batch| batch.num_rows() as u64).sum();
-        self.report.rows_deleted = net
-            .removed
-            .iter()
-            .map(|batch| batch.num_rows() as u64)
-            .sum();
-        self.account(flow, self.report.rows_written)?;
-        let (files, transaction) = (self.transaction.files(), &mut self.transaction);
+    /// Applies the change of an incremental refresh. Rows that only arrive are streamed.
+    async fn apply_change(&mut self, flow: &PreparedFlow, change: Change) -> Result<()> {
+        if let (Some(added), None) = (&change.added, &change.removed) {
+            return self.append(flow, added).await;
+        }
+        let net = change.net(self.engine, flow.rows.plan.schema()).await?;
+        self.report.rows_written = rows_in(&net.added);
+        self.report.rows_deleted = rows_in(&net.removed);
+        self.report_flow(flow, self.report.rows_written)?;
+        self.write_net_change(&net).await
+    }
+
+    /// Rewrites the files that hold a removed row, and appends the added rows.
+    async fn write_net_change(&mut self, net: &NetChange) -> Result<()> {
+        let transaction = &mut self.transaction;
+        let files = transaction.files();
         let mut rewriter = Rewriter {
-            engine: &request.ordered_engine,
+            engine: self.ordered_engine,
             metadata: &transaction.metadata,
             writer: &mut transaction.rows,
         };
@@ -199,56 +143,102 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Compares the rows of a full refresh with those that they replace.
+    /// The table whose files would do for the view as they are.
+    fn table_to_copy<'f>(&self, flow: &'f PreparedFlow, steps: &Step) -> Option<&'f Snapshot> {
+        let name = steps.passes_on()?;
+        let read = flow.reads.tables.iter().find(|table| table.name == name)?;
+        let source = &read.snapshot;
+        let view = &self.transaction.metadata;
+        let lakehouse = &self.request.lakehouse.folder;
+        let is_plain = |file: &DataFile| file.stats.is_some() && file.deleted.is_none();
+        let fits = source.metadata.physical().schema() == view.schema()
+            && lakehouse.holds(&source.root)
+            && lakehouse.holds(&self.transaction.root)
+            && source.metadata.partitioned_by.is_empty()
+            && view.partitioned_by.is_empty()
+            && view.columns.iter().all(|column| !column.not_null)
+            && source.files.iter().all(is_plain);
+        fits.then_some(source)
+    }
+
+    async fn copy_files(&mut self, flow: &PreparedFlow, source: &Snapshot) -> Result<()> {
+        for file in source.files.iter() {
+            self.transaction.rows.copy(&source.root, file).await?;
+        }
+        self.report.rows_written = row_count(&source.files);
+        self.report_flow(flow, self.report.rows_written)
+    }
+
+    /// Compares the rows of a full refresh with those that they replace, and records the net
+    /// change, so that the views below stay incremental.
     async fn publish_difference(&mut self) -> Result<()> {
-        let (engine, transaction) = (&self.update.request.engine, &mut self.transaction);
-        let is_comparable = |base: &Snapshot| {
-            !base.files.is_empty() && base.metadata.schema() == transaction.metadata.schema()
-        };
-        let Some(base) = transaction.base.clone().filter(is_comparable) else {
+        let engine = self.engine;
+        let transaction = &mut self.transaction;
+        let Some(base) = transaction.base.clone() else {
             return Ok(());
         };
+        if base.files.is_empty() || base.metadata.schema() != transaction.metadata.schema() {
+            return Ok(());
+        }
         let files = transaction.rows.finish().await?;
-        let (old, new) = (
-            base.read()?.plan,
-            scan::read(&base.root, &transaction.metadata, &files)?.plan,
-        );
-        let (before, now) = (row_count(&base.files), row_count(&files));
-        // A full refresh also mends a view whose files are lost. The commit's own files then tell the change.
-        let Ok(Some(difference)) = Multiset::between(engine, &old, &new, before.max(now)).await
-        else {
+        let old = base.read()?.plan;
+        let new = scan::read(&base.root, &transaction.metadata, &files)?.plan;
+        let old_count = row_count(&base.files);
+        let new_count = row_count(&files);
+        let difference = Multiset::between(engine, &old, &new, old_count.max(new_count)).await;
+        // A full refresh also mends a view whose files are lost. The commit's own files then tell
+        // the change.
+        let Ok(Some(difference)) = difference else {
             return Ok(());
         };
         transaction.commit.keeps_rows = difference.is_empty();
-        if difference.is_empty() || difference.rows() == before + now {
+        if difference.is_empty() || difference.rows() == old_count + new_count {
             return Ok(());
         }
         let mut rows = difference.into_rows(engine.run(&old).await?, engine.run(&new).await?);
         while let Some((sign, batch)) = rows.try_next().await? {
-            transaction
-                .record(
-                    if sign == Sign::Added {
-                        ChangeType::Insert
-                    } else {
-                        ChangeType::Delete
-                    },
-                    &batch,
-                )
-                .await?;
+            let change = match sign {
+                Sign::Added => ChangeType::Insert,
+                Sign::Removed => ChangeType::Delete,
+            };
+            transaction.record(change, &batch).await?;
         }
         Ok(())
     }
 }
 
+/// Has the report show, for each input, the rows of its change instead of all its rows.
+fn count_only_changed_rows(flow: &PreparedFlow, sources: &BTreeMap<String, SourceChange>) {
+    for (name, counter) in &flow.reads.rows {
+        let rows = sources.get(name).map(SourceChange::rows);
+        counter.store(rows.unwrap_or(0), Ordering::Relaxed);
+    }
+}
+
+/// Each table as the view reads it now, by name.
+fn table_offsets(flow: &PreparedFlow) -> BTreeMap<String, Offset> {
+    let offset = |table: &TableRead| (table.name.clone(), Offset::of(&table.snapshot));
+    flow.reads.tables.iter().map(offset).collect()
+}
+
+/// The stored progress, which spares a commit, unless that has fallen far behind the sources.
+fn progress_when_left_alone(flow: &PreparedFlow, stored: &Progress, basis: Basis) -> Progress {
+    let mut progress = stored.clone();
+    if let Some(before) = &stored.basis
+        && is_far_behind(before, &basis)
+    {
+        progress.basis = Some(basis);
+        progress.tables = table_offsets(flow);
+    }
+    progress
+}
+
 fn is_far_behind(before: &Basis, now: &Basis) -> bool {
-    before
-        .inputs
-        .values()
-        .zip(now.inputs.values())
-        .any(|versions| match versions {
-            (InputState::Table { version: from, .. }, InputState::Table { version: to, .. }) => {
-                *to > from + MAX_COMMITS_BEHIND
-            }
-            _ => false,
-        })
+    let mut inputs = before.inputs.values().zip(now.inputs.values());
+    inputs.any(|states| match states {
+        (InputState::Table { version: from, .. }, InputState::Table { version: to, .. }) => {
+            *to > from + MAX_COMMITS_BEHIND
+        }
+        _ => false,
+    })
 }

@@ -1,0 +1,132 @@
+//! Runs a plan, and starts it again in a more modest way if its first batch does not fit.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::error::DataFusionError;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::stream::RecordBatchReceiverStream;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
+use datafusion::scalar::ScalarValue;
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, too_wide};
+use lakeloom_sql::plan::position;
+use lakeloom_sql::plan::scan::Batches;
+
+use super::inspect::may_outgrow_memory;
+use super::{Engine, batch_size, nested_constants, row_numbers};
+
+/// The factor by which batches that hold too much text shrink at each attempt.
+const SHRINK_FACTOR: usize = 32;
+/// How many batches a single thread may compute before their reader takes them.
+const BATCHES_AHEAD: usize = 2;
+
+impl Engine {
+    /// The rows of a plan, as a stream.
+    ///
+    /// A plan with random values runs on one thread, so that each row keeps its position, and so
+    /// its value.
+    pub(crate) async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
+        if self.threads() > 1 && position::matters_to(plan)? {
+            return Box::pin(self.ordered().run(plan)).await;
+        }
+        let batches = self.start(plan).await?;
+        let checked = self.clone().restart_if_too_large(plan.clone(), batches);
+        Ok(stream::once(checked).try_flatten().boxed())
+    }
+
+    /// All rows of a plan, in memory.
+    pub(crate) async fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
+        self.run(plan).await?.try_collect().await
+    }
+
+    /// The first column of the first row, or NULL.
+    pub(crate) async fn scalar(&self, plan: &LogicalPlan) -> Result<ScalarValue> {
+        let batches = self.collect(plan).await?;
+        match batches.iter().find(|batch| batch.num_rows() > 0) {
+            Some(batch) => Ok(ScalarValue::try_from_array(batch.column(0), 0)?),
+            None => Ok(ScalarValue::Null),
+        }
+    }
+
+    /// Waits for the first of a plan's `batches`. If that holds too much text, or the plan outgrows
+    /// the memory before it, nobody has seen a row yet, and so the plan can start again.
+    async fn restart_if_too_large(self, plan: LogicalPlan, batches: Batches) -> Result<Batches> {
+        let (first, rest) = batches.into_future().await;
+        if let Some(Err(error)) = &first {
+            if error.message == too_wide().message && self.batch_rows() > 1 {
+                drop(rest);
+                return self.run_with_smaller_batches(plan).await;
+            }
+            if error.kind == Kind::Memory && may_outgrow_memory(&plan)? {
+                drop(rest);
+                return self.frugal().start(&plan).await;
+            }
+        }
+        Ok(stream::iter(first).chain(rest).boxed())
+    }
+
+    fn run_with_smaller_batches(&self, plan: LogicalPlan) -> BoxFuture<'static, Result<Batches>> {
+        let engine = self.with_batch_rows(self.batch_rows().div_ceil(SHRINK_FACTOR));
+        Box::pin(async move { engine.run(&plan).await })
+    }
+
+    /// Optimizes a plan and executes it, once.
+    async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
+        let optimized = self.state.optimize(plan).map_err(in_plain_words)?;
+        let optimized = nested_constants::hide(optimized)?;
+        let batch_rows = batch_size::for_plan(&optimized)?;
+        if batch_rows < self.batch_rows() {
+            return self.with_batch_rows(batch_rows).execute(&optimized).await;
+        }
+        self.execute(&optimized).await
+    }
+
+    async fn execute(&self, optimized: &LogicalPlan) -> Result<Batches> {
+        let planner = self.state.query_planner();
+        let planned = planner.create_physical_plan(optimized, self.state.as_ref());
+        let physical = row_numbers::speed_up(planned.await.map_err(in_plain_words)?)?;
+        if self.threads() > 1 {
+            let batches = execute_stream(physical, self.state.task_ctx())?;
+            return Ok(batches.err_into().boxed());
+        }
+        self.execute_in_order(physical)
+    }
+
+    /// Executes one partition after the other. That gets a task of its own, so that the next batch
+    /// is computed while the last one is written.
+    fn execute_in_order(&self, physical: Arc<dyn ExecutionPlan>) -> Result<Batches> {
+        let partitions = execute_stream_partitioned(physical.clone(), self.state.task_ctx())?;
+        let mut batches = stream::iter(partitions).flatten();
+        let mut receiver = RecordBatchReceiverStream::builder(physical.schema(), BATCHES_AHEAD);
+        let sender = receiver.tx();
+        receiver.spawn(async move {
+            while let Some(batch) = batches.next().await {
+                if sender.send(batch).await.is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        });
+        Ok(receiver.build().err_into().boxed())
+    }
+}
+
+/// Rewords the error for a subquery that the optimizer could not turn into a join. Such a one is
+/// left in the plan, where nothing can run it.
+fn in_plain_words(error: DataFusionError) -> Error {
+    const TRACES: [&str; 4] = [
+        "Subquery(",
+        "Exists(",
+        "OuterReferenceColumn(",
+        "Correlated scalar subquery",
+    ];
+    let error = Error::from(error);
+    if !TRACES.iter().any(|trace| error.message.contains(trace)) {
+        return error;
+    }
+    Kind::Unsupported
+        .error("a subquery uses the row around it in a way that is not supported")
+        .help("compute it in a SELECT list or in WHERE, or write it as a join")
+}

@@ -1,21 +1,21 @@
 //! Puts the translated datasets into the files of a project.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::quote;
-use lakeloom_sql::secrets::Secrets;
 
-use super::tables::{self, Role, Table, schema_name};
-use super::text::{comments_above, enclosed, string};
+use super::tables::{self, Role, SparkTable, schema_name};
+use super::text::{INDENT, comments_above, enclosed, snake_case, string};
+use super::translator::datasets_of;
 use super::{Translator, rules};
-use crate::digest::digest;
+use crate::location::Location;
 use crate::pipeline::graph::Dataset;
 use crate::project::settings::SPARK_SPEC;
 use crate::storage::on_spark;
 
-/// In the first line of every file.
+/// The sentence in the first line of every exported file.
 pub const GENERATED: &str =
     "Written by `lakeloom export`, which replaces this file when it runs again.";
 
@@ -23,6 +23,21 @@ const README: &str = include_str!("python/README.md");
 const READING: &str = include_str!("python/reading.py");
 const REGISTERING: &str = include_str!("python/registering.py");
 
+const SOURCES_HEAD: &str = r#""""What the pipeline reads from outside."""
+
+import sys
+from pathlib import Path
+
+from pyspark import pipelines as dp
+"#;
+
+const TABLES_HEAD: &str = r#""""Where the pipeline's tables are."""
+
+import sys
+from pathlib import Path
+"#;
+
+/// What follows either head: the way to the support files, and the two roots of all URLs.
 const ROOTS: &str = r#"
 sys.path.insert(0, str(Path(__file__).parent / "support"))
 
@@ -30,25 +45,35 @@ LAKEHOUSE = spark.conf.get("lakeloom.request")
 PROJECT = spark.conf.get("lakeloom.project")
 "#;
 
+/// One SQL file while it is written.
+#[derive(Default)]
+struct ScriptDraft {
+    /// The schema of its last `USE SCHEMA`.
+    schema: Option<String>,
+    text: String,
+}
+
 impl Translator<'_> {
-    pub(super) fn project(&self) -> Result<BTreeMap<String, String>> {
+    /// The text of every file, by path.
+    pub(super) fn project_files(&self) -> Result<BTreeMap<String, String>> {
         let mut files = self.scripts();
-        files.extend(self.summary().map(|text| ("expectations.sql".into(), text)));
-        files.extend(self.sources().map(|text| ("sources.py".into(), text)));
-        let libraries = ["tables.py".to_owned()]
-            .into_iter()
-            .chain(files.keys().cloned())
-            .collect_vec();
-        files.extend([
-            (SPARK_SPEC.into(), self.spec(&libraries)?),
-            ("tables.py".into(), self.tables()?),
-            ("support/registering.py".into(), REGISTERING.into()),
-            ("README.md".into(), README.into()),
-        ]);
-        files.extend(
-            self.reads_files()
-                .then(|| ("support/reading.py".into(), READING.into())),
-        );
+        if let Some(text) = self.expectations_sql() {
+            files.insert("expectations.sql".into(), text);
+        }
+        if !self.sources.is_empty() {
+            files.insert("sources.py".into(), self.sources_py());
+        }
+        let mut libraries = vec!["tables.py"];
+        libraries.extend(files.keys().map(String::as_str));
+        let spec = self.pipeline_spec(&libraries);
+
+        files.insert(SPARK_SPEC.into(), spec);
+        files.insert("tables.py".into(), self.tables_py()?);
+        files.insert("support/registering.py".into(), REGISTERING.into());
+        files.insert("README.md".into(), README.into());
+        if self.reads_files() {
+            files.insert("support/reading.py".into(), READING.into());
+        }
         for (path, text) in &mut files {
             *text = match path.rsplit('.').next() {
                 Some("sql") => format!("-- {GENERATED}\n\n{text}"),
@@ -59,51 +84,52 @@ impl Translator<'_> {
         Ok(files)
     }
 
-    /// One for each source file, with its datasets in their order.
+    /// A SQL file for each source file, with its datasets in their order there.
     fn scripts(&self) -> BTreeMap<String, String> {
-        let datasets = self.graph.datasets.values().map(|(dataset, _)| &**dataset);
-        let in_order =
-            datasets.sorted_by_key(|it| (it.place.document().title(), it.place.origin().start));
-        let mut scripts = BTreeMap::<_, (Option<String>, String)>::new();
-        for dataset in in_order {
-            let (current, text) = scripts.entry(script_of(dataset)).or_default();
+        let in_source_order = datasets_of(self.graph).sorted_by_key(|dataset| {
+            let place = &dataset.place;
+            (place.document().title(), place.origin().start)
+        });
+        let mut scripts = BTreeMap::<String, ScriptDraft>::new();
+        for dataset in in_source_order {
+            let script = scripts.entry(script_path(dataset)).or_default();
             let schema = schema_name(&dataset.name.schema, self.request);
-            if current.replace(schema.clone()).as_ref() != Some(&schema) {
-                *text += &format!("USE SCHEMA {};\n\n", quote(&schema));
+            if script.schema.as_ref() != Some(&schema) {
+                script.text += &format!("USE SCHEMA {};\n\n", quote(&schema));
+                script.schema = Some(schema);
             }
-            *text += &comments_above(&dataset.place, "");
-            *text += &self.done[&dataset.name]
-                .statements
-                .iter()
-                .map(|statement| format!("{statement};\n\n"))
-                .join("");
+            script.text += &comments_above(&dataset.place, "");
+            for statement in &self.done[&dataset.name].statements {
+                script.text += &format!("{statement};\n\n");
+            }
         }
         scripts
             .into_iter()
-            .map(|(path, (_, text))| (path, text.trim_end().to_owned() + "\n"))
+            .map(|(path, script)| (path, format!("{}\n", script.text.trim_end())))
             .collect()
     }
 
-    /// The view with the counts of every rule.
-    fn summary(&self) -> Option<String> {
-        let counts = self.graph.datasets.values().filter_map(|(dataset, _)| {
-            Some(rules::summary(dataset, self.done[&dataset.name].checks()?))
-        });
-        let (counts, settings) = (
-            counts.collect_vec().join("\nUNION ALL\n"),
-            &self.request.settings,
-        );
-        let pipeline = settings
-            .name
-            .to_lowercase()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let name = format!(
-            "{}.{}",
-            quote(&settings.schema.schema),
-            quote(&format!("{pipeline}__expectations"))
-        );
-        let comment = "-- A streaming table's counts are of all its rows so far, and a view's of its last update.";
-        (!counts.is_empty()).then(|| format!("{comment}\nCREATE VIEW {name}\nAS {counts};\n"))
+    /// The view with the counts of every rule, if there are rules.
+    fn expectations_sql(&self) -> Option<String> {
+        let mut summaries = Vec::new();
+        for dataset in datasets_of(self.graph) {
+            if let Some(checks) = self.done[&dataset.name].table(Role::Checks) {
+                summaries.push(rules::summary_query(dataset, checks));
+            }
+        }
+        if summaries.is_empty() {
+            return None;
+        }
+        let settings = &self.request.settings;
+        let schema = quote(&settings.schema.schema);
+        let name = quote(&format!("{}__expectations", snake_case(&settings.name)));
+        let query = summaries.join("\nUNION ALL\n");
+        Some(format!(
+            "-- A streaming table's counts are of all its rows so far, \
+             and a view's of its last update.\n\
+             CREATE VIEW {schema}.{name}\n\
+             AS {query};\n"
+        ))
     }
 
     fn reads_files(&self) -> bool {
@@ -112,157 +138,141 @@ impl Translator<'_> {
             .any(|reader| reader.starts_with("Files("))
     }
 
-    fn sources(&self) -> Option<String> {
-        let views = self.sources.iter().map(|(reader, name)| {
-            format!("\n\n@dp.temporary_view\ndef {name}():\n    return {reader}\n")
-        });
-        let import = if self.reads_files() {
-            "\nfrom reading import Files\n"
-        } else {
-            ""
-        };
-        let head = "\"\"\"What the pipeline reads from outside.\"\"\"\n\nimport sys\nfrom pathlib import Path\n\nfrom pyspark import pipelines as dp";
-        (!self.sources.is_empty()).then(|| format!("{head}\n{ROOTS}{import}{}", views.format("")))
+    /// A temporary view for each thing that the pipeline reads from outside.
+    fn sources_py(&self) -> String {
+        let mut code = format!("{SOURCES_HEAD}{ROOTS}");
+        if self.reads_files() {
+            code += "\nfrom reading import Files\n";
+        }
+        for (reader, name) in &self.sources {
+            code += &format!("\n\n@dp.temporary_view\ndef {name}():\n    return {reader}\n");
+        }
+        code
     }
 
-    fn tables(&self) -> Result<String> {
-        let entry = |table: &Table| {
-            let (name, place) = (
-                string(&table.full_name()),
-                self.place(&self.request.lakehouse.folder.join(&table.folder)?),
-            );
-            let query = match table.role {
-                Role::Once => string("SELECT true AS once"),
-                _ => format!("empty({})", string(&table.column_list())),
-            };
-            let clauses = table.clauses().map(|clauses| string(&clauses));
-            Ok(enclosed(
-                "Table(",
-                [name, place, query].into_iter().chain(clauses),
-                ")",
-                4,
-            ))
-        };
-        let tables = self
-            .done
-            .values()
-            .flat_map(|dataset| &dataset.tables)
-            .map(entry)
-            .collect::<Result<Vec<_>>>()?;
-        let schemas = self
-            .graph
-            .datasets
-            .keys()
-            .map(|name| &name.schema)
-            .chain([&self.request.settings.schema]);
-        let schemas = schemas
+    /// The code that adds the pipeline's schemas and tables to Spark's catalog.
+    fn tables_py(&self) -> Result<String> {
+        let tables = self.done.values().flat_map(|dataset| &dataset.tables);
+        let tables: Vec<_> = tables.map(|table| self.table_entry(table)).try_collect()?;
+        let used = self.graph.datasets.keys().map(|name| &name.schema);
+        let schemas = used
+            .chain([&self.request.settings.schema])
             .map(|schema| string(&schema_name(schema, self.request)))
             .unique();
-        let head =
-            "\"\"\"Where the pipeline's tables are.\"\"\"\n\nimport sys\nfrom pathlib import Path";
+        let schemas = enclosed("[", schemas, "]", 0);
+        let tables = enclosed("[", tables, "]", 0);
         Ok(format!(
-            "{head}\n{ROOTS}\nfrom registering import Table, empty, register\n\nSCHEMAS = {}\nTABLES = {}\n\nregister(spark, SCHEMAS, TABLES)\n",
-            enclosed("[", schemas, "]", 0),
-            enclosed("[", tables, "]", 0)
+            "{TABLES_HEAD}{ROOTS}\n\
+             from registering import Table, empty, register\n\n\
+             SCHEMAS = {schemas}\n\
+             TABLES = {tables}\n\n\
+             register(spark, SCHEMAS, TABLES)\n"
         ))
     }
 
-    /// It names no `database`, which would have to exist before the pipeline could make it.
-    fn spec(&self, libraries: &[String]) -> Result<String> {
+    /// A `Table` of python/registering.py.
+    fn table_entry(&self, table: &SparkTable) -> Result<String> {
+        let root = self.request.lakehouse.folder.join(&table.folder)?;
+        let first_rows = match table.role {
+            Role::Once => string("SELECT true AS once"),
+            _ => format!("empty({})", string(&table.column_list())),
+        };
+        let name = string(&table.full_name());
+        let mut arguments = vec![name, self.url_expression(&root), first_rows];
+        let clauses = table.clauses();
+        if !clauses.is_empty() {
+            arguments.push(string(&clauses));
+        }
+        Ok(enclosed("Table(", arguments, ")", INDENT))
+    }
+
+    /// A Python expression for a URL, which follows the two roots in the pipeline's configuration.
+    pub(super) fn url_expression(&self, location: &Location) -> String {
+        let roots = [
+            ("LAKEHOUSE", &self.request.lakehouse.folder),
+            ("PROJECT", &self.request.paths.folder),
+        ];
+        for (variable, root) in roots {
+            if !root.holds(location) {
+                continue;
+            }
+            match root.relative(&location.path) {
+                Some("") => return variable.to_owned(),
+                Some(rest) => return format!("{variable} + {}", string(&format!("/{rest}"))),
+                None => {}
+            }
+        }
+        string(&tables::url(location))
+    }
+
+    /// The pipeline's YAML file. It names no `database`, which would have to exist before the
+    /// pipeline could make it.
+    fn pipeline_spec(&self, libraries: &[&str]) -> String {
+        let settings = &self.request.settings;
         let lakehouse = tables::url(&self.request.lakehouse.folder);
-        let mut fixed = vec![
-            ("lakeloom.lakehouse", lakehouse.clone()),
+        let storage = format!(
+            "{lakehouse}/{}",
+            on_spark::pipeline_folder(&settings.schema)
+        );
+        let mut yaml = format!("name: {}\n", string(&settings.name));
+        yaml += &format!("storage: {}\n", string(&storage));
+        yaml += "configuration:\n";
+        for (key, value) in self.configuration() {
+            yaml += &format!("  {}: {}\n", string(key), string(&value));
+        }
+        yaml += "libraries:\n";
+        for path in libraries {
+            yaml += &format!("  - glob: {{include: {}}}\n", string(path));
+        }
+        yaml
+    }
+
+    /// Spark's settings for the pipeline. Each group here overrides those before it.
+    fn configuration(&self) -> BTreeMap<&str, String> {
+        // A broken rule would only be broken again.
+        let mut conf = BTreeMap::from([("spark.sql.pipelines.maxFlowRetryAttempts", "0".into())]);
+        // Other settings than these may hold credentials.
+        let is_tuning =
+            |key: &str| key.starts_with("spark.sql.") && !key.starts_with("spark.sql.catalog");
+        let tuning = self
+            .request
+            .settings
+            .conf
+            .iter()
+            .filter(|(key, _)| is_tuning(key));
+        for (key, value) in tuning.chain(&self.conf) {
+            conf.insert(key.as_str(), value.clone());
+        }
+        conf.extend([
+            (
+                "lakeloom.lakehouse",
+                tables::url(&self.request.lakehouse.folder),
+            ),
             ("lakeloom.project", tables::url(&self.request.paths.folder)),
             ("spark.sql.sources.default", "delta".into()),
-        ];
-        fixed.extend(self.dialect.settings());
-        // A broken rule would only be broken again. Other settings than these may hold credentials.
-        let mut conf = BTreeMap::from([("spark.sql.pipelines.maxFlowRetryAttempts", "0")]);
-        let tuning = self.request.settings.conf.iter().filter(|(key, _)| {
-            key.starts_with("spark.sql.") && !key.starts_with("spark.sql.catalog")
-        });
-        conf.extend(
-            tuning
-                .chain(&self.conf)
-                .map(|(key, value)| (&**key, &**value)),
-        );
-        conf.extend(fixed.iter().map(|(key, value)| (*key, &**value)));
-        Ok(format!(
-            "name: {}\nstorage: {}\nconfiguration:\n{}libraries:\n{}",
-            string(&self.request.settings.name),
-            string(&format!(
-                "{lakehouse}/{}",
-                on_spark::pipeline_folder(&self.request.settings.schema)
-            )),
-            conf.iter()
-                .map(|(key, value)| format!("  {}: {}\n", string(key), string(value)))
-                .join(""),
-            libraries
-                .iter()
-                .map(|path| format!("  - glob: {{include: {}}}\n", string(path)))
-                .join("")
-        ))
+        ]);
+        conf.extend(self.dialect.settings());
+        conf
     }
 }
 
-/// The setting from which Spark fills a secret in. It would fill in `(redacted)` from one with a telling name.
-fn setting_for(secret: &str) -> String {
-    format!("lakeloom.hidden.{:.8}", digest([secret]))
-}
-
-/// An export stops on Spark unless it is given the secrets that its queries use.
-pub(crate) fn without_secrets(
-    mut files: BTreeMap<String, String>,
-    secrets: &Secrets,
-) -> Result<BTreeMap<String, String>> {
-    let mut checks = BTreeSet::new();
-    for (path, text) in &mut files {
-        if !path.ends_with(".sql") {
-            let is_ours = path.starts_with("support/") || path.ends_with(".md");
-            if let Some(key) = secrets.keys_in(text).next().filter(|_| !is_ours) {
-                bail!(
-                    Unsupported,
-                    "an export cannot leave out `{key}`, which is part of a path, an option or a table's clauses"
-                );
-            }
-            continue;
-        }
-        let filled_in = secrets.replace_in_sql(text, |key| format!("${{{}}}", setting_for(key)));
-        let used = secrets
-            .keys_in(text)
-            .filter(|key| filled_in.contains(&setting_for(key)));
-        checks.extend(used.map(|key| {
-            format!(
-                "require_secret(spark, {}, {})\n",
-                string(key),
-                string(&setting_for(key))
-            )
-        }));
-        *text = filled_in;
-    }
-    if let Some(tables) = files.get_mut("tables.py").filter(|_| !checks.is_empty()) {
-        *tables = tables.replace("empty, register\n", "empty, register, require_secret\n")
-            + "\n"
-            + &checks.iter().join("");
-    }
-    Ok(files)
-}
-
-fn script_of(dataset: &Dataset) -> String {
-    let source = match dataset.body {
-        Some(_) => dataset
+/// The path of a dataset's SQL file. It follows the source file, or for a definition that lives in
+/// the catalog, the schema.
+fn script_path(dataset: &Dataset) -> String {
+    let stem = if dataset.body.is_some() {
+        let source = dataset
             .place
             .document()
             .path
-            .trim_start_matches("transformations/")
-            .to_owned(),
-        None => format!("{}.sql", dataset.name.schema.schema),
+            .trim_start_matches("transformations/");
+        match source.rsplit_once('.') {
+            Some((stem, _extension)) => stem,
+            None => source,
+        }
+    } else {
+        &dataset.name.schema.schema
     };
-    let stem = source.rsplit_once('.').map_or(&*source, |(stem, _)| stem);
     // Spark would take some characters for a glob, and a path must stay inside the project.
-    format!(
-        "transformations/{}.sql",
-        stem.replace(|c: char| !c.is_alphanumeric() && !"/-".contains(c), "_")
-            .trim_start_matches('/')
-    )
+    let stem = stem.replace(|c: char| !c.is_alphanumeric() && !"/-".contains(c), "_");
+    format!("transformations/{}.sql", stem.trim_start_matches('/'))
 }

@@ -11,14 +11,20 @@ use crate::storage::on_spark;
 pub(super) use crate::storage::on_spark::Role;
 use crate::storage::table::{ColumnMeta, Metadata};
 
-#[derive(Clone)]
-pub(super) struct Table {
+/// The characters that Spark's Delta allows in a column's name only with column mapping, which
+/// gives the column another name in the files.
+const NEED_MAPPING: [char; 10] = [' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='];
+
+/// One of the tables that Spark writes for a dataset.
+pub(super) struct SparkTable {
     pub role: Role,
     pub schema: String,
     pub name: String,
-    /// Below the lakehouse's, as is the next.
+    /// The folder of its files, below the lakehouse's.
     pub folder: String,
+    /// The folder of its flows' checkpoints, below the lakehouse's.
     pub checkpoints: String,
+    /// Whether it is a streaming table, and not a materialized view.
     pub is_streaming: bool,
     pub columns: Vec<ColumnMeta>,
     pub partitioned_by: Vec<String>,
@@ -26,40 +32,19 @@ pub(super) struct Table {
     pub flows: Vec<String>,
 }
 
-/// The schema that Spark has a name in.
-pub(crate) fn schema_name(name: &SchemaName, request: &Request) -> String {
-    on_spark::schema_name(name, &request.settings.schema)
-}
-
-/// As Hadoop spells it.
-pub(super) fn url(location: &Location) -> String {
-    let origin = location.origin.as_str();
-    format!(
-        "{}{}",
-        origin
-            .strip_prefix("s3:")
-            .map_or(origin.to_owned(), |rest| format!("s3a:{rest}")),
-        location.path
-    )
-}
-
-impl Table {
+impl SparkTable {
     pub(super) fn new(
         role: Role,
         dataset: &TableName,
         columns: Vec<ColumnMeta>,
         request: &Request,
     ) -> Self {
-        let (schema, name) = (
-            schema_name(&dataset.schema, request),
-            role.table_of(&dataset.table),
-        );
         Self {
             role,
-            checkpoints: role.checkpoints(dataset, &request.settings.schema),
-            schema,
-            name,
+            schema: schema_name(&dataset.schema, request),
+            name: role.table_of(&dataset.table),
             folder: role.folder(dataset),
+            checkpoints: role.checkpoints(dataset, &request.settings.schema),
             is_streaming: false,
             columns,
             partitioned_by: Vec::new(),
@@ -67,54 +52,49 @@ impl Table {
         }
     }
 
-    pub(crate) fn full_name(&self) -> String {
+    /// Its schema and name, as SQL.
+    pub(super) fn full_name(&self) -> String {
         format!("{}.{}", quote(&self.schema), quote(&self.name))
     }
 
-    pub(crate) fn column_list(&self) -> String {
-        self.columns
-            .iter()
-            .map(|it| format!("{} {}", quote(&it.name), types::ddl(&it.ty)))
-            .join(", ")
+    /// Its columns as SQL, such as `id BIGINT, name STRING`.
+    pub(super) fn column_list(&self) -> String {
+        let declare =
+            |column: &ColumnMeta| format!("{} {}", quote(&column.name), types::ddl(&column.ty));
+        self.columns.iter().map(declare).join(", ")
     }
 
-    /// Those of CREATE TABLE, if it needs any.
-    pub(super) fn clauses(&self) -> Option<String> {
-        let mapping = if self.needs_mapping() {
-            " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
-        } else {
-            ""
-        };
-        (self.partitioning(" ") + mapping)
-            .strip_prefix(' ')
-            .map(str::to_owned)
-    }
-
-    pub(crate) fn partitioning(&self, before: &str) -> String {
-        let names = self
-            .partitioned_by
-            .iter()
-            .map(|name| quote(name))
-            .join(", ");
-        if names.is_empty() {
-            names
-        } else {
-            format!("{before}PARTITIONED BY ({names})")
+    /// The clauses that CREATE TABLE needs after the columns. Most tables need none.
+    pub(super) fn clauses(&self) -> String {
+        let mut clauses = Vec::from_iter(self.partition_clause());
+        if self.needs_mapping() {
+            clauses.push("TBLPROPERTIES ('delta.columnMapping.mode' = 'name')".into());
         }
+        clauses.join(" ")
     }
 
-    /// Spark's Delta allows these characters in a name only if the files have other names.
+    pub(super) fn partition_clause(&self) -> Option<String> {
+        if self.partitioned_by.is_empty() {
+            return None;
+        }
+        let mut names = self.partitioned_by.iter().map(|name| quote(name));
+        Some(format!("PARTITIONED BY ({})", names.join(", ")))
+    }
+
     fn needs_mapping(&self) -> bool {
-        let is_odd =
-            |name: &String| name.contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']);
-        let has_odd_field = |ty: &DataType| matches!(ty, DataType::Struct(it) if it.iter().any(|it| is_odd(it.name())));
-        self.columns
-            .iter()
-            .any(|column| is_odd(&column.name) || types::contains(&column.ty, &has_odd_field))
+        let has_odd_field = |ty: &DataType| match ty {
+            DataType::Struct(fields) => fields
+                .iter()
+                .any(|field| field.name().contains(NEED_MAPPING)),
+            _ => false,
+        };
+        self.columns.iter().any(|column| {
+            column.name.contains(NEED_MAPPING) || types::contains(&column.ty, &has_odd_field)
+        })
     }
 
     /// Whether Spark can make this table of the `old` one, which it does only by adding columns.
-    pub(crate) fn extends(&self, old: &Metadata) -> bool {
+    pub(super) fn extends(&self, old: &Metadata) -> bool {
         let stays = |old: &ColumnMeta| match self.columns.iter().find(|new| new.name == old.name) {
             Some(new) => new.ty == old.ty,
             None => self.is_streaming,
@@ -122,5 +102,19 @@ impl Table {
         self.partitioned_by == old.partitioned_by
             && old.columns.iter().all(stays)
             && (old.is_mapped() || !self.needs_mapping())
+    }
+}
+
+/// The name that Spark has for a schema.
+pub(super) fn schema_name(name: &SchemaName, request: &Request) -> String {
+    on_spark::schema_name(name, &request.settings.schema)
+}
+
+/// A location's URL, as Hadoop spells it.
+pub(super) fn url(location: &Location) -> String {
+    let origin = location.origin.as_str();
+    match origin.strip_prefix("s3:") {
+        Some(bucket) => format!("s3a:{bucket}{}", location.path),
+        None => format!("{origin}{}", location.path),
     }
 }

@@ -1,6 +1,6 @@
-//! Converting a value for a column of a table.
+//! Converts a value for the column of a table that it is stored in.
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Fields};
 
 use crate::diagnostic::{Kind, Result};
 use crate::dialect::Dialect;
@@ -11,90 +11,92 @@ use crate::types;
 use crate::value::Value;
 
 impl Value {
-    /// Fails on a value that does not fit. A struct's fields go by name, and one that it lacks is NULL.
+    /// Converts the value for a column of type `to`, so that one which does not fit fails. A
+    /// struct's fields go by name, and one that it lacks is NULL.
     pub fn assign(self, column: &str, to: &DataType, dialect: Dialect) -> Result<Self> {
         let arranged = arranged_like(&self.ty, to, column)?;
-        if arranged == self.ty {
-            return self.assign_by_position(column, to, dialect);
-        }
-        let value = Self::kernel_with(
-            "by_name",
-            arranged.clone(),
-            [self],
-            arranged,
-            |arranged, columns| nested::by_name(&columns[0], arranged, &|leaf, _| Ok(leaf.clone())),
-        );
+        let value = self.rearrange(arranged);
         value.assign_by_position(column, to, dialect)
     }
 
-    /// The same, but the first field goes into the first, as in an INSERT without BY NAME.
+    /// Does [`Self::assign`], but a struct's first field goes into the first, as in an INSERT
+    /// without BY NAME.
     pub fn assign_by_position(self, column: &str, to: &DataType, dialect: Dialect) -> Result<Self> {
         if !types::converts_implicitly(&self.ty, to, dialect) {
             let from = types::name(&self.ty);
             let to = types::name(to);
-            let error = Kind::Type.error(format!(
-                "the column `{column}` has type {to}, and the value has type {from}"
-            ));
-            return Err(error.help(format!(
-                "convert it with CAST(... AS {})",
-                to.to_uppercase()
-            )));
+            let message =
+                format!("the column `{column}` has type {to}, and the value has type {from}");
+            let help = format!("convert it with CAST(... AS {})", to.to_uppercase());
+            return Err(Kind::Type.error(message).help(help));
         }
-        Ok(self.cast_with(
-            to,
-            CastMode::Strict {
-                column: column.to_owned(),
-            },
-            dialect,
-        ))
+        let column = column.to_owned();
+        Ok(self.cast_with(to, CastMode::Strict { column }, dialect))
+    }
+
+    /// Moves the fields of structs to the places that their names have in `ty`.
+    fn rearrange(self, ty: DataType) -> Self {
+        if ty == self.ty {
+            return self;
+        }
+        Self::kernel_with("by_name", ty.clone(), [self], ty, |ty, columns| {
+            nested::by_name(&columns[0], ty, &|leaf, _| Ok(leaf.clone()))
+        })
     }
 }
 
 /// The type `from`, with the fields of `to` in their order.
 fn arranged_like(from: &DataType, to: &DataType, column: &str) -> Result<DataType> {
     match (from, to) {
-        (DataType::List(from), DataType::List(to)) => Ok(types::array(arranged_like(
-            from.data_type(),
-            to.data_type(),
-            column,
-        )?)),
-        (DataType::Struct(given), DataType::Struct(wanted)) => {
-            if let Some(extra) = given
-                .iter()
-                .find(|field| !wanted.iter().any(|known| same(known.name(), field.name())))
-            {
-                let message = format!(
-                    "`{column}` has type {}, and so no field `{}`",
-                    types::name(to),
-                    extra.name()
-                );
-                let error = Kind::Type
-                    .error(message)
-                    .suggest(extra.name(), wanted.iter().map(|field| field.name()));
-                return Err(
-                    error.help("fields are matched by name; `named_struct` gives them theirs")
-                );
-            }
-            let mut members = Vec::new();
-            for field in wanted {
-                let ty = match given.iter().find(|own| same(own.name(), field.name())) {
-                    Some(own) => arranged_like(
-                        own.data_type(),
-                        field.data_type(),
-                        &format!("{column}.{}", field.name()),
-                    )?,
-                    None => field.data_type().clone(),
-                };
-                members.push((field.name(), ty));
-            }
-            Ok(types::structure(members))
+        (DataType::List(from), DataType::List(to)) => {
+            let item = arranged_like(from.data_type(), to.data_type(), column)?;
+            Ok(types::array(item))
         }
-        _ => match types::map_parts(from).zip(types::map_parts(to)) {
-            Some(((key, value), (to_key, to_value))) => Ok(types::map(
-                arranged_like(key, to_key, column)?,
-                arranged_like(value, to_value, column)?,
-            )),
-            None => Ok(from.clone()),
-        },
+        (DataType::Struct(given), DataType::Struct(wanted)) => {
+            check_no_extra_field(given, wanted, column)?;
+            arranged_struct(given, wanted, column)
+        }
+        _ if let Some((from_key, from_value)) = types::map_parts(from)
+            && let Some((to_key, to_value)) = types::map_parts(to) =>
+        {
+            let key = arranged_like(from_key, to_key, column)?;
+            let value = arranged_like(from_value, to_value, column)?;
+            Ok(types::map(key, value))
+        }
+        _ => Ok(from.clone()),
     }
+}
+
+/// A struct with the `wanted` fields, each of the type that it is `given` with, if it is.
+fn arranged_struct(given: &Fields, wanted: &Fields, column: &str) -> Result<DataType> {
+    let mut members = Vec::new();
+    for field in wanted {
+        let ty = match field_named(given, field.name()) {
+            Some(own) => {
+                let path = format!("{column}.{}", field.name());
+                arranged_like(own.data_type(), field.data_type(), &path)?
+            }
+            None => field.data_type().clone(),
+        };
+        members.push((field.name(), ty));
+    }
+    Ok(types::structure(members))
+}
+
+/// Fails if a `given` field has no place among the `wanted` ones.
+fn check_no_extra_field(given: &Fields, wanted: &Fields, column: &str) -> Result<()> {
+    let mut names = given.iter().map(|field| field.name());
+    let Some(extra) = names.find(|name| field_named(wanted, name).is_none()) else {
+        return Ok(());
+    };
+    let ty = types::name(&DataType::Struct(wanted.clone()));
+    let error = Kind::Type.error(format!(
+        "`{column}` has type {ty}, and so no field `{extra}`"
+    ));
+    let error = error.suggest(extra, wanted.iter().map(|field| field.name()));
+    Err(error.help("fields are matched by name; `named_struct` gives them theirs"))
+}
+
+fn field_named<'a>(fields: &'a Fields, name: &str) -> Option<&'a FieldRef> {
+    fields.iter().find(|field| same(field.name(), name))
 }

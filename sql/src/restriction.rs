@@ -1,10 +1,14 @@
-//! What a declared type demands beyond its Arrow form: the length of CHAR and VARCHAR, and NOT NULL inside it.
+//! What a declared type demands beyond its Arrow form: the length of CHAR and VARCHAR, and
+//! NOT NULL inside it.
+//!
+//! Before a value is stored, [`Restrictions::fit`] pads or trims its text, and
+//! [`Restrictions::check`] refuses what still does not meet them.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, StructArray};
 use datafusion::arrow::compute::{filter, is_not_null};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -25,89 +29,89 @@ pub enum Part {
     Value,
 }
 
+/// One thing that a declared type demands of a value.
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Requirement {
     /// Text is filled with spaces up to this length, and is no longer.
     Char(usize),
+    /// Text is no longer than this.
     Varchar(usize),
     NotNull,
 }
 
+/// A requirement on one part of a value.
 #[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 struct Restriction {
+    /// The way down to that part. It is empty for the whole value.
     path: Vec<Part>,
     demand: Requirement,
 }
 
+/// All that a declared type demands, at any depth.
 #[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Restrictions(Vec<Restriction>);
 
 impl Restrictions {
-    /// A demand on the whole value.
+    /// One demand on the whole value.
     pub fn of(demand: Requirement) -> Self {
-        Self(vec![Restriction {
-            path: Vec::new(),
-            demand,
-        }])
+        let path = Vec::new();
+        Self(vec![Restriction { path, demand }])
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Adds those of a part of the value.
-    pub fn nest(&mut self, part: Part, inner: Self) {
-        for mut restriction in inner.0 {
+    /// Adds the restrictions of one part of the value.
+    pub fn nest(&mut self, part: Part, mut inner: Self) {
+        for restriction in &mut inner.0 {
             restriction.path.insert(0, part.clone());
-            self.0.push(restriction);
         }
-        self.sort();
+        self.extend(inner);
     }
 
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
-        self.sort();
-    }
-
-    /// So that equal restrictions compare as equal, in whatever order they were found.
-    fn sort(&mut self) {
+        // Sorted, equal restrictions compare as equal, in whatever order they were found.
         self.0
             .sort_by_cached_key(|restriction| format!("{restriction:?}"));
         self.0.dedup();
     }
 
-    /// Those that `other` has too.
+    /// The restrictions that `other` has too.
     pub fn shared_with(&self, other: &Self) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|restriction| other.0.contains(restriction))
-                .cloned()
-                .collect(),
-        )
+        let mut shared = self.clone();
+        shared.0.retain(|restriction| other.0.contains(restriction));
+        shared
     }
 
+    /// Drops every NOT NULL.
     pub fn allow_nulls(&mut self) {
-        self.0
-            .retain(|restriction| restriction.demand != Requirement::NotNull);
+        self.0.retain(Restriction::is_length);
     }
 
+    /// The restrictions of one part of the value.
     pub fn below(&self, part: &Part) -> Self {
-        let inner = self
-            .0
-            .iter()
-            .filter(|restriction| restriction.path.first() == Some(part));
-        Self(
-            inner
-                .map(|outer| Restriction {
-                    path: outer.path[1..].to_vec(),
-                    demand: outer.demand,
-                })
-                .collect(),
-        )
+        let mut inner = Vec::new();
+        for restriction in &self.0 {
+            if let [first, rest @ ..] = &restriction.path[..]
+                && first == part
+            {
+                inner.push(Restriction {
+                    path: rest.to_vec(),
+                    demand: restriction.demand,
+                });
+            }
+        }
+        Self(inner)
     }
 
+    fn below_field(&self, field: &Field) -> Self {
+        self.below(&Part::Field(field.name().clone()))
+    }
+
+    /// The demands on the whole value, and not on a part of it.
     fn own(&self) -> impl Iterator<Item = Requirement> {
         self.0
             .iter()
@@ -115,31 +119,30 @@ impl Restrictions {
             .map(|restriction| restriction.demand)
     }
 
+    /// Whether the whole value is NOT NULL.
     pub fn forbids_null(&self) -> bool {
         self.own().contains(&Requirement::NotNull)
     }
 
+    /// The CHAR or VARCHAR of the whole value.
     fn length(&self) -> Option<Requirement> {
         self.own().find(|demand| *demand != Requirement::NotNull)
     }
 
     /// The `n` of a `CHAR(n)`.
     pub fn padded_length(&self) -> Option<usize> {
-        if let Some(Requirement::Char(length)) = self.length() {
-            Some(length)
-        } else {
-            None
+        match self.length() {
+            Some(Requirement::Char(length)) => Some(length),
+            _ => None,
         }
     }
 
     /// Whether CHAR or VARCHAR stands anywhere in the type.
     pub fn has_lengths(&self) -> bool {
-        self.0
-            .iter()
-            .any(|restriction| restriction.demand != Requirement::NotNull)
+        self.0.iter().any(Restriction::is_length)
     }
 
-    /// The type with its CHAR and VARCHAR, as the parser reads it back.
+    /// The name of the type with its CHAR and VARCHAR, as the parser reads it back.
     pub fn spell(&self, ty: &DataType) -> String {
         match (self.length(), ty) {
             (Some(Requirement::Char(length)), _) => format!("char({length})"),
@@ -149,19 +152,15 @@ impl Restrictions {
             }
             (_, DataType::Struct(fields)) => {
                 let mut members = fields.iter().map(|field| {
-                    let ty = self
-                        .below(&Part::Field(field.name().clone()))
-                        .spell(field.data_type());
+                    let ty = self.below_field(field).spell(field.data_type());
                     format!("{}:{ty}", quote(field.name()))
                 });
                 format!("struct<{}>", members.join(","))
             }
             _ if let Some((key, value)) = types::map_parts(ty) => {
-                format!(
-                    "map<{},{}>",
-                    self.below(&Part::Key).spell(key),
-                    self.below(&Part::Value).spell(value)
-                )
+                let key = self.below(&Part::Key).spell(key);
+                let value = self.below(&Part::Value).spell(value);
+                format!("map<{key},{value}>")
             }
             _ => types::name(ty),
         }
@@ -173,53 +172,50 @@ impl Restrictions {
             return value;
         }
         let ty = value.ty.clone();
-        Formula::new("fit_length", self.clone(), |this, columns| {
-            this.fit_values(&columns[0])
-        })
-        .call([value], ty)
+        let formula = Formula::new("fit_length", self.clone(), |restrictions, columns| {
+            restrictions.fit_values(&columns[0])
+        });
+        formula.call([value], ty)
     }
 
     fn fit_values(&self, values: &ArrayRef) -> Result<ArrayRef> {
-        let fit_items = |part: Part, lists: &ArrayRef| {
-            nested::gather(
-                &self.below(&part).fit_values(nested::items(lists))?,
-                nested::ranges(lists),
-            )
-        };
-        match (self.length(), values.data_type()) {
-            _ if !self.has_lengths() => Ok(values.clone()),
-            (Some(demand), DataType::Utf8) => {
-                let fitted = values
-                    .as_string::<i32>()
-                    .iter()
-                    .map(|text| Some(fit_text(text?, demand)));
+        if !self.has_lengths() {
+            return Ok(values.clone());
+        }
+        match values.data_type() {
+            DataType::Utf8 if let Some(demand) = self.length() => {
+                let texts = values.as_string::<i32>().iter();
+                let fitted = texts.map(|text| Some(fit_text(text?, demand)));
                 Ok(Arc::new(fitted.collect::<StringArray>()))
             }
-            (_, DataType::List(_)) => fit_items(Part::Item, values),
-            (_, DataType::Map(..)) => {
-                let (keys, items) = nested::keys_and_values(values)?;
-                nested::map(
-                    &fit_items(Part::Key, &keys)?,
-                    &fit_items(Part::Value, &items)?,
-                )
+            DataType::List(_) => self.below(&Part::Item).fit_items(values),
+            DataType::Map(..) => {
+                let (key_lists, value_lists) = nested::keys_and_values(values)?;
+                let key_lists = self.below(&Part::Key).fit_items(&key_lists)?;
+                let value_lists = self.below(&Part::Value).fit_items(&value_lists)?;
+                nested::map(&key_lists, &value_lists)
             }
-            (_, DataType::Struct(fields)) => {
-                let members = fields.iter().zip(values.as_struct().columns());
-                let fitted = members.map(|(field, member)| {
-                    self.below(&Part::Field(field.name().clone()))
-                        .fit_values(member)
-                });
-                Ok(Arc::new(StructArray::try_new(
-                    fields.clone(),
-                    fitted.try_collect()?,
-                    values.nulls().cloned(),
-                )?))
+            DataType::Struct(fields) => {
+                let mut members = Vec::new();
+                for (field, member) in fields.iter().zip(values.as_struct().columns()) {
+                    members.push(self.below_field(field).fit_values(member)?);
+                }
+                let nulls = values.nulls().cloned();
+                let fitted = StructArray::try_new(fields.clone(), members, nulls)?;
+                Ok(Arc::new(fitted))
             }
             _ => Ok(values.clone()),
         }
     }
 
-    /// Fails on a value that breaks one. As in Delta, a NULL struct breaks the NOT NULL of its fields.
+    /// Fits each item of `lists` to these restrictions.
+    fn fit_items(&self, lists: &ArrayRef) -> Result<ArrayRef> {
+        let items = self.fit_values(nested::items(lists))?;
+        nested::gather(&items, nested::ranges(lists))
+    }
+
+    /// Fails on a value of the column `name` that breaks a restriction. As in Delta, a NULL struct
+    /// breaks the NOT NULL of its fields.
     pub fn check(&self, values: &ArrayRef, name: &str) -> Result<()> {
         if self.is_empty() {
             return Ok(());
@@ -230,63 +226,72 @@ impl Restrictions {
                 "`{name}` is NOT NULL, and a row has no value for it"
             );
         }
-        let check_items = |part: Part, lists: &ArrayRef| {
-            let inner = self.below(&part);
-            let items = nested::items(&nested::gather(
-                nested::items(lists),
-                nested::ranges(lists),
-            )?)
-            .clone();
-            let items = if inner.forbids_null() {
-                items
-            } else {
-                filter(&items, &is_not_null(&items)?)?
-            };
-            inner.check(&items, &format!("{name}[]"))
-        };
-        match (self.length(), values.data_type()) {
-            (Some(Requirement::Char(most) | Requirement::Varchar(most)), DataType::Utf8) => {
-                if let Some(long) = values
-                    .as_string::<i32>()
-                    .iter()
-                    .flatten()
-                    .find(|text| text.chars().count() > most)
-                {
-                    let ty = self.spell(&DataType::Utf8);
-                    bail!(
-                        Violation,
-                        "the value '{long:.80}' is too long for `{name}`, of type {ty}"
-                    );
-                }
+        match values.data_type() {
+            DataType::Utf8 => self.check_length(values.as_string(), name)?,
+            DataType::List(_) => self.below(&Part::Item).check_items(values, name)?,
+            DataType::Map(..) => {
+                let (key_lists, value_lists) = nested::keys_and_values(values)?;
+                self.below(&Part::Key).check_items(&key_lists, name)?;
+                self.below(&Part::Value).check_items(&value_lists, name)?;
             }
-            (_, DataType::List(_)) => check_items(Part::Item, values)?,
-            (_, DataType::Map(..)) => {
-                let (keys, items) = nested::keys_and_values(values)?;
-                check_items(Part::Key, &keys)?;
-                check_items(Part::Value, &items)?;
-            }
-            (_, DataType::Struct(fields)) => {
+            DataType::Struct(fields) => {
                 for (field, member) in fields.iter().zip(nested::members(values)?) {
-                    let inner = self.below(&Part::Field(field.name().clone()));
-                    inner.check(&member, &format!("{name}.{}", field.name()))?;
+                    let member_name = format!("{name}.{}", field.name());
+                    self.below_field(field).check(&member, &member_name)?;
                 }
             }
             _ => {}
         }
         Ok(())
     }
+
+    fn check_length(&self, texts: &StringArray, name: &str) -> Result<()> {
+        let Some(Requirement::Char(max_length) | Requirement::Varchar(max_length)) = self.length()
+        else {
+            return Ok(());
+        };
+        for text in texts.iter().flatten() {
+            if text.chars().count() > max_length {
+                let ty = self.spell(&DataType::Utf8);
+                bail!(
+                    Violation,
+                    "the value '{text:.80}' is too long for `{name}`, of type {ty}"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks each item of `lists` against these restrictions. An item that may be NULL, and is,
+    /// breaks none of its fields' restrictions.
+    fn check_items(&self, lists: &ArrayRef, name: &str) -> Result<()> {
+        // Arrow's buffer may also hold items that belong to no list.
+        let compacted = nested::gather(nested::items(lists), nested::ranges(lists))?;
+        let mut items = nested::items(&compacted).clone();
+        if !self.forbids_null() {
+            items = filter(&items, &is_not_null(&items)?)?;
+        }
+        self.check(&items, &format!("{name}[]"))
+    }
 }
 
-fn fit_text(text: &str, demand: Requirement) -> String {
-    let (Requirement::Char(most) | Requirement::Varchar(most)) = demand else {
-        return text.to_owned();
-    };
-    if text.chars().count() > most {
-        return format!("{:most$}", text.trim_end_matches(' '));
+impl Restriction {
+    /// Whether this is a CHAR or a VARCHAR.
+    fn is_length(&self) -> bool {
+        self.demand != Requirement::NotNull
     }
-    if demand == Requirement::Char(most) {
-        format!("{text:most$}")
-    } else {
-        text.to_owned()
+}
+
+/// The text filled up to a CHAR's length. Text that is too long loses spaces at its end, down to
+/// the length, and may then still be too long.
+fn fit_text(text: &str, demand: Requirement) -> String {
+    match demand {
+        Requirement::Char(length) | Requirement::Varchar(length)
+            if text.chars().count() > length =>
+        {
+            format!("{:length$}", text.trim_end_matches(' '))
+        }
+        Requirement::Char(length) => format!("{text:length$}"),
+        Requirement::Varchar(_) | Requirement::NotNull => text.to_owned(),
     }
 }

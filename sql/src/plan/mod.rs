@@ -1,4 +1,7 @@
 //! What DataFusion's plans need in order to read our rows and to give Spark's answers.
+//!
+//! [`scan`] brings rows into a plan, and [`evaluate`] runs an expression without one. Each of the
+//! other modules closes one gap between DataFusion and Spark, which its first lines describe.
 
 pub mod correlation;
 pub mod evaluate;

@@ -14,102 +14,98 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, TableScan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::diagnostic::{Error, Result};
+
+/// Rows that arrive a batch at a time.
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
+/// A function that opens one part of a table whose rows our own code makes.
+pub type Opener = Box<dyn Fn() -> Batches + Send + Sync>;
+
+/// The usual number of rows in a batch.
 pub const BATCH_ROWS: usize = 8192;
 
 pub fn scan_table(table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
-    Ok(LogicalPlanBuilder::scan(
-        TableReference::bare("input"),
-        provider_as_source(table),
-        None,
-    )?
-    .build()?)
-}
-
-/// Whether `scan` is the one from which the rows of `plan` come, however the optimizer has changed it.
-pub fn is_scan_of(scan: &TableScan, plan: &LogicalPlan) -> bool {
-    match plan {
-        LogicalPlan::TableScan(own) => Arc::ptr_eq(&own.source, &scan.source),
-        _ => plan
-            .inputs()
-            .into_iter()
-            .any(|input| is_scan_of(scan, input)),
-    }
+    let name = TableReference::bare("input");
+    let scan = LogicalPlanBuilder::scan(name, provider_as_source(table), None)?;
+    Ok(scan.build()?)
 }
 
 pub fn scan_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {
     scan_table(Arc::new(MemTable::try_new(schema, vec![batches])?))
 }
 
-/// Opens one part of a table whose rows our own code makes.
-pub type Opener = Box<dyn Fn() -> Batches + Send + Sync>;
-
-/// No filter or limit passes into such a table, so the code sees every row.
+/// A scan of the rows that our own code makes. No filter or limit passes into such a table, so
+/// the code sees every row.
 pub fn scan_streams(
     schema: SchemaRef,
     parts: impl IntoIterator<Item = Opener>,
 ) -> Result<LogicalPlan> {
-    let parts = parts.into_iter().map(|open| {
-        Arc::new(Part {
-            schema: schema.clone(),
-            open,
-        }) as Arc<dyn PartitionStream>
-    });
-    let parts = parts.collect();
-    scan_table(Arc::new(StreamingTable::try_new(schema, parts)?))
-}
-
-struct Part {
-    schema: SchemaRef,
-    open: Opener,
-}
-
-impl PartitionStream for Part {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
+    let mut partitions: Vec<Arc<dyn PartitionStream>> = Vec::new();
+    for open in parts {
+        let schema = schema.clone();
+        partitions.push(Arc::new(Partition { schema, open }));
     }
-
-    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let schema = self.schema.clone();
-        let batch_rows = task.session_config().batch_size();
-        let most = if batch_rows < BATCH_ROWS {
-            batch_rows
-        } else {
-            usize::MAX
-        };
-        let slices = move |batch: RecordBatch| {
-            let starts = (0..batch.num_rows().max(1)).step_by(most);
-            stream::iter(
-                starts.map(move |start| Ok(batch.slice(start, most.min(batch.num_rows() - start)))),
-            )
-        };
-        let batches = (self.open)()
-            .map_ok(slices)
-            .try_flatten()
-            .map(move |batch: Result<RecordBatch>| relabel(&schema, &batch?));
-        Box::pin(RecordBatchStreamAdapter::new(
-            self.schema.clone(),
-            batches.map_err(|error: Error| error.into()),
-        ))
-    }
+    scan_table(Arc::new(StreamingTable::try_new(schema, partitions)?))
 }
 
-impl fmt::Debug for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Part")
+/// Whether `scan` is the one from which the rows of `plan` come, however the optimizer has
+/// changed it.
+pub fn is_scan_of(scan: &TableScan, plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::TableScan(own) => Arc::ptr_eq(&own.source, &scan.source),
+        _ => plan.inputs().iter().any(|input| is_scan_of(scan, input)),
     }
 }
 
 /// The same columns under the names of `schema`.
 pub fn relabel(schema: &SchemaRef, batch: &RecordBatch) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(
-        schema.clone(),
-        batch.columns().to_vec(),
-        &options,
-    )?)
+    let columns = batch.columns().to_vec();
+    let relabelled = RecordBatch::try_new_with_options(schema.clone(), columns, &options)?;
+    Ok(relabelled)
+}
+
+/// One part of a table from [`scan_streams`], as DataFusion reads it.
+struct Partition {
+    schema: SchemaRef,
+    open: Opener,
+}
+
+impl PartitionStream for Partition {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
+        // Batches are cut only for a session that asks for smaller ones than usual.
+        let batch_rows = task.session_config().batch_size();
+        let max_rows = if batch_rows < BATCH_ROWS {
+            batch_rows
+        } else {
+            usize::MAX
+        };
+        let schema = self.schema.clone();
+        let batches = (self.open)()
+            .map_ok(move |batch| slices(batch, max_rows))
+            .try_flatten()
+            .map(move |batch| relabel(&schema, &batch?))
+            .map_err(|error: Error| error.into());
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
+    }
+}
+
+impl fmt::Debug for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Part")
+    }
+}
+
+/// Cuts a batch into pieces of at most `max_rows`. An empty batch is one piece.
+fn slices(batch: RecordBatch, max_rows: usize) -> impl Stream<Item = Result<RecordBatch>> {
+    let rows = batch.num_rows();
+    let starts = (0..rows.max(1)).step_by(max_rows);
+    stream::iter(starts.map(move |start| Ok(batch.slice(start, max_rows.min(rows - start)))))
 }

@@ -41,7 +41,7 @@ from pathlib import Path
 const ROOTS: &str = r#"
 sys.path.insert(0, str(Path(__file__).parent / "support"))
 
-LAKEHOUSE = spark.conf.get("lakeloom.request")
+LAKEHOUSE = spark.conf.get("lakeloom.lakehouse")
 PROJECT = spark.conf.get("lakeloom.project")
 "#;
 

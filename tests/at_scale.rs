@@ -1,4 +1,4 @@
-//! What shows only with many rows: files that are skipped, pieces of a CSV file, and the limit on memory.
+//! What shows only with many rows: files that are skipped, and pieces of a CSV file.
 
 use std::path::{Path, PathBuf};
 
@@ -155,63 +155,5 @@ fn a_large_csv_file_is_cut_between_its_rows() {
     assert!(
         error.contains(&format!("bad.csv:{}:", lines + 2)),
         "{error}"
-    );
-}
-
-#[test]
-fn joins_groups_and_windows_spill_beyond_the_memory() {
-    let mut project = Project::new(Host::Journal);
-    project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
-    project.sql(
-        "CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id) AS text FROM range(100000)",
-    );
-    let queries = [
-        "SELECT count(*) FROM t a JOIN t b ON a.text = b.text",
-        "SELECT count(*) FROM (SELECT DISTINCT text FROM t)",
-        "SELECT sum(n) FROM (SELECT row_number() OVER (PARTITION BY text ORDER BY id) AS n FROM t)",
-    ];
-    queries
-        .into_iter()
-        .for_each(|query| assert_eq!(project.sql(query), ["100000"], "{query}"));
-}
-
-#[test]
-fn distinct_aggregates_spill_beyond_the_memory() {
-    let mut project = Project::new(Host::Journal);
-    project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
-    project.sql("CREATE TABLE t AS SELECT id, concat(repeat('x', 1000), id % 90000) AS text FROM range(100000)");
-    assert_eq!(
-        project.sql("SELECT (SELECT count(DISTINCT text) FROM t)"),
-        ["90000"]
-    );
-    let grouped = "
-        SELECT id % 2 AS odd, count(*), count(DISTINCT text), count(DISTINCT text) FILTER (WHERE id >= 80000),
-               avg(DISTINCT nullif(id % 10, 1)), count(DISTINCT id % 2), size(collect_set(id % 6))
-        FROM t GROUP BY odd ORDER BY odd";
-    assert_eq!(
-        project.sql(grouped),
-        [
-            "0, 50000, 45000, 10000, 4.0, 1, 3",
-            "1, 50000, 45000, 10000, 6.0, 1, 3"
-        ]
-    );
-}
-
-#[test]
-fn a_first_load_of_cdc_events_spills_beyond_the_memory() {
-    let mut project = Project::new(Host::Journal);
-    project.put("pipeline.yml", "configuration: {lakeloom.memory: 64m}");
-    project.put(
-        "transformations/history.sql",
-        "CREATE STREAMING TABLE history;
-         CREATE FLOW changes AS AUTO CDC INTO history FROM STREAM events KEYS (k) SEQUENCE BY id STORED AS SCD TYPE 2",
-    );
-    project.sql(
-        "CREATE TABLE events AS SELECT id, id % 60000 AS k, concat(repeat('x', 1000), id) AS text FROM range(100000)",
-    );
-    modes(&mut project);
-    assert_eq!(
-        project.sql("SELECT count(*), count(__END_AT) FROM history"),
-        ["100000, 40000"]
     );
 }

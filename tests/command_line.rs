@@ -3,9 +3,11 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::binary::Shell;
+use crate::support::items;
 
 fn shop() -> Shell {
     let shell = Shell::new();
@@ -150,16 +152,10 @@ fn init_overwrites_nothing_and_a_project_can_move() {
     assert_eq!(shell.call("lakeloom", &["init", "old"]).status, 1);
     shell.ok(&["-C", "old", "run"]);
     std::fs::rename(shell.path("old"), shell.path("new #1 %20")).unwrap();
-    let report: Value =
-        serde_json::from_str(&shell.ok(&["-C", "new #1 %20", "run", "--json"])).unwrap();
-    assert!(
-        report["datasets"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|dataset| dataset["refresh"] == "none"),
-        "{report}"
-    );
+    let report = shell.ok(&["-C", "new #1 %20", "run", "--json"]);
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let refreshes = items(&report["datasets"]).map(|dataset| &dataset["refresh"]);
+    assert_eq!(refreshes.dedup().collect_vec(), ["none"], "{report}");
 }
 
 #[test]

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::support::binary::Shell;
-use crate::support::{items, text};
+use crate::support::{errors, items, text};
 
 const PIPELINE: &str = "
     CREATE STREAMING TABLE events AS
@@ -201,10 +201,9 @@ impl Bucket {
 /// Unless `EVERY_FAULT` is set, each call gets one of the three faults in place of all.
 fn fail_each_call(start: &Bucket, what: &str) {
     let (expected, calls) = start.tables_after_update();
-    assert!(
-        items(&expected["answer"]).all(|table| table["total_rows"] != 0),
-        "{expected}"
-    );
+    let has_rows = |table: &Value| items(&table["rows"]).next().is_some();
+    let filled = items(&expected["answer"]).filter(|table| has_rows(table));
+    assert_eq!(filled.count(), 3, "{expected}");
     let faults = (0..calls).flat_map(|call| {
         let all = [
             Fault::Before(call),
@@ -221,8 +220,7 @@ fn fail_each_call(start: &Bucket, what: &str) {
     for fault in faults.clone() {
         let disturbed = start.copy(fault);
         let response = disturbed.ask(json!({"type": "run"}));
-        failures +=
-            usize::from(items(&response["diagnostics"]).any(|it| it["severity"] == "error"));
+        failures += usize::from(errors(&response).next().is_some());
         assert_eq!(
             disturbed.tables_after_update().0,
             expected,
@@ -288,26 +286,35 @@ fn after_kill_9_at_any_moment_the_next_update_completes_the_work() {
 
 #[test]
 fn of_two_updates_at_once_one_may_stop_and_says_why() {
-    let (calm, shared) = (project(), project());
-    for round in 1..7 {
-        land([&calm, &shared], round);
+    const CONFLICT: &str = "error: another writer changed the table first";
+    let calm = project();
+    let shared = project();
+    let mut rounds = 0;
+    let mut conflicts = 0;
+    while rounds < 6 || conflicts == 0 {
+        rounds += 1;
+        assert!(rounds < 100, "the two updates never met");
+        land([&calm, &shared], rounds);
         let run = || shared.call("lakeloom", &["run"]);
-        for output in std::thread::scope(|scope| {
-            [scope.spawn(run), scope.spawn(run)].map(|it| it.join().unwrap())
-        }) {
-            let mut errors = output
+        let outputs = std::thread::scope(|scope| {
+            let rival = scope.spawn(run);
+            [run(), rival.join().unwrap()]
+        });
+        for output in outputs.iter().filter(|output| output.status != 0) {
+            let errors = output
                 .stderr
                 .lines()
                 .filter(|line| line.starts_with("error"));
-            assert!(
-                errors.all(|line| line == "error: another writer changed the table first"),
+            assert_eq!(
+                errors.unique().collect_vec(),
+                [CONFLICT],
                 "{}",
                 output.stderr
             );
+            conflicts += 1;
         }
     }
-    [&calm, &shared]
-        .into_iter()
-        .for_each(|shell| drop(shell.refreshes()));
+    calm.refreshes();
+    shared.refreshes();
     assert_eq!(shared.csv(TABLES), calm.csv(TABLES));
 }

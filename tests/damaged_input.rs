@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 use lakeloom_sql::functions;
+use lakeloom_sql::syntax::lexer;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Host, Project, entries, items, seeded, text};
+use crate::support::{Host, Project, entries, errors, seeded, text};
 
 const DEBRIS: [&str; 16] = [
     "'",
@@ -78,17 +79,23 @@ fn golden_files(extension: &str) -> Vec<String> {
         .collect()
 }
 
-fn survives(project: &mut Project, request: serde_json::Value) -> Result<(), TestCaseError> {
+/// A request gives an answer or an error, and an error of the kind `engine` would mean that a
+/// check of our own is missing.
+fn survives(project: &mut Project, request: Value) -> Result<(), TestCaseError> {
+    // A text that is all comment has no outcome.
+    let may_be_silent = request["text"].as_str().is_some_and(is_blank);
     let response = project.request(request);
-    let errors = items(&response["diagnostics"])
-        .map(|it| text(&it["message"]))
-        .collect_vec();
-    prop_assert!(
-        !errors.iter().any(|message| message.contains("panicked")),
-        "{errors:?}"
-    );
-    prop_assert!(!errors.is_empty() || !response["answer"].is_null());
+    for error in errors(&response) {
+        prop_assert!(error["kind"] != "engine", "{}", text(&error["rendered"]));
+    }
+    let has_answer = !response["answer"].is_null() && response["answer"] != json!([]);
+    let has_error = errors(&response).next().is_some();
+    prop_assert!(has_answer || has_error || may_be_silent, "{response}");
     Ok(())
+}
+
+fn is_blank(sql: &str) -> bool {
+    lexer::tokens(sql).all(|token| &sql[token.range] == ";")
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::io::Write;
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::support::{Host, Project, items, text};
+use crate::support::{Host, Project, items, rendered, text};
 
 const CLEAN: &str = "id,city,zip,price\n1,Köln,05067,1.5\n2,Oslo,00150,20\n";
 const JSON_LINES: &str = "{\"id\": 1, \"city\": \"Köln\"}\n{\"id\": 2, \"city\": \"Oslo\"}\n";
@@ -38,9 +38,9 @@ fn read(
     project.put(name, bytes);
     let query = format!("SELECT {columns} FROM read_files('{name}'{options})");
     let response = project.request(json!({"type": "sql", "text": query}));
-    let rows = items(&response["answer"][0]["rows"]).map(|row| items(row).map(text).join(" "));
-    let said = items(&response["diagnostics"]).map(|diagnostic| &diagnostic["rendered"]);
-    (rows.collect(), said.map(text).join("\n"))
+    let rows = items(&response["answer"]).flat_map(|outcome| items(&outcome["rows"]));
+    let rows = rows.map(|row| items(row).map(text).join(" "));
+    (rows.collect(), rendered(&response).join("\n"))
 }
 
 fn hosts() -> [Project; 2] {

@@ -18,7 +18,7 @@ fn format_1_goes_on_where_it_stopped() {
 
     shell.write("landing/3.csv", "id,at,value\n1,2,15\n2,4,25\n");
     shell.ok(&["sql", "UPDATE prices SET price = 7 WHERE id = 2"]);
-    assert!(shell.refreshes().iter().all(|refresh| refresh != "none"));
+    assert_eq!(shell.refreshes(), ["incremental"; 5]);
     let tables = [
         (
             "SELECT value, __START_AT AS start FROM history WHERE id = 1 ORDER BY 2",

@@ -25,6 +25,7 @@ mod lessons;
 mod object_stores;
 mod other_engines;
 mod safety;
+mod spilling;
 mod sql_answers;
 mod support;
 mod table_store;

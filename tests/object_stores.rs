@@ -133,6 +133,7 @@ fn of_racing_writers_each_commits_or_says_so(shell: &Shell) {
             .map(|it| it.join().unwrap())
     });
     let (won, lost): (Vec<_>, Vec<_>) = outputs.iter().partition(|output| output.status == 0);
+    assert!(!won.is_empty());
     lost.iter().for_each(|output| {
         assert!(
             output.stderr.contains("another writer"),

@@ -405,6 +405,7 @@ fn delete_and_vacuum_erase_a_person_from_all_but_the_log() {
             "{VACUUM_ALL}; DELETE FROM {table} WHERE id > 1; VACUUM {table} RETAIN 0 HOURS"
         ));
     }
+    assert_ne!(shell.files_with("lakehouse", "Ann"), Vec::<PathBuf>::new());
     let mut left = shell.files_with("lakehouse", "Zelda");
     left.retain(|path| !path.to_string_lossy().contains("_delta_log/"));
     assert_eq!(left, Vec::<PathBuf>::new());
@@ -445,6 +446,7 @@ fn delete_and_vacuum_erase_a_person_from_the_state_of_distinct_and_of_an_aggrega
     ] {
         shell.sql(&format!("{VACUUM_ALL}; DELETE FROM {table} WHERE {name} = 'Zelda'; VACUUM {table} RETAIN 0 HOURS"));
     }
+    assert_ne!(shell.files_with("lakehouse", "Ann"), Vec::<PathBuf>::new());
     let mut left = shell.files_with("lakehouse", "Zelda");
     left.retain(|path| !path.to_string_lossy().contains("_delta_log/"));
     assert_eq!(left, Vec::<PathBuf>::new());
@@ -538,18 +540,22 @@ fn wide_text_goes_in_smaller_batches() {
 #[test]
 fn a_second_ctrl_c_ends_a_run_and_its_python() {
     let shell = Shell::new();
-    let stuck = "import os, time, dlt\nopen('pid.draft', 'w').write(str(os.getpid()))\nos.rename('pid.draft', 'pid')\ntime.sleep(600)";
+    // Python holds the lock for as long as it lives.
+    let stuck = "import fcntl, time, dlt\n\
+        lock = open('lock', 'w')\n\
+        fcntl.flock(lock, fcntl.LOCK_EX)\n\
+        open('started', 'w').close()\n\
+        time.sleep(600)";
     shell.write("transformations/a.py", stuck);
     let (Running(run), _lines) = &mut shell.start(&["run", "--continuous"]);
-    eventually("Python has started", || shell.path("pid").exists());
+    eventually("Python has started", || shell.path("started").exists());
+    assert!(File::open(shell.path("lock")).unwrap().try_lock().is_err());
     eventually("the run has ended", || {
         shell.signal("INT", run.id()) && run.try_wait().unwrap().is_some()
     });
     assert_eq!(run.wait().unwrap().code(), Some(130));
-    let python = fs::read_to_string(shell.path("pid")).unwrap();
-    let state = || shell.call("ps", &["-o", "stat=", "-p", &python]).stdout;
     eventually("Python has ended", || {
-        state().trim().is_empty() || state().contains('Z')
+        File::open(shell.path("lock")).unwrap().try_lock().is_ok()
     });
 }
 

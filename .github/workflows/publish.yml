@@ -15,7 +15,11 @@ env:
   RUSTUP_TOOLCHAIN: "1.95"
 
 jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+
   web:
+    needs: test
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5

@@ -25,14 +25,24 @@ SETTINGS = {
 }
 
 
+def name_of(error: Exception) -> str:
+    """An error's SQLSTATE and condition. One that has neither goes by its class."""
+    if isinstance(error, Py4JJavaError):
+        java = error.java_exception
+        return f"{java.getSqlState()} {java.getCondition()}"
+    assert isinstance(error, PySparkException)
+    parts = [part for part in (error.getSqlState(), error.getCondition()) if part]
+    return " ".join(parts) or type(error).__name__
+
+
 def answer(spark: SparkSession, question: str) -> str:
     is_query = question.startswith(("SELECT", "WITH"))
     try:
         frame = spark.sql(question if is_query else f"SELECT {question}")
         names = [f"c{index}" for index in range(len(frame.columns))]
         found = frame.toDF(*names).select([col(name).cast("string") for name in names]).collect()
-    except (PySparkException, Py4JJavaError):
-        return "error"
+    except (PySparkException, Py4JJavaError) as error:
+        return f"error {name_of(error)}"
     columns = [f"{field.name} " * is_query + field.dataType.simpleString() for field in frame.schema]
     rows = [", ".join("NULL" if value is None else value for value in row) for row in found]
     if "ORDER BY" not in question.rsplit(")", 1)[-1]:

@@ -108,6 +108,7 @@ impl Shell {
     pub fn refreshes(&self) -> Vec<String> {
         let report: serde_json::Value =
             serde_json::from_str(&self.ok(&["run", "--verify", "--json"])).unwrap();
+        assert_ne!(report["datasets"], serde_json::json!([]));
         super::items(&report["datasets"])
             .map(|dataset| super::text(&dataset["refresh"]))
             .collect()

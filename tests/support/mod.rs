@@ -1,6 +1,7 @@
 //! A project in each of the places where the engine runs, behind the one protocol that they share.
 
 pub mod binary;
+pub mod script;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -56,7 +57,7 @@ pub fn entries(folder: &str) -> Vec<PathBuf> {
     paths
 }
 
-/// The same cases every time, unless `SEED` asks for others.
+/// The same cases every time, unless `SEED` asks for others, as `make soak` does.
 pub fn seeded(cases: u32) -> TestRunner {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     TestRunner::new(Config {
@@ -142,9 +143,8 @@ impl Project {
     /// The answer to a request that must meet no error.
     pub fn answer(&mut self, request: Value) -> Value {
         let mut response = self.request(request);
-        let errors: Vec<_> = items(&response["diagnostics"])
-            .filter(|it| it["severity"] == "error")
-            .map(|it| text(&it["rendered"]))
+        let errors: Vec<_> = errors(&response)
+            .map(|error| text(&error["rendered"]))
             .collect();
         assert!(errors.is_empty(), "{}", errors.join("\n"));
         response["answer"].take()
@@ -153,7 +153,8 @@ impl Project {
     /// The rows of the last statement, each as its values with commas between.
     pub fn sql(&mut self, statements: &str) -> Vec<String> {
         let outcomes = self.answer(json!({"type": "sql", "text": statements}));
-        items(&items(&outcomes).last().unwrap()["rows"])
+        let last = items(&outcomes).last().unwrap();
+        items(&last["rows"])
             .map(|row| items(row).map(text).collect::<Vec<_>>().join(", "))
             .collect()
     }
@@ -179,8 +180,25 @@ impl Drop for Project {
     }
 }
 
+/// The items of an array. Anything else fails the test, or "all of them" would hold of a lost answer.
+#[track_caller]
 pub fn items(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
+    match array {
+        Value::Array(items) => items.iter(),
+        other => panic!("{other} is no array"),
+    }
+}
+
+/// Each diagnostic of a response, as the terminal shows it.
+pub fn rendered(response: &Value) -> Vec<String> {
+    items(&response["diagnostics"])
+        .map(|diagnostic| text(&diagnostic["rendered"]))
+        .collect()
+}
+
+/// The diagnostics of a response that are errors.
+pub fn errors(response: &Value) -> impl Iterator<Item = &Value> {
+    items(&response["diagnostics"]).filter(|diagnostic| diagnostic["severity"] == "error")
 }
 
 pub fn text(value: &Value) -> String {

@@ -2,28 +2,48 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
+use lakeloom::machine::block_on;
 use proptest::collection::vec;
-use proptest::prelude::*;
-use serde_json::json;
+use proptest::option;
+use proptest::prelude::{Just, Strategy, prop_assert_eq, prop_oneof};
 
 use crate::support::{Host, OTHER_DIALECT, Project, seeded};
 
-type Payload = [Option<u8>; 2];
-
+/// A row of the feed.
 #[derive(Debug, Clone)]
 struct Event {
     key: Option<u8>,
     sequence: u8,
+    /// `U` for an upsert, `D` for a delete and `T` for a truncate.
     operation: char,
-    payload: Payload,
+    a: Option<u8>,
+    b: Option<u8>,
 }
 
+/// A row of a target: the values that a key had from one sequence up to another.
+struct Version {
+    key: Option<u8>,
+    a: Option<u8>,
+    b: Option<u8>,
+    start: u8,
+    end: Option<u8>,
+}
+
+/// The columns in which an event's NULL leaves the old value.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum IgnoreNulls {
+    Nowhere,
+    Everywhere,
+    OnlyInA,
+}
+
+/// The options of a flow.
 #[derive(Debug, Clone, Copy)]
 struct Target {
     keeps_history: bool,
-    /// For the columns `a` and `b`.
-    ignores_nulls: [bool; 2],
+    ignore_nulls: IgnoreNulls,
+    /// Whether a change to `b` alone starts a new version.
     tracks_b: bool,
     deletes: bool,
     truncates: bool,
@@ -31,126 +51,174 @@ struct Target {
 
 /// Every combination of the options that is allowed.
 fn targets() -> Vec<Target> {
-    let options = itertools::iproduct!(
+    use IgnoreNulls::{Everywhere, Nowhere, OnlyInA};
+
+    let options = iproduct!(
         [false, true],
-        [[false, false], [true, true], [true, false]],
+        [Nowhere, Everywhere, OnlyInA],
         [false, true],
         [true, false]
     );
-    let target = |(keeps_history, ignores_nulls, variant, deletes): (bool, _, bool, _)| Target {
-        keeps_history,
-        ignores_nulls,
-        deletes,
-        tracks_b: !(keeps_history && variant),
-        truncates: !keeps_history && variant,
-    };
-    options
-        .map(target)
-        .filter(|target| target.deletes || target.ignores_nulls == [false, false])
-        .collect()
+    let mut targets = Vec::new();
+    // Each SCD type has one clause of its own: truncates for type 1, and TRACK HISTORY for type 2.
+    for (keeps_history, ignore_nulls, has_own_clause, deletes) in options {
+        if deletes || ignore_nulls == Nowhere {
+            targets.push(Target {
+                keeps_history,
+                ignore_nulls,
+                tracks_b: !(keeps_history && has_own_clause),
+                deletes,
+                truncates: !keeps_history && has_own_clause,
+            });
+        }
+    }
+    targets
 }
 
 impl Target {
     fn definition(&self, name: &str) -> String {
-        let clause = |is_on: bool, text: &'static str| if is_on { text } else { "" };
-        let clauses = [
-            clause(self.ignores_nulls[0], "IGNORE NULL UPDATES"),
-            clause(self.ignores_nulls == [true, false], "ON (a)"),
-            clause(self.deletes, "APPLY AS DELETE WHEN operation = 'D'"),
-            clause(self.truncates, "APPLY AS TRUNCATE WHEN operation = 'T'"),
-            "SEQUENCE BY STRUCT(sequence DIV 4, sequence % 4) COLUMNS * EXCEPT (sequence, operation)",
-            clause(self.keeps_history, "STORED AS SCD TYPE 2"),
-            clause(!self.tracks_b, "TRACK HISTORY ON * EXCEPT (b)"),
-        ];
+        let mut clauses = vec!["KEYS (key)"];
+        match self.ignore_nulls {
+            IgnoreNulls::Nowhere => {}
+            IgnoreNulls::Everywhere => clauses.push("IGNORE NULL UPDATES"),
+            IgnoreNulls::OnlyInA => clauses.push("IGNORE NULL UPDATES ON (a)"),
+        }
+        if self.deletes {
+            clauses.push("APPLY AS DELETE WHEN operation = 'D'");
+        }
+        if self.truncates {
+            clauses.push("APPLY AS TRUNCATE WHEN operation = 'T'");
+        }
+        clauses.push("SEQUENCE BY STRUCT(sequence DIV 4, sequence % 4)");
+        clauses.push("COLUMNS * EXCEPT (sequence, operation)");
+        if self.keeps_history {
+            clauses.push("STORED AS SCD TYPE 2");
+        }
+        if !self.tracks_b {
+            clauses.push("TRACK HISTORY ON * EXCEPT (b)");
+        }
         format!(
-            "CREATE STREAMING TABLE {name}; APPLY CHANGES INTO {name} FROM STREAM(feed) KEYS (key) {};\n",
+            "CREATE STREAMING TABLE {name}; APPLY CHANGES INTO {name} FROM STREAM(feed) {};\n",
             clauses.join(" ")
         )
     }
 
     /// The model: replay each key's events in the order of their sequence.
     fn expected(&self, feed: &[Event]) -> Vec<String> {
-        let is_truncate = |event: &&Event| self.truncates && event.operation == 'T';
+        let mut versions = Vec::new();
+        for event in self.events_that_count(feed) {
+            self.replay(event, &mut versions);
+        }
+        if !self.keeps_history {
+            versions.retain(|version| version.end.is_none());
+        }
+        let rows = versions.iter().map(|version| self.row(version));
+        rows.sorted().collect()
+    }
+
+    /// The events after the last truncate, by key and sequence. Of two that tie, the later counts.
+    fn events_that_count<'a>(&self, feed: &'a [Event]) -> Vec<&'a Event> {
         let truncated_at = feed
             .iter()
-            .filter(is_truncate)
+            .filter(|event| self.truncates && event.operation == 'T')
             .map(|event| event.sequence)
             .max();
-        let survivors = feed
-            .iter()
-            .filter(|event| Some(event.sequence) > truncated_at);
-        let in_order: BTreeMap<_, _> = survivors
-            .map(|event| ((event.key, event.sequence), event))
-            .collect();
-
-        let mut versions: Vec<(Option<u8>, Payload, u8, Option<u8>)> = Vec::new();
-        for event in in_order.values() {
-            let open = versions
-                .last_mut()
-                .filter(|(key, _, _, end)| *key == event.key && end.is_none());
-            let before = open.as_ref().map_or([None; 2], |(_, payload, ..)| *payload);
-            let payload = [0, 1].map(|column| {
-                event.payload[column].or(before[column].filter(|_| self.ignores_nulls[column]))
-            });
-            let is_delete = self.deletes && event.operation == 'D';
-            match open {
-                Some(open)
-                    if !is_delete
-                        && before[0] == payload[0]
-                        && (before[1] == payload[1] || !self.tracks_b) =>
-                {
-                    open.1 = payload
-                }
-                open => {
-                    open.into_iter()
-                        .for_each(|open| open.3 = Some(event.sequence));
-                    versions.extend((!is_delete).then_some((
-                        event.key,
-                        payload,
-                        event.sequence,
-                        None,
-                    )));
-                }
+        let mut in_order = BTreeMap::new();
+        for event in feed {
+            if truncated_at.is_none_or(|truncated_at| event.sequence > truncated_at) {
+                in_order.insert((event.key, event.sequence), event);
             }
         }
-        let time = |sequence: Option<u8>| {
-            sequence.map_or("NULL".into(), |it| format!("{{{}, {}}}", it / 4, it % 4))
-        };
-        let rows = versions
-            .iter()
-            .filter(|(.., end)| self.keeps_history || end.is_none())
-            .map(|(key, [a, b], start, end)| {
-                let history = if self.keeps_history {
-                    format!(", {}, {}", time(Some(*start)), time(*end))
-                } else {
-                    String::new()
-                };
-                format!("{}, {}, {}{history}", sql(*key), sql(*a), sql(*b))
+        in_order.into_values().collect()
+    }
+
+    /// Applies an event to `versions`, which end with the latest of its key if that has any.
+    fn replay(&self, event: &Event, versions: &mut Vec<Version>) {
+        let Event {
+            key,
+            sequence,
+            mut a,
+            mut b,
+            ..
+        } = *event;
+        let is_delete = self.deletes && event.operation == 'D';
+        if let Some(open) = versions.last_mut()
+            && open.key == key
+            && open.end.is_none()
+        {
+            if self.ignore_nulls != IgnoreNulls::Nowhere {
+                a = a.or(open.a);
+            }
+            if self.ignore_nulls == IgnoreNulls::Everywhere {
+                b = b.or(open.b);
+            }
+            let is_tracked_change = a != open.a || (self.tracks_b && b != open.b);
+            if !is_delete && !is_tracked_change {
+                open.b = b;
+                return;
+            }
+            open.end = Some(sequence);
+        }
+        if !is_delete {
+            versions.push(Version {
+                key,
+                a,
+                b,
+                start: sequence,
+                end: None,
             });
-        rows.sorted().collect()
+        }
+    }
+
+    /// A version as [`Project::sql`] gives it.
+    fn row(&self, version: &Version) -> String {
+        let mut values = vec![sql(version.key), sql(version.a), sql(version.b)];
+        if self.keeps_history {
+            values.push(sequence_struct(Some(version.start)));
+            values.push(sequence_struct(version.end));
+        }
+        values.join(", ")
     }
 }
 
 fn sql(value: Option<u8>) -> String {
-    value.map_or("NULL".into(), |value| value.to_string())
+    match value {
+        Some(value) => value.to_string(),
+        None => "NULL".into(),
+    }
+}
+
+/// A sequence as the struct that `SEQUENCE BY` makes of it.
+fn sequence_struct(sequence: Option<u8>) -> String {
+    match sequence {
+        Some(sequence) => format!("{{{}, {}}}", sequence / 4, sequence % 4),
+        None => "NULL".into(),
+    }
 }
 
 /// Few keys, sequences and values, so that ties, replays and runs of equal values are common.
 fn event() -> impl Strategy<Value = Event> {
-    let value = || proptest::option::weighted(0.7, 0..2u8);
+    let key = option::weighted(0.8, 0..2u8);
     let operation = prop_oneof![14 => Just('U'), 5 => Just('D'), 1 => Just('T')];
-    (
-        proptest::option::weighted(0.8, 0..2u8),
-        0..14u8,
+    let value = || option::weighted(0.7, 0..2u8);
+    let parts = (key, 0..14u8, operation, [value(), value()]);
+    parts.prop_map(|(key, sequence, operation, [a, b])| Event {
+        key,
+        sequence,
         operation,
-        [value(), value()],
-    )
-        .prop_map(|(key, sequence, operation, payload)| Event {
-            key,
-            sequence,
-            operation,
-            payload,
-        })
+        a,
+        b,
+    })
+}
+
+/// The statement that adds events to the feed in one commit.
+fn insert(events: &[Event]) -> String {
+    let row = |event: &Event| {
+        let values = [event.key, event.a, event.b].map(sql).join(", ");
+        format!("({values}, {}, '{}')", event.sequence, event.operation)
+    };
+    let rows = events.iter().map(row).join(", ");
+    format!("INSERT INTO feed VALUES {rows};")
 }
 
 #[test]
@@ -177,58 +245,40 @@ fn check(settings: &[(&str, &str)], cases: u32) {
         project.sql("CREATE TABLE feed (key INT, a INT, b INT, sequence INT, operation STRING)");
         let mut feed = Vec::new();
         for events in updates {
-            let row = |it: &Event| {
-                format!(
-                    "({}, {}, {}, {}, '{}')",
-                    sql(it.key),
-                    sql(it.payload[0]),
-                    sql(it.payload[1]),
-                    it.sequence,
-                    it.operation
-                )
-            };
             // One or two commits, since ties are decided by commit and then by row.
-            project.sql(
-                &events
-                    .chunks(5)
-                    .map(|commit| {
-                        format!(
-                            "INSERT INTO feed VALUES {};",
-                            commit.iter().map(row).join(", ")
-                        )
-                    })
-                    .join(""),
-            );
-            project.answer(json!({"type": "run"}));
+            project.sql(&events.chunks(5).map(insert).join(""));
+            project.run();
             feed.extend(events);
             for (index, target) in targets.iter().enumerate() {
-                let rows = project
-                    .sql(&format!("SELECT * FROM t{index}"))
-                    .into_iter()
-                    .sorted()
-                    .collect_vec();
+                let rows = project.sorted_rows(&format!("SELECT * FROM t{index}"));
                 prop_assert_eq!(rows, target.expected(&feed), "{}", target.definition("t"));
             }
         }
         Ok(())
     };
-    seeded(cases)
-        .run(&vec(vec(event(), 1..10), 1..5), check)
-        .unwrap();
+    let updates = vec(vec(event(), 1..10), 1..5);
+    seeded(cases).run(&updates, check).unwrap();
 }
 
 /// The keys span several batches and files, so this also covers what the small feeds above cannot.
 #[test]
 fn a_change_to_one_key_rewrites_one_file() {
     let mut project = Project::new(Host::Journal);
-    project.put("transformations/cdc.sql", "CREATE STREAMING TABLE t; APPLY CHANGES INTO t FROM STREAM(feed) KEYS (id) SEQUENCE BY at STORED AS SCD TYPE 2");
+    project.put(
+        "transformations/cdc.sql",
+        "CREATE STREAMING TABLE t;
+         APPLY CHANGES INTO t FROM STREAM(feed) KEYS (id) SEQUENCE BY at STORED AS SCD TYPE 2",
+    );
     project.sql("CREATE TABLE feed AS SELECT id DIV 3 AS id, id % 3 * 10 AS at FROM range(105000)");
-    project.answer(json!({"type": "run"}));
+    project.run();
     let before = data_files(&project);
-    project.sql("INSERT INTO feed VALUES (17000, 5)");
-    let report = project.answer(json!({"type": "run"}));
+    assert!(
+        before.len() >= 6,
+        "the rows and the events should each fill several files: {before:?}"
+    );
 
-    assert_eq!(report["datasets"][0]["rows_written"], 2);
+    project.sql("INSERT INTO feed VALUES (17000, 5)");
+    assert_eq!(project.run()["datasets"][0]["rows_written"], 2);
     assert_eq!(
         project.sql("SELECT __START_AT, __END_AT FROM t WHERE id = 17000 ORDER BY 1"),
         ["0, 5", "5, 10", "10, 20", "20, NULL"]
@@ -237,35 +287,25 @@ fn a_change_to_one_key_rewrites_one_file() {
         project.sql("SELECT count(*), count(__END_AT) FROM t"),
         ["105001, 70001"]
     );
-    let added = data_files(&project)
-        .into_iter()
-        .filter(|file| !before.contains(file))
-        .collect_vec();
+
+    let mut rewritten = data_files(&project);
+    rewritten.retain(|file| !before.contains(file) && !file.contains("/changes/"));
     assert!(
-        before.len() >= 6,
-        "the rows and the events should each fill several files: {before:?}"
-    );
-    let rewritten = added
-        .iter()
-        .filter(|file| !file.contains("/changes/"))
-        .count();
-    assert!(
-        rewritten <= 4,
-        "one full file of rows and one of events, each split in two: {added:?}"
+        (1..=4).contains(&rewritten.len()),
+        "one full file of rows and one of events, each split in two: {rewritten:?}"
     );
 }
 
+/// The paths of all Parquet files that the table `t` has ever had.
 fn data_files(project: &Project) -> Vec<String> {
     let Project::Native { folder, machine } = project else {
         unreachable!()
     };
     let lakehouse = machine.folder(&folder.path().join("lakehouse")).unwrap();
-    let files = lakeloom::machine::block_on(|| lakehouse.list())
-        .unwrap()
-        .unwrap()
-        .into_iter()
-        .map(|file| file.location.to_string());
+    let files = block_on(|| lakehouse.list()).unwrap().unwrap();
     files
+        .iter()
+        .map(|file| file.location.to_string())
         .filter(|path| path.contains("/default/t-") && path.ends_with(".parquet"))
         .collect()
 }

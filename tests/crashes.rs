@@ -20,30 +20,38 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::support::binary::Shell;
-use crate::support::{errors, items, text};
+use crate::support::{errors, items};
 
 const PIPELINE: &str = "
-    CREATE STREAMING TABLE events AS
-    SELECT * FROM STREAM read_files('landing', format => 'csv', schema => 'id INT, at INT, value INT');
+    CREATE STREAMING TABLE events AS SELECT *
+    FROM STREAM read_files('landing', format => 'csv', schema => 'id INT, at INT, value INT');
+
     CREATE STREAMING TABLE history;
     APPLY CHANGES INTO history FROM STREAM events KEYS (id) SEQUENCE BY at STORED AS SCD TYPE 2;
-    CREATE MATERIALIZED VIEW totals AS SELECT id % 2 AS odd, sum(value) AS total FROM history WHERE __END_AT IS NULL GROUP BY 1";
-const TABLES: &str = "SELECT * FROM events ORDER BY ALL; SELECT * FROM history ORDER BY ALL; SELECT * FROM totals ORDER BY ALL";
 
-fn batch(number: usize) -> (String, String) {
-    let rows = (number..number + 3)
-        .map(|id| format!("{id},{number},{}\n", id * number))
-        .join("");
-    (
-        format!("landing/{number}.csv"),
-        format!("id,at,value\n{rows}"),
-    )
+    CREATE MATERIALIZED VIEW totals AS
+    SELECT id % 2 AS odd, sum(value) AS total FROM history WHERE __END_AT IS NULL GROUP BY 1";
+
+const TABLES: &str = "
+    SELECT * FROM events ORDER BY ALL;
+    SELECT * FROM history ORDER BY ALL;
+    SELECT * FROM totals ORDER BY ALL";
+
+/// The path and content of a source file, two of whose three keys are also in the one before it.
+fn source_file(number: usize) -> (String, String) {
+    let mut content = "id,at,value\n".to_owned();
+    for id in number..number + 3 {
+        content += &format!("{id},{number},{}\n", id * number);
+    }
+    (format!("landing/{number}.csv"), content)
 }
 
+/// What goes wrong in the object store, with the number of the call that it strikes.
 #[derive(Debug, Clone, Copy)]
 enum Fault {
     None,
-    /// This call has no effect, and nor has any later one, as with a full disk or a lost connection.
+    /// This call has no effect, and nor has any later one, as with a full disk or a lost
+    /// connection.
     Before(usize),
     /// This call takes effect, and its answer is lost.
     After(usize),
@@ -51,61 +59,63 @@ enum Fault {
     Repeated(usize),
 }
 
-struct Faulty {
+/// Counts the calls to an object store, and makes a fault happen.
+struct FaultInjector {
     fault: Fault,
     calls: AtomicUsize,
 }
 
-impl Watcher for Faulty {
+impl FaultInjector {
+    fn new(fault: Fault) -> Arc<Self> {
+        let calls = AtomicUsize::new(0);
+        Arc::new(Self { fault, calls })
+    }
+}
+
+impl Watcher for FaultInjector {
     async fn watch<T: Send>(
         &self,
         call: impl Future<Output = object_store::Result<T>> + Send,
     ) -> object_store::Result<T> {
-        let (number, source) = (
-            self.calls.fetch_add(1, SeqCst),
-            "the store has failed".into(),
-        );
+        use object_store::Error::{AlreadyExists, Generic};
+
+        let number = self.calls.fetch_add(1, SeqCst);
+        let store = "test";
+        let source = "the store has failed".into();
         match self.fault {
-            Fault::Before(first) if number >= first => Err(object_store::Error::Generic {
-                store: "test",
-                source,
-            }),
+            Fault::Before(first) if number >= first => Err(Generic { store, source }),
             Fault::After(only) if number == only => {
-                call.await.and(Err(object_store::Error::Generic {
-                    store: "test",
-                    source,
-                }))
+                call.await?;
+                Err(Generic { store, source })
             }
             Fault::Repeated(only) if number == only => {
-                call.await.and(Err(object_store::Error::AlreadyExists {
-                    path: String::new(),
-                    source,
-                }))
+                call.await?;
+                let path = String::new();
+                Err(AlreadyExists { path, source })
             }
             _ => call.await,
         }
     }
 }
 
-/// Delta tables in a store that can be copied. Source files are in another, whose calls do not count.
+/// Delta tables in a store that can be copied. The project's code is in another, whose calls do not
+/// count.
 struct Bucket {
     code: Arc<InMemory>,
     store: Arc<InMemory>,
-    faulty: Arc<Faulty>,
+    injector: Arc<FaultInjector>,
 }
 
 impl Locator for Bucket {
     fn locate(&self, url: &Url) -> Result<Location> {
-        match url.scheme() {
-            "file" => Location::new(self.code.clone(), url),
-            _ => Location::new(
-                Arc::new(Watched {
-                    store: self.store.clone(),
-                    watcher: self.faulty.clone(),
-                }),
-                url,
-            ),
+        if url.scheme() == "file" {
+            return Location::new(self.code.clone(), url);
         }
+        let watched = Watched {
+            store: self.store.clone(),
+            watcher: self.injector.clone(),
+        };
+        Location::new(Arc::new(watched), url)
     }
 }
 
@@ -133,14 +143,10 @@ impl Host for Bucket {
 
 impl Bucket {
     fn new() -> Arc<Self> {
-        let faulty = Arc::new(Faulty {
-            fault: Fault::None,
-            calls: 0.into(),
-        });
         let bucket = Arc::new(Self {
             code: Arc::default(),
             store: Arc::default(),
-            faulty,
+            injector: FaultInjector::new(Fault::None),
         });
         bucket.put(
             "file:///pipeline.yml",
@@ -155,83 +161,84 @@ impl Bucket {
     }
 
     fn put(&self, url: &str, text: &str) {
-        block_on(|| async { self.at(url).write(text.to_owned()).await })
-            .unwrap()
-            .unwrap();
+        let write = || async { self.at(url).write(text.to_owned()).await };
+        block_on(write).unwrap().unwrap();
     }
 
     fn land(&self, number: usize) {
-        let (path, rows) = batch(number);
-        self.put(&format!("s3://b/{path}"), &rows);
+        let (path, content) = source_file(number);
+        self.put(&format!("s3://b/{path}"), &content);
     }
 
     fn copy(&self, fault: Fault) -> Arc<Self> {
-        let faulty = Arc::new(Faulty {
-            fault,
-            calls: 0.into(),
-        });
         Arc::new(Self {
             code: self.code.clone(),
             store: Arc::new(self.store.fork()),
-            faulty,
+            injector: FaultInjector::new(fault),
         })
     }
 
-    fn ask(self: &Arc<Self>, request: Value) -> Value {
-        let (folder, request) = (self.at("file:///"), request.to_string());
-        serde_json::from_str(
-            &block_on(|| protocol::respond(self.clone(), folder, &request, Arc::new(|_| {})))
-                .unwrap(),
-        )
-        .unwrap()
+    fn request(self: &Arc<Self>, request: Value) -> Value {
+        let folder = self.at("file:///");
+        let request = request.to_string();
+        let respond = || protocol::respond(self.clone(), folder, &request, Arc::new(|_| {}));
+        serde_json::from_str(&block_on(respond).unwrap()).unwrap()
     }
 
-    /// After an update, which has to succeed. Says how many calls that made.
-    fn tables_after_update(&self) -> (Value, usize) {
+    /// Runs an update, which has to succeed, in a copy that has no fault.
+    fn update_a_copy(&self) -> Updated {
         let copy = self.copy(Fault::None);
-        let (response, calls) = (
-            copy.ask(json!({"type": "run"})),
-            copy.faulty.calls.load(SeqCst),
-        );
+        let response = copy.request(json!({"type": "run"}));
+        let calls = copy.injector.calls.load(SeqCst);
         assert_eq!(response["answer"]["status"], "completed", "{response}");
-        (copy.ask(json!({"type": "sql", "text": TABLES})), calls)
+        let tables = copy.request(json!({"type": "sql", "text": TABLES}));
+        Updated { tables, calls }
     }
 }
 
-/// Unless `EVERY_FAULT` is set, each call gets one of the three faults in place of all.
-fn fail_each_call(start: &Bucket, what: &str) {
-    let (expected, calls) = start.tables_after_update();
-    let has_rows = |table: &Value| items(&table["rows"]).next().is_some();
-    let filled = items(&expected["answer"]).filter(|table| has_rows(table));
-    assert_eq!(filled.count(), 3, "{expected}");
-    let faults = (0..calls).flat_map(|call| {
-        let all = [
-            Fault::Before(call),
-            Fault::After(call),
-            Fault::Repeated(call),
-        ];
-        if std::env::var_os("EVERY_FAULT").is_some() {
-            all.to_vec()
+/// What an update left, and what it took.
+struct Updated {
+    /// The response to [`TABLES`].
+    tables: Value,
+    /// The number of calls that the update made to the store.
+    calls: usize,
+}
+
+/// The faults to try. Unless `EVERY_FAULT` is set, each call gets one of the three in place of all.
+fn faults(calls: usize) -> Vec<Fault> {
+    let tries_all = std::env::var_os("EVERY_FAULT").is_some();
+    let mut faults = Vec::new();
+    for call in 0..calls {
+        let all = [Fault::Before, Fault::After, Fault::Repeated].map(|fault| fault(call));
+        if tries_all {
+            faults.extend(all);
         } else {
-            vec![all[call % 3]]
+            faults.push(all[call % 3]);
         }
-    });
-    let mut failures = 0;
-    for fault in faults.clone() {
-        let disturbed = start.copy(fault);
-        let response = disturbed.ask(json!({"type": "run"}));
-        failures += usize::from(errors(&response).next().is_some());
-        assert_eq!(
-            disturbed.tables_after_update().0,
-            expected,
-            "{fault:?}: {}",
-            text(&response["diagnostics"])
-        );
     }
-    println!(
-        "{what}: {calls} calls, {} faults, {failures} of which failed the update",
-        faults.count()
-    );
+    faults
+}
+
+fn fail_each_call(start: &Bucket, what: &str) {
+    let Updated { tables, calls } = start.update_a_copy();
+    let has_rows = |table: &&Value| items(&table["rows"]).next().is_some();
+    let filled = items(&tables["answer"]).filter(has_rows);
+    assert_eq!(filled.count(), 3, "{tables}");
+
+    let faults = faults(calls);
+    let mut failures = 0;
+    for fault in &faults {
+        let disturbed = start.copy(*fault);
+        let response = disturbed.request(json!({"type": "run"}));
+        if errors(&response).next().is_some() {
+            failures += 1;
+        }
+        let diagnostics = &response["diagnostics"];
+        let recovered = disturbed.update_a_copy();
+        assert_eq!(recovered.tables, tables, "{fault:?}: {diagnostics}");
+    }
+    let tried = faults.len();
+    println!("{what}: {calls} calls, {tried} faults, {failures} of which failed the update");
     assert!(failures > calls / 2);
 }
 
@@ -246,8 +253,8 @@ fn a_fault_in_any_call_of_a_first_update_is_made_good() {
 fn a_fault_in_any_call_of_a_later_update_is_made_good() {
     let start = Bucket::new();
     start.land(1);
-    start.ask(json!({"type": "run"}));
-    let idle = start.tables_after_update().1;
+    start.request(json!({"type": "run"}));
+    let idle = start.update_a_copy().calls;
     println!("an idle update: {idle} calls");
     assert!(idle <= 30, "docs/reference/storage.md has this number");
     start.land(2);
@@ -261,23 +268,30 @@ fn project() -> Shell {
 }
 
 fn land(shells: [&Shell; 2], number: usize) {
-    let (path, rows) = batch(number);
-    shells.iter().for_each(|shell| shell.write(&path, &rows));
+    let (path, content) = source_file(number);
+    for shell in shells {
+        shell.write(&path, &content);
+    }
 }
 
 #[test]
 fn after_kill_9_at_any_moment_the_next_update_completes_the_work() {
     const KILLS: u32 = 24;
-    let (calm, killed) = (project(), project());
+    let calm = project();
+    let killed = project();
     let mut unfinished = 0;
     for round in 0..KILLS {
         land([&calm, &killed], round as usize + 1);
         let start = Instant::now();
         calm.ok(&["run"]);
-        let (whole, (run, _output)) = (start.elapsed(), killed.start(&["run"]));
-        std::thread::sleep(whole * (round + 1) / (KILLS + 1));
+        let whole_update = start.elapsed();
+
+        let run = killed.start(&["run"]);
+        std::thread::sleep(whole_update * (round + 1) / (KILLS + 1));
         drop(run);
-        unfinished += u32::from(killed.refreshes() != ["none"; 3]);
+        if killed.refreshes() != ["none"; 3] {
+            unfinished += 1;
+        }
         assert_eq!(killed.csv(TABLES), calm.csv(TABLES));
     }
     println!("{KILLS} kills, {unfinished} of which left work undone");
@@ -295,22 +309,15 @@ fn of_two_updates_at_once_one_may_stop_and_says_why() {
         rounds += 1;
         assert!(rounds < 100, "the two updates never met");
         land([&calm, &shared], rounds);
-        let run = || shared.call("lakeloom", &["run"]);
+        let run = || shared.lakeloom(&["run"]);
         let outputs = std::thread::scope(|scope| {
             let rival = scope.spawn(run);
             [run(), rival.join().unwrap()]
         });
         for output in outputs.iter().filter(|output| output.status != 0) {
-            let errors = output
-                .stderr
-                .lines()
-                .filter(|line| line.starts_with("error"));
-            assert_eq!(
-                errors.unique().collect_vec(),
-                [CONFLICT],
-                "{}",
-                output.stderr
-            );
+            let stderr = &output.stderr;
+            let errors = stderr.lines().filter(|line| line.starts_with("error"));
+            assert_eq!(errors.unique().collect_vec(), [CONFLICT], "{stderr}");
             conflicts += 1;
         }
     }

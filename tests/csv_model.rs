@@ -2,44 +2,62 @@
 
 use itertools::Itertools;
 use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::option;
 use proptest::sample::select;
-use proptest::strategy::ValueTree;
+use proptest::strategy::{Strategy, ValueTree};
 use serde_json::{Value, json};
 
 use crate::support::{Host, Project, items, seeded};
 
+/// What the text of a field is put together from.
 const PIECES: [&str; 16] = [
     "a", "é", "日", " ", ",", ";", "|", "\t", "\"", "\"\"", "\\", "\\\\", "\\\"", "\n", "\r\n",
     "C:\\new",
 ];
 
+/// Rows of two nullable strings.
 type Table = Vec<Vec<Option<String>>>;
 
 fn tables() -> impl Strategy<Value = Table> {
-    let text =
-        vec(select(PIECES.to_vec()), 1..5).prop_map(|pieces| pieces.concat().trim().to_owned());
-    let cell =
-        proptest::option::weighted(0.9, text).prop_map(|text| text.filter(|text| !text.is_empty()));
+    let pieces = vec(select(PIECES.to_vec()), 1..5);
+    let text = pieces.prop_map(|pieces| pieces.concat().trim().to_owned());
+    // An empty field is read as NULL.
+    let cell = option::weighted(0.9, text).prop_map(|text| text.filter(|text| !text.is_empty()));
     vec(vec(cell, 2), 1..7)
 }
 
-fn written(table: &Table, separator: &str, line_end: &str, escape: fn(&str) -> String) -> String {
-    let field = |cell: &Option<String>| match cell.as_deref().unwrap_or_default() {
-        text if text.contains(['"', '\n', '\r']) || text.contains(separator) => {
-            format!("\"{}\"", escape(text))
+/// How a program writes CSV.
+struct Writer {
+    separator: &'static str,
+    line_end: &'static str,
+    /// What it does to text that it puts in quotes.
+    escape: fn(&str) -> String,
+}
+
+impl Writer {
+    /// The table with a header, and with each row's number as its `id`.
+    fn write(&self, table: &Table) -> String {
+        let Self {
+            separator,
+            line_end,
+            ..
+        } = self;
+        let mut file = ["id", "a", "b"].join(separator) + line_end;
+        for (id, row) in table.iter().enumerate() {
+            let fields = row.iter().map(|cell| self.field(cell)).join(separator);
+            file += &format!("{id}{separator}{fields}{line_end}");
         }
-        text => text.to_owned(),
-    };
-    let rows = table
-        .iter()
-        .enumerate()
-        .map(|(id, row)| format!("{id}{separator}{}", row.iter().map(field).join(separator)));
-    [["id", "a", "b"].join(separator)]
-        .into_iter()
-        .chain(rows)
-        .map(|line| line + line_end)
-        .collect()
+        file
+    }
+
+    fn field(&self, cell: &Option<String>) -> String {
+        let text = cell.as_deref().unwrap_or_default();
+        if text.contains(['"', '\n', '\r']) || text.contains(self.separator) {
+            format!("\"{}\"", (self.escape)(text))
+        } else {
+            text.to_owned()
+        }
+    }
 }
 
 fn read_back(project: &mut Project, path: &str) -> Value {
@@ -58,10 +76,13 @@ fn check(strategy: impl Strategy<Value = Table>, test: impl Fn(&Table, &mut Proj
 
 #[test]
 fn as_spark_writes_them() {
+    let spark = Writer {
+        separator: ",",
+        line_end: "\n",
+        escape: |text| text.replace('\\', r"\\").replace('"', "\\\""),
+    };
     check(tables(), |table, project| {
-        let file = written(table, ",", "\n", |text| {
-            text.replace('\\', r"\\").replace('"', "\\\"")
-        });
+        let file = spark.write(table);
         project.put("a.csv", &file);
         assert_eq!(read_back(project, "a.csv"), json!(table), "{file}");
     });
@@ -70,14 +91,18 @@ fn as_spark_writes_them() {
 /// A file that Spark could have written too is read as Spark's. One row rules that out.
 #[test]
 fn as_excel_writes_them() {
-    let with_a_quote =
-        tables().prop_map(|table| [table, vec![vec![Some("6\" nail".into()), None]]].concat());
+    let with_a_quote = tables().prop_map(|mut table| {
+        table.push(vec![Some("6\" nail".into()), None]);
+        table
+    });
     check(with_a_quote, |table, project| {
         for separator in [",", ";"] {
-            let file = format!(
-                "\u{feff}{}",
-                written(table, separator, "\r\n", |text| text.replace('"', "\"\""))
-            );
+            let excel = Writer {
+                separator,
+                line_end: "\r\n",
+                escape: |text| text.replace('"', "\"\""),
+            };
+            let file = format!("\u{feff}{}", excel.write(table));
             project.put("a.csv", &file);
             assert_eq!(read_back(project, "a.csv"), json!(table), "{file}");
         }
@@ -93,8 +118,10 @@ fn as_our_own_writer_does() {
     let mut project = Project::new(Host::Journal);
     project.put("rows.json", json!(table).to_string());
     let job = "import json\n\
-        rows = [(id, *row) for id, row in enumerate(json.load(open('rows.json', encoding='utf-8')))]\n\
-        spark.createDataFrame(rows, 'id INT, a STRING, b STRING').write.csv('Files/out', header=True)";
+        table = json.load(open('rows.json', encoding='utf-8'))\n\
+        rows = [(id, *row) for id, row in enumerate(table)]\n\
+        frame = spark.createDataFrame(rows, 'id INT, a STRING, b STRING')\n\
+        frame.write.csv('Files/out', header=True)";
     project.put("job.py", job);
     project.answer(json!({"type": "exec", "path": "job.py"}));
     assert_eq!(read_back(&mut project, "Files/out"), json!(table));

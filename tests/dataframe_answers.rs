@@ -6,6 +6,5 @@ use crate::support::binary::Shell;
 fn snippets_give_their_recorded_answers() {
     let shell = Shell::new();
     shell.copy("tests/dataframe_answers", ".");
-    let output = shell.call("lakeloom", &["exec", "check.py"]);
-    assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
+    shell.lakeloom(&["exec", "check.py"]).assert_status(0);
 }

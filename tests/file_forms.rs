@@ -1,11 +1,11 @@
-//! A file as people save it gives the rows of a clean one, or a message that names the cause. Both hosts agree.
+//! A file as people save it gives the rows of a clean one, or a message that names the cause. Both
+//! hosts agree.
 
 use std::io::Write;
 
 use itertools::Itertools;
-use serde_json::json;
 
-use crate::support::{Host, Project, items, rendered, text};
+use crate::support::{Host, Project, assert_contains, items, rendered, text};
 
 const CLEAN: &str = "id,city,zip,price\n1,Köln,05067,1.5\n2,Oslo,00150,20\n";
 const JSON_LINES: &str = "{\"id\": 1, \"city\": \"Köln\"}\n{\"id\": 2, \"city\": \"Oslo\"}\n";
@@ -27,108 +27,121 @@ fn latin1(text: &str) -> Vec<u8> {
     text.chars().map(|c| u8::try_from(c).unwrap()).collect()
 }
 
-/// The rows of `SELECT columns FROM read_files(name options)`, and all that was said about them.
-fn read(
-    project: &mut Project,
-    name: &str,
-    bytes: &[u8],
-    columns: &str,
-    options: &str,
-) -> (Vec<String>, String) {
-    project.put(name, bytes);
-    let query = format!("SELECT {columns} FROM read_files('{name}'{options})");
-    let response = project.request(json!({"type": "sql", "text": query}));
-    let rows = items(&response["answer"]).flat_map(|outcome| items(&outcome["rows"]));
-    let rows = rows.map(|row| items(row).map(text).join(" "));
-    (rows.collect(), rendered(&response).join("\n"))
+/// A file, and the call of `read_files` that reads it.
+struct Input {
+    name: &'static str,
+    bytes: Vec<u8>,
+    options: Option<&'static str>,
+}
+
+/// What reading a file gave.
+struct Reading {
+    /// Each row, as its values with spaces between.
+    rows: Vec<String>,
+    /// All diagnostics, as the terminal shows them.
+    said: String,
+}
+
+fn file(name: &'static str, bytes: impl Into<Vec<u8>>) -> Input {
+    Input {
+        name,
+        bytes: bytes.into(),
+        options: None,
+    }
+}
+
+fn csv(bytes: impl Into<Vec<u8>>) -> Input {
+    file("a.csv", bytes)
+}
+
+impl Input {
+    fn with(mut self, options: &'static str) -> Self {
+        self.options = Some(options);
+        self
+    }
+
+    fn read_in(&self, project: &mut Project, columns: &str) -> Reading {
+        project.put(self.name, &self.bytes);
+        let arguments = match self.options {
+            Some(options) => format!("'{}', {options}", self.name),
+            None => format!("'{}'", self.name),
+        };
+        let query = format!("SELECT {columns} FROM read_files({arguments})");
+        let response = project.sql_response(&query);
+        let rows = items(&response["answer"])
+            .flat_map(|outcome| items(&outcome["rows"]))
+            .map(|row| items(row).map(text).join(" "))
+            .collect();
+        let said = rendered(&response).join("\n");
+        Reading { rows, said }
+    }
+
+    /// Reads the file natively, in a project of its own.
+    fn read(&self, columns: &str) -> Reading {
+        self.read_in(&mut Project::new(Host::Journal), columns)
+    }
 }
 
 fn hosts() -> [Project; 2] {
     [Host::Journal, Host::Wasm].map(Project::new)
 }
 
-#[test]
-fn every_form_of_csv_gives_the_same_rows() {
-    // With the option that a note must name, where Databricks would need one.
-    let forms: [(&str, Vec<u8>, &str); 16] = [
-        ("clean.csv", CLEAN.into(), ""),
+/// The forms of [`CLEAN`], each with the option that a note must name where Databricks would need
+/// one.
+fn forms_of_csv() -> [(Input, &'static str); 16] {
+    let tabs = CLEAN.replace(',', "\t");
+    let semicolons = CLEAN.replace(',', ";");
+    let european = semicolons.replace('.', ",");
+    let little_endian = utf16(CLEAN, u16::to_le_bytes);
+    let big_endian = utf16(CLEAN, u16::to_be_bytes);
+    let blank_lines = format!("\n{}", CLEAN.replace('\n', "\n\n"));
+    let empty_rows = CLEAN.replace('\n', "\n,,,\n");
+    let titled = format!("Sales by city\n\n{CLEAN}");
+    let padded = CLEAN.replace("id,city", " id , city ");
+    let sheet = utf16(&format!("Sales by city\t\t\t\r\n{tabs}"), u16::to_le_bytes);
+    [
+        (file("clean.csv", CLEAN), ""),
+        (file("semicolons.csv", semicolons), "sep => ';'"),
+        (file("tabs.csv", tabs), r"sep => '\t'"),
+        (file("pipes.csv", CLEAN.replace(',', "|")), "sep => '|'"),
+        (file("mark.csv", format!("\u{feff}{CLEAN}")), ""),
+        (file("little.csv", little_endian), "encoding => 'UTF-16'"),
+        (file("big.csv", big_endian), "encoding => 'UTF-16'"),
+        (file("crlf.csv", CLEAN.replace('\n', "\r\n")), ""),
+        (file("blank.csv", blank_lines), ""),
         (
-            "semicolons.csv",
-            CLEAN.replace(',', ";").into(),
-            "sep => ';'",
-        ),
-        ("tabs.csv", CLEAN.replace(',', "\t").into(), r"sep => '\t'"),
-        ("pipes.csv", CLEAN.replace(',', "|").into(), "sep => '|'"),
-        ("mark.csv", format!("\u{feff}{CLEAN}").into(), ""),
-        (
-            "little.csv",
-            utf16(CLEAN, u16::to_le_bytes),
-            "encoding => 'UTF-16'",
-        ),
-        (
-            "big.csv",
-            utf16(CLEAN, u16::to_be_bytes),
-            "encoding => 'UTF-16'",
-        ),
-        ("crlf.csv", CLEAN.replace('\n', "\r\n").into(), ""),
-        (
-            "blank.csv",
-            format!("\n{}", CLEAN.replace('\n', "\n\n")).into(),
-            "",
-        ),
-        (
-            "empty.csv",
-            CLEAN.replace('\n', "\n,,,\n").into(),
+            file("empty.csv", empty_rows),
             "rows of only separators are skipped",
         ),
+        (file("european.csv", european), "locale => 'de-DE'"),
+        (file("title.csv", titled), "skipRows => 1"),
         (
-            "european.csv",
-            CLEAN.replace(',', ";").replace('.', ",").into(),
-            "locale => 'de-DE'",
-        ),
-        (
-            "title.csv",
-            format!("Sales by city\n\n{CLEAN}").into(),
-            "skipRows => 1",
-        ),
-        (
-            "spaces.csv",
-            CLEAN.replace("id,city", " id , city ").into(),
+            file("spaces.csv", padded),
             "ignoreLeadingWhiteSpace => true",
         ),
         (
-            "capitals.csv",
-            CLEAN.replace("id,city", "ID,City").into(),
+            file("capitals.csv", CLEAN.replace("id,city", "ID,City")),
             "",
         ),
-        ("packed.csv.gz", gzip(CLEAN), ""),
-        (
-            "sheet.csv",
-            utf16(
-                &format!("Sales by city\t\t\t\r\n{}", CLEAN.replace(',', "\t")),
-                u16::to_le_bytes,
-            ),
-            "sep",
-        ),
-    ];
+        (file("packed.csv.gz", gzip(CLEAN)), ""),
+        (file("sheet.csv", sheet), "sep"),
+    ]
+}
+
+#[test]
+fn every_form_of_csv_gives_the_same_rows() {
+    let columns = "id + 1, city, zip, price, _rescued_data";
+    let wanted = ["2 Köln 05067 1.5 NULL", "3 Oslo 00150 20.0 NULL"];
     for mut project in hosts() {
-        for (name, bytes, option) in &forms {
-            let (rows, said) = read(
-                &mut project,
-                name,
-                bytes,
-                "id + 1, city, zip, price, _rescued_data",
-                "",
-            );
-            assert_eq!(
-                rows,
-                ["2 Köln 05067 1.5 NULL", "3 Oslo 00150 20.0 NULL"],
-                "{name}: {said}"
-            );
-            assert!(
-                said.contains(option) && said.is_empty() == option.is_empty(),
-                "{name}: {said}"
-            );
+        for (input, note) in forms_of_csv() {
+            let name = input.name;
+            let Reading { rows, said } = input.read_in(&mut project, columns);
+            assert_eq!(rows, wanted, "{name}: {said}");
+            if note.is_empty() {
+                assert_eq!(said, "", "{name}");
+            } else {
+                assert!(said.contains(note), "{name}: {said}");
+            }
         }
     }
 }
@@ -154,13 +167,7 @@ fn a_separator_inside_values_or_a_title_does_not_mislead() {
         ),
     ];
     for (content, wanted) in cases {
-        let (rows, said) = read(
-            &mut Project::new(Host::Journal),
-            "a.csv",
-            content.as_bytes(),
-            "id, price",
-            "",
-        );
+        let Reading { rows, said } = csv(content).read("id, price");
         assert_eq!(rows, wanted, "{content}: {said}");
     }
 }
@@ -177,140 +184,126 @@ fn every_form_of_json_gives_the_same_rows() {
     ];
     for mut project in hosts() {
         for bytes in &forms {
-            assert_eq!(
-                read(&mut project, "a.json", bytes, "id, city", "").0,
-                ["1 Köln", "2 Oslo"]
-            );
+            let reading = file("a.json", bytes.clone()).read_in(&mut project, "id, city");
+            assert_eq!(reading.rows, ["1 Köln", "2 Oslo"]);
         }
     }
 }
 
 #[test]
 fn a_key_matches_in_any_letter_case_and_is_rescued_in_its_own() {
-    let content = b"{\"id\": 1}\n{\"ID\": 2}\n{\"ID\": \"x\"}\n";
-    let (rows, _) = read(
-        &mut Project::new(Host::Journal),
-        "a.json",
-        content,
-        "*",
-        ", schemaHints => 'id INT'",
-    );
-    assert_eq!(
-        rows,
-        [
-            "1 NULL",
-            "2 NULL",
-            r#"NULL {"ID":"x","_file_path":"a.json"}"#
-        ]
-    );
+    let content = "{\"id\": 1}\n{\"ID\": 2}\n{\"ID\": \"x\"}\n";
+    let input = file("a.json", content).with("schemaHints => 'id INT'");
+    let rescued = r#"NULL {"ID":"x","_file_path":"a.json"}"#;
+    assert_eq!(input.read("*").rows, ["1 NULL", "2 NULL", rescued]);
 }
 
 #[test]
 fn options_win_over_what_is_detected() {
-    let cases: [(Vec<u8>, &str, &[&str]); 7] = [
-        ("a;b\n1;2\n".into(), ", sep => ','", &["1;2"]),
-        ("a||b\n1|x||2\n".into(), ", sep => '||'", &["1|x 2"]),
-        ("a,b\n1,2\n".into(), ", header => false", &["a b", "1 2"]),
+    let cases: [(Input, &[&str]); 7] = [
+        (csv("a;b\n1;2\n").with("sep => ','"), &["1;2"]),
+        (csv("a||b\n1|x||2\n").with("sep => '||'"), &["1|x 2"]),
+        (csv("a,b\n1,2\n").with("header => false"), &["a b", "1 2"]),
         (
-            "a,b\n1,\"x\ny\"\n".into(),
-            ", multiLine => true",
+            csv("a,b\n1,\"x\ny\"\n").with("multiLine => true"),
             &["1 x\ny"],
         ),
         (
-            latin1("a,b\n1,Köln\n"),
-            ", encoding => 'windows-1252'",
+            csv(latin1("a,b\n1,Köln\n")).with("encoding => 'windows-1252'"),
             &["1 Köln"],
         ),
         (
-            "a,b\n01/02/2025,1\n".into(),
-            ", dateFormat => 'MM/dd/yyyy'",
+            csv("a,b\n01/02/2025,1\n").with("dateFormat => 'MM/dd/yyyy'"),
             &["2025-01-02 1"],
         ),
         (
-            "a,b\n2025-01-31 09:00:00,1\n".into(),
-            ", timeZone => 'Europe/Oslo'",
+            csv("a,b\n2025-01-31 09:00:00,1\n").with("timeZone => 'Europe/Oslo'"),
             &["2025-01-31 08:00:00 1"],
         ),
     ];
     for mut project in hosts() {
-        for (bytes, options, wanted) in &cases {
-            let (rows, said) = read(
-                &mut project,
-                "a.csv",
-                bytes,
-                "* EXCEPT (_rescued_data)",
-                options,
-            );
-            assert_eq!(
-                (rows.iter().map(String::as_str).collect_vec(), said),
-                (wanted.to_vec(), String::new())
-            );
+        for (input, wanted) in &cases {
+            let Reading { rows, said } = input.read_in(&mut project, "* EXCEPT (_rescued_data)");
+            assert_eq!(rows, *wanted, "{said}");
+            assert_eq!(said, "");
         }
     }
 }
 
+/// A file with a doubtful value, the one row that it gives, and what must be said of it.
+struct Doubt {
+    input: Input,
+    row: &'static str,
+    cause: &'static str,
+}
+
+fn doubts() -> [Doubt; 11] {
+    [
+        Doubt {
+            input: csv("a,b\n1,\"x\ny\"\n"),
+            row: "1 x\ny NULL",
+            cause: "multiLine => true",
+        },
+        Doubt {
+            input: csv("a,b\n1,01/02/2025\n"),
+            row: "1 01/02/2025 NULL",
+            cause: "dateFormat",
+        },
+        Doubt {
+            input: csv("a,b\n1,31 Jan 2025\n"),
+            row: "1 2025-01-31 NULL",
+            cause: "dateFormat => 'd MMM yyyy'",
+        },
+        Doubt {
+            input: csv("a;b\n1;2,500\n"),
+            row: "1 2,500 NULL",
+            cause: "'2,500' can mean two things",
+        },
+        Doubt {
+            input: csv("a;b\n1;2.500\n"),
+            row: "1 2.500 NULL",
+            cause: "'2.500' can mean two things",
+        },
+        Doubt {
+            input: csv("a,b\n1,31/01/25\n"),
+            row: "1 31/01/25 NULL",
+            cause: "dateFormat => 'd/M/yy'",
+        },
+        Doubt {
+            input: csv("1,x\n2,y\n"),
+            row: "2 y NULL",
+            cause: "looks like data",
+        },
+        Doubt {
+            input: csv("a,b\n1,\"x\n"),
+            row: "1 x NULL",
+            cause: "a quote opens here and is not closed",
+        },
+        Doubt {
+            input: csv("a,b\n1\n"),
+            row: "1 NULL NULL",
+            cause: "a.csv:2: the row has 1 value",
+        },
+        Doubt {
+            input: csv("a,b\n1,x\n").with("schemaHints => 'b INT'"),
+            row: r#"1 NULL {"b":"x","_file_path":"a.csv"}"#,
+            cause: "a.csv:2: \"x\"",
+        },
+        Doubt {
+            input: csv("a,b\n1,x\n").with("schema => 'a INT, b INT, _corrupt_record STRING'"),
+            row: "1 NULL 1,x",
+            cause: "the column `b`",
+        },
+    ]
+}
+
 #[test]
 fn doubtful_values_are_kept_and_named() {
-    let cases = [
-        ("a,b\n1,\"x\ny\"\n", "", "1 x\ny NULL", "multiLine => true"),
-        ("a,b\n1,01/02/2025\n", "", "1 01/02/2025 NULL", "dateFormat"),
-        (
-            "a,b\n1,31 Jan 2025\n",
-            "",
-            "1 2025-01-31 NULL",
-            "dateFormat => 'd MMM yyyy'",
-        ),
-        (
-            "a;b\n1;2,500\n",
-            "",
-            "1 2,500 NULL",
-            "'2,500' can mean two things",
-        ),
-        (
-            "a;b\n1;2.500\n",
-            "",
-            "1 2.500 NULL",
-            "'2.500' can mean two things",
-        ),
-        (
-            "a,b\n1,31/01/25\n",
-            "",
-            "1 31/01/25 NULL",
-            "dateFormat => 'd/M/yy'",
-        ),
-        ("1,x\n2,y\n", "", "2 y NULL", "looks like data"),
-        (
-            "a,b\n1,\"x\n",
-            "",
-            "1 x NULL",
-            "a quote opens here and is not closed",
-        ),
-        (
-            "a,b\n1\n",
-            "",
-            "1 NULL NULL",
-            "a.csv:2: the row has 1 value",
-        ),
-        (
-            "a,b\n1,x\n",
-            ", schemaHints => 'b INT'",
-            r#"1 NULL {"b":"x","_file_path":"a.csv"}"#,
-            "a.csv:2: \"x\"",
-        ),
-        (
-            "a,b\n1,x\n",
-            ", schema => 'a INT, b INT, _corrupt_record STRING'",
-            "1 NULL 1,x",
-            "the column `b`",
-        ),
-    ];
     for mut project in hosts() {
-        for (content, options, row, cause) in cases {
-            let (rows, said) = read(&mut project, "a.csv", content.as_bytes(), "*", options);
-            assert!(
-                rows == [row] && said.contains(cause),
-                "{content}: {rows:?} {said}"
-            );
+        for Doubt { input, row, cause } in doubts() {
+            let Reading { rows, said } = input.read_in(&mut project, "*");
+            assert_eq!(rows, [row], "{said}");
+            assert_contains(&said, &[cause]);
         }
     }
 }
@@ -332,79 +325,38 @@ fn rows_that_are_no_data_are_named() {
         ),
     ];
     for (content, cause) in cases {
-        let (_, said) = read(
-            &mut Project::new(Host::Journal),
-            "a.csv",
-            content.as_bytes(),
-            "*",
-            "",
-        );
-        assert!(said.contains(cause), "{content}: {said}");
+        assert_contains(&csv(content).read("*").said, &[cause]);
     }
-    let (_, said) = read(
-        &mut Project::new(Host::Journal),
-        "a.csv",
-        b"land,2020,2021\nA,n/a,1\nB,5,6\nC,7,8\n",
-        "*",
-        "",
-    );
-    assert_eq!(said, "");
+    let only_data = csv("land,2020,2021\nA,n/a,1\nB,5,6\nC,7,8\n");
+    assert_eq!(only_data.read("*").said, "");
 }
 
 #[test]
 fn refusals_name_the_cause() {
-    let cases: [(&str, Vec<u8>, &str, &[&str]); 8] = [
+    let workbook = b"PK\x03\x04\x14\0";
+    let too_wide = (0..30_000).map(|n| format!("c{n}")).join(",");
+    let too_deep = format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000));
+    let cases: [(Input, &[&str]); 8] = [
         (
-            "a.csv",
-            latin1(CLEAN),
-            "",
+            csv(latin1(CLEAN)),
             &["a.csv:2: this is not UTF-8", "encoding =>"],
         ),
         (
-            "a.csv",
-            "a,b\n1,x\n".into(),
-            ", schema => 'a INT, b INT'",
+            csv("a,b\n1,x\n").with("schema => 'a INT, b INT'"),
             &["a.csv:2", "the column `b`"],
         ),
-        (
-            "a.csv",
-            "a,b\n1,\0\n".into(),
-            "",
-            &["a.csv:2: there is a NUL byte"],
-        ),
-        (
-            "a.csv",
-            b"PK\x03\x04\x14\0".into(),
-            "",
-            &["Excel", "as CSV"],
-        ),
-        (
-            "a.xlsx",
-            b"PK\x03\x04\x14\0".into(),
-            "",
-            &["Excel", "as CSV"],
-        ),
-        ("a.csv.gz", gzip(CLEAN)[..30].into(), "", &["a.csv.gz:1"]),
-        (
-            "a.csv",
-            (0..30_000).map(|n| format!("c{n}")).join(",").into(),
-            "",
-            &["more than 20480 columns"],
-        ),
-        (
-            "a.json",
-            format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)).into(),
-            "",
-            &["64 levels"],
-        ),
+        (csv("a,b\n1,\0\n"), &["a.csv:2: there is a NUL byte"]),
+        (csv(workbook), &["Excel", "as CSV"]),
+        (file("a.xlsx", workbook), &["Excel", "as CSV"]),
+        (file("a.csv.gz", &gzip(CLEAN)[..30]), &["a.csv.gz:1"]),
+        (csv(too_wide), &["more than 20480 columns"]),
+        (file("a.json", too_deep), &["64 levels"]),
     ];
     for mut project in hosts() {
-        for (name, bytes, options, causes) in &cases {
-            let (rows, said) = read(&mut project, name, bytes, "*", options);
-            assert!(
-                rows.is_empty() && causes.iter().all(|cause| said.contains(cause)),
-                "{causes:?}: {said}"
-            );
+        for (input, causes) in &cases {
+            let Reading { rows, said } = input.read_in(&mut project, "*");
+            assert!(rows.is_empty(), "{causes:?}: {said}");
+            assert_contains(&said, causes);
         }
     }
 }
@@ -412,20 +364,11 @@ fn refusals_name_the_cause() {
 #[test]
 fn a_vast_field_is_refused() {
     let content = format!("a,b\n1,{}\n", "x".repeat(65 << 20));
-    let (_, said) = read(
-        &mut Project::new(Host::Journal),
-        "a.csv",
-        content.as_bytes(),
-        "a",
-        "",
-    );
-    assert!(
-        said.contains("a.csv:2: the row is larger than 64 MB"),
-        "{said}"
-    );
+    let said = csv(content).read("a").said;
+    assert_contains(&said, &["a.csv:2: the row is larger than 64 MB"]);
 }
 
-/// Far more than the sample, a piece and a block.
+/// The file is far larger than the sample, a piece and a block.
 #[test]
 fn the_end_of_a_large_file_settles_its_start() {
     let filler = format!("2;950;{}\n", "x".repeat(1000)).repeat(3000);

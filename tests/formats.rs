@@ -1,4 +1,6 @@
-//! What an earlier release has stored must open whole. The projects in fixtures/ are never made anew.
+//! What an earlier release has stored must open whole.
+//!
+//! The projects in fixtures/ are never made anew.
 
 use crate::support::binary::Shell;
 
@@ -17,7 +19,7 @@ fn format_1_goes_on_where_it_stopped() {
     );
 
     shell.write("landing/3.csv", "id,at,value\n1,2,15\n2,4,25\n");
-    shell.ok(&["sql", "UPDATE prices SET price = 7 WHERE id = 2"]);
+    shell.sql("UPDATE prices SET price = 7 WHERE id = 2");
     assert_eq!(shell.refreshes(), ["incremental"; 5]);
     let tables = [
         (
@@ -28,7 +30,7 @@ fn format_1_goes_on_where_it_stopped() {
         ("SELECT * FROM totals", "total\n235\n"),
         ("SELECT * FROM dearest", "price\n7\n"),
     ];
-    tables
-        .into_iter()
-        .for_each(|(query, rows)| assert_eq!(shell.csv(query), rows));
+    for (query, rows) in tables {
+        assert_eq!(shell.csv(query), rows);
+    }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use similar::TextDiff;
 
 use crate::support::script::{self, Conf};
-use crate::support::{Host, OTHER_DIALECT, Project, entries, repository};
+use crate::support::{Host, OTHER_DIALECT, Project, entries, is_updating, repository};
 
 /// Makes a module of tests for each script, as in `golden::auto_loader::on_delta`.
 macro_rules! scripts {
@@ -94,7 +94,7 @@ fn check(name: &str, host: Host, settings: &[(&str, &str)]) {
     }
 
     let played = script::play(&written, &conf, &mut Project::new(host));
-    if host == Host::Delta && std::env::var_os("UPDATE").is_some() {
+    if host == Host::Delta && is_updating() {
         std::fs::write(path, played).unwrap();
     } else {
         let diff = TextDiff::from_lines(&written, &played);

@@ -1,37 +1,46 @@
-//! Random changes under randomly composed views. Each refresh must be incremental, and give what the query gives.
+//! Random changes under randomly composed views. Each refresh must be incremental, and give what
+//! the query gives.
 //!
 //! `CASES` sets the number of pipelines.
 
 use std::cell::Cell;
 
-use itertools::Itertools;
 use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::prelude::{
+    BoxedStrategy, Just, Strategy, prop_assert_eq, prop_assert_ne, prop_oneof,
+};
 use proptest::sample::select;
-use serde_json::json;
+use proptest::test_runner::TestCaseError;
 
 use crate::support::{Host, OTHER_DIALECT, Project, items, seeded, text};
 
-/// Every query has the columns `k`, `v` and `s`, so that any can stand for `$1` or `$2` in another.
+/// The templates of queries. Each has the columns `k`, `v` and `s`, so that any can stand for `$1`
+/// or `$2` in another.
 const STEPS: [&str; 31] = [
-    "SELECT hour(t) AS k, int(sum(v)) AS v, string(t) AS s FROM (SELECT date_trunc('hour', timestamp_seconds(k * 700)) AS t, v FROM $1) GROUP BY t",
+    "SELECT hour(t) AS k, int(sum(v)) AS v, string(t) AS s \
+     FROM (SELECT date_trunc('hour', timestamp_seconds(k * 700)) AS t, v FROM $1) GROUP BY t",
     "SELECT v % 3 AS k, k + 1 AS v, upper(s) AS s FROM $1",
     "SELECT * FROM $1 WHERE v > 1 OR s IS NULL",
     "SELECT * FROM $1 ORDER BY v DESC",
     "SELECT DISTINCT k, v % 2 AS v, s FROM $1",
     "SELECT k, explode(array(v, k)) AS v, s FROM $1",
-    "SELECT k, item AS v, s FROM $1 LATERAL VIEW OUTER explode(filter(array(v, k), it -> it > 2)) AS item",
+    "SELECT k, item AS v, s \
+     FROM $1 LATERAL VIEW OUTER explode(filter(array(v, k), it -> it > 2)) AS item",
     "SELECT k, int(sum(v)) AS v, string(count(s)) AS s FROM $1 GROUP BY k",
-    "SELECT int(count(*)) AS k, int(avg(v * 1.5) * 10) AS v, s FROM $1 GROUP BY s HAVING sum(v) > 2",
+    "SELECT int(count(*)) AS k, int(avg(v * 1.5) * 10) AS v, s \
+     FROM $1 GROUP BY s HAVING sum(v) > 2",
     "SELECT k, min(v) AS v, max(s) AS s FROM $1 GROUP BY k",
     "SELECT k % 2 AS k, int(count(DISTINCT v)) AS v, s FROM $1 GROUP BY k % 2, s",
-    "SELECT k, int(sum(double(v)) + median(v)) AS v, string(sort_array(collect_list(s))) AS s FROM $1 GROUP BY k",
-    "SELECT k, int(sum(double(v))) AS v, string(sum(v) FILTER (WHERE s = 'a')) AS s FROM $1 GROUP BY k",
+    "SELECT k, int(sum(double(v)) + median(v)) AS v, string(sort_array(collect_list(s))) AS s \
+     FROM $1 GROUP BY k",
+    "SELECT k, int(sum(double(v))) AS v, string(sum(v) FILTER (WHERE s = 'a')) AS s \
+     FROM $1 GROUP BY k",
     "SELECT int(count(v)) AS k, int(sum(v)) AS v, 'all' AS s FROM $1",
     "SELECT max(k) AS k, int(count(DISTINCT v)) AS v, min(s) AS s FROM $1",
     "SELECT k, int(sum(v) + grouping(s)) AS v, s FROM $1 GROUP BY ROLLUP (k, s)",
     "SELECT k, max(v) AS v, s FROM $1 GROUP BY GROUPING SETS ((k, s), (k))",
-    "SELECT k, int(rank() OVER (PARTITION BY s ORDER BY v) + sum(v) OVER (PARTITION BY k)) AS v, s FROM $1",
+    "SELECT k, int(rank() OVER (PARTITION BY s ORDER BY v) + sum(v) OVER (PARTITION BY k)) AS v, \
+     s FROM $1",
     "SELECT * FROM $1 QUALIFY row_number() OVER (PARTITION BY k ORDER BY v DESC, s) = 1",
     "SELECT k, lag(v) OVER (PARTITION BY k, s ORDER BY v) AS v, s FROM $1",
     "WITH twice AS (SELECT * FROM $1) SELECT a.k, b.v, a.s FROM twice a JOIN twice b ON a.v = b.k",
@@ -44,9 +53,11 @@ const STEPS: [&str; 31] = [
     "SELECT * FROM $1 a WHERE $NOT EXISTS (SELECT * FROM $2 b WHERE $ON)",
     "SELECT * FROM $1 WHERE k $NOT IN (SELECT v FROM $2 WHERE s = 'a')",
     "SELECT * FROM $1 a WHERE v = 1 OR $NOT EXISTS (SELECT * FROM $2 b WHERE b.k = a.v)",
-    "SELECT k, (SELECT max(b.v) FROM $2 b WHERE $ON) AS v, s FROM $1 a WHERE v <= (SELECT avg(v) + 1 FROM $2)",
+    "SELECT k, (SELECT max(b.v) FROM $2 b WHERE $ON) AS v, s \
+     FROM $1 a WHERE v <= (SELECT avg(v) + 1 FROM $2)",
 ];
 
+/// The other slots of the templates, and what each may be filled with.
 const WORDS: [(&str, &[&str]); 5] = [
     (
         "$SET",
@@ -73,53 +84,54 @@ const WORDS: [(&str, &[&str]); 5] = [
     ),
 ];
 
+/// A query of the `sources`, with subqueries down to `depth` levels.
 fn query(sources: &'static [&'static str], depth: u32) -> BoxedStrategy<String> {
     let table = select(sources).prop_map(str::to_owned);
-    let input = match depth {
-        0 => table.boxed(),
-        _ => prop_oneof![
-            table,
-            query(sources, depth - 1).prop_map(|query| format!("({query})"))
-        ]
-        .boxed(),
+    let input = if depth == 0 {
+        table.boxed()
+    } else {
+        let subquery = query(sources, depth - 1).prop_map(|query| format!("({query})"));
+        prop_oneof![table, subquery].boxed()
     };
     let words = WORDS.map(|(_, words)| select(words));
-    let fill = |(step, first, second, words): (&str, String, String, [&str; 5])| {
-        let step = WORDS
-            .iter()
-            .zip(words)
-            .fold(step.to_owned(), |step, ((slot, _), word)| {
-                step.replace(slot, word)
-            });
-        step.replace("$1", &first).replace("$2", &second)
-    };
     (select(&STEPS[..]), input.clone(), input, words)
-        .prop_map(fill)
+        .prop_map(|(template, first, second, words)| fill(template, &first, &second, words))
         .boxed()
 }
 
-fn rows() -> impl Strategy<Value = String> {
-    let number = || select(&["NULL", "0", "1", "2", "3", "4"][..]);
-    let row = (
-        number(),
-        number(),
-        select(&["NULL", "'a'", "'b'"][..]),
-        1..3usize,
-    );
-    let copies = |(k, v, s, copies)| vec![format!("({k}, {v}, {s})"); copies].join(", ");
-    vec(row.prop_map(copies), 1..5).prop_map(|rows| rows.join(", "))
+fn fill(template: &str, first: &str, second: &str, words: [&str; 5]) -> String {
+    let mut query = template.to_owned();
+    for ((slot, _), word) in WORDS.iter().zip(words) {
+        query = query.replace(slot, word);
+    }
+    query.replace("$1", first).replace("$2", second)
 }
 
+/// A few rows for `VALUES`, some of which come twice.
+fn rows() -> impl Strategy<Value = String> {
+    let number = || select(&["NULL", "0", "1", "2", "3", "4"][..]);
+    let string = select(&["NULL", "'a'", "'b'"][..]);
+    let copies_of_row = (number(), number(), string, 1..3usize)
+        .prop_map(|(k, v, s, copies)| vec![format!("({k}, {v}, {s})"); copies].join(", "));
+    vec(copies_of_row, 1..5).prop_map(|rows| rows.join(", "))
+}
+
+/// A test of `k` or `v` for one value, where 5 stands for NULL.
+fn condition() -> impl Strategy<Value = String> {
+    let column = select(&["k", "v"][..]);
+    (column, 0..6).prop_map(|(column, value)| format!("{column} <=> NULLIF({value}, 5)"))
+}
+
+/// A statement that changes one of the two tables.
 fn change() -> impl Strategy<Value = String> {
-    let condition = || {
-        (select(&["k <=> NULLIF", "v <=> NULLIF"][..]), 0..6)
-            .prop_map(|(test, n)| format!("{test}({n}, 5)"))
-    };
+    let assignment = select(&["k = v", "v = (v + 1) % 5", "s = NULL"][..]);
+    let update = (assignment, condition()).prop_map(|(assignment, condition)| {
+        format!("UPDATE $T SET {assignment} WHERE {condition}")
+    });
     let statement = prop_oneof![
         5 => rows().prop_map(|rows| format!("INSERT INTO $T VALUES {rows}")),
         3 => condition().prop_map(|condition| format!("DELETE FROM $T WHERE {condition}")),
-        3 => (select(&["k = v", "v = (v + 1) % 5", "s = NULL"][..]), condition())
-            .prop_map(|(change, condition)| format!("UPDATE $T SET {change} WHERE {condition}")),
+        3 => update,
         1 => rows().prop_map(|rows| format!("INSERT OVERWRITE $T VALUES {rows}")),
         1 => Just("TRUNCATE TABLE $T".to_owned()),
     ];
@@ -127,65 +139,95 @@ fn change() -> impl Strategy<Value = String> {
         .prop_map(|(statement, table)| statement.replace("$T", table))
 }
 
-/// The third view reads the other two, the second of them through a rule that drops rows.
-const PIPELINE: &str = "
-    CREATE MATERIALIZED VIEW first AS $A;
-    CREATE MATERIALIZED VIEW second PARTITIONED BY (k) AS $B;
-    CREATE TEMPORARY VIEW checked (CONSTRAINT small EXPECT (v < 4) ON VIOLATION DROP ROW) AS SELECT * FROM second;
-    CREATE MATERIALIZED VIEW third (CONSTRAINT named EXPECT (s IS NOT NULL)) AS $C";
+const VIEWS: [&str; 3] = ["first", "second", "third"];
 
-fn check(host: Host, settings: &[(&str, &str)], cases: u32) {
-    let cases = std::env::var("CASES").map_or(cases, |cases| cases.parse().unwrap());
-    let refreshes = Cell::new(0);
+/// A pipeline over the tables `t` and `u`, and what happens to those.
+#[derive(Debug)]
+struct Scenario {
+    /// The query of each of the [`VIEWS`].
+    queries: [String; 3],
+    /// The rows that `t` and `u` start with.
+    first_rows: [String; 2],
+    /// The statements that come before each update but the first.
+    updates: Vec<Vec<String>>,
+}
+
+fn scenario() -> impl Strategy<Value = Scenario> {
     let queries = [
         query(&["t", "u"], 2),
         query(&["t", "u"], 1),
         query(&["first", "checked", "t"], 1),
     ];
-    let check = |(queries, start, updates): ([String; 3], [String; 2], Vec<Vec<String>>)| {
-        let mut project = Project::new(host);
-        project.configure(settings);
-        let slots = ["$A", "$B", "$C"].iter().zip(&queries);
-        project.put(
-            "transformations/views.sql",
-            slots.fold(PIPELINE.to_owned(), |all, (slot, it)| all.replace(slot, it)),
-        );
+    let updates = vec(vec(change(), 1..4), 4..7);
+    let parts = (queries, [rows(), rows()], updates);
+    parts.prop_map(|(queries, first_rows, updates)| Scenario {
+        queries,
+        first_rows,
+        updates,
+    })
+}
+
+impl Scenario {
+    /// The views. The third reads the other two, the second of them through a rule that drops rows.
+    fn pipeline(&self) -> String {
+        let [first, second, third] = &self.queries;
+        format!(
+            "CREATE MATERIALIZED VIEW first AS {first};
+             CREATE MATERIALIZED VIEW second PARTITIONED BY (k) AS {second};
+             CREATE TEMPORARY VIEW checked (CONSTRAINT small EXPECT (v < 4) ON VIOLATION DROP ROW)
+             AS SELECT * FROM second;
+             CREATE MATERIALIZED VIEW third (CONSTRAINT named EXPECT (s IS NOT NULL)) AS {third}"
+        )
+    }
+
+    /// Checks each update, and gives the number of incremental refreshes.
+    fn play(&self, project: &mut Project) -> Result<u32, TestCaseError> {
+        project.put("transformations/views.sql", self.pipeline());
+        let [rows_of_t, rows_of_u] = &self.first_rows;
         project.sql(&format!(
-            "CREATE TABLE t (k INT, v INT, s STRING); INSERT INTO t VALUES {};
-             CREATE TABLE u (k INT, v INT, s STRING) PARTITIONED BY (s); INSERT INTO u VALUES {}",
-            start[0], start[1]
+            "CREATE TABLE t (k INT, v INT, s STRING);
+             INSERT INTO t VALUES {rows_of_t};
+             CREATE TABLE u (k INT, v INT, s STRING) PARTITIONED BY (s);
+             INSERT INTO u VALUES {rows_of_u}"
         ));
-        project.answer(json!({"type": "run"}));
-        for changes in updates {
+        project.run();
+
+        let mut incremental = 0;
+        for changes in &self.updates {
             project.sql(&changes.join(";"));
-            let report = project.answer(json!({"type": "run"}));
-            for view in items(&report["datasets"]) {
-                prop_assert_ne!(
-                    text(&view["refresh"]),
-                    "full",
-                    "{}: {}",
-                    view["name"],
-                    view["reason"]
-                );
-                refreshes.set(refreshes.get() + u32::from(view["refresh"] == "incremental"));
+            for view in items(&project.run()["datasets"]) {
+                let refresh = text(&view["refresh"]);
+                prop_assert_ne!(&refresh, "full", "{}: {}", view["name"], view["reason"]);
+                if refresh == "incremental" {
+                    incremental += 1;
+                }
             }
-            for (view, query) in ["first", "second", "third"].iter().zip(&queries) {
-                let query = format!(
+            for (view, query) in VIEWS.iter().zip(&self.queries) {
+                let stored = project.sorted_rows(&format!("SELECT * FROM {view}"));
+                let computed = project.sorted_rows(&format!(
                     "WITH checked AS (SELECT * FROM second WHERE v < 4) SELECT * FROM ({query})"
-                );
-                let [stored, computed] = [format!("SELECT * FROM {view}"), query]
-                    .map(|it| project.sql(&it).into_iter().sorted().collect_vec());
+                ));
                 prop_assert_eq!(stored, computed, "{} after {:?}", view, changes);
             }
         }
+        Ok(incremental)
+    }
+}
+
+fn check(host: Host, settings: &[(&str, &str)], default_cases: u32) {
+    let cases = match std::env::var("CASES") {
+        Ok(cases) => cases.parse().unwrap(),
+        Err(_) => default_cases,
+    };
+    let refreshes = Cell::new(0);
+    let play = |scenario: Scenario| {
+        let mut project = Project::new(host);
+        project.configure(settings);
+        let incremental = scenario.play(&mut project)?;
+        refreshes.set(refreshes.get() + incremental);
         Ok(())
     };
-    seeded(cases)
-        .run(
-            &(queries, [rows(), rows()], vec(vec(change(), 1..4), 4..7)),
-            check,
-        )
-        .unwrap();
+    seeded(cases).run(&scenario(), play).unwrap();
     println!("{} incremental refreshes", refreshes.get());
     assert!(refreshes.get() >= 4 * cases);
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
-use crate::support::repository;
+use crate::support::{has_extension, repository};
 
 /// The modules of the core. Each may use only those before it.
 const LAYERS: [&str; 20] = [
@@ -37,7 +37,7 @@ fn source_files(package: &str) -> Vec<(PathBuf, String)> {
     let mut files = Vec::new();
     for entry in WalkDir::new(&folder) {
         let path = entry.unwrap().into_path();
-        if path.extension().is_some_and(|extension| extension == "rs") {
+        if has_extension(&path, "rs") {
             let text = fs::read_to_string(&path).unwrap();
             files.push((path.strip_prefix(&folder).unwrap().to_owned(), text));
         }

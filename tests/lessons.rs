@@ -1,4 +1,5 @@
-//! Follows each example's lesson.md on the command line: runs each step's commands, and then its check.
+//! Follows each example's lesson.md on the command line: runs each step's commands, and then its
+//! check.
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -18,6 +19,7 @@ fn every_lesson_holds_in_both_spellings() {
     }
 }
 
+/// The project that an `init` command makes, after its lesson.
 fn follow(init: &[&str]) -> Shell {
     let shell = Shell::new();
     shell.ok(init);
@@ -25,8 +27,9 @@ fn follow(init: &[&str]) -> Shell {
     shell
 }
 
+/// Follows the lesson of the project in `shell`. Failures call it `name`.
 pub fn follow_in(shell: &Shell, name: &str) {
-    let lesson = std::fs::read_to_string(shell.path("lesson.md")).unwrap();
+    let lesson = shell.read("lesson.md");
     let steps = lesson.split("\n## ").skip(1).map(Step::parse).collect_vec();
     assert!(
         steps.iter().any(|step| step.check.is_some()),
@@ -44,13 +47,8 @@ pub fn follow_in(shell: &Shell, name: &str) {
         if lesson.contains("--continuous") {
             shell.ok(&["run"]);
         }
-        if let Some(check) = &step.check {
-            assert_eq!(
-                rows(shell, check.query),
-                check.rows,
-                "{name}: {}",
-                check.query
-            );
+        if let Some(Check { query, expected }) = &step.check {
+            assert_eq!(&rows(shell, query), expected, "{name}: {query}");
         }
         for outcome in &step.outcomes {
             assert!(
@@ -61,6 +59,7 @@ pub fn follow_in(shell: &Shell, name: &str) {
     }
 }
 
+/// A section of a lesson.
 struct Step<'a> {
     commands: Vec<&'a str>,
     check: Option<Check<'a>>,
@@ -68,9 +67,10 @@ struct Step<'a> {
     outcomes: Vec<&'a str>,
 }
 
+/// A query, and the rows of the table that the lesson shows below it.
 struct Check<'a> {
     query: &'a str,
-    rows: Vec<Vec<String>>,
+    expected: Vec<Vec<String>>,
 }
 
 impl<'a> Step<'a> {
@@ -84,27 +84,26 @@ impl<'a> Step<'a> {
             match block.split_once('\n').unwrap() {
                 ("sh", commands) => step.commands.extend(commands.lines()),
                 ("sql", query) if after.trim_start().starts_with('|') => {
-                    let table = after
-                        .trim_start()
-                        .lines()
-                        .take_while(|line| line.starts_with('|'));
-                    step.check = Some(Check {
-                        query,
-                        rows: table.skip(2).map(cells).collect(),
-                    });
+                    let expected = table_rows(after.trim_start());
+                    step.check = Some(Check { query, expected });
                 }
                 _ => {}
             }
         }
-        for list in markdown
-            .lines()
-            .filter_map(|line| line.strip_prefix("<!-- check-update:"))
-        {
-            step.outcomes
-                .extend(list.trim_end_matches("-->").split(',').map(str::trim));
+        for line in markdown.lines() {
+            if let Some(comment) = line.strip_prefix("<!-- check-update:") {
+                let outcomes = comment.trim_end_matches("-->").split(',');
+                step.outcomes.extend(outcomes.map(str::trim));
+            }
         }
         step
     }
+}
+
+/// The rows of the table that `markdown` starts with, without its header and the rule below that.
+fn table_rows(markdown: &str) -> Vec<Vec<String>> {
+    let table = markdown.lines().take_while(|line| line.starts_with('|'));
+    table.skip(2).map(cells).collect()
 }
 
 /// A row of a Markdown table, with its values as CSV has them.
@@ -128,25 +127,23 @@ fn perform(shell: &Shell, command: &str, example: &str) -> Option<Value> {
     let line = command
         .replace(" --continuous", "")
         .replace("lakeloom run", "lakeloom run --json");
-    let output = shell.call("sh", &["-c", &line]);
-    assert_eq!(
-        output.status,
-        i32::from(command.contains("# fails")),
-        "{example}: {command}\n{}",
-        output.stderr
-    );
-    if !command.starts_with("lakeloom run") {
-        return None;
+    let output = shell.sh(&line);
+    let status = if command.contains("# fails") { 1 } else { 0 };
+    let stderr = &output.stderr;
+    assert_eq!(output.status, status, "{example}: {command}\n{stderr}");
+    if command.starts_with("lakeloom run") {
+        Some(output.json())
+    } else {
+        None
     }
-    Some(serde_json::from_str(&output.stdout).unwrap())
 }
 
+/// Whether an update did as `expected` says: a dataset's name, then its status or kind of refresh.
 fn has_outcome(report: &Value, expected: &str) -> bool {
     let (name, outcome) = expected.split_once(' ').unwrap();
     let ending = format!(".{name}");
-    let Some(dataset) =
-        items(&report["datasets"]).find(|dataset| text(&dataset["name"]).ends_with(&ending))
-    else {
+    let is_named = |dataset: &&Value| text(&dataset["name"]).ends_with(&ending);
+    let Some(dataset) = items(&report["datasets"]).find(is_named) else {
         return false;
     };
     dataset["status"] == outcome
@@ -155,21 +152,17 @@ fn has_outcome(report: &Value, expected: &str) -> bool {
 
 /// Each dataset's name, kind, columns and rows.
 fn tables(shell: &Shell) -> Vec<Vec<String>> {
-    let report: Value = serde_json::from_str(&shell.ok(&["run", "--json"])).unwrap();
-    let describe = |dataset: &Value| {
+    let report = shell.json(&["run", "--json"]);
+    let mut tables = Vec::new();
+    for dataset in items(&report["datasets"]) {
         let name = dataset["name"].as_str().unwrap();
+        let kind = dataset["kind"].as_str().unwrap();
         let contents = shell.csv(&format!("DESCRIBE {name}; SELECT * FROM {name}"));
-        [name, dataset["kind"].as_str().unwrap()]
-            .into_iter()
-            .chain(contents.lines().sorted())
-            .map(String::from)
-            .collect()
-    };
-    report["datasets"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(describe)
-        .sorted()
-        .collect()
+        let mut lines = vec![name.to_owned(), kind.to_owned()];
+        lines.extend(contents.lines().sorted().map(String::from));
+        tables.push(lines);
+    }
+    assert!(!tables.is_empty(), "no dataset is in {report}");
+    tables.sort();
+    tables
 }

@@ -1,4 +1,6 @@
-//! Every test of the engine, in one binary, because each link takes seconds. docs/internals/testing.md is the guide.
+//! Every test of the engine, in one binary, because each link takes seconds.
+//!
+//! docs/internals/testing.md is the guide.
 
 #![allow(
     clippy::expect_used,

@@ -33,7 +33,7 @@ fn query_spills(shell: &Shell, query: &str) -> Vec<String> {
 #[test]
 fn joins_groups_and_windows_spill() {
     let shell = with_little_memory();
-    shell.ok(&["sql", &format!("CREATE TABLE t AS SELECT id, {WIDE_ROWS}")]);
+    shell.sql(&format!("CREATE TABLE t AS SELECT id, {WIDE_ROWS}"));
     let join = "SELECT count(*) FROM t a JOIN t b ON a.text = b.text";
     assert_eq!(query_spills(&shell, join), ["120000"]);
     let groups = "SELECT count(*) FROM (SELECT DISTINCT text FROM t)";
@@ -46,7 +46,7 @@ fn joins_groups_and_windows_spill() {
 #[test]
 fn distinct_aggregates_spill() {
     let shell = with_little_memory();
-    shell.ok(&["sql", &format!("CREATE TABLE t AS SELECT id, {WIDE_ROWS}")]);
+    shell.sql(&format!("CREATE TABLE t AS SELECT id, {WIDE_ROWS}"));
     let single = "SELECT (SELECT count(DISTINCT text) FROM t)";
     assert_eq!(query_spills(&shell, single), ["90000"]);
     let grouped = "
@@ -68,7 +68,7 @@ fn a_first_load_of_cdc_events_spills() {
          KEYS (k) SEQUENCE BY id STORED AS SCD TYPE 2",
     );
     let events = format!("CREATE TABLE events AS SELECT id, id % 60000 AS k, {WIDE_ROWS}");
-    shell.ok(&["sql", &events]);
+    shell.sql(&events);
     spills(&shell, &["run"]);
     let counts = shell.csv("SELECT count(*) AS versions, count(__END_AT) AS closed FROM history");
     assert_eq!(counts, "versions,closed\n100000,40000\n");

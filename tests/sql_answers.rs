@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::{Host, Project, entries, items, text};
+use crate::support::{Host, Project, entries, has_extension, items, text};
 
 /// Our kind for each of Spark's errors, by how its SQLSTATE and condition start. The first counts.
 const KINDS: &[(&str, &str)] = &[
@@ -84,7 +84,7 @@ struct Case {
 fn check(host: Host) {
     let folder = std::env::var("ANSWERS").unwrap_or("tests/sql_answers".into());
     let mut paths = entries(&folder);
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "txt"));
+    paths.retain(|path| has_extension(path, "txt"));
     let cases = paths.iter().flat_map(|path| cases_in(path)).collect_vec();
     assert!(!cases.is_empty());
 

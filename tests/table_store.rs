@@ -1,6 +1,7 @@
 //! What both table stores must do alike.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
@@ -13,8 +14,9 @@ use lakeloom_core::table_log::{
     ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction,
 };
 use lakeloom_sql::diagnostic::{Kind, Result};
-use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::{Just, Strategy, prop_assert_eq, prop_oneof};
+use proptest::test_runner::TestCaseResult;
 
 use crate::support::{Host, Project, seeded};
 
@@ -27,58 +29,55 @@ fn of_two_writers_from_one_version_the_second_is_refused() {
         let Project::Native { folder, machine } = &project else {
             unreachable!()
         };
-        let (root, store) = (
-            machine
-                .folder(folder.path())
-                .unwrap()
-                .join("table")
-                .unwrap(),
-            &*machine.tables(),
-        );
-        let race = || async {
-            let mut base = None;
-            // The first race is to create the table. The later ones cross a checkpoint.
-            for version in 0..4 {
-                let mut metadata = Metadata::new(vec![ColumnMeta::new("id", DataType::Int32)]);
-                metadata
-                    .properties
-                    .insert("delta.checkpointInterval".into(), "2".into());
-                let [mut winner, mut loser] = [(); 2]
-                    .map(|()| Transaction::new(&root, base.clone(), metadata.clone(), "WRITE"));
-                (winner.commit.progress, loser.commit.progress) =
-                    ((version == 0).then_some(7), Some(8));
-                base = Some(winner.commit(store, Utc::now()).await.unwrap());
-                assert_eq!(
-                    loser
-                        .commit(store, Utc::now())
-                        .await
-                        .err()
-                        .map(|error| error.kind),
-                    Some(Kind::Conflict),
-                    "{host:?}"
-                );
-                let latest = store.snapshot(&root, None).await.unwrap().unwrap();
-                assert_eq!(
-                    (latest.version, store.progress(&latest).await.unwrap()),
-                    (version, Some(7)),
-                    "{host:?}"
-                );
-            }
-        };
-        block_on(race).unwrap();
+        let root = machine
+            .folder(folder.path())
+            .unwrap()
+            .join("table")
+            .unwrap();
+        let store = machine.tables();
+        block_on(|| race(&*store, &root, host)).unwrap();
     }
 }
 
+async fn race(store: &dyn TableStore, root: &Location, host: Host) {
+    let mut base = None;
+    // The first race is to create the table. The later ones cross a checkpoint.
+    for version in 0..4 {
+        let mut metadata = Metadata::new(vec![ColumnMeta::new("id", DataType::Int32)]);
+        let properties = &mut metadata.properties;
+        properties.insert("delta.checkpointInterval".into(), "2".into());
+        let mut winner = Transaction::new(root, base.clone(), metadata.clone(), "WRITE");
+        let mut loser = Transaction::new(root, base.clone(), metadata, "WRITE");
+        winner.commit.progress = if version == 0 { Some(7) } else { None };
+        loser.commit.progress = Some(8);
+
+        base = Some(winner.commit(store, Utc::now()).await.unwrap());
+        let Err(refusal) = loser.commit(store, Utc::now()).await else {
+            panic!("{host:?} took both commits");
+        };
+        assert_eq!(refusal.kind, Kind::Conflict, "{host:?}");
+
+        let latest = store.snapshot(root, None).await.unwrap().unwrap();
+        assert_eq!(latest.version, version, "{host:?}");
+        assert_eq!(store.progress(&latest).await.unwrap(), Some(7), "{host:?}");
+    }
+}
+
+/// A key and its value.
+type Row = (u8, u8);
+
+/// A change to the table `t`.
 #[derive(Debug, Clone)]
 enum Step {
-    Insert(Vec<(u8, u8)>),
+    Insert(Vec<Row>),
+    /// Adds one to the value of each key below this one.
     AddOneBelow(u8),
     DeleteValue(u8),
     /// Replaces or adds each key's value, and deletes the key where the value is 0.
     Merge(BTreeMap<u8, u8>),
 }
 
-fn values(rows: impl IntoIterator<Item = (u8, u8)>) -> String {
+fn values(rows: impl IntoIterator<Item = Row>) -> String {
     rows.into_iter()
         .map(|(key, value)| format!("({key}, {value})"))
         .join(", ")
@@ -91,33 +90,70 @@ impl Step {
             Self::AddOneBelow(key) => format!("UPDATE t SET value = value + 1 WHERE key < {key}"),
             Self::DeleteValue(value) => format!("DELETE FROM t WHERE value = {value}"),
             Self::Merge(rows) => format!(
-                "MERGE INTO t USING VALUES {} AS s(key, value) ON t.key = s.key WHEN MATCHED AND s.value = 0 THEN DELETE \
-                 WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED AND s.value > 0 THEN INSERT *",
+                "MERGE INTO t USING VALUES {} AS s(key, value) ON t.key = s.key
+                 WHEN MATCHED AND s.value = 0 THEN DELETE
+                 WHEN MATCHED THEN UPDATE SET *
+                 WHEN NOT MATCHED AND s.value > 0 THEN INSERT *",
                 values(rows.clone())
             ),
         }
     }
 
-    fn apply(&self, rows: &mut Vec<(u8, u8)>) {
+    /// The model: makes the same change to a plain list.
+    fn apply(&self, rows: &mut Vec<Row>) {
         match self {
             Self::Insert(new) => rows.extend(new),
-            Self::AddOneBelow(limit) => rows
-                .iter_mut()
-                .filter(|(key, _)| key < limit)
-                .for_each(|(_, value)| *value += 1),
+            Self::AddOneBelow(limit) => {
+                for (key, value) in rows {
+                    if *key < *limit {
+                        *value += 1;
+                    }
+                }
+            }
             Self::DeleteValue(unwanted) => rows.retain(|(_, value)| value != unwanted),
             Self::Merge(source) => {
-                let new = source.iter().filter(|(key, value)| {
-                    **value > 0 && !rows.iter().any(|(known, _)| known == *key)
-                });
-                let new = new.map(|(key, value)| (*key, *value)).collect_vec();
-                rows.retain(|(key, _)| source.get(key) != Some(&0));
-                rows.iter_mut()
-                    .for_each(|(key, value)| *value = *source.get(key).unwrap_or(value));
-                rows.extend(new);
+                for (&key, &value) in source {
+                    let matches = rows.iter().filter(|(known, _)| *known == key).count();
+                    rows.retain(|(known, _)| *known != key);
+                    if value > 0 {
+                        rows.extend(vec![(key, value); matches.max(1)]);
+                    }
+                }
             }
         }
     }
+}
+
+/// The rows that the change feed of `t` has added and not taken away again.
+const SUM_OF_CHANGES: &str = "
+    SELECT key, value FROM table_changes('t', 0)
+    WHERE _change_type IN ('insert', 'update_postimage')
+    EXCEPT ALL
+    SELECT key, value FROM table_changes('t', 0)
+    WHERE _change_type IN ('delete', 'update_preimage')
+    ORDER BY 1, 2";
+
+fn follows_the_model(host: Host, clauses: &str, steps: &[Step]) -> TestCaseResult {
+    let mut rows = vec![(1, 1), (1, 1), (2, 2)];
+    let mut project = Project::new(host);
+    project.sql(&format!(
+        "CREATE TABLE t (key INT, value INT) {clauses}; INSERT INTO t VALUES {}",
+        values(rows.clone())
+    ));
+    project.sql(&steps.iter().map(Step::sql).join(";\n"));
+
+    for step in steps {
+        step.apply(&mut rows);
+    }
+    rows.sort();
+    let expected = rows
+        .iter()
+        .map(|(key, value)| format!("{key}, {value}"))
+        .collect_vec();
+    let stored = project.sql("SELECT * FROM t ORDER BY key, value");
+    prop_assert_eq!(&stored, &expected);
+    prop_assert_eq!(&project.sql(SUM_OF_CHANGES), &expected);
+    Ok(())
 }
 
 #[test]
@@ -126,7 +162,7 @@ fn statements_follow_a_plain_list_and_the_change_feed_adds_up_to_it() {
         vec((0..4u8, 0..3u8), 1..5).prop_map(Step::Insert),
         (0..5u8).prop_map(Step::AddOneBelow),
         (0..3u8).prop_map(Step::DeleteValue),
-        proptest::collection::btree_map(0..5u8, 0..3u8, 1..4).prop_map(Step::Merge),
+        btree_map(0..5u8, 0..3u8, 1..4).prop_map(Step::Merge),
     ];
     let clauses = prop_oneof![
         Just(""),
@@ -135,33 +171,7 @@ fn statements_follow_a_plain_list_and_the_change_feed_adds_up_to_it() {
     ];
     let check = |(clauses, steps): (&str, Vec<Step>)| {
         for host in STORES {
-            let (mut project, mut rows) = (Project::new(host), vec![(1, 1), (1, 1), (2, 2)]);
-            project.sql(&format!(
-                "CREATE TABLE t (key INT, value INT) {clauses}; INSERT INTO t VALUES {}",
-                values(rows.clone())
-            ));
-            steps.iter().for_each(|step| step.apply(&mut rows));
-            project.sql(&steps.iter().map(Step::sql).join(";\n"));
-            let expected = rows
-                .iter()
-                .sorted()
-                .map(|(key, value)| format!("{key}, {value}"))
-                .collect_vec();
-            prop_assert_eq!(
-                &project.sql("SELECT * FROM t ORDER BY key, value"),
-                &expected
-            );
-            let side = |kinds| {
-                format!(
-                    "SELECT key, value FROM table_changes('t', 0) WHERE _change_type IN ({kinds})"
-                )
-            };
-            let net = format!(
-                "{} EXCEPT ALL {} ORDER BY 1, 2",
-                side("'insert', 'update_postimage'"),
-                side("'delete', 'update_preimage'")
-            );
-            prop_assert_eq!(&project.sql(&net), &expected);
+            follows_the_model(host, clauses, &steps)?;
         }
         Ok(())
     };
@@ -204,11 +214,7 @@ impl TableStore for Repeating {
 fn a_commit_that_adds_no_file_knows_itself_when_it_is_sent_twice() {
     let stores: [Box<dyn TableStore>; 2] = [Box::new(Delta), Box::new(Journal)];
     for store in stores {
-        let machine = Machine::with_tables(std::sync::Arc::new(Repeating(store)));
-        let mut project = Project::Native {
-            folder: tempfile::TempDir::new().unwrap(),
-            machine: machine.into(),
-        };
+        let mut project = Project::on(Machine::with_tables(Arc::new(Repeating(store))));
         project.sql("CREATE TABLE t AS SELECT 1 AS n; DELETE FROM t WHERE n = 1");
         assert_eq!(
             project.sql("SELECT n, _change_type FROM table_changes('t', 1)"),

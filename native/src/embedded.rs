@@ -5,17 +5,24 @@ use std::{fs, io};
 
 use include_dir::{Dir, DirEntry, File};
 
-/// Without the folders named `left_out`, which a run in the checkout may have left behind.
+/// All files below a folder, but for those in folders named `left_out`, which a run in the
+/// checkout may have left behind.
 pub(crate) fn files(folder: &'static Dir, left_out: &str) -> Vec<&'static File<'static>> {
-    let of_entry = |entry: &'static DirEntry| match entry {
-        DirEntry::File(file) => vec![file],
-        DirEntry::Dir(folder) if folder.path().ends_with(left_out) => Vec::new(),
-        DirEntry::Dir(folder) => files(folder, left_out),
-    };
-    folder.entries().iter().flat_map(of_entry).collect()
+    let mut found = Vec::new();
+    for entry in folder.entries() {
+        match entry {
+            DirEntry::File(file) => found.push(file),
+            DirEntry::Dir(inner) if inner.path().ends_with(left_out) => {}
+            DirEntry::Dir(inner) => found.extend(files(inner, left_out)),
+        }
+    }
+    found
 }
 
+/// Writes a file, and makes the folders above it.
 pub(crate) fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     fs::write(path, contents)
 }

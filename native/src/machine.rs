@@ -3,30 +3,33 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, fs, io, thread};
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use lakeloom_core::host::{Host, Interpreter, Location, Locator};
 use lakeloom_core::table_log::TableStore;
-use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use lakeloom_sql::secrets::Secrets;
 use url::Url;
 use walkdir::WalkDir;
 
 use crate::delta::Delta;
-use crate::python::Subprocess;
+use crate::python::{CtrlC, Subprocess};
 use crate::store::{Clouds, Disk};
 
-/// Queries are resolved and planned by recursion. Pages that are never touched cost nothing.
+/// The size of each thread's stack. Queries are resolved and planned by recursion, and pages that
+/// are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
 
+/// The host that has this machine's disk, clock and Python, and reaches the clouds.
 pub struct Machine {
     disk: Arc<Disk>,
     clouds: Clouds,
     tables: Arc<dyn TableStore>,
-    /// Ctrl-C lets the work under way finish, and so must spare Python.
-    pub finishes_work: bool,
-    /// Off where nothing else writes the project's files.
+    pub(crate) ctrl_c: CtrlC,
+    /// Whether a file on the disk may still be being written. It can be off where nothing else
+    /// writes the project's files.
     pub waits_for_files: bool,
 }
 
@@ -37,32 +40,34 @@ impl Default for Machine {
 }
 
 impl Machine {
+    /// A machine that keeps its tables in another format than Delta's.
     pub fn with_tables(tables: Arc<dyn TableStore>) -> Self {
         Self {
             disk: Arc::default(),
             clouds: Clouds::default(),
             tables,
-            finishes_work: false,
+            ctrl_c: CtrlC::EndsWork,
             waits_for_files: true,
         }
     }
 
+    /// The path on the disk of a location, which must not be in a cloud.
     pub fn path_of(&self, location: &Location) -> Result<PathBuf> {
         if location.origin.scheme() != "file" {
-            return Err(Kind::Invalid.error(format!("{location} is not on this machine")));
+            bail!(Invalid, "{location} is not on this machine");
         }
         Ok(self.disk.path_of(&location.path)?)
     }
 
+    /// The location of a folder on the disk, which must exist.
     pub fn folder(&self, path: &Path) -> Result<Location> {
-        let not_a_folder =
-            || Kind::NotFound.error(format!("there is no folder {}", path.display()));
-        let absolute = path
-            .canonicalize()
-            .ok()
-            .filter(|path| path.is_dir())
-            .ok_or_else(not_a_folder)?;
-        self.locate(&Url::from_directory_path(absolute).map_err(|()| not_a_folder())?)
+        if let Ok(absolute) = path.canonicalize()
+            && absolute.is_dir()
+            && let Ok(url) = Url::from_directory_path(absolute)
+        {
+            return self.locate(&url);
+        }
+        bail!(NotFound, "there is no folder {}", path.display())
     }
 }
 
@@ -86,7 +91,11 @@ impl Host for Machine {
     }
 
     fn has_folder(&self, folder: &Location) -> bool {
-        self.path_of(folder).ok().is_none_or(|path| path.is_dir())
+        match self.path_of(folder) {
+            Ok(path) => path.is_dir(),
+            // A cloud has no folders that could be missing.
+            Err(_) => true,
+        }
     }
 
     fn set_empty_folder(&self, folder: &Location, exists: bool) -> Result<()> {
@@ -94,15 +103,12 @@ impl Host for Machine {
             return Ok(());
         };
         if exists {
-            return std::fs::create_dir_all(path).map_err(io_error);
+            return fs::create_dir_all(path).map_err(io_error);
         }
-        // One that still has a file stays.
-        for inner in WalkDir::new(path)
-            .contents_first(true)
-            .into_iter()
-            .flatten()
-        {
-            std::fs::remove_dir(inner.path()).ok();
+        // A folder that still has a file stays.
+        let deepest_first = WalkDir::new(path).contents_first(true);
+        for inner in deepest_first.into_iter().flatten() {
+            fs::remove_dir(inner.path()).ok();
         }
         Ok(())
     }
@@ -116,7 +122,7 @@ impl Host for Machine {
     }
 
     fn parallelism(&self) -> usize {
-        std::thread::available_parallelism().map_or(1, usize::from)
+        thread::available_parallelism().map_or(1, usize::from)
     }
 
     fn can_spill(&self) -> bool {
@@ -124,38 +130,34 @@ impl Host for Machine {
     }
 
     fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(
-            &self.path_of(folder)?,
-            self.finishes_work,
-            secrets,
-        )?))
+        let python = Subprocess::start(&self.path_of(folder)?, self.ctrl_c, secrets)?;
+        Ok(Box::new(python))
     }
 }
 
-/// Those of the environment's variables that are text.
-pub fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+/// The names and values of those of the environment's variables that are text.
+pub(crate) fn variables() -> impl Iterator<Item = (String, String)> {
+    env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
-pub fn io_error(error: std::io::Error) -> Error {
+pub(crate) fn io_error(error: io::Error) -> Error {
     Kind::Storage.error(error.to_string())
 }
 
-/// Runs the future that `work` makes, on threads with stacks that suit the engine.
+/// Runs the future that `work` makes, on threads with stacks that suit the engine. A panic becomes
+/// an error.
 pub fn block_on<F: Future<Output: Send>>(work: impl FnOnce() -> F + Send) -> Result<F::Output> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()
         .map_err(io_error)?;
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
+    thread::scope(|scope| {
+        let worker = thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || runtime.block_on(work()));
-        thread.map_err(io_error)?.join().map_err(|_| {
-            Kind::Engine
-                .error("Lakeloom has hit a fault of its own; no table was left half written")
-        })
+            .spawn_scoped(scope, || runtime.block_on(work()))
+            .map_err(io_error)?;
+        let fault = "Lakeloom has hit a fault of its own; no table was left half written";
+        worker.join().map_err(|_| Kind::Engine.error(fault))
     })
 }

@@ -1,3 +1,5 @@
+//! The `lakeloom` binary.
+
 use std::process::ExitCode;
 
 #[global_allocator]

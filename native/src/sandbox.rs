@@ -1,4 +1,5 @@
-//! A host in which every path and URL leads into memory. Only Python still runs in the project's real folder.
+//! A host in which every path and URL leads into memory. Only Python still runs
+//! in the project's real folder.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,11 +14,13 @@ use object_store::memory::InMemory;
 use parking_lot::Mutex;
 use url::{Position, Url};
 
-use crate::python::Subprocess;
+use crate::python::{CtrlC, Subprocess};
 
+/// The host of one of a project's tests.
 pub(crate) struct Sandbox {
-    /// By scheme and host.
+    /// A store for each scheme and host that a URL has named.
     stores: Mutex<HashMap<String, Arc<InMemory>>>,
+    /// The project's real folder.
     folder: PathBuf,
 }
 
@@ -32,14 +35,9 @@ impl Sandbox {
 
 impl Locator for Sandbox {
     fn locate(&self, url: &Url) -> Result<Location> {
-        Location::new(
-            self.stores
-                .lock()
-                .entry(url[..Position::BeforePath].to_owned())
-                .or_default()
-                .clone(),
-            url,
-        )
+        let origin = url[..Position::BeforePath].to_owned();
+        let store = self.stores.lock().entry(origin).or_default().clone();
+        Location::new(store, url)
     }
 }
 
@@ -61,6 +59,7 @@ impl Host for Sandbox {
     }
 
     fn python(&self, _: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
-        Ok(Box::new(Subprocess::start(&self.folder, false, secrets)?))
+        let python = Subprocess::start(&self.folder, CtrlC::EndsWork, secrets)?;
+        Ok(Box::new(python))
     }
 }

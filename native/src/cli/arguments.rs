@@ -1,4 +1,6 @@
 //! The command line's grammar.
+//!
+//! The doc comments of commands, arguments and their values are the text of `--help`.
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -10,36 +12,41 @@ use croner::Cron;
 use croner::parser::CronParser;
 use lakeloom_sql::kernels::calendar;
 
+use super::schedule::next_occurrence;
+
+const GLOBAL: &str = "Global options";
+const SECOND: Duration = Duration::from_secs(1);
+const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
+
 /// Runs Databricks pipelines and Fabric materialized lake views on your own machine.
 #[derive(Parser)]
 #[command(name = "lakeloom", version)]
-pub(super) struct Arguments {
+pub(super) struct CommandLine {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
     /// The project's folder
-    #[arg(
-        short = 'C',
-        global = true,
-        default_value = ".",
-        value_name = "DIR",
-        help_heading = "Global options"
-    )]
+    #[arg(short = 'C', default_value = ".", value_name = "DIR")]
+    #[arg(global = true, help_heading = GLOBAL)]
     pub folder: PathBuf,
     /// Sets a configuration value, which also fills ${KEY}
-    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Global options")]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(global = true, help_heading = GLOBAL)]
     pub conf: Vec<(String, String)>,
     /// Fixes the clock, as in "2025-01-31 09:00:00"
-    #[arg(long, global = true, value_name = "TIMESTAMP", value_parser = time, help_heading = "Global options")]
+    #[arg(long, value_name = "TIMESTAMP", value_parser = time)]
+    #[arg(global = true, help_heading = GLOBAL)]
     pub now: Option<String>,
 }
 
+/// A command, with its own arguments.
 #[derive(Subcommand)]
-pub(super) enum Command {
+pub(super) enum CliCommand {
     /// Makes a project that runs as it is
     Init {
         #[arg(default_value = ".")]
         dir: PathBuf,
-        #[arg(long, default_value = "medallion", value_name = "NAME", value_parser = super::init::examples())]
+        #[arg(long, default_value = "medallion", value_name = "NAME")]
+        #[arg(value_parser = super::init::examples())]
         example: String,
         /// Writes the pipeline in Python instead of SQL
         #[arg(long)]
@@ -58,7 +65,7 @@ pub(super) enum Command {
         dir: PathBuf,
     },
     /// Updates the project's datasets and the catalog's lake views
-    Run(Run),
+    Run(RunArguments),
     /// Runs SQL statements, or opens a prompt
     Sql {
         #[arg(allow_hyphen_values = true, value_parser = statements)]
@@ -104,8 +111,9 @@ pub(super) enum Command {
     },
 }
 
+/// The arguments of `run`.
 #[derive(Args)]
-pub(super) struct Run {
+pub(super) struct RunArguments {
     /// Refreshes only these datasets
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub refresh: Vec<String>,
@@ -134,10 +142,19 @@ pub(super) struct Run {
     #[arg(long)]
     pub verify: bool,
     /// Runs the update on a Spark cluster, through Spark Connect
-    #[arg(long, value_name = "sc://HOST:PORT", value_parser = address, conflicts_with_all = ["verify", "continuous"])]
+    #[arg(long, value_name = "sc://HOST:PORT", value_parser = address)]
+    #[arg(conflicts_with_all = ["verify", "continuous"])]
     pub remote: Option<String>,
 }
 
+impl RunArguments {
+    /// Whether updates follow each other until Ctrl-C.
+    pub(super) fn repeats(&self) -> bool {
+        self.continuous || self.watch || self.every.is_some() || self.cron.is_some()
+    }
+}
+
+/// A platform that `validate` can judge a pipeline for. Messages show the variant's name.
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(super) enum Target {
     Databricks,
@@ -146,12 +163,14 @@ pub(super) enum Target {
     Spark,
 }
 
+/// An engine that `export` can write a project for.
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum EngineChoice {
     /// Apache Spark's Declarative Pipelines, with Delta Lake
     Spark,
 }
 
+/// A way to print a query's rows.
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum RowFormat {
     Table,
@@ -159,6 +178,7 @@ pub(super) enum RowFormat {
     Json,
 }
 
+/// A way to print the lineage.
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum GraphFormat {
     Mermaid,
@@ -166,7 +186,7 @@ pub(super) enum GraphFormat {
     Json,
 }
 
-/// SQL may start with a comment, but a misspelt flag must not pass for one.
+/// Reads SQL. It may start with a comment, but a misspelt flag must not pass for one.
 fn statements(text: &str) -> Result<String, &'static str> {
     if text.starts_with('-') && !text.contains('\n') {
         Err("there is no such option")
@@ -176,9 +196,8 @@ fn statements(text: &str) -> Result<String, &'static str> {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
-        .ok_or("write it as key=value")
+    let (key, value) = text.split_once('=').ok_or("write it as key=value")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
 }
 
 fn address(text: &str) -> Result<String, &'static str> {
@@ -190,16 +209,13 @@ fn address(text: &str) -> Result<String, &'static str> {
 }
 
 fn time(text: &str) -> Result<String, String> {
-    calendar::instant(text, calendar::Zone::UTC)
-        .map(|_| text.to_owned())
-        .map_err(|error| error.message)
+    calendar::instant(text, calendar::Zone::UTC).map_err(|error| error.message)?;
+    Ok(text.to_owned())
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
     let interval = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    let is_sensible =
-        (Duration::from_secs(1)..Duration::from_secs(366 * 24 * 3600)).contains(&interval);
-    if is_sensible {
+    if (SECOND..YEAR).contains(&interval) {
         Ok(interval)
     } else {
         Err("an interval lies between a second and a year".into())
@@ -207,17 +223,20 @@ fn interval(text: &str) -> Result<Duration, String> {
 }
 
 fn cron(text: &str) -> Result<Box<Cron>, String> {
-    // Databricks takes Quartz expressions, which start with seconds and count the days of the week from another one.
+    // Databricks takes Quartz expressions, which start with seconds and count the days of the week
+    // from another one.
     let is_quartz = text.split_whitespace().count() > 5;
     let parser = CronParser::builder()
         .alternative_weekdays(is_quartz)
         .build();
     let cron = parser.parse(text).map_err(|error| error.to_string())?;
-    cron.find_next_occurrence(&chrono::Local::now(), false)
-        .map_err(|_| "that time never comes")?;
+    if next_occurrence(&cron).is_none() {
+        return Err("that time never comes".into());
+    }
     Ok(Box::new(cron))
 }
 
+/// Reads the number of a notebook's cell, or a range of them.
 fn cells(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     match (first.trim().parse(), last.trim().parse()) {

@@ -1,7 +1,8 @@
 //! `export`, which replaces only what an earlier export has written.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
+use std::{fs, io};
 
 use itertools::Itertools;
 use lakeloom_core::{GENERATED, SPARK_SPEC};
@@ -11,8 +12,12 @@ use super::{Invocation, terminal};
 use crate::embedded;
 use crate::machine::io_error;
 
-/// Lists the files of the last export. A user's copy of one has its first line too.
+/// The file that lists those of the last export. Their first line does not tell them apart, since
+/// a user's copy of one has it too.
 const MANIFEST: &str = ".exported";
+
+/// The text of each file of an export, by its path.
+type ExportedFiles = BTreeMap<String, String>;
 
 pub(super) async fn export(invocation: &Invocation, dir: &Path) -> Result<()> {
     let (lineage, files) = invocation.open().await?.export().await?;
@@ -25,47 +30,61 @@ pub(super) async fn export(invocation: &Invocation, dir: &Path) -> Result<()> {
         return Err(lakeloom_core::nothing_defined());
     }
     let folder = invocation.folder.join(dir);
-    let is_ours = |path: &Path| {
-        fs::read_to_string(path).is_ok_and(|text| {
-            text.lines()
-                .next()
-                .is_some_and(|line| line.contains(GENERATED))
-        })
-    };
-    let is_new = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
-    let mut paths = files.keys().map(|path| folder.join(path));
-    if !is_new
-        && (!is_ours(&folder.join(SPARK_SPEC))
-            || paths.any(|path| path.exists() && !is_ours(&path)))
-    {
-        let error = Kind::Duplicate.error(format!(
-            "{} has files that no export has written",
-            dir.display()
-        ));
+    let dir = dir.display();
+    if !is_empty(&folder) && !can_replace(&folder, &files) {
+        let error = Kind::Duplicate.error(format!("{dir} has files that no export has written"));
         return Err(error.help("name a new folder"));
     }
-    let earlier = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
-    let is_inside = |path: &&str| {
-        Path::new(path)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-    };
-    for stale in earlier
-        .lines()
-        .filter(is_inside)
-        .map(|path| folder.join(path))
-        .filter(|path| is_ours(path))
-    {
-        fs::remove_file(stale).map_err(io_error)?;
-    }
-    embedded::write(&folder.join(MANIFEST), files.keys().join("\n").as_bytes())
-        .map_err(io_error)?;
-    for (path, text) in &files {
-        embedded::write(&folder.join(path), text.as_bytes()).map_err(io_error)?;
-    }
+    remove_last_export(&folder).map_err(io_error)?;
+    write(&folder, &files).map_err(io_error)?;
+    let written = count(files.len() as u64, "file");
     terminal::print(&format!(
-        "Wrote {} to {}. Its README.md says how to run it.\n",
-        count(files.len() as u64, "file"),
-        dir.display()
+        "Wrote {written} to {dir}. Its README.md says how to run it.\n"
     ))
+}
+
+/// Whether a folder has nothing in it, or is not there at all.
+fn is_empty(folder: &Path) -> bool {
+    match fs::read_dir(folder) {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(_) => true,
+    }
+}
+
+/// Whether a folder holds an export, and none of `files` would overwrite a file of the user's.
+fn can_replace(folder: &Path, files: &ExportedFiles) -> bool {
+    let mut paths = files.keys().map(|path| folder.join(path));
+    is_generated(&folder.join(SPARK_SPEC))
+        && paths.all(|path| !path.exists() || is_generated(&path))
+}
+
+/// Whether a file's first line says that an export has written it.
+fn is_generated(file: &Path) -> bool {
+    let Ok(text) = fs::read_to_string(file) else {
+        return false;
+    };
+    let first_line = text.lines().next();
+    first_line.is_some_and(|line| line.contains(GENERATED))
+}
+
+fn remove_last_export(folder: &Path) -> io::Result<()> {
+    let manifest = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
+    for path in manifest.lines() {
+        let mut parts = Path::new(path).components();
+        let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
+        let file = folder.join(path);
+        if is_inside && is_generated(&file) {
+            fs::remove_file(file)?;
+        }
+    }
+    Ok(())
+}
+
+fn write(folder: &Path, files: &ExportedFiles) -> io::Result<()> {
+    let manifest = files.keys().join("\n");
+    embedded::write(&folder.join(MANIFEST), manifest.as_bytes())?;
+    for (path, text) in files {
+        embedded::write(&folder.join(path), text.as_bytes())?;
+    }
+    Ok(())
 }

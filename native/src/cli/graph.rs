@@ -1,67 +1,94 @@
-//! The lineage as Mermaid, Graphviz or JSON.
+//! `graph`: the lineage as Mermaid, Graphviz or JSON.
 
 use itertools::Itertools;
-use lakeloom_core::lineage::{Lineage, Node};
+use lakeloom_core::lineage::Lineage;
+use lakeloom_sql::diagnostic::Result;
 
 use super::arguments::GraphFormat;
+use super::{Invocation, terminal};
 
-pub(super) fn draw(lineage: &Lineage, format: GraphFormat) -> String {
-    let nodes = lineage.nodes.iter().enumerate();
-    let index_of = |name: &String| lineage.nodes.iter().position(|node| node.name == *name);
-    let edges = nodes.clone().flat_map(|(to, node)| {
-        node.inputs
-            .iter()
-            .filter_map(move |edge| Some((index_of(&edge.node)?, to, edge.streaming)))
-    });
-    let kind = |node: &Node| node.kind.replace('_', " ");
-    match format {
+/// An edge of the drawing, between two nodes that are given by their places in the lineage.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Arrow {
+    from: usize,
+    to: usize,
+    is_stream: bool,
+}
+
+pub(super) async fn graph(invocation: &Invocation, format: GraphFormat) -> Result<()> {
+    let workspace = invocation.open().await?;
+    let lineage = workspace.validate().await?;
+    let drawing = match format {
+        GraphFormat::Mermaid => mermaid(&lineage),
+        GraphFormat::Dot => dot(&lineage),
         GraphFormat::Json => format!("{:#}\n", serde_json::json!(lineage)),
-        GraphFormat::Mermaid => {
-            let escape = |text: &str| {
-                text.chars()
-                    .map(|c| {
-                        if c.is_alphanumeric() || "._/- ".contains(c) {
-                            c.to_string()
-                        } else {
-                            format!("#{};", c as u32)
-                        }
-                    })
-                    .join("")
-            };
-            let nodes = nodes.map(|(index, node)| {
-                format!("  n{index}[\"{}<br>{}\"]\n", escape(&node.name), kind(node))
-            });
-            let edges = edges.unique().map(|(from, to, streaming)| {
-                format!(
-                    "  n{from} {} n{to}\n",
-                    if streaming { "-. stream .->" } else { "-->" }
-                )
-            });
-            format!("flowchart LR\n{}", nodes.chain(edges).join(""))
-        }
-        GraphFormat::Dot => {
-            let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
-            let nodes = nodes.map(|(index, node)| {
-                format!(
-                    "  n{index} [label=\"{}\\n{}\"];\n",
-                    escape(&node.name),
-                    kind(node)
-                )
-            });
-            let edges = edges.unique().map(|(from, to, streaming)| {
-                format!(
-                    "  n{from} -> n{to}{};\n",
-                    if streaming {
-                        " [style=dashed, label=stream]"
-                    } else {
-                        ""
-                    }
-                )
-            });
-            format!(
-                "digraph lineage {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
-                nodes.chain(edges).join("")
-            )
+    };
+    terminal::print(&drawing)
+}
+
+/// The arrows to draw. Flows that read the same input in the same way share one.
+fn arrows(lineage: &Lineage) -> Vec<Arrow> {
+    let index_of = |name: &str| lineage.nodes.iter().position(|node| node.name == name);
+    let mut arrows = Vec::new();
+    for (to, node) in lineage.nodes.iter().enumerate() {
+        for input in &node.inputs {
+            if let Some(from) = index_of(&input.node) {
+                let is_stream = input.streaming;
+                arrows.push(Arrow {
+                    from,
+                    to,
+                    is_stream,
+                });
+            }
         }
     }
+    arrows.into_iter().unique().collect()
+}
+
+fn mermaid(lineage: &Lineage) -> String {
+    let mut text = String::from("flowchart LR\n");
+    for (index, node) in lineage.nodes.iter().enumerate() {
+        let name = escape_for_mermaid(&node.name);
+        let kind = node.kind.replace('_', " ");
+        text += &format!("  n{index}[\"{name}<br>{kind}\"]\n");
+    }
+    for arrow in arrows(lineage) {
+        let line = if arrow.is_stream {
+            "-. stream .->"
+        } else {
+            "-->"
+        };
+        text += &format!("  n{} {line} n{}\n", arrow.from, arrow.to);
+    }
+    text
+}
+
+fn escape_for_mermaid(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character.is_alphanumeric() || "._/- ".contains(character) {
+            escaped.push(character);
+        } else {
+            escaped += &format!("#{};", character as u32);
+        }
+    }
+    escaped
+}
+
+fn dot(lineage: &Lineage) -> String {
+    let mut text = String::from("digraph lineage {\n  rankdir=LR;\n  node [shape=box];\n");
+    for (index, node) in lineage.nodes.iter().enumerate() {
+        let name = node.name.replace('\\', r"\\").replace('"', "\\\"");
+        let kind = node.kind.replace('_', " ");
+        text += &format!("  n{index} [label=\"{name}\\n{kind}\"];\n");
+    }
+    for arrow in arrows(lineage) {
+        let style = if arrow.is_stream {
+            " [style=dashed, label=stream]"
+        } else {
+            ""
+        };
+        text += &format!("  n{} -> n{}{style};\n", arrow.from, arrow.to);
+    }
+    text + "}\n"
 }

@@ -16,42 +16,16 @@ use crate::machine::io_error;
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
 
+/// The contents of a project's files, by their paths in it.
+type Contents = BTreeMap<PathBuf, Vec<u8>>;
+
+/// The names that `--example` takes.
 pub(super) fn examples() -> PossibleValuesParser {
-    PossibleValuesParser::new(
-        EXAMPLES
-            .dirs()
-            .filter_map(|example| example.path().to_str()),
-    )
+    let names = EXAMPLES.dirs().filter_map(|folder| folder.path().to_str());
+    PossibleValuesParser::new(names)
 }
 
-/// An example's files by their paths in a project. docs/guide/lessons.md describes the Python spelling.
-fn project(example: &str, in_python: bool) -> BTreeMap<PathBuf, Vec<u8>> {
-    let (mut project, mut pythons) = (BTreeMap::new(), Vec::new());
-    for file in EXAMPLES
-        .get_dir(example)
-        .map(|folder| embedded::files(folder, "lakehouse"))
-        .unwrap_or_default()
-    {
-        let path = file.path().strip_prefix(example).unwrap_or(file.path());
-        match path.strip_prefix("python") {
-            Ok(path) => pythons.extend(in_python.then_some((path, file))),
-            Err(_) => drop(project.insert(path.to_owned(), file.contents().to_vec())),
-        }
-    }
-    for (path, file) in pythons {
-        let replaced = path.with_extension("sql");
-        project.remove(&replaced);
-        project.insert(path.to_owned(), file.contents().to_vec());
-        if let Some(lesson) = project.get_mut(Path::new(LESSON)) {
-            let (old, new) = (replaced.display().to_string(), path.display().to_string());
-            *lesson = String::from_utf8_lossy(lesson.as_slice())
-                .replace(&old, &new)
-                .into_bytes();
-        }
-    }
-    project
-}
-
+/// Writes an example into a folder, and sets it up. It overwrites no file.
 pub(super) async fn init(
     invocation: &Invocation,
     dir: &Path,
@@ -59,44 +33,23 @@ pub(super) async fn init(
     in_python: bool,
 ) -> Result<()> {
     let folder = invocation.folder.join(dir);
-    let files = project(example, in_python);
-    if let Some(taken) = files
-        .keys()
-        .map(|path| folder.join(path))
-        .find(|path| path.exists())
-    {
-        return Err(Kind::Duplicate
-            .error(format!("{} already exists", taken.display()))
-            .help("name a new folder, as in `lakeloom init shop`"));
+    let files = example_files(example, in_python);
+    let mut paths = files.keys().map(|path| folder.join(path));
+    if let Some(taken) = paths.find(|path| path.exists()) {
+        let error = Kind::Duplicate.error(format!("{} already exists", taken.display()));
+        return Err(error.help("name a new folder, as in `lakeloom init shop`"));
     }
     for (path, contents) in files {
         embedded::write(&folder.join(path), &contents).map_err(io_error)?;
     }
-    set_up(&Invocation {
-        folder: folder.clone(),
+    let in_project = Invocation {
+        folder,
         ..invocation.clone()
-    })
-    .await?;
-    let shown = folder
-        .strip_prefix(".")
-        .unwrap_or(&folder)
-        .display()
-        .to_string();
-    let next = if shown.is_empty() {
-        String::new()
-    } else {
-        format!("-C {shown} ")
     };
-    // Lake views exist only once a step of the lesson has created them.
-    let runs = folder.join("transformations").is_dir();
-    let hint = if runs {
-        format!("Run it with: lakeloom {next}run")
-    } else {
-        "Follow it from the top".into()
-    };
-    invocation.terminal.say(&format!(
-        "Made the {example} example; its {LESSON} is a tour. {hint}"
-    ));
+    set_up(&in_project).await?;
+    let hint = next_step(&in_project.folder);
+    let message = format!("Made the {example} example; its {LESSON} is a tour. {hint}");
+    invocation.terminal.say(&message);
     Ok(())
 }
 
@@ -106,14 +59,63 @@ pub(super) async fn set_up(invocation: &Invocation) -> Result<()> {
         return Ok(());
     }
     let workspace = invocation.open().await?;
-    if workspace.begin_setup().await? {
-        invocation.terminal.say(&format!(
-            "Running {SETUP}, because there is no lakehouse yet"
-        ));
-        let help = "the set-up stopped here and does not run by itself again: mend it, delete the lakehouse folder, and retry";
-        sql::exec(invocation, SETUP, None, Vec::new(), RowFormat::Table)
-            .await
-            .map_err(|error| error.help(help))?;
+    if !workspace.begin_setup().await? {
+        return Ok(());
     }
-    Ok(())
+    let message = format!("Running {SETUP}, because there is no lakehouse yet");
+    invocation.terminal.say(&message);
+    let help = "the set-up stopped here and does not run by itself again: mend it, delete the \
+                lakehouse folder, and retry";
+    let result = sql::exec(invocation, SETUP, None, Vec::new(), RowFormat::Table).await;
+    result.map_err(|error| error.help(help))
+}
+
+/// An example's files. Its `python` folder has those that stand in for SQL files, as
+/// docs/guide/lessons.md describes.
+fn example_files(example: &str, in_python: bool) -> Contents {
+    let mut project = Contents::new();
+    let Some(folder) = EXAMPLES.get_dir(example) else {
+        return project;
+    };
+    let mut python_files = Vec::new();
+    for file in embedded::files(folder, "lakehouse") {
+        let path = file.path().strip_prefix(example).unwrap_or(file.path());
+        if let Ok(path) = path.strip_prefix("python") {
+            python_files.push((path, file.contents()));
+        } else {
+            project.insert(path.to_owned(), file.contents().to_vec());
+        }
+    }
+    if in_python {
+        for (path, contents) in python_files {
+            replace_sql_file(&mut project, path, contents);
+        }
+    }
+    project
+}
+
+/// Puts a Python file in place of the SQL file of its name, in the project and in its lesson.
+fn replace_sql_file(project: &mut Contents, python_path: &Path, contents: &[u8]) {
+    let sql_path = python_path.with_extension("sql");
+    project.remove(&sql_path);
+    project.insert(python_path.to_owned(), contents.to_vec());
+    if let Some(lesson) = project.get_mut(Path::new(LESSON)) {
+        let text = String::from_utf8_lossy(lesson);
+        let text = text.replace(&*sql_path.to_string_lossy(), &python_path.to_string_lossy());
+        *lesson = text.into_bytes();
+    }
+}
+
+/// What the user should do with the new project.
+fn next_step(folder: &Path) -> String {
+    // Lake views exist only once a step of the lesson has created them.
+    if !folder.join("transformations").is_dir() {
+        return "Follow it from the top".into();
+    }
+    let shown = folder.strip_prefix(".").unwrap_or(folder);
+    if shown.as_os_str().is_empty() {
+        "Run it with: lakeloom run".into()
+    } else {
+        format!("Run it with: lakeloom -C {} run", shown.display())
+    }
 }

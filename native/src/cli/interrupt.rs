@@ -1,4 +1,5 @@
-//! Ctrl-C in a run that repeats: the first lets the update under way finish, and the second ends the process.
+//! Ctrl-C in a run that repeats: the first lets the update under way finish, and the second
+//! ends the process.
 
 use lakeloom_sql::diagnostic::Result;
 use tokio::signal::ctrl_c;
@@ -7,10 +8,11 @@ use tokio::sync::oneshot;
 use super::terminal::Terminal;
 use crate::machine::io_error;
 
-/// What shells give a command that Ctrl-C has ended.
+/// The exit code that shells give a command that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
 
-/// Tells of the first. It listens on a thread of its own, because all others may be busy or wait for Python.
+/// Gives a receiver that hears of the first Ctrl-C. It listens on a thread of its own, because all
+/// others may be busy or wait for Python.
 pub(super) fn listen(terminal: Terminal) -> Result<oneshot::Receiver<()>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -1,272 +1,177 @@
-//! `run`, once or on a schedule, and its summary.
+//! `run`, once or on a schedule.
 
-use anstyle::{AnsiColor, Style};
-use itertools::Itertools;
-use lakeloom_core::report::{DatasetReport, Refresh, Report, Status, word};
+use lakeloom_core::report::{DatasetReport, Report, Status};
 use lakeloom_core::{Selection, protocol};
-use lakeloom_sql::diagnostic::{Diagnostic, Result, count};
+use lakeloom_sql::diagnostic::{Diagnostic, Result};
 use serde_json::json;
 
-use super::arguments::Run;
+use super::arguments::RunArguments;
 use super::schedule::Schedule;
+use super::summary::summary;
 use super::{Invocation, init, interrupt, terminal};
 use crate::python::Subprocess;
 
-pub(super) async fn run(invocation: &Invocation, arguments: Run) -> Result<()> {
+/// Runs updates, and shows how each went.
+struct Runner<'a> {
+    invocation: &'a Invocation,
+    /// The datasets of the next update.
+    selection: Selection,
+    /// The address of the Spark cluster that does the work, if one does.
+    remote: Option<String>,
+    prints_json: bool,
+}
+
+/// What one update has come to.
+struct Round {
+    /// The report, unless the update failed before it had one.
+    report: Option<Report>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+pub(super) async fn run(invocation: &Invocation, arguments: RunArguments) -> Result<()> {
     let schedule = Schedule::of(&arguments, invocation).await?;
-    let Run {
-        refresh,
-        full_refresh,
-        full_refresh_all,
-        json,
-        verify,
-        remote,
-        ..
-    } = arguments;
     let selection = Selection {
-        refresh,
-        full_refresh,
-        full_refresh_all,
-        verify,
+        refresh: arguments.refresh,
+        full_refresh: arguments.full_refresh,
+        full_refresh_all: arguments.full_refresh_all,
+        verify: arguments.verify,
     };
-    if let Some(schedule) = schedule {
-        return run_on(schedule, invocation, selection, remote.as_deref(), json).await;
-    }
-    let report = invocation
-        .terminal
-        .diagnostics
-        .check(update(invocation, &selection, remote.as_deref()).await);
-    show(
+    let runner = Runner {
         invocation,
-        report.as_ref(),
-        &invocation.terminal.diagnostics.take(),
-        json,
-    )
+        selection,
+        remote: arguments.remote,
+        prints_json: arguments.json,
+    };
+    match schedule {
+        Some(schedule) => runner.repeat(schedule).await,
+        None => runner.show(&runner.round().await),
+    }
 }
 
-async fn update(
-    invocation: &Invocation,
-    selection: &Selection,
-    remote: Option<&str>,
-) -> Result<Report> {
-    init::set_up(invocation).await?;
-    let workspace = invocation.open().await?;
-    match remote {
-        Some(address) => {
-            workspace
-                .run_on_spark(
-                    selection,
-                    &Subprocess::spark_client(address, invocation.repeats)?,
-                )
-                .await
+impl Runner<'_> {
+    /// Updates until Ctrl-C, which lets the update under way finish. A failed one is tried again,
+    /// and a continuous run shows its failure once.
+    async fn repeat(mut self, mut schedule: Schedule) -> Result<()> {
+        let terminal = &self.invocation.terminal;
+        let mut interrupted = interrupt::listen(terminal.clone())?;
+        let mut last_round: Option<Round> = None;
+        let starts_at_once = !matches!(schedule, Schedule::Cron(_));
+        if !starts_at_once {
+            self.announce(&schedule)?;
         }
-        None => workspace.run(selection).await,
-    }
-}
-
-/// Ctrl-C lets the update under way finish. A failed one is tried again, and a continuous run shows its failure once.
-async fn run_on(
-    mut schedule: Schedule,
-    invocation: &Invocation,
-    mut selection: Selection,
-    remote: Option<&str>,
-    json: bool,
-) -> Result<()> {
-    let mut interrupted = interrupt::listen(invocation.terminal.clone())?;
-    let mut last_round: Option<Vec<Diagnostic>> = None;
-    let mut waits = matches!(schedule, Schedule::Cron(_));
-    if waits {
-        invocation
-            .terminal
-            .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
-    }
-    loop {
-        if std::mem::replace(&mut waits, true) {
-            tokio::select! {
-                biased;
-                _ = &mut interrupted => return Ok(()),
-                due = schedule.wait() => due?,
+        loop {
+            if last_round.is_some() || !starts_at_once {
+                tokio::select! {
+                    biased;
+                    _ = &mut interrupted => return Ok(()),
+                    due = schedule.wait() => due?,
+                }
             }
-        }
-        let report = invocation
-            .terminal
-            .diagnostics
-            .check(update(invocation, &selection, remote).await);
-        let diagnostics = invocation.terminal.diagnostics.take();
-        let is_among = |others: &[Diagnostic], it: &Diagnostic| {
-            others.iter().any(|other| other.message == it.message)
-        };
-        let says_something_new = last_round
-            .filter(|_| invocation.options.continuous)
-            .is_none_or(|last| {
-                let is_mended = last
-                    .iter()
-                    .any(|old| old.is_error() && !is_among(&diagnostics, old));
-                is_mended || diagnostics.iter().any(|new| !is_among(&last, new))
-            });
-        if says_something_new
-            || report
-                .iter()
-                .flat_map(|report| &report.datasets)
-                .any(DatasetReport::did_work)
-        {
-            invocation.terminal.forgive();
-            show(invocation, report.as_ref(), &diagnostics, json)?;
-            invocation
-                .terminal
-                .say(&format!("{} Ctrl-C stops.", schedule.describe()?));
-        }
-        last_round = Some(diagnostics);
-        if report.is_some_and(|report| !report.datasets.is_empty()) {
-            let refresh = [selection.refresh, selection.full_refresh].concat();
-            selection = Selection {
-                refresh,
-                verify: selection.verify,
-                ..Selection::default()
+            let round = self.round().await;
+            let is_shown = match &last_round {
+                Some(last) if self.invocation.options.continuous => round.has_news_since(last),
+                _ => true,
             };
+            if is_shown {
+                terminal.forgive();
+                self.show(&round)?;
+                self.announce(&schedule)?;
+            }
+            if !round.datasets().is_empty() {
+                self.selection = without_full_refresh(self.selection);
+            }
+            last_round = Some(round);
         }
     }
-}
 
-fn show(
-    invocation: &Invocation,
-    report: Option<&Report>,
-    diagnostics: &[Diagnostic],
-    json: bool,
-) -> Result<()> {
-    invocation.terminal.show(diagnostics);
-    if json {
-        let mut object = report.map_or_else(|| json!({"datasets": []}), |report| json!(report));
-        object["status"] = json!(if invocation.terminal.has_shown_errors() {
+    /// Runs one update, and takes its diagnostics.
+    async fn round(&self) -> Round {
+        let diagnostics = &self.invocation.terminal.diagnostics;
+        let report = diagnostics.check(self.update().await);
+        Round {
+            report,
+            diagnostics: diagnostics.take(),
+        }
+    }
+
+    async fn update(&self) -> Result<Report> {
+        init::set_up(self.invocation).await?;
+        let workspace = self.invocation.open().await?;
+        let Some(address) = &self.remote else {
+            return workspace.run(&self.selection).await;
+        };
+        let client = Subprocess::spark_client(address, self.invocation.ctrl_c)?;
+        workspace.run_on_spark(&self.selection, &client).await
+    }
+
+    /// Says what the run waits for.
+    fn announce(&self, schedule: &Schedule) -> Result<()> {
+        let next = schedule.describe()?;
+        self.invocation
+            .terminal
+            .say(&format!("{next} Ctrl-C stops."));
+        Ok(())
+    }
+
+    fn show(&self, round: &Round) -> Result<()> {
+        let terminal = &self.invocation.terminal;
+        terminal.show(&round.diagnostics);
+        if self.prints_json {
+            return self.print_json(round);
+        }
+        if let Some(report) = &round.report
+            && (!report.datasets.is_empty() || report.status == Status::Completed)
+        {
+            return terminal::print(&summary(report));
+        }
+        terminal.say("No dataset was refreshed.");
+        Ok(())
+    }
+
+    fn print_json(&self, round: &Round) -> Result<()> {
+        let mut object = match &round.report {
+            Some(report) => json!(report),
+            None => json!({"datasets": []}),
+        };
+        let status = if self.invocation.terminal.has_shown_errors() {
             Status::Failed
         } else {
             Status::Completed
-        });
-        object["diagnostics"] = diagnostics.iter().map(protocol::diagnostic).collect();
-        return terminal::print(&format!("{object}\n"));
-    }
-    match report.filter(|report| !report.datasets.is_empty() || report.status == Status::Completed)
-    {
-        Some(report) => terminal::print(&summary(report)),
-        None => {
-            invocation.terminal.say("No dataset was refreshed.");
-            Ok(())
-        }
-    }
-}
-
-fn seconds(millis: u64) -> String {
-    format!("{:.2} s", millis as f64 / 1000.0)
-}
-
-fn rows(dataset: &DatasetReport) -> String {
-    let counts = [
-        (
-            dataset.rows_deleted * u64::from(dataset.refresh != Refresh::Full),
-            "deleted",
-        ),
-        (dataset.rows_dropped, "dropped"),
-        (dataset.rows_late, "dropped as late"),
-    ];
-    let more = counts
-        .iter()
-        .filter(|(rows, _)| *rows > 0)
-        .map(|(rows, what)| format!(", {rows} {what}"))
-        .join("");
-    if dataset.did_work() {
-        format!("{}{more}", dataset.rows_written)
-    } else {
-        String::new()
-    }
-}
-
-fn summary(report: &Report) -> String {
-    let use_colour =
-        anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-    let paint = |style: Style, text: &str| {
-        if use_colour {
-            format!("{style}{text}{style:#}")
-        } else {
-            text.to_owned()
-        }
-    };
-    let line = |dataset: &DatasetReport| {
-        let mode = if dataset.status == Status::Completed {
-            word(dataset.refresh)
-        } else {
-            word(dataset.status)
         };
-        vec![
-            dataset.name.clone(),
-            mode,
-            rows(dataset),
-            seconds(dataset.duration_ms),
-            terminal::harmless(&dataset.reason),
-        ]
-    };
-    let header = ["dataset", "refresh", "rows", "time", "reason"]
-        .map(String::from)
-        .to_vec();
-    let table = terminal::columns([header].into_iter().chain(report.datasets.iter().map(line)));
-    let mut lines = table.lines();
-    let mut text = format!(
-        " {}\n",
-        paint(Style::new().bold(), lines.next().unwrap_or_default())
-    );
-    for (line, dataset) in lines.zip(&report.datasets) {
-        let (mark, style) = match (dataset.status, dataset.refresh) {
-            (Status::Failed, _) => ("✗", AnsiColor::Red.on_default()),
-            (Status::Skipped, _) => ("-", AnsiColor::Yellow.on_default()),
-            (_, Refresh::None) => ("·", Style::new().dimmed()),
-            _ => ("✓", AnsiColor::Green.on_default()),
-        };
-        text += &format!("{}{line}\n", paint(style, mark));
-        for rule in dataset.expectations.iter().filter(|rule| rule.failed > 0) {
-            let note = format!(
-                "    {} of {} broke `{}` ({})",
-                rule.failed,
-                count(rule.passed + rule.failed, "row"),
-                rule.name,
-                word(rule.action)
-            );
-            text += &format!("{}\n", paint(AnsiColor::Yellow.on_default(), &note));
+        object["status"] = json!(status);
+        object["diagnostics"] = round.diagnostics.iter().map(protocol::diagnostic).collect();
+        terminal::print(&format!("{object}\n"))
+    }
+}
+
+impl Round {
+    fn datasets(&self) -> &[DatasetReport] {
+        match &self.report {
+            Some(report) => &report.datasets,
+            None => &[],
         }
     }
-    for name in &report.inactive {
-        text += &format!(
-            "{}\n",
-            paint(
-                Style::new().dimmed(),
-                &format!(
-                    "  {name} is inactive: it is not defined any more, and keeps its rows until it is dropped"
-                )
-            )
-        );
+
+    /// Whether an error is gone, a diagnostic is new, or a dataset did work.
+    fn has_news_since(&self, last: &Self) -> bool {
+        let is_mended = |old: &Diagnostic| old.is_error() && !self.has_message_of(old);
+        last.diagnostics.iter().any(is_mended)
+            || self.diagnostics.iter().any(|new| !last.has_message_of(new))
+            || self.datasets().iter().any(DatasetReport::did_work)
     }
-    if let verified @ 1.. = report
-        .datasets
-        .iter()
-        .filter(|dataset| dataset.verified == Some(true))
-        .count()
-    {
-        text += &format!(
-            "\nVerified {} against a full recompute",
-            count(verified as u64, "view")
-        );
+
+    fn has_message_of(&self, other: &Diagnostic) -> bool {
+        self.diagnostics
+            .iter()
+            .any(|own| own.message == other.message)
     }
-    let sources = if report.files.is_empty() {
-        String::new()
-    } else {
-        format!(", from {}", report.files.join(", "))
-    };
-    let verdict = if report.status == Status::Completed {
-        "Completed"
-    } else {
-        "Failed"
-    };
-    text + &format!(
-        "\n{} in {}{sources}\n",
-        paint(Style::new().bold(), verdict),
-        seconds(report.duration_ms)
-    )
+}
+
+/// The same datasets, for the later updates of a run: only the first builds them anew.
+fn without_full_refresh(selection: Selection) -> Selection {
+    Selection {
+        refresh: [selection.refresh, selection.full_refresh].concat(),
+        verify: selection.verify,
+        ..Selection::default()
+    }
 }

@@ -10,8 +10,10 @@ use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Result};
 
 use crate::machine::io_error;
 
+/// Standard error, where diagnostics and remarks go. Its clones share their state.
 #[derive(Clone, Default)]
 pub(super) struct Terminal {
+    /// The diagnostics that wait to be shown.
     pub diagnostics: Diagnostics,
     has_shown_errors: Arc<AtomicBool>,
 }
@@ -23,14 +25,17 @@ impl Terminal {
     }
 
     pub(super) fn show(&self, diagnostics: &[Diagnostic]) {
+        // `say` takes the colours out again where they are not wanted.
+        let in_colour = true;
         for diagnostic in diagnostics {
-            self.has_shown_errors
-                .fetch_or(diagnostic.is_error(), Ordering::Relaxed);
-            self.say(&format!("{}\n", diagnostic.render(true)));
+            if diagnostic.is_error() {
+                self.has_shown_errors.store(true, Ordering::Relaxed);
+            }
+            self.say(&format!("{}\n", diagnostic.render(in_colour)));
         }
     }
 
-    /// Colours are left out where they are not wanted.
+    /// Writes a line that is no result. Colours are left out where they are not wanted.
     pub(super) fn say(&self, line: &str) {
         writeln!(anstream::stderr(), "{line}").ok();
     }
@@ -39,15 +44,18 @@ impl Terminal {
         self.has_shown_errors.load(Ordering::Relaxed)
     }
 
-    /// At a prompt or in a continuous run, an error that was dealt with is not the command's failure.
+    /// Forgets the errors that were shown. At a prompt or in a continuous run, one that was dealt
+    /// with is not the command's failure.
     pub(super) fn forgive(&self) {
         self.has_shown_errors.store(false, Ordering::Relaxed);
     }
 }
 
+/// Whether the reader of standard output has closed it.
 static IS_UNREAD: AtomicBool = AtomicBool::new(false);
 
-/// Writes a result. When its reader has had enough, as `head` does, the command still does the rest of its work.
+/// Writes a result. When its reader has had enough, as `head` does, the command still does the
+/// rest of its work.
 pub(super) fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
@@ -63,7 +71,7 @@ pub(super) fn is_unread() -> bool {
     IS_UNREAD.load(Ordering::Relaxed)
 }
 
-/// Aligned columns without lines.
+/// The rows as aligned columns, without lines between them.
 pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).add_rows(rows);
@@ -73,15 +81,16 @@ pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
         .join("")
 }
 
-/// Text from a user's data must not be able to command the terminal.
+/// The text with its control characters escaped. A user's data must not be able to command the
+/// terminal.
 pub(super) fn harmless(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() && c != '\n' {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }

@@ -1,6 +1,7 @@
 //! `validate`, here or for another platform.
 
-use lakeloom_sql::diagnostic::{Concern, Platform, Result, count};
+use lakeloom_core::lineage::{Lineage, Node};
+use lakeloom_sql::diagnostic::{Concern, Diagnostic, Platform, Result, count};
 
 use super::arguments::Target;
 use super::{Invocation, terminal};
@@ -15,49 +16,65 @@ pub(super) async fn validate(invocation: &Invocation, target: Option<Target>) ->
     };
     let diagnostics = invocation.terminal.diagnostics.take();
     invocation.terminal.show(&diagnostics);
+    // What only the target would refuse does not keep the datasets from being listed.
+    let fails_here =
+        |diagnostic: &Diagnostic| diagnostic.is_error() && diagnostic.concern.is_none();
+    if diagnostics.iter().any(fails_here) {
+        return Ok(());
+    }
     let datasets: Vec<_> = lineage
         .nodes
         .iter()
-        .filter(|node| node.kind != "table" && node.kind != "files")
+        .filter(|node| is_dataset(node))
         .collect();
-    if diagnostics
-        .iter()
-        .any(|it| it.is_error() && it.concern.is_none())
-    {
-        return Ok(());
-    }
     if datasets.is_empty() {
         return Err(lakeloom_core::nothing_defined());
     }
-    let rows = datasets.iter().map(|node| {
-        vec![
-            node.name.clone(),
-            node.kind.replace('_', " "),
-            count(node.columns.len() as u64, "column"),
-        ]
-    });
-    let sources = if lineage.files.is_empty() {
+    let table = terminal::columns(datasets.iter().map(|node| cells(node)));
+    let findings = match target {
+        None => "No errors".to_owned(),
+        Some(target) => findings_for(target, &diagnostics),
+    };
+    let datasets = count(datasets.len() as u64, "dataset");
+    let sources = sources(&lineage);
+    terminal::print(&format!(
+        "{table}\n{findings} in {datasets}, from {sources}\n"
+    ))
+}
+
+/// Whether the pipeline defines a node, and does not only read it.
+fn is_dataset(node: &Node) -> bool {
+    node.kind != "table" && node.kind != "files"
+}
+
+/// A dataset's line in the listing.
+fn cells(dataset: &Node) -> Vec<String> {
+    let kind = dataset.kind.replace('_', " ");
+    let columns = count(dataset.columns.len() as u64, "column");
+    vec![dataset.name.clone(), kind, columns]
+}
+
+/// How much the target would refuse, and how much it would treat differently.
+fn findings_for(target: Target, diagnostics: &[Diagnostic]) -> String {
+    let mut refusals = 0;
+    let mut differences = 0;
+    for diagnostic in diagnostics {
+        match diagnostic.concern {
+            Some(Concern::RefusedBy(_)) => refusals += 1,
+            Some(_) => differences += 1,
+            None => {}
+        }
+    }
+    let refusals = count(refusals, "refusal");
+    let differences = count(differences, "difference");
+    format!("For {target:?}, {refusals} and {differences}")
+}
+
+/// Where the datasets are defined.
+fn sources(lineage: &Lineage) -> String {
+    if lineage.files.is_empty() {
         "the catalog".to_owned()
     } else {
         lineage.files.join(", ")
-    };
-    let all = format!(
-        "{}, from {sources}",
-        count(datasets.len() as u64, "dataset")
-    );
-    let concerns = || diagnostics.iter().filter_map(|it| it.concern);
-    let refusals = concerns()
-        .filter(|it| matches!(it, Concern::RefusedBy(_)))
-        .count() as u64;
-    let verdict = match target {
-        None => format!("No errors in {all}"),
-        Some(target) => {
-            let differences = count(concerns().count() as u64 - refusals, "difference");
-            format!(
-                "For {target:?}, {} and {differences} in {all}",
-                count(refusals, "refusal")
-            )
-        }
-    };
-    terminal::print(&format!("{}\n{verdict}\n", terminal::columns(rows)))
+    }
 }

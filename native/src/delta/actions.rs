@@ -9,45 +9,34 @@ use lakeloom_core::table_log::{Commit, DataFile, PRIVATE_FOLDER};
 use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
 
-use super::files::{Logged, descriptor};
+use super::files::{LoggedFile, descriptor};
 
-/// Spark has this field too.
+/// The application of the `txn` action whose version names the file of a dataset's progress. That
+/// action survives checkpoints.
+pub(super) const APPLICATION: &str = "lakeloom";
+
+/// The field of `commitInfo` for the commit's id. Spark has this field too.
 const ID: &str = "txnId";
+/// The field of `commitInfo` for the commit's counts.
 const METRICS: &str = "operationMetrics";
-/// Lists the change files of a table without a change feed, where `cdc` actions are not allowed.
+/// The field of `commitInfo` that lists the change files of a table without a change feed, where
+/// `cdc` actions are not allowed.
 const PRIVATE_CHANGES: &str = "lakeloomChanges";
 
+/// The actions of a commit on top of `read_version`, apart from those of its metadata.
 pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
-    let (data_change, now) = (!commit.keeps_rows, Utc::now().timestamp_millis());
-    let partition_values = |file: &DataFile| {
-        file.partition_values
-            .clone()
-            .into_iter()
-            .collect::<HashMap<_, _>>()
-    };
-    let (private, public): (Vec<_>, Vec<_>) = commit
-        .changes
-        .iter()
-        .partition(|file| file.path.starts_with(PRIVATE_FOLDER));
-    let metrics = commit
-        .metrics
-        .iter()
-        .map(|(name, value)| (name.clone(), value.to_string().into()))
-        .collect();
-    let mut info = HashMap::from([(METRICS.to_owned(), Value::Object(metrics))]);
-    info.extend((!private.is_empty()).then(|| (PRIVATE_CHANGES.to_owned(), json!(private))));
-    info.extend(commit.id.iter().map(|id| (ID.to_owned(), json!(id))));
-    let summary = Action::CommitInfo(CommitInfo {
-        timestamp: Some(commit.timestamp.timestamp_millis()),
-        operation: Some(commit.operation.clone()),
-        operation_parameters: Some(HashMap::new()),
+    let data_change = !commit.keeps_rows;
+    let now = Utc::now().timestamp_millis();
+    let is_private = |file: &&DataFile| file.path.starts_with(PRIVATE_FOLDER);
+    let (private, public): (Vec<_>, Vec<_>) = commit.changes.iter().partition(is_private);
+
+    let mut actions = vec![Action::CommitInfo(write_info(
+        commit,
         read_version,
-        engine_info: Some(concat!("Lakeloom/", env!("CARGO_PKG_VERSION")).into()),
-        info,
-        ..CommitInfo::default()
-    });
-    let removed = commit.removed.iter().map(|file| {
-        Action::Remove(Remove {
+        &private,
+    ))];
+    for file in &commit.removed {
+        actions.push(Action::Remove(Remove {
             path: file.path.clone(),
             data_change,
             deletion_timestamp: Some(now),
@@ -56,10 +45,10 @@ pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
             size: Some(file.size as i64),
             deletion_vector: descriptor(file),
             ..Remove::default()
-        })
-    });
-    let added = commit.added.iter().map(|file| {
-        Action::Add(Add {
+        }));
+    }
+    for file in &commit.added {
+        actions.push(Action::Add(Add {
             path: file.path.clone(),
             partition_values: partition_values(file),
             size: file.size as i64,
@@ -68,31 +57,55 @@ pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
             stats: file.stats.clone(),
             deletion_vector: descriptor(file),
             ..Add::default()
-        })
-    });
-    let changes = public.into_iter().map(|file| {
-        let (path, size) = (file.path.clone(), file.size as i64);
-        Action::Cdc(AddCDCFile {
-            path,
-            size,
-            partition_values: partition_values(file),
-            data_change: false,
-            tags: None,
-        })
-    });
-    let progress = commit
-        .progress
-        .map(|id| Action::Txn(Transaction::new(super::APPLICATION, id)));
-    [summary]
-        .into_iter()
-        .chain(removed)
-        .chain(added)
-        .chain(changes)
-        .chain(progress)
-        .collect()
+        }));
+    }
+    actions.extend(public.into_iter().map(change_action));
+    if let Some(progress) = commit.progress {
+        actions.push(Action::Txn(Transaction::new(APPLICATION, progress)));
+    }
+    actions
 }
 
-/// Gives what the readers of a table's history need: its files, its progress and its summary.
+fn change_action(file: &DataFile) -> Action {
+    Action::Cdc(AddCDCFile {
+        path: file.path.clone(),
+        size: file.size as i64,
+        partition_values: partition_values(file),
+        data_change: false,
+        tags: None,
+    })
+}
+
+fn partition_values(file: &DataFile) -> HashMap<String, Option<String>> {
+    file.partition_values.clone().into_iter().collect()
+}
+
+fn write_info(
+    commit: &Commit,
+    read_version: Option<u64>,
+    private_changes: &[&DataFile],
+) -> CommitInfo {
+    let metrics = commit.metrics.iter();
+    let metrics = metrics.map(|(name, value)| (name.clone(), value.to_string().into()));
+    let mut info = HashMap::from([(METRICS.to_owned(), Value::Object(metrics.collect()))]);
+    if !private_changes.is_empty() {
+        info.insert(PRIVATE_CHANGES.to_owned(), json!(private_changes));
+    }
+    if let Some(id) = &commit.id {
+        info.insert(ID.to_owned(), json!(id));
+    }
+    CommitInfo {
+        timestamp: Some(commit.timestamp.timestamp_millis()),
+        operation: Some(commit.operation.clone()),
+        operation_parameters: Some(HashMap::new()),
+        read_version,
+        engine_info: Some(concat!("Lakeloom/", env!("CARGO_PKG_VERSION")).into()),
+        info,
+        ..CommitInfo::default()
+    }
+}
+
+/// Gives what the readers of a table's history need: a commit's files, progress and summary.
 pub(super) async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
     let mut commit = Commit {
         keeps_rows: true,
@@ -100,102 +113,56 @@ pub(super) async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Comm
     };
     for action in actions {
         match action {
-            Action::Add(Add {
-                path,
-                size,
-                partition_values,
-                stats,
-                deletion_vector,
-                data_change,
-                ..
-            }) => {
-                commit.keeps_rows &= !data_change;
-                commit.added.push(
-                    Logged {
-                        path,
-                        size,
-                        partition_values,
-                        stats,
-                        deletion_vector,
-                    }
-                    .load(log)
-                    .await?,
-                );
+            Action::Add(add) => {
+                commit.keeps_rows &= !add.data_change;
+                let file = LoggedFile::from(add).load(log).await?;
+                commit.added.push(file);
             }
-            Action::Remove(Remove {
-                path,
-                size,
-                partition_values,
-                deletion_vector,
-                data_change,
-                ..
-            }) => {
-                commit.keeps_rows &= !data_change;
-                let (size, partition_values) =
-                    (size.unwrap_or(0), partition_values.unwrap_or_default());
-                commit.removed.push(
-                    Logged {
-                        path,
-                        size,
-                        partition_values,
-                        stats: None,
-                        deletion_vector,
-                    }
-                    .load(log)
-                    .await?,
-                );
+            Action::Remove(remove) => {
+                commit.keeps_rows &= !remove.data_change;
+                let file = LoggedFile::from(remove).load(log).await?;
+                commit.removed.push(file);
             }
-            Action::Cdc(AddCDCFile {
-                path,
-                size,
-                partition_values,
-                ..
-            }) => {
-                let file = Logged {
-                    path,
-                    size,
-                    partition_values,
-                    stats: None,
-                    deletion_vector: None,
-                };
-                commit.changes.push(file.load(log).await?);
+            Action::Cdc(change) => {
+                let file = LoggedFile::from(change).load(log).await?;
+                commit.changes.push(file);
             }
-            Action::CommitInfo(mut summary) => {
-                let millis = summary.in_commit_timestamp.or(summary.timestamp);
-                commit.timestamp = millis
-                    .and_then(DateTime::from_timestamp_millis)
-                    .unwrap_or_default();
-                commit.id = summary
-                    .info
-                    .get(ID)
-                    .and_then(Value::as_str)
-                    .map(str::to_owned);
-                commit.operation = summary.operation.unwrap_or_default();
-                let metrics = summary
-                    .info
-                    .get(METRICS)
-                    .and_then(Value::as_object)
-                    .into_iter()
-                    .flatten();
-                commit.metrics = metrics
-                    .filter_map(|(name, value)| {
-                        Some((
-                            name.clone(),
-                            value.as_u64().or_else(|| value.as_str()?.parse().ok())?,
-                        ))
-                    })
-                    .collect();
-                let private = summary
-                    .info
-                    .remove(PRIVATE_CHANGES)
-                    .and_then(|files| serde_json::from_value::<Vec<_>>(files).ok());
-                commit.changes.extend(private.into_iter().flatten());
-            }
-            Action::Txn(txn) if txn.app_id == super::APPLICATION => {
-                commit.progress = Some(txn.version)
-            }
+            Action::CommitInfo(summary) => read_info(summary, &mut commit),
+            Action::Txn(txn) if txn.app_id == APPLICATION => commit.progress = Some(txn.version),
             _ => {}
         }
     }
     Ok(commit)
+}
+
+/// Fills in what a `commitInfo` action says. Another engine may have left out any of it.
+fn read_info(summary: CommitInfo, commit: &mut Commit) {
+    let millis = summary.in_commit_timestamp.or(summary.timestamp);
+    let timestamp = millis.and_then(DateTime::from_timestamp_millis);
+    commit.timestamp = timestamp.unwrap_or_default();
+    commit.operation = summary.operation.unwrap_or_default();
+
+    let mut info = summary.info;
+    commit.id = info.get(ID).and_then(Value::as_str).map(str::to_owned);
+    commit.metrics.clear();
+    if let Some(Value::Object(metrics)) = info.remove(METRICS) {
+        for (name, value) in metrics {
+            if let Some(number) = read_metric(&value) {
+                commit.metrics.insert(name, number);
+            }
+        }
+    }
+    if let Some(files) = info.remove(PRIVATE_CHANGES)
+        && let Ok(files) = serde_json::from_value::<Vec<DataFile>>(files)
+    {
+        commit.changes.extend(files);
+    }
+}
+
+/// A count, which may be written as a number or as text.
+fn read_metric(value: &Value) -> Option<u64> {
+    match value {
+        Value::String(text) => text.parse().ok(),
+        other => other.as_u64(),
+    }
 }

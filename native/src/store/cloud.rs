@@ -4,156 +4,169 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::{ObjectStore, RetryConfig};
 use parking_lot::Mutex;
-use url::{Position, Url};
+use url::{Position, Url, form_urlencoded};
 
 use super::{Watched, Watcher};
 use crate::machine::variables;
 
 const RETRIES: usize = 6;
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A variable of a cloud whose name has one of these holds a secret.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(30);
+/// The starts of the names of the clouds' variables.
+const CLOUD_PREFIXES: [&str; 3] = ["AWS_", "AZURE_", "GOOGLE_"];
+/// The words that mark a cloud's variable as one that holds a secret.
 const SECRET_WORDS: [&str; 4] = ["KEY", "SECRET", "TOKEN", "SAS"];
-/// A shorter text is no secret, and hiding it would garble messages.
+/// The least length of a secret. Hiding a shorter text would garble messages.
 const SHORTEST_SECRET: usize = 6;
+
+/// The environment variables that show that the user means to reach a cloud.
+struct Credentials {
+    /// The starts of their names. One such variable is enough.
+    prefixes: &'static [&'static str],
+    /// The variables to suggest to a user who has none.
+    usual: &'static str,
+}
+
+const AWS: Credentials = Credentials {
+    prefixes: &[
+        "AWS_ACCESS_KEY_ID",
+        "AWS_REGION",
+        "AWS_DEFAULT_REGION",
+        "AWS_WEB_",
+        "AWS_CONTAINER_",
+        "AWS_SKIP_",
+    ],
+    usual: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
+};
+const AZURE: Credentials = Credentials {
+    prefixes: &["AZURE_STORAGE_", "AZURE_CLIENT_ID", "AZURE_USE_AZURE_CLI"],
+    usual: "AZURE_STORAGE_ACCOUNT_KEY",
+};
+const GOOGLE: Credentials = Credentials {
+    prefixes: &[
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "GOOGLE_SERVICE_ACCOUNT",
+        "GOOGLE_CLOUD_PROJECT",
+    ],
+    usual: "GOOGLE_APPLICATION_CREDENTIALS",
+};
 
 /// One client for each bucket, so that connections are used again.
 #[derive(Default)]
-pub struct Clouds(Mutex<HashMap<String, Arc<dyn ObjectStore>>>);
+pub(crate) struct Clouds(Mutex<HashMap<String, Arc<dyn ObjectStore>>>);
 
 impl Clouds {
-    pub fn store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
-        let (mut stores, bucket) = (self.0.lock(), &url[..Position::BeforePath]);
+    /// The store of a URL's bucket. Its errors show no secret.
+    pub(crate) fn store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
+        let bucket = &url[..Position::BeforePath];
+        let mut stores = self.0.lock();
         if let Some(store) = stores.get(bucket) {
             return Ok(store.clone());
         }
-        let watcher = Arc::new(Secrets::from_environment());
+        let watcher = Arc::new(Redactor::from_environment());
         let store = connect(url.scheme(), bucket).map_err(|mut error| {
             error.message = watcher.hide(&error.message);
             error
         })?;
-        Ok(stores
-            .entry(bucket.to_owned())
-            .or_insert(Arc::new(Watched { store, watcher }))
-            .clone())
+        let watched = Arc::new(Watched { store, watcher });
+        stores.insert(bucket.to_owned(), watched.clone());
+        Ok(watched)
     }
 }
 
 fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>> {
     let retry = RetryConfig {
         max_retries: RETRIES,
-        retry_timeout: PATIENCE,
+        retry_timeout: RETRY_TIMEOUT,
         ..RetryConfig::default()
     };
-    Ok(match scheme {
+    match scheme {
         "s3" | "s3a" => {
-            let starts = [
-                "AWS_ACCESS_KEY_ID",
-                "AWS_REGION",
-                "AWS_DEFAULT_REGION",
-                "AWS_WEB_",
-                "AWS_CONTAINER_",
-                "AWS_SKIP_",
-            ];
-            require(
-                &starts,
-                "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
-            )?;
-            Arc::new(
-                AmazonS3Builder::from_env()
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            )
+            AWS.require()?;
+            let builder = AmazonS3Builder::from_env().with_url(bucket);
+            Ok(Arc::new(builder.with_retry(retry).build()?))
         }
         "abfss" | "abfs" | "az" => {
-            require(
-                &["AZURE_STORAGE_", "AZURE_CLIENT_ID", "AZURE_USE_AZURE_CLI"],
-                "AZURE_STORAGE_ACCOUNT_KEY",
-            )?;
-            Arc::new(
-                MicrosoftAzureBuilder::from_env()
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            )
+            AZURE.require()?;
+            let builder = MicrosoftAzureBuilder::from_env().with_url(bucket);
+            Ok(Arc::new(builder.with_retry(retry).build()?))
         }
         "gs" => {
-            let starts = [
-                "GOOGLE_APPLICATION_CREDENTIALS",
-                "GOOGLE_SERVICE_ACCOUNT",
-                "GOOGLE_CLOUD_PROJECT",
-            ];
-            require(&starts, "GOOGLE_APPLICATION_CREDENTIALS")?;
-            Arc::new(
-                GoogleCloudStorageBuilder::from_env()
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            )
+            GOOGLE.require()?;
+            let builder = GoogleCloudStorageBuilder::from_env().with_url(bucket);
+            Ok(Arc::new(builder.with_retry(retry).build()?))
         }
-        _ => return Err(Kind::Unsupported.error(format!("{scheme}:// is not supported"))),
-    })
-}
-
-/// Without any, the URL is more likely a course's than the user's, and a client would search for credentials for long.
-fn require(starts: &[&str], usual: &str) -> Result<(), Error> {
-    if variables().any(|(name, _)| starts.iter().any(|start| name.starts_with(start))) {
-        return Ok(());
+        _ => bail!(Unsupported, "{scheme}:// is not supported"),
     }
-    Err(Kind::Unsupported
-        .error("there are no credentials")
-        .help(format!("or, to reach the store itself, set {usual}")))
 }
 
-/// A server's error may repeat a key, and a client's a signed URL.
-struct Secrets(Vec<String>);
+impl Credentials {
+    /// Fails if none of the variables is set. The URL is then more likely a course's than the
+    /// user's, and a client would search for credentials for long.
+    fn require(&self) -> Result<()> {
+        if variables().any(|(name, _)| starts_with_any(&name, self.prefixes)) {
+            return Ok(());
+        }
+        let help = format!("or, to reach the store itself, set {}", self.usual);
+        let error = Kind::Unsupported.error("there are no credentials");
+        Err(error.help(help))
+    }
+}
 
-impl Secrets {
+fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
+fn holds_secret(name: &str) -> bool {
+    starts_with_any(name, &CLOUD_PREFIXES) && SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// The watcher that hides the clouds' secrets. A server's error may repeat a key, and a client's a
+/// signed URL.
+#[derive(Default)]
+struct Redactor {
+    secrets: Vec<String>,
+}
+
+impl Redactor {
     fn from_environment() -> Self {
-        let is_secret = |name: &str| {
-            ["AWS_", "AZURE_", "GOOGLE_"]
-                .iter()
-                .any(|cloud| name.starts_with(cloud))
-                && SECRET_WORDS.iter().any(|word| name.contains(word))
-        };
-        let values = variables()
-            .filter(|(name, _)| is_secret(name))
-            .flat_map(|(_, value)| {
-                let signature =
-                    url::form_urlencoded::parse(value.as_bytes()).find(|(key, _)| key == "sig");
-                signature
-                    .map(|(_, it)| it.into_owned())
-                    .into_iter()
-                    .chain([value.clone()])
-            });
-        let forms = values.flat_map(|value| {
-            [
-                url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
-                value,
-            ]
-        });
-        Self(
-            forms
-                .filter(|secret| secret.len() >= SHORTEST_SECRET)
-                .collect_vec(),
-        )
+        let mut redactor = Self::default();
+        for (_, value) in variables().filter(|(name, _)| holds_secret(name)) {
+            // A shared access signature is a URL's query, whose secret part is `sig`.
+            let mut parameters = form_urlencoded::parse(value.as_bytes());
+            if let Some((_, signature)) = parameters.find(|(key, _)| key == "sig") {
+                redactor.add(&signature);
+            }
+            redactor.add(&value);
+        }
+        redactor
+    }
+
+    /// Adds a secret as a URL would have it, and as it is.
+    fn add(&mut self, secret: &str) {
+        let encoded: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        for form in [encoded, secret.to_owned()] {
+            if form.len() >= SHORTEST_SECRET {
+                self.secrets.push(form);
+            }
+        }
     }
 
     fn hide(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        let mut text = text.to_owned();
+        for secret in &self.secrets {
+            text = text.replace(secret, "***");
+        }
+        text
     }
 }
 
-impl Watcher for Secrets {
+impl Watcher for Redactor {
     async fn watch<T: Send>(
         &self,
         call: impl Future<Output = object_store::Result<T>> + Send,

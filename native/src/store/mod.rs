@@ -2,9 +2,8 @@
 
 mod cloud;
 mod disk;
-mod names;
 mod watched;
 
-pub use cloud::Clouds;
-pub use disk::Disk;
+pub(crate) use cloud::Clouds;
+pub(crate) use disk::Disk;
 pub use watched::{Watched, Watcher};

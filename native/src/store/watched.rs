@@ -12,6 +12,7 @@ use object_store::{
     PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 
+/// Something that stands between a store and its callers, as to hide secrets in its errors.
 pub trait Watcher: Send + Sync + 'static {
     /// Makes the call, or does not, and gives its result or another.
     fn watch<T: Send>(
@@ -20,14 +21,15 @@ pub trait Watcher: Send + Sync + 'static {
     ) -> impl Future<Output = Result<T>> + Send;
 }
 
+/// A store together with the watcher of its calls.
 pub struct Watched<W> {
     pub store: Arc<dyn ObjectStore>,
     pub watcher: Arc<W>,
 }
 
 impl<W: Watcher> Watched<W> {
-    /// A listing or a deletion of many files counts as one call.
-    fn whole<T: Send + 'static>(
+    /// Watches a listing or a deletion of many files as one call.
+    fn watch_stream<T: Send + 'static>(
         &self,
         items: BoxStream<'static, Result<T>>,
     ) -> BoxStream<'static, Result<T>> {
@@ -71,11 +73,11 @@ impl<W: Watcher> ObjectStore for Watched<W> {
         &self,
         paths: BoxStream<'static, Result<Path>>,
     ) -> BoxStream<'static, Result<Path>> {
-        self.whole(self.store.delete_stream(paths))
+        self.watch_stream(self.store.delete_stream(paths))
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        self.whole(self.store.list(prefix))
+        self.watch_stream(self.store.list(prefix))
     }
 
     fn list_with_offset(
@@ -83,7 +85,7 @@ impl<W: Watcher> ObjectStore for Watched<W> {
         prefix: Option<&Path>,
         offset: &Path,
     ) -> BoxStream<'static, Result<ObjectMeta>> {
-        self.whole(self.store.list_with_offset(prefix, offset))
+        self.watch_stream(self.store.list_with_offset(prefix, offset))
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
@@ -99,7 +101,7 @@ impl<W: Watcher> ObjectStore for Watched<W> {
     }
 }
 
-/// The store's own description may hold its credentials.
+/// Shows nothing of the store, because its own description may hold its credentials.
 impl<W> fmt::Debug for Watched<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("store")

@@ -1,0 +1,93 @@
+//! Delta's `protocol`: what a reader and a writer must be able to do to use a table.
+//!
+//! Up to reader version 2 and writer version 6, each version stands for a fixed set of features.
+//! The next versions list their features by name.
+
+use std::collections::BTreeSet;
+
+use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, Metadata};
+use lakeloom_sql::syntax::ast::Generated;
+use lakeloom_sql::types;
+use serde_json::{Value, json};
+
+const READER_WITH_FEATURES: usize = 3;
+const WRITER_WITH_FEATURES: usize = 7;
+
+/// The features that each writer version up to 6 added.
+const LEGACY_FEATURES: [&[&str]; WRITER_WITH_FEATURES] = [
+    &[],
+    &[],
+    &["appendOnly", "invariants"],
+    &["checkConstraints"],
+    &["changeDataFeed", "generatedColumns"],
+    &["columnMapping"],
+    &["identityColumns"],
+];
+
+/// The lowest protocol that serves the table, and is not below the one `before`. That is null for
+/// a new table.
+pub(super) fn lowest(metadata: &Metadata, before: &Value) -> Value {
+    let version = |key: &str| before[key].as_u64().unwrap_or(1) as usize;
+    let reader = version("minReaderVersion");
+    let writer = version("minWriterVersion").max(2);
+    let of_version_4 = features_of_version_4(metadata);
+    let has_local_times = metadata.columns.iter().any(has_local_time);
+    if writer < WRITER_WITH_FEATURES && !has_local_times {
+        let needed = if of_version_4.is_empty() { 2 } else { 4 };
+        return json!({"minReaderVersion": reader, "minWriterVersion": writer.max(needed)});
+    }
+
+    let mut for_readers = listed_features(&before["readerFeatures"]);
+    let mut for_writers = listed_features(&before["writerFeatures"]);
+    if has_local_times {
+        for_readers.insert("timestampNtz");
+        for_writers.insert("timestampNtz");
+    }
+    if writer < WRITER_WITH_FEATURES {
+        for_writers.extend(LEGACY_FEATURES[..=writer].concat());
+    }
+    for_writers.extend(of_version_4);
+    if metadata.is_append_only() {
+        for_writers.insert("appendOnly");
+    }
+    if for_readers.is_empty() && reader < READER_WITH_FEATURES {
+        return json!({
+            "minReaderVersion": reader,
+            "minWriterVersion": WRITER_WITH_FEATURES,
+            "writerFeatures": for_writers,
+        });
+    }
+    json!({
+        "minReaderVersion": READER_WITH_FEATURES,
+        "minWriterVersion": WRITER_WITH_FEATURES,
+        "readerFeatures": for_readers,
+        "writerFeatures": for_writers,
+    })
+}
+
+/// Those features of writer version 4 that the table uses.
+fn features_of_version_4(metadata: &Metadata) -> Vec<&'static str> {
+    let mut features = Vec::new();
+    if metadata.is_on(CHANGE_FEED) {
+        features.push("changeDataFeed");
+    }
+    if metadata.columns.iter().any(has_expression) {
+        features.push("generatedColumns");
+    }
+    features
+}
+
+fn has_expression(column: &ColumnMeta) -> bool {
+    matches!(column.generated, Some(Generated::Expression(_)))
+}
+
+fn has_local_time(column: &ColumnMeta) -> bool {
+    types::contains(&column.ty, &|ty| *ty == types::TIMESTAMP_NTZ)
+}
+
+fn listed_features(list: &Value) -> BTreeSet<&str> {
+    match list {
+        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+        _ => BTreeSet::new(),
+    }
+}

@@ -1,0 +1,83 @@
+//! Writes a file so that it is either whole or not there, and syncs it to the disk.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use object_store::PutPayload;
+
+/// How a file gets its name.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    /// Whether a file of that name is replaced. If not, it is an error.
+    pub replaces: bool,
+    /// Whether the file and its name are on the disk by the time the write returns.
+    pub syncs: bool,
+}
+
+/// Writes a file under a temporary name, and then gives it its own.
+pub(super) fn write(path: &Path, payload: &PutPayload, placement: Placement) -> io::Result<()> {
+    // Listings leave out a name that ends in `#` and so many digits.
+    let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(format!("#{random:020}"));
+    let placed = write_through(Path::new(&draft), path, payload, placement);
+    fs::remove_file(&draft).ok();
+    placed?;
+    if placement.syncs {
+        sync_folder_of(path)?;
+    }
+    Ok(())
+}
+
+fn write_through(
+    draft: &Path,
+    path: &Path,
+    payload: &PutPayload,
+    placement: Placement,
+) -> io::Result<()> {
+    create_folder_of(path)?;
+    let mut file = File::create_new(draft)?;
+    for bytes in payload {
+        file.write_all(bytes)?;
+    }
+    if placement.syncs {
+        file.sync_all()?;
+    }
+    if placement.replaces {
+        fs::rename(draft, path)
+    } else {
+        // Unlike a rename, a link fails if the name is taken.
+        fs::hard_link(draft, path)
+    }
+}
+
+/// Syncs a file that was written earlier, and its name.
+pub(super) fn sync(path: &Path) -> io::Result<()> {
+    let synced = File::open(path).and_then(|file| file.sync_all());
+    match synced.and_then(|()| sync_folder_of(path)) {
+        // A file that is gone was given up.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+/// Makes the folders above a path, and syncs the name of each new one.
+pub(super) fn create_folder_of(path: &Path) -> io::Result<()> {
+    if let Some(folder) = path.parent()
+        && !folder.is_dir()
+    {
+        create_folder_of(folder)?;
+        fs::create_dir_all(folder)?;
+        sync_folder_of(folder)?;
+    }
+    Ok(())
+}
+
+fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match path.parent() {
+        // Windows cannot open a folder as a file.
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}

@@ -11,14 +11,15 @@ use lakeloom_sql::secrets::Secrets;
 pub use crate::location::{Location, Locator};
 use crate::storage::table::TableStore;
 
-/// The core reads no disk, environment or clock by itself.
+/// The world outside the core, which reads no disk, environment or clock by itself.
 #[async_trait]
 pub trait Host: Locator {
+    /// The keeper of the tables' logs.
     fn tables(&self) -> Arc<dyn TableStore>;
 
     fn now(&self) -> DateTime<Utc>;
 
-    /// An object store has no folders, and so lacks none.
+    /// Whether a folder exists. An object store has no folders, and so lacks none.
     fn has_folder(&self, _folder: &Location) -> bool {
         true
     }
@@ -33,7 +34,7 @@ pub trait Host: Locator {
         false
     }
 
-    /// Only a host that shows unfinished files is asked to.
+    /// Lets time pass. Only a host that shows unfinished files is asked to.
     async fn wait(&self, _time: Duration) {}
 
     /// How many threads can work at once.
@@ -42,16 +43,17 @@ pub trait Host: Locator {
     /// Whether a query can put rows into temporary files.
     fn can_spill(&self) -> bool;
 
-    /// Starts Python for the project in `folder`. What it writes past the protocol must not show the `secrets`.
+    /// Starts Python for the project in `folder`. What it writes past the protocol must not show
+    /// the `secrets`.
     fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>>;
 }
 
-/// Carries the JSON messages of docs/internals/python-protocol.md.
+/// A running Python, which takes the JSON messages of docs/internals/python-protocol.md.
 #[async_trait]
 pub trait Interpreter: Send + Sync {
     /// Sends an order or an answer, and gives Python's next message.
     async fn exchange(&self, message: String) -> Result<String>;
 
-    /// The same for a UDF's batch, which comes from the middle of a query and cannot wait.
+    /// Exchanges a UDF's batch, which comes from the middle of a query and cannot wait.
     fn call(&self, message: String) -> Result<String>;
 }

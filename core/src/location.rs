@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
@@ -13,9 +13,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-/// The version of every JSON document that Lakeloom stores. docs/reference/storage.md describes them.
+/// The version of every JSON document that Lakeloom stores. docs/reference/storage.md describes
+/// them.
 const FORMAT: u32 = 1;
 
+/// A stored JSON document, with the version of its format.
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     format: u32,
@@ -23,6 +25,7 @@ struct Versioned<T> {
     content: T,
 }
 
+/// A path, together with the store that serves it.
 #[derive(Debug, Clone)]
 pub struct Location {
     pub store: Arc<dyn ObjectStore>,
@@ -62,15 +65,16 @@ impl Location {
 
     /// Follows a path as a shell would from this folder.
     pub fn join(&self, path: &str) -> Result<Self> {
-        let mut parts: Vec<_> = if path.starts_with('/') {
-            Vec::new()
-        } else {
-            self.path.as_ref().split('/').collect()
-        };
+        let mut parts = Vec::new();
+        if !path.starts_with('/') {
+            parts.extend(self.path.as_ref().split('/'));
+        }
         for part in path.split('/') {
             match part {
                 "" | "." => {}
-                ".." => drop(parts.pop()),
+                ".." => {
+                    parts.pop();
+                }
                 name => parts.push(name),
             }
         }
@@ -81,8 +85,11 @@ impl Location {
 
     /// The rest of `path`, if it is this folder or lies below it.
     pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a str> {
-        path.prefix_matches(&self.path)
-            .then(|| path.as_ref()[self.path.as_ref().len()..].trim_start_matches('/'))
+        if !path.prefix_matches(&self.path) {
+            return None;
+        }
+        let rest = &path.as_ref()[self.path.as_ref().len()..];
+        Some(rest.trim_start_matches('/'))
     }
 
     /// Whether `inner` is this folder or lies below it.
@@ -101,13 +108,12 @@ impl Location {
 
     pub(crate) async fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
         if range.is_empty() {
-            Ok(Bytes::new())
-        } else {
-            Ok(self.store.get_range(&self.path, range).await?)
+            return Ok(Bytes::new());
         }
+        Ok(self.store.get_range(&self.path, range).await?)
     }
 
-    /// None if there is no such file.
+    /// The file's size and time, or None if there is no such file.
     pub async fn metadata(&self) -> Result<Option<ObjectMeta>> {
         match self.store.head(&self.path).await {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
@@ -118,7 +124,7 @@ impl Location {
     /// Every file below this folder, by path.
     pub async fn list(&self) -> Result<Vec<ObjectMeta>> {
         let mut files: Vec<_> = self.store.list(Some(&self.path)).try_collect().await?;
-        files.sort_by(|a, b| a.location.cmp(&b.location));
+        files.sort_by(|left, right| left.location.cmp(&right.location));
         Ok(files)
     }
 
@@ -127,7 +133,7 @@ impl Location {
         Ok(())
     }
 
-    /// Within one store. A disk makes a hard link, and a cloud copies on its side.
+    /// Copies the file within its store. A disk makes a hard link, and a cloud copies on its side.
     pub(crate) async fn copy_to(&self, target: &Self) -> Result<()> {
         Ok(self.store.copy(&self.path, &target.path).await?)
     }
@@ -138,13 +144,12 @@ impl Location {
 
     pub(crate) async fn delete_folder(&self) -> Result<()> {
         let paths = self.list().await?.into_iter().map(|file| Ok(file.location));
-        self.store
-            .delete_stream(futures::stream::iter(paths).boxed())
-            .try_collect::<Vec<_>>()
-            .await?;
+        let deleted = self.store.delete_stream(stream::iter(paths).boxed());
+        deleted.try_collect::<Vec<_>>().await?;
         Ok(())
     }
 
+    /// Reads a stored document, unless its format is newer than this release.
     pub(crate) async fn read_json<T: DeserializeOwned>(&self) -> Result<T> {
         let bytes = self.read().await?;
         let damaged = |error| Kind::Storage.error(format!("{self} is damaged: {error}"));
@@ -153,21 +158,18 @@ impl Location {
         if format > FORMAT {
             bail!(
                 Storage,
-                "{self} has format {format}, which needs a newer Lakeloom: this one reads format {FORMAT}"
+                "{self} has format {format}, which needs a newer Lakeloom: \
+                 this one reads format {FORMAT}"
             );
         }
         serde_json::from_slice(&bytes).map_err(damaged)
     }
 
-    /// Fails with [`Kind::Conflict`] if the file exists.
+    /// Stores a new document. Fails with [`Kind::Conflict`] if the file exists.
     pub(crate) async fn create_json(&self, content: &impl Serialize) -> Result<()> {
-        self.store
-            .put_opts(
-                &self.path,
-                versioned(content)?.into(),
-                PutMode::Create.into(),
-            )
-            .await?;
+        let bytes = versioned(content)?.into();
+        let if_absent = PutMode::Create.into();
+        self.store.put_opts(&self.path, bytes, if_absent).await?;
         Ok(())
     }
 
@@ -176,12 +178,13 @@ impl Location {
     }
 }
 
+/// The bytes of a document in the present format.
 fn versioned(content: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(&Versioned {
+    let document = Versioned {
         format: FORMAT,
         content,
-    })
-    .map_err(|error| Kind::Storage.error(error.to_string()))
+    };
+    serde_json::to_vec(&document).map_err(|error| Kind::Storage.error(error.to_string()))
 }
 
 impl fmt::Display for Location {
@@ -193,7 +196,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// Knows the object stores that a host can reach.
+/// The object stores that a host can reach.
 pub trait Locator: Send + Sync {
     /// Finds the object store that serves `url`.
     fn locate(&self, url: &Url) -> Result<Location>;

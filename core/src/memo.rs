@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use lakeloom_sql::diagnostic::Result;
 use parking_lot::Mutex;
 
-/// Remembers results by key.
+/// Results, remembered by key.
 pub(crate) struct Memo<T>(Mutex<HashMap<String, T>>);
 
 impl<T> Default for Memo<T> {
@@ -20,6 +20,8 @@ impl<T: Clone> Memo<T> {
         self.0.lock().insert(key, value);
     }
 
+    /// What is remembered for `key`, or else the result of `make`. An error is not remembered. If
+    /// two callers make a value at once, both get the one that was done first.
     pub(crate) async fn get(
         &self,
         key: String,

@@ -1,4 +1,5 @@
-//! What an update did. The terminal, the page, the event log and `dbo.sys_dq_metrics` all show this.
+//! What an update did. The terminal, the page, the event log and `dbo.sys_dq_metrics` all show
+//! this.
 
 use std::sync::Arc;
 
@@ -10,12 +11,15 @@ use lakeloom_sql::secrets::Secrets;
 use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::location::Location;
 use crate::storage::lakehouse::Lakehouse;
 
+/// A front end's listener, which is told of each event as it happens.
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
+/// A step of an update that is under way.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -27,7 +31,7 @@ pub enum Event {
         refresh: Refresh,
         reason: String,
     },
-    /// `rows` is the total so far.
+    /// A dataset has written more rows. `rows` is the total so far.
     RowsWritten {
         name: String,
         rows: u64,
@@ -39,6 +43,7 @@ pub enum Event {
     },
 }
 
+/// How a dataset is brought up to date.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Refresh {
@@ -47,6 +52,7 @@ pub enum Refresh {
     Full,
 }
 
+/// How an update, or one dataset's part in it, has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -55,6 +61,7 @@ pub enum Status {
     Skipped,
 }
 
+/// The record of one update.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
     pub id: String,
@@ -63,11 +70,13 @@ pub struct Report {
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
     pub datasets: Vec<DatasetReport>,
+    /// The datasets that the pipeline has stopped defining.
     pub inactive: Vec<String>,
     /// The source files, where they were found by their content and not by the settings.
     pub files: Vec<String>,
 }
 
+/// What an update did to one dataset.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DatasetReport {
     pub name: String,
@@ -75,14 +84,15 @@ pub struct DatasetReport {
     pub status: Status,
     pub refresh: Refresh,
     pub reason: String,
-    /// Inserted or updated.
+    /// The rows that were inserted or updated.
     pub rows_written: u64,
     pub rows_deleted: u64,
     pub rows_dropped: u64,
-    /// They came after the watermark had passed them, and were dropped.
+    /// The rows that were dropped because they came after the watermark had passed them.
     #[serde(default)]
     pub rows_late: u64,
     pub version: Option<u64>,
+    /// When it started, from the start of the update.
     pub started_ms: u64,
     pub duration_ms: u64,
     pub flows: Vec<FlowReport>,
@@ -96,26 +106,29 @@ pub struct DatasetReport {
     pub verified: Option<bool>,
 }
 
+/// What one flow of a dataset delivered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FlowReport {
     pub name: String,
-    /// What passed the expectations.
+    /// The rows that passed the expectations.
     pub rows: u64,
     pub dropped: u64,
     pub is_cdc: bool,
-    /// An aggregate of a stream that rewrites its table whole.
+    /// Whether it is an aggregate of a stream that rewrites its table whole.
     pub is_complete: bool,
     pub inputs: Vec<String>,
-    /// Without samples.
+    /// The counts of its expectations, without samples.
     pub expectations: Vec<ExpectationReport>,
 }
 
+/// How many rows a dataset has read from one node of the graph.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct InputReport {
     pub node: String,
     pub rows: u64,
 }
 
+/// How many rows kept and broke one rule.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ExpectationReport {
     pub name: String,
@@ -132,20 +145,21 @@ impl DatasetReport {
         self.status == Status::Completed && self.refresh != Refresh::None
     }
 
+    /// Records that the dataset has failed, and so has written nothing.
     pub fn fail(&mut self, error: &Error) {
-        (self.status, self.rows_written, self.rows_deleted) = (Status::Failed, 0, 0);
+        self.status = Status::Failed;
+        self.rows_written = 0;
+        self.rows_deleted = 0;
         self.reason.clone_from(&error.message);
         self.error = Some([&error.message].into_iter().chain(&error.help).join("\n"));
         self.remedies.clone_from(&error.remedies);
     }
 
     pub(crate) fn redact(&mut self, secrets: &Secrets) {
-        secrets.redact([&mut self.reason].into_iter().chain(&mut self.error));
-        secrets.redact(
-            self.expectations
-                .iter_mut()
-                .flat_map(|rule| &mut rule.samples),
-        );
+        secrets.redact([&mut self.reason]);
+        secrets.redact(&mut self.error);
+        let rules = self.expectations.iter_mut();
+        secrets.redact(rules.flat_map(|rule| &mut rule.samples));
         secrets.redact(self.remedies.iter_mut().map(|remedy| &mut remedy.text));
         secrets.redact(self.inputs.iter_mut().map(|input| &mut input.node));
         secrets.redact(self.flows.iter_mut().flat_map(|flow| &mut flow.inputs));
@@ -177,10 +191,9 @@ impl DatasetReport {
 
 impl Report {
     pub fn new(pipeline: &str, started_at: DateTime<Utc>) -> Self {
-        let (id, pipeline) = (uuid::Uuid::new_v4().to_string(), pipeline.to_owned());
         Self {
-            id,
-            pipeline,
+            id: uuid::Uuid::new_v4().to_string(),
+            pipeline: pipeline.to_owned(),
             status: Status::Completed,
             started_at,
             duration_ms: 0,
@@ -190,15 +203,19 @@ impl Report {
         }
     }
 
-    /// Removes what may quote a row: the rules' samples, and the text of errors. Says whether there was any.
+    /// Removes what may quote a row: the rules' samples, and the text of errors. Says whether there
+    /// was any.
     pub(crate) fn forget_rows(&mut self) -> bool {
         const FORGOTTEN: &str = "VACUUM has removed the text of this error";
         let mut had_any = false;
         for dataset in &mut self.datasets {
             for rule in &mut dataset.expectations {
-                had_any |= !std::mem::take(&mut rule.samples).is_empty();
+                had_any |= !rule.samples.is_empty();
+                rule.samples.clear();
             }
-            if let Some(error) = dataset.error.as_mut().filter(|error| *error != FORGOTTEN) {
+            if let Some(error) = &mut dataset.error
+                && error != FORGOTTEN
+            {
                 had_any = true;
                 *error = FORGOTTEN.into();
                 dataset.reason = FORGOTTEN.into();
@@ -208,26 +225,24 @@ impl Report {
         had_any
     }
 
+    /// The folder that holds the reports of all pipelines.
     pub(crate) fn all_folders(lakehouse: &Lakehouse) -> Result<Location> {
         lakehouse.folder.join("_updates")
     }
 
+    /// The folder of one pipeline's reports.
     pub fn folder(lakehouse: &Lakehouse, pipeline: &str) -> Result<Location> {
-        Self::all_folders(lakehouse)?.join(&format!(
-            "of-{}",
-            utf8_percent_encode(pipeline, NON_ALPHANUMERIC)
-        ))
+        let name = utf8_percent_encode(pipeline, NON_ALPHANUMERIC);
+        Self::all_folders(lakehouse)?.join(&format!("of-{name}"))
     }
 
     pub async fn save(&self, lakehouse: &Lakehouse, now: DateTime<Utc>) -> Result<()> {
         let name = format!("{:020}-{}.json", now.timestamp_micros(), self.id);
-        Self::folder(lakehouse, &self.pipeline)?
-            .join(&name)?
-            .create_json(self)
-            .await
+        let file = Self::folder(lakehouse, &self.pipeline)?.join(&name)?;
+        file.create_json(self).await
     }
 
-    /// Up to `most` of the latest, oldest first.
+    /// Up to `most` of a pipeline's latest reports, oldest first.
     pub async fn load(lakehouse: &Lakehouse, pipeline: &str, most: usize) -> Result<Vec<Self>> {
         let folder = Self::folder(lakehouse, pipeline)?;
         let mut reports = Vec::new();
@@ -240,8 +255,8 @@ impl Report {
 
 /// The word for a value in JSON, which is also its word in the terminal.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|json| json.as_str().map(str::to_owned))
-        .unwrap_or_default()
+    match serde_json::to_value(value) {
+        Ok(Value::String(word)) => word,
+        _ => String::new(),
+    }
 }

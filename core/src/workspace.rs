@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::{Document, Span};
-use lakeloom_sql::diagnostic::{Diagnostics, Kind, Platform, Result, bail};
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Platform, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::calendar;
 use lakeloom_sql::name::TableName;
@@ -29,32 +29,35 @@ use crate::python::{self, Notebook};
 use crate::report::{Event, Observer, Report};
 use crate::request::{Context, Request};
 use crate::session::{self, Outcome, Output, Rows, Session};
-use crate::storage::catalog::Catalog;
+use crate::storage::catalog::{Catalog, Entry};
 use crate::storage::lakehouse::Lakehouse;
 
 /// The script that makes a new project's source tables.
 pub const SETUP: &str = "setup.sql";
-/// An empty file in the lakehouse.
+/// The empty file that lies in the lakehouse until [`SETUP`] has run to its end.
 const SETUP_UNDER_WAY: &str = "_catalog/setup-under-way";
 
+/// What a front end can set, beyond the project's own settings.
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(default)]
 pub struct Options {
-    /// Overrides `configuration` in the settings.
+    /// Values that override `configuration` in the settings.
     pub conf: Conf,
-    /// Fixes the clock.
+    /// The time at which the clock is fixed.
     pub now: Option<String>,
-    /// Updates follow each other without end, so idle ones leave no trace.
+    /// Whether updates follow each other without end, so that idle ones leave no trace.
     pub continuous: bool,
 }
 
+/// A project with its settings read, and the session that its statements share.
 pub struct Workspace {
     context: Arc<Context>,
     session: Session,
 }
 
 impl Workspace {
-    /// Warnings, and errors beyond the one that a call returns, go to `diagnostics`.
+    /// Opens the project in `folder`. Warnings, and errors beyond the one that a call returns, go
+    /// to `diagnostics`.
     pub async fn open(
         host: Arc<dyn Host>,
         folder: Location,
@@ -66,10 +69,10 @@ impl Workspace {
         let session = Session::new(&settings);
         let observer = redacting(observer, settings.secrets.clone());
         let zone = Dialect::of(&settings.conf)?.zone;
-        let now = options
-            .now
-            .map(|text| calendar::instant(&text, zone))
-            .transpose()?;
+        let fixed_now = match &options.now {
+            Some(text) => Some(calendar::instant(text, zone)?),
+            None => None,
+        };
         let engine = Engine::new(host.parallelism(), settings.memory, host.can_spill())?;
         let context = Arc::new(Context {
             ordered_engine: engine.ordered(),
@@ -80,7 +83,7 @@ impl Workspace {
             diagnostics,
             observer,
             is_continuous: options.continuous,
-            fixed_now: now,
+            fixed_now,
             functions: Default::default(),
             inferred: Default::default(),
         });
@@ -116,10 +119,8 @@ impl Workspace {
         let request = self.request().await?;
         let graph = self.graph(&request).await?;
         for (dataset, _) in graph.datasets.values() {
-            let Ok(entry) = request
-                .lakehouse
-                .entry(&dataset.stored_as(&self.context.settings.name))
-            else {
+            let name = dataset.stored_as(&self.context.settings.name);
+            let Ok(entry) = request.lakehouse.entry(&name) else {
                 continue;
             };
             // An update says so if the progress cannot be read.
@@ -129,21 +130,22 @@ impl Workspace {
         Ok(graph.lineage)
     }
 
+    /// Resolves the whole graph, and reports its errors.
     async fn graph(&self, request: &Arc<Request>) -> Result<Graph> {
         let definitions = self.definitions(request, &Selection::default()).await?;
         let mut graph = Graph::resolve(request, definitions, &HashSet::new()).await?;
-        graph
-            .stored_errors
-            .drain(..)
-            .for_each(|error| request.report(error));
+        for error in graph.stored_errors.drain(..) {
+            request.report(error);
+        }
         graph.lineage.redact(&self.context.settings.secrets);
         Ok(graph)
     }
 
-    /// The same, and what a platform would refuse is an error too.
+    /// Validates, and counts what `platform` would refuse as an error too.
     pub async fn validate_for(&self, platform: Platform) -> Result<Lineage> {
         if platform == Platform::Spark {
-            return Ok(self.export().await?.0);
+            let (lineage, _) = self.export().await?;
+            return Ok(lineage);
         }
         let request = self.request().await?;
         let graph = self.graph(&request).await?;
@@ -152,23 +154,24 @@ impl Workspace {
         Ok(graph.lineage)
     }
 
-    /// The files of a Spark Declarative Pipelines project, by path. They are of no use after an error.
+    /// The files of a Spark Declarative Pipelines project, by path. They are of no use after an
+    /// error.
     pub async fn export(&self) -> Result<(Lineage, BTreeMap<String, String>)> {
-        let (request, mut files) = (self.request().await?, BTreeMap::new());
+        let request = self.request().await?;
         let graph = self.graph(&request).await?;
+        let mut files = BTreeMap::new();
         if !self.context.diagnostics.has_errors() {
             let translation = export::translate(&request, &graph, &HashSet::new()).await?;
-            translation
-                .differences
-                .into_iter()
-                .for_each(|note| request.report(note));
+            for difference in translation.differences {
+                request.report(difference);
+            }
             files = export::without_secrets(translation.files, &self.context.settings.secrets)?;
         }
         self.context.diagnostics.judge_for(Platform::Spark);
         Ok((graph.lineage, files))
     }
 
-    /// One update on a Spark cluster. `client` runs export/python/client.py.
+    /// Runs one update on a Spark cluster. `client` runs export/python/client.py.
     pub async fn run_on_spark(
         &self,
         selection: &Selection,
@@ -179,44 +182,46 @@ impl Workspace {
         export::run(request, definitions, selection, client).await
     }
 
-    /// One update.
+    /// Runs one update.
     pub async fn run(&self, selection: &Selection) -> Result<Report> {
-        let (started, request) = (self.context.host.now(), self.request().await?);
+        let started = self.context.host.now();
+        let request = self.request().await?;
         let definitions = self.definitions(&request, selection).await?;
         refresh::run(request, definitions, selection, started).await
     }
 
-    /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's sources.
-    /// If so, the set-up counts as under way until [`Self::exec`] has run that script to its end.
+    /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's
+    /// sources. If so, the set-up counts as under way until [`Self::exec`] has run that script to
+    /// its end.
     pub async fn begin_setup(&self) -> Result<bool> {
         let storage = self.storage()?;
         let marker = storage.join(SETUP_UNDER_WAY)?;
-        if Catalog::load(&storage, &self.context.settings.secrets)
-            .await?
-            .1
-            > 0
-        {
-            if marker.metadata().await?.is_none() {
-                return Ok(false);
+        let (_, next_version) = Catalog::load(&storage, &self.context.settings.secrets).await?;
+        let has_catalog = next_version > 0;
+        if has_catalog {
+            if marker.metadata().await?.is_some() {
+                return Err(unfinished_setup(&self.context.paths.shown(&storage)));
             }
-            let error =
-                Kind::Invalid.error(format!("{SETUP} was started, and has not reached its end"));
-            let error = error.help(format!(
-                "to start over, delete the folder {}",
-                self.context.paths.shown(&storage)
-            ));
-            return Err(error.remedy(
-                "or make it safe to repeat, and run it to its end",
-                Fix::Execute {
-                    path: Some(SETUP.into()),
-                },
-            ));
+            return Ok(false);
         }
-        let cells = code::cells(code::read_document(&self.context.paths.folder, SETUP).await?)?;
+        let cells = self.read_cells(SETUP).await?;
         if cells.iter().any(graph::defines_a_dataset) {
             return Ok(false);
         }
-        marker.write("").await.map(|()| true)
+        marker.write("").await?;
+        Ok(true)
+    }
+
+    async fn end_setup(&self) -> Result<()> {
+        let marker = self.storage()?.join(SETUP_UNDER_WAY)?;
+        if marker.metadata().await?.is_some() {
+            marker.delete().await?;
+        }
+        Ok(())
+    }
+
+    async fn read_cells(&self, path: &str) -> Result<Vec<Cell>> {
+        code::cells(code::read_document(&self.context.paths.folder, path).await?)
     }
 
     /// Runs statements until one fails. With any syntax error none runs.
@@ -233,33 +238,14 @@ impl Workspace {
         variables: &BTreeMap<String, String>,
         output: &mut dyn Output,
     ) -> Result<()> {
-        let cells = code::cells(code::read_document(&self.context.paths.folder, path).await?)?;
-        if let Some(beyond) = chosen
-            .into_iter()
-            .flatten()
-            .find(|range| *range.start() > cells.len())
-        {
-            bail!(
-                NotFound,
-                "there is no cell {}: {path} has {}",
-                beyond.start(),
-                cells.len()
-            );
+        let mut cells = self.read_cells(path).await?;
+        if let Some(ranges) = chosen {
+            cells = choose_cells(cells, ranges, path)?;
         }
-        let is_chosen = |number: &usize| {
-            chosen.is_none_or(|ranges| ranges.iter().any(|range| range.contains(number)))
-        };
-        let cells = (1..)
-            .zip(cells)
-            .filter(|(number, _)| is_chosen(number))
-            .map(|(_, cell)| cell);
-        let cells = code::with_included(&self.context.paths.folder, cells.collect()).await?;
+        let cells = code::with_included(&self.context.paths.folder, cells).await?;
         self.notebook(output).run(&cells, variables).await?;
         if path.trim_start_matches("./") == SETUP && !self.context.diagnostics.has_errors() {
-            let marker = self.storage()?.join(SETUP_UNDER_WAY)?;
-            if marker.metadata().await?.is_some() {
-                marker.delete().await?;
-            }
+            self.end_setup().await?;
         }
         Ok(())
     }
@@ -275,50 +261,43 @@ impl Workspace {
 
     /// The rows of exactly one query.
     pub async fn query(&mut self, text: &str) -> Result<Rows> {
-        let statement = parser::statement(
-            Span::whole(Document::new("sql", text.trim_end().trim_end_matches(';'))),
-            Dialect::of(&self.session.conf)?,
-        )?;
-        if let StatementKind::Query(_) = statement.kind
-            && let Outcome::Rows(rows) =
-                session::execute(self.request().await?, &mut self.session, &statement).await?
-        {
-            return Ok(rows.redacted(&self.context.settings.secrets));
+        let document = Document::new("sql", text.trim_end().trim_end_matches(';'));
+        let dialect = Dialect::of(&self.session.conf)?;
+        let statement = parser::statement(Span::whole(document), dialect)?;
+        if let StatementKind::Query(_) = statement.kind {
+            let request = self.request().await?;
+            let outcome = session::execute(request, &mut self.session, &statement).await?;
+            if let Outcome::Rows(rows) = outcome {
+                return Ok(rows.redacted(&self.context.settings.secrets));
+            }
         }
         bail!(Invalid, "this needs exactly one query")
     }
 
     /// The datasets that this pipeline owns, active or not.
     pub async fn owned(&self) -> Result<Vec<TableName>> {
-        Ok(self
-            .request()
-            .await?
-            .lakehouse
-            .catalog()
-            .owned_by(&self.context.settings))
+        let catalog = self.request().await?.lakehouse.catalog();
+        Ok(catalog.owned_by(&self.context.settings))
     }
 
-    /// Drops them, with the pipeline's event log.
+    /// Drops the datasets that this pipeline owns, and its event log.
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
-        let (request, settings) = (self.request().await?, &self.context.settings);
+        let request = self.request().await?;
+        let settings = &self.context.settings;
         let dropped =
             session::drop_entries(&request, |catalog| Ok(catalog.owned_by(settings))).await?;
-        // A project in another folder of the same name shares the log.
-        if request
-            .lakehouse
-            .catalog()
-            .tables
-            .values()
-            .all(|entry| entry.owner.as_ref() != Some(&settings.name))
-        {
-            Report::folder(&request.lakehouse, &settings.name)?
-                .delete_folder()
-                .await?;
+        // A project of the same name in another folder shares the log.
+        let catalog = request.lakehouse.catalog();
+        let has_this_name = |entry: &Entry| entry.owner.as_ref() == Some(&settings.name);
+        if !catalog.tables.values().any(has_this_name) {
+            let event_log = Report::folder(&request.lakehouse, &settings.name)?;
+            event_log.delete_folder().await?;
         }
         Ok(dropped)
     }
 }
 
+/// An observer that hides the `secrets` from `observer`.
 fn redacting(observer: Observer, secrets: Secrets) -> Observer {
     Arc::new(move |mut event| {
         match &mut event {
@@ -330,4 +309,40 @@ fn redacting(observer: Observer, secrets: Secrets) -> Observer {
         }
         observer(event);
     })
+}
+
+/// The cells of the script at `path` whose numbers lie in these `ranges`.
+fn choose_cells(
+    cells: Vec<Cell>,
+    ranges: &[RangeInclusive<usize>],
+    path: &str,
+) -> Result<Vec<Cell>> {
+    let count = cells.len();
+    for range in ranges {
+        let first = *range.start();
+        if first > count {
+            bail!(NotFound, "there is no cell {first}: {path} has {count}");
+        }
+    }
+    let mut chosen = Vec::new();
+    for (number, cell) in (1..).zip(cells) {
+        if ranges.iter().any(|range| range.contains(&number)) {
+            chosen.push(cell);
+        }
+    }
+    Ok(chosen)
+}
+
+/// The error for the lakehouse in `folder`, whose set-up has stopped midway.
+fn unfinished_setup(folder: &str) -> Error {
+    let run_again = Fix::Execute {
+        path: Some(SETUP.into()),
+    };
+    Kind::Invalid
+        .error(format!("{SETUP} was started, and has not reached its end"))
+        .help(format!("to start over, delete the folder {folder}"))
+        .remedy(
+            "or make it safe to repeat, and run it to its end",
+            run_again,
+        )
 }

@@ -3,54 +3,62 @@
 //! Each change writes the whole catalog as the next numbered file, and only if that file does not
 //! exist. So two writers cannot lose each other's changes, and no lock can go stale.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use itertools::Itertools;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::secrets::Secrets;
 use lakeloom_sql::syntax::ast::ObjectKind;
+use object_store::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 use super::on_spark::OnSpark;
 use crate::location::Location;
 use crate::project::settings::Settings;
 
+/// How many versions of the catalog stay in the lakehouse.
 const KEPT_VERSIONS: u64 = 100;
+/// How often a change is tried while other writers come first.
 const ATTEMPTS: usize = 50;
-/// Every catalog has these: Databricks' default schema, and Fabric's.
+/// The schemas that every catalog has: Databricks' default schema, and Fabric's.
 const BUILT_IN_SCHEMAS: [&str; 2] = ["default", "dbo"];
 
+/// Everything that has a name in a lakehouse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     pub catalogs: BTreeSet<String>,
     pub schemas: BTreeSet<SchemaName>,
-    /// With the LOCATION of each external one.
+    /// The volumes, with the LOCATION of each external one.
     pub volumes: BTreeMap<TableName, Option<String>>,
     pub tables: BTreeMap<TableName, Entry>,
 }
 
+/// What the catalog knows of a table or view.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub kind: ObjectKind,
+    /// Where its rows lie, if it has any.
     pub storage: Option<Storage>,
-    /// Of a view or a lake view.
+    /// The query of a view or a lake view.
     pub definition: Option<Definition>,
     /// The pipeline that writes it.
     pub owner: Option<String>,
     /// The [`Settings::home`] of the project that last defined it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub home: Option<String>,
-    /// Its pipeline has stopped defining it.
+    /// Whether its pipeline has stopped defining it.
     pub inactive: bool,
+    /// Whether only its own pipeline sees it.
     pub private: bool,
-    /// Set while the dataset's rows are those that Spark has written. `storage` keeps the last local ones.
+    /// Spark's table, while the dataset's rows are those that Spark has written. `storage` keeps
+    /// the last local ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spark: Option<OnSpark>,
 }
 
+/// The folder of a table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Storage {
@@ -60,11 +68,12 @@ pub enum Storage {
     External(String),
 }
 
+/// The stored query of a view, with what it takes to resolve it again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     /// The CREATE statement from after its name.
     pub body: String,
-    /// Completes the names in it.
+    /// The schema that completes the names in it.
     pub schema: SchemaName,
     pub dialect: Dialect,
 }
@@ -83,41 +92,40 @@ impl Entry {
         }
     }
 
+    /// Whether the entry belongs to this project, and not to a namesake in another folder.
     pub(crate) fn is_owned_by(&self, settings: &Settings) -> bool {
+        let Some(owner) = &self.owner else {
+            return false;
+        };
         let is_elsewhere =
             self.home.is_some() && settings.home.is_some() && self.home != settings.home;
-        self.owner
-            .as_ref()
-            .is_some_and(|owner| settings.owns(owner))
-            && !is_elsewhere
+        settings.owns(owner) && !is_elsewhere
     }
 
     /// Fails unless this pipeline may write the entry.
     pub(crate) fn check_owner(&self, name: &TableName, settings: &Settings) -> Result<()> {
-        let (message, help) = match &self.owner {
-            Some(_) if self.is_owned_by(settings) => return Ok(()),
-            Some(owner) if settings.owns(owner) => (
-                format!(
-                    "`{name}` belongs to a project in another folder that is also called '{owner}'"
-                ),
-                format!("if this is that project, set `name: {owner}` in pipeline.yml"),
-            ),
-            Some(owner) => (
-                format!("`{name}` belongs to the pipeline '{owner}'"),
-                format!("if this is that pipeline, set `name: {owner}` in pipeline.yml"),
-            ),
-            None => (
-                format!(
-                    "`{name}` already exists, as a {} outside the pipeline",
-                    self.kind
-                ),
-                "drop it, or choose another name".into(),
-            ),
+        let Some(owner) = &self.owner else {
+            let kind = self.kind;
+            let message = format!("`{name}` already exists, as a {kind} outside the pipeline");
+            let error = Kind::Duplicate.error(message);
+            return Err(error.help("drop it, or choose another name"));
         };
-        Err(Kind::Duplicate.error(message).help(help))
+        if self.is_owned_by(settings) {
+            return Ok(());
+        }
+        let rename = format!("set `name: {owner}` in pipeline.yml");
+        if settings.owns(owner) {
+            let error = Kind::Duplicate.error(format!(
+                "`{name}` belongs to a project in another folder that is also called '{owner}'"
+            ));
+            return Err(error.help(format!("if this is that project, {rename}")));
+        }
+        let error = Kind::Duplicate.error(format!("`{name}` belongs to the pipeline '{owner}'"));
+        Err(error.help(format!("if this is that pipeline, {rename}")))
     }
 
-    /// Fails while Spark writes the table, whose files and checkpoints must stay as it has left them.
+    /// Fails while Spark writes the table, whose files and checkpoints must stay as it has left
+    /// them.
     pub(crate) fn check_local(&self, name: &TableName) -> Result<()> {
         if self.spark.is_none() {
             return Ok(());
@@ -130,51 +138,47 @@ impl Entry {
 
     /// The statement that makes this view under its present name.
     pub fn statement(&self, name: &TableName) -> Option<String> {
+        let body = &self.definition.as_ref()?.body;
         let kind = self.kind.to_string().to_uppercase();
-        Some(format!(
-            "CREATE {kind} {} {}",
-            name.quoted(),
-            self.definition.as_ref()?.body
-        ))
+        Some(format!("CREATE {kind} {} {body}", name.quoted()))
     }
 }
 
 impl Storage {
-    /// The random part keeps a new table clear of what a dropped or renamed one left behind.
+    /// The folder for a new table: its LOCATION, or else a managed one.
     pub(crate) fn choose(name: &TableName, location: Option<&String>) -> Self {
+        if let Some(location) = location {
+            return Self::External(location.clone());
+        }
+        // The random part keeps a new table clear of what a dropped or renamed one left behind.
         let id = &uuid::Uuid::new_v4().simple().to_string()[..8];
-        let managed = || {
-            Self::Managed(format!(
-                "{}/{}/{}-{id}",
-                name.schema.catalog, name.schema.schema, name.table
-            ))
-        };
-        location.cloned().map_or_else(managed, Self::External)
+        let SchemaName { catalog, schema } = &name.schema;
+        Self::Managed(format!("{catalog}/{schema}/{}-{id}", name.table))
     }
 }
 
 impl Catalog {
     /// The catalogs that were created, and those that exist without that.
     pub(crate) fn catalog_names(&self, default: &SchemaName) -> BTreeSet<String> {
-        self.catalogs
-            .iter()
-            .cloned()
-            .chain(["main".to_owned(), default.catalog.clone()])
-            .collect()
+        let mut names = self.catalogs.clone();
+        names.insert("main".to_owned());
+        names.insert(default.catalog.clone());
+        names
     }
 
+    /// The schemas that were created, and those that exist without that.
     pub(crate) fn schema_names(&self, default: &SchemaName) -> BTreeSet<SchemaName> {
-        let built_in = |catalog: String| {
-            BUILT_IN_SCHEMAS.map(|schema| SchemaName {
-                catalog: catalog.clone(),
-                schema: schema.into(),
-            })
-        };
-        self.catalog_names(default)
-            .into_iter()
-            .flat_map(built_in)
-            .chain(self.schemas.iter().chain([default]).cloned())
-            .collect()
+        let mut names = self.schemas.clone();
+        names.insert(default.clone());
+        for catalog in self.catalog_names(default) {
+            for schema in BUILT_IN_SCHEMAS {
+                names.insert(SchemaName {
+                    catalog: catalog.clone(),
+                    schema: schema.into(),
+                });
+            }
+        }
+        names
     }
 
     pub(crate) fn require_catalog(&self, name: &str, default: &SchemaName) -> Result<()> {
@@ -186,7 +190,8 @@ impl Catalog {
             .error(format!("there is no catalog `{name}`"))
             .suggest(name, known);
         Err(error.help(format!(
-            "run `CREATE CATALOG {name}`, or make it the default with `catalog: {name}` in pipeline.yml"
+            "run `CREATE CATALOG {name}`, or make it the default with \
+             `catalog: {name}` in pipeline.yml"
         )))
     }
 
@@ -214,36 +219,32 @@ impl Catalog {
             .collect()
     }
 
-    /// A project of the same name in another folder is this one, moved, if this one `defines` all its active datasets.
+    /// Takes over the entries of a project of the same name in another folder. That project is
+    /// this one, moved, if this one `defines` all its active datasets.
     pub(crate) fn adopt(&mut self, settings: &Settings, defines: &HashSet<TableName>) {
         let is_namesake = |entry: &Entry| {
             entry.owner.as_ref() == Some(&settings.name) && !entry.is_owned_by(settings)
         };
-        let active = self
-            .tables
-            .iter()
-            .filter(|(_, entry)| is_namesake(entry) && !entry.inactive);
-        let mut moved = active
-            .map(|(name, entry)| (entry.home.clone(), name.clone()))
-            .into_group_map();
-        moved.retain(|_, names| names.iter().all(|name| defines.contains(name)));
-        for entry in self
-            .tables
-            .values_mut()
-            .filter(|entry| is_namesake(entry) && moved.contains_key(&entry.home))
-        {
-            entry.home.clone_from(&settings.home);
+        let mut is_moved_from = HashMap::new();
+        for (name, entry) in &self.tables {
+            if is_namesake(entry) && !entry.inactive {
+                let defines_all = is_moved_from.entry(entry.home.clone()).or_insert(true);
+                *defines_all &= defines.contains(name);
+            }
+        }
+        for entry in self.tables.values_mut() {
+            if is_namesake(entry) && is_moved_from.get(&entry.home) == Some(&true) {
+                entry.home.clone_from(&settings.home);
+            }
         }
     }
 
-    /// The same with each stored query rewritten.
+    /// This catalog with each stored query rewritten.
     fn with_bodies(mut self, rewrite: impl Fn(&str) -> String) -> Self {
-        for definition in self
-            .tables
-            .values_mut()
-            .filter_map(|entry| entry.definition.as_mut())
-        {
-            definition.body = rewrite(&definition.body);
+        for entry in self.tables.values_mut() {
+            if let Some(definition) = &mut entry.definition {
+                definition.body = rewrite(&definition.body);
+            }
         }
         self
     }
@@ -256,20 +257,11 @@ impl Catalog {
     /// The newest catalog, and the number that the next one gets.
     pub async fn load(storage: &Location, secrets: &Secrets) -> Result<(Self, u64)> {
         let files = storage.join("_catalog")?.list().await?;
-        let versions = files.iter().filter_map(|file| {
-            file.location
-                .filename()?
-                .strip_suffix(".json")?
-                .parse::<u64>()
-                .ok()
-        });
-        match versions.max() {
-            Some(version) => {
-                let stored: Self = file(storage, version)?.read_json().await?;
-                Ok((stored.with_bodies(|body| secrets.opened(body)), version + 1))
-            }
-            None => Ok((Self::default(), 0)),
-        }
+        let Some(newest) = files.iter().filter_map(version_of).max() else {
+            return Ok((Self::default(), 0));
+        };
+        let stored: Self = file(storage, newest)?.read_json().await?;
+        Ok((stored.with_bodies(|body| secrets.opened(body)), newest + 1))
     }
 
     /// Applies `change` to the newest catalog, again if another writer came first.
@@ -285,10 +277,8 @@ impl Catalog {
             if after == before {
                 return Ok((after, outcome));
             }
-            match file(storage, version)?
-                .create_json(&after.clone().with_bodies(|body| secrets.sealed(body)))
-                .await
-            {
+            let sealed = after.clone().with_bodies(|body| secrets.sealed(body));
+            match file(storage, version)?.create_json(&sealed).await {
                 Err(error) if error.kind == Kind::Conflict => continue,
                 written => written?,
             }
@@ -304,6 +294,13 @@ impl Catalog {
     }
 }
 
+/// The file that holds a version of the catalog.
 fn file(storage: &Location, version: u64) -> Result<Location> {
     storage.join(&format!("_catalog/{version:020}.json"))
+}
+
+/// The version that a file holds, if it is one of the catalog's.
+fn version_of(file: &ObjectMeta) -> Option<u64> {
+    let name = file.location.filename()?;
+    name.strip_suffix(".json")?.parse().ok()
 }

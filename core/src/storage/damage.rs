@@ -6,22 +6,31 @@ use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result};
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::syntax::ast::ObjectKind;
+use object_store::ObjectMeta;
 
-use crate::storage::catalog::{Entry, Storage};
-use crate::storage::tables::Tables;
+use super::catalog::{Catalog, Entry, Storage};
+use super::table::{DataFile, Snapshot};
+use super::tables::Tables;
+use crate::location::Location;
 
+/// What a table has lost.
 enum Damage {
-    /// With the cause.
+    /// Its log cannot be read, for this cause.
     Log(String),
-    /// By its path in the table's folder.
+    /// The data file at this path in the table's folder is missing or cut short.
     File(String),
+    /// Its progress file is missing.
     Progress,
 }
 
 impl Tables {
-    /// An error means that the store itself fails, which is no damage.
+    /// Looks for what a table has lost. An error means that the store itself fails, which is no
+    /// damage.
     async fn damage_of(&self, entry: &Entry) -> Result<Option<Damage>> {
-        let Some(storage) = entry.storage.as_ref().filter(|_| entry.spark.is_none()) else {
+        if entry.spark.is_some() {
+            return Ok(None);
+        }
+        let Some(storage) = &entry.storage else {
             return Ok(None);
         };
         let root = self.lakehouse.root(storage)?;
@@ -36,37 +45,20 @@ impl Tables {
             }
             Err(error) => return Err(error),
         };
-        let sizes: HashMap<_, _> = listed
-            .iter()
-            .map(|file| (root.relative(&file.location), file.size))
-            .collect();
-        for file in table
-            .files
-            .iter()
-            .filter(|file| sizes.get(&Some(file.path.as_str())) != Some(&file.size))
-        {
-            // Another writer may have added it since the listing.
-            if root
-                .join(&file.path)?
-                .metadata()
-                .await?
-                .is_none_or(|found| found.size != file.size)
-            {
-                return Ok(Some(Damage::File(file.path.clone())));
-            }
+        if let Some(file) = first_lost_file(&root, &table, &listed).await? {
+            return Ok(Some(Damage::File(file.path.clone())));
         }
-        let lacks_progress = self
-            .progress(Some(&table))
-            .await
-            .is_err_and(|error| error.kind == Kind::NotFound);
-        Ok(lacks_progress.then_some(Damage::Progress))
+        match self.progress(Some(&table)).await {
+            Err(error) if error.kind == Kind::NotFound => Ok(Some(Damage::Progress)),
+            _ => Ok(None),
+        }
     }
 
     pub(crate) async fn is_damaged(&self, entry: &Entry) -> bool {
         matches!(self.damage_of(entry).await, Ok(Some(_)))
     }
 
-    /// If `error` comes from a damaged table, one that names the table in its place.
+    /// Replaces an error that comes from a damaged table with one that names the table.
     pub(crate) async fn explain(&self, error: Error) -> Error {
         if ![Kind::Storage, Kind::NotFound, Kind::Engine].contains(&error.kind) {
             return error;
@@ -87,7 +79,8 @@ impl Tables {
         error
     }
 
-    /// Before a full refresh: a dataset whose log cannot be read gets a new folder. The old one stays, to be looked at.
+    /// Gives a dataset whose log cannot be read a new folder, before a full refresh. The old one
+    /// stays, to be looked at.
     pub(crate) async fn abandon_unreadable(
         &self,
         name: &TableName,
@@ -97,32 +90,30 @@ impl Tables {
         let Some(storage @ Storage::Managed(_)) = &entry.storage else {
             return Ok(());
         };
-        if self.rows_of(&entry).await.is_ok()
-            || !matches!(self.damage_of(&entry).await?, Some(Damage::Log(_)))
-        {
+        if self.rows_of(&entry).await.is_ok() {
             return Ok(());
         }
+        let Some(Damage::Log(_)) = self.damage_of(&entry).await? else {
+            return Ok(());
+        };
         let fresh = Storage::choose(name, None);
-        self.lakehouse
-            .update_catalog(|catalog| {
-                catalog
-                    .tables
-                    .entry(name.clone())
-                    .and_modify(|entry| entry.storage = Some(fresh.clone()));
-                Ok(())
-            })
-            .await?;
+        let move_table = |catalog: &mut Catalog| {
+            if let Some(entry) = catalog.tables.get_mut(name) {
+                entry.storage = Some(fresh.clone());
+            }
+            Ok(())
+        };
+        self.lakehouse.update_catalog(move_table).await?;
+        let old_folder = self.lakehouse.paths.shown(&self.lakehouse.root(storage)?);
         let warning = Kind::Storage.warning(format!(
             "the log of `{name}` cannot be read, so it starts over in a new folder"
         ));
-        diagnostics.push(warning.help(format!(
-            "its old files stay in {}",
-            self.lakehouse.paths.shown(&self.lakehouse.root(storage)?)
-        )));
+        diagnostics.push(warning.help(format!("its old files stay in {old_folder}")));
         Ok(())
     }
 }
 
+/// The error for a damaged table in `folder`, with the ways to mend it.
 fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Error {
     let cause = match damage {
         Damage::Log(cause) => cause.clone(),
@@ -146,4 +137,28 @@ fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Er
             Fix::full_refresh(name),
         ),
     }
+}
+
+/// The first data file of `table` that is missing or has another size. `listed` is all that lay
+/// in its folder `root` a moment ago.
+async fn first_lost_file<'a>(
+    root: &Location,
+    table: &'a Snapshot,
+    listed: &[ObjectMeta],
+) -> Result<Option<&'a DataFile>> {
+    let sizes: HashMap<_, _> = listed
+        .iter()
+        .map(|file| (root.relative(&file.location), file.size))
+        .collect();
+    for file in table.files.iter() {
+        if sizes.get(&Some(file.path.as_str())) == Some(&file.size) {
+            continue;
+        }
+        // Another writer may have added it since the listing.
+        let found = root.join(&file.path)?.metadata().await?;
+        if found.is_none_or(|found| found.size != file.size) {
+            return Ok(Some(file));
+        }
+    }
+    Ok(None)
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, closest};
 use lakeloom_sql::name::{SchemaName, TableName};
 use parking_lot::Mutex;
 
+use super::catalog::{Catalog, Entry, Storage};
 use crate::location::Location;
 use crate::project::paths::Paths;
 use crate::project::settings::Settings;
-use crate::storage::catalog::{Catalog, Entry, Storage};
 
 /// The catalog as one request sees it, with its own changes.
 pub struct Lakehouse {
@@ -42,6 +43,7 @@ impl Lakehouse {
         self.catalog.lock().clone()
     }
 
+    /// Stores a change of the catalog, which this request sees from then on.
     pub(crate) async fn update_catalog<T>(
         &self,
         change: impl Fn(&mut Catalog) -> Result<T>,
@@ -57,73 +59,78 @@ impl Lakehouse {
     }
 
     pub fn entry(&self, name: &TableName) -> Result<Entry> {
-        self.catalog()
-            .tables
-            .get(name)
-            .cloned()
-            .ok_or_else(|| self.no_such_table(name, []))
+        match self.catalog().tables.get(name) {
+            Some(entry) => Ok(entry.clone()),
+            None => Err(self.no_such_table(name, [])),
+        }
     }
 
-    /// `others` are further names that the user may have meant.
+    /// The error for an unknown table. `others` are further names that the user may have meant.
     pub(crate) fn no_such_table(
         &self,
         name: &TableName,
         others: impl IntoIterator<Item = TableName>,
     ) -> Error {
-        let catalog = self.catalog();
-        let listed = catalog
-            .tables
-            .iter()
-            .filter(|(_, entry)| !entry.private)
-            .map(|(name, _)| name.clone());
-        let mut known: Vec<_> = listed.chain(others).collect();
-        known.sort_by_key(|other| other.schema != name.schema);
-        let error = Kind::NotFound.error(format!("there is no table or view `{name}`"));
-        let close = closest(&name.table, known.iter().map(|other| &other.table));
-        match known
-            .iter()
-            .find(|other| Some(&other.table) == close.as_ref())
-        {
-            Some(other) if other.schema == name.schema => {
-                error.help(format!("did you mean `{}`?", other.table))
+        let mut error = Kind::NotFound.error(format!("there is no table or view `{name}`"));
+        if let Some(meant) = self.closest_table(name, others) {
+            if meant.schema == name.schema {
+                return error.help(format!("did you mean `{}`?", meant.table));
             }
-            Some(other) => error.help(format!("did you mean `{other}`?")),
-            None => match self.require_schema(&name.schema) {
-                Err(missing) => missing
-                    .help
-                    .into_iter()
-                    .fold(error.help(missing.message), |error, help| error.help(help)),
-                Ok(()) => error,
-            },
+            return error.help(format!("did you mean `{meant}`?"));
+        }
+        if let Err(no_schema) = self.require_schema(&name.schema) {
+            error = error.help(no_schema.message);
+            for help in no_schema.help {
+                error = error.help(help);
+            }
+        }
+        error
+    }
+
+    /// The table that `name` may be a misspelling of. One of the same schema goes first.
+    fn closest_table(
+        &self,
+        name: &TableName,
+        others: impl IntoIterator<Item = TableName>,
+    ) -> Option<TableName> {
+        let catalog = self.catalog();
+        let public = catalog.tables.iter().filter(|(_, entry)| !entry.private);
+        let mut known: Vec<_> = public.map(|(name, _)| name.clone()).chain(others).collect();
+        known.sort_by_key(|other| other.schema != name.schema);
+        let close = closest(&name.table, known.iter().map(|other| &other.table))?;
+        known.into_iter().find(|other| other.table == close)
+    }
+
+    /// Finds a path as the user wrote it, which may lead into a volume of the catalog.
+    pub fn locate(&self, path: &str) -> Result<Location> {
+        let plain = path.strip_prefix("dbfs:").unwrap_or(path);
+        match plain.strip_prefix("/Volumes/") {
+            Some(rest) if !self.paths.maps_volume(path) => self.locate_in_volume(rest),
+            _ => self.paths.locate(path),
         }
     }
 
-    pub fn locate(&self, path: &str) -> Result<Location> {
-        let plain = path.strip_prefix("dbfs:").unwrap_or(path);
-        let is_mapped = self.paths.maps_volume(path);
-        let Some(rest) = plain.strip_prefix("/Volumes/").filter(|_| !is_mapped) else {
-            return self.paths.locate(path);
-        };
-        let parts: Vec<_> = rest.splitn(4, '/').collect();
-        let volume = TableName::try_from(parts[..parts.len().min(3)].join(".").to_lowercase()).ok();
-        match volume.and_then(|volume| self.catalog().volumes.get(&volume).cloned().flatten()) {
-            Some(location) => self
-                .paths
-                .locate(&location)?
-                .join(parts.get(3).map_or("", |rest| rest.trim_start_matches('/'))),
-            None => self.paths.folder.join(&format!("volumes/{rest}")),
+    /// Finds `catalog/schema/volume/path`: below the volume's LOCATION, or else in the project.
+    fn locate_in_volume(&self, path: &str) -> Result<Location> {
+        let mut parts = path.splitn(4, '/');
+        let volume = parts.by_ref().take(3).join(".");
+        let inner = parts.next().unwrap_or("").trim_start_matches('/');
+        if let Ok(volume) = TableName::try_from(volume.to_lowercase())
+            && let Some(Some(location)) = self.catalog().volumes.get(&volume)
+        {
+            return self.paths.locate(location)?.join(inner);
         }
+        self.paths.folder.join(&format!("volumes/{path}"))
     }
 
     /// Whether `path` is the top of a volume that the catalog has.
     pub(crate) fn is_volume(&self, path: &str) -> bool {
-        let name = path
-            .trim_start_matches("dbfs:")
-            .trim_end_matches('/')
-            .strip_prefix("/Volumes/");
-        let name =
-            name.and_then(|name| TableName::try_from(name.replace('/', ".").to_lowercase()).ok());
-        name.is_some_and(|name| self.catalog().volumes.contains_key(&name))
+        let plain = path.trim_start_matches("dbfs:").trim_end_matches('/');
+        let Some(volume) = plain.strip_prefix("/Volumes/") else {
+            return false;
+        };
+        let name = TableName::try_from(volume.replace('/', ".").to_lowercase());
+        name.is_ok_and(|name| self.catalog().volumes.contains_key(&name))
     }
 
     /// Finds a path whose files may be replaced or removed.
@@ -138,17 +145,16 @@ impl Lakehouse {
         Ok(found)
     }
 
-    /// Fails if a table of the catalog lies at `root`, above it or below it: each would take the other's files for its own.
+    /// Fails if a table of the catalog lies at `root`, above it or below it: each would take the
+    /// other's files for its own.
     pub(crate) fn check_no_table_around(&self, root: &Location) -> Result<()> {
         for (name, entry) in &self.catalog().tables {
-            if self
-                .folder_of(entry)
-                .is_some_and(|other| other.overlaps(root))
+            if let Some(other) = self.folder_of(entry)
+                && other.overlaps(root)
             {
-                let error = Kind::Duplicate.error(format!(
-                    "the location {} overlaps with that of `{name}`",
-                    self.paths.shown(root)
-                ));
+                let shown = self.paths.shown(root);
+                let message = format!("the location {shown} overlaps with that of `{name}`");
+                let error = Kind::Duplicate.error(message);
                 return Err(error.help("give each table a folder of its own"));
             }
         }
@@ -172,11 +178,13 @@ impl Lakehouse {
         Err(error.help("choose an empty folder, and read those files with `read_files`"))
     }
 
-    /// None for a view, and for a LOCATION that leads nowhere on this machine.
+    /// The folder of an entry's table. A view has none, nor has a LOCATION that leads nowhere on
+    /// this machine.
     pub(crate) fn folder_of(&self, entry: &Entry) -> Option<Location> {
         self.root(entry.storage.as_ref()?).ok()
     }
 
+    /// The folder that `storage` stands for.
     pub fn root(&self, storage: &Storage) -> Result<Location> {
         match storage {
             Storage::Managed(folder) => self.folder.join(folder),

@@ -12,24 +12,28 @@ use crate::location::Location;
 /// Where a dataset has its rows since an update on Spark.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct OnSpark {
-    /// Of Spark's table, below the lakehouse's.
+    /// The folder of Spark's table, below the lakehouse's.
     pub folder: String,
-    /// The version to read until an update completes. Spark empties a table before it fills it again.
+    /// The version to read until an update completes. Spark empties a table before it fills it
+    /// again.
     pub held_at: Option<u64>,
-    /// Of a streaming table that can go on: the id of the progress that has its files' schemas.
+    /// The id of the progress that has the schemas of the files, for a streaming table that can go
+    /// on.
     pub progress: Option<i64>,
-    /// By flow, what Spark's checkpoints depend on.
+    /// What Spark's checkpoints depend on, by flow.
     pub shapes: BTreeMap<String, String>,
-    /// By the dataset that has the rules: when the last rows that a report has counted were checked, in microseconds.
+    /// When the last rows that a report has counted were checked, in microseconds, by the dataset
+    /// that has the rules.
     pub counted: BTreeMap<String, i64>,
 }
 
-/// Below the lakehouse's.
+/// The folder of all that Spark writes, below the lakehouse's.
 const FOLDER: &str = "_spark";
 
 /// What a table is to its dataset.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
+    /// The dataset's own rows.
     Rows,
     /// All events of a CDC target.
     Events,
@@ -40,6 +44,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
+    /// The word for the role in the names of folders and tables.
     pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Rows => "rows",
@@ -58,13 +63,11 @@ impl Role {
     pub(crate) fn checkpoints(self, dataset: &TableName, home: &SchemaName) -> String {
         let schema = schema_name(&dataset.schema, home);
         let table = self.table_of(&dataset.table);
-        format!(
-            "{}/_checkpoints/spark_catalog/{schema}/{table}",
-            pipeline_folder(home)
-        )
+        let storage = pipeline_folder(home);
+        format!("{storage}/_checkpoints/spark_catalog/{schema}/{table}")
     }
 
-    /// Its name on Spark.
+    /// The table's name on Spark.
     pub(crate) fn table_of(self, dataset: &str) -> String {
         if self == Self::Rows {
             dataset.to_owned()
@@ -74,8 +77,8 @@ impl Role {
     }
 }
 
-/// Delta works only in Spark's one built-in catalog, so another catalog than that of the pipeline's
-/// `home` becomes part of the schema's name.
+/// A schema's name on Spark. Delta works only in Spark's one built-in catalog, so another catalog
+/// than that of the pipeline's `home` becomes part of the name.
 pub(crate) fn schema_name(name: &SchemaName, home: &SchemaName) -> String {
     let SchemaName { catalog, schema } = name;
     if *catalog == home.catalog {
@@ -85,11 +88,13 @@ pub(crate) fn schema_name(name: &SchemaName, home: &SchemaName) -> String {
     }
 }
 
-/// Spark's `storage`. Pipelines in two catalogs may give their tables the same names there.
+/// The folder that Spark gets as its `storage`. Each catalog has its own, because pipelines in two
+/// catalogs may give their tables the same names on Spark.
 pub(crate) fn pipeline_folder(home: &SchemaName) -> String {
     format!("{FOLDER}/{}", home.catalog)
 }
 
+/// The folder of all the tables of a dataset.
 fn folder_of(dataset: &TableName) -> String {
     let SchemaName { catalog, schema } = &dataset.schema;
     format!("{FOLDER}/{catalog}/{schema}/{}", dataset.table)

@@ -11,58 +11,59 @@ use crate::digest::digest;
 use crate::location::Location;
 use crate::storage::table::ColumnMeta;
 
+/// What a stream of files has read, and what it has learnt from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ingested {
     /// The path up to its first glob or its file's name.
     pub folder: String,
     /// The schema as it has been inferred so far.
     pub columns: Vec<ColumnMeta>,
+    /// The columns that the names of folders give.
     pub partitions: Vec<ColumnMeta>,
-    /// As the files so far have settled them.
+    /// How columns write their numbers and dates, as the files so far have settled it.
     #[serde(default, skip_serializing_if = "Spellings::is_empty")]
     pub spellings: Spellings,
-    /// Where `folder` led: a path from the project's folder, or a URL. Empty in what earlier releases stored.
+    /// Where `folder` led: a path from the project's folder, or a URL. It is empty in what earlier
+    /// releases stored.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub place: String,
-    /// Found from the first files' names, where no option gives it.
+    /// The format that the first files' names show, where no option gives it.
     pub format: Option<String>,
-    /// By path below `folder`.
+    /// The files that were read, by path below `folder`.
     pub files: BTreeMap<String, Stamp>,
 }
 
-/// A file as it was when it was read. Its time would not do, because copying a project changes that.
+/// A file as it was when it was read. Its time would not do, because copying a project changes
+/// that.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
-    /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly stored none.
+    /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly
+    /// stored none.
     pub content: Option<(i64, String)>,
 }
 
-/// A file above this size gets a quicker digest, which starts with [`QUICK`].
+/// The size above which a file gets a quicker digest.
 pub(crate) const SMALL_FILE_BYTES: u64 = 1 << 20;
+/// The start of such a digest.
 const QUICK: &str = "xxh3:";
 
-/// Of a disk's file, all of it. Fetching a bucket's twice costs too much, so there it is the start and the end.
+/// A digest of a large file. On a disk it covers all of the file. Fetching one from a bucket twice
+/// costs too much, so there it covers the start and the end.
 async fn quick_digest(file: &Location, size: u64) -> Result<String> {
+    let is_on_disk = file.origin.scheme() == "file";
     let mut hasher = Xxh3::new();
-    let is_wanted = |start: &u64| {
-        file.origin.scheme() == "file" || *start == 0 || start + 2 * SMALL_FILE_BYTES > size
-    };
-    for start in (0..size)
-        .step_by(SMALL_FILE_BYTES as usize)
-        .filter(is_wanted)
-    {
-        hasher.update(
-            &file
-                .read_range(start..size.min(start + SMALL_FILE_BYTES))
-                .await?,
-        );
+    for start in (0..size).step_by(SMALL_FILE_BYTES as usize) {
+        if is_on_disk || start == 0 || start + 2 * SMALL_FILE_BYTES > size {
+            let end = size.min(start + SMALL_FILE_BYTES);
+            hasher.update(&file.read_range(start..end).await?);
+        }
     }
     Ok(format!("{QUICK}{:032x}", hasher.digest128()))
 }
 
 impl Stamp {
-    /// With `is_exact`, every byte counts wherever the file lies.
+    /// Stamps a file. With `is_exact`, every byte counts wherever the file lies.
     pub async fn of(
         file: &Location,
         size: u64,
@@ -79,6 +80,7 @@ impl Stamp {
             content: Some((modified_micros, content)),
         })
     }
+
     /// Whether `file`, which now has this size and time, is no longer what it was.
     pub(crate) async fn differs_from(
         &self,
@@ -86,27 +88,34 @@ impl Stamp {
         size: u64,
         modified_micros: i64,
     ) -> Result<bool> {
-        let is_untouched = size == self.size
-            && self
-                .content
-                .as_ref()
-                .is_some_and(|(time, _)| *time == modified_micros);
-        Ok(!is_untouched && !self.has_content_of(file, size).await?)
+        if let Some((stamped_micros, _)) = &self.content
+            && *stamped_micros == modified_micros
+            && size == self.size
+        {
+            return Ok(false);
+        }
+        Ok(!self.has_content_of(file, size).await?)
     }
 
+    /// Whether `file` has the content that was stamped. Without a digest, the size decides.
     pub(crate) async fn has_content_of(&self, file: &Location, size: u64) -> Result<bool> {
-        Ok(match &self.content {
-            _ if size != self.size => false,
-            Some((_, content)) if content.starts_with(QUICK) => {
-                quick_digest(file, size).await? == *content
-            }
-            Some((_, content)) => digest([file.read().await?]) == *content,
-            None => true,
-        })
+        if size != self.size {
+            return Ok(false);
+        }
+        let Some((_, stamped)) = &self.content else {
+            return Ok(true);
+        };
+        let present = if stamped.starts_with(QUICK) {
+            quick_digest(file, size).await?
+        } else {
+            digest([file.read().await?])
+        };
+        Ok(present == *stamped)
     }
 }
 
-/// The first such value of a column. It is stored with the dataset's progress, and so holds no text of the file.
+/// The first value of a column that did not fit its type. It is stored with the dataset's progress,
+/// and so holds no text of the file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Misfit {
     pub file: String,
@@ -116,6 +125,7 @@ pub struct Misfit {
     pub remedy: Remedy,
 }
 
+/// How a column of text writes its numbers or dates.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Spelling {
@@ -123,7 +133,7 @@ pub enum Spelling {
     Date(DateStyle),
 }
 
-/// By the column's name in lower case.
+/// The spelling of each column, by its name in lower case.
 pub(crate) type Spellings = BTreeMap<String, Spelling>;
 
 /// The mark before a number's fraction.
@@ -138,6 +148,6 @@ pub enum Point {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DateStyle {
     pub date: String,
-    /// Empty for a date alone.
+    /// The pattern of the time of day, which is empty for a date alone.
     pub clock: String,
 }

@@ -1,4 +1,5 @@
-//! How far a dataset has come. It is stored beside the table and named by the commit that holds the rows.
+//! How far a dataset has come. It is stored beside the table, and named by the commit that holds
+//! the rows.
 
 mod files;
 
@@ -13,20 +14,23 @@ use serde::{Deserialize, Serialize};
 use crate::location::Location;
 use crate::storage::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
 
+/// All that a dataset's next refresh goes on from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
-    /// Of a materialized view.
+    /// What a materialized view was last computed from.
     pub basis: Option<Basis>,
-    /// Of one that can be refreshed incrementally.
+    /// The state of a materialized view that can be refreshed incrementally.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub steps: Option<Steps>,
-    /// Of a streaming table, by flow. A removed flow stays, so that it goes on if it comes back.
+    /// How far each flow of a streaming table has read. A removed flow stays, so that it goes on if
+    /// it comes back.
     pub flows: BTreeMap<String, FlowProgress>,
+    /// The state of a CDC target.
     pub cdc: Option<CdcState>,
     /// The values of files that the dataset's rows lack.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misfits: Vec<Misfit>,
-    /// Of a materialized view: each table as it was read, by name.
+    /// Each table as a materialized view has read it, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tables: BTreeMap<String, Offset>,
 }
@@ -50,6 +54,7 @@ pub(crate) struct Basis {
     pub clock: Option<String>,
 }
 
+/// What tells whether an input of a view has changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InputState {
@@ -61,12 +66,14 @@ pub enum InputState {
     Files(String),
 }
 
+/// How far one flow of a streaming table has come.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FlowProgress {
-    /// By source: a table's name, a path, or a Python data source's name.
+    /// How far each source was read, by a table's name, a path, or a Python data source's name.
     pub offsets: BTreeMap<String, Offset>,
     pub operators: Vec<OperatorState>,
-    /// A digest of the query, for an aggregate that is rewritten whole and so must follow an edit at once.
+    /// A digest of the query, for an aggregate that is rewritten whole and so must follow an edit
+    /// at once.
     pub complete_definition: Option<String>,
     pub snapshot_version: Option<SnapshotVersion>,
     /// A digest of the flow's own text, by which it is known under a new name.
@@ -75,7 +82,8 @@ pub(crate) struct FlowProgress {
     /// A digest of all that it last ran with, its views and rules included.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub definition: Option<String>,
-    /// Its SEQUENCE BY. Events that were numbered in another way cannot be ordered among those.
+    /// The flow's SEQUENCE BY. Events that were numbered in another way cannot be ordered among its
+    /// own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sequence: Option<String>,
 }
@@ -88,13 +96,14 @@ pub(crate) struct SnapshotVersion {
     pub value: serde_json::Value,
 }
 
+/// How far a source has been read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Offset {
     Table {
         id: String,
         version: u64,
-        /// See [`Snapshot::mark`].
+        /// The [`Snapshot::mark`] of that version.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         mark: Option<String>,
     },
@@ -104,6 +113,7 @@ pub enum Offset {
 }
 
 impl Offset {
+    /// The offset of a table that has been read up to this snapshot.
     pub fn of(table: &Snapshot) -> Self {
         Self::Table {
             id: table.metadata.id.clone(),
@@ -112,26 +122,25 @@ impl Offset {
         }
     }
 
-    /// Fails if the version that was read is not the one that the `later` commits of `table` go on from.
+    /// Fails if the version that was read is not the one that the `later` commits of `table` go on
+    /// from.
     pub(crate) fn check_history(
         &self,
         name: &str,
         table: &Snapshot,
         later: &[(u64, Commit)],
     ) -> Result<()> {
-        match self {
-            Self::Table {
-                version,
-                mark: Some(mark),
-                ..
-            } if *mark != table.mark_before(later) => {
-                bail!(
-                    Progress,
-                    "the log of `{name}` was written anew: its version {version} is not the one that was read"
-                )
-            }
-            _ => Ok(()),
+        if let Self::Table { version, mark, .. } = self
+            && let Some(mark) = mark
+            && *mark != table.mark_before(later)
+        {
+            bail!(
+                Progress,
+                "the log of `{name}` was written anew: \
+                 its version {version} is not the one that was read"
+            );
         }
+        Ok(())
     }
 }
 
@@ -140,9 +149,10 @@ impl Offset {
 pub(crate) struct OperatorState {
     pub signature: String,
     pub files: Vec<DataFile>,
-    /// In microseconds.
+    /// The watermark, in microseconds.
     pub watermark: Option<i64>,
-    /// Absent where the table does not show all of the operator's keys.
+    /// The layout of the kept rows. It is absent where the table does not show all of the
+    /// operator's keys.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<GroupLayout>,
 }
@@ -161,9 +171,9 @@ pub(crate) struct GroupLayout {
 pub(crate) struct CdcState {
     pub signature: String,
     pub events: Vec<DataFile>,
-    /// Holds the latest truncate event, if there was one.
+    /// The files that hold the latest truncate event, if there was one.
     pub truncate: Vec<DataFile>,
-    /// Missing in what earlier releases stored.
+    /// The layout of the events. It is missing in what earlier releases stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<EventLayout>,
 }
@@ -177,31 +187,26 @@ pub(crate) struct EventLayout {
 }
 
 impl Progress {
+    /// The file with this id, of the table at `root`.
     pub(crate) fn file(root: &Location, id: i64) -> Result<Location> {
         root.join(&format!("{PRIVATE_FOLDER}progress-{id}.json"))
     }
 
-    /// Gives the id of a new file.
+    /// Writes a new file, and gives its id.
     pub(crate) async fn save(&self, root: &Location) -> Result<i64> {
         // Below 2^53, so that any reader of JSON keeps it exact.
-        let id = (uuid::Uuid::new_v4().as_u64_pair().1 & ((1 << 53) - 1)) as i64;
-        Self::file(root, id)?.create_json(self).await.map(|()| id)
+        let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
+        let id = (random & ((1 << 53) - 1)) as i64;
+        Self::file(root, id)?.create_json(self).await?;
+        Ok(id)
     }
 
+    /// Every Parquet file of state that this progress refers to.
     pub(crate) fn state_files(&self) -> impl Iterator<Item = &DataFile> {
-        let operators = self
-            .flows
-            .values()
-            .flat_map(|flow| &flow.operators)
-            .flat_map(|operator| &operator.files);
-        let kept = self
-            .steps
-            .iter()
-            .flat_map(|steps| steps.kept.iter().flatten());
-        operators.chain(kept).chain(
-            self.cdc
-                .iter()
-                .flat_map(|cdc| cdc.events.iter().chain(&cdc.truncate)),
-        )
+        let operators = self.flows.values().flat_map(|flow| &flow.operators);
+        let of_operators = operators.flat_map(|operator| &operator.files);
+        let of_steps = self.steps.iter().flat_map(|steps| &steps.kept).flatten();
+        let of_cdc = self.cdc.iter().flat_map(|cdc| [&cdc.events, &cdc.truncate]);
+        of_operators.chain(of_steps).chain(of_cdc.flatten())
     }
 }

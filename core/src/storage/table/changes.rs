@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::lit;
+use datafusion::logical_expr::{Expr, lit};
 use datafusion::scalar::ScalarValue;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::relation::Relation;
@@ -14,8 +14,7 @@ use lakeloom_sql::value::Value;
 use super::scan::{self, read_labelled};
 use super::{ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore};
 
-pub(crate) const CHANGE_TYPE: &str = "_change_type";
-
+/// What happened to a row, in the terms of Delta's change feed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChangeType {
     Insert,
@@ -25,7 +24,9 @@ pub enum ChangeType {
 }
 
 impl ChangeType {
+    /// The changes that bring a row into the table.
     pub(crate) const ARRIVING: [Self; 2] = [Self::Insert, Self::UpdatePostimage];
+    /// The changes that take a row out of it.
     pub(crate) const LEAVING: [Self; 2] = [Self::Delete, Self::UpdatePreimage];
 
     pub fn name(self) -> &'static str {
@@ -38,15 +39,21 @@ impl ChangeType {
     }
 }
 
+/// The column that has each row's [`ChangeType`].
+pub(super) fn change_type_column() -> ColumnMeta {
+    ColumnMeta::new("_change_type", DataType::Utf8)
+}
+
 /// The columns that a change feed has after those of its table.
 pub(crate) fn feed_columns() -> [ColumnMeta; 3] {
     [
-        ColumnMeta::new(CHANGE_TYPE, DataType::Utf8),
+        change_type_column(),
         ColumnMeta::new("_commit_version", DataType::Int64),
         ColumnMeta::new("_commit_timestamp", types::timestamp()),
     ]
 }
 
+/// The commits of these versions, all of which the log must still have.
 pub(crate) async fn commits(
     store: &dyn TableStore,
     table: &Snapshot,
@@ -54,18 +61,18 @@ pub(crate) async fn commits(
 ) -> Result<Vec<(u64, Commit)>> {
     let mut commits = Vec::new();
     for version in versions {
-        match store.commit_at(&table.root, version).await? {
-            Some(commit) => commits.push((version, commit)),
-            None => bail!(
+        let Some(commit) = store.commit_at(&table.root, version).await? else {
+            bail!(
                 Progress,
                 "the table's log has been cleaned up, and version {version} with it"
-            ),
-        }
+            );
+        };
+        commits.push((version, commit));
     }
     Ok(commits)
 }
 
-/// Every commit that the log still has, newest first.
+/// Up to `limit` of the commits that the log still has, newest first.
 pub(crate) async fn history(
     store: &dyn TableStore,
     table: &Snapshot,
@@ -81,22 +88,19 @@ pub(crate) async fn history(
     Ok(commits)
 }
 
-fn of_change_files(table: &Snapshot) -> Result<Metadata> {
-    if let Some(column) = feed_columns()
-        .iter()
-        .find(|column| table.metadata.column(&column.name).is_ok())
-    {
-        bail!(
-            Duplicate,
-            "the table has a column `{}` of its own, which its change feed needs",
-            column.name
-        );
+/// The metadata by which a table's change files are read: its columns, then the type of change.
+fn change_file_metadata(table: &Snapshot) -> Result<Metadata> {
+    for ColumnMeta { name, .. } in feed_columns() {
+        if table.metadata.column(&name).is_ok() {
+            bail!(
+                Duplicate,
+                "the table has a column `{name}` of its own, which its change feed needs"
+            );
+        }
     }
-    let columns = [&table.metadata.columns[..], &feed_columns()[..1]].concat();
-    Ok(Metadata {
-        columns,
-        ..(*table.metadata).clone()
-    })
+    let mut metadata = (*table.metadata).clone();
+    metadata.columns.push(change_type_column());
+    Ok(metadata)
 }
 
 /// The rows of change files that have one of these types, with the table's columns.
@@ -105,79 +109,125 @@ pub(crate) fn recorded(
     files: &[DataFile],
     types: [ChangeType; 2],
 ) -> Result<Relation> {
-    let rows = scan::read(&table.root, &of_change_files(table)?, files)?;
-    let (columns, label) = (
-        rows.columns[..rows.columns.len() - 1].to_vec(),
-        rows.columns[rows.columns.len() - 1].expr(),
-    );
-    rows.filter(label.in_list(types.map(|change| lit(change.name())).to_vec(), false))?
-        .keep(&columns)
+    let rows = scan::read(&table.root, &change_file_metadata(table)?, files)?;
+    let last = rows.columns.len() - 1;
+    let table_columns = rows.columns[..last].to_vec();
+    let change_type = rows.columns[last].expr();
+    let negated = false;
+    let is_wanted = change_type.in_list(literals(types), negated);
+    rows.filter(is_wanted)?.keep(&table_columns)
+}
+
+fn literals(types: [ChangeType; 2]) -> Vec<Expr> {
+    types.map(|change| lit(change.name())).to_vec()
 }
 
 /// The change feed of these commits, in their order.
 pub(crate) fn feed(table: &Snapshot, commits: &[(u64, Commit)]) -> Result<Relation> {
-    let ([_, labels @ ..], recorded) = (feed_columns(), of_change_files(table)?);
-    let read = |metadata: &Metadata, (version, commit): &(u64, Commit), files: &[DataFile]| {
-        let values = vec![
-            ScalarValue::from(*version as i64),
-            types::timestamp_value(commit.timestamp.timestamp_micros()),
-        ];
-        read_labelled(
-            &table.root,
-            metadata,
-            &labels,
-            files
-                .iter()
-                .map(|file| (file.clone(), values.clone()))
-                .collect(),
-        )
-    };
-    let typed = |rows: Relation, change: ChangeType| {
-        let mut values = rows.values();
-        values.insert(table.metadata.columns.len(), Value::literal(change.name()));
-        rows.select(values.into_iter().map(|value| ("", value)))
-    };
+    let [_, labels @ ..] = feed_columns();
+    let of_change_files = change_file_metadata(table)?;
     let mut parts = Vec::new();
-    for entry @ (_, commit) in commits.iter().filter(|(_, commit)| commit.changes_rows()) {
-        if !commit.changes.is_empty() {
-            // Rows that go come before rows that arrive, so that CDC by commit version ends on the new row.
-            let changes = read(&recorded, entry, &commit.changes)?;
-            let leaving = ChangeType::LEAVING.map(|change| lit(change.name()));
-            for arrives in [false, true] {
-                let label = changes.columns[table.metadata.columns.len()].expr();
-                parts.push(
-                    changes
-                        .clone()
-                        .filter(label.in_list(leaving.to_vec(), arrives))?,
-                );
-            }
+    for (version, commit) in commits {
+        if !commit.changes_rows() {
             continue;
         }
-        // Another engine kept the untouched rows of the files that it changed, as copies or in place, and recorded nothing.
-        let is_edit = ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str());
-        let split = |files: &[DataFile], others: &[DataFile]| -> (Vec<_>, Vec<_>) {
-            let paths: HashSet<_> = others.iter().map(|file| &file.path).collect();
-            files
-                .iter()
-                .cloned()
-                .partition(|file| (is_edit && !paths.is_empty()) || paths.contains(&file.path))
+        let reader = CommitReader {
+            table,
+            labels: &labels,
+            version: *version,
+            commit,
         };
-        let (removed, added) = (
-            split(&commit.removed, &commit.added),
-            split(&commit.added, &commit.removed),
-        );
-        let rows = |files: &[DataFile]| read(&table.metadata, entry, files);
-        for ((edited, whole), (others, _), change) in [
-            (&removed, &added, ChangeType::Delete),
-            (&added, &removed, ChangeType::Insert),
-        ] {
-            if !edited.is_empty() {
-                parts.push(typed(rows(edited)?.except_all(rows(others)?)?, change)?);
-            }
-            if !whole.is_empty() {
-                parts.push(typed(rows(whole)?, change)?);
-            }
+        if commit.changes.is_empty() {
+            parts.extend(reader.derived_changes()?);
+        } else {
+            parts.extend(reader.recorded_changes(&of_change_files)?);
         }
     }
-    read_labelled(&table.root, &recorded, &labels, Vec::new())?.union(parts)
+    let no_rows = read_labelled(&table.root, &of_change_files, &labels, Vec::new())?;
+    no_rows.union(parts)
+}
+
+/// Reads one commit's share of a change feed.
+///
+/// Rows that go come before rows that arrive, so that CDC by commit version ends on the new row.
+struct CommitReader<'a> {
+    table: &'a Snapshot,
+    /// The columns for the commit's version and time.
+    labels: &'a [ColumnMeta],
+    version: u64,
+    commit: &'a Commit,
+}
+
+impl CommitReader<'_> {
+    /// The changes as the commit's change files have them.
+    fn recorded_changes(&self, of_change_files: &Metadata) -> Result<Vec<Relation>> {
+        let changes = self.read(of_change_files, &self.commit.changes)?;
+        let mut parts = Vec::new();
+        for arrives in [false, true] {
+            let change_type = changes.columns[self.table.metadata.columns.len()].expr();
+            let is_wanted = change_type.in_list(literals(ChangeType::LEAVING), arrives);
+            parts.push(changes.clone().filter(is_wanted)?);
+        }
+        Ok(parts)
+    }
+
+    /// The changes as they follow from the files that the commit removed and added.
+    fn derived_changes(&self) -> Result<Vec<Relation>> {
+        let commit = self.commit;
+        let removed = ChangedFiles::split(commit, &commit.removed, &commit.added);
+        let added = ChangedFiles::split(commit, &commit.added, &commit.removed);
+        let rows = |files: &[DataFile]| self.read(&self.table.metadata, files);
+        let mut parts = Vec::new();
+        for (change, files, opposite) in [
+            (ChangeType::Delete, &removed, &added),
+            (ChangeType::Insert, &added, &removed),
+        ] {
+            if !files.edited.is_empty() {
+                let changed = rows(&files.edited)?.except_all(rows(&opposite.edited)?)?;
+                parts.push(self.with_change_type(changed, change)?);
+            }
+            if !files.whole.is_empty() {
+                parts.push(self.with_change_type(rows(&files.whole)?, change)?);
+            }
+        }
+        Ok(parts)
+    }
+
+    /// The rows of `files`, with the commit's version and time.
+    fn read(&self, metadata: &Metadata, files: &[DataFile]) -> Result<Relation> {
+        let values = vec![
+            ScalarValue::from(self.version as i64),
+            types::timestamp_value(self.commit.timestamp.timestamp_micros()),
+        ];
+        let labelled = files.iter().map(|file| (file.clone(), values.clone()));
+        read_labelled(&self.table.root, metadata, self.labels, labelled.collect())
+    }
+
+    fn with_change_type(&self, rows: Relation, change: ChangeType) -> Result<Relation> {
+        let position = self.table.metadata.columns.len();
+        let mut values = rows.values();
+        values.insert(position, Value::literal(change.name()));
+        rows.select(values.into_iter().map(|value| ("", value)))
+    }
+}
+
+/// The files that a commit added, or those that it removed.
+struct ChangedFiles {
+    /// The files that may also hold untouched rows. Another engine keeps those, as copies or in
+    /// place, and records nothing.
+    edited: Vec<DataFile>,
+    /// The files all of whose rows came or went.
+    whole: Vec<DataFile>,
+}
+
+impl ChangedFiles {
+    /// Sorts the `files` of one side of a commit by what the `opposite` side has.
+    fn split(commit: &Commit, files: &[DataFile], opposite: &[DataFile]) -> Self {
+        let is_edit = ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str());
+        let may_have_copies = is_edit && !opposite.is_empty();
+        let opposite_paths: HashSet<_> = opposite.iter().map(|file| &file.path).collect();
+        let is_edited = |file: &DataFile| may_have_copies || opposite_paths.contains(&file.path);
+        let (edited, whole) = files.iter().cloned().partition(is_edited);
+        Self { edited, whole }
+    }
 }

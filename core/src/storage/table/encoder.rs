@@ -21,52 +21,61 @@ use parking_lot::Mutex;
 use super::statistics::is_wide_amount;
 use crate::engine;
 
+/// The number of rows at which a row group ends.
 pub(crate) const ROW_GROUP_ROWS: usize = 128 << 10;
+/// The size in memory at which it ends sooner.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+/// A Parquet file in the making.
 pub(crate) struct Encoder {
     schema: SchemaRef,
-    /// The mutex only makes it `Sync`.
-    file: Mutex<Option<File>>,
+    /// The file, once it has been started. The mutex only makes it `Sync`.
+    file: Mutex<Option<ParquetFile>>,
+    /// How many rows it has been given.
     pub rows: usize,
-    /// The next row group.
+    /// The rows of the next row group.
     waiting: Vec<RecordBatch>,
     waiting_rows: usize,
     pub waiting_bytes: usize,
+    /// The row groups that are being encoded, oldest first.
     encoding: VecDeque<SpawnedTask<Result<Vec<ArrowColumnChunk>>>>,
 }
 
-struct File {
+/// The bytes of a file so far, and the maker of its further row groups.
+struct ParquetFile {
     writer: SerializedFileWriter<Vec<u8>>,
     row_groups: ArrowRowGroupWriterFactory,
 }
 
+impl ParquetFile {
+    fn start(schema: &SchemaRef) -> Result<Self> {
+        let options = ArrowWriterOptions::new()
+            .with_properties(properties(schema))
+            .with_skip_arrow_metadata(true);
+        let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?;
+        let (writer, row_groups) = writer.into_serialized_writer()?;
+        Ok(Self { writer, row_groups })
+    }
+}
+
 impl Encoder {
     pub(crate) fn new(schema: SchemaRef) -> Self {
-        let (file, waiting, encoding) = Default::default();
         Self {
             schema,
-            file,
+            file: Mutex::new(None),
             rows: 0,
-            waiting,
+            waiting: Vec::new(),
             waiting_rows: 0,
             waiting_bytes: 0,
-            encoding,
+            encoding: VecDeque::new(),
         }
     }
 
-    fn file(&mut self) -> Result<&mut File> {
+    /// The file, which is started at its first use.
+    fn file(&mut self) -> Result<&mut ParquetFile> {
         let file = match self.file.get_mut().take() {
             Some(file) => file,
-            None => {
-                let options = ArrowWriterOptions::new()
-                    .with_properties(properties(&self.schema))
-                    .with_skip_arrow_metadata(true);
-                let writer =
-                    ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)?;
-                let (writer, row_groups) = writer.into_serialized_writer()?;
-                File { writer, row_groups }
-            }
+            None => ParquetFile::start(&self.schema)?,
         };
         Ok(self.file.get_mut().insert(file))
     }
@@ -82,18 +91,21 @@ impl Encoder {
         Ok(())
     }
 
+    /// Starts to encode the rows that wait.
     pub(crate) fn end_row_group(&mut self) -> Result<()> {
-        if !self.waiting.is_empty() {
-            let (busy, schema, file) = (self.busy(), self.schema.clone(), self.file()?);
-            let columns = file
-                .row_groups
-                .create_column_writers(file.writer.flushed_row_groups().len() + busy)?;
-            let batches = std::mem::take(&mut self.waiting);
-            self.encoding.push_back(SpawnedTask::spawn(async move {
-                encode(&schema, columns, batches)
-            }));
-            (self.waiting_rows, self.waiting_bytes) = (0, 0);
+        if self.waiting.is_empty() {
+            return Ok(());
         }
+        let busy = self.busy();
+        let file = self.file()?;
+        let position = file.writer.flushed_row_groups().len() + busy;
+        let columns = file.row_groups.create_column_writers(position)?;
+        let schema = self.schema.clone();
+        let batches = std::mem::take(&mut self.waiting);
+        let task = SpawnedTask::spawn(async move { encode(&schema, columns, batches) });
+        self.encoding.push_back(task);
+        self.waiting_rows = 0;
+        self.waiting_bytes = 0;
         Ok(())
     }
 
@@ -102,12 +114,12 @@ impl Encoder {
         self.encoding.len()
     }
 
-    /// Of the row groups that have been taken.
+    /// The size of the file with the row groups that have been taken.
     pub(crate) fn bytes(&self) -> usize {
-        self.file
-            .lock()
-            .as_ref()
-            .map_or(0, |file| file.writer.bytes_written())
+        match self.file.lock().as_ref() {
+            Some(file) => file.writer.bytes_written(),
+            None => 0,
+        }
     }
 
     /// Waits for the oldest row group, and adds it to the file.
@@ -115,16 +127,19 @@ impl Encoder {
         let Some(task) = self.encoding.pop_front() else {
             return Ok(());
         };
-        let chunks = task
-            .await
-            .map_err(|error| Kind::Engine.error(error.to_string()))??;
+        let chunks = match task.await {
+            Ok(encoded) => encoded?,
+            Err(error) => return Err(Kind::Engine.error(error.to_string())),
+        };
         let mut row_group = self.file()?.writer.next_row_group()?;
-        chunks
-            .into_iter()
-            .try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
-        Ok(row_group.close().map(drop)?)
+        for chunk in chunks {
+            chunk.append_to_row_group(&mut row_group)?;
+        }
+        row_group.close()?;
+        Ok(())
     }
 
+    /// Completes the file, and gives its bytes and its footer.
     pub(crate) async fn finish(mut self) -> Result<(Vec<u8>, ParquetMetaData)> {
         self.end_row_group()?;
         while self.busy() > 0 {
@@ -136,16 +151,15 @@ impl Encoder {
     }
 }
 
-/// Differences between integers are smaller than a dictionary's indexes, and far quicker to write.
+/// How each column is encoded. Differences between integers are smaller than a dictionary's
+/// indexes, and far quicker to write.
 fn properties(schema: &Schema) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_coerce_types(true);
     for field in schema.fields() {
-        let (ty, column) = (
-            field.data_type(),
-            ColumnPath::new(vec![field.name().clone()]),
-        );
+        let ty = field.data_type();
+        let column = ColumnPath::new(vec![field.name().clone()]);
         if is_wide_amount(ty) {
             properties = properties.set_column_statistics_enabled(column, EnabledStatistics::None);
         } else if ty.is_integer()
@@ -160,26 +174,21 @@ fn properties(schema: &Schema) -> WriterProperties {
     properties.build()
 }
 
+/// Encodes one row group. There is one of the `columns` for each leaf of the schema.
 fn encode(
     schema: &SchemaRef,
     mut columns: Vec<ArrowColumnWriter>,
     batches: Vec<RecordBatch>,
 ) -> Result<Vec<ArrowColumnChunk>> {
     for batch in batches {
-        let leaves = schema
-            .fields()
-            .iter()
-            .zip(batch.columns())
-            .map(|(field, values)| compute_leaves(field, values));
-        for (column, leaf) in columns
-            .iter_mut()
-            .zip(leaves.collect::<Result<Vec<_>, _>>()?.iter().flatten())
-        {
+        let mut leaves = Vec::new();
+        for (field, values) in schema.fields().iter().zip(batch.columns()) {
+            leaves.extend(compute_leaves(field, values)?);
+        }
+        for (column, leaf) in columns.iter_mut().zip(&leaves) {
             column.write(leaf)?;
         }
     }
-    columns
-        .into_iter()
-        .map(|column| Ok(column.close()?))
-        .collect()
+    let chunks = columns.into_iter().map(|column| Ok(column.close()?));
+    chunks.collect()
 }

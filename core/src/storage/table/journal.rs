@@ -1,4 +1,4 @@
-//! The browser's table store: each commit is a JSON file. Delta's kernel does not run in WebAssembly.
+//! The browser's table store, since Delta's kernel does not run in WebAssembly.
 
 use std::sync::Arc;
 
@@ -6,37 +6,36 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 
-use super::{Commit, Snapshot, TableStore};
+use super::log::version_after;
+use super::{Commit, DataFile, Snapshot, TableStore};
 use crate::location::Location;
 
+/// A log in which each commit is a JSON file.
 pub struct Journal;
 
+/// The file of the commit that makes this version.
 fn entry(root: &Location, version: u64) -> Result<Location> {
     root.join(&format!("_journal/{version:020}.json"))
 }
 
+/// The id of the last progress, which is all that the handle of a journal's snapshot holds.
 fn progress_of(snapshot: &Snapshot) -> Option<i64> {
     snapshot.handle.downcast_ref().copied().flatten()
 }
 
+/// The table after one more commit.
 fn apply(root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Snapshot> {
-    let Some(metadata) = commit
-        .metadata
-        .map(Arc::new)
-        .or(base.map(|base| base.metadata.clone()))
-    else {
-        bail!(Storage, "the log of {root} does not start with its columns");
+    let metadata = match (commit.metadata, base) {
+        (Some(changed), _) => Arc::new(changed),
+        (None, Some(base)) => base.metadata.clone(),
+        (None, None) => bail!(Storage, "the log of {root} does not start with its columns"),
     };
+    let is_removed = |file: &DataFile| commit.removed.iter().any(|gone| gone.path == file.path);
     let before = base.iter().flat_map(|base| base.files.iter());
-    let kept = before.filter(|file| {
-        !commit
-            .removed
-            .iter()
-            .any(|removed| removed.path == file.path)
-    });
+    let kept = before.filter(|file| !is_removed(file));
     Ok(Snapshot {
         root: root.clone(),
-        version: base.map_or(0, |base| base.version + 1),
+        version: version_after(base),
         metadata,
         files: kept.cloned().chain(commit.added).collect(),
         handle: Arc::new(commit.progress.or(base.and_then(progress_of))),
@@ -68,10 +67,8 @@ impl TableStore for Journal {
     }
 
     async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
-        Ok(entry(root, version)?
-            .metadata()
-            .await?
-            .map(|file| file.last_modified))
+        let file = entry(root, version)?.metadata().await?;
+        Ok(file.map(|file| file.last_modified))
     }
 
     async fn commit(
@@ -80,9 +77,8 @@ impl TableStore for Journal {
         base: Option<&Snapshot>,
         commit: Commit,
     ) -> Result<Snapshot> {
-        entry(root, base.map_or(0, |base| base.version + 1))?
-            .create_json(&commit)
-            .await?;
+        let file = entry(root, version_after(base))?;
+        file.create_json(&commit).await?;
         apply(root, base, commit)
     }
 }

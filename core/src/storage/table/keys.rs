@@ -1,11 +1,12 @@
-//! "Among these keys", as a condition. The optimizer carries it down to the scans, which then skip files and row groups.
+//! "One of these keys", as a condition. The optimizer carries it down to the scans, which then
+//! skip files and row groups.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use datafusion::arrow::compute::{cast, filter, sort};
+use datafusion::arrow::compute::{cast, filter};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::HashSet;
 use datafusion::logical_expr::{
@@ -18,12 +19,14 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::balanced;
 
 use super::multiset::{RowId, row_ids};
+use super::statistics::sorted_without_nulls;
 
-/// Row groups are skipped by this many ranges, which together cover the keys.
+/// How many ranges row groups are skipped by. Together they cover the keys.
 const RANGES: usize = 16;
 
-struct Among {
-    /// DataFusion tells functions apart by their names.
+/// The function that says whether its arguments are one of a set of keys.
+struct IsOneOf {
+    /// A name of its own, because DataFusion tells functions apart by their names.
     name: String,
     ids: HashSet<RowId>,
     types: Vec<DataType>,
@@ -34,24 +37,20 @@ struct Among {
 
 /// Whether `exprs` have the values of one of the rows of `keys`. NULL equals NULL.
 pub(crate) fn is_one_of(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
+    let first_column = &keys[0];
     let mut ids = HashSet::new();
-    let is_first = row_ids(keys, keys[0].len())?
-        .into_iter()
-        .map(|id| ids.insert(id))
-        .collect_vec();
-    let (name, values) = (
-        format!("among_{}", uuid::Uuid::new_v4().simple()),
-        filter(&keys[0], &is_first.into())?,
-    );
-    let types = keys.iter().map(|key| key.data_type().clone()).collect();
-    Ok(ScalarUDF::from(Among {
-        name,
+    let mut is_new = Vec::with_capacity(first_column.len());
+    for id in row_ids(keys, first_column.len())? {
+        is_new.push(ids.insert(id));
+    }
+    let function = IsOneOf {
+        name: format!("among_{}", uuid::Uuid::new_v4().simple()),
         ids,
-        types,
-        values,
+        types: keys.iter().map(|key| key.data_type().clone()).collect(),
+        values: filter(first_column, &is_new.into())?,
         signature: Signature::variadic_any(Volatility::Immutable),
-    })
-    .call(exprs))
+    };
+    Ok(ScalarUDF::from(function).call(exprs))
 }
 
 /// The values that a condition allows in one column.
@@ -61,12 +60,13 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    /// None unless the condition is [`is_one_of`], on a column or on a wider integer made of one.
+    /// What a condition allows, if it is [`is_one_of`] on a column or on a wider integer made of
+    /// one.
     pub(crate) fn of(condition: &Expr) -> Option<Self> {
         let Expr::ScalarFunction(call) = condition else {
             return None;
         };
-        let values = call.func.inner().downcast_ref::<Among>()?.values.clone();
+        let values = call.func.inner().downcast_ref::<IsOneOf>()?.values.clone();
         let column = match &call.args[..] {
             [Expr::Cast(wider)] if values.data_type().is_integer() => &*wider.expr,
             [key] => key,
@@ -78,17 +78,19 @@ impl Wanted {
         })
     }
 
-    /// The same for a column of this type, if a cast from it loses nothing.
+    /// These values for a column of this type, if a cast from it loses nothing.
     pub(crate) fn in_column_of(self, ty: &DataType) -> Option<Self> {
         let given = self.values.data_type();
         let is_narrower =
             ty.is_integer() && given.is_integer() && ty.primitive_width() < given.primitive_width();
-        (ty == given || is_narrower).then_some(Self {
-            values: cast(&self.values, ty).ok()?,
-            ..self
-        })
+        if ty != given && !is_narrower {
+            return None;
+        }
+        let values = cast(&self.values, ty).ok()?;
+        Some(Self { values, ..self })
     }
 
+    /// For each of `values`, whether it is wanted.
     pub(crate) fn holds(
         &self,
         values: impl ExactSizeIterator<Item = ScalarValue>,
@@ -98,65 +100,53 @@ impl Wanted {
         }
         let ids = |values: &ArrayRef| row_ids(std::slice::from_ref(values), values.len());
         let wanted: HashSet<_> = ids(&self.values)?.into_iter().collect();
-        Ok(ids(&ScalarValue::iter_to_array(values)?)?
-            .iter()
-            .map(|id| wanted.contains(id))
-            .collect())
+        let given = ids(&ScalarValue::iter_to_array(values)?)?;
+        Ok(given.iter().map(|id| wanted.contains(id)).collect())
     }
 
-    /// A wider condition that Parquet's statistics can answer. Its ranges end at the widest gaps between the values.
+    /// A wider condition that Parquet's statistics can answer. Its ranges end at the widest gaps
+    /// between the values.
     pub(crate) fn ranges(&self) -> Result<Expr> {
-        let (nulls, column) = (self.values.null_count(), ident(&self.column));
-        let sorted = sort(&self.values, None)?.slice(nulls, self.values.len() - nulls);
-        let starts = gaps(&sorted)?
-            .into_iter()
-            .zip(1..)
-            .k_largest(RANGES - 1)
-            .map(|(_, start)| start);
+        let sorted = sorted_without_nulls(&self.values)?;
+        let gaps_before = gaps(&sorted)?.into_iter().zip(1..);
+        let starts = gaps_before.k_largest(RANGES - 1).map(|(_, start)| start);
         let bounds = starts.chain([0, sorted.len()]).sorted().dedup();
+        let column = || ident(&self.column);
         let value = |index| ScalarValue::try_from_array(&sorted, index).map(lit);
-        let range = |(start, end): (usize, usize)| {
-            Ok(column
-                .clone()
-                .gt_eq(value(start)?)
-                .and(column.clone().lt_eq(value(end - 1)?)))
-        };
-        let null = (nulls > 0).then(|| Ok(column.clone().is_null()));
-        Ok(balanced(
-            bounds
-                .tuple_windows()
-                .map(range)
-                .chain(null)
-                .collect::<Result<_>>()?,
-            Operator::Or,
-        ))
+        let mut ranges = Vec::new();
+        for (start, end) in bounds.tuple_windows() {
+            let from_least = column().gt_eq(value(start)?);
+            let to_greatest = column().lt_eq(value(end - 1)?);
+            ranges.push(from_least.and(to_greatest));
+        }
+        if self.values.null_count() > 0 {
+            ranges.push(column().is_null());
+        }
+        Ok(balanced(ranges, Operator::Or))
     }
 }
 
 /// How far each value is from the next. Texts are the further apart, the sooner they differ.
 fn gaps(sorted: &ArrayRef) -> Result<Vec<u64>> {
     if let Some(texts) = sorted.as_string_opt::<i32>() {
-        let shared = |(a, b): (&str, &str)| {
-            a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count() as u64
-        };
-        return Ok(texts
-            .iter()
-            .flatten()
-            .tuple_windows()
-            .map(|pair| u64::MAX - shared(pair))
-            .collect());
+        let neighbours = texts.iter().flatten().tuple_windows();
+        let gaps = neighbours.map(|(text, next)| u64::MAX - shared_bytes(text, next));
+        return Ok(gaps.collect());
     }
     let numbers = cast(sorted, &DataType::Int64)?;
-    Ok(numbers
-        .as_primitive::<Int64Type>()
-        .values()
-        .iter()
-        .tuple_windows()
-        .map(|(a, b)| a.abs_diff(*b))
-        .collect())
+    let numbers = numbers.as_primitive::<Int64Type>().values();
+    let neighbours = numbers.iter().tuple_windows();
+    let gaps = neighbours.map(|(number, next)| number.abs_diff(*next));
+    Ok(gaps.collect())
 }
 
-impl ScalarUDFImpl for Among {
+/// The length of the start that two texts have in common.
+fn shared_bytes(left: &str, right: &str) -> u64 {
+    let pairs = left.bytes().zip(right.bytes());
+    pairs.take_while(|(left, right)| left == right).count() as u64
+}
+
+impl ScalarUDFImpl for IsOneOf {
     fn name(&self) -> &str {
         &self.name
     }
@@ -174,29 +164,27 @@ impl ScalarUDFImpl for Among {
         call: ScalarFunctionArgs,
     ) -> datafusion::error::Result<ColumnarValue> {
         let columns = lakeloom_sql::formula::arguments(call.args, &self.types, call.number_rows)?;
-        let found = row_ids(&columns, call.number_rows)?
-            .iter()
-            .map(|id| self.ids.contains(id))
-            .collect_vec();
+        let ids = row_ids(&columns, call.number_rows)?;
+        let found = ids.iter().map(|id| self.ids.contains(id)).collect_vec();
         Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
     }
 }
 
-impl PartialEq for Among {
+impl PartialEq for IsOneOf {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
 }
 
-impl Eq for Among {}
+impl Eq for IsOneOf {}
 
-impl Hash for Among {
+impl Hash for IsOneOf {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.name.hash(state);
     }
 }
 
-impl fmt::Debug for Among {
+impl fmt::Debug for IsOneOf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
     }

@@ -1,4 +1,5 @@
-//! Tells a version of a table from another of the same number, as when its log was cut back and written anew.
+//! Tells a version of a table from another of the same number, as when its log was cut back and
+//! written anew.
 
 use std::collections::HashSet;
 
@@ -15,24 +16,20 @@ impl Snapshot {
     /// The mark that the table had before these commits, which are its last.
     pub(crate) fn mark_before(&self, commits: &[(u64, Commit)]) -> String {
         let mut paths: HashSet<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
-        // An engine that only renews statistics adds files that are already there.
-        let moves_files = |commit: &&Commit| !(commit.keeps_rows && commit.removed.is_empty());
-        for commit in commits
-            .iter()
-            .rev()
-            .map(|(_, commit)| commit)
-            .filter(moves_files)
-        {
+        for (_, commit) in commits.iter().rev() {
+            // An engine that only renews statistics adds files that are already there.
+            if commit.keeps_rows && commit.removed.is_empty() {
+                continue;
+            }
             for file in &commit.added {
                 paths.remove(file.path.as_str());
             }
             paths.extend(commit.removed.iter().map(|file| file.path.as_str()));
         }
-        format!(
-            "{:016x}",
-            paths
-                .iter()
-                .fold(0, |digest, path| digest ^ xxh3_64(path.as_bytes()))
-        )
+        let mut digest = 0;
+        for path in paths {
+            digest ^= xxh3_64(path.as_bytes());
+        }
+        format!("{digest:016x}")
     }
 }

@@ -1,17 +1,29 @@
 //! Versioned tables: Parquet files, and a log that says which of them count.
 //!
-//! The core reads and writes the files. A [`TableStore`] keeps only the log.
+//! The core reads and writes the files. A [`TableStore`] keeps only the [`log`].
+//!
+//! - A table is defined by its [`metadata`]: each [`mod@column`], and its [`properties`].
+//! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, which skips some by their
+//!   [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
+//! - To write, a [`transaction`] passes rows through a [`writer`] to the [`encoder`], and commits.
+//!   Rows are removed by a [`rewrite`] of their files, which finds them with a [`multiset`].
+//! - [`vacuum`] finds the files that nothing needs any more.
 
 pub(crate) mod changes;
+mod column;
+mod conform;
 mod encoder;
+mod folders;
 mod identity;
 mod journal;
 pub(crate) mod keys;
+mod log;
 mod mark;
 mod metadata;
 pub(crate) mod multiset;
 mod older_files;
 pub(crate) mod properties;
+mod provider;
 pub(crate) mod rewrite;
 pub(crate) mod scan;
 pub(crate) mod statistics;
@@ -19,127 +31,15 @@ mod transaction;
 pub(crate) mod vacuum;
 mod writer;
 
-use std::any::Any;
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use chrono::{DateTime, Utc};
+pub use column::ColumnMeta;
+pub(crate) use column::schema_of;
 pub(crate) use encoder::Encoder;
+pub(crate) use folders::partition_folders;
 pub use journal::Journal;
-use lakeloom_sql::diagnostic::Result;
-pub(crate) use metadata::schema_of;
-pub use metadata::{CHANGE_FEED, ColumnMeta, Metadata};
-use serde::{Deserialize, Serialize};
+pub use log::{Commit, DataFile, DeletionVector, Snapshot, TableStore};
+pub(crate) use log::{discard, row_count};
+pub use metadata::Metadata;
+pub use properties::CHANGE_FEED;
 pub(crate) use transaction::conflict;
 pub use transaction::{PRIVATE_FOLDER, Transaction};
-pub(crate) use writer::{Writer, partition_folders};
-
-use crate::location::Location;
-
-#[async_trait]
-pub trait TableStore: Send + Sync {
-    /// The table at a version, or at its latest. None if there is no table at `root`.
-    async fn snapshot(&self, root: &Location, version: Option<u64>) -> Result<Option<Snapshot>>;
-
-    /// The last [`Commit::progress`] up to this snapshot.
-    async fn progress(&self, snapshot: &Snapshot) -> Result<Option<i64>>;
-
-    /// The commit that made a version. None if the log has forgotten it.
-    async fn commit_at(&self, root: &Location, version: u64) -> Result<Option<Commit>>;
-
-    /// When the store got that commit. The time in a commit is its writer's word, and may be fixed or missing.
-    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>>;
-
-    /// Fails if the table has features that a writer must know, and Lakeloom does not.
-    fn check_writable(&self, _snapshot: &Snapshot) -> Result<()> {
-        Ok(())
-    }
-
-    /// Makes the version after `base`, whole or not at all. Fails with a conflict if there is one already.
-    async fn commit(
-        &self,
-        root: &Location,
-        base: Option<&Snapshot>,
-        commit: Commit,
-    ) -> Result<Snapshot>;
-}
-
-#[derive(Clone)]
-pub struct Snapshot {
-    pub root: Location,
-    pub version: u64,
-    pub metadata: Arc<Metadata>,
-    /// Oldest first.
-    pub files: Arc<[DataFile]>,
-    /// What the store needs to go on from here without reading the log again.
-    pub handle: Arc<dyn Any + Send + Sync>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct DataFile {
-    /// Relative to the table's root.
-    pub path: String,
-    pub size: u64,
-    pub partition_values: BTreeMap<String, Option<String>>,
-    /// Delta's JSON: `numRecords`, `minValues`, `maxValues` and `nullCount`.
-    pub stats: Option<String>,
-    /// Only other engines delete rows in place, so this is never part of what Lakeloom stores.
-    #[serde(skip)]
-    pub deleted: Option<Arc<DeletionVector>>,
-}
-
-/// The rows of a file that no longer count.
-#[derive(Debug, PartialEq)]
-pub struct DeletionVector {
-    /// As the log has it.
-    pub descriptor: serde_json::Value,
-    /// Their positions, in order.
-    pub rows: Vec<u64>,
-}
-
-impl DataFile {
-    /// A log may have a path twice in one commit, with different rows deleted.
-    pub fn is(&self, other: &Self) -> bool {
-        self.path == other.path && self.deleted == other.deleted
-    }
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Commit {
-    /// Tells its writer that a commit in the way is its own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    pub timestamp: DateTime<Utc>,
-    pub operation: String,
-    pub metrics: BTreeMap<String, u64>,
-    /// Set when the table is created, and when its columns or properties change.
-    pub metadata: Option<Metadata>,
-    pub added: Vec<DataFile>,
-    pub removed: Vec<DataFile>,
-    /// The added files hold the same rows as the removed ones.
-    pub keeps_rows: bool,
-    /// The changed rows themselves, where the added and removed files also hold others.
-    pub changes: Vec<DataFile>,
-    /// Names the file with the pipeline's progress, which so takes effect together with the rows.
-    pub progress: Option<i64>,
-}
-
-impl Commit {
-    pub(crate) fn changes_rows(&self) -> bool {
-        !self.keeps_rows && (!self.added.is_empty() || !self.removed.is_empty())
-    }
-}
-
-pub(crate) fn row_count(files: &[DataFile]) -> u64 {
-    files.iter().filter_map(statistics::row_count).sum()
-}
-
-/// Deletes files that nothing refers to. One that is left behind is harmless, so errors are ignored.
-pub(crate) async fn discard(root: &Location, files: &[DataFile]) {
-    for file in files {
-        if let Ok(file) = root.join(&file.path) {
-            file.delete().await.ok();
-        }
-    }
-}
+pub(crate) use writer::Writer;

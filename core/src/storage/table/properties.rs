@@ -1,4 +1,7 @@
-//! The table properties that Delta and the pipelines know. A misspelt one would leave its table unprotected.
+//! The table properties that Delta and the pipelines know. A misspelt one would leave its table
+//! unprotected.
+
+use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use itertools::Itertools;
@@ -6,26 +9,34 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail, closest};
 use lakeloom_sql::kernels::interval::{self, Field};
 use lakeloom_sql::name::same;
 
-use super::{CHANGE_FEED, Metadata};
+use super::Metadata;
 
-pub(crate) const APPEND_ONLY: &str = "delta.appendOnly";
+/// The property that shows a table's changes to its readers.
+pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+const AUTO_COMPACT: &str = "delta.autoOptimize.autoCompact";
+const APPEND_ONLY: &str = "delta.appendOnly";
+/// The property that says whether a full refresh may empty a table.
 pub(crate) const RESET_ALLOWED: &str = "pipelines.reset.allowed";
 const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 const LOG_RETENTION: &str = "delta.logRetentionDuration";
 
-/// Those of Delta Lake, Databricks and Fabric, without `delta.` before them.
-const OF_DELTA: &str = "appendOnly autoOptimize autoOptimize.autoCompact autoOptimize.optimizeWrite \
-    castIcebergTimeType checkpoint.writeStatsAsJson checkpoint.writeStatsAsStruct checkpointInterval checkpointPolicy \
-    checkpointRetentionDuration columnMapping.maxColumnId columnMapping.mode compatibility.symlinkFormatManifest.enabled \
-    dataSkippingNumIndexedCols dataSkippingStatsColumns dataSkippingStringPrefixLength deletedFileRetentionDuration \
-    dropFeatureTruncateHistory.retentionDuration enableChangeDataCapture enableChangeDataFeed enableDeletionVectors \
-    enableExpiredLogCleanup enableFullRetentionRollback enableIcebergCompatV1 enableIcebergCompatV2 enableIcebergCompatV3 \
-    enableInCommitTimestamps enableRowTracking enableTypeWidening enableVariantShredding ignoreProtocolDefaults \
-    inCommitTimestampEnablementTimestamp inCommitTimestampEnablementVersion isolationLevel lastCommitTimestamp \
-    lastUpdateVersion logRetentionDuration minReaderVersion minWriterVersion randomizeFilePrefixes randomPrefixLength \
-    sampleRetentionDuration setTransactionRetentionDuration targetFileSize tuneFileSizesForRewrites \
+/// The properties of Delta Lake, Databricks and Fabric, without `delta.` before them.
+const OF_DELTA: &str = "\
+    appendOnly autoOptimize autoOptimize.autoCompact autoOptimize.optimizeWrite \
+    castIcebergTimeType checkpoint.writeStatsAsJson checkpoint.writeStatsAsStruct \
+    checkpointInterval checkpointPolicy checkpointRetentionDuration columnMapping.maxColumnId \
+    columnMapping.mode compatibility.symlinkFormatManifest.enabled dataSkippingNumIndexedCols \
+    dataSkippingStatsColumns dataSkippingStringPrefixLength deletedFileRetentionDuration \
+    dropFeatureTruncateHistory.retentionDuration enableChangeDataCapture enableChangeDataFeed \
+    enableDeletionVectors enableExpiredLogCleanup enableFullRetentionRollback \
+    enableIcebergCompatV1 enableIcebergCompatV2 enableIcebergCompatV3 enableInCommitTimestamps \
+    enableRowTracking enableTypeWidening enableVariantShredding ignoreProtocolDefaults \
+    inCommitTimestampEnablementTimestamp inCommitTimestampEnablementVersion isolationLevel \
+    lastCommitTimestamp lastUpdateVersion logRetentionDuration minReaderVersion minWriterVersion \
+    randomizeFilePrefixes randomPrefixLength sampleRetentionDuration \
+    setTransactionRetentionDuration targetFileSize tuneFileSizesForRewrites \
     workloadBasedColumns.optimizerStatistics writePartitionColumnsToParquet";
-/// These take any further name.
+/// The prefixes after `delta.` that take any further name.
 const FAMILIES: [&str; 6] = [
     "feature.",
     "universalformat.",
@@ -36,12 +47,10 @@ const FAMILIES: [&str; 6] = [
 ];
 
 /// The property's own spelling, if it and its value are sound.
-pub(crate) fn check(key: &str, value: &str) -> Result<String> {
+fn check(key: &str, value: &str) -> Result<String> {
     let key = own_spelling(key)?;
-    if [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str())
-        && value != "true"
-        && value != "false"
-    {
+    let is_boolean = [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str());
+    if is_boolean && value != "true" && value != "false" {
         bail!(Invalid, "`{key}` is true or false, not '{value}'");
     }
     if [FILE_RETENTION, LOG_RETENTION].contains(&key.as_str()) {
@@ -50,6 +59,7 @@ pub(crate) fn check(key: &str, value: &str) -> Result<String> {
     Ok(key)
 }
 
+/// A known property as Delta spells it, or a user's own as it is.
 fn own_spelling(key: &str) -> Result<String> {
     let lower = key.to_lowercase();
     if lower.starts_with("delta.constraints.") {
@@ -70,57 +80,84 @@ fn own_spelling(key: &str) -> Result<String> {
         None => closest(key, [RESET_ALLOWED, APPEND_ONLY]).is_some(),
     };
     if is_unknown {
-        let error = Kind::NotFound
-            .error(format!("there is no table property `{key}`"))
-            .suggest(key, known);
-        return Err(
-            error.help("a property of your own needs a name that does not start with `delta.`")
-        );
+        let error = Kind::NotFound.error(format!("there is no table property `{key}`"));
+        let help = "a property of your own needs a name that does not start with `delta.`";
+        return Err(error.suggest(key, known).help(help));
     }
     Ok(key.to_owned())
 }
 
-/// Such as `interval 7 days`, `365 days` or `1 week 2 days`.
+/// The time that `text` gives for the property `key`.
 fn duration(key: &str, text: &str) -> Result<TimeDelta> {
-    let micros = |part: &[&str]| {
-        let [number, unit] = part else { return None };
-        match interval::unit(unit)? {
-            (Field::Year | Field::Month, _) => None,
-            (_, size) => size.checked_mul(number.parse::<u32>().ok()?.into()),
-        }
+    let Some(micros) = micros_of(text) else {
+        bail!(
+            Invalid,
+            "`{key}` is a time such as 'interval 7 days', not '{text}'"
+        );
     };
+    Ok(TimeDelta::microseconds(micros))
+}
+
+/// The microseconds in a time such as `interval 7 days`, `365 days` or `1 week 2 days`.
+fn micros_of(text: &str) -> Option<i64> {
     let words = text
         .split_whitespace()
         .skip_while(|word| word.eq_ignore_ascii_case("interval"))
         .collect_vec();
-    match words
-        .chunks(2)
-        .try_fold(0, |sum: i64, part| sum.checked_add(micros(part)?))
-    {
-        Some(micros) if !words.is_empty() => Ok(TimeDelta::microseconds(micros)),
-        _ => bail!(
-            Invalid,
-            "`{key}` is a time such as 'interval 7 days', not '{text}'"
-        ),
+    if words.is_empty() {
+        return None;
     }
+    let mut sum: i64 = 0;
+    for part in words.chunks(2) {
+        let [number, unit] = part else { return None };
+        let (field, size) = interval::unit(unit)?;
+        if matches!(field, Field::Year | Field::Month) {
+            return None;
+        }
+        let number: u32 = number.parse().ok()?;
+        sum = sum.checked_add(size.checked_mul(number.into())?)?;
+    }
+    Some(sum)
 }
 
 impl Metadata {
+    /// Checks each property, and sets it under its own spelling.
+    pub(crate) fn set_properties(&mut self, properties: &BTreeMap<String, String>) -> Result<()> {
+        for (key, value) in properties {
+            self.properties.insert(check(key, value)?, value.clone());
+        }
+        Ok(())
+    }
+
+    /// Whether a property is set to true.
+    pub fn is_on(&self, property: &str) -> bool {
+        let value = self.properties.get(property);
+        value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn is_append_only(&self) -> bool {
+        self.is_on(APPEND_ONLY)
+    }
+
+    pub(crate) fn merges_small_files(&self) -> bool {
+        let value = self.properties.get(AUTO_COMPACT);
+        value.is_none_or(|value| !value.eq_ignore_ascii_case("false"))
+    }
+
     /// How long a removed file is kept.
     pub(crate) fn file_retention(&self) -> Result<TimeDelta> {
-        self.properties
-            .get(FILE_RETENTION)
-            .map_or(Ok(TimeDelta::weeks(1)), |text| {
-                duration(FILE_RETENTION, text)
-            })
+        self.duration_or(FILE_RETENTION, TimeDelta::weeks(1))
     }
 
     /// How long an entry of the log is kept.
     pub fn log_retention(&self) -> Result<TimeDelta> {
-        self.properties
-            .get(LOG_RETENTION)
-            .map_or(Ok(TimeDelta::days(30)), |text| {
-                duration(LOG_RETENTION, text)
-            })
+        self.duration_or(LOG_RETENTION, TimeDelta::days(30))
+    }
+
+    fn duration_or(&self, property: &str, default: TimeDelta) -> Result<TimeDelta> {
+        match self.properties.get(property) {
+            Some(text) => duration(property, text),
+            None => Ok(default),
+        }
     }
 }

@@ -1,10 +1,9 @@
 //! What a log records about each file, in Delta's form, and which files that lets a search skip.
 
-use std::sync::Arc;
-
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, make_comparator};
+use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::{SortOptions, sort};
-use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::scalar::ScalarValue;
@@ -16,144 +15,142 @@ use lakeloom_sql::types;
 
 use super::DataFile;
 
-/// Delta's default.
+/// How many of a table's first columns get statistics. This is Delta's default.
 const COLUMNS_WITH_STATISTICS: usize = 32;
 
-/// Parquet leaves NaN out of a float's range, and Delta has no range for booleans and bytes.
+/// Whether a file's least and greatest value of this type are recorded. Parquet leaves NaN out of
+/// a float's range, and Delta has no range for booleans and bytes.
 pub(crate) fn has_range(ty: &DataType) -> bool {
-    (types::digits(ty).is_some() && !is_wide_amount(ty))
-        || types::is_datetime(ty)
-        || *ty == DataType::Utf8
+    let is_exact_number = types::digits(ty).is_some() && !is_wide_amount(ty);
+    is_exact_number || types::is_datetime(ty) || *ty == DataType::Utf8
 }
 
-/// Such a decimal is stored as bytes, whose range is slow to find. Unlike a whole one, it is hardly ever a key.
+/// Whether `ty` is a decimal with a fraction and over 18 digits. It is stored as bytes, whose range
+/// is slow to find. Unlike a whole one, it is hardly ever a key.
 pub(crate) fn is_wide_amount(ty: &DataType) -> bool {
     matches!(ty, DataType::Decimal128(19.., 1..))
 }
 
-/// Some writers pass a decimal's range through a double.
+/// Whether a recorded range can be trusted. Some writers pass a decimal's range through a double.
 fn has_exact_range(ty: &DataType) -> bool {
     has_range(ty) && !matches!(ty, DataType::Decimal128(16.., _))
 }
 
+/// The statistics of the file that has this footer, as Delta's JSON.
 pub(crate) fn describe(footer: &ParquetMetaData, schema: &Schema) -> Result<String> {
-    let (mut least, mut greatest, mut nulls) = (Vec::new(), Vec::new(), Vec::new());
-    for field in schema
-        .fields()
-        .iter()
-        .take(COLUMNS_WITH_STATISTICS)
-        .filter(|field| has_range(field.data_type()))
-    {
-        let column = StatisticsConverter::try_new(
-            field.name(),
-            schema,
-            footer.file_metadata().schema_descr(),
-        )?;
-        let (name, groups) = (json::quoted(field.name()), footer.row_groups());
-        let ends = [
-            (&mut least, column.row_group_mins(groups)?, false),
-            (&mut greatest, column.row_group_maxes(groups)?, true),
-        ];
-        for (members, values, descending) in ends {
-            let first = json::write(
-                &sort(
-                    &values,
-                    Some(SortOptions {
-                        descending,
-                        nulls_first: false,
-                    }),
-                )?,
-                false,
-                Dialect::STORAGE,
-            )?;
-            members.extend(
-                first
-                    .iter()
-                    .next()
-                    .flatten()
-                    .map(|value| format!("{name}:{value}")),
-            );
+    let groups = footer.row_groups();
+    let parquet_schema = footer.file_metadata().schema_descr();
+    let mut least = Vec::new();
+    let mut greatest = Vec::new();
+    let mut nulls = Vec::new();
+    for field in schema.fields().iter().take(COLUMNS_WITH_STATISTICS) {
+        if !has_range(field.data_type()) {
+            continue;
         }
-        nulls.push(format!(
-            "{name}:{}",
-            column
-                .row_group_null_counts(groups)?
-                .iter()
-                .flatten()
-                .sum::<u64>()
-        ));
+        let column = StatisticsConverter::try_new(field.name(), schema, parquet_schema)?;
+        let name = json::quoted(field.name());
+        let minima = column.row_group_mins(groups)?;
+        let maxima = column.row_group_maxes(groups)?;
+        if let Some(value) = first_as_json(&minima, SortOptions::default().asc())? {
+            least.push(format!("{name}:{value}"));
+        }
+        if let Some(value) = first_as_json(&maxima, SortOptions::default().desc())? {
+            greatest.push(format!("{name}:{value}"));
+        }
+        let null_counts = column.row_group_null_counts(groups)?;
+        let null_count: u64 = null_counts.iter().flatten().sum();
+        nulls.push(format!("{name}:{null_count}"));
     }
-    let [least, greatest, nulls] = [least, greatest, nulls].map(|members| members.join(","));
-    let rows = footer.file_metadata().num_rows();
-    Ok(format!(
-        r#"{{"numRecords":{rows},"minValues":{{{least}}},"maxValues":{{{greatest}}},"nullCount":{{{nulls}}}}}"#
-    ))
+    let members = [
+        format!(r#""numRecords":{}"#, footer.file_metadata().num_rows()),
+        format!(r#""minValues":{{{}}}"#, least.join(",")),
+        format!(r#""maxValues":{{{}}}"#, greatest.join(",")),
+        format!(r#""nullCount":{{{}}}"#, nulls.join(",")),
+    ];
+    Ok(format!("{{{}}}", members.join(",")))
 }
 
+/// The first of `values` in this order that is not NULL, as JSON.
+fn first_as_json(values: &ArrayRef, order: SortOptions) -> Result<Option<String>> {
+    let sorted = sort(values, Some(order.nulls_last()))?;
+    let keep_nulls = false;
+    let texts = json::write(&sorted, keep_nulls, Dialect::STORAGE)?;
+    Ok(texts.iter().next().flatten().map(str::to_owned))
+}
+
+/// The JSON at this path in a file's statistics.
 fn lookup<'a>(file: &'a DataFile, path: &[&str]) -> Option<&'a str> {
-    path.iter().try_fold(file.stats.as_deref()?, |json, key| {
-        Some(json::object(json)?.get(*key)?.get())
-    })
+    let mut found = file.stats.as_deref()?;
+    for key in path {
+        found = json::object(found)?.get(*key)?.get();
+    }
+    Some(found)
 }
 
+/// How many rows of a file count, if its statistics say so.
 pub(crate) fn row_count(file: &DataFile) -> Option<u64> {
     let stored: u64 = lookup(file, &["numRecords"])?.parse().ok()?;
-    stored.checked_sub(
-        file.deleted
-            .as_ref()
-            .map_or(0, |deleted| deleted.rows.len() as u64),
-    )
+    match &file.deleted {
+        Some(deleted) => stored.checked_sub(deleted.rows.len() as u64),
+        None => Some(stored),
+    }
 }
 
 /// For each file, whether it may hold a row with one of these `keys`.
 pub(crate) fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
     let mut possible = vec![keys.num_rows() > 0; files.len()];
-    for (field, values) in keys
-        .schema()
-        .fields()
-        .iter()
-        .zip(keys.columns())
-        .filter(|(field, _)| has_exact_range(field.data_type()))
-    {
-        let read = |part| {
-            let texts = files
-                .iter()
-                .map(|file| lookup(file, &[part, field.name()]))
-                .collect_vec();
-            json::read(&texts, field.data_type(), None, Dialect::STORAGE).map(|typed| typed.column)
-        };
-        let (least, greatest) = (read("minValues")?, past_rounding(read("maxValues")?)?);
-        let sorted =
-            sort(values, None)?.slice(values.null_count(), values.len() - values.null_count());
-        let compare = |ends: &ArrayRef| make_comparator(&sorted, ends, SortOptions::default());
-        let (to_least, to_greatest, positions) = (
-            compare(&least)?,
-            compare(&greatest)?,
-            (0..sorted.len()).collect_vec(),
-        );
-        for (index, file) in files
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| least.is_valid(*index) && greatest.is_valid(*index))
-        {
-            let first = positions.partition_point(|key| to_least(*key, index).is_lt());
-            let in_range = first < sorted.len() && to_greatest(first, index).is_le();
-            possible[index] &= in_range
-                || (values.null_count() > 0
-                    && lookup(file, &["nullCount", field.name()]) != Some("0"));
+    for (field, values) in keys.schema().fields().iter().zip(keys.columns()) {
+        if has_exact_range(field.data_type()) {
+            rule_out(files, field, values, &mut possible)?;
         }
     }
     Ok(possible)
 }
 
-/// Delta cuts a timestamp in statistics down to milliseconds.
+/// Clears `possible` for each file whose statistics of one column leave no room for these `keys`.
+fn rule_out(
+    files: &[DataFile],
+    field: &Field,
+    keys: &ArrayRef,
+    possible: &mut [bool],
+) -> Result<()> {
+    let least = statistic(files, "minValues", field)?;
+    let greatest = past_rounding(statistic(files, "maxValues", field)?)?;
+    let sorted = sorted_without_nulls(keys)?;
+    let to_least = make_comparator(&sorted, &least, SortOptions::default())?;
+    let to_greatest = make_comparator(&sorted, &greatest, SortOptions::default())?;
+    let positions = (0..sorted.len()).collect_vec();
+    let wants_null = keys.null_count() > 0;
+    let may_have_null = |file| lookup(file, &["nullCount", field.name()]) != Some("0");
+    for (index, file) in files.iter().enumerate() {
+        if least.is_valid(index) && greatest.is_valid(index) {
+            // If any key is in the file's range, then the first that is not below it is.
+            let first = positions.partition_point(|key| to_least(*key, index).is_lt());
+            let in_range = first < sorted.len() && to_greatest(first, index).is_le();
+            possible[index] &= in_range || (wants_null && may_have_null(file));
+        }
+    }
+    Ok(())
+}
+
+/// One statistic of a column, with a value for each file. It is NULL where a file lacks it.
+fn statistic(files: &[DataFile], name: &str, field: &Field) -> Result<ArrayRef> {
+    let path = [name, field.name()];
+    let texts = files.iter().map(|file| lookup(file, &path)).collect_vec();
+    Ok(json::read(&texts, field.data_type(), None, Dialect::STORAGE)?.column)
+}
+
+pub(super) fn sorted_without_nulls(values: &ArrayRef) -> Result<ArrayRef> {
+    let nulls = values.null_count();
+    Ok(sort(values, None)?.slice(nulls, values.len() - nulls))
+}
+
+/// Raises the greatest timestamps by a millisecond, since Delta cuts those in statistics down to
+/// milliseconds.
 fn past_rounding(greatest: ArrayRef) -> Result<ArrayRef> {
     if !matches!(greatest.data_type(), DataType::Timestamp(..)) {
         return Ok(greatest);
     }
     let millisecond = ScalarValue::DurationMicrosecond(Some(1000)).to_scalar()?;
-    Ok(Arc::new(datafusion::arrow::compute::kernels::numeric::add(
-        &greatest,
-        &millisecond,
-    )?))
+    Ok(numeric::add(&greatest, &millisecond)?)
 }

@@ -3,70 +3,75 @@
 use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
-use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 
-use super::{PRIVATE_FOLDER, Snapshot, TableStore};
+use super::{DataFile, PRIVATE_FOLDER, Snapshot, TableStore};
 use crate::location::Location;
 
-/// Spares the files that are `needed`, and those that were written or removed `since` then, by the store's clock.
+/// The files that VACUUM may delete. It spares those that are `needed`, and those that were
+/// written or removed `since` then, by the store's clock.
 pub(crate) async fn obsolete(
     store: &dyn TableStore,
     table: &Snapshot,
     needed: &[Location],
     since: DateTime<Utc>,
 ) -> Result<Vec<Location>> {
-    let mut named = table.files.to_vec();
+    let root = &table.root;
+    let mut kept: HashSet<_> = needed.iter().map(|file| file.path.clone()).collect();
+    for file in files_in_use(store, table, since).await? {
+        kept.insert(root.join(&file.path)?.path);
+    }
+    let listed = root.list().await?;
+    let nested_tables: HashSet<_> = listed
+        .iter()
+        .filter_map(|file| root.relative(&file.location)?.split_once("/_delta_log/"))
+        .map(|(folder, _)| folder)
+        .collect();
+    let mut obsolete = Vec::new();
+    for file in &listed {
+        let Some(path) = root.relative(&file.location) else {
+            continue;
+        };
+        let is_nested = nested_tables.iter().any(|folder| lies_in(path, folder));
+        let is_ours = (holds_rows(path) || path.starts_with(PRIVATE_FOLDER)) && !is_nested;
+        if is_ours && file.last_modified <= since && !kept.contains(&file.location) {
+            obsolete.push(root.at(file.location.clone()));
+        }
+    }
+    Ok(obsolete)
+}
+
+/// The table's files, and those that its commits `since` then have removed or recorded changes in.
+async fn files_in_use(
+    store: &dyn TableStore,
+    table: &Snapshot,
+    since: DateTime<Utc>,
+) -> Result<Vec<DataFile>> {
+    let mut files = table.files.to_vec();
     for version in (0..=table.version).rev() {
-        if store
-            .stored_at(&table.root, version)
-            .await?
-            .is_none_or(|time| time <= since)
-        {
+        let stored_at = store.stored_at(&table.root, version).await?;
+        if stored_at.is_none_or(|time| time <= since) {
             break;
         }
         let Some(commit) = store.commit_at(&table.root, version).await? else {
             break;
         };
-        named.extend(commit.removed.into_iter().chain(commit.changes));
+        files.extend(commit.removed);
+        files.extend(commit.changes);
     }
-    let mut kept: HashSet<_> = named
-        .iter()
-        .map(|file| table.root.join(&file.path).map(|it| it.path))
-        .try_collect()?;
-    kept.extend(needed.iter().map(|file| file.path.clone()));
+    Ok(files)
+}
 
-    let listed = table.root.list().await?;
-    let paths = listed
-        .iter()
-        .filter_map(|file| Some((table.root.relative(&file.location)?, file)));
-    let other_tables: HashSet<_> = paths
-        .clone()
-        .filter_map(|(path, _)| Some(path.split_once("/_delta_log/")?.0))
-        .collect();
-    let is_ours = |path: &str| {
-        let mut folders = path
-            .trim_start_matches("_change_data/")
-            .split('/')
-            .rev()
-            .skip(1);
-        let is_hidden = path
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.starts_with(['_', '.']));
-        // Any other folder is someone's own.
-        let is_rows =
-            path.ends_with(".parquet") && !is_hidden && folders.all(|folder| folder.contains('='));
-        let is_nested = other_tables.iter().any(|folder| {
-            path.strip_prefix(folder)
-                .is_some_and(|it| it.starts_with('/'))
-        });
-        (is_rows || path.starts_with(PRIVATE_FOLDER)) && !is_nested
-    };
-    let old = paths.filter(|(path, file)| {
-        is_ours(path) && file.last_modified <= since && !kept.contains(&file.location)
-    });
-    Ok(old
-        .map(|(_, file)| table.root.at(file.location.clone()))
-        .collect())
+/// Whether a path in a table's folder is that of a data file or a change file. Any folder that is
+/// not a partition's is someone's own.
+fn holds_rows(path: &str) -> bool {
+    let mut parts = path.trim_start_matches("_change_data/").rsplit('/');
+    let name = parts.next().unwrap_or_default();
+    let is_hidden = name.starts_with(['_', '.']);
+    name.ends_with(".parquet") && !is_hidden && parts.all(|folder| folder.contains('='))
+}
+
+fn lies_in(path: &str, folder: &str) -> bool {
+    let rest = path.strip_prefix(folder);
+    rest.is_some_and(|rest| rest.starts_with('/'))
 }

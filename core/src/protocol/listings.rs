@@ -1,0 +1,109 @@
+//! What the page lists of a lakehouse: its tables, and the files that they have read.
+
+use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::types;
+use serde_json::{Value, json};
+
+use crate::location::Location;
+use crate::storage::progress::{Ingested, Offset, Stamp};
+use crate::workspace::Workspace;
+
+/// The name and type of each column.
+pub(super) fn columns(schema: &SchemaRef) -> Vec<Value> {
+    let column =
+        |field: &FieldRef| json!({"name": field.name(), "type": types::name(field.data_type())});
+    schema.fields().iter().map(column).collect()
+}
+
+/// Every table that exists, and every view that can be resolved.
+pub(super) async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
+    let request = workspace.request().await?;
+    let mut tables = Vec::new();
+    for (name, entry) in &request.lakehouse.catalog().tables {
+        if entry.private {
+            continue;
+        }
+        // One damaged table must not hide the others.
+        let schema = if entry.kind.has_rows() {
+            let Ok(Some(table)) = request.tables.rows_of(entry).await else {
+                continue;
+            };
+            table.metadata.schema()
+        } else {
+            let query = format!("SELECT * FROM {} LIMIT 0", name.quoted());
+            let Ok(rows) = workspace.query(&query).await else {
+                continue;
+            };
+            rows.schema
+        };
+        tables.push(json!({
+            "name": name,
+            "kind": entry.kind,
+            "active": !entry.inactive,
+            "columns": columns(&schema),
+        }));
+    }
+    Ok(tables)
+}
+
+/// For each stream of files, the project's files that it has read, and which have changed since.
+pub(super) async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
+    let request = workspace.request().await?;
+    let project = &workspace.context().paths.folder;
+    let mut streams = Vec::new();
+    for name in workspace.owned().await? {
+        let entry = request.lakehouse.entry(&name)?;
+        let table = request.tables.rows_of(&entry).await?;
+        for (flow, progress) in request.tables.progress(table.as_ref()).await?.flows {
+            for offset in progress.offsets.values() {
+                let Offset::Files(ingested) = offset else {
+                    continue;
+                };
+                let folder = request.lakehouse.locate(&ingested.folder)?;
+                let read = ReadFiles::of(ingested, &folder, project).await?;
+                streams.push(json!({
+                    "dataset": name,
+                    "flow": flow,
+                    "files": read.all,
+                    "changed": read.changed,
+                }));
+            }
+        }
+    }
+    Ok(streams)
+}
+
+/// The files that a stream has read, by their paths in the project.
+#[derive(Default)]
+struct ReadFiles {
+    all: Vec<String>,
+    changed: Vec<String>,
+}
+
+impl ReadFiles {
+    /// Looks at the files that were read from `folder`, as far as they lie in the `project`.
+    async fn of(ingested: &Ingested, folder: &Location, project: &Location) -> Result<Self> {
+        let mut read = Self::default();
+        for (name, stamp) in &ingested.files {
+            let file = folder.join(name)?;
+            let Some(path) = project.relative(&file.path) else {
+                continue;
+            };
+            read.all.push(path.to_owned());
+            if has_changed(&file, stamp).await? {
+                read.changed.push(path.to_owned());
+            }
+        }
+        Ok(read)
+    }
+}
+
+/// Whether a file is still there, but is no longer what was read.
+async fn has_changed(file: &Location, stamp: &Stamp) -> Result<bool> {
+    let Some(present) = file.metadata().await? else {
+        return Ok(false);
+    };
+    let modified = present.last_modified.timestamp_micros();
+    stamp.differs_from(file, present.size, modified).await
+}

@@ -1,0 +1,139 @@
+//! A table's log: the commits that go into it, and the snapshots that come out.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use lakeloom_sql::diagnostic::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Metadata, statistics};
+use crate::location::Location;
+
+/// The keeper of the logs of tables, in a format of its own.
+#[async_trait]
+pub trait TableStore: Send + Sync {
+    /// The table at a version, or at its latest. None if there is no table at `root`.
+    async fn snapshot(&self, root: &Location, version: Option<u64>) -> Result<Option<Snapshot>>;
+
+    /// The last [`Commit::progress`] up to this snapshot.
+    async fn progress(&self, snapshot: &Snapshot) -> Result<Option<i64>>;
+
+    /// The commit that made a version. None if the log has forgotten it.
+    async fn commit_at(&self, root: &Location, version: u64) -> Result<Option<Commit>>;
+
+    /// When the store got that commit. The time in a commit is its writer's word, and may be fixed
+    /// or missing.
+    async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>>;
+
+    /// Fails if the table has features that a writer must know, and Lakeloom does not.
+    fn check_writable(&self, _snapshot: &Snapshot) -> Result<()> {
+        Ok(())
+    }
+
+    /// Makes the version after `base`, whole or not at all. Fails with a conflict if there is one
+    /// already.
+    async fn commit(
+        &self,
+        root: &Location,
+        base: Option<&Snapshot>,
+        commit: Commit,
+    ) -> Result<Snapshot>;
+}
+
+/// One version of a table.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub root: Location,
+    pub version: u64,
+    pub metadata: Arc<Metadata>,
+    /// The files that hold its rows, oldest first.
+    pub files: Arc<[DataFile]>,
+    /// What the store needs to go on from here without reading the log again.
+    pub handle: Arc<dyn Any + Send + Sync>,
+}
+
+/// A Parquet file in a table's folder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DataFile {
+    /// Its path from the table's root.
+    pub path: String,
+    pub size: u64,
+    pub partition_values: BTreeMap<String, Option<String>>,
+    /// Delta's JSON: `numRecords`, `minValues`, `maxValues` and `nullCount`.
+    pub stats: Option<String>,
+    /// Its rows that no longer count. Only other engines delete rows in place, so this is never
+    /// part of what Lakeloom stores.
+    #[serde(skip)]
+    pub deleted: Option<Arc<DeletionVector>>,
+}
+
+/// The rows of a file that no longer count.
+#[derive(Debug, PartialEq)]
+pub struct DeletionVector {
+    /// The vector as the log has it.
+    pub descriptor: serde_json::Value,
+    /// The positions of the rows, in order.
+    pub rows: Vec<u64>,
+}
+
+impl DataFile {
+    /// Whether both stand for the same rows. A log may have a path twice in one commit, with
+    /// different rows deleted.
+    pub fn is(&self, other: &Self) -> bool {
+        self.path == other.path && self.deleted == other.deleted
+    }
+}
+
+/// What turns one version of a table into the next.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Commit {
+    /// A random id, which tells its writer that a commit in the way is its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub timestamp: DateTime<Utc>,
+    pub operation: String,
+    pub metrics: BTreeMap<String, u64>,
+    /// The new metadata, when the table is created and when its columns or properties change.
+    pub metadata: Option<Metadata>,
+    pub added: Vec<DataFile>,
+    pub removed: Vec<DataFile>,
+    /// Whether the added files hold the same rows as the removed ones.
+    pub keeps_rows: bool,
+    /// The changed rows themselves, where the added and removed files also hold others.
+    pub changes: Vec<DataFile>,
+    /// The id of the file with the pipeline's progress, which so takes effect together with the
+    /// rows.
+    pub progress: Option<i64>,
+}
+
+impl Commit {
+    pub(crate) fn changes_rows(&self) -> bool {
+        !self.keeps_rows && (!self.added.is_empty() || !self.removed.is_empty())
+    }
+}
+
+/// How many rows these files have, as far as their statistics say.
+pub(crate) fn row_count(files: &[DataFile]) -> u64 {
+    files.iter().filter_map(statistics::row_count).sum()
+}
+
+/// Deletes files that nothing refers to. One that is left behind is harmless, so errors are
+/// ignored.
+pub(crate) async fn discard(root: &Location, files: &[DataFile]) {
+    for file in files {
+        if let Ok(file) = root.join(&file.path) {
+            file.delete().await.ok();
+        }
+    }
+}
+
+/// The version that a commit on `base` makes. A new table starts at 0.
+pub(super) fn version_after(base: Option<&Snapshot>) -> u64 {
+    match base {
+        Some(base) => base.version + 1,
+        None => 0,
+    }
+}

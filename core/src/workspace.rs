@@ -20,7 +20,7 @@ use crate::export;
 use crate::host::{Host, Interpreter};
 use crate::location::Location;
 use crate::pipeline::graph::lineage::Lineage;
-use crate::pipeline::graph::{self, Definitions, Graph};
+use crate::pipeline::graph::{self, Definitions, Graph, Vertex};
 use crate::pipeline::refresh::{self, Selection};
 use crate::project::code::{self, Cell};
 use crate::project::paths::Paths;
@@ -118,7 +118,7 @@ impl Workspace {
     pub async fn validate(&self) -> Result<Lineage> {
         let request = self.request().await?;
         let graph = self.graph(&request).await?;
-        for (dataset, _) in graph.datasets.values() {
+        for Vertex { dataset, .. } in graph.datasets.values() {
             let name = dataset.stored_as(&self.context.settings.name);
             let Ok(entry) = request.lakehouse.entry(&name) else {
                 continue;

@@ -25,7 +25,7 @@ use crate::types;
 use crate::value::Value;
 
 /// The code of a formula: from the data that it holds and its argument columns to its result.
-pub type Run<Held> = fn(&Held, &[ArrayRef]) -> Result<ArrayRef>;
+pub type FormulaFn<Held> = fn(&Held, &[ArrayRef]) -> Result<ArrayRef>;
 
 /// What the optimizer and an incremental refresh may assume of a formula.
 /// Each allows less than the one before it.
@@ -79,15 +79,15 @@ impl Nature {
 }
 
 /// Held data that makes no formula differ from another, such as the place for an error message.
-pub struct Aside<T>(pub T);
+pub struct Uncompared<T>(pub T);
 
-impl<T> PartialEq for Aside<T> {
+impl<T> PartialEq for Uncompared<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl<T> Hash for Aside<T> {
+impl<T> Hash for Uncompared<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
@@ -101,7 +101,7 @@ trait AnyClosure: Any + Send + Sync {
 /// Code with the data that it holds.
 struct Closure<Held> {
     held: Held,
-    run: Run<Held>,
+    run: FormulaFn<Held>,
 }
 
 impl<Held: PartialEq + Hash + Send + Sync + 'static> AnyClosure for Closure<Held> {
@@ -144,7 +144,7 @@ impl Formula {
     pub fn new<Held: PartialEq + Hash + Send + Sync + 'static>(
         name: impl Into<String>,
         held: Held,
-        run: Run<Held>,
+        run: FormulaFn<Held>,
     ) -> Self {
         Self {
             name: name.into(),

@@ -22,7 +22,7 @@ use crate::value::Value;
 /// One level down into a nested type.
 #[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum TypePart {
     Field(String),
     Item,
     Key,
@@ -44,7 +44,7 @@ pub enum Requirement {
 #[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 struct Restriction {
     /// The way down to that part. It is empty for the whole value.
-    path: Vec<Part>,
+    path: Vec<TypePart>,
     demand: Requirement,
 }
 
@@ -64,7 +64,7 @@ impl Restrictions {
     }
 
     /// Adds the restrictions of one part of the value.
-    pub fn nest(&mut self, part: Part, mut inner: Self) {
+    pub fn nest(&mut self, part: TypePart, mut inner: Self) {
         for restriction in &mut inner.0 {
             restriction.path.insert(0, part.clone());
         }
@@ -92,7 +92,7 @@ impl Restrictions {
     }
 
     /// The restrictions of one part of the value.
-    pub fn below(&self, part: &Part) -> Self {
+    pub fn below(&self, part: &TypePart) -> Self {
         let mut inner = Vec::new();
         for restriction in &self.0 {
             if let [first, rest @ ..] = &restriction.path[..]
@@ -108,7 +108,7 @@ impl Restrictions {
     }
 
     fn below_field(&self, field: &Field) -> Self {
-        self.below(&Part::Field(field.name().clone()))
+        self.below(&TypePart::Field(field.name().clone()))
     }
 
     /// The demands on the whole value, and not on a part of it.
@@ -148,7 +148,10 @@ impl Restrictions {
             (Some(Requirement::Char(length)), _) => format!("char({length})"),
             (Some(Requirement::Varchar(length)), _) => format!("varchar({length})"),
             (_, DataType::List(item)) => {
-                format!("array<{}>", self.below(&Part::Item).spell(item.data_type()))
+                format!(
+                    "array<{}>",
+                    self.below(&TypePart::Item).spell(item.data_type())
+                )
             }
             (_, DataType::Struct(fields)) => {
                 let mut members = fields.iter().map(|field| {
@@ -158,8 +161,8 @@ impl Restrictions {
                 format!("struct<{}>", members.join(","))
             }
             _ if let Some((key, value)) = types::map_parts(ty) => {
-                let key = self.below(&Part::Key).spell(key);
-                let value = self.below(&Part::Value).spell(value);
+                let key = self.below(&TypePart::Key).spell(key);
+                let value = self.below(&TypePart::Value).spell(value);
                 format!("map<{key},{value}>")
             }
             _ => types::name(ty),
@@ -188,11 +191,11 @@ impl Restrictions {
                 let fitted = texts.map(|text| Some(fit_text(text?, demand)));
                 Ok(Arc::new(fitted.collect::<StringArray>()))
             }
-            DataType::List(_) => self.below(&Part::Item).fit_items(values),
+            DataType::List(_) => self.below(&TypePart::Item).fit_items(values),
             DataType::Map(..) => {
                 let (key_lists, value_lists) = nested::keys_and_values(values)?;
-                let key_lists = self.below(&Part::Key).fit_items(&key_lists)?;
-                let value_lists = self.below(&Part::Value).fit_items(&value_lists)?;
+                let key_lists = self.below(&TypePart::Key).fit_items(&key_lists)?;
+                let value_lists = self.below(&TypePart::Value).fit_items(&value_lists)?;
                 nested::map(&key_lists, &value_lists)
             }
             DataType::Struct(fields) => {
@@ -228,11 +231,12 @@ impl Restrictions {
         }
         match values.data_type() {
             DataType::Utf8 => self.check_length(values.as_string(), name)?,
-            DataType::List(_) => self.below(&Part::Item).check_items(values, name)?,
+            DataType::List(_) => self.below(&TypePart::Item).check_items(values, name)?,
             DataType::Map(..) => {
                 let (key_lists, value_lists) = nested::keys_and_values(values)?;
-                self.below(&Part::Key).check_items(&key_lists, name)?;
-                self.below(&Part::Value).check_items(&value_lists, name)?;
+                self.below(&TypePart::Key).check_items(&key_lists, name)?;
+                self.below(&TypePart::Value)
+                    .check_items(&value_lists, name)?;
             }
             DataType::Struct(fields) => {
                 for (field, member) in fields.iter().zip(nested::members(values)?) {

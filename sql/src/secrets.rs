@@ -59,7 +59,7 @@ impl Secret {
 }
 
 /// Whether SET hides a setting's value.
-pub fn is_telling(key: &str, value: &str) -> bool {
+pub fn is_sensitive(key: &str, value: &str) -> bool {
     let text = format!("{key} {value}").to_lowercase();
     TELLING_WORDS.iter().any(|word| text.contains(word))
 }

@@ -1,6 +1,6 @@
 //! The core for a Web Worker: files in memory, JSON in and JSON out.
 //!
-//! The worker puts a project's files into an [`Engine`], and then runs one request at a time:
+//! The worker puts a project's files into an [`BrowserEngine`], and then runs one request at a time:
 //!
 //! 1. [`Engine::start`] runs the request until it has a message for Python.
 //! 2. [`Engine::resume`] takes Python's reply and runs on, until the message is `exit`.
@@ -28,7 +28,7 @@ const EXIT: &str = r#"{"type":"exit"}"#;
 
 /// One project. Its files, the lakehouse among them, are all of its state.
 #[wasm_bindgen]
-pub struct Engine {
+pub struct BrowserEngine {
     /// The runtime that DataFusion needs even on one thread, because it spawns tasks.
     runtime: Runtime,
     host: Arc<Browser>,
@@ -47,10 +47,10 @@ pub struct Engine {
 }
 
 #[wasm_bindgen]
-impl Engine {
+impl BrowserEngine {
     /// A project without files.
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Result<Engine, JsError> {
+    pub fn new() -> Result<BrowserEngine, JsError> {
         console_error_panic_hook::set_once();
         let (sender, exchanges) = mpsc::unbounded_channel();
         let host = Arc::new(Browser::new(sender));

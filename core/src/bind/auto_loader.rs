@@ -56,7 +56,7 @@ impl Binder<'_> {
         if !files.is_empty() {
             let new_files = count(files.len() as u64, "new file");
             self.reads
-                .news
+                .arrivals
                 .push(format!("{new_files} in {}", source.key));
         }
         let offset = Offset::Files(ingested.clone());

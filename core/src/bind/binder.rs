@@ -14,7 +14,7 @@ use lakeloom_sql::resolve::{Effects, Resolver};
 use lakeloom_sql::syntax::ast::{AsOf, Expr, ExprKind, Input, Path, Source, Spec};
 use lakeloom_sql::syntax::{lexer, parser};
 
-use super::{Defined, DirectInput, Names, Reads, misplaced_stream};
+use super::{DefinedQuery, DirectInput, Names, Reads, misplaced_stream};
 use crate::engine::Engine;
 use crate::request::Request;
 use crate::storage::progress::Offset;
@@ -184,7 +184,7 @@ impl<'a> Binder<'a> {
     pub(crate) fn query_over(
         &mut self,
         inputs: &[Relation],
-        defined: &Defined,
+        defined: &DefinedQuery,
         dataset: &TableName,
         spec: &Spec,
     ) -> Result<Relation> {

@@ -109,7 +109,7 @@ fn with_verdicts(
 }
 
 /// The place in a query where a dataset's rules are applied.
-pub struct Check {
+pub(crate) struct Check {
     pub tally: Arc<Tally>,
     /// The rows, and after their columns whether each rule holds.
     pub verdicts: LogicalPlan,
@@ -171,7 +171,7 @@ impl Check {
 }
 
 /// What the rules of one dataset found in the rows of one flow.
-pub struct Tally {
+pub(crate) struct Tally {
     rules: Vec<Rule>,
     /// The counts before any row is read.
     zero: RuleCounts,
@@ -184,7 +184,7 @@ pub struct Tally {
 
 /// What the rules found in one reading of the rows.
 #[derive(Clone)]
-pub struct RuleCounts {
+pub(crate) struct RuleCounts {
     pub rules: Vec<ExpectationReport>,
     /// How many rows were dropped, for breaking one rule or several.
     pub dropped: u64,
@@ -212,7 +212,7 @@ impl Tally {
     }
 
     /// The counts of the reading that has come furthest.
-    pub fn counts(&self) -> RuleCounts {
+    pub(crate) fn counts(&self) -> RuleCounts {
         let rows_seen =
             |counts: &&RuleCounts| counts.rules.first().map(|rule| rule.passed + rule.failed);
         let readings = self.readings.lock();
@@ -221,7 +221,7 @@ impl Tally {
     }
 
     /// Fails if a rule whose action is to fail was broken.
-    pub fn verdict(&self) -> Result<()> {
+    pub(crate) fn verdict(&self) -> Result<()> {
         let counts = self.counts();
         let rules = self.rules.iter().zip(&counts.rules);
         let mut broken = rules.filter(|(_, found)| fails_the_flow(found));

@@ -35,4 +35,4 @@ pub(crate) use expectations::Check;
 pub(crate) use names::Names;
 pub(crate) use reads::{DirectInput, FileReader, Reads, TableRead};
 pub(crate) use stream::{misplaced_stream, missing_stream};
-pub(crate) use view::{Defined, View, renamed};
+pub(crate) use view::{DefinedQuery, View, renamed};

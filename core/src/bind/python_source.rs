@@ -43,7 +43,7 @@ impl Binder<'_> {
         let new_rows = batch.num_rows() as u64;
         if new_rows > 0 {
             let news = format!("{} in {name}", count(new_rows, "new row"));
-            self.reads.news.push(news);
+            self.reads.arrivals.push(news);
         }
         self.reads.set_row_count(&name, new_rows);
         let mut rows = Relation::of_batches(columns, vec![batch])?;

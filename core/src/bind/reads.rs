@@ -14,7 +14,7 @@ use crate::storage::table::{ColumnMeta, Snapshot};
 
 /// What a query reads, with the views in it written out.
 #[derive(Default)]
-pub struct Reads {
+pub(crate) struct Reads {
     /// The normalized text of each query and rule, and the full name of each table.
     pub definition: Vec<String>,
     /// The inputs that are read whole.
@@ -30,7 +30,7 @@ pub struct Reads {
     /// Where each stream stands once its new rows are taken.
     pub offsets: BTreeMap<String, Offset>,
     /// A phrase for each stream that has new rows.
-    pub news: Vec<String>,
+    pub arrivals: Vec<String>,
     /// How many rows each table or path offers. For files, that is known once they are read.
     pub rows: BTreeMap<String, Arc<AtomicU64>>,
     /// Each place where expectations are applied.
@@ -58,7 +58,7 @@ impl Reads {
 }
 
 /// A place in a query where a table is read as it stands.
-pub struct TableRead {
+pub(crate) struct TableRead {
     pub name: String,
     pub snapshot: Snapshot,
     /// The part of the query's plan that scans the table.
@@ -66,7 +66,7 @@ pub struct TableRead {
 }
 
 /// An input that a query names itself, and not by way of a view.
-pub struct DirectInput {
+pub(crate) struct DirectInput {
     pub name: String,
     pub columns: Vec<ColumnMeta>,
 }

@@ -100,7 +100,7 @@ impl Binder<'_> {
             } else {
                 count(new_rows, "new row")
             };
-            self.reads.news.push(format!("{what} in {name}"));
+            self.reads.arrivals.push(format!("{what} in {name}"));
         }
         self.reads.set_row_count(name, new_rows);
         Ok(rows)

@@ -18,7 +18,7 @@ const MAX_VIEW_DEPTH: usize = 64;
 
 /// A query with all that it takes to resolve it.
 #[derive(Debug, Clone)]
-pub(crate) struct Defined {
+pub(crate) struct DefinedQuery {
     pub query: Query,
     pub inputs: Vec<Input>,
     /// The schema that completes the names in it.
@@ -26,7 +26,7 @@ pub(crate) struct Defined {
     pub dialect: Dialect,
 }
 
-impl Defined {
+impl DefinedQuery {
     pub(crate) fn new(body: &FlowBody, inputs: &[Input], schema: &SchemaName) -> Self {
         Self {
             query: body.query.clone(),
@@ -41,7 +41,7 @@ impl Defined {
 #[derive(Debug, Clone)]
 pub(crate) struct View {
     pub name: TableName,
-    pub defined: Defined,
+    pub defined: DefinedQuery,
     pub spec: Spec,
 }
 
@@ -56,7 +56,7 @@ impl View {
         match &create.flow {
             Some(flow) if flow.cdc.is_none() && !flow.once => Ok(Self {
                 name,
-                defined: Defined::new(flow, inputs, schema),
+                defined: DefinedQuery::new(flow, inputs, schema),
                 spec: create.spec.clone(),
             }),
             _ => bail!(Invalid at create.name.span, "a {} needs `AS` and a query", create.kind),

@@ -11,7 +11,7 @@ use lakeloom_sql::name::TableName;
 
 use super::tables::{Role, SparkTable};
 use super::text::snake_case;
-use crate::pipeline::graph::{Dataset, Graph};
+use crate::pipeline::graph::{Dataset, Graph, Vertex};
 use crate::request::Request;
 use crate::storage::progress::Progress;
 
@@ -104,12 +104,15 @@ pub(crate) async fn translate(
 
 /// Each dataset after those that it reads.
 pub(super) fn datasets_of(graph: &Graph) -> impl Iterator<Item = &Dataset> {
-    graph.datasets.values().map(|(dataset, _)| &**dataset)
+    graph
+        .datasets
+        .values()
+        .map(|Vertex { dataset, .. }| &**dataset)
 }
 
 /// The dataset of a name that is known to be in the graph.
 pub(super) fn dataset_named<'a>(graph: &'a Graph, name: &TableName) -> &'a Dataset {
-    let (dataset, _) = &graph.datasets[name];
+    let Vertex { dataset, .. } = &graph.datasets[name];
     dataset
 }
 

@@ -83,7 +83,7 @@ impl Execution<'_> {
         };
         let shown_value = |key: &String| match conf.get(key) {
             None => "<undefined>",
-            Some(value) if secrets::is_telling(key, value) => "*********(redacted)",
+            Some(value) if secrets::is_sensitive(key, value) => "*********(redacted)",
             Some(value) => value,
         };
         let pairs = keys.into_iter().map(|key| json!([key, shown_value(key)]));

@@ -12,7 +12,7 @@ const SHOWN_ROWS: usize = 20;
 
 /// The difference between two bags of rows.
 #[derive(Default)]
-pub(super) struct Difference {
+pub(super) struct RowDifference {
     /// The rows that were expected and not found.
     pub missing: Vec<String>,
     /// The rows that were found and not expected.
@@ -21,7 +21,7 @@ pub(super) struct Difference {
     pub matched: usize,
 }
 
-impl Difference {
+impl RowDifference {
     pub(super) fn between(expected: Vec<String>, found: Vec<String>) -> Self {
         let mut difference = Self::default();
         let mut unmatched = expected.into_iter().counts();

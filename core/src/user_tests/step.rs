@@ -10,7 +10,7 @@ use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
 
 use super::Update;
-use super::difference::{Difference, lines};
+use super::difference::{RowDifference, lines};
 use crate::pipeline::refresh::Selection;
 use crate::session::{Outcome, Output};
 use crate::storage::catalog::Catalog;
@@ -126,7 +126,7 @@ impl TestStep {
 
         let expected = lines(expected).await?;
         let found = lines(self.workspace.query(&select_named).await?).await?;
-        let difference = Difference::between(expected, found);
+        let difference = RowDifference::between(expected, found);
         if difference.is_empty() {
             return Ok(());
         }

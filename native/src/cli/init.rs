@@ -17,7 +17,7 @@ static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
 
 /// The contents of a project's files, by their paths in it.
-type Contents = BTreeMap<PathBuf, Vec<u8>>;
+type ExampleFiles = BTreeMap<PathBuf, Vec<u8>>;
 
 /// The names that `--example` takes.
 pub(super) fn examples() -> PossibleValuesParser {
@@ -72,8 +72,8 @@ pub(super) async fn set_up(invocation: &Invocation) -> Result<()> {
 
 /// An example's files. Its `python` folder has those that stand in for SQL files, as
 /// docs/guide/lessons.md describes.
-fn example_files(example: &str, in_python: bool) -> Contents {
-    let mut project = Contents::new();
+fn example_files(example: &str, in_python: bool) -> ExampleFiles {
+    let mut project = ExampleFiles::new();
     let Some(folder) = EXAMPLES.get_dir(example) else {
         return project;
     };
@@ -95,7 +95,7 @@ fn example_files(example: &str, in_python: bool) -> Contents {
 }
 
 /// Puts a Python file in place of the SQL file of its name, in the project and in its lesson.
-fn replace_sql_file(project: &mut Contents, python_path: &Path, contents: &[u8]) {
+fn replace_sql_file(project: &mut ExampleFiles, python_path: &Path, contents: &[u8]) {
     let sql_path = python_path.with_extension("sql");
     project.remove(&sql_path);
     project.insert(python_path.to_owned(), contents.to_vec());

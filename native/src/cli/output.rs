@@ -17,7 +17,7 @@ use super::terminal::{harmless, is_unread, print};
 const TABLE_ROWS: usize = 1000;
 
 /// Prints one result. CSV and JSON go out batch by batch, and a table at the end.
-struct Printer {
+struct RowPrinter {
     format: RowFormat,
     schema: SchemaRef,
     dialect: Dialect,
@@ -29,7 +29,7 @@ struct Printer {
 pub(super) async fn print_rows(mut rows: Rows, format: RowFormat) -> Result<()> {
     // A query that fails at once prints nothing.
     let mut next = rows.batches.try_next().await?;
-    let mut printer = Printer {
+    let mut printer = RowPrinter {
         format,
         schema: rows.schema,
         dialect: rows.dialect,
@@ -46,7 +46,7 @@ pub(super) async fn print_rows(mut rows: Rows, format: RowFormat) -> Result<()> 
     printer.end()
 }
 
-impl Printer {
+impl RowPrinter {
     fn begin(&mut self) -> Result<()> {
         let fields = self.schema.fields().iter();
         let names = fields.map(|field| field.name().as_str());

@@ -5,7 +5,7 @@ use deltalake::kernel::engine::arrow_conversion::{TryFromArrow, TryFromKernel};
 use deltalake::kernel::{self, MetadataValue, StructField, StructType};
 use lakeloom_core::table_log::ColumnMeta;
 use lakeloom_sql::diagnostic::{Result, bail};
-use lakeloom_sql::restriction::{Part, Requirement, Restrictions};
+use lakeloom_sql::restriction::{Requirement, Restrictions, TypePart};
 use lakeloom_sql::syntax::ast::Generated;
 use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
@@ -152,17 +152,17 @@ fn required_parts(ty: &kernel::DataType) -> Restrictions {
     match ty {
         kernel::DataType::Array(array) => {
             let of_item = of_part(array.element_type(), array.contains_null());
-            restrictions.nest(Part::Item, of_item);
+            restrictions.nest(TypePart::Item, of_item);
         }
         kernel::DataType::Map(map) => {
-            restrictions.nest(Part::Key, required_parts(map.key_type()));
+            restrictions.nest(TypePart::Key, required_parts(map.key_type()));
             let of_value = of_part(map.value_type(), map.value_contains_null());
-            restrictions.nest(Part::Value, of_value);
+            restrictions.nest(TypePart::Value, of_value);
         }
         kernel::DataType::Struct(members) => {
             for member in members.fields() {
                 let of_member = of_part(member.data_type(), member.is_nullable());
-                restrictions.nest(Part::Field(member.name().clone()), of_member);
+                restrictions.nest(TypePart::Field(member.name().clone()), of_member);
             }
         }
         _ => {}
@@ -173,23 +173,23 @@ fn required_parts(ty: &kernel::DataType) -> Restrictions {
 /// Delta's type for one of the engine's: the reverse of [`arrow_type`] and [`required_parts`].
 fn kernel_type(ty: &DataType, restrictions: &Restrictions) -> Result<kernel::DataType> {
     if let DataType::List(item) = ty {
-        let of_item = restrictions.below(&Part::Item);
+        let of_item = restrictions.below(&TypePart::Item);
         let item = kernel_type(item.data_type(), &of_item)?;
         return Ok(kernel::ArrayType::new(item, !of_item.forbids_null()).into());
     }
     if let DataType::Struct(fields) = ty {
         let mut members = Vec::new();
         for field in fields {
-            let of_field = restrictions.below(&Part::Field(field.name().clone()));
+            let of_field = restrictions.below(&TypePart::Field(field.name().clone()));
             let ty = kernel_type(field.data_type(), &of_field)?;
             members.push(StructField::new(field.name(), ty, !of_field.forbids_null()));
         }
         return Ok(StructType::try_new(members).map_err(invalid)?.into());
     }
     if let Some((key, value)) = types::map_parts(ty) {
-        let of_value = restrictions.below(&Part::Value);
+        let of_value = restrictions.below(&TypePart::Value);
         let value = kernel_type(value, &of_value)?;
-        let key = kernel_type(key, &restrictions.below(&Part::Key))?;
+        let key = kernel_type(key, &restrictions.below(&TypePart::Key))?;
         return Ok(kernel::MapType::new(key, value, !of_value.forbids_null()).into());
     }
     kernel::DataType::try_from_arrow(ty).map_err(invalid)

@@ -51,7 +51,7 @@ pub(crate) struct Server {
 }
 
 /// How a request is answered.
-enum Reply {
+enum HttpReply {
     /// With a response that is ready.
     Whole(ResponseBox),
     /// With what the engine makes of this call, as it comes.
@@ -101,8 +101,8 @@ impl Server {
 
     fn handle(&self, mut request: Request) {
         let mut response = match self.route(&mut request) {
-            Ok(Reply::FromEngine(call)) => return self.stream(&call, request),
-            Ok(Reply::Whole(response)) => response,
+            Ok(HttpReply::FromEngine(call)) => return self.stream(&call, request),
+            Ok(HttpReply::Whole(response)) => response,
             Err(refusal) => refusal.into_response(),
         };
         for (name, value) in GUARD_HEADERS {
@@ -111,17 +111,17 @@ impl Server {
         request.respond(response).ok();
     }
 
-    fn route(&self, request: &mut Request) -> Result<Reply, Refusal> {
+    fn route(&self, request: &mut Request) -> Result<HttpReply, Refusal> {
         let path = request.url().split('?').next().unwrap_or_default();
         let path = percent_decode_str(path).decode_utf8_lossy().into_owned();
         self.admit(request, &path)?;
         if let Some(path) = path.strip_prefix("/api/files/") {
-            return files::answer(request, &self.file(path)?).map(Reply::Whole);
+            return files::answer(request, &self.file(path)?).map(HttpReply::Whole);
         }
         match (request.method(), path.as_str()) {
-            (Method::Post, "/api/request") => self.call_in(request).map(Reply::FromEngine),
-            (Method::Get, "/api/project") => Ok(Reply::Whole(self.describe_project())),
-            (Method::Get, path) => self.page.answer(path).map(Reply::Whole),
+            (Method::Post, "/api/request") => self.call_in(request).map(HttpReply::FromEngine),
+            (Method::Get, "/api/project") => Ok(HttpReply::Whole(self.describe_project())),
+            (Method::Get, path) => self.page.answer(path).map(HttpReply::Whole),
             _ => Err(Refusal::new(404, "there is no such route")),
         }
     }

@@ -45,14 +45,14 @@ pub struct Fragment {
     document: Arc<Document>,
     text: String,
     /// The pieces of `text`, in order and without gaps.
-    pieces: Vec<Piece>,
+    pieces: Vec<FragmentPiece>,
     /// Whether the text is SQL that stands for Python code.
     pub generated: bool,
 }
 
 /// A stretch of a fragment's text that comes from one place. It ends where the next one starts.
 #[derive(Debug)]
-struct Piece {
+struct FragmentPiece {
     /// Where it starts in the fragment's text.
     start: usize,
     /// The bytes of the document that it stands for.
@@ -72,7 +72,7 @@ impl Fragment {
     /// Appends text that stands for the bytes at `origin` of the document.
     pub fn push(&mut self, text: &str, origin: Range<usize>) {
         let start = self.text.len();
-        self.pieces.push(Piece { start, origin });
+        self.pieces.push(FragmentPiece { start, origin });
         self.text.push_str(text);
     }
 
@@ -129,7 +129,7 @@ impl Fragment {
         let Some(index) = count.checked_sub(1) else {
             return 0;
         };
-        let Piece { start, origin } = &self.pieces[index];
+        let FragmentPiece { start, origin } = &self.pieces[index];
         if origin.len() == self.end_of_piece(index) - start {
             origin.start + offset - start
         } else {
@@ -205,7 +205,7 @@ impl Span {
     }
 
     fn parameter_in_piece(&self, index: usize) -> Option<(&str, Range<usize>)> {
-        let Piece { start, origin } = &self.fragment.pieces[index];
+        let FragmentPiece { start, origin } = &self.fragment.pieces[index];
         let end = self.fragment.end_of_piece(index);
         let is_inside = self.range.start <= *start && end <= self.range.end;
         if self.is_generated() || !is_inside {

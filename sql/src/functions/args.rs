@@ -11,7 +11,7 @@ use datafusion::scalar::ScalarValue;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Error, Kind, Result};
 use crate::dialect::Dialect;
-use crate::formula::{Aside, Failure, Formula, Nature, Run};
+use crate::formula::{Failure, Formula, FormulaFn, Nature, Uncompared};
 use crate::kernels::cast::CastMode;
 use crate::types;
 use crate::value::Value;
@@ -284,9 +284,12 @@ impl Args {
         returns: DataType,
         run: fn(&[ArrayRef]) -> Result<ArrayRef>,
     ) -> Result<Value> {
-        self.kernel_with(Aside(run), types, returns, |Aside(run), columns| {
-            run(columns)
-        })
+        self.kernel_with(
+            Uncompared(run),
+            types,
+            returns,
+            |Uncompared(run), columns| run(columns),
+        )
     }
 
     /// Runs code of our own that needs more than the arguments. It is given what it `held`.
@@ -296,7 +299,7 @@ impl Args {
         held: Held,
         types: &[DataType],
         returns: DataType,
-        run: Run<Held>,
+        run: FormulaFn<Held>,
     ) -> Result<Value> {
         let dialect = self.dialect;
         let failure = self.failure.map(|cause| Failure { cause, dialect });

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::text_options::TextOptions;
 use super::{Args, Function, rowwise, scalar, structs};
 use crate::diagnostic::{Result, bail};
-use crate::kernels::json_syntax::Liberties;
+use crate::kernels::json_syntax::JsonExtensions;
 use crate::kernels::{json, json_path};
 use crate::syntax::parser;
 use crate::types;
@@ -151,7 +151,7 @@ fn write_json(options: &TextOptions, columns: &[ArrayRef]) -> Result<ArrayRef> {
 fn schema_of_json(args: Args) -> Result<Value> {
     let text = args.constant_text(0)?;
     let mut primitives_as_text = false;
-    let mut liberties = Liberties::DEFAULT;
+    let mut liberties = JsonExtensions::DEFAULT;
     for (key, value) in args.options(1)? {
         let is_on = value.eq_ignore_ascii_case("true");
         match key.to_lowercase().as_str() {

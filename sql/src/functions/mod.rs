@@ -41,7 +41,7 @@ mod text_options;
 mod url;
 mod user;
 
-pub use aggregates::{Aggregator, Ordering};
+pub use aggregates::{Aggregator, OrderKey};
 pub use args::Args;
 pub use arrays::zip as zip_arrays;
 pub(crate) use arrays::{contains as array_contains, element, make_array};
@@ -49,6 +49,6 @@ pub use conditional::cast;
 pub(crate) use json::{path as json_path, tuple as json_tuple};
 pub(crate) use random::fractions as random_fractions;
 use rowwise::rowwise;
-pub use table::{Body, Function, by_family, lookup, names};
+pub use table::{Function, Implementation, by_family, lookup, names};
 use table::{MANY, aggregate, scalar, window};
 pub use user::{UserFunction, UserFunctions};

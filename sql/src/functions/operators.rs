@@ -36,8 +36,8 @@ pub fn binary(left: Value, op: BinaryOp, right: Value, dialect: Dialect) -> Resu
     let Some(ty) = compared_as(&left.ty, &right.ty, dialect) else {
         return Err(mismatch(&left.ty, op, &right.ty));
     };
-    let left = left.cast(&ty, dialect).one_zero();
-    let right = right.cast(&ty, dialect).one_zero();
+    let left = left.cast(&ty, dialect).without_negative_zero();
+    let right = right.cast(&ty, dialect).without_negative_zero();
     if op == BinaryOp::NullSafeEqual {
         return Ok(Value::boolean(left.same_as(right)));
     }

@@ -14,7 +14,7 @@ use rand_mt::Mt;
 
 use super::{Args, Function, operators, scalar};
 use crate::diagnostic::{Result, bail};
-use crate::formula::{Formula, Nature, Run};
+use crate::formula::{Formula, FormulaFn, Nature};
 use crate::kernels::nested::{self, items, ranges};
 use crate::kernels::xorshift::XorShift;
 use crate::plan::position::{BLOCK_ROWS, position};
@@ -172,7 +172,7 @@ fn random_kernel<Held: PartialEq + Hash + Send + Sync + 'static>(
     held: Held,
     inputs: impl IntoIterator<Item = Value>,
     ty: DataType,
-    run: Run<Held>,
+    run: FormulaFn<Held>,
 ) -> Result<Value> {
     let formula = Formula::new(&args.name, held, run).with_nature(Nature::Random);
     Ok(formula.call(once(position()).chain(inputs), ty))

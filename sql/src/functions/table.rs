@@ -20,7 +20,7 @@ type BuildAggregate = fn(Args, &mut dyn Aggregator) -> Result<Value>;
 
 /// The code that builds a call of a function.
 #[derive(Clone, Copy)]
-pub enum Body {
+pub enum Implementation {
     /// A function of one row.
     Scalar(BuildScalar),
     /// A function of many rows. It is built from DataFusion's aggregates, which the [`Aggregator`]
@@ -37,7 +37,7 @@ pub struct Function {
     names: &'static str,
     /// How many arguments a call may have.
     pub arity: RangeInclusive<usize>,
-    pub body: Body,
+    pub body: Implementation,
 }
 
 pub(super) fn scalar(
@@ -45,7 +45,7 @@ pub(super) fn scalar(
     arity: RangeInclusive<usize>,
     build: BuildScalar,
 ) -> Function {
-    let body = Body::Scalar(build);
+    let body = Implementation::Scalar(build);
     Function { names, arity, body }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn aggregate(
     arity: RangeInclusive<usize>,
     build: BuildAggregate,
 ) -> Function {
-    let body = Body::Aggregate(build);
+    let body = Implementation::Aggregate(build);
     Function { names, arity, body }
 }
 
@@ -63,7 +63,7 @@ pub(super) fn window(
     arity: RangeInclusive<usize>,
     build: BuildAggregate,
 ) -> Function {
-    let body = Body::Window(build);
+    let body = Implementation::Window(build);
     Function { names, arity, body }
 }
 

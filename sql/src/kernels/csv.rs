@@ -4,7 +4,7 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::DataType::{self, *};
 use itertools::Itertools;
 
-use super::csv_syntax::{Field, Reach, Syntax};
+use super::csv_syntax::{CsvField, Reach, Syntax};
 use super::scan::is_all_digits;
 use super::text::{self, to_iso_text, to_text};
 use super::{calendar, number};
@@ -28,7 +28,7 @@ impl Style {
             separator: self.separator.clone(),
             ..Syntax::default()
         };
-        let value = |field: Field| {
+        let value = |field: CsvField| {
             let is_null = field.text.is_empty() || field.text == self.null_value;
             (!is_null).then(|| field.text.into_owned())
         };

@@ -63,12 +63,12 @@ pub enum Flaw {
 
 /// One value of a row, without its quotes and escapes.
 #[derive(Debug, Default)]
-pub struct Field<'a> {
+pub struct CsvField<'a> {
     pub text: Cow<'a, str>,
     pub is_quoted: bool,
 }
 
-impl<'a> Field<'a> {
+impl<'a> CsvField<'a> {
     fn unquoted(text: impl Into<Cow<'a, str>>) -> Self {
         Self {
             text: text.into(),
@@ -81,7 +81,7 @@ impl<'a> Field<'a> {
 #[derive(Debug, Default)]
 pub struct Row<'a> {
     /// Its values. A comment has none.
-    pub fields: Vec<Field<'a>>,
+    pub fields: Vec<CsvField<'a>>,
     /// The row as it is written, without its line end.
     pub source: &'a str,
     /// Its length in bytes, with its line end.
@@ -197,7 +197,7 @@ impl<'a> Scanner<'_, 'a> {
             }
             let field = match self.syntax.quote {
                 Some(quote) if self.rest().starts_with(quote) => self.quoted(quote),
-                _ => Field::unquoted(self.bare()),
+                _ => CsvField::unquoted(self.bare()),
             };
             self.row.fields.push(field);
             if self.gives_up() || !self.rest().starts_with(&self.syntax.separator) {
@@ -230,7 +230,7 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     /// Reads a field that starts with a quote.
-    fn quoted(&mut self, quote: char) -> Field<'a> {
+    fn quoted(&mut self, quote: char) -> CsvField<'a> {
         let syntax = self.syntax;
         let escape = syntax.escape.unwrap_or(quote);
         let escape_of_escape = syntax.escape_of_escape.unwrap_or(escape);
@@ -274,7 +274,7 @@ impl<'a> Scanner<'_, 'a> {
                 return field;
             }
         }
-        Field {
+        CsvField {
             text,
             is_quoted: true,
         }
@@ -299,10 +299,10 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     /// Passes the stray quote ahead. Gives the field if that ends it.
-    fn stray(&mut self, quote: char, text: &mut Cow<'a, str>) -> Option<Field<'a>> {
+    fn stray(&mut self, quote: char, text: &mut Cow<'a, str>) -> Option<CsvField<'a>> {
         self.row.flaw = Some(Flaw::StrayQuote);
         if let Reach::WellFormed { .. } = self.reach {
-            return Some(Field::default());
+            return Some(CsvField::default());
         }
         match self.syntax.stray_quotes {
             StrayQuotes::StopAtClosingQuote => *text += self.take(quote.len_utf8()),
@@ -310,17 +310,17 @@ impl<'a> Scanner<'_, 'a> {
                 let parts = text.split(&self.syntax.separator);
                 let mut parts: Vec<String> = parts.map(str::to_owned).collect();
                 *text = parts.pop().unwrap_or_default().into();
-                let earlier_fields = parts.into_iter().map(Field::unquoted);
+                let earlier_fields = parts.into_iter().map(CsvField::unquoted);
                 self.row.fields.extend(earlier_fields);
                 self.at += quote.len_utf8();
             }
             StrayQuotes::StopAtSeparator | StrayQuotes::Fail => {
                 let rest = self.bare();
-                return Some(Field::unquoted(format!("{quote}{text}{rest}")));
+                return Some(CsvField::unquoted(format!("{quote}{text}{rest}")));
             }
             StrayQuotes::SkipValue => {
                 self.bare();
-                return Some(Field::default());
+                return Some(CsvField::default());
             }
         }
         None

@@ -122,7 +122,7 @@ pub(crate) fn arithmetic(
     let left = left.as_primitive::<Decimal128Type>();
     let right = right.as_primitive::<Decimal128Type>();
     let (_, result_scale) = types::digits(to).unwrap_or((38, 0));
-    let operation = Operation {
+    let operation = DecimalOperation {
         op,
         left_scale: left.scale().into(),
         right_scale: right.scale().into(),
@@ -140,14 +140,14 @@ pub(crate) fn arithmetic(
 }
 
 /// An operator, with the scales of its operands and of its result.
-struct Operation {
+struct DecimalOperation {
     op: BinaryOp,
     left_scale: i32,
     right_scale: i32,
     result_scale: i32,
 }
 
-impl Operation {
+impl DecimalOperation {
     /// The least scale that holds both operands.
     fn common_scale(&self) -> i32 {
         self.left_scale.max(self.right_scale)
@@ -198,7 +198,7 @@ impl Operation {
     }
 }
 
-/// The fast way to do an [`Operation`]. Most values are so small that 64 bits hold them, and 128
+/// The fast way to do an [`DecimalOperation`]. Most values are so small that 64 bits hold them, and 128
 /// their exact result.
 ///
 /// Each factor is a power of ten, or None if 64 bits do not hold that.
@@ -213,7 +213,7 @@ struct Shortcut {
 }
 
 impl Shortcut {
-    fn of(operation: &Operation) -> Self {
+    fn of(operation: &DecimalOperation) -> Self {
         let factor = |exponent| within_64_bits(small_power_of_ten(exponent)?);
         Self {
             op: operation.op,

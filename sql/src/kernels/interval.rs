@@ -19,7 +19,7 @@ use crate::diagnostic::{Kind, Result, bail};
 
 /// A field of an interval, from the largest to the smallest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Field {
+pub enum IntervalField {
     Year,
     Month,
     Day,
@@ -28,7 +28,7 @@ pub enum Field {
     Second,
 }
 
-impl Field {
+impl IntervalField {
     const ALL: [Self; 6] = [
         Self::Year,
         Self::Month,
@@ -105,24 +105,24 @@ impl Field {
 /// The fields that an interval's type has, as in DAY TO MINUTE.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Extent {
-    pub first: Field,
-    pub last: Field,
+    pub first: IntervalField,
+    pub last: IntervalField,
 }
 
 impl Extent {
     /// The widest extent that counts months.
     pub(crate) const MONTHS: Self = Self {
-        first: Field::Year,
-        last: Field::Month,
+        first: IntervalField::Year,
+        last: IntervalField::Month,
     };
     /// The widest extent that counts microseconds.
     pub(crate) const MICROS: Self = Self {
-        first: Field::Day,
-        last: Field::Second,
+        first: IntervalField::Day,
+        last: IntervalField::Second,
     };
 
     /// The extent of a single field.
-    pub fn of(field: Field) -> Self {
+    pub fn of(field: IntervalField) -> Self {
         Self {
             first: field,
             last: field,
@@ -133,8 +133,8 @@ impl Extent {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         let (first, last) = text.split_once(" to ").unwrap_or((&text, &text));
-        let first = Field::parse(first)?;
-        let last = Field::parse(last)?;
+        let first = IntervalField::parse(first)?;
+        let last = IntervalField::parse(last)?;
         if first > last {
             return None;
         }
@@ -156,8 +156,8 @@ impl Extent {
         })
     }
 
-    fn fields(self) -> &'static [Field] {
-        &Field::ALL[self.first as usize..=self.last as usize]
+    fn fields(self) -> &'static [IntervalField] {
+        &IntervalField::ALL[self.first as usize..=self.last as usize]
     }
 
     /// The count, if an interval can hold it. Months are a 32-bit number.
@@ -168,7 +168,7 @@ impl Extent {
 
     /// Drops what is finer than the last field. Seconds keep their fraction.
     pub fn truncate(self, count: i64) -> i64 {
-        if self.last == Field::Second {
+        if self.last == IntervalField::Second {
             count
         } else {
             count - count % self.last.size()
@@ -224,11 +224,11 @@ impl Extent {
                 text.push(field.separator());
             }
             let size = field.size() as u64;
-            let width = if field > Field::Day { 2 } else { 1 };
+            let width = if field > IntervalField::Day { 2 } else { 1 };
             text += &format!("{:0width$}", rest / size);
             rest %= size;
         }
-        if self.last == Field::Second && rest > 0 {
+        if self.last == IntervalField::Second && rest > 0 {
             text += format!(".{rest:06}").trim_end_matches('0');
         }
         format!("INTERVAL '{text}' {}", self.to_string().to_uppercase())
@@ -246,13 +246,13 @@ impl fmt::Display for Extent {
 }
 
 /// A unit of time, as the field that holds it and its size.
-pub fn unit(word: &str) -> Option<(Field, i64)> {
+pub fn unit(word: &str) -> Option<(IntervalField, i64)> {
     let singular = word.strip_suffix(['s', 'S']).unwrap_or(word).to_lowercase();
     match singular.as_str() {
-        "week" => Some((Field::Day, 7 * DAY)),
-        "millisecond" => Some((Field::Second, 1000)),
-        "microsecond" => Some((Field::Second, 1)),
-        other => Field::parse(other).map(|field| (field, field.size())),
+        "week" => Some((IntervalField::Day, 7 * DAY)),
+        "millisecond" => Some((IntervalField::Second, 1000)),
+        "microsecond" => Some((IntervalField::Second, 1)),
+        other => IntervalField::parse(other).map(|field| (field, field.size())),
     }
 }
 
@@ -261,7 +261,7 @@ struct Term {
     /// Its length in months or microseconds.
     amount: i64,
     /// The field that holds it.
-    field: Field,
+    field: IntervalField,
 }
 
 /// Reads one or more terms.
@@ -317,8 +317,10 @@ pub(super) fn parse_period(text: &str) -> Option<IntervalMonthDayNano> {
     let mut nanos = 0i64;
     for Term { amount, field } in parse_terms(text)? {
         match field {
-            Field::Year | Field::Month => months = months.checked_add(amount.try_into().ok()?)?,
-            Field::Day => days = days.checked_add((amount / DAY).try_into().ok()?)?,
+            IntervalField::Year | IntervalField::Month => {
+                months = months.checked_add(amount.try_into().ok()?)?
+            }
+            IntervalField::Day => days = days.checked_add((amount / DAY).try_into().ok()?)?,
             _ => nanos = nanos.checked_add(amount.checked_mul(1000)?)?,
         }
     }

@@ -22,7 +22,7 @@ const MAX_DEPTH: usize = 200;
 
 /// The departures from strict JSON that a reader accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Liberties {
+pub struct JsonExtensions {
     /// Strings in single quotes.
     pub single_quotes: bool,
     /// The words `NaN` and `Infinity`.
@@ -46,7 +46,7 @@ pub struct Strict<'a> {
     pub length: usize,
 }
 
-impl Liberties {
+impl JsonExtensions {
     /// Spark's defaults.
     pub(crate) const DEFAULT: Self = Self {
         single_quotes: true,

@@ -14,7 +14,7 @@ use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator};
 
 use crate::diagnostic::Result;
-use crate::formula::{Aside, Formula, Nature};
+use crate::formula::{Formula, Nature, Uncompared};
 use crate::relation::{Column, Relation};
 use crate::value::Value;
 
@@ -28,8 +28,8 @@ const FUNCTION_NAME: &str = "monotonically_increasing_id";
 /// The position, from 0. A relation [makes a column](Relation::with_positions) of it. Where there
 /// is none, as in VALUES, it counts the rows that it is asked for.
 pub fn position() -> Value {
-    let next = Aside(AtomicI64::new(0));
-    let counter = Formula::new(FUNCTION_NAME, next, |Aside(next), columns| {
+    let next = Uncompared(AtomicI64::new(0));
+    let counter = Formula::new(FUNCTION_NAME, next, |Uncompared(next), columns| {
         let rows = columns[0].len();
         let first = next.fetch_add(rows as i64, Ordering::Relaxed);
         Ok(Arc::new(Int64Array::from_iter_values((first..).take(rows))))

@@ -46,7 +46,7 @@ pub fn scan_streams(
     let mut partitions: Vec<Arc<dyn PartitionStream>> = Vec::new();
     for open in parts {
         let schema = schema.clone();
-        partitions.push(Arc::new(Partition { schema, open }));
+        partitions.push(Arc::new(StreamPart { schema, open }));
     }
     scan_table(Arc::new(StreamingTable::try_new(schema, partitions)?))
 }
@@ -69,12 +69,12 @@ pub fn relabel(schema: &SchemaRef, batch: &RecordBatch) -> Result<RecordBatch> {
 }
 
 /// One part of a table from [`scan_streams`], as DataFusion reads it.
-struct Partition {
+struct StreamPart {
     schema: SchemaRef,
     open: Opener,
 }
 
-impl PartitionStream for Partition {
+impl PartitionStream for StreamPart {
     fn schema(&self) -> &SchemaRef {
         &self.schema
     }
@@ -97,7 +97,7 @@ impl PartitionStream for Partition {
     }
 }
 
-impl fmt::Debug for Partition {
+impl fmt::Debug for StreamPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Part")
     }

@@ -18,7 +18,7 @@ use super::Resolver;
 use super::columns::hidden_column;
 use super::scope::{Clause, DeferredCall, Scope};
 use crate::diagnostic::{Kind, Result, bail};
-use crate::functions::{Aggregator, Args, Ordering, operators, structs};
+use crate::functions::{Aggregator, Args, OrderKey, operators, structs};
 use crate::plan::sliding;
 use crate::syntax::ast::{BinaryOp, Bound, Call, Expr, Frame, Window};
 use crate::value::Value;
@@ -121,7 +121,7 @@ impl Resolver<'_> {
         };
         let mut within = Vec::new();
         for key in &call.within {
-            within.push(Ordering {
+            within.push(OrderKey {
                 value: self.expr(&key.value, scope)?,
                 ascending: key.ascending,
                 nulls_first: key.nulls_first,
@@ -206,7 +206,7 @@ struct CallSite<'a> {
     nulls: Option<NullTreatment>,
     over: Option<WindowFunctionParams>,
     /// The keys of WITHIN GROUP, until the body takes them.
-    within: Vec<Ordering>,
+    within: Vec<OrderKey>,
 }
 
 impl Aggregator for CallSite<'_> {
@@ -242,7 +242,7 @@ impl Aggregator for CallSite<'_> {
         self.over_window(function.into(), args, ty)
     }
 
-    fn take_order(&mut self) -> Vec<Ordering> {
+    fn take_order(&mut self) -> Vec<OrderKey> {
         std::mem::take(&mut self.within)
     }
 }

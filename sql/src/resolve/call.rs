@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::time_window::is_time_window;
 use super::{Resolver, naming};
 use crate::diagnostic::{Kind, Result, bail, count};
-use crate::functions::{self, Args, Body, structs};
+use crate::functions::{self, Args, Implementation, structs};
 use crate::syntax::ast::{Call, Expr, ExprKind};
 use crate::types;
 use crate::value::Value;
@@ -25,11 +25,11 @@ impl Resolver<'_> {
         }
         let function = functions::lookup(name);
         match function.map(|function| function.body) {
-            Some(Body::Scalar(_)) if has_aggregate_clauses(call) => bail!(
+            Some(Implementation::Scalar(_)) if has_aggregate_clauses(call) => bail!(
                 Invalid,
                 "`{name}` is not an aggregate, so it takes no DISTINCT, FILTER or OVER"
             ),
-            Some(Body::Aggregate(_)) => {
+            Some(Implementation::Aggregate(_)) => {
                 if let Some(value) = self.outer_aggregate(call, scope)? {
                     return Ok(value);
                 }
@@ -48,9 +48,11 @@ impl Resolver<'_> {
             return self.unknown_function(call);
         };
         match function.body {
-            Body::Scalar(body) => body(self.args(call, &function.arity, scope)?),
-            Body::Aggregate(body) => self.aggregate_call(call, &function.arity, body, scope),
-            Body::Window(body) => self.window_call(call, &function.arity, body, scope),
+            Implementation::Scalar(body) => body(self.args(call, &function.arity, scope)?),
+            Implementation::Aggregate(body) => {
+                self.aggregate_call(call, &function.arity, body, scope)
+            }
+            Implementation::Window(body) => self.window_call(call, &function.arity, body, scope),
         }
     }
 
@@ -166,7 +168,8 @@ impl Resolver<'_> {
 }
 
 pub(super) fn is_aggregate(name: &str) -> bool {
-    functions::lookup(name).is_some_and(|function| matches!(function.body, Body::Aggregate(_)))
+    functions::lookup(name)
+        .is_some_and(|function| matches!(function.body, Implementation::Aggregate(_)))
 }
 
 fn has_aggregate_clauses(call: &Call) -> bool {

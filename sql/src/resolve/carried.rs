@@ -12,7 +12,7 @@ use super::lookup::{ColumnPath, find, follow_fields};
 use crate::diagnostic::Result;
 use crate::diagnostic::span::{Document, Span};
 use crate::relation::{Column, Relation};
-use crate::syntax::ast::{ExprKind, Node, Query, Spec};
+use crate::syntax::ast::{AstNode, ExprKind, Query, Spec};
 use crate::value::Value;
 
 impl Resolver<'_> {
@@ -48,9 +48,9 @@ impl Resolver<'_> {
 
     /// Notes each name in the rules that is neither a column of the query nor a declared one.
     fn carry_missing_names(&mut self, spec: &Spec, of_query: &[Column], declared: &[Column]) {
-        let conditions = spec.rules.iter().map(|rule| Node::Expr(&rule.condition));
-        for node in conditions.flat_map(Node::all) {
-            if let Node::Expr(expr) = node
+        let conditions = spec.rules.iter().map(|rule| AstNode::Expr(&rule.condition));
+        for node in conditions.flat_map(AstNode::all) {
+            if let AstNode::Expr(expr) = node
                 && let ExprKind::Name(parts) = &*expr.kind
                 && let Ok(None) = find(of_query, parts, &expr.span)
                 && let Ok(None) = find(declared, parts, &expr.span)

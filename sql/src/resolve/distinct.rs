@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::Resolver;
 use super::columns::as_column;
 use super::order::{ascending, check_orderable};
-use super::stream::{Operator, Watermark};
+use super::stream::{StatefulKind, Watermark};
 use crate::diagnostic::{Result, bail};
 use crate::relation::{Column, Delivery, Relation};
 use crate::syntax::ast::Expr;
@@ -31,7 +31,7 @@ impl Resolver<'_> {
         let keys = &rows.columns;
         let watermark = Watermark::find(keys, keys, self.dialect);
         let key_ids = keys.iter().map(|key| key.id.clone()).collect();
-        self.cut_plan(Operator::Distinct, key_ids, rows, watermark)
+        self.cut_plan(StatefulKind::Distinct, key_ids, rows, watermark)
     }
 
     /// Keeps the first row for each value of the keys, in the order in which the rows came.
@@ -55,7 +55,7 @@ impl Resolver<'_> {
         let mut rows = rows.keep(&[&keys[..], &columns].concat())?;
         if rows.delivery == Delivery::Append {
             let watermark = Watermark::find(&keys, &keys, self.dialect);
-            rows = self.cut_plan(Operator::Distinct, key_ids, rows, watermark)?;
+            rows = self.cut_plan(StatefulKind::Distinct, key_ids, rows, watermark)?;
         }
         rows.keep(&columns)
     }

@@ -9,7 +9,7 @@ use crate::diagnostic::{At, Result, bail};
 use crate::functions::{self, Args, operators, structs};
 use crate::kernels::cast::CastMode;
 use crate::plan::guard::guarded;
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, LogicOp, Node, UnaryOp};
+use crate::syntax::ast::{AstNode, BinaryOp, Expr, ExprKind, LogicOp, UnaryOp};
 use crate::types;
 use crate::value::Value;
 
@@ -242,9 +242,9 @@ impl Resolver<'_> {
 
 /// An expression and all those inside it, without the insides of its subqueries.
 pub(super) fn subexpressions(expr: &Expr) -> impl Iterator<Item = &Expr> {
-    let nodes = Node::Expr(expr).all_where(|node| matches!(node, Node::Expr(_)));
+    let nodes = AstNode::Expr(expr).all_where(|node| matches!(node, AstNode::Expr(_)));
     nodes.filter_map(|node| match node {
-        Node::Expr(part) => Some(part),
+        AstNode::Expr(part) => Some(part),
         _ => None,
     })
 }

@@ -17,7 +17,7 @@ use crate::value::Value;
 
 /// One column of a row that is about to be written.
 #[derive(Clone)]
-pub struct Cell<'a> {
+pub struct WrittenColumn<'a> {
     pub name: &'a str,
     /// The value so far, which always has the column's type.
     pub value: Value,
@@ -27,7 +27,7 @@ pub struct Cell<'a> {
     pub is_given: bool,
 }
 
-impl Cell<'_> {
+impl WrittenColumn<'_> {
     /// Takes the value that the writer gives.
     pub fn set(&mut self, value: Value, dialect: Dialect) -> Result<()> {
         self.value = self.fitted(value, dialect)?;
@@ -72,11 +72,11 @@ impl Resolver<'_> {
     }
 
     /// The row, with its expressions computed. An identity stays NULL until the row is written.
-    pub fn complete(&mut self, row: &[Cell]) -> Result<Vec<Value>> {
+    pub fn complete(&mut self, row: &[WrittenColumn]) -> Result<Vec<Value>> {
         row.iter().map(|cell| self.final_value(cell, row)).collect()
     }
 
-    fn final_value(&mut self, cell: &Cell, row: &[Cell]) -> Result<Value> {
+    fn final_value(&mut self, cell: &WrittenColumn, row: &[WrittenColumn]) -> Result<Value> {
         match cell.generated {
             Some(Generated::Expression(text)) => {
                 self.generate(cell, &parser::expression(text)?, row)
@@ -92,10 +92,15 @@ impl Resolver<'_> {
     }
 
     /// The value of a cell that `expr` generates from `row`. A given value must agree with it.
-    fn generate(&mut self, cell: &Cell, expr: &Expr, row: &[Cell]) -> Result<Value> {
+    fn generate(
+        &mut self,
+        cell: &WrittenColumn,
+        expr: &Expr,
+        row: &[WrittenColumn],
+    ) -> Result<Value> {
         let dialect = self.dialect;
         let mut scope = Scope::new(&[], "a generated column");
-        for Cell { name, value, .. } in row {
+        for WrittenColumn { name, value, .. } in row {
             scope.parameters.push((name.to_string(), value.clone()));
         }
         let wanted = cell.fitted(self.expr(expr, &mut scope)?, dialect)?;

@@ -14,11 +14,11 @@ use itertools::Itertools;
 use super::columns::hidden_column;
 use super::lookup::{ColumnPath, find};
 use super::order::descending;
-use super::{Cell, Resolver};
+use super::{Resolver, WrittenColumn};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::Aside;
+use crate::formula::Uncompared;
 use crate::functions::{operators, structs};
 use crate::name::same;
 use crate::plan::position;
@@ -55,7 +55,7 @@ struct MergeContext<'a> {
     clauses: &'a [MergeClause],
     target: &'a Relation,
     /// A row of the target that is all NULL.
-    blank: &'a [Cell<'a>],
+    blank: &'a [WrittenColumn<'a>],
     source: Option<&'a Relation>,
 }
 
@@ -72,7 +72,7 @@ impl Resolver<'_> {
     pub fn merge(
         &mut self,
         mut target: Relation,
-        blank: &[Cell],
+        blank: &[WrittenColumn],
         source: Option<Relation>,
         merge: &Merge,
     ) -> Result<Rewrite> {
@@ -223,7 +223,7 @@ impl Resolver<'_> {
     fn assigned_row(
         &mut self,
         clause: &MergeClause,
-        mut row: Vec<Cell>,
+        mut row: Vec<WrittenColumn>,
         columns: &[Column],
         context: &MergeContext,
     ) -> Result<Vec<Value>> {
@@ -236,7 +236,8 @@ impl Resolver<'_> {
             }
         }
         let is_update = clause.when != Match::SourceOnly;
-        let is_identity = |cell: &Cell| matches!(cell.generated, Some(Generated::Identity(_)));
+        let is_identity =
+            |cell: &WrittenColumn| matches!(cell.generated, Some(Generated::Identity(_)));
         if is_update && let Some(cell) = row.iter().find(|cell| cell.is_given && is_identity(cell))
         {
             let name = cell.name;
@@ -246,7 +247,12 @@ impl Resolver<'_> {
     }
 
     /// Sets each cell to the source's column of its name, for `UPDATE SET *` and `INSERT *`.
-    fn assign_all(&self, row: &mut [Cell], context: &MergeContext, place: &Span) -> Result<()> {
+    fn assign_all(
+        &self,
+        row: &mut [WrittenColumn],
+        context: &MergeContext,
+        place: &Span,
+    ) -> Result<()> {
         for (cell, column) in row.iter_mut().zip(context.target.visible()) {
             match context.source.and_then(|source| source.find(&column.name)) {
                 Some(from) => cell.set(from.value(), self.dialect).at(place)?,
@@ -263,7 +269,7 @@ impl Resolver<'_> {
     /// Sets the cells, or the struct fields in them, that `assignments` name.
     fn assign_each(
         &mut self,
-        row: &mut [Cell],
+        row: &mut [WrittenColumn],
         assignments: &[(Path, Expr)],
         columns: &[Column],
         target: &Relation,
@@ -289,8 +295,8 @@ impl Resolver<'_> {
 }
 
 /// The cells of `blank` with these values, none of which counts as given.
-fn filled_row<'a>(blank: &[Cell<'a>], values: &[Value]) -> Vec<Cell<'a>> {
-    let fill = |(cell, value): (&Cell<'a>, &Value)| Cell {
+fn filled_row<'a>(blank: &[WrittenColumn<'a>], values: &[Value]) -> Vec<WrittenColumn<'a>> {
+    let fill = |(cell, value): (&WrittenColumn<'a>, &Value)| WrittenColumn {
         value: value.clone(),
         ..cell.clone()
     };
@@ -363,7 +369,7 @@ fn once_each(
     let first_matched = clauses.iter().find(|clause| clause.when == Match::Both);
     let checked = match first_matched {
         Some(clause) if !always_deletes(clause) => {
-            let place = Aside(clause.span.clone());
+            let place = Uncompared(clause.span.clone());
             let args = [change.value(), change_count.value()];
             Value::kernel_with("changed_once", place, args, DataType::Int8, changed_once)
         }
@@ -377,7 +383,7 @@ fn always_deletes(clause: &MergeClause) -> bool {
 }
 
 /// The kernel that passes on each row's change, and fails if its count of changes is over 1.
-fn changed_once(Aside(place): &Aside<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
+fn changed_once(Uncompared(place): &Uncompared<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
     let changes = &columns[0];
     let change_counts = columns[1].as_primitive::<Int64Type>();
     if change_counts.iter().flatten().any(|count| count > 1) {

@@ -62,12 +62,12 @@ mod window;
 
 use chrono::{DateTime, Utc};
 pub use effects::{Clock, Effects};
-pub use generated::Cell;
+pub use generated::WrittenColumn;
 pub use generator::is_generator;
 pub use merge::{Rewrite, RowChange};
 use scope::Scope;
 pub use slot::Slot;
-pub use stream::{Operator, Stateful, Watermark};
+pub use stream::{Stateful, StatefulKind, Watermark};
 
 use crate::diagnostic::{At, Diagnostics, Error, Result};
 use crate::dialect::Dialect;

@@ -17,7 +17,7 @@ use crate::diagnostic::{Kind, Result, bail};
 use crate::functions::{self, Args};
 use crate::plan::correlation;
 use crate::relation::{Delivery, Relation};
-use crate::syntax::ast::{Expr, ExprKind, GroupBy, Node, Select, SortKey};
+use crate::syntax::ast::{AstNode, Expr, ExprKind, GroupBy, Select, SortKey};
 use crate::syntax::lexer;
 use crate::value::Value;
 
@@ -243,9 +243,9 @@ fn refuse_sorting(order_by: &[SortKey], windows: &[DeferredCall]) -> Result<()> 
 
 /// Refuses `monotonically_increasing_id` over a stream, where it would start at 0 in each update.
 fn refuse_row_ids(select: &Select) -> Result<()> {
-    let is_own = |node: &Node| !matches!(node, Node::Table(_) | Node::Query(_));
-    for node in Node::Select(select).all_where(is_own) {
-        if let Node::Expr(expr) = node
+    let is_own = |node: &AstNode| !matches!(node, AstNode::Table(_) | AstNode::Query(_));
+    for node in AstNode::Select(select).all_where(is_own) {
+        if let AstNode::Expr(expr) = node
             && let ExprKind::Call(call) = &*expr.kind
             && call.function.name == "monotonically_increasing_id"
         {

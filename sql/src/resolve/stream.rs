@@ -22,7 +22,7 @@ use crate::value::Value;
 
 /// The kind of a stateful operator. Its name is part of the stored [`Stateful::signature`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operator {
+pub enum StatefulKind {
     Aggregate,
     Distinct,
 }
@@ -30,7 +30,7 @@ pub enum Operator {
 /// An operator that remembers a stream's earlier rows, with the two ends of the cut below it.
 #[derive(Clone)]
 pub struct Stateful {
-    pub operator: Operator,
+    pub operator: StatefulKind,
     /// What the kept rows mean. If it changes, they are of no use.
     pub signature: String,
     /// The new rows, with only the columns that the operator reads.
@@ -129,21 +129,21 @@ impl Resolver<'_> {
             None => Delivery::Complete,
         };
         let key_ids = keys.iter().map(|key| key.id.clone()).unique().collect();
-        let rows = self.cut_plan(Operator::Aggregate, key_ids, input, watermark)?;
+        let rows = self.cut_plan(StatefulKind::Aggregate, key_ids, input, watermark)?;
         Ok(Relation { delivery, ..rows })
     }
 
     /// Records a stateful operator over `input`, and gives the same columns as read from its slot.
     pub(super) fn cut_plan(
         &mut self,
-        operator: Operator,
+        operator: StatefulKind,
         key_ids: Vec<String>,
         input: Relation,
         watermark: Option<Watermark>,
     ) -> Result<Relation> {
         let kept = match operator {
-            Operator::Aggregate => input.columns.len(),
-            Operator::Distinct => key_ids.len(),
+            StatefulKind::Aggregate => input.columns.len(),
+            StatefulKind::Distinct => key_ids.len(),
         };
         let slot = Arc::new(Slot::new(&input.columns));
         let rows = input.with_rows_of(scan_table(slot.clone())?)?;

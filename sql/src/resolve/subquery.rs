@@ -20,7 +20,7 @@ use super::scope::Scope;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{self, Kind, Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::Aside;
+use crate::formula::Uncompared;
 use crate::functions::{self, Args, operators};
 use crate::plan::correlation;
 use crate::plan::guard::guarded;
@@ -81,7 +81,7 @@ impl Resolver<'_> {
         }
         let first = aggregate_of(rows.clone(), first_value(expr, Vec::new()))?;
         let args = [Value::new(first, ty.clone()), row_count(rows)?];
-        let place = Aside(query.span.clone());
+        let place = Uncompared(query.span.clone());
         Ok(Value::kernel_with("only_row", place, args, ty, only_row))
     }
 
@@ -211,7 +211,7 @@ fn seen_from_inside(value: Value, scope: &Scope) -> Result<Value> {
 }
 
 /// The kernel that passes on a subquery's first value, and fails if its count of rows is over 1.
-fn only_row(Aside(place): &Aside<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
+fn only_row(Uncompared(place): &Uncompared<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
     let first_values = &columns[0];
     let row_counts = columns[1].as_primitive::<Int64Type>();
     if row_counts.iter().flatten().any(|rows| rows > 1) {

@@ -21,7 +21,7 @@ use crate::diagnostic::{At, Result, bail};
 use crate::functions::{Args, structs};
 use crate::kernels::{interval, nested};
 use crate::relation::{Column, Delivery, Relation};
-use crate::syntax::ast::{Call, Expr, ExprKind, GroupBy, Node, Select};
+use crate::syntax::ast::{AstNode, Call, Expr, ExprKind, GroupBy, Select};
 use crate::syntax::lexer;
 use crate::types;
 use crate::value::Value;
@@ -195,8 +195,8 @@ fn as_time_window(expr: &Expr) -> Option<&Call> {
 
 /// Whether there is a name anywhere in `expr`, its subqueries included.
 fn names_a_column(expr: &Expr) -> bool {
-    Node::Expr(expr).all().any(|node| match node {
-        Node::Expr(part) => matches!(*part.kind, ExprKind::Name(_)),
+    AstNode::Expr(expr).all().any(|node| match node {
+        AstNode::Expr(part) => matches!(*part.kind, ExprKind::Name(_)),
         _ => false,
     })
 }

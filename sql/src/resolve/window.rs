@@ -8,7 +8,7 @@ use datafusion::scalar::ScalarValue;
 use super::Resolver;
 use super::scope::{DeferredCall, Scope};
 use crate::diagnostic::{At, Result, bail};
-use crate::kernels::interval::Field;
+use crate::kernels::interval::IntervalField;
 use crate::plan::row_order::keep_order;
 use crate::relation::Relation;
 use crate::syntax::ast::{Bound, Expr, Frame, Window};
@@ -27,7 +27,7 @@ impl Resolver<'_> {
         let window = scope.window(window)?.clone();
         let mut partition_by = Vec::new();
         for key in &window.partition_by {
-            partition_by.push(self.expr(key, scope)?.one_zero().expr);
+            partition_by.push(self.expr(key, scope)?.without_negative_zero().expr);
         }
         let mut sort_keys = Vec::new();
         for key in &window.order_by {
@@ -41,7 +41,10 @@ impl Resolver<'_> {
         let mut order_by = Vec::new();
         for (key, order) in sort_keys.iter().zip(&window.order_by) {
             // A range is measured in the key's own type.
-            let key = key.clone().one_zero().cast(&key.ty, self.dialect);
+            let key = key
+                .clone()
+                .without_negative_zero()
+                .cast(&key.ty, self.dialect);
             order_by.push(key.expr.sort(order.ascending, order.nulls_first));
         }
         window_frame.regularize_order_bys(&mut order_by)?;
@@ -126,7 +129,8 @@ fn time_range_text(
     key_type: &DataType,
 ) -> Option<String> {
     let is_date = *key_type == DataType::Date32;
-    let is_whole_days = types::extent(size_type).is_some_and(|extent| extent.last <= Field::Day);
+    let is_whole_days =
+        types::extent(size_type).is_some_and(|extent| extent.last <= IntervalField::Day);
     match size {
         ScalarValue::TimestampNanosecond(Some(count), _) if is_whole_days || !is_date => {
             let unit = if types::counts_months(size_type) {

@@ -57,8 +57,8 @@ pub(crate) fn extent(data_type: &DataType) -> Option<Extent> {
         return None;
     };
     Some(Extent {
-        first: interval::Field::nth(first - b'0')?,
-        last: interval::Field::nth(last - b'0')?,
+        first: interval::IntervalField::nth(first - b'0')?,
+        last: interval::IntervalField::nth(last - b'0')?,
     })
 }
 

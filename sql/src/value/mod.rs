@@ -18,7 +18,7 @@ use datafusion::scalar::ScalarValue;
 
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::{Aside, Formula, Run};
+use crate::formula::{Formula, FormulaFn, Uncompared};
 use crate::kernels::{interval, nested, number};
 use crate::plan::correlation;
 use crate::plan::evaluate::evaluate;
@@ -59,7 +59,10 @@ impl Value {
         ty: DataType,
         run: fn(&[ArrayRef]) -> Result<ArrayRef>,
     ) -> Self {
-        Formula::new(name, Aside(run), |Aside(run), columns| run(columns)).call(args, ty)
+        Formula::new(name, Uncompared(run), |Uncompared(run), columns| {
+            run(columns)
+        })
+        .call(args, ty)
     }
 
     /// A [`Self::kernel`] for code that needs more than the arrays. It is also given `held`.
@@ -69,7 +72,7 @@ impl Value {
         held: Held,
         args: impl IntoIterator<Item = Self>,
         ty: DataType,
-        run: Run<Held>,
+        run: FormulaFn<Held>,
     ) -> Self {
         Formula::new(name, held, run).call(args, ty)
     }
@@ -121,7 +124,7 @@ impl Value {
 impl Value {
     /// The value with only one zero and one NaN, as a DOUBLE if it is a floating-point number.
     /// Arrow tells -0.0 from 0.0, and one NaN from another. Spark does not.
-    pub fn one_zero(self) -> Self {
+    pub fn without_negative_zero(self) -> Self {
         if !self.ty.is_floating() {
             return self;
         }

@@ -1,4 +1,4 @@
-// The messages of the engine, as core/src/protocol.rs reads and writes them.
+// The messages of the engine, as core/src/protocol/ reads and writes them.
 
 import type { CellRange } from "../project/cellRanges";
 

@@ -3,10 +3,10 @@ import { readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { URL } from "node:url";
-import { Engine, initSync } from "../../wasm/lakeloom_wasm.js";
+import { BrowserEngine, initSync } from "../../wasm/lakeloom_wasm.js";
 
 initSync({ module: readFileSync(new URL("../../wasm/lakeloom_wasm_bg.wasm", import.meta.url)) });
-const engine = new Engine();
+const engine = new BrowserEngine();
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { put, bytes, remove, request } = JSON.parse(line);

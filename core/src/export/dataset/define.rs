@@ -10,7 +10,7 @@ use lakeloom_sql::syntax::lexer::escape;
 use super::{Draft, SparkFlow, cdc_of};
 use crate::export::tables::{Role, SparkTable};
 use crate::export::{Translated, Translator, cdc, rules};
-use crate::pipeline::graph::Dataset;
+use crate::pipeline::graph::{Dataset, Vertex};
 use crate::storage::table::Metadata;
 
 /// The property that, as `false`, forbids a table's full refresh.
@@ -123,15 +123,21 @@ impl Translator<'_> {
     /// Whether Spark is told to forbid a dataset's full refresh. It forbids that only if it can
     /// forbid that of the tables above it too.
     fn spark_forbids_reset(&self, dataset: &Dataset) -> bool {
-        if !dataset.is_shielded() {
+        if !dataset.forbids_full_refresh() {
             return false;
         }
         let is_never_reset = |name: &TableName| {
-            self.graph.datasets.get(name).is_some_and(|(source, _)| {
-                source.kind == ObjectKind::StreamingTable && self.spark_forbids_reset(source)
-            })
+            self.graph.datasets.get(name).is_some_and(
+                |Vertex {
+                     dataset: source, ..
+                 }| {
+                    source.kind == ObjectKind::StreamingTable && self.spark_forbids_reset(source)
+                },
+            )
         };
-        let (_, sources) = &self.graph.datasets[&dataset.name];
+        let Vertex {
+            upstream: sources, ..
+        } = &self.graph.datasets[&dataset.name];
         sources.iter().all(is_never_reset)
     }
 
@@ -150,7 +156,7 @@ impl Translator<'_> {
             );
             self.note(&dataset.place, difference);
         }
-        if dataset.is_shielded() && !self.spark_forbids_reset(dataset) {
+        if dataset.forbids_full_refresh() && !self.spark_forbids_reset(dataset) {
             let difference =
                 format!("only `lakeloom run --remote` forbids a full refresh of `{name}` on Spark");
             self.note(&dataset.place, difference);

@@ -1,7 +1,7 @@
 //! Finds what Spark cannot do in the definition of a dataset or a flow.
 
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::resolve::{Operator, Stateful};
+use lakeloom_sql::resolve::{Stateful, StatefulKind};
 use lakeloom_sql::syntax::ast::{Input, Policy, Source};
 
 use super::{Draft, remembers_all_rows};
@@ -96,6 +96,6 @@ fn is_ascii_word(name: &str) -> bool {
 
 /// Whether an operator drops duplicates by only some columns, or only within a watermark.
 fn is_partial_distinct(stateful: &Stateful) -> bool {
-    stateful.operator == Operator::Distinct
+    stateful.operator == StatefulKind::Distinct
         && (stateful.kept < stateful.input.columns.len() || stateful.watermark.is_some())
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::{InspectedFile, Keywords, keywords};
 use crate::export::Translator;
 use crate::sources::files::{
-    self, Inferred, InputFile, Layout, Malformed, ReadOptions, Reader, Records,
+    self, Inferred, InputFile, Layout, Malformed, ReadOptions, Reader, RecordLayout,
 };
 use crate::storage::progress::{Point, Spelling};
 use crate::storage::table::ColumnMeta;
@@ -81,7 +81,7 @@ impl Translator<'_> {
         options: &ReadOptions,
     ) -> Option<CsvFile<'a>> {
         let InspectedFile { file, form } = inspected;
-        let Records::Csv {
+        let RecordLayout::Csv {
             shape,
             escape,
             quotes_returns,

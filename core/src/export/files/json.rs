@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::{InspectedFile, Keywords, keywords};
 use crate::export::Translator;
-use crate::sources::files::{Form, Layout, Records};
+use crate::sources::files::{Form, Layout, RecordLayout};
 
 impl Translator<'_> {
     /// The arguments of `Files` that only JSON has.
     pub(super) fn json_arguments(&mut self, files: &[InspectedFile], layout: &Layout) -> Keywords {
         let options = &layout.options;
         let is_sequence =
-            |inspected: &&InspectedFile| matches!(inspected.form.records, Records::Sequence);
+            |inspected: &&InspectedFile| matches!(inspected.form.records, RecordLayout::Sequence);
         if let Some(InspectedFile { file, .. }) = files.iter().find(is_sequence) {
             let reason = format!(
                 "it would read only the first of the objects in {}",
@@ -49,8 +49,8 @@ impl Translator<'_> {
 /// Whether a file must be read whole or by lines. One value on one line can be read either way.
 fn is_read_whole(form: &Form) -> Option<bool> {
     match form.records {
-        Records::Document { is_one_line: true } => None,
-        Records::Document { is_one_line: false } => Some(true),
+        RecordLayout::Document { is_one_line: true } => None,
+        RecordLayout::Document { is_one_line: false } => Some(true),
         _ => Some(false),
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct FileRead<'a> {
 }
 
 /// How Spark reads some files.
-pub(super) struct FileReader {
+pub(super) struct SparkFileReader {
     /// The Python expression that gives their rows.
     pub expression: String,
     /// The URL of their path or glob.
@@ -51,7 +51,7 @@ struct InspectedFile<'a> {
 }
 
 impl Translator<'_> {
-    pub(super) async fn file_reader(&mut self, read: &FileRead<'_>) -> Result<FileReader> {
+    pub(super) async fn file_reader(&mut self, read: &FileRead<'_>) -> Result<SparkFileReader> {
         let FileRead { path, layout, .. } = *read;
         let options = &layout.options;
         let selector = Selector::of(&self.request.files, path).await?;
@@ -83,7 +83,7 @@ impl Translator<'_> {
             self.note(&options.place, difference);
         }
         let constructor = self.files_constructor(&folder, &arguments);
-        Ok(FileReader {
+        Ok(SparkFileReader {
             expression: format!("{constructor}.read({})", spark_reader(read.is_stream)),
             url: format!(
                 "{}/{}",

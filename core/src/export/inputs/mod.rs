@@ -8,7 +8,7 @@ use std::slice;
 
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::TableName;
-use lakeloom_sql::syntax::ast::{Input, Node, Source};
+use lakeloom_sql::syntax::ast::{AstNode, Input, Source};
 
 use super::files::FileRead;
 use super::query::{Replacement, mentions_metadata};
@@ -175,10 +175,10 @@ impl Translator<'_> {
 /// Whether a flow uses the `_metadata` of files, in its query or in its CDC clauses.
 fn wants_metadata(prepared: &PreparedFlow) -> bool {
     let flow = &prepared.flow;
-    let mut nodes = vec![Node::Query(&flow.defined.query)];
+    let mut nodes = vec![AstNode::Query(&flow.defined.query)];
     if let Some(cdc) = &flow.cdc {
         let clauses = [&cdc.sequence_by, &cdc.delete_when, &cdc.truncate_when];
-        nodes.extend(clauses.into_iter().flatten().map(Node::Expr));
+        nodes.extend(clauses.into_iter().flatten().map(AstNode::Expr));
     }
     nodes.into_iter().any(mentions_metadata)
 }

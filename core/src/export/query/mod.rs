@@ -9,12 +9,12 @@ mod tables;
 
 use lakeloom_sql::name::{SchemaName, TableName, same};
 use lakeloom_sql::secrets;
-use lakeloom_sql::syntax::ast::{Expr, ExprKind, Node};
+use lakeloom_sql::syntax::ast::{AstNode, Expr, ExprKind};
 
 use self::edits::Edits;
 use super::Translator;
 use super::inputs::QueryContext;
-use crate::bind::Defined;
+use crate::bind::DefinedQuery;
 
 /// What takes the place of an input.
 pub(super) struct Replacement {
@@ -30,25 +30,25 @@ impl Translator<'_> {
     /// A query in Spark's SQL, given the replacement of each of its `inputs`.
     pub(super) fn translate_query(
         &mut self,
-        defined: &Defined,
+        defined: &DefinedQuery,
         inputs: &[Replacement],
         context: &QueryContext,
     ) -> String {
         let mut edits = Edits::of(&defined.query.span);
-        for node in Node::Query(&defined.query).all() {
+        for node in AstNode::Query(&defined.query).all() {
             match node {
-                Node::Select(select) => {
+                AstNode::Select(select) => {
                     if let Some(from) = &select.from {
                         tables::adapt_select(select, from, inputs, &mut edits);
                         self.edit_distinct_on(select, from, &mut edits);
                     }
                 }
-                Node::Table(table) => tables::edit_table(table, inputs, &mut edits),
-                Node::Expr(expr) => {
+                AstNode::Table(table) => tables::edit_table(table, inputs, &mut edits),
+                AstNode::Expr(expr) => {
                     tables::shorten_qualifier(expr, inputs, &mut edits);
                     self.edit_expr(expr, &defined.schema, &mut edits);
                 }
-                Node::Query(_) => {}
+                AstNode::Query(_) => {}
             }
         }
         // A published view is read in other sessions, so it cannot keep its parameters.
@@ -61,8 +61,8 @@ impl Translator<'_> {
     /// An expression outside a query, such as a rule's condition, in Spark's SQL.
     pub(super) fn translate_expression(&mut self, expr: &Expr, schema: &SchemaName) -> String {
         let mut edits = Edits::of(&expr.span);
-        for node in Node::Expr(expr).all() {
-            if let Node::Expr(part) = node {
+        for node in AstNode::Expr(expr).all() {
+            if let AstNode::Expr(part) = node {
                 self.edit_expr(part, schema, &mut edits);
             }
         }
@@ -87,16 +87,18 @@ impl Translator<'_> {
     fn can_be_parameter(&self, key: &str, value: &str) -> bool {
         let setting = self.request.settings.conf.get(key);
         let is_setting = setting.is_some_and(|setting| setting == value);
-        let is_redacted = secrets::is_telling(key, value)
+        let is_redacted = secrets::is_sensitive(key, value)
             || format!("{key} {value}").to_lowercase().contains("url");
         is_setting && !is_redacted && !value.contains("${") && !key.contains(':')
     }
 }
 
 /// Whether anything in a tree needs the `_metadata` of files.
-pub(super) fn mentions_metadata(tree: Node) -> bool {
+pub(super) fn mentions_metadata(tree: AstNode) -> bool {
     tree.all().any(|node| {
-        let Node::Expr(expr) = node else { return false };
+        let AstNode::Expr(expr) = node else {
+            return false;
+        };
         match &*expr.kind {
             ExprKind::Name(parts) => parts.iter().any(|part| same(part, "_metadata")),
             ExprKind::Call(call) => call.function.name == "input_file_name",

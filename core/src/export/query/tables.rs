@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::name::{TableName, quote, same};
-use lakeloom_sql::syntax::ast::{Expr, ExprKind, Node, Select, Table, TableKind};
+use lakeloom_sql::syntax::ast::{AstNode, Expr, ExprKind, Select, Table, TableKind};
 use lakeloom_sql::syntax::lexer::tokens;
 
 use super::{Edits, Replacement};
@@ -35,8 +35,10 @@ pub(super) fn adapt_select(
     edits: &mut Edits,
 ) {
     let mut seen = Vec::new();
-    for node in Node::Table(from).all_where(|node| matches!(node, Node::Table(_))) {
-        let Node::Table(table) = node else { continue };
+    for node in AstNode::Table(from).all_where(|node| matches!(node, AstNode::Table(_))) {
+        let AstNode::Table(table) = node else {
+            continue;
+        };
         let (index, alias) = match &*table.kind {
             TableKind::Aliased(inner, alias) => (input_index(inner), Some(&alias.name.name)),
             _ => (input_index(table), None),
@@ -90,9 +92,9 @@ fn qualifies_a_column(query: &Span, table: &str) -> bool {
 
 /// Leaves `_metadata` out of each `*` that covers the input with this `alias`.
 fn hide_metadata(select: &Select, alias: Option<&String>, edits: &mut Edits) {
-    let items = select.items.iter().map(|item| Node::Expr(&item.value));
+    let items = select.items.iter().map(|item| AstNode::Expr(&item.value));
     for node in items.flat_map(|item| item.all_where(may_expand_a_star)) {
-        let Node::Expr(star) = node else { continue };
+        let AstNode::Expr(star) = node else { continue };
         let ExprKind::Star { qualifier, except } = &*star.kind else {
             continue;
         };
@@ -116,8 +118,10 @@ fn hide_metadata(select: &Select, alias: Option<&String>, edits: &mut Edits) {
 
 /// Whether a `*` in this node would stand for the SELECT's columns. In `count` it does not, and
 /// nor does it in a subquery.
-fn may_expand_a_star(node: &Node) -> bool {
-    let Node::Expr(expr) = node else { return false };
+fn may_expand_a_star(node: &AstNode) -> bool {
+    let AstNode::Expr(expr) = node else {
+        return false;
+    };
     !matches!(&*expr.kind, ExprKind::Call(call) if call.function.name == "count")
 }
 

@@ -43,7 +43,7 @@ pub(super) struct WrittenTable<'a> {
 }
 
 /// Why a dataset needs a full refresh that the user has not asked for.
-struct Obstacle<'a> {
+struct BlockedDataset<'a> {
     dataset: &'a Dataset,
     /// The rest of a sentence that starts with "it".
     reason: String,
@@ -71,7 +71,7 @@ pub(super) async fn plan<'a>(
         let is_broken = |read: &&DatasetRead| read.is_stream && emptied.contains(&&read.name);
         if goes_on && let Some(read) = translated.reads.iter().find(is_broken) {
             let reason = format!("streams from `{}`, which starts over", read.name.table);
-            obstacles.push(Obstacle { dataset, reason });
+            obstacles.push(BlockedDataset { dataset, reason });
             emptied.push(name);
             continue;
         }
@@ -97,7 +97,7 @@ pub(super) async fn plan<'a>(
         }
         if let Some(reason) = obstacle {
             let reason = reason.to_owned();
-            obstacles.push(Obstacle { dataset, reason });
+            obstacles.push(BlockedDataset { dataset, reason });
         }
         check_sources(request, update, &planned);
         plan.push(planned);
@@ -156,7 +156,7 @@ fn check_sources(request: &Request, update: &RemoteUpdate, reader: &PlannedRefre
 }
 
 /// Reports each obstacle, with the one option that would remove them all.
-fn report_obstacles(request: &Request, update: &RemoteUpdate, obstacles: &[Obstacle]) {
+fn report_obstacles(request: &Request, update: &RemoteUpdate, obstacles: &[BlockedDataset]) {
     let blocked = obstacles.iter().map(|obstacle| &obstacle.dataset.name);
     let all = update
         .chosen
@@ -165,7 +165,7 @@ fn report_obstacles(request: &Request, update: &RemoteUpdate, obstacles: &[Obsta
         .chain(blocked)
         .sorted()
         .join(",");
-    for Obstacle { dataset, reason } in obstacles {
+    for BlockedDataset { dataset, reason } in obstacles {
         let message = format!("`{}` needs a full refresh: it {reason}", dataset.name.table);
         let error = Kind::Progress.error(message).at(&dataset.place);
         request.report(error.help(full_refresh_help(&all)));
@@ -203,7 +203,7 @@ impl PlannedRefresh<'_> {
     fn obstacle_since(&self, last: &OnSpark) -> Option<&'static str> {
         if self.starts_over {
             // Spark would keep the checkpoint of a table that forbids a full refresh.
-            if self.dataset.is_shielded() {
+            if self.dataset.forbids_full_refresh() {
                 return Some("has lost its rows on Spark");
             }
             return None;

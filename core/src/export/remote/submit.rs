@@ -82,7 +82,7 @@ impl SparkRun<'_> {
                 if (starts_over && written.before.is_some()) || written.must_be_replaced() {
                     self.replace_with_empty(table).await?;
                 }
-                if starts_over && !planned.dataset.is_shielded() {
+                if starts_over && !planned.dataset.forbids_full_refresh() {
                     selection.full_refresh.push(table.full_name());
                 } else {
                     selection.refresh.push(table.full_name());

@@ -36,7 +36,7 @@ pub(crate) fn for_stream(
 /// Whether a flow has to run. A snapshot always does, because only comparing it shows a change.
 pub(crate) fn has_work(prepared: &PreparedFlow, checkpoint: &Checkpoint) -> bool {
     let cdc = prepared.flow.cdc.as_ref();
-    if cdc.is_some_and(|cdc| cdc.from_snapshot) || !prepared.reads.news.is_empty() {
+    if cdc.is_some_and(|cdc| cdc.from_snapshot) || !prepared.reads.arrivals.is_empty() {
         return true;
     }
     match checkpoint.progress.flows.get(&prepared.flow.name) {
@@ -50,8 +50,8 @@ fn reasons_to_run(prepared: &PreparedFlow, checkpoint: &Checkpoint) -> Vec<Strin
     let name = &prepared.flow.name;
     if !checkpoint.progress.flows.contains_key(name) {
         vec![format!("the flow {name} is new")]
-    } else if !prepared.reads.news.is_empty() {
-        prepared.reads.news.clone()
+    } else if !prepared.reads.arrivals.is_empty() {
+        prepared.reads.arrivals.clone()
     } else if prepared.events.is_some() {
         vec!["the snapshot has changed".to_owned()]
     } else {

@@ -9,7 +9,7 @@ use lakeloom_sql::syntax::ast::{Cdc, Create, Expr, FlowBody, Input, ObjectKind, 
 use lakeloom_sql::syntax::lexer;
 
 use super::tables_named;
-use crate::bind::{Defined, Names, View};
+use crate::bind::{DefinedQuery, Names, View};
 use crate::digest::digest;
 use crate::storage::catalog::Entry;
 use crate::storage::table::properties::RESET_ALLOWED;
@@ -136,7 +136,7 @@ impl Dataset {
     }
 
     /// Whether a full refresh is forbidden.
-    pub(crate) fn is_shielded(&self) -> bool {
+    pub(crate) fn forbids_full_refresh(&self) -> bool {
         self.allows_reset() == Some(false)
     }
 
@@ -184,7 +184,7 @@ pub(crate) fn private_name(name: &TableName, pipeline: &str) -> TableName {
 pub(crate) struct Flow {
     /// The name under which its progress is stored.
     pub name: String,
-    pub defined: Defined,
+    pub defined: DefinedQuery,
     /// Whether it runs only once, and again only after a full refresh.
     pub once: bool,
     /// The clauses of `AUTO CDC`, if its rows are changes to apply and not rows to append.
@@ -203,7 +203,7 @@ impl Flow {
     ) -> Self {
         Self {
             name,
-            defined: Defined::new(body, inputs, schema),
+            defined: DefinedQuery::new(body, inputs, schema),
             once: body.once,
             cdc: body.cdc.clone(),
             place: place.clone(),

@@ -29,7 +29,7 @@ pub(crate) use checkpoint::{Checkpoint, checkpoint_of, needs_full_refresh};
 pub(crate) use dataset::{Dataset, Flow, private_name};
 pub(crate) use definitions::{Definitions, defines_a_dataset};
 pub(crate) use order::{
-    Ordered, add_stored, check_for_cycles, stored_names, tables_named, tables_used,
+    Ordered, Vertex, add_stored, check_for_cycles, stored_names, tables_named, tables_used,
 };
 pub(crate) use partial::{Partial, Readiness};
 pub(crate) use prepare::{Prepared, PreparedFlow, prepare};

@@ -20,8 +20,15 @@ use crate::storage::catalog::Catalog;
 /// How many datasets of a cycle its error points at, besides the first.
 const MAX_RELATED: usize = 5;
 
-/// Each dataset after those that it reads, with the names of those.
-pub(crate) type Ordered = IndexMap<TableName, (Arc<Dataset>, Vec<TableName>)>;
+/// Each dataset after those that it reads.
+pub(crate) type Ordered = IndexMap<TableName, Vertex>;
+
+/// A dataset at its place in the graph.
+pub(crate) struct Vertex {
+    pub dataset: Arc<Dataset>,
+    /// The datasets that it reads.
+    pub upstream: Vec<TableName>,
+}
 
 /// Datasets by their index, with an edge from each to those that it reads.
 type Dependencies = DiGraphMap<usize, ()>;
@@ -56,7 +63,13 @@ pub(super) fn sorted(
         }
         for index in component {
             let dataset = Arc::new(datasets[index].clone());
-            ordered.insert(dataset.name.clone(), (dataset, upstream[index].clone()));
+            ordered.insert(
+                dataset.name.clone(),
+                Vertex {
+                    dataset,
+                    upstream: upstream[index].clone(),
+                },
+            );
         }
     }
     ordered
@@ -149,7 +162,7 @@ pub(super) fn kind_of(
     request: &Request,
 ) -> Option<ObjectKind> {
     match datasets.get(name) {
-        Some((dataset, _)) => Some(dataset.kind),
+        Some(Vertex { dataset, .. }) => Some(dataset.kind),
         None => Some(request.lakehouse.entry(name).ok()?.kind),
     }
 }
@@ -206,6 +219,6 @@ pub(crate) fn tables_used(
 pub(crate) fn stored_names(datasets: &Ordered, pipeline: &str) -> HashSet<TableName> {
     datasets
         .values()
-        .map(|(dataset, _)| dataset.stored_as(pipeline))
+        .map(|Vertex { dataset, .. }| dataset.stored_as(pipeline))
         .collect()
 }

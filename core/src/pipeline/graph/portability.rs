@@ -6,10 +6,10 @@ use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Concern, Error};
 use lakeloom_sql::dialect::ANSI;
-use lakeloom_sql::syntax::ast::{ExprKind, Input, JoinOn, Node, ObjectKind, Source, TableKind};
+use lakeloom_sql::syntax::ast::{AstNode, ExprKind, Input, JoinOn, ObjectKind, Source, TableKind};
 
 use super::refusals::{DATABRICKS, FABRIC};
-use super::{Dataset, Flow, Graph};
+use super::{Dataset, Flow, Graph, Vertex};
 use crate::bind::{LOG_FUNCTIONS, Names};
 use crate::request::Request;
 use crate::storage::table::CHANGE_FEED;
@@ -17,7 +17,7 @@ use crate::storage::table::CHANGE_FEED;
 /// Notes what either platform would refuse or treat differently.
 pub(crate) async fn note_move(graph: &Graph, request: &Request) {
     note_ansi_mode(graph, request);
-    for (dataset, _) in graph.datasets.values() {
+    for Vertex { dataset, .. } in graph.datasets.values() {
         if dataset.kind == ObjectKind::MaterializedLakeView {
             note_lake_view(dataset, &graph.names, request).await;
         } else if dataset.is_in_files() {
@@ -31,7 +31,7 @@ fn note_ansi_mode(graph: &Graph, request: &Request) {
     let mut flows = graph
         .datasets
         .values()
-        .flat_map(|(dataset, _)| &dataset.flows);
+        .flat_map(|Vertex { dataset, .. }| &dataset.flows);
     let is_lenient = flows.any(|flow| !flow.defined.dialect.ansi);
     if is_lenient && conf::flag(&request.settings.conf, ANSI).is_none() {
         let note = Concern::DiffersOn(DATABRICKS).note(
@@ -113,7 +113,7 @@ async fn always_full_on_fabric(
     if view.notebook().is_some() {
         return Some(note("Python defines it", &view.place));
     }
-    let query = Node::Query(&flow.defined.query);
+    let query = AstNode::Query(&flow.defined.query);
     if let Some((construct, place)) = query.all().find_map(non_incremental_construct) {
         return Some(note(&format!("it has {construct}"), place));
     }
@@ -129,17 +129,17 @@ async fn always_full_on_fabric(
 }
 
 /// The name and the place of what Fabric cannot refresh incrementally in this part of a query.
-fn non_incremental_construct(node: Node<'_>) -> Option<(&'static str, &Span)> {
+fn non_incremental_construct(node: AstNode<'_>) -> Option<(&'static str, &Span)> {
     match node {
-        Node::Query(query) => match &query.limit {
+        AstNode::Query(query) => match &query.limit {
             Some(limit) => Some(("LIMIT", &limit.span)),
             None => Some(("ORDER BY", &query.order_by.first()?.value.span)),
         },
-        Node::Select(select) if select.distinct => {
+        AstNode::Select(select) if select.distinct => {
             Some(("DISTINCT", &select.items.first()?.value.span))
         }
-        Node::Select(_) => None,
-        Node::Table(table) => {
+        AstNode::Select(_) => None,
+        AstNode::Table(table) => {
             let TableKind::Join {
                 kind, on, right, ..
             } = &*table.kind
@@ -154,7 +154,7 @@ fn non_incremental_construct(node: Node<'_>) -> Option<(&'static str, &Span)> {
                 _ => None,
             }
         }
-        Node::Expr(expr) => match &*expr.kind {
+        AstNode::Expr(expr) => match &*expr.kind {
             ExprKind::Call(call) if call.over.is_some() => Some(("a window function", &expr.span)),
             _ => None,
         },

@@ -5,7 +5,7 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Concern, Platform};
 use lakeloom_sql::resolve::is_generator;
 use lakeloom_sql::syntax::ast::{
-    Expr, ExprKind, Ident, Node, ObjectKind, Query, QueryBody, SelectItem, Source, TableKind,
+    AstNode, Expr, ExprKind, Ident, ObjectKind, Query, QueryBody, SelectItem, Source, TableKind,
 };
 
 use super::{Dataset, Flow, Ordered, order};
@@ -39,13 +39,13 @@ fn refuse(request: &Request, platform: &'static [Platform], place: &Span, messag
 fn check_for_databricks(dataset: &Dataset, flow: &Flow, request: &Request) {
     let refuse = |place: &Span, message: &str| refuse(request, DATABRICKS, place, message);
     let query = &flow.defined.query;
-    for node in Node::Query(query).all() {
-        if let Node::Table(table) = node
+    for node in AstNode::Query(query).all() {
+        if let AstNode::Table(table) = node
             && let TableKind::Pivot { column, .. } = &*table.kind
         {
             refuse(&column.span, "Databricks allows no PIVOT in a pipeline");
         }
-        if let Node::Expr(expr) = node
+        if let AstNode::Expr(expr) = node
             && let ExprKind::Call(call) = &*expr.kind
             && call.function.name == "input_file_name"
         {
@@ -104,7 +104,7 @@ fn check_for_fabric(flow: &Flow, names: &Names, request: &Request) {
         if let Some(key) = distinct_on(node) {
             refuse(&key.span, "Fabric has no DISTINCT ON");
         }
-        let Node::Expr(expr) = node else {
+        let AstNode::Expr(expr) = node else {
             continue;
         };
         if let ExprKind::JsonPath(..) = &*expr.kind {
@@ -127,9 +127,9 @@ fn check_for_fabric(flow: &Flow, names: &Names, request: &Request) {
 
 /// The parts of a query that the user wrote in SQL. Python's SQL stands for calls that the
 /// platforms have.
-fn written_nodes(flow: &Flow) -> impl Iterator<Item = Node<'_>> {
+fn written_nodes(flow: &Flow) -> impl Iterator<Item = AstNode<'_>> {
     let query = &flow.defined.query;
-    Node::Query(query).all_where(|_| !query.span.is_generated())
+    AstNode::Query(query).all_where(|_| !query.span.is_generated())
 }
 
 /// Each place where the user's own SQL calls one of these table `functions`.
@@ -151,9 +151,9 @@ fn is_time_travel(source: &Source) -> bool {
 }
 
 /// The first key of a node's DISTINCT ON, if it has that clause.
-fn distinct_on(node: Node<'_>) -> Option<&Expr> {
+fn distinct_on(node: AstNode<'_>) -> Option<&Expr> {
     match node {
-        Node::Select(select) => select.distinct_on.first(),
+        AstNode::Select(select) => select.distinct_on.first(),
         _ => None,
     }
 }

@@ -10,8 +10,8 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 use super::lineage::{Lineage, LineageBuilder, Node, TracedFlow, outline};
 use super::placement::Placement;
 use super::{
-    Checkpoint, Dataset, Definitions, Flow, Ordered, Prepared, checkpoint_of, order, prepare,
-    warn_of_inputs,
+    Checkpoint, Dataset, Definitions, Flow, Ordered, Prepared, Vertex, checkpoint_of, order,
+    prepare, warn_of_inputs,
 };
 use crate::bind::{Binder, Names, Purpose, View};
 use crate::request::Request;
@@ -48,7 +48,7 @@ impl Graph {
 
         let mut resolution = Resolution::new(request, &datasets, names.clone());
         resolution.load_checkpoints(&datasets, resets).await;
-        for (name, (dataset, upstream)) in &datasets {
+        for (name, Vertex { dataset, upstream }) in &datasets {
             let mut node = outline(dataset, &names, pipeline);
             if let Some(statements) = definitions.generated.get(name) {
                 node.sql = Some(statements.join(";\n\n"));
@@ -128,7 +128,7 @@ impl<'a> Resolution<'a> {
     /// Loads all checkpoints at the start, since a view needs the offsets of the flows after it.
     async fn load_checkpoints(&mut self, datasets: &Ordered, resets: &HashSet<TableName>) {
         let request = self.request;
-        for (name, (dataset, _)) in datasets {
+        for (name, Vertex { dataset, .. }) in datasets {
             if resets.contains(name) {
                 continue;
             }

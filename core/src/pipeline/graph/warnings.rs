@@ -6,7 +6,7 @@ use lakeloom_sql::name::{TableName, same};
 use lakeloom_sql::syntax::ast::{Cdc, Input, ObjectKind};
 
 use super::refusals::note_refusals;
-use super::{Dataset, Ordered, order};
+use super::{Dataset, Ordered, Vertex, order};
 use crate::bind::Names;
 use crate::request::Request;
 use crate::storage::progress::Misfit;
@@ -93,7 +93,9 @@ fn not_append_only(name: &TableName, datasets: &Ordered, request: &Request) -> O
         let help = "make the source a streaming table, or the reader a materialized view";
         return Some(warning(&kind.to_string()).help(help));
     }
-    let (source, _) = datasets.get(name)?;
+    let Vertex {
+        dataset: source, ..
+    } = datasets.get(name)?;
     if source.is_cdc_target() {
         return Some(warning("CDC target").help("read its changes WITH (readChangeFeed = true)"));
     }

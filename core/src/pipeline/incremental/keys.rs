@@ -102,7 +102,7 @@ fn evaluate(key: &Expr, change: &NetChange) -> Result<Vec<ArrayRef>> {
 /// A key in the form in which it is compared: without an alias, and with one zero and one NaN.
 fn comparable(key: &Expr, schema: &DFSchema) -> Result<Expr> {
     let value = Value::new(key.clone().unalias(), key.get_type(schema)?);
-    Ok(value.one_zero().expr)
+    Ok(value.without_negative_zero().expr)
 }
 
 /// Narrows the other side of each join of which keys have narrowed one side `L`. The plan must be

@@ -6,7 +6,7 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::syntax::ast::ObjectKind;
 
-use crate::pipeline::graph::{self, Dataset, Graph};
+use crate::pipeline::graph::{self, Dataset, Graph, Vertex};
 use crate::project::settings::Settings;
 use crate::request::Request;
 use crate::storage::catalog::{Catalog, Definition, Entry, Storage};
@@ -20,7 +20,7 @@ pub(crate) fn register(
     let stored_names = graph::stored_names(&graph.datasets, &settings.name);
     catalog.adopt(settings, &stored_names);
     let mut active = HashSet::new();
-    for (dataset, _) in graph.datasets.values() {
+    for Vertex { dataset, .. } in graph.datasets.values() {
         if dataset.kind == ObjectKind::TemporaryView {
             continue;
         }

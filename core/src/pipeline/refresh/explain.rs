@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::bind::{Names, Purpose};
 use crate::pipeline::decide::{self, Decision, Goal};
-use crate::pipeline::graph::{self, Dataset, Definitions, Graph};
+use crate::pipeline::graph::{self, Dataset, Definitions, Graph, Vertex};
 use crate::report::Refresh;
 use crate::request::Request;
 
@@ -34,7 +34,7 @@ pub(crate) async fn explain(
     // For each dataset: the one that would get new rows, which it is or, as a plain view, reads.
     let mut stale = HashMap::<&TableName, &TableName>::new();
     let mut listed = Vec::new();
-    for (name, (dataset, upstream)) in &graph.datasets {
+    for (name, Vertex { dataset, upstream }) in &graph.datasets {
         if !needed.contains(name) {
             continue;
         }
@@ -55,7 +55,7 @@ pub(crate) async fn explain(
 
 fn check_can_be_refreshed(graph: &Graph, name: &TableName) -> Result<()> {
     let datasets = graph.datasets.iter();
-    let with_rows = datasets.filter(|(_, (dataset, _))| dataset.kind.has_rows());
+    let with_rows = datasets.filter(|(_, vertex)| vertex.dataset.kind.has_rows());
     if with_rows.clone().any(|(known, _)| known == name) {
         return Ok(());
     }
@@ -67,7 +67,7 @@ fn check_can_be_refreshed(graph: &Graph, name: &TableName) -> Result<()> {
 /// A dataset, and all that it reads directly or through others.
 fn with_all_upstream<'a>(graph: &'a Graph, target: &'a TableName) -> HashSet<&'a TableName> {
     let mut needed = HashSet::from([target]);
-    for (name, (_, upstream)) in graph.datasets.iter().rev() {
+    for (name, Vertex { upstream, .. }) in graph.datasets.iter().rev() {
         if needed.contains(name) {
             needed.extend(upstream);
         }

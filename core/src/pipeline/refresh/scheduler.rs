@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use super::{Chosen, Update, take_back};
 use crate::location::Location;
 use crate::pipeline::decide::Goal;
-use crate::pipeline::graph::{Dataset, Graph};
+use crate::pipeline::graph::{Dataset, Graph, Vertex};
 use crate::report::{DatasetReport, Event, Status};
 use crate::request::Request;
 
@@ -72,7 +72,7 @@ pub(super) async fn run(
 impl<'a> Scheduler<'a> {
     fn new(update: &'a Arc<Update>, graph: &'a Graph, chosen: &'a Chosen) -> Self {
         let datasets = graph.datasets.values();
-        let waiting = datasets.map(|(dataset, upstream)| Waiting { dataset, upstream });
+        let waiting = datasets.map(|Vertex { dataset, upstream }| Waiting { dataset, upstream });
         Self {
             update,
             request: &update.request,

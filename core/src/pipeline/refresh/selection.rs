@@ -10,7 +10,7 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 use lakeloom_sql::syntax::parser;
 use serde::Deserialize;
 
-use crate::pipeline::graph::{Dataset, Definitions, Graph};
+use crate::pipeline::graph::{Dataset, Definitions, Graph, Vertex};
 use crate::request::Request;
 use crate::storage::table::properties::RESET_ALLOWED;
 
@@ -150,7 +150,7 @@ fn find<'a>(name: &str, definitions: &'a Definitions, request: &Request) -> Resu
 /// definition becomes another kind, unless that allows a reset in so many words.
 async fn forbids_reset(dataset: &Dataset, request: &Request) -> bool {
     if dataset.kind == ObjectKind::StreamingTable || dataset.allows_reset().is_some() {
-        return dataset.is_shielded();
+        return dataset.forbids_full_refresh();
     }
     let name = dataset.stored_as(&request.settings.name);
     if let Ok(entry) = request.lakehouse.entry(&name)
@@ -172,7 +172,7 @@ pub(super) async fn warn_of_streams_below(
 ) {
     // For each dataset whose rows go, or view that streams such rows: the one that was asked for.
     let mut causes = HashMap::<String, &TableName>::new();
-    for (name, (dataset, _)) in &graph.datasets {
+    for (name, Vertex { dataset, .. }) in &graph.datasets {
         let cause = if resets.contains(name) {
             Some(name)
         } else {

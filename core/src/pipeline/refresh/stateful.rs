@@ -21,7 +21,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::functions::operators::holds;
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{Operator, Stateful, Watermark};
+use lakeloom_sql::resolve::{Stateful, StatefulKind, Watermark};
 use lakeloom_sql::types;
 
 use super::job::Job;
@@ -68,7 +68,7 @@ impl Job<'_> {
                 .drop_late_rows(new, is_closed(watermark, &kept, time)?)
                 .await?;
         }
-        if operator.operator == Operator::Distinct {
+        if operator.operator == StatefulKind::Distinct {
             new = new.anti_join(&kept.columns, self.read_state(&kept, &state.files)?)?;
         }
         let new_files = self.write_state(new).await?;
@@ -91,9 +91,9 @@ impl Job<'_> {
         operator
             .slot
             .fill(match (operator.operator, &operator.watermark) {
-                (Operator::Distinct, _) => self.read_state(input, &new_files)?,
-                (Operator::Aggregate, None) => self.read_state(&kept, &files)?,
-                (Operator::Aggregate, Some(_)) => {
+                (StatefulKind::Distinct, _) => self.read_state(input, &new_files)?,
+                (StatefulKind::Aggregate, None) => self.read_state(&kept, &files)?,
+                (StatefulKind::Aggregate, Some(_)) => {
                     self.read_state(&kept, &files)?.filter(closed.clone())?
                 }
             })?;

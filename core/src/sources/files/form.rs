@@ -18,11 +18,11 @@ use super::text::TextReader;
 pub(crate) struct Form {
     pub encoding: &'static Encoding,
     pub packing: Option<Packing>,
-    pub records: Records,
+    pub records: RecordLayout,
 }
 
 /// How the records of a file are laid out.
-pub(crate) enum Records {
+pub(crate) enum RecordLayout {
     Csv {
         shape: Box<CsvShape>,
         /// What stands before a quote inside a value. None if the file does not tell.
@@ -50,7 +50,7 @@ impl Form {
         let records = match options.format {
             Format::Csv => csv_records(&start, &reading).await?,
             Format::Json => json_records(start.trim()),
-            Format::Text | Format::Parquet => Records::Lines,
+            Format::Text | Format::Parquet => RecordLayout::Lines,
         };
         Ok(Self {
             encoding: source.encoding(),
@@ -60,7 +60,7 @@ impl Form {
     }
 }
 
-async fn csv_records(start: &str, reading: &Reading) -> Result<Records> {
+async fn csv_records(start: &str, reading: &Reading) -> Result<RecordLayout> {
     let mut shape = Box::new(CsvShape::sniff(start, reading)?);
     let grammar = &mut shape.grammar;
     let has_escapes = grammar.is_unsure_of(start);
@@ -86,7 +86,7 @@ async fn csv_records(start: &str, reading: &Reading) -> Result<Records> {
     };
     let all_ends = count_row_ends("\n");
     let crlf_ends = count_row_ends("\r\n");
-    Ok(Records::Csv {
+    Ok(RecordLayout::Csv {
         escape: knows_escape.then_some(escape),
         quotes_returns: count_in_quotes("\r") > 0,
         mixes_line_ends: 0 < crlf_ends && crlf_ends < all_ends,
@@ -94,17 +94,17 @@ async fn csv_records(start: &str, reading: &Reading) -> Result<Records> {
     })
 }
 
-fn json_records(start: &str) -> Records {
+fn json_records(start: &str) -> RecordLayout {
     let mut values = serde_json::Deserializer::from_str(start).into_iter::<IgnoredAny>();
     let first = values.next();
     let spans_lines = start[..values.byte_offset()].contains('\n');
     match first {
-        Some(Ok(_)) if values.next().is_none() => Records::Document {
+        Some(Ok(_)) if values.next().is_none() => RecordLayout::Document {
             is_one_line: !spans_lines,
         },
-        Some(Ok(_)) if spans_lines => Records::Sequence,
+        Some(Ok(_)) if spans_lines => RecordLayout::Sequence,
         // The first value goes on beyond the start of the file.
-        Some(Err(error)) if error.is_eof() => Records::Document { is_one_line: false },
-        _ => Records::Lines,
+        Some(Err(error)) if error.is_eof() => RecordLayout::Document { is_one_line: false },
+        _ => RecordLayout::Lines,
     }
 }

@@ -33,7 +33,7 @@ mod spelling;
 mod text;
 
 pub(crate) use detect::detect;
-pub(crate) use form::{Form, Records};
+pub(crate) use form::{Form, RecordLayout};
 pub(crate) use listing::{Finder, InputFile, Selector, extension, list};
 pub(crate) use options::{Evolution, Format, Malformed, ReadOptions, Reader, StatedOptions};
 pub(crate) use packing::Packing;

@@ -13,7 +13,7 @@ use crate::storage::table::ColumnMeta;
 
 /// What a stream of files has read, and what it has learnt from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Ingested {
+pub(crate) struct Ingested {
     /// The path up to its first glob or its file's name.
     pub folder: String,
     /// The schema as it has been inferred so far.
@@ -36,7 +36,7 @@ pub struct Ingested {
 /// A file as it was when it was read. Its time would not do, because copying a project changes
 /// that.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
+pub(crate) struct Stamp {
     pub size: u64,
     /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly
     /// stored none.
@@ -64,7 +64,7 @@ async fn quick_digest(file: &Location, size: u64) -> Result<String> {
 
 impl Stamp {
     /// Stamps a file. With `is_exact`, every byte counts wherever the file lies.
-    pub async fn of(
+    pub(crate) async fn of(
         file: &Location,
         size: u64,
         modified_micros: i64,
@@ -117,7 +117,7 @@ impl Stamp {
 /// The first value of a column that did not fit its type. It is stored with the dataset's progress,
 /// and so holds no text of the file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Misfit {
+pub(crate) struct Misfit {
     pub file: String,
     pub line: u64,
     pub column: String,
@@ -128,7 +128,7 @@ pub struct Misfit {
 /// How a column of text writes its numbers or dates.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Spelling {
+pub(crate) enum Spelling {
     Number(Point),
     Date(DateStyle),
 }
@@ -139,14 +139,14 @@ pub(crate) type Spellings = BTreeMap<String, Spelling>;
 /// The mark before a number's fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Point {
+pub(crate) enum Point {
     Dot,
     Comma,
 }
 
 /// A Spark pattern, in its two parts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DateStyle {
+pub(crate) struct DateStyle {
     pub date: String,
     /// The pattern of the time of day, which is empty for a date alone.
     pub clock: String,

@@ -57,7 +57,7 @@ pub(crate) struct Basis {
 /// What tells whether an input of a view has changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum InputState {
+pub(crate) enum InputState {
     Table {
         id: String,
         version: u64,
@@ -99,7 +99,7 @@ pub(crate) struct SnapshotVersion {
 /// How far a source has been read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Offset {
+pub(crate) enum Offset {
     Table {
         id: String,
         version: u64,
@@ -114,7 +114,7 @@ pub enum Offset {
 
 impl Offset {
     /// The offset of a table that has been read up to this snapshot.
-    pub fn of(table: &Snapshot) -> Self {
+    pub(crate) fn of(table: &Snapshot) -> Self {
         Self::Table {
             id: table.metadata.id.clone(),
             version: table.version,

@@ -174,8 +174,8 @@ impl CommitReader<'_> {
     /// The changes as they follow from the files that the commit removed and added.
     fn derived_changes(&self) -> Result<Vec<Relation>> {
         let commit = self.commit;
-        let removed = ChangedFiles::split(commit, &commit.removed, &commit.added);
-        let added = ChangedFiles::split(commit, &commit.added, &commit.removed);
+        let removed = CommitSide::split(commit, &commit.removed, &commit.added);
+        let added = CommitSide::split(commit, &commit.added, &commit.removed);
         let rows = |files: &[DataFile]| self.read(&self.table.metadata, files);
         let mut parts = Vec::new();
         for (change, files, opposite) in [
@@ -212,7 +212,7 @@ impl CommitReader<'_> {
 }
 
 /// The files that a commit added, or those that it removed.
-struct ChangedFiles {
+struct CommitSide {
     /// The files that may also hold untouched rows. Another engine keeps those, as copies or in
     /// place, and records nothing.
     edited: Vec<DataFile>,
@@ -220,7 +220,7 @@ struct ChangedFiles {
     whole: Vec<DataFile>,
 }
 
-impl ChangedFiles {
+impl CommitSide {
     /// Sorts the `files` of one side of a commit by what the `opposite` side has.
     fn split(commit: &Commit, files: &[DataFile], opposite: &[DataFile]) -> Self {
         let is_edit = ["UPDATE", "DELETE", "MERGE"].contains(&commit.operation.as_str());

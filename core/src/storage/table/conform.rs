@@ -4,19 +4,19 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::check_distinct_columns;
 use lakeloom_sql::relation::{Column, Relation};
-use lakeloom_sql::resolve::{Cell, Resolver};
+use lakeloom_sql::resolve::{Resolver, WrittenColumn};
 use lakeloom_sql::value::Value;
 
 use super::{ColumnMeta, Metadata};
 
 impl Metadata {
     /// A row of this table in which no column has been given a value.
-    pub(crate) fn blank_row(&self) -> Vec<Cell<'_>> {
+    pub(crate) fn blank_row(&self) -> Vec<WrittenColumn<'_>> {
         self.columns.iter().map(blank_cell).collect()
     }
 
     /// A row of this table with the values that `rows` have for it.
-    fn row_of(&self, rows: &Relation, dialect: Dialect) -> Result<Vec<Cell<'_>>> {
+    fn row_of(&self, rows: &Relation, dialect: Dialect) -> Result<Vec<WrittenColumn<'_>>> {
         let mut row = self.blank_row();
         for cell in &mut row {
             if let Some(given) = rows.find(cell.name) {
@@ -33,7 +33,7 @@ impl Metadata {
         dialect: Dialect,
     ) -> Result<Vec<(String, Value)>> {
         let row = self.row_of(rows, dialect)?;
-        let named = |cell: Cell| (cell.name.to_owned(), cell.value);
+        let named = |cell: WrittenColumn| (cell.name.to_owned(), cell.value);
         Ok(row.into_iter().map(named).collect())
     }
 
@@ -55,8 +55,8 @@ impl Metadata {
     }
 }
 
-fn blank_cell(column: &ColumnMeta) -> Cell<'_> {
-    Cell {
+fn blank_cell(column: &ColumnMeta) -> WrittenColumn<'_> {
+    WrittenColumn {
         name: &column.name,
         value: Value::null(&column.ty),
         generated: column.generated.as_ref(),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Kind, Result, bail, closest};
-use lakeloom_sql::kernels::interval::{self, Field};
+use lakeloom_sql::kernels::interval::{self, IntervalField};
 use lakeloom_sql::name::same;
 
 use super::Metadata;
@@ -111,7 +111,7 @@ fn micros_of(text: &str) -> Option<i64> {
     for part in words.chunks(2) {
         let [number, unit] = part else { return None };
         let (field, size) = interval::unit(unit)?;
-        if matches!(field, Field::Year | Field::Month) {
+        if matches!(field, IntervalField::Year | IntervalField::Month) {
             return None;
         }
         let number: u32 = number.parse().ok()?;

@@ -9,7 +9,7 @@ use datafusion::functions_aggregate::array_agg::array_agg_udaf;
 use datafusion::scalar::ScalarValue;
 use itertools::izip;
 
-use super::{Aggregator, Ordering};
+use super::{Aggregator, OrderKey};
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
 use crate::functions::{Args, Function, aggregate, arrays, conditional, structs};
@@ -106,7 +106,7 @@ fn check_distinct_key(key: &Value, text: &Value, args: &Args) -> Result<()> {
 /// An array of the texts that are not NULL, sorted by the keys of `order`.
 fn collect_in_order(
     text: Value,
-    order: &[Ordering],
+    order: &[OrderKey],
     dialect: Dialect,
     aggregator: &mut dyn Aggregator,
 ) -> Result<Value> {

@@ -35,11 +35,11 @@ pub trait Aggregator {
     fn is_distinct(&self) -> bool;
 
     /// The keys of WITHIN GROUP. It is an error to leave them.
-    fn take_order(&mut self) -> Vec<Ordering>;
+    fn take_order(&mut self) -> Vec<OrderKey>;
 }
 
 /// One key of `WITHIN GROUP (ORDER BY ...)`.
-pub struct Ordering {
+pub struct OrderKey {
     pub value: Value,
     pub ascending: bool,
     pub nulls_first: bool,

@@ -11,7 +11,7 @@ use super::Aggregator;
 use super::collect::collect;
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::Aside;
+use crate::formula::Uncompared;
 use crate::functions::datetime::interval_arithmetic::widest_interval;
 use crate::functions::{Args, Function, aggregate, arrays};
 use crate::kernels::interval;
@@ -213,11 +213,17 @@ fn at_fractions(
     // Doubles have no hash, so the formula holds their bits.
     let bits = fractions.into_iter().map(f64::to_bits).collect_vec();
     let ty = values.ty.clone();
-    let results = Value::kernel_with(name, (Aside(pick), bits), [values], ty, |held, columns| {
-        let (Aside(pick), bits) = held;
-        let fractions = bits.iter().copied().map(f64::from_bits).collect_vec();
-        pick(&columns[0], &fractions)
-    });
+    let results = Value::kernel_with(
+        name,
+        (Uncompared(pick), bits),
+        [values],
+        ty,
+        |held, columns| {
+            let (Uncompared(pick), bits) = held;
+            let fractions = bits.iter().copied().map(f64::from_bits).collect_vec();
+            pick(&columns[0], &fractions)
+        },
+    );
     match args.ty(1) {
         List(_) => Ok(results),
         _ => first_item(results),

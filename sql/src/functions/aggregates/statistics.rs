@@ -18,7 +18,7 @@ use super::Aggregator;
 use super::collect::collect;
 use super::totals::{average, count};
 use crate::diagnostic::Result;
-use crate::formula::Aside;
+use crate::formula::Uncompared;
 use crate::functions::{Args, Function, aggregate};
 use crate::kernels::nested::{items, ranges};
 use crate::value::Value;
@@ -84,9 +84,9 @@ fn of_moments(
     aggregator: &mut dyn Aggregator,
 ) -> Result<Value> {
     let values = collect(args.get(0, &Float64)?, aggregator)?;
-    let held = Aside(statistic);
+    let held = Uncompared(statistic);
     let shape = Value::kernel_with(args.name, held, [values], Float64, |held, columns| {
-        let Aside(statistic) = held;
+        let Uncompared(statistic) = held;
         let values = items(&columns[0]).as_primitive::<Float64Type>().values();
         let results = ranges(&columns[0]).into_iter().map(|group| {
             let moments = Moments::of(&values[group?]);

@@ -44,7 +44,7 @@ pub(super) fn count(args: Args, aggregator: &mut dyn Aggregator) -> Result<Value
     } else {
         args.value(0)
     };
-    aggregator.add(count_udaf(), vec![counted.one_zero()], Int64)
+    aggregator.add(count_udaf(), vec![counted.without_negative_zero()], Int64)
 }
 
 /// A struct of the values, which is NULL if any of them is.

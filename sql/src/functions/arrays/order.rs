@@ -11,7 +11,7 @@ use itertools::{Itertools, izip};
 
 use super::{compact, element};
 use crate::diagnostic::Result;
-use crate::formula::Aside;
+use crate::formula::Uncompared;
 use crate::functions::{Args, Function, scalar};
 use crate::kernels::nested::{self, items, ranges};
 use crate::value::Value;
@@ -62,16 +62,22 @@ pub(crate) fn rearrange(
 ) -> Result<Value> {
     let (array, _) = args.array(0)?;
     let ty = array.ty.clone();
-    let held = Aside(change);
-    let arrays = Value::kernel_with(args.name, held, [array], ty, |Aside(change), columns| {
-        let comparable = ComparableItems::of(&columns[0])?;
-        let rows = ranges(&columns[0]).into_iter().map(|range| {
-            let mut positions = range?.collect();
-            change(&comparable, &mut positions);
-            Some(positions)
-        });
-        nested::gather(items(&columns[0]), rows)
-    });
+    let held = Uncompared(change);
+    let arrays = Value::kernel_with(
+        args.name,
+        held,
+        [array],
+        ty,
+        |Uncompared(change), columns| {
+            let comparable = ComparableItems::of(&columns[0])?;
+            let rows = ranges(&columns[0]).into_iter().map(|range| {
+                let mut positions = range?.collect();
+                change(&comparable, &mut positions);
+                Some(positions)
+            });
+            nested::gather(items(&columns[0]), rows)
+        },
+    );
     Ok(arrays)
 }
 

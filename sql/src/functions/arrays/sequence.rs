@@ -12,7 +12,7 @@ use super::MAX_ITEMS;
 use crate::diagnostic::{Result, bail};
 use crate::functions::{Args, Function, scalar};
 use crate::kernels::calendar::{self, DAY};
-use crate::kernels::interval::{Extent, Field};
+use crate::kernels::interval::{Extent, IntervalField};
 use crate::kernels::nested;
 use crate::types;
 use crate::value::Value;
@@ -60,7 +60,7 @@ fn carrier_and_step_types(args: &Args, item_type: &DataType) -> Result<(DataType
             return Ok((types::TIMESTAMP_NTZ, types::months()));
         }
         // Whole days move the clock on the wall, and anything shorter is time that passes.
-        let counts_days = types::extent(&step.ty) == Some(Extent::of(Field::Day));
+        let counts_days = types::extent(&step.ty) == Some(Extent::of(IntervalField::Day));
         if *item_type == types::timestamp() && !counts_days {
             return Ok((types::timestamp(), types::micros()));
         }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Kind, Result};
 use crate::functions::operators::OVERFLOW;
 use crate::functions::{Args, Function, rowwise, scalar};
 use crate::kernels::calendar::{self, DAY, SECOND};
-use crate::kernels::interval::{self, Field};
+use crate::kernels::interval::{self, IntervalField};
 use crate::kernels::pattern::WEEKDAYS;
 use crate::value::Value;
 
@@ -113,8 +113,8 @@ fn add_units(args: Args) -> Result<Value> {
             return Ok(None);
         };
         Ok(match field {
-            Field::Year | Field::Month => shift(time, count, 0, 0, zone),
-            Field::Day => shift(time, 0, count / DAY, 0, zone),
+            IntervalField::Year | IntervalField::Month => shift(time, count, 0, 0, zone),
+            IntervalField::Day => shift(time, 0, count / DAY, 0, zone),
             _ => time.checked_add(count),
         })
     })
@@ -134,12 +134,12 @@ fn timestamp_diff(args: Args) -> Result<Value> {
 }
 
 /// A unit of time, as the field that holds it and its size in months or microseconds.
-fn parse_unit(name: &str) -> Result<(Field, i64)> {
+fn parse_unit(name: &str) -> Result<(IntervalField, i64)> {
     if name.eq_ignore_ascii_case("quarter") {
-        return Ok((Field::Month, 3));
+        return Ok((IntervalField::Month, 3));
     }
     if name.eq_ignore_ascii_case("dayofyear") {
-        return Ok((Field::Day, DAY));
+        return Ok((IntervalField::Day, DAY));
     }
     let unknown = || Kind::NotFound.error(format!("`{name}` is not a unit of time"));
     interval::unit(name).ok_or_else(unknown)

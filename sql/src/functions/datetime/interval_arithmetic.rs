@@ -6,7 +6,7 @@ use crate::diagnostic::Result;
 use crate::functions::operators::{self, BY_ZERO_OR_OVERFLOW, OVERFLOW, mismatch, negate};
 use crate::functions::{Args, rowwise};
 use crate::kernels::calendar::{self, DAY, Zone};
-use crate::kernels::interval::{Extent, Field};
+use crate::kernels::interval::{Extent, IntervalField};
 use crate::syntax::ast::BinaryOp::{self, Add, Divide, IntegerDivide, Multiply, Subtract};
 use crate::types::{self, CALENDAR_INTERVAL, TIMESTAMP_NTZ};
 use crate::value::Value;
@@ -85,7 +85,7 @@ fn is_point(ty: &DataType) -> bool {
 
 /// Whether a value of this type moves a date by whole days.
 fn counts_days(ty: &DataType) -> bool {
-    (ty.is_integer() && *ty != Int64) || types::extent(ty) == Some(Extent::of(Field::Day))
+    (ty.is_integer() && *ty != Int64) || types::extent(ty) == Some(Extent::of(IntervalField::Day))
 }
 
 /// The type that holds both operands, if it is an interval.
@@ -107,7 +107,10 @@ fn subtract_dates(args: Args) -> Result<Value> {
     let micros = rowwise!(args, fn(end: Date, start: Date) -> Micros {
         (i64::from(end) - i64::from(start)).checked_mul(DAY)
     })?;
-    Ok(micros.cast(&types::interval(Extent::of(Field::Day)), args.dialect))
+    Ok(micros.cast(
+        &types::interval(Extent::of(IntervalField::Day)),
+        args.dialect,
+    ))
 }
 
 /// A date, timestamp or text, plus an interval.

@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::DataType::{self, Decimal128, Float64, Int8, In
 use crate::diagnostic::{Result, bail};
 use crate::functions::{Args, Function, rowwise, scalar, structs};
 use crate::kernels::calendar::{self, DAY, HOUR, MINUTE, SECOND};
-use crate::kernels::interval::Field;
+use crate::kernels::interval::IntervalField;
 use crate::kernels::pattern::{MONTHS, WEEKDAYS};
 use crate::types;
 use crate::value::Value;
@@ -96,7 +96,7 @@ fn part_name(spelling: &str) -> &str {
 fn interval_part(args: Args) -> Result<Value> {
     let name = args.name.as_str();
     let interval = args.value(0);
-    let field = match Field::parse(name) {
+    let field = match IntervalField::parse(name) {
         Some(field) if field.counts_months() == types::counts_months(&interval.ty) => field,
         _ => bail!(
             Invalid,
@@ -106,11 +106,11 @@ fn interval_part(args: Args) -> Result<Value> {
     };
     let args = args.call(name, [interval.count()]);
     let (within, ty) = match field {
-        Field::Year | Field::Day => (i64::MAX, Int32),
-        Field::Month => (12, Int8),
-        Field::Hour => (DAY, Int8),
-        Field::Minute => (HOUR, Int8),
-        Field::Second => {
+        IntervalField::Year | IntervalField::Day => (i64::MAX, Int32),
+        IntervalField::Month => (12, Int8),
+        IntervalField::Hour => (DAY, Int8),
+        IntervalField::Minute => (HOUR, Int8),
+        IntervalField::Second => {
             let micros = rowwise!(args, fn(count: Long) -> Micros { Some(count % MINUTE) })?;
             return Ok(micros.cast(&EXACT_SECONDS, args.dialect));
         }

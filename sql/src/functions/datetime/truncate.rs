@@ -6,7 +6,7 @@ use super::arithmetic::whole_months;
 use crate::diagnostic::Result;
 use crate::functions::{Args, Function, rowwise, scalar};
 use crate::kernels::calendar::{self, DAY, Zone};
-use crate::kernels::interval::{self, Field};
+use crate::kernels::interval::{self, IntervalField};
 use crate::types;
 use crate::value::Value;
 
@@ -51,8 +51,8 @@ enum Grain {
 impl Grain {
     fn named(unit: &str) -> Option<Self> {
         match interval::unit(unit) {
-            Some((Field::Day, DAY)) => return Some(Self::Fixed(DAY)),
-            Some((Field::Hour | Field::Minute | Field::Second, size)) => {
+            Some((IntervalField::Day, DAY)) => return Some(Self::Fixed(DAY)),
+            Some((IntervalField::Hour | IntervalField::Minute | IntervalField::Second, size)) => {
                 return Some(Self::Fixed(size));
             }
             _ => {}

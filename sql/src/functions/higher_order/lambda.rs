@@ -12,7 +12,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::diagnostic::Result;
-use crate::formula::{Formula, Nature, Run};
+use crate::formula::{Formula, FormulaFn, Nature};
 use crate::kernels::nested;
 use crate::plan::evaluate::compile;
 use crate::plan::position;
@@ -61,7 +61,7 @@ impl Lambda {
         name: &str,
         args: Vec<Value>,
         ty: DataType,
-        run: Run<LambdaBody>,
+        run: FormulaFn<LambdaBody>,
     ) -> Value {
         Formula::new(name, self.body, run)
             .with_nature(self.nature)

@@ -28,8 +28,8 @@ pub(super) fn functions() -> Vec<Function> {
         scalar("elt", 2..=MANY, choose_by_number),
         scalar("repeat", 2..=2, repeat),
         scalar("space", 1..=1, space),
-        scalar("lpad", 2..=3, |args| pad(args, Side::Left)),
-        scalar("rpad", 2..=3, |args| pad(args, Side::Right)),
+        scalar("lpad", 2..=3, |args| pad(args, PadSide::Left)),
+        scalar("rpad", 2..=3, |args| pad(args, PadSide::Right)),
     ]
 }
 
@@ -139,13 +139,13 @@ fn space(args: Args) -> Result<Value> {
 
 /// The end of a text at which it is padded.
 #[derive(Clone, Copy, PartialEq, Hash)]
-enum Side {
+enum PadSide {
     Left,
     Right,
 }
 
 /// Brings text or bytes to a length, by adding a filler or by cutting off the end.
-fn pad(args: Args, side: Side) -> Result<Value> {
+fn pad(args: Args, side: PadSide) -> Result<Value> {
     let fills_with_bytes = args.values.get(2).is_none_or(|filler| filler.ty == Binary);
     if *args.ty(0) == Binary && fills_with_bytes {
         pad_bytes(args.or(2, "\0"), side)
@@ -154,20 +154,20 @@ fn pad(args: Args, side: Side) -> Result<Value> {
     }
 }
 
-fn pad_bytes(args: Args, side: Side) -> Result<Value> {
+fn pad_bytes(args: Args, side: PadSide) -> Result<Value> {
     rowwise!(args, [side] fn(bytes: Bytes, length: Int, filler: Bytes) -> Result<Bytes> {
         let length = length.max(0) as usize;
         check_length(length)?;
         let kept = &bytes[..bytes.len().min(length)];
         let padding = filler.iter().copied().cycle().take(length - kept.len()).collect_vec();
         Ok(Some(match side {
-            Side::Left => [&padding, kept].concat(),
-            Side::Right => [kept, &padding].concat(),
+            PadSide::Left => [&padding, kept].concat(),
+            PadSide::Right => [kept, &padding].concat(),
         }))
     })
 }
 
-fn pad_text(args: Args, side: Side) -> Result<Value> {
+fn pad_text(args: Args, side: PadSide) -> Result<Value> {
     rowwise!(args, [side] fn(text: Text, length: Int, filler: Text) -> Result<Text> {
         let kept = substring(text, 1, length);
         let length = length.max(0) as usize;
@@ -175,8 +175,8 @@ fn pad_text(args: Args, side: Side) -> Result<Value> {
         let missing = length.saturating_sub(text.chars().count());
         let padding: String = filler.chars().cycle().take(missing).collect();
         Ok(Some(match side {
-            Side::Left => padding + kept,
-            Side::Right => kept.to_owned() + &padding,
+            PadSide::Left => padding + kept,
+            PadSide::Right => kept.to_owned() + &padding,
         }))
     })
 }

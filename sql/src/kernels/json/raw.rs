@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 use serde_json::value::RawValue;
 
-use crate::kernels::json_syntax::Liberties;
+use crate::kernels::json_syntax::JsonExtensions;
 use crate::kernels::number;
 use crate::name::same;
 
@@ -81,7 +81,7 @@ pub fn unquoted(json: &str) -> Option<Cow<'_, str>> {
 
 /// The first value of a text, as Spark's functions take it. Anything may follow.
 pub(crate) fn lenient(text: &str) -> Option<Cow<'_, str>> {
-    Some(Liberties::DEFAULT.first_value(text)?.json)
+    Some(JsonExtensions::DEFAULT.first_value(text)?.json)
 }
 
 /// A value as Spark's functions give it: [`unquoted`], but a number with a fraction is written as

@@ -17,7 +17,7 @@ pub(super) fn translate(pattern: &str, dollar: &str) -> String {
     let flags = inline_flags(pattern);
     // Without `u`, Java ignores the case of ASCII letters only.
     let folds_only_ascii = flags.contains('i') && !flags.contains(['u', 'U']);
-    let mut translator = Translator {
+    let mut translator = RegexTranslator {
         dot: if flags.contains('s') {
             "."
         } else {
@@ -48,7 +48,7 @@ fn inline_flags(pattern: &str) -> String {
 }
 
 /// A translation that is under way.
-struct Translator<'a> {
+struct RegexTranslator<'a> {
     /// What stands in place of `.`.
     dot: &'a str,
     /// What stands in place of `$`.
@@ -62,7 +62,7 @@ struct Translator<'a> {
     class_start: usize,
 }
 
-impl Translator<'_> {
+impl RegexTranslator<'_> {
     /// Translates a character that is not part of an escape.
     fn push(&mut self, c: char) {
         let is_in_class = self.open_classes > 0;

@@ -5,7 +5,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use super::{Printer, VARIABLE};
-use crate::kernels::interval::{Extent, Field};
+use crate::kernels::interval::{Extent, IntervalField};
 use crate::kernels::number;
 use crate::name::same;
 use crate::resolve::lookup::find;
@@ -132,7 +132,7 @@ impl Printer<'_> {
                     let verb = if op == BinaryOp::Add { "add" } else { "sub" };
                     return format!("date_{verb}({a}, {b})");
                 }
-                Some(extent) if is_date && extent == Extent::of(Field::Day) => {
+                Some(extent) if is_date && extent == Extent::of(IntervalField::Day) => {
                     let mut days = format!("extractansiintervaldays({b})");
                     if op == BinaryOp::Subtract {
                         days = format!("(- {days})");

@@ -1,7 +1,7 @@
 //! Spark SQL as the user wrote it, with a place for everything that an error may point at.
 //!
 //! A [`Statement`] holds a [`Query`] or a definition such as [`Create`], and those hold [`Expr`]s.
-//! No name is looked up and no type is known yet. [`Node`] walks over the parts of a query.
+//! No name is looked up and no type is known yet. [`AstNode`] walks over the parts of a query.
 
 mod definition;
 mod expr;
@@ -22,7 +22,7 @@ pub use statement::{
     Alteration, Container, Describe, Insert, Listing, Match, Merge, MergeAction, MergeClause, Show,
     Statement, StatementKind,
 };
-pub use walk::Node;
+pub use walk::AstNode;
 
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Result};

@@ -7,14 +7,14 @@ use super::{
 
 /// Any part of a query that has parts of its own.
 #[derive(Clone, Copy)]
-pub enum Node<'a> {
+pub enum AstNode<'a> {
     Query(&'a Query),
     Select(&'a Select),
     Table(&'a Table),
     Expr(&'a Expr),
 }
 
-impl<'a> Node<'a> {
+impl<'a> AstNode<'a> {
     /// This node and all below it, each before its children.
     pub fn all(self) -> impl Iterator<Item = Self> {
         self.all_where(|_| true)
@@ -47,7 +47,7 @@ impl<'a> Node<'a> {
 }
 
 /// The nodes right below one node, while they are gathered.
-struct Children<'a>(Vec<Node<'a>>);
+struct Children<'a>(Vec<AstNode<'a>>);
 
 impl<'a> Children<'a> {
     fn add_parts_of_query(&mut self, query: &'a Query) {
@@ -55,10 +55,10 @@ impl<'a> Children<'a> {
             self.add_query(named);
         }
         match &*query.body {
-            QueryBody::Select(select) => self.0.push(Node::Select(select)),
+            QueryBody::Select(select) => self.0.push(AstNode::Select(select)),
             QueryBody::Values(rows) => self.add_exprs(rows.iter().flatten()),
             QueryBody::Nested(inner) => self.add_query(inner),
-            QueryBody::Set { operands, .. } => self.0.extend(operands.iter().map(Node::Query)),
+            QueryBody::Set { operands, .. } => self.0.extend(operands.iter().map(AstNode::Query)),
         }
         self.add_sort_keys(&query.order_by);
         self.add_exprs(&query.limit);
@@ -189,15 +189,15 @@ impl<'a> Children<'a> {
     }
 
     fn add_query(&mut self, query: &'a Query) {
-        self.0.push(Node::Query(query));
+        self.0.push(AstNode::Query(query));
     }
 
     fn add_table(&mut self, table: &'a Table) {
-        self.0.push(Node::Table(table));
+        self.0.push(AstNode::Table(table));
     }
 
     fn add_exprs(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
-        self.0.extend(exprs.into_iter().map(Node::Expr));
+        self.0.extend(exprs.into_iter().map(AstNode::Expr));
     }
 
     fn add_items(&mut self, items: &'a [SelectItem]) {

@@ -5,7 +5,7 @@ use datafusion::arrow::datatypes::DataType;
 use super::Parser;
 use crate::diagnostic::{Error, Kind, Result, bail};
 use crate::name::repeated;
-use crate::restriction::{Part, Requirement, Restrictions};
+use crate::restriction::{Requirement, Restrictions, TypePart};
 use crate::syntax::ast::Ident;
 use crate::types;
 
@@ -106,16 +106,16 @@ impl Parser {
 
     /// After `ARRAY`: `< inner_type >`
     fn array_type(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
-        let item = self.in_angles(|parser| parser.inner_type(Part::Item, restrictions))?;
+        let item = self.in_angles(|parser| parser.inner_type(TypePart::Item, restrictions))?;
         Ok(types::array(item))
     }
 
     /// After `MAP`: `< inner_type , inner_type >`
     fn map_type(&mut self, restrictions: &mut Restrictions) -> Result<DataType> {
         self.in_angles(|parser| {
-            let key = parser.inner_type(Part::Key, restrictions)?;
+            let key = parser.inner_type(TypePart::Key, restrictions)?;
             parser.expect(",")?;
-            let value = parser.inner_type(Part::Value, restrictions)?;
+            let value = parser.inner_type(TypePart::Value, restrictions)?;
             Ok(types::map(key, value))
         })
     }
@@ -139,7 +139,7 @@ impl Parser {
         let fields = self.list(|parser| {
             let name = parser.ident()?.name;
             parser.eat(":");
-            let data_type = parser.inner_type(Part::Field(name.clone()), restrictions)?;
+            let data_type = parser.inner_type(TypePart::Field(name.clone()), restrictions)?;
             parser.after("COMMENT", Self::string)?;
             Ok((name, data_type))
         })?;
@@ -152,9 +152,9 @@ impl Parser {
     /// `declared_type`, or `declared_type [NOT NULL]` for a struct's field.
     ///
     /// The restrictions of the `outer` type gain this one's.
-    fn inner_type(&mut self, part: Part, outer: &mut Restrictions) -> Result<DataType> {
+    fn inner_type(&mut self, part: TypePart, outer: &mut Restrictions) -> Result<DataType> {
         let mut inner = self.declared_type()?;
-        if matches!(part, Part::Field(_)) && self.eat("NOT NULL") {
+        if matches!(part, TypePart::Field(_)) && self.eat("NOT NULL") {
             let not_null = Restrictions::of(Requirement::NotNull);
             inner.restrictions.extend(not_null);
         }

@@ -1,13 +1,13 @@
 // Runs inside the sandbox, with no network and no storage. All that it knows comes over one port.
 
-import init, { Engine } from "../../../wasm/lakeloom_wasm";
+import init, { BrowserEngine } from "../../../wasm/lakeloom_wasm";
 import type { Changes } from "../../project/files";
 import type { FromWorker, ToWorker } from "../messages";
 import { type Python, startPython } from "./python";
 
 const EXIT = '{"type":"exit"}';
 
-let engine: Engine;
+let engine: BrowserEngine;
 let python: Python;
 /** The order that the engine is waiting for Python to carry out. */
 let firstOrder: string;
@@ -25,7 +25,7 @@ async function answer(message: ToWorker, send: (event: FromWorker) => void): Pro
     case "start": {
       const headers = { "Content-Type": "application/wasm" };
       await init({ module_or_path: new Response(message.wasm, { headers }) });
-      engine = new Engine();
+      engine = new BrowserEngine();
       return { type: "started" };
     }
     case "request":

@@ -11,7 +11,7 @@ use lakeloom_sql::secrets::Secrets;
 use lakeloom_sql::syntax::ast::Action;
 use lakeloom_sql::types;
 use serde::Serialize;
-pub use tracer::Tracer;
+use tracer::Tracer;
 
 use crate::bind::FileReader;
 use crate::storage::table::ColumnMeta;

@@ -19,7 +19,7 @@ const CLOCK: &str = "clock";
 
 /// Follows a flow's columns back to its inputs. Every column has an id of its own, so the plan is a
 /// graph of ids.
-pub struct Tracer<'a> {
+pub(super) struct Tracer<'a> {
     /// The ids that the expression of each id reads.
     computed_from: HashMap<String, Vec<String>>,
     /// What `current_timestamp()` has become, if the flow calls it.
@@ -29,7 +29,7 @@ pub struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(
+    pub(super) fn new(
         rows: &Relation,
         effects: &'a Effects,
         reads: &'a Reads,

@@ -1,7 +1,7 @@
 //! The first rows of a CSV file, from which its shape is guessed. Empty rows do not count.
 
 use itertools::Itertools;
-use lakeloom_sql::kernels::csv_syntax::{Field, Row};
+use lakeloom_sql::kernels::csv_syntax::{CsvField, Row};
 
 use super::grammar::Grammar;
 use crate::sources::files::options::ReadOptions;
@@ -94,7 +94,7 @@ pub(super) fn is_blank(cell: &str) -> bool {
 }
 
 /// Whether a field is blank, and has no quotes either.
-pub(super) fn is_empty(field: &Field) -> bool {
+pub(super) fn is_empty(field: &CsvField) -> bool {
     !field.is_quoted && is_blank(&field.text)
 }
 

@@ -13,8 +13,8 @@ use encoding_rs::Encoding;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::dialect::Dialect;
-use lakeloom_sql::kernels::csv_syntax::{Field, Syntax};
-use lakeloom_sql::kernels::json_syntax::Liberties;
+use lakeloom_sql::kernels::csv_syntax::{CsvField, Syntax};
+use lakeloom_sql::kernels::json_syntax::JsonExtensions;
 use lakeloom_sql::kernels::pattern::Pattern;
 use lakeloom_sql::types;
 pub(crate) use stated::StatedOptions;
@@ -25,7 +25,7 @@ use crate::storage::table::ColumnMeta;
 
 /// The reader whose defaults hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reader {
+pub(crate) enum Reader {
     ReadFiles,
     AutoLoader,
     /// `spark.read`, and `` csv.`path` ``.
@@ -34,7 +34,7 @@ pub enum Reader {
 
 /// A file format that can be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub(crate) enum Format {
     Csv,
     Json,
     Parquet,
@@ -63,7 +63,7 @@ impl Format {
 
 /// What a stream does about a column that its schema lacks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Evolution {
+pub(crate) enum Evolution {
     AddNewColumns,
     /// Adds the column, and also lets the types of numbers grow.
     AddAndWiden,
@@ -75,7 +75,7 @@ pub enum Evolution {
 
 /// What becomes of a row that cannot be read or rescued.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Malformed {
+pub(crate) enum Malformed {
     Fail,
     Keep,
     Drop,
@@ -83,7 +83,7 @@ pub enum Malformed {
 
 /// How to read the files of one input. Where an option is None, the file is left to tell.
 #[derive(Debug, Clone)]
-pub struct ReadOptions {
+pub(crate) struct ReadOptions {
     /// The code that reads the files, at which their diagnostics point.
     pub place: Span,
     pub dialect: Dialect,
@@ -206,7 +206,7 @@ impl ReadOptions {
 
 /// The options that only CSV has.
 #[derive(Debug, Clone)]
-pub struct CsvOptions {
+pub(crate) struct CsvOptions {
     /// Whether the first row holds the names of the columns.
     pub header: Option<bool>,
     pub separator: Option<String>,
@@ -232,7 +232,7 @@ pub struct CsvOptions {
 
 impl CsvOptions {
     /// The value that a field stands for. None stands for NULL.
-    pub(super) fn value_of<'a>(&'a self, field: &'a Field) -> Option<&'a str> {
+    pub(super) fn value_of<'a>(&'a self, field: &'a CsvField) -> Option<&'a str> {
         let text = match &*field.text {
             "" if field.is_quoted => &self.empty_value,
             "" => return None,
@@ -244,9 +244,9 @@ impl CsvOptions {
 
 /// The options that only JSON has.
 #[derive(Debug, Clone)]
-pub struct JsonOptions {
+pub(crate) struct JsonOptions {
     /// What is allowed beyond standard JSON.
-    pub liberties: Liberties,
+    pub liberties: JsonExtensions,
     /// Whether numbers and truth values are inferred as STRING.
     pub primitives_as_text: bool,
     /// Whether numbers with a fraction are inferred as DECIMAL, and not as DOUBLE.

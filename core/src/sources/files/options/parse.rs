@@ -11,7 +11,7 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::calendar::{self, Zone};
 use lakeloom_sql::kernels::csv_syntax::{StrayQuotes, Syntax};
-use lakeloom_sql::kernels::json_syntax::Liberties;
+use lakeloom_sql::kernels::json_syntax::JsonExtensions;
 use lakeloom_sql::kernels::pattern::Pattern;
 use lakeloom_sql::syntax::parser;
 
@@ -368,7 +368,7 @@ fn take_max_characters(given: &mut StatedOptions) -> Result<Option<usize>> {
 
 impl JsonOptions {
     fn take(given: &mut StatedOptions) -> Result<Self> {
-        let liberties = Liberties {
+        let liberties = JsonExtensions {
             single_quotes: given.flag_or_on("allowSingleQuotes")?,
             non_numbers: given.flag_or_on("allowNonNumericNumbers")?,
             comments: given.flag_or_off("allowComments")?,

@@ -23,7 +23,7 @@ use crate::storage::table::{ColumnMeta, schema_of};
 const METADATA: &str = "_metadata";
 
 /// The columns that a reader gives, and what it has met while it read them.
-pub struct Layout {
+pub(crate) struct Layout {
     pub options: Arc<ReadOptions>,
     /// The columns that the files have.
     pub columns: Vec<ColumnMeta>,

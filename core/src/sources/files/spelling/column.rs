@@ -11,7 +11,7 @@ use lakeloom_sql::types;
 use memchr::{memchr, memchr3};
 
 use super::dates::is_iso;
-use super::survey::{Survey, Verdict, with_digits};
+use super::survey::{SpellingVerdict, Survey, with_digits};
 use crate::sources::files::options::{ReadOptions, Reader};
 use crate::sources::files::reading::Reading;
 use crate::storage::progress::{DateStyle, Point, Spelling};
@@ -39,7 +39,7 @@ pub(crate) enum InferenceInput {
 
 /// The survey's verdict on a column, and the value that made the column ask for it.
 struct Finding<'a> {
-    verdict: Verdict,
+    verdict: SpellingVerdict,
     example: &'a str,
 }
 
@@ -54,7 +54,7 @@ impl<'a> CsvColumn<'a> {
         if types::is_datetime(ty)
             && options.pattern_for(ty).is_none()
             && let Some(Finding { verdict, example }) = self.survey_dates().await?
-            && let Verdict::Settled { spelling, .. } = verdict
+            && let SpellingVerdict::Settled { spelling, .. } = verdict
         {
             spelling.note(example, self.reading);
             return Ok(spelling.to_plain(self.values));
@@ -67,11 +67,11 @@ impl<'a> CsvColumn<'a> {
             return Ok(self.values.clone());
         };
         let spellings = match verdict {
-            Verdict::Settled { spelling, .. } => {
+            SpellingVerdict::Settled { spelling, .. } => {
                 spelling.note(example, self.reading);
                 return Ok(spelling.to_plain(self.values));
             }
-            Verdict::Open(spellings) => spellings,
+            SpellingVerdict::Open(spellings) => spellings,
         };
         if self.survey().await?.has_semicolons {
             let name = self.name;
@@ -104,16 +104,20 @@ impl<'a> CsvColumn<'a> {
         // Code for Spark's reader expects such a column as text, and converts it by itself.
         let stays_text = is_spark && !is_plain_number(example);
         Ok(match verdict {
-            Verdict::Settled { spelling, .. } if stays_text => self.doubt(&[spelling], example),
-            Verdict::Settled {
+            SpellingVerdict::Settled { spelling, .. } if stays_text => {
+                self.doubt(&[spelling], example)
+            }
+            SpellingVerdict::Settled {
                 spelling,
                 is_certain,
             } => InferenceInput::Values {
                 values: spelling.to_plain(self.values),
                 learned: is_certain.then_some(spelling),
             },
-            Verdict::Open(spellings) if stays_text || !is_spark => self.doubt(&spellings, example),
-            Verdict::Open(_) => without_survey(),
+            SpellingVerdict::Open(spellings) if stays_text || !is_spark => {
+                self.doubt(&spellings, example)
+            }
+            SpellingVerdict::Open(_) => without_survey(),
         })
     }
 
@@ -170,7 +174,7 @@ impl<'a> CsvColumn<'a> {
         let Some(verdict) = self.survey().await?.numbers(self.name, self.known) else {
             return Ok(None);
         };
-        if let Verdict::Settled { spelling, .. } = &verdict
+        if let SpellingVerdict::Settled { spelling, .. } = &verdict
             && *spelling == Spelling::Number(Point::Dot)
             && is_plain_number(example)
         {

@@ -49,7 +49,7 @@ const LANGUAGES: [(&str, &str); 9] = [
 
 /// The language in which files name months.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Months {
+pub(crate) enum Months {
     English,
     /// A language that has these names.
     Other(&'static str),

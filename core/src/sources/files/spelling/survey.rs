@@ -24,7 +24,7 @@ pub(crate) struct Survey {
 }
 
 /// How a column is spelt.
-pub(super) enum Verdict {
+pub(super) enum SpellingVerdict {
     Settled {
         spelling: Spelling,
         /// Whether it is proven, and not just one of several that happen to give the same values.
@@ -34,7 +34,7 @@ pub(super) enum Verdict {
     Open(Vec<Spelling>),
 }
 
-impl Verdict {
+impl SpellingVerdict {
     /// The verdict that leaves the `spellings` open, unless there are none.
     fn open(spellings: Vec<Spelling>) -> Option<Self> {
         if spellings.is_empty() {
@@ -66,7 +66,11 @@ impl Survey {
     /// How the column's numbers are spelt. None means that SQL's own rules hold.
     ///
     /// `known` is how other files spelt the column. It decides what this one leaves open.
-    pub(super) fn numbers(&self, column: &str, known: Option<&Spelling>) -> Option<Verdict> {
+    pub(super) fn numbers(
+        &self,
+        column: &str,
+        known: Option<&Spelling>,
+    ) -> Option<SpellingVerdict> {
         let evidence = self.columns.get(column)?;
         let possible = evidence.possible_points();
         let proven = self.columns.values().filter_map(Evidence::proven_point);
@@ -79,20 +83,20 @@ impl Survey {
         if let Some(point) = evidence.proven_point().or(as_in_file).or(as_elsewhere)
             && possible.contains(&point)
         {
-            return Some(Verdict::Settled {
+            return Some(SpellingVerdict::Settled {
                 spelling: Spelling::Number(point),
                 is_certain: true,
             });
         }
         let may_have_decimal_commas = self.has_semicolons || proven_in_file.len() > 1;
         if evidence.has_comma || (evidence.has_dot && may_have_decimal_commas) {
-            return Verdict::open(possible.into_iter().map(Spelling::Number).collect());
+            return SpellingVerdict::open(possible.into_iter().map(Spelling::Number).collect());
         }
         None
     }
 
     /// How the column's dates are spelt, in the same way as [`Self::numbers`].
-    pub(super) fn dates(&self, column: &str, known: Option<&Spelling>) -> Option<Verdict> {
+    pub(super) fn dates(&self, column: &str, known: Option<&Spelling>) -> Option<SpellingVerdict> {
         let candidates = self.columns.get(column)?.date_styles.as_deref()?;
         let styles = || candidates.iter().map(|candidate| &candidate.style);
         let proven = self.columns.values().filter_map(Evidence::proven_date);
@@ -117,12 +121,12 @@ impl Survey {
         if let Some(style) = certain.or(only)
             && style.has_full_year()
         {
-            return Some(Verdict::Settled {
+            return Some(SpellingVerdict::Settled {
                 spelling: Spelling::Date(style.clone()),
                 is_certain: certain.is_some(),
             });
         }
-        Verdict::open(distinct.into_iter().cloned().map(Spelling::Date).collect())
+        SpellingVerdict::open(distinct.into_iter().cloned().map(Spelling::Date).collect())
     }
 }
 

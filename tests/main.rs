@@ -16,6 +16,7 @@ mod crashes;
 mod csv_model;
 mod damaged_input;
 mod dataframe_answers;
+mod docs;
 mod exports;
 mod file_forms;
 mod formats;

@@ -332,6 +332,16 @@ fn rows_that_are_no_data_are_named() {
 }
 
 #[test]
+fn a_warning_about_a_total_does_not_hide_one_about_a_column_of_that_name() {
+    let input =
+        csv("id,amount,total\n1,5,x\n2,6,1\nTotal,11,\n,,\n").with("schemaHints => 'total INT'");
+    assert_contains(
+        &input.read("*").said,
+        &["looks like a total", "the column `total`"],
+    );
+}
+
+#[test]
 fn refusals_name_the_cause() {
     let workbook = b"PK\x03\x04\x14\0";
     let too_wide = (0..30_000).map(|n| format!("c{n}")).join(",");

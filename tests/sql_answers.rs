@@ -24,6 +24,7 @@ const KINDS: &[(&str, &str)] = &[
     ("42604 INVALID_TYPED_LITERAL", "data"),
     ("42703 UNRESOLVED_COLUMN", "not_found"),
     ("42704 AMBIGUOUS_REFERENCE", "duplicate"),
+    ("42883 UNRESOLVED_ROUTINE", "not_found"),
     ("42K09 DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME", "invalid"),
     ("42K09 DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "invalid"),
     ("42K09", "type"),

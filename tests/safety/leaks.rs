@@ -39,8 +39,8 @@ fn a_secret_is_in_no_output_and_no_file() {
             "{said}"
         );
     }
-    assert!(!shell.files("lakehouse").is_empty());
     for folder in ["lakehouse", "out"] {
+        assert!(!shell.files(folder).is_empty());
         let leaks = shell.files_with(folder, SECRET);
         assert!(leaks.is_empty(), "{leaks:?}");
     }

@@ -113,8 +113,8 @@ impl Engine {
     }
 }
 
-/// Rewords the error for a subquery that the optimizer could not turn into a join. Such a one is
-/// left in the plan, where nothing can run it.
+/// Rewords the planner's errors that are about the user's query: a window frame that ends before it
+/// starts, and a subquery that the optimizer could not turn into a join, which nothing can run.
 fn in_plain_words(error: DataFusionError) -> Error {
     const TRACES: [&str; 4] = [
         "Subquery(",
@@ -123,6 +123,9 @@ fn in_plain_words(error: DataFusionError) -> Error {
         "Correlated scalar subquery",
     ];
     let error = Error::from(error);
+    if error.message.starts_with("Invalid window frame") {
+        return Kind::Invalid.error("a window's frame cannot start after its end");
+    }
     if !TRACES.iter().any(|trace| error.message.contains(trace)) {
         return error;
     }

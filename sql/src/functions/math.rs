@@ -142,7 +142,7 @@ fn logarithm(args: Args, function: fn(f64) -> f64) -> Result<Value> {
 
 fn log1p(args: Args) -> Result<Value> {
     rowwise!(args, fn(x: Double) -> Double {
-        if x > -1.0 { Some(libm::log1p(x)) } else { None }
+        if x <= -1.0 { None } else { Some(libm::log1p(x)) }
     })
 }
 
@@ -151,7 +151,7 @@ fn log(args: Args) -> Result<Value> {
         return logarithm(args, libm::log);
     }
     rowwise!(args, fn(base: Double, x: Double) -> Double {
-        if base > 0.0 && x > 0.0 { Some(one_nan(libm::log(x) / libm::log(base))) } else { None }
+        if base <= 0.0 || x <= 0.0 { None } else { Some(one_nan(libm::log(x) / libm::log(base))) }
     })
 }
 

@@ -36,7 +36,7 @@ pub(super) struct Generator {
 
 /// Whether the function of this name makes rows, and not one value.
 pub fn is_generator(name: &str) -> bool {
-    let plain_name = name.trim_end_matches("_outer");
+    let plain_name = name.strip_suffix("_outer").unwrap_or(name);
     matches!(plain_name, "explode" | "posexplode" | "inline") || builds_its_array(name)
 }
 

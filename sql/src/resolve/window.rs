@@ -77,11 +77,12 @@ impl Resolver<'_> {
             Some(size) if units == WindowFrameUnits::Rows => self.rows_size(size),
             Some(size) => self.range_size(size, sort_keys),
         };
-        Ok(match bound {
+        let resolved = match bound {
             Bound::Preceding(offset) => WindowFrameBound::Preceding(size_of(offset)?),
             Bound::CurrentRow => WindowFrameBound::CurrentRow,
             Bound::Following(offset) => WindowFrameBound::Following(size_of(offset)?),
-        })
+        };
+        Ok(without_negative_size(resolved))
     }
 
     /// The distance from the current row to an edge of a ROWS frame.
@@ -119,6 +120,20 @@ impl Resolver<'_> {
             bail!(Type at place, "this size does not suit a key of type {}", types::name(&key.ty))
         };
         Ok(text.into())
+    }
+}
+
+/// The same edge of a RANGE, as DataFusion needs it: `-2 FOLLOWING` is `2 PRECEDING`.
+fn without_negative_size(bound: WindowFrameBound) -> WindowFrameBound {
+    use WindowFrameBound::{Following, Preceding};
+    match &bound {
+        Preceding(ScalarValue::Utf8(Some(size))) if let Some(size) = size.strip_prefix('-') => {
+            Following(size.into())
+        }
+        Following(ScalarValue::Utf8(Some(size))) if let Some(size) = size.strip_prefix('-') => {
+            Preceding(size.into())
+        }
+        _ => bound,
     }
 }
 

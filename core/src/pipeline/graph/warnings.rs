@@ -74,10 +74,11 @@ fn inactive(name: &TableName) -> Error {
     warning.help("if it was renamed, use its new name here")
 }
 
-/// Whether an input is a stream of a table's rows, and not of its changes.
+/// Whether an input is a stream that a change to its table's rows would stop.
 fn needs_append_only(input: &Input) -> bool {
-    let mut options = input.options.iter();
-    input.stream && !options.any(|(key, _)| same(&key.name, "readChangeFeed"))
+    let tolerant = ["readChangeFeed", "readChangeData"];
+    let is_tolerant = |key: &str| tolerant.iter().any(|option| same(key, option));
+    input.stream && !input.options.iter().any(|(key, _)| is_tolerant(&key.name))
 }
 
 /// The warning for a stream of this table, if it is of a kind whose rows change.

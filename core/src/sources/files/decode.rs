@@ -8,7 +8,7 @@ use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::plan::scan::BATCH_ROWS;
 
 use super::options::Format;
-use super::reading::{ABOUT_ROWS, Reading};
+use super::reading::{Reading, Subject};
 use super::text::TextReader;
 use super::{csv, json, lines, parquet};
 
@@ -67,7 +67,7 @@ pub(super) async fn pieces(reading: &Reading) -> Result<Pieces> {
     if !is_skipped {
         return Err(error);
     }
-    reading.warn_once(ABOUT_ROWS, error.help("the file is skipped"));
+    reading.warn_once(Subject::Rows, error.help("the file is skipped"));
     Ok(stream::empty().boxed())
 }
 

@@ -13,7 +13,7 @@ use super::decode::{
     BATCH_BYTES, DecodedBatch, DecodedBatches, DecodedColumn, MAX_COLUMNS, RowText, SURPLUS_PREFIX,
 };
 use super::options::{Malformed, Reader};
-use super::reading::{ABOUT_ROWS, Defect, Reading};
+use super::reading::{Defect, Reading, Subject};
 
 /// Decodes a file into a column for each key, which holds the values as JSON text.
 pub(super) fn decode(mut text: String, reading: Reading) -> DecodedBatches {
@@ -166,11 +166,11 @@ impl JsonScanner {
         let has_column = options.reader == Reader::Spark && options.schema.is_none();
         if has_column && options.malformed.is_none_or(|mode| mode == Malformed::Keep) {
             let help = format!("such lines are kept in `{}`", options.corrupt_name);
-            reading.warn_once(ABOUT_ROWS, problem.help(help));
+            reading.warn_once(Subject::Rows, problem.help(help));
             batch.put(options.corrupt_name.clone(), &json::quoted(line));
             return Ok(true);
         }
-        let is_kept = reading.keeps_malformed(ABOUT_ROWS, problem, Defect::UnplacedValues)?;
+        let is_kept = reading.keeps_malformed(Subject::Rows, problem, Defect::UnplacedValues)?;
         if is_kept {
             batch.put(format!("{SURPLUS_PREFIX}text"), &json::quoted(line));
         }

@@ -20,8 +20,6 @@ use super::spelling::Survey;
 /// The limit for a file that is held in memory while it is read: any but a plain CSV file.
 pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 pub(super) const MAX_ROW_BYTES: usize = 64 << 20;
-/// The subject of a warning that is about whole rows, and so about no column.
-pub(super) const ABOUT_ROWS: &str = "";
 
 /// What every decoder works with. Clones share their state, so pieces can go to other threads.
 #[derive(Clone)]
@@ -29,8 +27,8 @@ pub(super) struct Reading {
     pub file: InputFile,
     pub options: Arc<ReadOptions>,
     pub diagnostics: Diagnostics,
-    /// The subjects that this file has had a warning about, such as a column or [`ABOUT_ROWS`].
-    warned: Arc<Mutex<HashSet<String>>>,
+    /// The subjects that this file has had a warning about, such as a column or [`Subject::Rows`].
+    warned: Arc<Mutex<HashSet<Subject>>>,
     detected: Arc<Mutex<Vec<Detected>>>,
     /// The column `_metadata`, of which each batch takes a slice.
     pub metadata: Arc<Mutex<Option<ArrayRef>>>,
@@ -126,7 +124,7 @@ impl Reading {
     /// otherwise, a row that would lose values is an error.
     pub(super) fn keeps_malformed(
         &self,
-        subject: &str,
+        subject: Subject,
         problem: Error,
         defect: Defect,
     ) -> Result<bool> {
@@ -150,7 +148,7 @@ impl Reading {
     }
 
     /// Warns that rows with this problem are kept, and says what becomes of their values.
-    pub(super) fn warn_of_kept_rows(&self, subject: &str, problem: Error) {
+    pub(super) fn warn_of_kept_rows(&self, subject: Subject, problem: Error) {
         let fate = match &self.options.rescued_column {
             Some(column) => format!("such rows are kept, with what does not fit in `{column}`"),
             None => "such rows are kept, with NULL for what does not fit".to_owned(),
@@ -159,11 +157,11 @@ impl Reading {
     }
 
     /// Reports the file's first problem about `subject`, as no more than a warning.
-    pub(super) fn warn_once(&self, subject: &str, mut problem: Error) {
+    pub(super) fn warn_once(&self, subject: Subject, mut problem: Error) {
         if problem.is_error() {
             problem.severity = Severity::Warning;
         }
-        if self.warned.lock().insert(subject.to_owned()) {
+        if self.warned.lock().insert(subject) {
             self.diagnostics.push(problem);
         }
     }
@@ -191,4 +189,15 @@ impl Reading {
 pub(super) fn add_option(option: impl Into<String>) -> Fix {
     let option = option.into();
     Fix::ReadOption { option }
+}
+
+/// What a warning is about. A file gets one warning for each.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    Rows,
+    Header,
+    Quotes,
+    /// A last row that sums up the others.
+    Total,
+    Column(String),
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::functions_aggregate::first_last::{first_value_udaf, last_value_udaf};
 use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion::logical_expr::AggregateUDF;
@@ -67,17 +68,33 @@ fn value_at_extreme(
         order = order.key();
     }
     let value = args.orderable(0)?;
+    let needs_sorting = has_nested_items(&value.ty);
     let pair = structs::make(vec![("order".into(), order), ("value".into(), value)]);
     let pair = pair.null_if(args.value(1).is_null());
+    if args.count() == 2 && !needs_sorting {
+        let picked = add_keeping_type(function, pair, aggregator)?;
+        return structs::member(picked, "value", args.dialect);
+    }
+    let pairs = collect(pair, aggregator)?;
+    let ascending = Value::literal(args.name.starts_with("min"));
+    let sorted = arrays::sort_array(args.call("sort_array", [pairs, ascending]))?;
     let picked = if args.count() == 2 {
-        add_keeping_type(function, pair, aggregator)?
+        arrays::element(args.call("get", [sorted, Value::literal(0)]))?
     } else {
-        let pairs = collect(pair, aggregator)?;
-        let ascending = Value::literal(args.name == "min_by");
-        let sorted = arrays::sort_array(args.call("sort_array", [pairs, ascending]))?;
         arrays::slice(args.call("slice", [sorted, Value::literal(1), args.value(2)]))?
     };
     structs::member(picked, "value", args.dialect)
+}
+
+/// Whether a type has an array of arrays or of structs, which DataFusion's `min` cannot compare.
+fn has_nested_items(ty: &DataType) -> bool {
+    match ty {
+        DataType::List(item) => item.data_type().is_nested(),
+        DataType::Struct(fields) => fields
+            .iter()
+            .any(|field| has_nested_items(field.data_type())),
+        _ => false,
+    }
 }
 
 /// `first` or `last`. A second argument says whether to ignore NULLs.

@@ -158,7 +158,7 @@ fn parse_offset(mut digits: &str) -> Option<i64> {
     let hours = i64::from(parse_digits(hours, 1..=2)?);
     let minutes = i64::from(parse_digits(minutes, 1..=2)?);
     let micros = hours * HOUR + minutes * MINUTE;
-    (micros <= 18 * HOUR).then_some(micros)
+    (minutes < 60 && micros <= 18 * HOUR).then_some(micros)
 }
 
 fn micros_ahead(offset: &TzOffset) -> i64 {

@@ -14,6 +14,12 @@ const LETTERS: &str = "GyDMLdQqEFaHkKhmsSVzOXxZ";
 const MAX_DEPTH: usize = 16;
 
 pub(super) fn compile(text: &str) -> Result<Pattern> {
+    if text.matches('\'').count() % 2 == 1 {
+        bail!(
+            Invalid,
+            "a quote is never closed in the date pattern '{text}'"
+        );
+    }
     let mut elements = Vec::new();
     // For each `[` that is still open, the elements before it.
     let mut enclosing = Vec::new();

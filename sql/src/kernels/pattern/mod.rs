@@ -60,17 +60,25 @@ impl Pattern {
     /// Compiles a pattern as [`Self::get`] does, but refuses one that can only format.
     pub(crate) fn for_parsing(text: &str) -> Result<Rc<Self>> {
         let pattern = Self::get(text)?;
-        for element in &pattern.0 {
-            if let Element::Field { letter, .. } = element
-                && matches!(letter, 'E' | 'F' | 'q' | 'Q')
-            {
-                bail!(
-                    Invalid,
-                    "Spark only writes {letter}, and cannot read it in the pattern '{text}'"
-                );
-            }
+        if let Some(letter) = pattern.unreadable_letter() {
+            bail!(
+                Invalid,
+                "Spark only writes {letter}, and cannot read it in the pattern '{text}'"
+            );
         }
         Ok(pattern)
+    }
+
+    /// The first letter that Spark can write but not read.
+    fn unreadable_letter(&self) -> Option<char> {
+        self.0.iter().find_map(|element| match element {
+            Element::Field {
+                letter: letter @ ('E' | 'F' | 'q' | 'Q'),
+                ..
+            } => Some(*letter),
+            Element::Optional(section) => section.unreadable_letter(),
+            _ => None,
+        })
     }
 }
 

@@ -33,8 +33,9 @@ impl Parser {
         if self.eat("WINDOW") {
             select.windows = self.list(Self::named_window)?;
             check_distinct("windows", select.windows.iter().map(|(name, _)| name))?;
-            let qualify_after_windows = self.after("QUALIFY", Self::expr)?;
-            select.qualify = select.qualify.or(qualify_after_windows);
+            if select.qualify.is_none() {
+                select.qualify = self.after("QUALIFY", Self::expr)?;
+            }
         }
         Ok(select)
     }

@@ -104,6 +104,9 @@ impl Parser {
         let is_external = self.eat("EXTERNAL");
         let Some(kind) = self.choose(&CONTAINERS) else {
             let create = self.create_object(replace)?;
+            if is_external && create.spec.location.is_none() {
+                bail!(Invalid at start, "an external {} needs a LOCATION", create.kind);
+            }
             return Ok(StatementKind::Create(Box::new(create)));
         };
         let if_not_exists = self.eat("IF NOT EXISTS");

@@ -8,10 +8,8 @@ use lakeloom_sql::name::same;
 
 use super::sample::{SampleRow, UsualWidth, is_blank};
 use crate::sources::files::options::{ReadOptions, Reader};
-use crate::sources::files::reading::{Reading, add_option};
+use crate::sources::files::reading::{Reading, Subject, add_option};
 
-/// The subject of all warnings here, so that a file gets only one of them.
-const ABOUT_HEADER: &str = "header";
 /// What people write in a cell that has no value.
 const NO_VALUE: [&str; 7] = ["", "-", "na", "n/a", "null", "none", "nan"];
 
@@ -101,7 +99,7 @@ fn skipped_titles(rows: &[SampleRow], titles: usize, reading: &Reading) -> usize
     let problem = reading
         .error(1, message)
         .remedy(format!("skip {title}"), add_option(option));
-    reading.warn_once(ABOUT_HEADER, problem);
+    reading.warn_once(Subject::Header, problem);
     0
 }
 
@@ -123,7 +121,7 @@ fn warn_of_doubtful_header(rows: &[SampleRow], index: usize, reading: &Reading) 
         let message = "this row is taken for the header, but it looks like data";
         let fix = add_option("header => false");
         let problem = reading.error(line, message).remedy("read it as data", fix);
-        reading.warn_once(ABOUT_HEADER, problem);
+        reading.warn_once(Subject::Header, problem);
     }
     if starts_with_second_header(data) {
         let message = "this row is read as data, but it looks like names or units";
@@ -134,7 +132,7 @@ fn warn_of_doubtful_header(rows: &[SampleRow], index: usize, reading: &Reading) 
         } else {
             problem.help("remove it from the file")
         };
-        reading.warn_once(ABOUT_HEADER, problem);
+        reading.warn_once(Subject::Header, problem);
     }
 }
 

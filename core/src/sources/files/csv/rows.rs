@@ -15,11 +15,7 @@ use crate::sources::files::decode::{
     DecodedBatch, DecodedColumn, MAX_COLUMNS, RowText, SURPLUS_PREFIX,
 };
 use crate::sources::files::options::Reader;
-use crate::sources::files::reading::{ABOUT_ROWS, Defect, Reading, add_option};
-
-/// The subjects of warnings that a file gets once.
-const ABOUT_QUOTES: &str = "\"";
-const ABOUT_TOTAL: &str = "total";
+use crate::sources::files::reading::{Defect, Reading, Subject, add_option};
 
 /// What spreadsheets call a last row that sums up the others.
 const TOTAL_LABELS: [&str; 9] = [
@@ -62,7 +58,7 @@ pub(super) fn warn_of_total(text: &str, line: u64, shape: &CsvShape, reading: &R
         let problem = reading
             .error(line, "this row is read as data, but it looks like a total")
             .help("remove it from the file, or leave it out with WHERE");
-        reading.warn_once(ABOUT_TOTAL, problem);
+        reading.warn_once(Subject::Total, problem);
     }
 }
 
@@ -205,7 +201,7 @@ impl<'a> CsvBatchBuilder<'a> {
         if is_fatal {
             return Err(problem);
         }
-        reading.warn_once(ABOUT_QUOTES, problem);
+        reading.warn_once(Subject::Quotes, problem);
         Ok(())
     }
 
@@ -227,7 +223,7 @@ impl<'a> CsvBatchBuilder<'a> {
         } else {
             Defect::MissingValues
         };
-        reading.keeps_malformed(ABOUT_ROWS, problem, defect)
+        reading.keeps_malformed(Subject::Rows, problem, defect)
     }
 
     fn finish(self) -> DecodedBatch {

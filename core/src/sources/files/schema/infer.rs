@@ -15,7 +15,7 @@ use super::value_types::{widen_for_text, widen_for_values, without_nulls};
 use crate::sources::files::decode::{self, DecodedColumn, MAX_COLUMNS, SURPLUS_PREFIX};
 use crate::sources::files::listing::InputFile;
 use crate::sources::files::options::{Format, ReadOptions, Reader};
-use crate::sources::files::reading::Reading;
+use crate::sources::files::reading::{Reading, Subject};
 use crate::sources::files::spelling::{CsvColumn, InferenceInput};
 use crate::storage::progress::Spellings;
 use crate::storage::table::ColumnMeta;
@@ -179,7 +179,7 @@ fn note_lost_zeros(name: &str, values: &ArrayRef, reading: &Reading) {
         .note(message)
         .at(&reading.options.place)
         .help("to keep such codes, give a schema in which the column is a STRING");
-    reading.warn_once(name, note);
+    reading.warn_once(Subject::Column(name.to_owned()), note);
 }
 
 /// The columns that `key=value` folders stand for. Spark's reader always infers their types, but

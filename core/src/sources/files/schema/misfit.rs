@@ -11,7 +11,7 @@ use lakeloom_sql::types;
 
 use super::layout::Layout;
 use crate::sources::files::options::ReadOptions;
-use crate::sources::files::reading::{Defect, Reading, add_option};
+use crate::sources::files::reading::{Defect, Reading, Subject, add_option};
 use crate::storage::progress::{DateStyle, Misfit, Point};
 use crate::storage::table::ColumnMeta;
 
@@ -51,10 +51,14 @@ pub(super) fn report(
     }
     // With a column to rescue into, the vendors count no such row as malformed.
     if options.rescued_column.is_some() {
-        reading.warn_of_kept_rows(name, problem);
+        reading.warn_of_kept_rows(Subject::Column(name.to_owned()), problem);
         return Ok(true);
     }
-    reading.keeps_malformed(name, problem, Defect::UnplacedValues)
+    reading.keeps_malformed(
+        Subject::Column(name.to_owned()),
+        problem,
+        Defect::UnplacedValues,
+    )
 }
 
 impl Misfit {

@@ -158,18 +158,21 @@ test("projects have names of their own, dates, and a mark on the open one", asyn
   await expect(page).toHaveTitle("My pipeline · Lakeloom");
 });
 
-test("a full store is reported, and saving resumes when there is room", async ({
-  playground,
-  page,
-  context,
-}) => {
-  const devtools = await context.newCDPSession(page);
+async function allowOneMegabyte(playground: Playground): Promise<void> {
+  const { page } = playground;
+  const devtools = await page.context().newCDPSession(page);
   await playground.openBlankPage();
   await devtools.send("Storage.overrideQuotaForOrigin", {
     origin: new URL(page.url()).origin,
     quotaSize: 2 ** 20,
   });
+}
 
+test("a full store is reported, and saving resumes when there is room", async ({
+  playground,
+  page,
+}) => {
+  await allowOneMegabyte(playground);
   await playground.newProject();
   await playground.upload([file("big.bin", randomBytes(4 * 2 ** 20))]);
   await expect(page.getByRole("alert")).toContainText("storage is full");
@@ -185,14 +188,8 @@ test("a full store is reported, and saving resumes when there is room", async ({
 test("saving resumes although the browser has counted a write that it refused", async ({
   playground,
   page,
-  context,
 }) => {
-  const devtools = await context.newCDPSession(page);
-  await playground.openBlankPage();
-  await devtools.send("Storage.overrideQuotaForOrigin", {
-    origin: new URL(page.url()).origin,
-    quotaSize: 2 ** 20,
-  });
+  await allowOneMegabyte(playground);
   await playground.newProject();
   await expect(page.getByText("Saved", { exact: true })).toBeVisible();
   expect(await page.evaluate(haveRefusedWriteCounted)).toBeGreaterThan(2 ** 20);

@@ -1,6 +1,4 @@
 //! The steps that the statements which change a table share, and TRUNCATE.
-//!
-//! These statements are written once, for both table stores.
 
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
 use lakeloom_sql::name::TableName;
@@ -46,13 +44,7 @@ impl Execution<'_> {
             ));
             return Err(error.at(&path.span).help("change the tables that it reads"));
         }
-        let table = self
-            .request
-            .tables
-            .table_to_change(&name)
-            .await
-            .at(&path.span)?;
-        Ok(TargetTable { name, table })
+        self.open_for_upkeep(path).await
     }
 
     /// Opens a table whose rows a statement may change in any way. The rows of a CDC target follow

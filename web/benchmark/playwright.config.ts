@@ -5,6 +5,7 @@ export default defineConfig(tests, {
   testDir: ".",
   globalSetup: "../tests/support/serve.ts",
   outputDir: "../test-results",
+  workers: 1,
   timeout: 900_000,
   expect: { timeout: 300_000 },
 });

@@ -202,8 +202,8 @@ test("saving resumes although the browser has counted a write that it refused", 
 
 /** Has the store measured in the middle of a write that does not fit, and gives its size afterwards. */
 async function haveRefusedWriteCounted(): Promise<number | undefined> {
-  const create = (name: string) =>
-    new Promise<IDBDatabase>((resolve) => {
+  const create = (name: string): Promise<IDBDatabase> =>
+    new Promise((resolve) => {
       const request = indexedDB.open(name, 1);
       request.onupgradeneeded = () => request.result.createObjectStore("values");
       request.onsuccess = () => resolve(request.result);
@@ -211,7 +211,7 @@ async function haveRefusedWriteCounted(): Promise<number | undefined> {
   const transaction = (await create("refused")).transaction("values", "readwrite");
   const values = transaction.objectStore("values");
   let isMeasured = false;
-  const keepOpen = () => {
+  const keepOpen = (): void => {
     if (!isMeasured) values.count().onsuccess = keepOpen;
   };
   values.put(Float64Array.from({ length: 2 ** 19 }, Math.random), "big").onsuccess = () => {

@@ -14,7 +14,7 @@ function findChromium(): string | undefined {
 export default defineConfig({
   testDir: "tests",
   globalSetup: "./tests/support/serve.ts",
-  workers: 2,
+  workers: 1,
   forbidOnly: true,
   reporter: "list",
   // Generous, because a busy machine must not fail a test. Speed is the benchmark's concern.

@@ -5,7 +5,6 @@ export default defineConfig(tests, {
   testDir: ".",
   globalSetup: "../tests/support/serve.ts",
   outputDir: "../test-results",
-  workers: 1,
   timeout: 900_000,
   expect: { timeout: 300_000 },
 });

@@ -1,3 +1,5 @@
+//! Tells Cargo of the folders that the binary embeds.
+
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {

@@ -1,10 +1,10 @@
 //! The core for a Web Worker: files in memory, JSON in and JSON out.
 //!
-//! The worker puts a project's files into an [`BrowserEngine`], and then runs one request at a time:
+//! The worker puts a project's files into a [`BrowserEngine`], and runs one request at a time:
 //!
-//! 1. [`Engine::start`] runs the request until it has a message for Python.
-//! 2. [`Engine::resume`] takes Python's reply and runs on, until the message is `exit`.
-//! 3. [`Engine::response`] gives the response, and [`Engine::changes`] the files that it changed.
+//! 1. [`BrowserEngine::start`] runs the request until it has a message for Python.
+//! 2. [`BrowserEngine::resume`] takes Python's reply and runs on, until the message is `exit`.
+//! 3. [`BrowserEngine::response`] gives the response, and [`Engine::changes`] the files that it changed.
 
 mod browser;
 mod callbacks;

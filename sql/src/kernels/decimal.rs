@@ -198,8 +198,8 @@ impl DecimalOperation {
     }
 }
 
-/// The fast way to do an [`DecimalOperation`]. Most values are so small that 64 bits hold them, and 128
-/// their exact result.
+/// The fast way to do a [`DecimalOperation`]. Most values are so small that 64 bits hold them, and
+/// 128 their exact result.
 ///
 /// Each factor is a power of ten, or None if 64 bits do not hold that.
 struct Shortcut {

@@ -4,7 +4,8 @@
 //!
 //! 1. [`BrowserEngine::start`] runs the request until it has a message for Python.
 //! 2. [`BrowserEngine::resume`] takes Python's reply and runs on, until the message is `exit`.
-//! 3. [`BrowserEngine::response`] gives the response, and [`Engine::changes`] the files that it changed.
+//! 3. [`BrowserEngine::response`] gives the response, and [`BrowserEngine::changes`] the files that
+//!    it changed.
 
 mod browser;
 mod callbacks;

@@ -21,7 +21,7 @@ use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::location::Location;
 use crate::storage::table::rewrite::{Rewriter, due_for_merging};
-use crate::storage::table::{ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Writer, scan};
+use crate::storage::table::{ColumnMeta, DataFile, Metadata, Writer, scan};
 
 /// How a kept step's rows are computed and stored.
 pub(super) struct KeptLayout {
@@ -80,11 +80,10 @@ pub(super) struct KeptRows<'a> {
 
 impl<'a> KeptRows<'a> {
     pub(super) fn new(layout: &'a KeptLayout, root: &Location, files: Vec<DataFile>) -> Self {
-        let folder = format!("{PRIVATE_FOLDER}state/");
         Self {
             layout,
             files,
-            writer: Writer::new(root, &folder, 0, layout.metadata.schema(), &[]),
+            writer: Writer::for_state(root, &layout.metadata),
         }
     }
 

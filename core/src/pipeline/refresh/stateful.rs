@@ -26,12 +26,9 @@ use lakeloom_sql::types;
 
 use super::job::Job;
 use crate::engine::Engine;
-use crate::location::Location;
 use crate::pipeline::graph::PreparedFlow;
 use crate::storage::progress::{GroupLayout, OperatorState};
-use crate::storage::table::{
-    ColumnMeta, DataFile, Metadata, PRIVATE_FOLDER, Snapshot, Writer, scan,
-};
+use crate::storage::table::{ColumnMeta, DataFile, Metadata, Snapshot, Writer, scan};
 
 /// Above this many, a state's files are rewritten as one.
 const MAX_FILES: usize = 16;
@@ -143,7 +140,7 @@ impl Job<'_> {
     }
 
     async fn write_state(&self, rows: Relation) -> Result<Vec<DataFile>> {
-        let mut writer = state_writer(&self.transaction.root, &state_columns(&rows));
+        let mut writer = Writer::for_state(&self.transaction.root, &state_columns(&rows));
         let batches = self.ordered_engine.run(&rows.plan).await?;
         writer.write_all(batches).await?;
         writer.finish().await
@@ -177,7 +174,7 @@ pub(crate) async fn erase_groups(
     let kept = scan::read(&before.root, &metadata, &state.files)?;
     let key_columns = kept.columns[..layout.keys.len()].to_vec();
     let survivors = kept.anti_join(&key_columns, erased_keys)?;
-    let mut writer = state_writer(&before.root, &metadata);
+    let mut writer = Writer::for_state(&before.root, &metadata);
     writer.write_all(engine.run(&survivors.plan).await?).await?;
     state.files = writer.finish().await?;
     Ok(())
@@ -199,12 +196,6 @@ fn group_layout(operator: &Stateful, table_rows: &Relation) -> Result<Option<Gro
     let mut columns = state_columns(&operator.input).columns;
     columns.truncate(operator.kept);
     Ok(Some(GroupLayout { columns, keys }))
-}
-
-/// A writer of files that lie in a table's folder, but belong to its progress.
-pub(super) fn state_writer(root: &Location, metadata: &Metadata) -> Writer {
-    let folder = format!("{PRIVATE_FOLDER}state/");
-    Writer::new(root, &folder, 0, metadata.schema(), &[])
 }
 
 /// The condition that the watermark, standing at `time`, has passed a row's group.

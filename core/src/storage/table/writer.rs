@@ -15,7 +15,7 @@ use lakeloom_sql::plan::scan::{Batches, relabel};
 
 use super::encoder::{Encoder, ROW_GROUP_ROWS};
 use super::folders::{partition_folders, table_folders};
-use super::{DataFile, Metadata, statistics};
+use super::{DataFile, Metadata, PRIVATE_FOLDER, statistics};
 use crate::location::Location;
 
 /// The number of rows at which a file ends. A file is rewritten whole when one of its rows goes, so
@@ -54,6 +54,12 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// A writer of files that lie in a table's folder, but belong to its progress.
+    pub(crate) fn for_state(root: &Location, metadata: &Metadata) -> Self {
+        let folder = format!("{PRIVATE_FOLDER}state/");
+        Self::new(root, &folder, 0, metadata.schema(), &[])
+    }
+
     pub fn new(
         root: &Location,
         folder: &str,

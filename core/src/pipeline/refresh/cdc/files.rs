@@ -13,7 +13,6 @@ use lakeloom_sql::relation::{Column, Relation};
 
 use super::EventColumns;
 use crate::location::Location;
-use crate::pipeline::refresh::stateful::state_writer;
 use crate::storage::table::{DataFile, Writer, row_count, statistics};
 
 /// The most rows in a file. A change to one key rewrites one file of events and one of rows.
@@ -61,7 +60,7 @@ pub(super) fn gather_keys(
 
 /// A writer of a target's stored events.
 pub(super) fn event_writer(root: &Location, columns: &EventColumns) -> Writer {
-    let mut writer = state_writer(root, &columns.stored);
+    let mut writer = Writer::for_state(root, &columns.stored);
     writer.max_file_rows = FILE_ROWS;
     writer
 }

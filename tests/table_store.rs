@@ -10,9 +10,7 @@ use itertools::Itertools;
 use lakeloom::delta::Delta;
 use lakeloom::machine::{Machine, block_on};
 use lakeloom_core::host::{Host as _, Location};
-use lakeloom_core::table_log::{
-    ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore, Transaction,
-};
+use lakeloom_core::table_log::{ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::{Just, Strategy, prop_assert_eq, prop_oneof};
@@ -46,16 +44,20 @@ async fn race(store: &dyn TableStore, root: &Location, host: Host) {
         let mut metadata = Metadata::new(vec![ColumnMeta::new("id", DataType::Int32)]);
         let properties = &mut metadata.properties;
         properties.insert("delta.checkpointInterval".into(), "2".into());
-        let mut winner = Transaction::new(root, base.clone(), metadata.clone(), "WRITE");
-        let mut loser = Transaction::new(root, base.clone(), metadata, "WRITE");
-        winner.commit.progress = if version == 0 { Some(7) } else { None };
-        loser.commit.progress = Some(8);
+        let commit = |progress| Commit {
+            metadata: Some(metadata.clone()),
+            progress,
+            ..Commit::default()
+        };
+        let winner = commit((version == 0).then_some(7));
+        let loser = commit(Some(8));
 
-        base = Some(winner.commit(store, Utc::now()).await.unwrap());
-        let Err(refusal) = loser.commit(store, Utc::now()).await else {
+        let won = store.commit(root, base.as_ref(), winner).await.unwrap();
+        let Err(refusal) = store.commit(root, base.as_ref(), loser).await else {
             panic!("{host:?} took both commits");
         };
         assert_eq!(refusal.kind, Kind::Conflict, "{host:?}");
+        base = Some(won);
 
         let latest = store.snapshot(root, None).await.unwrap().unwrap();
         assert_eq!(latest.version, version, "{host:?}");

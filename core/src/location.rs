@@ -11,11 +11,17 @@ use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use url::Url;
 
-/// The version of every JSON document that Lakeloom stores. docs/reference/storage.md describes
-/// them.
-const FORMAT: u32 = 1;
+/// A kind of JSON document that Lakeloom stores. docs/reference/storage.md describes them.
+pub(crate) trait Document: Serialize + DeserializeOwned {
+    /// The version of its format. An earlier release refuses a later one.
+    const FORMAT: u32;
+
+    /// Brings a document of an earlier format up to the present one.
+    fn migrate(_document: &mut Value) {}
+}
 
 /// A stored JSON document, with the version of its format.
 #[derive(Serialize, Deserialize)]
@@ -150,38 +156,44 @@ impl Location {
     }
 
     /// Reads a stored document, unless its format is newer than this release.
-    pub(crate) async fn read_json<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) async fn read_json<T: Document>(&self) -> Result<T> {
         let bytes = self.read().await?;
         let damaged = |error| Kind::Storage.error(format!("{self} is damaged: {error}"));
         let Versioned { format, .. } =
             serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?;
-        if format > FORMAT {
+        if format > T::FORMAT {
             bail!(
                 Storage,
                 "{self} has format {format}, which needs a newer Lakeloom: \
-                 this one reads format {FORMAT}"
+                 this one reads format {}",
+                T::FORMAT
             );
         }
-        serde_json::from_slice(&bytes).map_err(damaged)
+        if format == T::FORMAT {
+            return serde_json::from_slice(&bytes).map_err(damaged);
+        }
+        let mut document = serde_json::from_slice(&bytes).map_err(damaged)?;
+        T::migrate(&mut document);
+        serde_json::from_value(document).map_err(damaged)
     }
 
     /// Stores a new document. Fails with [`Kind::Conflict`] if the file exists.
-    pub(crate) async fn create_json(&self, content: &impl Serialize) -> Result<()> {
+    pub(crate) async fn create_json(&self, content: &impl Document) -> Result<()> {
         let bytes = versioned(content)?.into();
         let if_absent = PutMode::Create.into();
         self.store.put_opts(&self.path, bytes, if_absent).await?;
         Ok(())
     }
 
-    pub(crate) async fn replace_json(&self, content: &impl Serialize) -> Result<()> {
+    pub(crate) async fn replace_json(&self, content: &impl Document) -> Result<()> {
         self.write(versioned(content)?).await
     }
 }
 
 /// The bytes of a document in the present format.
-fn versioned(content: &impl Serialize) -> Result<Vec<u8>> {
+fn versioned<T: Document>(content: &T) -> Result<Vec<u8>> {
     let document = Versioned {
-        format: FORMAT,
+        format: T::FORMAT,
         content,
     };
     serde_json::to_vec(&document).map_err(|error| Kind::Storage.error(error.to_string()))

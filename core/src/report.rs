@@ -13,7 +13,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::location::Location;
+use crate::location::{Document, Location};
 use crate::storage::lakehouse::Lakehouse;
 
 /// A front end's listener, which is told of each event as it happens.
@@ -251,6 +251,10 @@ impl Report {
         }
         Ok(reports)
     }
+}
+
+impl Document for Report {
+    const FORMAT: u32 = 1;
 }
 
 /// The word for a value in JSON, which is also its word in the terminal.

@@ -68,6 +68,7 @@ impl Request {
                 lakehouse.clone(),
                 context.host.tables(),
                 ordered_engine.clone(),
+                context.diagnostics.clone(),
                 now,
             ),
             files: Finder::new(lakehouse.clone(), context.diagnostics.clone()),

@@ -2,6 +2,6 @@
 //! that pass through it. The core reads and writes the data files itself.
 
 pub use crate::storage::table::{
-    CHANGE_FEED, ColumnMeta, Commit, DataFile, DeletionVector, Journal, Metadata, PRIVATE_FOLDER,
-    Snapshot, TableStore, Transaction,
+    CHANGE_FEED, ColumnMeta, Commit, DELETION_VECTORS, DataFile, DeletionVector, Journal, Metadata,
+    PRIVATE_FOLDER, Snapshot, TableStore, is_vector_file,
 };

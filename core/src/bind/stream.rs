@@ -206,9 +206,9 @@ fn appended_files(
 
 async fn check_not_vacuumed(name: &str, table: &Snapshot, files: &[DataFile]) -> Result<()> {
     // Only a file that the table has let go of can have been vacuumed.
-    let current: HashSet<_> = table.files.iter().map(|file| &file.path).collect();
-    for file in files.iter().filter(|file| !current.contains(&file.path)) {
-        if table.root.join(&file.path)?.metadata().await?.is_none() {
+    let current: HashSet<_> = table.files.iter().flat_map(DataFile::paths).collect();
+    for path in files.iter().flat_map(DataFile::paths) {
+        if !current.contains(&path) && table.root.join(&path)?.metadata().await?.is_none() {
             bail!(
                 Progress,
                 "VACUUM has removed files of `{name}` that this stream had yet to read"

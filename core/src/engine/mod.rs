@@ -5,11 +5,13 @@
 
 mod batch_size;
 mod distinct;
+mod in_order;
 mod inspect;
 mod memory;
 mod nested_constants;
 mod row_numbers;
 mod run;
+mod sorter;
 mod spool;
 
 use std::sync::Arc;
@@ -24,6 +26,8 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::null_lists;
 use lakeloom_sql::plan::scan::BATCH_ROWS;
 pub(crate) use memory::size_of;
+pub(crate) use run::joined;
+pub(crate) use sorter::{SortedRows, Sorter};
 
 /// The rows to a batch once a plan has outgrown the memory.
 const FRUGAL_BATCH_ROWS: usize = 512;
@@ -34,6 +38,8 @@ const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
 #[derive(Clone)]
 pub(crate) struct Engine {
     state: Arc<SessionState>,
+    /// How many tasks can run at once, even where a plan has only one stream.
+    cores: usize,
     /// The limit on memory, in bytes.
     memory: usize,
     /// Whether there are temporary files for what does not fit the memory.
@@ -58,6 +64,7 @@ impl Engine {
             .with_optimizer_rules(rules);
         Ok(Self {
             state: Arc::new(state.build()),
+            cores: threads,
             memory,
             can_spill,
         })
@@ -89,6 +96,9 @@ impl Engine {
 
     /// An engine whose rows come in the order in which they are stored.
     pub(crate) fn ordered(&self) -> Self {
+        if self.threads() == 1 {
+            return self.clone();
+        }
         self.reconfigured(|config| config.with_target_partitions(1))
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
@@ -14,13 +15,16 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, too_wide};
 use lakeloom_sql::plan::position;
 use lakeloom_sql::plan::scan::Batches;
 
-use super::inspect::may_outgrow_memory;
+use super::in_order::Spread;
+use super::inspect::{is_repeatable, may_outgrow_memory};
 use super::{Engine, batch_size, nested_constants, row_numbers};
 
 /// The factor by which batches that hold too much text shrink at each attempt.
 const SHRINK_FACTOR: usize = 32;
 /// How many batches a single thread may compute before their reader takes them.
 const BATCHES_AHEAD: usize = 2;
+/// Files that are decoded ahead may take one part in so many of the memory.
+const MEMORY_PARTS_AHEAD: usize = 16;
 
 impl Engine {
     /// The rows of a plan, as a stream.
@@ -91,7 +95,14 @@ impl Engine {
             let batches = execute_stream(physical, self.state.task_ctx())?;
             return Ok(batches.err_into().boxed());
         }
-        self.execute_in_order(physical)
+        if self.cores == 1 || !is_repeatable(optimized)? {
+            return self.execute_in_order(physical);
+        }
+        let spread = Spread {
+            cores: self.cores,
+            bytes_ahead: self.memory / MEMORY_PARTS_AHEAD / self.cores,
+        };
+        self.execute_in_order(spread.apply(physical)?)
     }
 
     /// Executes one partition after the other. That gets a task of its own, so that the next batch
@@ -111,6 +122,12 @@ impl Engine {
         });
         Ok(receiver.build().err_into().boxed())
     }
+}
+
+/// Waits for a task. Its panic is an error.
+pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
+    let ended = task.await;
+    ended.map_err(|error| Kind::Engine.error(error.to_string()))?
 }
 
 /// Rewords the planner's errors that are about the user's query: a window frame that ends before it

@@ -40,15 +40,19 @@ impl Engine {
         self.spill(&schema, all).await
     }
 
+    pub(super) fn temporary_files(&self, schema: &SchemaRef) -> SpillManager {
+        let runtime = Arc::clone(self.state.runtime_env());
+        let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
+        SpillManager::new(runtime, metrics, schema.clone())
+    }
+
     /// Writes the batches to a temporary file, and gives a scan of that.
     async fn spill(
         &self,
         schema: &SchemaRef,
         mut batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
     ) -> Result<LogicalPlan> {
-        let runtime = Arc::clone(self.state.runtime_env());
-        let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-        let files = SpillManager::new(runtime, metrics, schema.clone());
+        let files = self.temporary_files(schema);
         let mut writer = files.create_in_progress_file("rows that are read again")?;
         while let Some(batch) = batches.try_next().await? {
             writer.append_batch(&batch)?;

@@ -6,7 +6,7 @@ use lakeloom_sql::syntax::ast::{Alteration, ColumnDef, ObjectKind, Path};
 
 use super::Execution;
 use crate::storage::catalog::Catalog;
-use crate::storage::table::{ColumnMeta, Metadata, Transaction};
+use crate::storage::table::{ColumnMeta, Metadata};
 
 impl Execution<'_> {
     pub(super) async fn alter(&self, path: &Path, change: &Alteration) -> Result<String> {
@@ -19,33 +19,18 @@ impl Execution<'_> {
         }
         entry.check_local(&name).at(&path.span)?;
 
-        let mut transaction;
-        match change {
+        let operation = match change {
             Alteration::Rename(new) => return self.rename(&name, new).await.at(&new.span),
-            Alteration::SetProperties(properties) => {
-                transaction = self.begin(&name, "SET TBLPROPERTIES").await?;
-                transaction.metadata.set_properties(properties)?;
-            }
-            Alteration::UnsetProperties(keys) => {
-                transaction = self.begin(&name, "UNSET TBLPROPERTIES").await?;
-                transaction
-                    .metadata
-                    .properties
-                    .retain(|key, _| !keys.contains(key));
-            }
-            Alteration::AddColumns(columns) => {
-                transaction = self.begin(&name, "ADD COLUMNS").await?;
-                add_columns(&mut transaction.metadata, columns)?;
-            }
-        }
-        self.request.tables.commit(&mut transaction).await?;
+            Alteration::SetProperties(_) => "SET TBLPROPERTIES",
+            Alteration::UnsetProperties(_) => "UNSET TBLPROPERTIES",
+            Alteration::AddColumns(_) => "ADD COLUMNS",
+        };
+        let tables = &self.request.tables;
+        let table = tables.table(&name).await?;
+        let metadata = altered(Metadata::clone(&table.metadata), change)?;
+        let transaction = tables.begin(&table.root, Some(table.clone()), metadata, operation);
+        tables.commit(transaction).await?;
         Ok(format!("Altered {kind} {name}"))
-    }
-
-    /// Begins a transaction on a table's latest version.
-    async fn begin(&self, name: &TableName, operation: &str) -> Result<Transaction> {
-        let table = self.request.tables.table(name).await?;
-        Ok(Transaction::on(&table, operation))
     }
 
     async fn rename(&self, old: &TableName, new: &Path) -> Result<String> {
@@ -63,6 +48,18 @@ impl Execution<'_> {
         self.request.lakehouse.update_catalog(move_entry).await?;
         Ok(format!("Renamed {old} to {new}"))
     }
+}
+
+fn altered(mut metadata: Metadata, change: &Alteration) -> Result<Metadata> {
+    match change {
+        Alteration::Rename(_) => {}
+        Alteration::SetProperties(properties) => metadata.set_properties(properties)?,
+        Alteration::UnsetProperties(keys) => {
+            metadata.properties.retain(|key, _| !keys.contains(key));
+        }
+        Alteration::AddColumns(columns) => add_columns(&mut metadata, columns)?,
+    }
+    Ok(metadata)
 }
 
 fn add_columns(metadata: &mut Metadata, columns: &[ColumnDef]) -> Result<()> {

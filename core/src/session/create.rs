@@ -16,7 +16,7 @@ use super::execution::belongs_in_a_pipeline;
 use crate::bind::{self, Binder, Names, Purpose, View};
 use crate::location::Location;
 use crate::storage::catalog::{Catalog, Definition, Entry, Storage};
-use crate::storage::table::{self, ColumnMeta, Metadata, Transaction};
+use crate::storage::table::{self, ColumnMeta, Metadata};
 
 impl Execution<'_> {
     pub(super) async fn create(&mut self, create: &Create) -> Result<String> {
@@ -208,18 +208,18 @@ impl Execution<'_> {
         let as_select = if rows.is_some() { " AS SELECT" } else { "" };
         let operation = format!("CREATE {or_replace}TABLE{as_select}");
         let metadata = Metadata::define(columns, spec)?;
-        let mut transaction = Transaction::new(root, base, metadata, &operation);
+        let mut transaction = self.request.tables.begin(root, base, metadata, &operation);
         let rows = match rows {
-            Some(rows) => Some(self.conform(rows, &transaction.metadata)?),
+            Some(rows) => Some(self.conform(rows, transaction.metadata())?),
             None => None,
         };
-        transaction.metadata.count_on_from(None);
+        transaction.restart_identities();
         transaction.remove_all();
         let Some(rows) = rows else {
-            self.request.tables.commit(&mut transaction).await?;
+            self.request.tables.commit(transaction).await?;
             return Ok(None);
         };
-        Ok(Some(self.write(&mut transaction, &rows).await?))
+        Ok(Some(self.write(transaction, &rows).await?))
     }
 
     /// The rows of the query after `AS`, if there is one.

@@ -13,8 +13,8 @@ use crate::storage::table::{ColumnMeta, Snapshot, changes};
 
 const COLUMNS: &str = "col_name STRING, data_type STRING, comment STRING";
 const DETAIL: &str = "format STRING, id STRING, name STRING, description STRING, location STRING, \
-    lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, numFiles BIGINT, sizeInBytes BIGINT, \
-    properties MAP<STRING, STRING>";
+    lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, clusteringColumns ARRAY<STRING>, \
+    numFiles BIGINT, sizeInBytes BIGINT, properties MAP<STRING, STRING>";
 const HISTORY: &str =
     "version BIGINT, timestamp TIMESTAMP, operation STRING, operationMetrics MAP<STRING, STRING>";
 
@@ -65,6 +65,7 @@ impl Execution<'_> {
             table.root.to_string(),
             last_commit.map(|commit| commit.timestamp),
             metadata.partitioned_by,
+            metadata.clustered_by,
             table.files.len(),
             bytes,
             metadata.properties

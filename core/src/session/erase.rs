@@ -17,7 +17,7 @@ impl Execution<'_> {
     pub(super) async fn commit_erasure(
         &self,
         table: &Snapshot,
-        transaction: &mut Transaction,
+        mut transaction: Transaction,
     ) -> Result<()> {
         let tables = &self.request.tables;
         let mut progress = tables.progress(Some(table)).await?;
@@ -25,8 +25,8 @@ impl Execution<'_> {
             tables.commit(transaction).await?;
             return Ok(());
         }
-        let mut files = transaction.files();
-        files.extend(transaction.rows.finish().await?);
+        let settled = transaction.settle().await;
+        let files = transaction.unless_failed(settled).await?;
         let after = Snapshot {
             files: files.into(),
             ..table.clone()
@@ -91,10 +91,10 @@ impl Execution<'_> {
         if !has_erased {
             return Ok(table);
         }
-        let mut transaction = Transaction::on(&table, "VACUUM");
+        let transaction = request.tables.begin_on(&table, "VACUUM");
         request
             .tables
-            .commit_with_progress(&mut transaction, &progress)
+            .commit_with_progress(transaction, &progress)
             .await
     }
 

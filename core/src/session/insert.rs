@@ -10,7 +10,7 @@ use lakeloom_sql::value::Value;
 use super::Execution;
 use super::modify::TargetTable;
 use crate::project::code;
-use crate::storage::table::{ColumnMeta, Metadata, Transaction, row_count, scan};
+use crate::storage::table::{ColumnMeta, Metadata, row_count, scan};
 
 /// A partition column, and the value that `PARTITION (column = value)` gives it in every row.
 type StaticPartition = (Column, Value);
@@ -47,10 +47,11 @@ impl Execution<'_> {
         }
         let rows = self.conform(rows.extend(partitions)?, &metadata)?;
 
-        let mut transaction = Transaction::new(&table.root, Some(table.clone()), metadata, "WRITE");
+        let tables = &self.request.tables;
+        let mut transaction = tables.begin(&table.root, Some(table.clone()), metadata, "WRITE");
         let removed = count(row_count(&replaced), "row");
-        transaction.commit.removed = replaced;
-        let written = count(self.write(&mut transaction, &rows).await?, "row");
+        transaction.replace_files(&replaced, Vec::new());
+        let written = count(self.write(transaction, &rows).await?, "row");
         if insert.overwrite {
             Ok(format!("Replaced {removed} of {name} with {written}"))
         } else {

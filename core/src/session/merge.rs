@@ -1,34 +1,29 @@
 //! MERGE, and UPDATE and DELETE, which are merges without a source.
 //!
-//! A first pass finds the files that hold a changed row, and a second rewrites only those.
+//! One query gives the rows that change, with their addresses, and another those to insert.
 
-use datafusion::arrow::array::{AsArray, Int8Array, RecordBatch};
+use datafusion::arrow::array::{Int8Array, RecordBatch};
 use datafusion::arrow::compute::filter_record_batch;
-use datafusion::arrow::compute::kernels::cmp::{eq, neq};
-use datafusion::arrow::datatypes::UInt64Type;
+use datafusion::arrow::compute::kernels::cmp::eq;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::conf::{self, AUTO_MERGE};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 use lakeloom_sql::name::TableName;
-use lakeloom_sql::plan::position;
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{Rewrite, RowChange};
+use lakeloom_sql::resolve::{MergeQueries, RowChange};
 use lakeloom_sql::syntax::ast::{Merge, MergeAction};
 
 use super::Execution;
 use super::modify::TargetTable;
 use crate::bind::Binder;
 use crate::engine;
-use crate::storage::table::changes::ChangeType;
-use crate::storage::table::{ColumnMeta, DataFile, Metadata, Snapshot, Transaction, scan};
+use crate::storage::table::{ColumnMeta, Metadata, StoredRows, Transaction};
 
-/// The column of [`Rewrite::rows`] that has each row's [`RowChange`].
+/// The column of [`MergeQueries::changed`] that has each row's [`RowChange`].
 const CHANGE_COLUMN: usize = 0;
-/// The column that has the index of each row's file.
-const FILE_COLUMN: usize = 1;
-/// The first column of the old values. As many columns of new values follow them.
-const FIRST_OLD_COLUMN: usize = 2;
+/// The first column of the old values. The address follows them, and then the new values.
+const FIRST_OLD_COLUMN: usize = 1;
 
 /// Which of the three statements a [`Merge`] was written as.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,36 +108,22 @@ impl Execution<'_> {
             .merge_source(merge, &table.metadata, &mut binder, &inputs)
             .await?;
         let qualifier = [&name.schema.catalog, &name.schema.schema, &name.table].map(String::clone);
-        let mut rewrite_of = |files: &[DataFile]| {
-            let target = scan::read_with_file_index(&table, files)?.qualified(&qualifier);
-            binder.resolve(&inputs, schema, |resolver| {
-                resolver.merge(target, &table.metadata.blank_row(), source.clone(), merge)
-            })
-        };
+        let mut transaction = self.request.tables.begin_on(&table, kind.operation());
+        let target = transaction.rows_with_addresses()?.qualified(&qualifier);
+        let queries = binder.resolve(&inputs, schema, |resolver| {
+            resolver.merge(target, &table.metadata.blank_row(), source, merge)
+        })?;
 
-        let Rewrite { rows, inserts } = rewrite_of(&table.files)?;
-        let touched = self.touched_files(merge, rows, &table).await?;
-
-        let mut transaction = Transaction::on(&table, kind.operation());
-        let rewrite = Rewrite {
-            rows: rewrite_of(&touched)?.rows,
-            inserts,
-        };
-        let written = self
-            .write_rewrite(&mut transaction, &rewrite, &touched)
-            .await;
-        let counts = transaction.unless_failed(written).await?;
+        let applied = self.apply(&queries, &mut transaction).await;
+        let counts = transaction.unless_failed(applied).await?;
         if counts.total() == 0 {
-            transaction.abandon().await;
             return Ok(counts.summary(kind, &name));
         }
-
-        transaction.commit.removed = touched;
         counts.add_to_metrics(&mut transaction);
         if kind == MergeKind::Delete && self.is_streaming_table(&name)? {
-            self.commit_erasure(&table, &mut transaction).await?;
+            self.commit_erasure(&table, transaction).await?;
         } else {
-            self.request.tables.commit(&mut transaction).await?;
+            self.request.tables.commit(transaction).await?;
         }
         Ok(counts.summary(kind, &name))
     }
@@ -191,92 +172,45 @@ impl Execution<'_> {
         Ok(evolved != *table)
     }
 
-    /// The files to rewrite, in the table's order. `rows` are [`Rewrite::rows`] of the whole table.
-    async fn touched_files(
+    /// Runs the queries, and hands their rows to the transaction.
+    async fn apply(
         &self,
-        merge: &Merge,
-        rows: Relation,
-        table: &Snapshot,
-    ) -> Result<Vec<DataFile>> {
-        // Chance would choose other rows among the touched files than it has among all.
-        let has_condition = merge
-            .clauses
-            .iter()
-            .any(|clause| clause.condition.is_some());
-        if has_condition && position::matters_to(&rows.plan)? {
-            return Ok(table.files.to_vec());
-        }
-        let change = rows.columns[CHANGE_COLUMN].expr();
-        let file = rows.columns[FILE_COLUMN].clone();
-        let changed = rows.filter(change.not_eq(RowChange::Keep.value().expr))?;
-        let files = changed.keep(&[file])?.then(|plan| plan.distinct())?;
-        let batches = self.request.engine.collect(&files.plan).await?;
-        let indexes = batches
-            .iter()
-            .flat_map(|batch| batch.column(0).as_primitive::<UInt64Type>().values())
-            .sorted();
-        Ok(indexes
-            .map(|index| table.files[*index as usize].clone())
-            .collect())
-    }
-
-    /// Writes the rows that take the place of the `touched` files, and then the inserted ones.
-    async fn write_rewrite(
-        &self,
+        queries: &MergeQueries,
         transaction: &mut Transaction,
-        rewrite: &Rewrite,
-        touched: &[DataFile],
     ) -> Result<MergeCounts> {
         let mut counts = MergeCounts::default();
-        let mut batches = self.request.ordered_engine.run(&rewrite.rows.plan).await?;
+        let mut batches = self.compute(&queries.changed).await?;
         while let Some(batch) = batches.try_next().await? {
-            rewrite_batch(transaction, &batch, &mut counts).await?;
+            let width = transaction.metadata().columns.len();
+            let (deleted, _) = rows_with(RowChange::Delete, &batch, width)?;
+            let (updated, new) = rows_with(RowChange::Update, &batch, width)?;
+            transaction.delete(&deleted).await?;
+            transaction.update(&updated, &new).await?;
+            counts.deleted += deleted.values.num_rows() as u64;
+            counts.updated += new.num_rows() as u64;
         }
-        let Some(inserts) = &rewrite.inserts else {
-            return Ok(counts);
-        };
-        let mut batches = self.compute(inserts).await?;
-        while let Some(batch) = batches.try_next().await? {
-            let inserted = transaction.add(&batch).await?;
-            // If no file is rewritten, the added files are the changes, and need no recording.
-            if !touched.is_empty() {
-                transaction.record(ChangeType::Insert, &inserted).await?;
-            }
-            counts.inserted += inserted.num_rows() as u64;
+        if let Some(inserts) = &queries.inserts {
+            let batches = self.compute(inserts).await?;
+            counts.inserted = transaction.insert_all(batches).await?;
         }
         Ok(counts)
     }
 }
 
-/// Writes the rows that survive in a batch of [`Rewrite::rows`], and records its changes.
-async fn rewrite_batch(
-    transaction: &mut Transaction,
+/// The old rows and the new values of one kind of change, in a batch of [`MergeQueries::changed`].
+/// `width` is the number of the table's columns.
+fn rows_with(
+    change: RowChange,
     batch: &RecordBatch,
-    counts: &mut MergeCounts,
-) -> Result<()> {
-    let width = transaction.metadata.columns.len();
-    let values_from = |first: usize| batch.project(&(first..first + width).collect_vec());
-    let old = values_from(FIRST_OLD_COLUMN)?;
-    let new = values_from(FIRST_OLD_COLUMN + width)?;
-
-    let changes = batch.column(CHANGE_COLUMN);
-    let update = Int8Array::new_scalar(RowChange::Update as i8);
-    let delete = Int8Array::new_scalar(RowChange::Delete as i8);
-    let survivors = filter_record_batch(&new, &neq(changes, &delete)?)?;
-    transaction.add(&survivors).await?;
-
-    let is_updated = eq(changes, &update)?;
-    let deleted = filter_record_batch(&old, &eq(changes, &delete)?)?;
-    let preimages = filter_record_batch(&old, &is_updated)?;
-    let postimages = filter_record_batch(&new, &is_updated)?;
-    transaction.record(ChangeType::Delete, &deleted).await?;
-    transaction
-        .record(ChangeType::UpdatePreimage, &preimages)
-        .await?;
-    transaction
-        .record(ChangeType::UpdatePostimage, &postimages)
-        .await?;
-    counts.updated += postimages.num_rows() as u64;
-    counts.deleted += deleted.num_rows() as u64;
-    Ok(())
+    width: usize,
+) -> Result<(StoredRows, RecordBatch)> {
+    let is_wanted = eq(
+        batch.column(CHANGE_COLUMN),
+        &Int8Array::new_scalar(change as i8),
+    )?;
+    let rows = filter_record_batch(batch, &is_wanted)?;
+    let first_new_column = FIRST_OLD_COLUMN + width + 1;
+    let old = rows.project(&(FIRST_OLD_COLUMN..first_new_column).collect_vec())?;
+    let new = rows.project(&(first_new_column..rows.num_columns()).collect_vec())?;
+    Ok((StoredRows::of(&old)?, new))
 }

@@ -74,13 +74,9 @@ impl Execution<'_> {
     }
 
     /// Adds the rows and commits, or leaves the table as it was. Gives the number of rows.
-    pub(super) async fn write(
-        &self,
-        transaction: &mut Transaction,
-        rows: &Relation,
-    ) -> Result<u64> {
+    pub(super) async fn write(&self, mut transaction: Transaction, rows: &Relation) -> Result<u64> {
         let batches = self.compute(rows).await?;
-        let added = transaction.add_all(batches).await;
+        let added = transaction.insert_all(batches).await;
         let written = transaction.unless_failed(added).await?;
         transaction.count("numOutputRows", written);
         self.request.tables.commit(transaction).await?;
@@ -93,10 +89,10 @@ impl Execution<'_> {
             let note = Kind::Portability.note("Databricks does not truncate a streaming table");
             self.request.report(note.at(&path.span));
         }
-        let mut transaction = Transaction::on(&table, "TRUNCATE");
+        let mut transaction = self.request.tables.begin_on(&table, "TRUNCATE");
         let removed = transaction.remove_all();
         transaction.count("numDeletedRows", removed);
-        self.request.tables.commit(&mut transaction).await?;
+        self.request.tables.commit(transaction).await?;
         Ok(format!("Deleted {} from {name}", count(removed, "row")))
     }
 }

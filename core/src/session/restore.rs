@@ -7,7 +7,7 @@ use lakeloom_sql::syntax::ast::{AsOf, ObjectKind, Path};
 
 use super::Execution;
 use super::modify::TargetTable;
-use crate::storage::table::{DataFile, Metadata, Snapshot, Transaction};
+use crate::storage::table::{DataFile, Metadata, Snapshot};
 
 impl Execution<'_> {
     pub(super) async fn restore(&self, path: &Path, as_of: &AsOf) -> Result<String> {
@@ -29,18 +29,19 @@ impl Execution<'_> {
 
         let metadata = Metadata::clone(&old.metadata);
         let base = Some(table.clone());
-        let mut transaction = Transaction::new(&table.root, base, metadata, "RESTORE");
-        transaction.commit.added = files_only_in(&old, &table);
-        transaction.commit.removed = files_only_in(&table, &old);
-        for file in &transaction.commit.added {
-            if table.root.join(&file.path)?.metadata().await?.is_none() {
+        let returning = files_only_in(&old, &table);
+        for path in returning.iter().flat_map(DataFile::paths) {
+            if table.root.join(&path)?.metadata().await?.is_none() {
                 bail!(
                     NotFound,
                     "VACUUM has removed files of version {version} of `{name}`"
                 );
             }
         }
-        self.request.tables.commit(&mut transaction).await?;
+        let tables = &self.request.tables;
+        let mut transaction = tables.begin(&table.root, base, metadata, "RESTORE");
+        transaction.replace_files(&files_only_in(&table, &old), returning);
+        tables.commit(transaction).await?;
         Ok(format!("Restored {name} to version {version}"))
     }
 }

@@ -36,6 +36,10 @@ fn table_definition(name: &TableName, table: &Metadata) -> String {
         let mut names = table.partitioned_by.iter().map(|name| quote(name));
         sql += &format!("\nPARTITIONED BY ({})", names.join(", "));
     }
+    if !table.clustered_by.is_empty() {
+        let mut names = table.clustered_by.iter().map(|name| quote(name));
+        sql += &format!("\nCLUSTER BY ({})", names.join(", "));
+    }
     if let Some(comment) = &table.comment {
         sql += &format!("\nCOMMENT {}", escape(comment));
     }

@@ -3,6 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use datafusion::arrow::array::RecordBatch;
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
+use lakeloom_sql::name::TableName;
 use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::{Expr, Path};
 use serde_json::json;
@@ -19,8 +20,10 @@ const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.ena
 impl Execution<'_> {
     pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<String> {
         let TargetTable { name, table } = self.open_for_vacuum(path).await?;
-        let cutoff = self.cutoff(&table, hours)?;
+        let retention = self.retention(&table, hours)?;
         let table = self.erase_from_state(&name, table).await?;
+        let table = self.purge(&name, table, retention).await?;
+        let cutoff = self.cutoff(retention);
         if let Some(cutoff) = cutoff {
             self.erase_from_reports(cutoff).await?;
         }
@@ -39,7 +42,7 @@ impl Execution<'_> {
         hours: Option<&Expr>,
     ) -> Result<RecordBatch> {
         let table = self.open_for_vacuum(path).await?.table;
-        let cutoff = self.cutoff(&table, hours)?;
+        let cutoff = self.cutoff(self.retention(&table, hours)?);
         let files = self.obsolete_files(&table, cutoff).await?;
         let paths = files.iter().map(|file| json!([file.to_string()]));
         rows::batch("path STRING", paths)
@@ -52,15 +55,41 @@ impl Execution<'_> {
         Ok(target)
     }
 
-    /// The time from which VACUUM spares everything, or `None` if that is before all time.
-    fn cutoff(&self, table: &Snapshot, hours: Option<&Expr>) -> Result<Option<DateTime<Utc>>> {
+    /// Gets the rows that vectors have deleted out of the table's files. Gives the table as it is
+    /// afterwards.
+    async fn purge(
+        &self,
+        name: &TableName,
+        table: Snapshot,
+        retention: TimeDelta,
+    ) -> Result<Snapshot> {
+        let had_vectors = table.files.iter().any(|file| file.deleted.is_some());
+        let version = table.version;
+        let purged = self.request.tables.purge(table).await?;
+        if had_vectors && purged.version != version && !retention.is_zero() {
+            let note = Kind::Storage.note(format!(
+                "files of `{name}` still held deleted rows, and have been rewritten without them"
+            ));
+            let hours = count(retention.num_hours() as u64, "hour");
+            let help = format!("to erase those rows, VACUUM again in {hours}");
+            self.request.report(note.help(help));
+        }
+        Ok(purged)
+    }
+
+    /// How long VACUUM spares a file.
+    fn retention(&self, table: &Snapshot, hours: Option<&Expr>) -> Result<TimeDelta> {
         let safe = table.metadata.file_retention()?;
-        let retention = match hours {
-            Some(hours) => self.stated_retention(hours, safe).at(&hours.span)?,
-            None => safe,
-        };
+        match hours {
+            Some(hours) => self.stated_retention(hours, safe).at(&hours.span),
+            None => Ok(safe),
+        }
+    }
+
+    /// The time from which VACUUM spares everything, or `None` if that is before all time.
+    fn cutoff(&self, retention: TimeDelta) -> Option<DateTime<Utc>> {
         // The statement's own time may be fixed, so this asks the host's clock.
-        Ok(self.request.host.now().checked_sub_signed(retention))
+        self.request.host.now().checked_sub_signed(retention)
     }
 
     /// The time that `RETAIN n HOURS` states. Less than the `safe` one takes a setting.
@@ -97,8 +126,8 @@ impl Execution<'_> {
         let store = self.request.tables.store();
         let progress = self.request.tables.progress(Some(table)).await?;
         let mut needed = Vec::new();
-        for file in progress.state_files() {
-            needed.push(table.root.join(&file.path)?);
+        for path in progress.state_paths() {
+            needed.push(table.root.join(&path)?);
         }
         if let Some(id) = store.progress(table).await? {
             needed.push(Progress::file(&table.root, id)?);

@@ -15,7 +15,7 @@ use object_store::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 use super::on_spark::OnSpark;
-use crate::location::Location;
+use crate::location::{Document, Location};
 use crate::project::settings::Settings;
 
 /// How many versions of the catalog stay in the lakehouse.
@@ -76,6 +76,10 @@ pub struct Definition {
     /// The schema that completes the names in it.
     pub schema: SchemaName,
     pub dialect: Dialect,
+}
+
+impl Document for Catalog {
+    const FORMAT: u32 = 1;
 }
 
 impl Entry {

@@ -9,7 +9,7 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 use object_store::ObjectMeta;
 
 use super::catalog::{Catalog, Entry, Storage};
-use super::table::{DataFile, Snapshot};
+use super::table::Snapshot;
 use super::tables::Tables;
 use crate::location::Location;
 
@@ -46,7 +46,7 @@ impl Tables {
             Err(error) => return Err(error),
         };
         if let Some(file) = first_lost_file(&root, &table, &listed).await? {
-            return Ok(Some(Damage::File(file.path.clone())));
+            return Ok(Some(Damage::File(file)));
         }
         match self.progress(Some(&table)).await {
             Err(error) if error.kind == Kind::NotFound => Ok(Some(Damage::Progress)),
@@ -139,25 +139,32 @@ fn damaged(name: &TableName, entry: &Entry, damage: &Damage, folder: &str) -> Er
     }
 }
 
-/// The first data file of `table` that is missing or has another size. `listed` is all that lay
-/// in its folder `root` a moment ago.
-async fn first_lost_file<'a>(
+/// The path of the first file of `table` that is missing or has another size. `listed` is all that
+/// lay in its folder `root` a moment ago.
+async fn first_lost_file(
     root: &Location,
-    table: &'a Snapshot,
+    table: &Snapshot,
     listed: &[ObjectMeta],
-) -> Result<Option<&'a DataFile>> {
+) -> Result<Option<String>> {
     let sizes: HashMap<_, _> = listed
         .iter()
         .map(|file| (root.relative(&file.location), file.size))
         .collect();
     for file in table.files.iter() {
-        if sizes.get(&Some(file.path.as_str())) == Some(&file.size) {
-            continue;
-        }
-        // Another writer may have added it since the listing.
-        let found = root.join(&file.path)?.metadata().await?;
-        if found.is_none_or(|found| found.size != file.size) {
-            return Ok(Some(file));
+        for path in file.paths() {
+            // The log does not have the size of a file of vectors.
+            let is_whole = |size: u64| path != file.path || size == file.size;
+            if sizes
+                .get(&Some(path.as_str()))
+                .is_some_and(|size| is_whole(*size))
+            {
+                continue;
+            }
+            // Another writer may have added it since the listing.
+            let found = root.join(&path)?.metadata().await?;
+            if !found.is_some_and(|found| is_whole(found.size)) {
+                return Ok(Some(path));
+            }
         }
     }
     Ok(None)

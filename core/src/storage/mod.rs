@@ -12,5 +12,6 @@ mod damage;
 pub(crate) mod lakehouse;
 pub(crate) mod on_spark;
 pub(crate) mod progress;
+mod purge;
 pub(crate) mod table;
 pub(crate) mod tables;

@@ -1,18 +1,19 @@
 //! The tables as one request sees them: each is opened once, and shows the request's own commits.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use futures::StreamExt;
-use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result};
 use lakeloom_sql::name::TableName;
 
 use super::catalog::Entry;
 use super::lakehouse::Lakehouse;
 use super::progress::Progress;
-use super::table::rewrite::{Rewriter, due_for_merging};
-use super::table::{DataFile, Snapshot, TableStore, Transaction, conflict, discard};
+use super::table::compaction::due_for_merging;
+use super::table::{
+    DELETION_VECTORS, Metadata, Snapshot, TableStore, Transaction, conflict, discard,
+};
 use crate::engine::Engine;
 use crate::location::Location;
 use crate::memo::Memo;
@@ -24,8 +25,9 @@ const TABLES_AT_ONCE: usize = 6;
 pub(crate) struct Tables {
     pub(super) lakehouse: Arc<Lakehouse>,
     store: Arc<dyn TableStore>,
-    /// The engine that merges small files. It keeps the order of their rows.
-    engine: Engine,
+    /// The engine that rewrites files. It keeps the order of their rows.
+    pub(super) engine: Engine,
+    diagnostics: Diagnostics,
     /// The time of each commit.
     now: DateTime<Utc>,
     snapshots: Memo<Option<Snapshot>>,
@@ -44,12 +46,14 @@ impl Tables {
         lakehouse: Arc<Lakehouse>,
         store: Arc<dyn TableStore>,
         engine: Engine,
+        diagnostics: Diagnostics,
         now: DateTime<Utc>,
     ) -> Self {
         Self {
             lakehouse,
             store,
             engine,
+            diagnostics,
             now,
             snapshots: Memo::default(),
             progress: Memo::default(),
@@ -155,73 +159,114 @@ impl Tables {
         Ok(Progress::default())
     }
 
+    /// Begins the version after `base`, or a new table. Afterwards it has this `metadata`.
+    pub(crate) fn begin(
+        &self,
+        root: &Location,
+        base: Option<Snapshot>,
+        metadata: Metadata,
+        operation: &str,
+    ) -> Transaction {
+        Transaction::new(
+            self.store.clone(),
+            &self.engine,
+            root,
+            base,
+            metadata,
+            operation,
+        )
+    }
+
+    /// Begins the version after `base`, which keeps its metadata.
+    pub(crate) fn begin_on(&self, base: &Snapshot, operation: &str) -> Transaction {
+        let metadata = Metadata::clone(&base.metadata);
+        self.begin(&base.root, Some(base.clone()), metadata, operation)
+    }
+
     /// Commits, so that later reads see the new version. A further commit may follow, which merges
     /// the table's small files.
-    pub(crate) async fn commit(&self, transaction: &mut Transaction) -> Result<Snapshot> {
+    pub(crate) async fn commit(&self, mut transaction: Transaction) -> Result<Snapshot> {
+        let order = transaction.order().clone();
         let committed = self.commit_once(transaction).await?;
-        let small = due_for_merging(&committed.files, &transaction.rows);
-        if !small.is_empty() && committed.metadata.merges_small_files() {
-            let mut merge = Transaction::on(&committed, "OPTIMIZE");
-            merge.rows.max_file_rows = transaction.rows.max_file_rows;
+        if committed.metadata.merges_small_files() {
             // The rows are safe either way, and the next commit tries again.
-            self.merge_files(&mut merge, small).await.ok();
+            self.merge_small_files(&committed, order).await.ok();
         }
         Ok(committed)
     }
 
-    async fn merge_files(
-        &self,
-        transaction: &mut Transaction,
-        files: Vec<DataFile>,
-    ) -> Result<Snapshot> {
-        let mut rewriter = Rewriter {
-            engine: &self.engine,
-            metadata: &transaction.metadata,
-            writer: &mut transaction.rows,
-        };
-        let merged = rewriter.merge(&files).await;
+    /// Merges the files that are due, and sorts their rows by the columns of `order`.
+    async fn merge_small_files(&self, table: &Snapshot, order: Vec<usize>) -> Result<()> {
+        let small = due_for_merging(&table.files);
+        if small.is_empty() {
+            return Ok(());
+        }
+        let mut transaction = self.begin_on(table, "OPTIMIZE");
+        *transaction.order() = order;
+        let merged = transaction.rewrite(&small).await;
         transaction.unless_failed(merged).await?;
-        transaction.commit.removed = files;
-        transaction.commit.keeps_rows = true;
-        self.commit_once(transaction).await
+        self.commit_once(transaction).await?;
+        Ok(())
     }
 
     /// Commits, and merges no files.
-    async fn commit_once(&self, transaction: &mut Transaction) -> Result<Snapshot> {
-        let committed = transaction.commit(self.store(), self.now).await?;
+    async fn commit_once(&self, mut transaction: Transaction) -> Result<Snapshot> {
+        let settled = transaction.settle().await;
+        transaction.unless_failed(settled).await?;
+        let takes_vectors = transaction.takes_vectors();
+        let committed = transaction.commit(self.now).await?;
+        if takes_vectors {
+            self.note_vectors(&committed.root);
+        }
         let key = committed.root.to_string();
         self.snapshots.set(key, Some(committed.clone()));
         Ok(committed)
+    }
+
+    /// Tells the user that the table at `root` now needs a newer reader.
+    fn note_vectors(&self, root: &Location) {
+        let lakehouse = &self.lakehouse;
+        let catalog = lakehouse.catalog();
+        let lies_there = |entry| {
+            lakehouse
+                .folder_of(entry)
+                .is_some_and(|own| own.path == root.path)
+        };
+        let table = match catalog.tables.iter().find(|(_, entry)| lies_there(entry)) {
+            Some((name, _)) => format!("`{name}`"),
+            None => format!("the table at {}", lakehouse.paths.shown(root)),
+        };
+        let note = Kind::Storage.note(format!(
+            "{table} now has deletion vectors, so that a small change no longer rewrites large files"
+        ));
+        self.diagnostics.push(note.help(format!(
+            "other engines need Delta's reader version 3 for it; \
+             a table with `{DELETION_VECTORS} = false` never takes them"
+        )));
     }
 
     /// Commits rows and progress as one, and deletes the state that this replaces. The progress is
     /// written first, as a file that only the commit gives a meaning.
     pub(crate) async fn commit_with_progress(
         &self,
-        transaction: &mut Transaction,
+        mut transaction: Transaction,
         progress: &Progress,
     ) -> Result<Snapshot> {
-        let before = match &transaction.base {
+        let before = match transaction.base() {
             Some(base) => self.stored_progress(base).await.ok().flatten(),
             None => None,
         };
-        transaction.commit.progress = Some(progress.save(&transaction.root).await?);
+        let id = progress.save(transaction.root()).await?;
+        transaction.set_progress(id);
         let committed = self.commit(transaction).await?;
         if let Some(before) = before {
-            let unused = unused_state(&before.progress, progress);
-            discard(&committed.root, &unused).await;
+            let unused = &before.progress.state_paths() - &progress.state_paths();
+            discard(&committed.root, Vec::from_iter(unused)).await;
             let old_file = Progress::file(&committed.root, before.id)?;
             old_file.delete().await.ok();
         }
         Ok(committed)
     }
-}
-
-/// The files of state that `before` needs and `after` does not.
-fn unused_state(before: &Progress, after: &Progress) -> Vec<DataFile> {
-    let used: HashSet<_> = after.state_files().map(|file| &file.path).collect();
-    let is_unused = |file: &&DataFile| !used.contains(&file.path);
-    before.state_files().filter(is_unused).cloned().collect()
 }
 
 /// The error that says why an entry has no table.

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use deltalake::kernel::{Action, Add, AddCDCFile, CommitInfo, Remove, Transaction};
-use deltalake::logstore::LogStoreRef;
 use lakeloom_core::table_log::{Commit, DataFile, PRIVATE_FOLDER};
 use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
@@ -15,6 +14,8 @@ use super::files::{LoggedFile, descriptor};
 /// action survives checkpoints.
 pub(super) const APPLICATION: &str = "lakeloom";
 
+/// The start of `engineInfo` in Lakeloom's own commits.
+const ENGINE: &str = "Lakeloom/";
 /// The field of `commitInfo` for the commit's id. Spark has this field too.
 const ID: &str = "txnId";
 /// The field of `commitInfo` for the commit's counts.
@@ -52,7 +53,7 @@ pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
             path: file.path.clone(),
             partition_values: partition_values(file),
             size: file.size as i64,
-            modification_time: now,
+            modification_time: file.added_at.unwrap_or(now),
             data_change,
             stats: file.stats.clone(),
             deletion_vector: descriptor(file),
@@ -99,32 +100,33 @@ fn write_info(
         operation: Some(commit.operation.clone()),
         operation_parameters: Some(HashMap::new()),
         read_version,
-        engine_info: Some(concat!("Lakeloom/", env!("CARGO_PKG_VERSION")).into()),
+        engine_info: Some(format!("{ENGINE}{}", env!("CARGO_PKG_VERSION"))),
         info,
         ..CommitInfo::default()
     }
 }
 
 /// Gives what the readers of a table's history need: a commit's files, progress and summary.
-pub(super) async fn read(actions: Vec<Action>, log: &LogStoreRef) -> Result<Commit> {
+pub(super) fn read(actions: Vec<Action>) -> Result<Commit> {
     let mut commit = Commit {
         keeps_rows: true,
+        is_foreign: true,
         ..Commit::default()
     };
     for action in actions {
         match action {
             Action::Add(add) => {
                 commit.keeps_rows &= !add.data_change;
-                let file = LoggedFile::from(add).load(log).await?;
+                let file = LoggedFile::from(add).for_core()?;
                 commit.added.push(file);
             }
             Action::Remove(remove) => {
                 commit.keeps_rows &= !remove.data_change;
-                let file = LoggedFile::from(remove).load(log).await?;
+                let file = LoggedFile::from(remove).for_core()?;
                 commit.removed.push(file);
             }
             Action::Cdc(change) => {
-                let file = LoggedFile::from(change).load(log).await?;
+                let file = LoggedFile::from(change).for_core()?;
                 commit.changes.push(file);
             }
             Action::CommitInfo(summary) => read_info(summary, &mut commit),
@@ -141,6 +143,9 @@ fn read_info(summary: CommitInfo, commit: &mut Commit) {
     let timestamp = millis.and_then(DateTime::from_timestamp_millis);
     commit.timestamp = timestamp.unwrap_or_default();
     commit.operation = summary.operation.unwrap_or_default();
+    commit.is_foreign = !summary
+        .engine_info
+        .is_some_and(|engine| engine.starts_with(ENGINE));
 
     let mut info = summary.info;
     commit.id = info.get(ID).and_then(Value::as_str).map(str::to_owned);

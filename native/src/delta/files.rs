@@ -1,17 +1,13 @@
 //! A file of Delta's log as the core sees it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor as KernelDescriptor;
 use deltalake::kernel::{Add, AddCDCFile, DeletionVectorDescriptor, LogicalFileView, Remove};
-use deltalake::logstore::LogStoreRef;
-use lakeloom_core::table_log::{DataFile, DeletionVector};
+use lakeloom_core::table_log::DataFile;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::json;
-use tokio::task::spawn_blocking;
 
-use super::errors::failure;
+use super::errors::invalid;
 
 /// What the log says of a file, in any of the actions that name one.
 pub(super) struct LoggedFile {
@@ -20,26 +16,24 @@ pub(super) struct LoggedFile {
     partition_values: HashMap<String, Option<String>>,
     stats: Option<String>,
     deletion_vector: Option<DeletionVectorDescriptor>,
+    added_at: Option<i64>,
 }
 
 impl LoggedFile {
-    /// The core's form of the file, for which its deletion vector is read.
-    pub(super) async fn load(self, log: &LogStoreRef) -> Result<DataFile> {
+    pub(super) fn for_core(self) -> Result<DataFile> {
         if is_absolute(&self.path) {
             return Err(Kind::Unsupported.error(
                 "a table with files outside its folder, as a shallow clone has, is not supported",
             ));
         }
-        let deleted = match self.deletion_vector {
-            Some(descriptor) => Some(Arc::new(read_deletion_vector(descriptor, log).await?)),
-            None => None,
-        };
+        let deleted = serde_json::from_value(json!(self.deletion_vector)).map_err(invalid)?;
         Ok(DataFile {
             path: self.path,
             size: self.size as u64,
             partition_values: self.partition_values.into_iter().collect(),
             stats: self.stats,
             deleted,
+            added_at: self.added_at,
         })
     }
 }
@@ -50,26 +44,9 @@ fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || first_part.ends_with(':')
 }
 
-async fn read_deletion_vector(
-    descriptor: DeletionVectorDescriptor,
-    log: &LogStoreRef,
-) -> Result<DeletionVector> {
-    let storage = log.engine(None).storage_handler();
-    let root = log.root_url().clone();
-    let vector = KernelDescriptor::try_from(descriptor.clone());
-    let task = spawn_blocking(move || Ok(vector?.row_indexes(storage, &root)?));
-    let rows = task
-        .await
-        .map_err(|error| Kind::Engine.error(error.to_string()))?;
-    Ok(DeletionVector {
-        descriptor: json!(descriptor),
-        rows: rows.map_err(failure)?,
-    })
-}
-
-/// A file's deletion vector, as the log that it came from described it.
+/// A file's deletion vector. The core describes it with the same JSON as the log.
 pub(super) fn descriptor(file: &DataFile) -> Option<DeletionVectorDescriptor> {
-    serde_json::from_value(file.deleted.as_ref()?.descriptor.clone()).ok()
+    serde_json::from_value(json!(file.deleted)).ok()
 }
 
 impl From<&LogicalFileView> for LoggedFile {
@@ -80,6 +57,7 @@ impl From<&LogicalFileView> for LoggedFile {
             partition_values: file.partition_values_map(),
             stats: file.stats(),
             deletion_vector: file.deletion_vector_descriptor(),
+            added_at: Some(file.modification_time()),
         }
     }
 }
@@ -92,6 +70,7 @@ impl From<Add> for LoggedFile {
             partition_values: add.partition_values,
             stats: add.stats,
             deletion_vector: add.deletion_vector,
+            added_at: Some(add.modification_time),
         }
     }
 }
@@ -104,6 +83,7 @@ impl From<Remove> for LoggedFile {
             partition_values: remove.partition_values.unwrap_or_default(),
             stats: None,
             deletion_vector: remove.deletion_vector,
+            added_at: None,
         }
     }
 }
@@ -116,6 +96,7 @@ impl From<AddCDCFile> for LoggedFile {
             partition_values: change.partition_values,
             stats: None,
             deletion_vector: None,
+            added_at: None,
         }
     }
 }

@@ -9,7 +9,7 @@ use deltalake::kernel::EagerSnapshot;
 use deltalake::logstore::{LogStoreRef, StorageConfig, logstore_with};
 use deltalake::table::config::TablePropertiesExt;
 use deltalake::table::state::DeltaTableState;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::TryStreamExt;
 use lakeloom_core::host::Location;
 use lakeloom_core::table_log::Snapshot;
 use lakeloom_sql::diagnostic::{Kind, Result};
@@ -25,8 +25,6 @@ use super::metadata;
 const CHECKPOINT_INTERVAL: u64 = 10;
 /// The checkpoints from one clean-up to the next. A clean-up lists the whole log.
 const CLEANUP_INTERVAL: u64 = 10;
-/// How many deletion vectors are read at the same time.
-const VECTORS_AT_ONCE: usize = 8;
 
 /// The log of the table at `root`.
 ///
@@ -55,10 +53,9 @@ pub(super) async fn snapshot_of(root: &Location, state: EagerSnapshot) -> Result
         (file.modification_time(), name)
     });
     let metadata = metadata::read(state.metadata()).map_err(|error| in_table(error, root))?;
-    let logged: Vec<_> = views.iter().map(LoggedFile::from).collect();
-    let loads = stream::iter(logged).map(|file| file.load(&log));
-    let files = loads.buffered(VECTORS_AT_ONCE).try_collect().await;
-    let files: Vec<_> = files.map_err(|error| in_table(error, root))?;
+    let files = views.iter().map(|view| LoggedFile::from(view).for_core());
+    let files: Result<Vec<_>> = files.collect();
+    let files = files.map_err(|error| in_table(error, root))?;
     Ok(Snapshot {
         root: root.clone(),
         version: state.version(),

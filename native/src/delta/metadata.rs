@@ -1,7 +1,9 @@
 //! A table's columns and properties as Delta's `metaData` and `protocol`, and back.
 
+use std::collections::BTreeMap;
+
 use deltalake::kernel::{self, Action, EagerSnapshot};
-use lakeloom_core::table_log::Metadata;
+use lakeloom_core::table_log::{DELETION_VECTORS, Metadata};
 use lakeloom_sql::diagnostic::{Result, bail};
 use serde_json::{Map, Value, json};
 
@@ -10,13 +12,14 @@ use super::protocol;
 use super::schema::{self, ColumnMapping};
 
 /// The `delta.` properties that promise other engines nothing that Lakeloom does not do.
-const HONOURED: [&str; 9] = [
+const HONOURED: [&str; 10] = [
     "appendOnly",
     "autoOptimize.autoCompact",
     "autoOptimize.optimizeWrite",
     "checkpointInterval",
     "deletedFileRetentionDuration",
     "enableChangeDataFeed",
+    "enableDeletionVectors",
     "enableExpiredLogCleanup",
     "logRetentionDuration",
     "targetFileSize",
@@ -24,6 +27,9 @@ const HONOURED: [&str; 9] = [
 /// The prefix for any other `delta.` property, such as column mapping. Under it, the property binds
 /// no reader.
 const REQUESTED: &str = "lakeloom.requested.";
+/// The property with the columns of CLUSTER BY, as JSON. Delta's own clustering would bind every
+/// writer.
+const CLUSTERING: &str = "lakeloom.clusteringColumns";
 const MAPPING: &str = "delta.columnMapping.mode";
 /// The starts of the keys under which other engines set rules that Lakeloom does not enforce.
 const FOREIGN_RULES: [&str; 3] = ["delta.constraints.", "delta.invariants", "delta.identity."];
@@ -38,12 +44,18 @@ pub(super) fn read(stored: &kernel::Metadata) -> Result<Metadata> {
         let key = key.trim_start_matches(REQUESTED);
         (key.to_owned(), value.clone())
     });
+    let mut properties: BTreeMap<_, _> = properties.collect();
+    let clustered_by = match properties.remove(CLUSTERING) {
+        Some(names) => serde_json::from_str(&names).map_err(invalid)?,
+        None => Vec::new(),
+    };
     Ok(Metadata {
+        clustered_by,
         id: stored.id().to_owned(),
         columns: columns.collect::<Result<_>>()?,
         partitioned_by: stored.partition_columns().to_vec(),
         comment: stored.description().map(str::to_owned),
-        properties: properties.collect(),
+        properties,
     })
 }
 
@@ -56,6 +68,14 @@ fn column_mapping(stored: &kernel::Metadata) -> Result<ColumnMapping> {
         "name" => Ok(ColumnMapping::ByName),
         mode => bail!(Unsupported, "column mapping by {mode} is not supported"),
     }
+}
+
+/// Whether the log allows deletion vectors. Format 1 stored a wish for them as [`REQUESTED`].
+pub(super) fn allows_vectors(table: &EagerSnapshot) -> bool {
+    table
+        .metadata()
+        .configuration()
+        .contains_key(DELETION_VECTORS)
 }
 
 /// Refuses to write where another engine has set rules that Lakeloom would not enforce.
@@ -115,6 +135,10 @@ fn write_properties(metadata: &Metadata, before: Option<&kernel::Metadata>) -> M
             format!("{REQUESTED}{key}")
         };
         stored.insert(key, value.as_str().into());
+    }
+    if !metadata.clustered_by.is_empty() {
+        let names = json!(metadata.clustered_by).to_string();
+        stored.insert(CLUSTERING.into(), names.into());
     }
     stored
 }

@@ -56,7 +56,7 @@ impl TableStore for Delta {
             return Ok(None);
         };
         let actions = get_actions(version, &bytes).map_err(failure)?;
-        Ok(Some(actions::read(actions, &log).await?))
+        Ok(Some(actions::read(actions)?))
     }
 
     async fn stored_at(&self, root: &Location, version: u64) -> Result<Option<DateTime<Utc>>> {
@@ -82,6 +82,11 @@ impl TableStore for Delta {
         let mut actions = actions::write(&commit, base.map(|base| base.version));
         if let Some(wanted) = &commit.metadata {
             actions.extend(metadata::write(wanted, before)?);
+        } else if let (Some(base), Some(state)) = (base, before)
+            && commit.added.iter().any(|file| file.deleted.is_some())
+            && !metadata::allows_vectors(state)
+        {
+            actions.extend(metadata::write(&base.metadata, before)?);
         }
         // With retries, a writer that lost the race would commit on top of the winner, from a
         // stale plan.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, Metadata};
+use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, DELETION_VECTORS, Metadata};
 use lakeloom_sql::syntax::ast::Generated;
 use lakeloom_sql::types;
 use serde_json::{Value, json};
@@ -31,18 +31,16 @@ pub(super) fn lowest(metadata: &Metadata, before: &Value) -> Value {
     let reader = version("minReaderVersion");
     let writer = version("minWriterVersion").max(2);
     let of_version_4 = features_of_version_4(metadata);
-    let has_local_times = metadata.columns.iter().any(has_local_time);
-    if writer < WRITER_WITH_FEATURES && !has_local_times {
+    let for_both = features_for_readers_too(metadata);
+    if writer < WRITER_WITH_FEATURES && for_both.is_empty() {
         let needed = if of_version_4.is_empty() { 2 } else { 4 };
         return json!({"minReaderVersion": reader, "minWriterVersion": writer.max(needed)});
     }
 
     let mut for_readers = listed_features(&before["readerFeatures"]);
     let mut for_writers = listed_features(&before["writerFeatures"]);
-    if has_local_times {
-        for_readers.insert("timestampNtz");
-        for_writers.insert("timestampNtz");
-    }
+    for_readers.extend(&for_both);
+    for_writers.extend(&for_both);
     if writer < WRITER_WITH_FEATURES {
         for_writers.extend(LEGACY_FEATURES[..=writer].concat());
     }
@@ -63,6 +61,18 @@ pub(super) fn lowest(metadata: &Metadata, before: &Value) -> Value {
         "readerFeatures": for_readers,
         "writerFeatures": for_writers,
     })
+}
+
+/// The features that the table uses, and that its readers must know as well.
+fn features_for_readers_too(metadata: &Metadata) -> Vec<&'static str> {
+    let mut features = Vec::new();
+    if metadata.columns.iter().any(has_local_time) {
+        features.push("timestampNtz");
+    }
+    if metadata.is_on(DELETION_VECTORS) {
+        features.push("deletionVectors");
+    }
+    features
 }
 
 /// Those features of writer version 4 that the table uses.

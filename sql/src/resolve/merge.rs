@@ -1,19 +1,17 @@
-//! UPDATE, DELETE and MERGE, as queries that say what becomes of each row.
+//! UPDATE, DELETE and MERGE, as queries that say which rows change, and how.
 //!
 //! The target is joined with the source, if there is one, and the WHEN clauses become the branches
 //! of a CASE for each column. The rows to insert come from an anti join the other way round.
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion::arrow::datatypes::{DataType, Int64Type};
+use datafusion::arrow::datatypes::{DataType, UInt64Type};
 use datafusion::common::JoinType;
-use datafusion::functions_aggregate::count::count_udaf;
-use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{Expr as PlanExpr, ExprFunctionExt, lit};
 use itertools::Itertools;
 
 use super::columns::hidden_column;
 use super::lookup::{ColumnPath, find};
-use super::order::descending;
+use super::order::ascending;
 use super::{Resolver, WrittenColumn};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail};
@@ -35,17 +33,25 @@ pub enum RowChange {
 }
 
 impl RowChange {
-    /// The constant that stands for this change in the first column of [`Rewrite::rows`].
+    /// What a clause does to a row of the target.
+    fn by(clause: &MergeClause) -> Self {
+        match clause.action {
+            MergeAction::Delete => Self::Delete,
+            MergeAction::Assign(_) | MergeAction::AssignAll => Self::Update,
+        }
+    }
+
+    /// The constant that stands for this change in the first column of [`MergeQueries::changed`].
     pub fn value(self) -> Value {
         Value::literal(self as i8)
     }
 }
 
 /// The queries whose rows say how a statement changes its target.
-pub struct Rewrite {
-    /// Each row of the target once: its [`RowChange`], its hidden columns, its old values, and its
-    /// new values.
-    pub rows: Relation,
+pub struct MergeQueries {
+    /// Each row of the target that changes, once: its [`RowChange`], its old values, its address,
+    /// and its new values.
+    pub changed: Relation,
     /// The rows that the WHEN NOT MATCHED clauses add.
     pub inserts: Option<Relation>,
 }
@@ -67,15 +73,15 @@ struct Branch {
 }
 
 impl Resolver<'_> {
-    /// Resolves a statement that changes `target`. `blank` is a row of the target that is all NULL.
-    /// `source` has the rows of [`Merge::source`].
+    /// Resolves a statement that changes `target`, whose hidden last column tells its rows apart.
+    /// `blank` is a row of the target that is all NULL. `source` has the rows of [`Merge::source`].
     pub fn merge(
         &mut self,
         mut target: Relation,
         blank: &[WrittenColumn],
         source: Option<Relation>,
         merge: &Merge,
-    ) -> Result<Rewrite> {
+    ) -> Result<MergeQueries> {
         if let Some(alias) = &merge.alias {
             target = target.qualified(std::slice::from_ref(&alias.name));
         }
@@ -86,10 +92,8 @@ impl Resolver<'_> {
             source: None,
         };
         let Some((source, (_, on))) = source.as_ref().zip(merge.source.as_ref()) else {
-            let is_matched = lit(false);
-            let rows = self.changed_rows(target.clone(), is_matched, &context)?;
-            return Ok(Rewrite {
-                rows,
+            return Ok(MergeQueries {
+                changed: self.chosen_rows(&merge.clauses[0], &context)?,
                 inserts: None,
             });
         };
@@ -101,16 +105,38 @@ impl Resolver<'_> {
         }
         let on = self.join_condition(on, &target, source)?;
 
-        // After the left join, the marker is NULL where no row of the source matches.
+        // After a left join, the marker is NULL where no row of the source matches.
         let marker = hidden_column("", DataType::Boolean);
         let is_matched = marker.expr().is_not_null();
-        let (numbered, _) = target.clone().numbered(&[], Vec::new())?;
         let marked = source.clone().extend([(marker, Value::literal(true))])?;
-        let pairs = numbered.join(marked, JoinType::Left, Some(on.clone()))?;
+        let is_of_unmatched = |clause: &MergeClause| clause.when == Match::TargetOnly;
+        let kind = if merge.clauses.iter().any(is_of_unmatched) {
+            JoinType::Left
+        } else {
+            JoinType::Inner
+        };
+        let pairs = target.clone().join(marked, kind, Some(on.clone()))?;
 
-        let rows = self.changed_rows(pairs, is_matched, &context)?;
+        let changed = self.changed_rows(pairs, is_matched, &context)?;
         let inserts = self.inserted_rows(source, on, &context)?;
-        Ok(Rewrite { rows, inserts })
+        Ok(MergeQueries { changed, inserts })
+    }
+
+    /// Makes [`MergeQueries::changed`] for UPDATE or DELETE. The condition is a plain filter, by
+    /// which the scan can skip files.
+    fn chosen_rows(&mut self, clause: &MergeClause, context: &MergeContext) -> Result<Relation> {
+        let target = context.target;
+        let mut rows = target.clone();
+        if let Some(condition) = &clause.condition {
+            let condition = self.condition(condition, &target.columns, "a condition")?;
+            rows = rows.filter(condition.expr)?;
+        }
+        let old_values = target.visible().map(Column::value).collect_vec();
+        let old_row = filled_row(context.blank, &old_values);
+        let mut outputs = vec![RowChange::by(clause).value()];
+        outputs.extend(target.values());
+        outputs.extend(self.assigned_row(clause, old_row, &target.columns, context)?);
+        rows.select(outputs.into_iter().map(|value| ("", value)))
     }
 
     fn refuse_random(
@@ -132,8 +158,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// Makes [`Rewrite::rows`]. `pairs` holds the target's columns and, if there is a source, a row
-    /// number and the source's columns.
+    /// Makes [`MergeQueries::changed`] for MERGE. `pairs` holds the columns of both tables.
     fn changed_rows(
         &mut self,
         pairs: Relation,
@@ -152,35 +177,28 @@ impl Resolver<'_> {
                 Match::SourceOnly => continue,
             };
             let applies = is_its_case.and(self.clause_condition(clause, columns)?);
-            let change = match clause.action {
-                MergeAction::Delete => RowChange::Delete,
-                MergeAction::Assign(_) | MergeAction::AssignAll => RowChange::Update,
-            };
-            changes.push((applies.clone(), change.value()));
+            changes.push((applies.clone(), RowChange::by(clause).value()));
             let values = self.assigned_row(clause, old_row.clone(), columns, context)?;
             branches.push(Branch { applies, values });
         }
 
         let change = Column::new("change", DataType::Int8);
         let first_change = Value::case(changes, RowChange::Keep.value());
-        let row_number = pairs.columns.get(target.columns.len()).cloned();
-        let mut rows = pairs.extend([(change.clone(), first_change)])?;
-        let mut checked_change = change.value();
-        if let Some(row_number) = row_number {
-            (rows, checked_change) = once_each(rows, &row_number, &change, context.clauses)?;
-        }
+        let pairs = pairs.extend([(change.clone(), first_change)])?;
+        let changing = pairs.filter(change.expr().not_eq(RowChange::Keep.value().expr))?;
+        let address = &target.columns[old_values.len()];
+        let (rows, checked_change) = once_each(changing, address, &change, context.clauses)?;
+        let rows = rows.sort(vec![ascending(address.expr())])?;
 
-        let hidden = target.columns.iter().filter(|column| column.hidden);
         let mut outputs = vec![checked_change];
-        outputs.extend(hidden.map(Column::value));
-        outputs.extend(old_values.clone());
+        outputs.extend(target.values());
         for (index, old) in old_values.into_iter().enumerate() {
             outputs.push(first_that_applies(&branches, index, old));
         }
         rows.select(outputs.into_iter().map(|value| ("", value)))
     }
 
-    /// Makes [`Rewrite::inserts`], from the rows of `source` that match none of the target's.
+    /// Makes [`MergeQueries::inserts`], from the rows of `source` that match none of the target's.
     fn inserted_rows(
         &mut self,
         source: &Relation,
@@ -346,47 +364,38 @@ fn with_field(
     Ok(structs::make(members))
 }
 
-/// Keeps one pair for each row of the target, and gives the row's change. A target row that matches
-/// several source rows may be changed by only one of them.
+/// Leaves one of the `changing` pairs for each row of the target, and gives the row's change. A
+/// target row that matches several source rows may be changed by only one of them.
 fn once_each(
-    pairs: Relation,
-    row_number: &Column,
+    changing: Relation,
+    address: &Column,
     change: &Column,
     clauses: &[MergeClause],
 ) -> Result<(Relation, Value)> {
-    let change_count = Column::new("", DataType::Int64);
-    let is_kept = change.expr().eq(RowChange::Keep.value().expr);
-    let real_change = change.value().null_if(is_kept);
-    let count = PlanExpr::from(WindowFunction::new(count_udaf(), vec![real_change.expr]))
-        .partition_by(vec![row_number.expr()])
-        .build()?;
-    let counted = pairs.window(change_count.clone(), count)?;
-    let changes_first = vec![descending(change.expr())];
-    let (ranked, rank) = counted.numbered(std::slice::from_ref(row_number), changes_first)?;
-    let rows = ranked.filter(rank.expr().eq(lit(1u64)))?;
-
-    // If every match deletes the row, it does not matter which of them does.
+    let (ranked, rank) = changing.numbered(std::slice::from_ref(address), Vec::new())?;
     let first_matched = clauses.iter().find(|clause| clause.when == Match::Both);
-    let checked = match first_matched {
+    match first_matched {
         Some(clause) if !always_deletes(clause) => {
             let place = Uncompared(clause.span.clone());
-            let args = [change.value(), change_count.value()];
-            Value::kernel_with("changed_once", place, args, DataType::Int8, changed_once)
+            let args = [change.value(), rank.value()];
+            let checked =
+                Value::kernel_with("changed_once", place, args, DataType::Int8, changed_once);
+            Ok((ranked, checked))
         }
-        _ => change.value(),
-    };
-    Ok((rows, checked))
+        // If every match deletes the row, it does not matter which of them does.
+        _ => Ok((ranked.filter(rank.expr().eq(lit(1u64)))?, change.value())),
+    }
 }
 
 fn always_deletes(clause: &MergeClause) -> bool {
     clause.condition.is_none() && matches!(clause.action, MergeAction::Delete)
 }
 
-/// The kernel that passes on each row's change, and fails if its count of changes is over 1.
+/// The kernel that passes on each row's change, and fails if it is not that row's first.
 fn changed_once(Uncompared(place): &Uncompared<Span>, columns: &[ArrayRef]) -> Result<ArrayRef> {
     let changes = &columns[0];
-    let change_counts = columns[1].as_primitive::<Int64Type>();
-    if change_counts.iter().flatten().any(|count| count > 1) {
+    let ranks = columns[1].as_primitive::<UInt64Type>();
+    if ranks.iter().flatten().any(|rank| rank > 1) {
         let error = Kind::Data
             .error("several rows of the source match one row of the target")
             .help("keep one for each key, such as with QUALIFY row_number() OVER (...) = 1");

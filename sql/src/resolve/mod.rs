@@ -64,7 +64,7 @@ use chrono::{DateTime, Utc};
 pub use effects::{Clock, Effects};
 pub use generated::WrittenColumn;
 pub use generator::is_generator;
-pub use merge::{Rewrite, RowChange};
+pub use merge::{MergeQueries, RowChange};
 use scope::Scope;
 pub use slot::Slot;
 pub use stream::{Stateful, StatefulKind, Watermark};

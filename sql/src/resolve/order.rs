@@ -89,16 +89,6 @@ pub(super) fn ascending(expr: PlanExpr) -> SortExpr {
     }
 }
 
-/// A sort key with the greatest value first, and NULL last.
-pub(super) fn descending(expr: PlanExpr) -> SortExpr {
-    SortExpr {
-        expr,
-        asc: false,
-        nulls_first: false,
-    }
-}
-
-/// Whether a key is the word of `ORDER BY ALL`, which it is unless a column has that name.
 fn means_all(key: &Expr, scope: &Scope) -> bool {
     same(key.span.text(), "all") && !scope.has_column("all") && !scope.has_alias("all")
 }

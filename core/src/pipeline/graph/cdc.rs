@@ -23,12 +23,16 @@ pub(crate) fn is_history_column(name: &str) -> bool {
     same(name, START_AT) || same(name, END_AT)
 }
 
-/// What an event does to its target.
+/// What an event does to its target. The numbers are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Operation {
     Upsert,
     Delete,
     Truncate,
+    /// An upsert that is stored without its content, because a row of the target has that.
+    Shown,
+    /// No event, but a row of the target that is sorted among them.
+    Row,
 }
 
 impl Operation {

@@ -16,7 +16,7 @@ use super::{Change, SourceChange, Step, join};
 use crate::bind::Check;
 use crate::engine::Engine;
 use crate::location::Location;
-use crate::storage::table::DataFile;
+use crate::storage::table::{DataFile, Vectors};
 
 /// What is known of one step: `A`, `A'` and `ΔA`.
 pub(super) struct Derived {
@@ -30,8 +30,8 @@ pub(super) struct Derived {
 /// The walk over the steps of one view, in one refresh.
 pub(crate) struct Derivation<'a> {
     engine: &'a Engine,
-    /// The engine that rewrites files, whose rows are to stay in their order.
-    ordered_engine: &'a Engine,
+    /// When the files of kept steps get deletion vectors.
+    vectors: Vectors,
     /// The view's folder.
     root: &'a Location,
     /// The stored rows of each kept step, in the order of the walk, which is the same each time.
@@ -47,10 +47,10 @@ struct SinceLastRefresh<'a> {
 }
 
 impl<'a> Derivation<'a> {
-    pub(crate) fn new(engine: &'a Engine, ordered_engine: &'a Engine, root: &'a Location) -> Self {
+    pub(crate) fn new(engine: &'a Engine, root: &'a Location, vectors: Vectors) -> Self {
         Self {
             engine,
-            ordered_engine,
+            vectors,
             root,
             kept: Vec::new(),
         }
@@ -61,10 +61,10 @@ impl<'a> Derivation<'a> {
         self.kept.iter().map(|kept| kept.files.clone()).collect()
     }
 
-    /// The files written so far, which are of no use if the refresh fails.
-    pub(crate) fn written_files(&self) -> Vec<DataFile> {
-        let files = self.kept.iter().flat_map(KeptRows::written_files);
-        files.cloned().collect()
+    /// The paths of the files written so far, which are of no use if the refresh fails.
+    pub(crate) fn written_paths(&self) -> Vec<String> {
+        let paths = self.kept.iter().flat_map(|kept| &kept.written_paths);
+        paths.cloned().collect()
     }
 
     /// All rows of a step, for a full refresh. Kept steps are stored on the way.
@@ -148,7 +148,7 @@ impl<'a> Derivation<'a> {
         };
         let mut kept = KeptRows::new(layout, self.root, files.clone());
         let old = kept.rows()?;
-        let change = kept.follow(self.engine, self.ordered_engine, input).await;
+        let change = kept.follow(self.engine, input, self.vectors).await;
         let new = kept.rows();
         // Even after an error, so that its files can be discarded.
         self.kept.push(kept);

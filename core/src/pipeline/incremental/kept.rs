@@ -20,8 +20,8 @@ use super::plans::{named, over};
 use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::location::Location;
-use crate::storage::table::rewrite::{Rewriter, due_for_merging};
-use crate::storage::table::{ColumnMeta, DataFile, Metadata, Writer, scan};
+use crate::storage::table::compaction::due_for_merging;
+use crate::storage::table::{ColumnMeta, DataFile, Edit, Metadata, Vectors, Writer, find, scan};
 
 /// How a kept step's rows are computed and stored.
 pub(super) struct KeptLayout {
@@ -74,27 +74,25 @@ fn parquet_lacks(ty: &DataType) -> bool {
 /// One step's stored rows, while they are brought up to date.
 pub(super) struct KeptRows<'a> {
     layout: &'a KeptLayout,
+    root: &'a Location,
     pub files: Vec<DataFile>,
-    writer: Writer,
+    /// The paths of the files that this refresh has written.
+    pub written_paths: Vec<String>,
 }
 
 impl<'a> KeptRows<'a> {
-    pub(super) fn new(layout: &'a KeptLayout, root: &Location, files: Vec<DataFile>) -> Self {
+    pub(super) fn new(layout: &'a KeptLayout, root: &'a Location, files: Vec<DataFile>) -> Self {
         Self {
             layout,
+            root,
             files,
-            writer: Writer::for_state(root, &layout.metadata),
+            written_paths: Vec::new(),
         }
-    }
-
-    /// The files that this refresh has written.
-    pub(super) fn written_files(&self) -> &[DataFile] {
-        &self.writer.written
     }
 
     /// The rows `T` that the files hold at this moment.
     pub(super) fn rows(&self) -> Result<LogicalPlan> {
-        let stored = scan::read(&self.writer.root, &self.layout.metadata, &self.files)?;
+        let stored = scan::read(self.root, &self.layout.metadata, &self.files)?;
         named(stored.plan, self.layout.plan.schema())
     }
 
@@ -105,8 +103,12 @@ impl<'a> KeptRows<'a> {
         input: LogicalPlan,
     ) -> Result<LogicalPlan> {
         let batches = engine.run(&over(&self.layout.plan, [input])?).await?;
-        self.writer.write_all(batches).await?;
-        self.files = self.writer.finish().await?;
+        let mut writer = Writer::for_state(self.root, &self.layout.metadata);
+        let written = writer.write_all(batches).await;
+        self.written_paths = writer.written_paths();
+        written?;
+        self.files = writer.finish().await?;
+        self.written_paths = writer.written_paths();
         self.rows()
     }
 
@@ -114,8 +116,8 @@ impl<'a> KeptRows<'a> {
     pub(super) async fn follow(
         &mut self,
         engine: &Engine,
-        ordered_engine: &Engine,
         input: Derived,
+        vectors: Vectors,
     ) -> Result<Change> {
         let input_change = input.change.settled(engine, input.new.schema()).await?;
         let only_adds = input_change.removed.is_none();
@@ -132,7 +134,7 @@ impl<'a> KeptRows<'a> {
             return Ok(change);
         }
         let net = change.net(engine, self.layout.plan.schema()).await?;
-        self.store(ordered_engine, &net).await?;
+        self.store(engine, &net, vectors).await?;
         net.to_plans()
     }
 
@@ -175,25 +177,24 @@ impl<'a> KeptRows<'a> {
         Ok(Change::between(old, over(&layout.plan, [new_input])?))
     }
 
-    /// Makes `T' = T + ΔT` in the files. Only those that hold a removed row are rewritten, and
-    /// small ones once they are many.
-    async fn store(&mut self, ordered_engine: &Engine, net: &NetChange) -> Result<()> {
-        let mut rewriter = Rewriter {
-            engine: ordered_engine,
-            metadata: &self.layout.metadata,
-            writer: &mut self.writer,
+    /// Makes `T' = T + ΔT` in the files, and merges small ones once they are many.
+    async fn store(&mut self, engine: &Engine, net: &NetChange, vectors: Vectors) -> Result<()> {
+        let metadata = &self.layout.metadata;
+        let writer = Writer::for_state(self.root, metadata);
+        let mut edit = Edit::new(engine, metadata, self.files.clone(), writer);
+        let apply = async {
+            for rows in find::rows_like(engine, edit.rows_with_addresses()?, &net.removed).await? {
+                edit.delete(&rows.addresses);
+            }
+            for batch in &net.added {
+                edit.insert(batch).await?;
+            }
+            edit.rewrite(&due_for_merging(&self.files));
+            edit.settle(vectors).await
         };
-        let replaced = rewriter.without(&self.files, &net.removed).await?;
-        self.files.retain(|file| !replaced.contains(file));
-        let small = due_for_merging(&self.files, rewriter.writer);
-        if !small.is_empty() {
-            rewriter.merge(&small).await?;
-            self.files.retain(|file| !small.contains(file));
-        }
-        for batch in &net.added {
-            self.writer.write(batch).await?;
-        }
-        self.files.extend(self.writer.finish().await?);
+        let files = apply.await;
+        self.written_paths = edit.written_paths();
+        self.files = files?;
         Ok(())
     }
 }

@@ -10,20 +10,20 @@ use datafusion::common::{DFSchema, JoinType};
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::context::ExecutionProps;
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, TableScan,
+    Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, TableScan,
 };
 use datafusion::physical_expr::create_physical_expr;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::value::{Value, balanced};
+use lakeloom_sql::value::Value;
 
 use super::join::is_mirrored;
 use super::plans::{columns, over};
 use super::{Change, NetChange};
 use crate::engine::Engine;
-use crate::storage::table::keys::is_one_of;
+use crate::storage::table::keys::{are_among, asks_for_keys};
 
 /// A smaller table is read sooner than its keys are found.
 const WORTH_SKIPPING_ROWS: usize = 50_000;
@@ -74,16 +74,7 @@ impl Keys {
     /// The condition that `exprs` are one of the keys.
     fn condition(&self, exprs: &[Expr], schema: &DFSchema) -> Result<Expr> {
         let exprs = exprs.iter().map(|expr| comparable(expr, schema));
-        let exprs: Vec<_> = exprs.try_collect()?;
-        let mut conditions = Vec::new();
-        // A condition on one column can pass into one side of a join, and skip files there.
-        for (expr, values) in exprs.iter().zip(&self.columns) {
-            conditions.push(is_one_of(vec![expr.clone()], std::slice::from_ref(values))?);
-        }
-        if exprs.len() > 1 {
-            conditions.push(is_one_of(exprs, &self.columns)?);
-        }
-        Ok(balanced(conditions, Operator::And))
+        are_among(exprs.try_collect()?, &self.columns)
     }
 }
 
@@ -186,15 +177,19 @@ async fn keys_in(engine: &Engine, plan: &LogicalPlan, exprs: &[Expr]) -> Result<
     Ok(Some(Keys::of(&found, &columns(&schema))?))
 }
 
-/// Whether a condition has reached any scan of a plan.
+/// Whether keys have reached any scan of a plan.
 fn is_narrowed(plan: &LogicalPlan) -> Result<bool> {
-    has_scan(plan, |scan| !scan.filters.is_empty())
+    has_scan(plan, has_keys)
+}
+
+fn has_keys(scan: &TableScan) -> bool {
+    scan.filters.iter().any(asks_for_keys)
 }
 
 /// Whether a plan reads all of a table in which skipping would pay.
 fn has_large_scan(plan: &LogicalPlan) -> Result<bool> {
     has_scan(plan, |scan| {
-        scan.filters.is_empty() && table_rows(scan).is_some_and(|rows| rows > WORTH_SKIPPING_ROWS)
+        !has_keys(scan) && table_rows(scan).is_some_and(|rows| rows > WORTH_SKIPPING_ROWS)
     })
 }
 

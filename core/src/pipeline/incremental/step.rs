@@ -92,7 +92,12 @@ impl Step {
     fn describe(&self, lines: &mut Vec<String>) {
         let fields = self.plan.schema().fields().iter();
         let types = fields.map(|field| field.data_type()).join(" ");
-        lines.push(format!("{} {types}", self.plan.display()));
+        let mut plan = self.plan.clone();
+        // The conditions of a scan only skip files, and the filter above it has them all.
+        if let LogicalPlan::TableScan(scan) = &mut plan {
+            scan.filters.clear();
+        }
+        lines.push(format!("{} {types}", plan.display()));
         for input in &self.inputs {
             input.describe(lines);
         }

@@ -11,7 +11,6 @@ use crate::pipeline::decide::Goal;
 use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared};
 use crate::report::{DatasetReport, Event, Refresh};
 use crate::request::Request;
-use crate::storage::table::Transaction;
 
 impl Update {
     /// Refreshes the dataset whose table lies at `root`. There is a report even if that fails.
@@ -97,11 +96,16 @@ impl Update {
             let altered = base.metadata.properties.clone();
             prepared.metadata.properties.extend(altered);
         }
+        if let Some(base) = &base {
+            prepared.metadata.keep_vectors_of(&base.metadata);
+        }
         let operation = match dataset.kind {
             ObjectKind::StreamingTable => "STREAMING UPDATE",
             _ => "REFRESH",
         };
-        let transaction = Transaction::new(root, base, prepared.metadata.clone(), operation);
+        let transaction = request
+            .tables
+            .begin(root, base, prepared.metadata.clone(), operation);
         let job = Job::new(request, dataset, goal, transaction, report);
         job.run(&prepared, &checkpoint).await
     }

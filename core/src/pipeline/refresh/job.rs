@@ -14,7 +14,7 @@ use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared, PreparedFlow};
 use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh};
 use crate::request::Request;
 use crate::storage::progress::{Misfit, Progress};
-use crate::storage::table::{DataFile, Transaction, conflict, discard};
+use crate::storage::table::{Transaction, conflict, discard};
 use crate::storage::tables::Tables;
 
 /// One dataset's refresh while it runs. Nobody sees any of it before the commit.
@@ -28,8 +28,8 @@ pub(super) struct Job<'a> {
     pub goal: &'a Goal,
     pub transaction: Transaction,
     pub report: &'a mut DatasetReport,
-    /// Files that are needed only until the commit.
-    pub spare_files: Vec<DataFile>,
+    /// The paths of files that are needed only until the commit.
+    pub spare_paths: Vec<String>,
 }
 
 impl<'a> Job<'a> {
@@ -49,13 +49,13 @@ impl<'a> Job<'a> {
             goal,
             transaction,
             report,
-            spare_files: Vec::new(),
+            spare_paths: Vec::new(),
         }
     }
 
     /// Writes the dataset's rows, and commits them together with its new progress.
     pub(super) async fn run(mut self, prepared: &Prepared, checkpoint: &Checkpoint) -> Result<()> {
-        let base = self.transaction.base.clone();
+        let base = self.transaction.base().cloned();
         let stored = match self.tables.progress(base.as_ref()).await {
             // A full refresh must work even if the stored progress is lost.
             Err(_) if matches!(self.goal, Goal::Full) => Progress::default(),
@@ -66,7 +66,7 @@ impl<'a> Job<'a> {
         } else {
             self.refresh_view(prepared, &stored).await
         };
-        discard(&self.transaction.root, &self.spare_files).await;
+        discard(self.transaction.root(), self.spare_paths.clone()).await;
         let result = self.transaction.unless_failed(result).await;
         if result.is_err()
             && let Some(base) = &base
@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
         });
         if refresh == Refresh::Full {
             self.report.rows_deleted = self.transaction.remove_all();
-            self.transaction.metadata.count_on_from(None);
+            self.transaction.restart_identities();
         }
     }
 
@@ -99,7 +99,7 @@ impl<'a> Job<'a> {
         let before = self.report.rows_written;
         let mut batches = flow.engine.run(rows).await?;
         while let Some(batch) = batches.try_next().await? {
-            self.transaction.add(&batch).await?;
+            self.transaction.insert(&batch).await?;
             self.report.rows_written += batch.num_rows() as u64;
             self.request.announce(Event::RowsWritten {
                 name: self.report.name.clone(),
@@ -179,15 +179,15 @@ impl<'a> Job<'a> {
     }
 
     /// Makes the table's next version, unless that would be the same as the last.
-    async fn commit(mut self, progress: &Progress, stored: &Progress) -> Result<()> {
+    async fn commit(self, progress: &Progress, stored: &Progress) -> Result<()> {
         let report = self.report;
-        let transaction = &mut self.transaction;
+        let mut transaction = self.transaction;
         transaction.count("numOutputRows", report.rows_written);
         transaction.count("numDeletedRows", report.rows_deleted);
         let is_unchanged = report.rows_written + report.rows_deleted == 0
             && progress == stored
             && !transaction.changes_metadata();
-        let table = match &transaction.base {
+        let table = match transaction.base() {
             Some(base) if is_unchanged => base.clone(),
             _ => {
                 self.tables

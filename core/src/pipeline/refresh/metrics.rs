@@ -14,7 +14,7 @@ use crate::report::{DatasetReport, Refresh, Report, Status, word};
 use crate::request::Request;
 use crate::storage::catalog::{Catalog, Entry, Storage};
 use crate::storage::lakehouse::Lakehouse;
-use crate::storage::table::{ColumnMeta, Metadata, Transaction};
+use crate::storage::table::{ColumnMeta, Metadata};
 
 const COLUMNS: &str = "Namespace STRING, MLVName STRING, MLVID STRING, RefreshPolicy STRING, \
     RefreshDate DATE, RefreshTimestamp TIMESTAMP, Message STRING, TotalRowsProcessed BIGINT, \
@@ -90,9 +90,9 @@ async fn append(request: &Request, name: &TableName, rows: Vec<Value>) -> Result
         if metadata.columns != columns {
             return Err(name_is_taken(name));
         }
-        let mut transaction = Transaction::new(&root, base, metadata, "WRITE");
-        transaction.add(&batch).await?;
-        match request.tables.commit(&mut transaction).await {
+        let mut transaction = request.tables.begin(&root, base, metadata, "WRITE");
+        transaction.insert(&batch).await?;
+        match request.tables.commit(transaction).await {
             Ok(_) => return Ok(()),
             Err(error) if error.kind == Kind::Conflict && attempt < ATTEMPTS => attempt += 1,
             Err(error) => return Err(error),

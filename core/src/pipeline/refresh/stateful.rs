@@ -97,7 +97,8 @@ impl Job<'_> {
 
         // Forget the closed groups, which also merges the files.
         if time.is_some() || files.len() > MAX_FILES {
-            self.spare_files.extend(new_files);
+            self.spare_paths
+                .extend(new_files.into_iter().map(|file| file.path));
             let open = self.read_state(&kept, &files)?.filter(!closed)?;
             files = self.write_state(open).await?;
         }
@@ -135,12 +136,12 @@ impl Job<'_> {
 
     /// The rows of state files, as the columns of `shape`.
     fn read_state(&self, shape: &Relation, files: &[DataFile]) -> Result<Relation> {
-        let stored = scan::read(&self.transaction.root, &state_columns(shape), files)?;
+        let stored = scan::read(self.transaction.root(), &state_columns(shape), files)?;
         shape.with_rows_of(stored.plan)
     }
 
     async fn write_state(&self, rows: Relation) -> Result<Vec<DataFile>> {
-        let mut writer = Writer::for_state(&self.transaction.root, &state_columns(&rows));
+        let mut writer = Writer::for_state(self.transaction.root(), &state_columns(&rows));
         let batches = self.ordered_engine.run(&rows.plan).await?;
         writer.write_all(batches).await?;
         writer.finish().await

@@ -12,7 +12,6 @@ use crate::pipeline::decide::{self, Goal};
 use crate::pipeline::graph::{Checkpoint, Prepared, PreparedFlow};
 use crate::report::{DatasetReport, Refresh, Report};
 use crate::storage::progress::{FlowProgress, Offset, Progress};
-use crate::storage::table::{Transaction, scan};
 
 /// The end of the error for a table without a log, by which the next update knows that error.
 const LOST_LOG: &str = "it has data files, and its log is gone";
@@ -32,8 +31,8 @@ impl Job<'_> {
         self.widen_columns(checkpoint).await?;
         let has_run_before = !stored.flows.is_empty();
         self.start(decide::for_stream(prepared, checkpoint, has_run_before));
-        if self.report.refresh == Refresh::Full && self.transaction.base.is_some() {
-            self.transaction.commit.operation = "FULL REFRESH".into();
+        if self.report.refresh == Refresh::Full && self.transaction.base().is_some() {
+            self.transaction.set_operation("FULL REFRESH");
             self.warn_of_lost_files(prepared, stored);
         }
 
@@ -86,9 +85,9 @@ impl Job<'_> {
     /// sources no longer have. A first refresh that was cut off leaves files too, but its log is
     /// not lost, and it has no report.
     async fn check_log_is_not_lost(&self) -> Result<()> {
-        if self.transaction.base.is_some()
+        if self.transaction.base().is_some()
             || matches!(self.goal, Goal::Full)
-            || self.transaction.root.list().await?.is_empty()
+            || self.transaction.root().list().await?.is_empty()
         {
             return Ok(());
         }
@@ -106,22 +105,20 @@ impl Job<'_> {
     /// Rewrites all files, in a commit of its own, if a column has got a wider type. Delta has one
     /// type for a column in all files.
     async fn widen_columns(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (Some(base), Some(before)) = (&self.transaction.base, &checkpoint.metadata) else {
+        let (Some(base), Some(before)) = (self.transaction.base(), &checkpoint.metadata) else {
             return Ok(());
         };
-        let wanted = self.transaction.metadata.clone();
+        let wanted = self.transaction.metadata().clone();
         let mut columns = before.columns.iter().zip(&wanted.columns);
         if columns.all(|(old, new)| old.ty == new.ty) {
             return Ok(());
         }
-        let mut rewrite = Transaction::new(&base.root, Some(base.clone()), wanted, "CHANGE COLUMN");
-        rewrite.commit.keeps_rows = true;
-        rewrite.remove_all();
-        let widened = scan::read(&base.root, &rewrite.metadata, &base.files)?;
-        let batches = self.ordered_engine.run(&widened.plan).await?;
-        rewrite.add_all(batches).await?;
-        let table = self.tables.commit(&mut rewrite).await?;
-        self.transaction = Transaction::on(&table, &self.transaction.commit.operation);
+        let tables = self.tables;
+        let mut widening = tables.begin(&base.root, Some(base.clone()), wanted, "CHANGE COLUMN");
+        let rewritten = widening.rewrite(&base.files).await;
+        widening.unless_failed(rewritten).await?;
+        let table = tables.commit(widening).await?;
+        self.transaction = tables.begin_on(&table, self.transaction.operation());
         Ok(())
     }
 

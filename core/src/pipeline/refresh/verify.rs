@@ -100,7 +100,7 @@ async fn compute_and_compare(
         find_mismatch(&flow.engine, table, computed).await
     };
     let mismatch = compare.await;
-    discard(root, &writer.written).await;
+    discard(root, writer.written_paths()).await;
     mismatch
 }
 

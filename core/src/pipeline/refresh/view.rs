@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use futures::TryStreamExt;
 use lakeloom_sql::diagnostic::{Error, Result};
 
 use super::batches::rows_in;
@@ -15,10 +14,7 @@ use crate::pipeline::graph::{Prepared, PreparedFlow};
 use crate::pipeline::incremental::{Change, Derivation, NetChange, SourceChange, Step};
 use crate::report::Refresh;
 use crate::storage::progress::{Basis, InputState, Offset, Progress, Steps};
-use crate::storage::table::changes::ChangeType;
-use crate::storage::table::multiset::{Multiset, Sign};
-use crate::storage::table::rewrite::Rewriter;
-use crate::storage::table::{DataFile, Snapshot, changes, row_count, scan};
+use crate::storage::table::{DataFile, Snapshot, changes, find, row_count};
 
 /// A view that is left alone still moves on after so many commits of a source, or it would read
 /// them again and again.
@@ -43,10 +39,11 @@ impl Job<'_> {
             return Ok(progress_when_left_alone(flow, stored, plan.basis));
         }
 
-        let root = self.transaction.root.clone();
-        let mut derivation = Derivation::new(self.engine, self.ordered_engine, &root);
+        let root = self.transaction.root().clone();
+        let vectors = self.transaction.metadata().vectors();
+        let mut derivation = Derivation::new(self.engine, &root, vectors);
         if let Err(error) = self.carry_out(flow, &plan, stored, &mut derivation).await {
-            self.spare_files.extend(derivation.written_files());
+            self.spare_paths.extend(derivation.written_paths());
             return Err(error);
         }
         let steps = plan.steps.as_ref().map(|steps| Steps {
@@ -105,7 +102,8 @@ impl Job<'_> {
             }
             _ => self.append(flow, &flow.rows.plan).await?,
         }
-        self.publish_difference().await
+        // With only the net change in the feed, the views below stay incremental.
+        self.transaction.record_difference(self.engine).await
     }
 
     /// Applies the change of an incremental refresh. Rows that only arrive are streamed.
@@ -120,25 +118,14 @@ impl Job<'_> {
         self.write_net_change(&net).await
     }
 
-    /// Rewrites the files that hold a removed row, and appends the added rows.
     async fn write_net_change(&mut self, net: &NetChange) -> Result<()> {
         let transaction = &mut self.transaction;
-        let files = transaction.files();
-        let mut rewriter = Rewriter {
-            engine: self.ordered_engine,
-            metadata: &transaction.metadata,
-            writer: &mut transaction.rows,
-        };
-        transaction.commit.removed = rewriter.without(&files, &net.removed).await?;
-        for batch in &net.removed {
-            transaction.record(ChangeType::Delete, batch).await?;
+        let stored = transaction.rows_with_addresses()?;
+        for rows in find::rows_like(self.engine, stored, &net.removed).await? {
+            transaction.delete(&rows).await?;
         }
         for batch in &net.added {
-            transaction.add(batch).await?;
-            // If no file is rewritten, the added files are the change.
-            if !net.removed.is_empty() {
-                transaction.record(ChangeType::Insert, batch).await?;
-            }
+            transaction.insert(batch).await?;
         }
         Ok(())
     }
@@ -148,14 +135,15 @@ impl Job<'_> {
         let name = steps.passes_on()?;
         let read = flow.reads.tables.iter().find(|table| table.name == name)?;
         let source = &read.snapshot;
-        let view = &self.transaction.metadata;
+        let view = self.transaction.metadata();
         let lakehouse = &self.request.lakehouse.folder;
         let is_plain = |file: &DataFile| file.stats.is_some() && file.deleted.is_none();
         let fits = source.metadata.physical().schema() == view.schema()
             && lakehouse.holds(&source.root)
-            && lakehouse.holds(&self.transaction.root)
+            && lakehouse.holds(self.transaction.root())
             && source.metadata.partitioned_by.is_empty()
             && view.partitioned_by.is_empty()
+            && view.clustered_by.is_empty()
             && view.columns.iter().all(|column| !column.not_null)
             && source.files.iter().all(is_plain);
         fits.then_some(source)
@@ -163,47 +151,10 @@ impl Job<'_> {
 
     async fn copy_files(&mut self, flow: &PreparedFlow, source: &Snapshot) -> Result<()> {
         for file in source.files.iter() {
-            self.transaction.rows.copy(&source.root, file).await?;
+            self.transaction.copy(&source.root, file).await?;
         }
         self.report.rows_written = row_count(&source.files);
         self.report_flow(flow, self.report.rows_written)
-    }
-
-    /// Compares the rows of a full refresh with those that they replace, and records the net
-    /// change, so that the views below stay incremental.
-    async fn publish_difference(&mut self) -> Result<()> {
-        let engine = self.engine;
-        let transaction = &mut self.transaction;
-        let Some(base) = transaction.base.clone() else {
-            return Ok(());
-        };
-        if base.files.is_empty() || base.metadata.schema() != transaction.metadata.schema() {
-            return Ok(());
-        }
-        let files = transaction.rows.finish().await?;
-        let old = base.read()?.plan;
-        let new = scan::read(&base.root, &transaction.metadata, &files)?.plan;
-        let old_count = row_count(&base.files);
-        let new_count = row_count(&files);
-        let difference = Multiset::between(engine, &old, &new, old_count.max(new_count)).await;
-        // A full refresh also mends a view whose files are lost. The commit's own files then tell
-        // the change.
-        let Ok(Some(difference)) = difference else {
-            return Ok(());
-        };
-        transaction.commit.keeps_rows = difference.is_empty();
-        if difference.is_empty() || difference.rows() == old_count + new_count {
-            return Ok(());
-        }
-        let mut rows = difference.into_rows(engine.run(&old).await?, engine.run(&new).await?);
-        while let Some((sign, batch)) = rows.try_next().await? {
-            let change = match sign {
-                Sign::Added => ChangeType::Insert,
-                Sign::Removed => ChangeType::Delete,
-            };
-            transaction.record(change, &batch).await?;
-        }
-        Ok(())
     }
 }
 

@@ -35,7 +35,7 @@ impl Execution<'_> {
         let mut writer = Writer::plain(root, metadata, dialect);
         let written = write_parquet(&mut writer, self.compute(rows).await?).await;
         if written.is_err() {
-            table::discard(root, &writer.written).await;
+            table::discard(root, writer.written_paths()).await;
         }
         written
     }

@@ -9,7 +9,7 @@ use crate::location::Location;
 use crate::session::Execution;
 use crate::sources::files::StatedOptions;
 use crate::storage::catalog::Entry;
-use crate::storage::table::{ColumnMeta, Metadata, Transaction};
+use crate::storage::table::{ColumnMeta, Metadata};
 
 impl Execution<'_> {
     /// Commits the rows to the table at `root`. `wanted` is the definition that a new one gets.
@@ -50,11 +50,11 @@ impl Execution<'_> {
             .conform(rows, &metadata)
             .map_err(|error| error.help(help))?;
 
-        let mut transaction = Transaction::new(root, base, metadata, "WRITE");
+        let mut transaction = self.request.tables.begin(root, base, metadata, "WRITE");
         if overwrites {
             transaction.remove_all();
         }
-        self.write(&mut transaction, &rows).await?;
+        self.write(transaction, &rows).await?;
         Ok(())
     }
 

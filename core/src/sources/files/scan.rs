@@ -5,9 +5,9 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::runtime::SpawnedTask;
 use futures::stream::BoxStream;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result};
+use lakeloom_sql::diagnostic::{Diagnostics, Error, Result};
 use lakeloom_sql::plan::scan::{Opener, scan_streams};
 use lakeloom_sql::relation::Relation;
 
@@ -15,6 +15,7 @@ use super::decode::{self, Piece};
 use super::listing::InputFile;
 use super::reading::Reading;
 use super::schema::{self, Layout};
+use crate::engine::joined;
 
 /// So many pieces are decoded ahead, on the threads that are free. Their rows keep their order.
 const PIECES_AT_ONCE: usize = 16;
@@ -77,5 +78,5 @@ fn spawn_piece(
         let plain = layout.in_plain_spelling(&batch, &reading).await?;
         schema::conform(batch, &plain, &layout, &reading)
     });
-    task.map(|joined| joined.map_err(|error| Kind::Engine.error(error.to_string()))?)
+    joined(task)
 }

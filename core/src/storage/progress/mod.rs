@@ -3,7 +3,7 @@
 
 mod files;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 pub(crate) use files::{
     DateStyle, Ingested, Misfit, Point, SMALL_FILE_BYTES, Spelling, Spellings, Stamp,
@@ -11,7 +11,7 @@ pub(crate) use files::{
 use lakeloom_sql::diagnostic::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::location::Location;
+use crate::location::{Document, Location};
 use crate::storage::table::{ColumnMeta, Commit, DataFile, PRIVATE_FOLDER, Snapshot};
 
 /// All that a dataset's next refresh goes on from.
@@ -170,13 +170,17 @@ pub(crate) struct GroupLayout {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CdcState {
     pub signature: String,
-    pub events: Vec<DataFile>,
+    /// The events, oldest run first.
+    pub runs: Vec<Run>,
     /// The files that hold the latest truncate event, if there was one.
     pub truncate: Vec<DataFile>,
-    /// The layout of the events. It is missing in what earlier releases stored.
+    /// The layout of the events. After a migration, the next update fills it in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<EventLayout>,
 }
+
+/// Files of events that are sorted by key.
+pub(crate) type Run = Vec<DataFile>;
 
 /// What it takes to read the stored events without the flow's definition.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -184,6 +188,23 @@ pub(crate) struct EventLayout {
     pub keys: Vec<String>,
     pub sequence: ColumnMeta,
     pub keeps_history: bool,
+    pub ignores_nulls: bool,
+}
+
+impl Document for Progress {
+    const FORMAT: u32 = 2;
+
+    /// Format 1 has a CDC target's events as one list of files, in which no two tie. That is a run.
+    fn migrate(progress: &mut serde_json::Value) {
+        if let Some(cdc) = progress
+            .get_mut("cdc")
+            .and_then(serde_json::Value::as_object_mut)
+        {
+            let runs = Vec::from_iter(cdc.remove("events"));
+            cdc.insert("runs".into(), runs.into());
+            cdc.remove("layout");
+        }
+    }
 }
 
 impl Progress {
@@ -201,12 +222,20 @@ impl Progress {
         Ok(id)
     }
 
+    /// The paths of the state's files and of their vectors.
+    pub(crate) fn state_paths(&self) -> HashSet<String> {
+        self.state_files().flat_map(DataFile::paths).collect()
+    }
+
     /// Every Parquet file of state that this progress refers to.
     pub(crate) fn state_files(&self) -> impl Iterator<Item = &DataFile> {
         let operators = self.flows.values().flat_map(|flow| &flow.operators);
         let of_operators = operators.flat_map(|operator| &operator.files);
         let of_steps = self.steps.iter().flat_map(|steps| &steps.kept).flatten();
-        let of_cdc = self.cdc.iter().flat_map(|cdc| [&cdc.events, &cdc.truncate]);
+        let of_cdc = self
+            .cdc
+            .iter()
+            .flat_map(|cdc| cdc.runs.iter().chain([&cdc.truncate]));
         of_operators.chain(of_steps).chain(of_cdc.flatten())
     }
 }

@@ -16,7 +16,7 @@ use super::{ColumnMeta, Commit, DataFile, Metadata, Snapshot, TableStore};
 
 /// What happened to a row, in the terms of Delta's change feed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ChangeType {
+pub(crate) enum ChangeType {
     Insert,
     Delete,
     UpdatePreimage,
@@ -29,7 +29,7 @@ impl ChangeType {
     /// The changes that take a row out of it.
     pub(crate) const LEAVING: [Self; 2] = [Self::Delete, Self::UpdatePreimage];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Insert => "insert",
             Self::Delete => "delete",
@@ -86,6 +86,16 @@ pub(crate) async fn history(
         commits.push((version, commit));
     }
     Ok(commits)
+}
+
+/// Whether Lakeloom has made a table. Once the log has forgotten that, it goes by who has written
+/// to it since.
+pub(crate) async fn is_ours(store: &dyn TableStore, table: &Snapshot) -> Result<bool> {
+    if let Some(first) = store.commit_at(&table.root, 0).await? {
+        return Ok(!first.is_foreign);
+    }
+    let commits = history(store, table, usize::MAX).await?;
+    Ok(commits.iter().all(|(_, commit)| !commit.is_foreign))
 }
 
 /// The metadata by which a table's change files are read: its columns, then the type of change.

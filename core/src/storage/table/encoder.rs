@@ -14,7 +14,7 @@ use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
-use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::types;
 use parking_lot::Mutex;
 
@@ -127,10 +127,7 @@ impl Encoder {
         let Some(task) = self.encoding.pop_front() else {
             return Ok(());
         };
-        let chunks = match task.await {
-            Ok(encoded) => encoded?,
-            Err(error) => return Err(Kind::Engine.error(error.to_string())),
-        };
+        let chunks = engine::joined(task).await?;
         let mut row_group = self.file()?.writer.next_row_group()?;
         for chunk in chunks {
             chunk.append_to_row_group(&mut row_group)?;

@@ -4,14 +4,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 
 use super::log::version_after;
-use super::{Commit, DataFile, Snapshot, TableStore};
-use crate::location::Location;
+use super::{Commit, Snapshot, TableStore};
+use crate::location::{Document, Location};
 
 /// A log in which each commit is a JSON file.
 pub struct Journal;
+
+impl Document for Commit {
+    /// In format 1, no file has a deletion vector.
+    const FORMAT: u32 = 2;
+}
 
 /// The file of the commit that makes this version.
 fn entry(root: &Location, version: u64) -> Result<Location> {
@@ -30,14 +36,16 @@ fn apply(root: &Location, base: Option<&Snapshot>, commit: Commit) -> Result<Sna
         (None, Some(base)) => base.metadata.clone(),
         (None, None) => bail!(Storage, "the log of {root} does not start with its columns"),
     };
-    let is_removed = |file: &DataFile| commit.removed.iter().any(|gone| gone.path == file.path);
     let before = base.iter().flat_map(|base| base.files.iter());
-    let kept = before.filter(|file| !is_removed(file));
+    let mut files: IndexMap<_, _> = before.map(|file| (&file.path, Some(file))).collect();
+    // A file that comes back with another vector keeps its place.
+    files.extend(commit.removed.iter().map(|file| (&file.path, None)));
+    files.extend(commit.added.iter().map(|file| (&file.path, Some(file))));
     Ok(Snapshot {
         root: root.clone(),
         version: version_after(base),
         metadata,
-        files: kept.cloned().chain(commit.added).collect(),
+        files: files.into_values().flatten().cloned().collect(),
         handle: Arc::new(commit.progress.or(base.and_then(progress_of))),
     })
 }

@@ -5,20 +5,24 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use datafusion::arrow::compute::{cast, filter};
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, UInt32Array,
+};
+use datafusion::arrow::compute::{cast, filter, take_arrays};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::HashSet;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     Volatility, ident, lit,
 };
+use datafusion::physical_optimizer::pruning::MAX_IN_LIST_SIZE;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::balanced;
 
 use super::multiset::{RowId, row_ids};
+use super::sieve::Sieve;
 use super::statistics::sorted_without_nulls;
 
 /// How many ranges row groups are skipped by. Together they cover the keys.
@@ -29,6 +33,8 @@ struct IsOneOf {
     /// A name of its own, because DataFusion tells functions apart by their names.
     name: String,
     ids: HashSet<RowId>,
+    /// A quick test that comes before the exact one.
+    sieve: Option<Sieve>,
     types: Vec<DataType>,
     /// The distinct values of the first column.
     values: ArrayRef,
@@ -46,11 +52,30 @@ pub(crate) fn is_one_of(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
     let function = IsOneOf {
         name: format!("among_{}", uuid::Uuid::new_v4().simple()),
         ids,
+        sieve: Sieve::of(keys)?,
         types: keys.iter().map(|key| key.data_type().clone()).collect(),
         values: filter(first_column, &is_new.into())?,
         signature: Signature::variadic_any(Volatility::Immutable),
     };
     Ok(ScalarUDF::from(function).call(exprs))
+}
+
+/// The same test, in the form that serves skipping best. Keys of no columns allow all rows.
+pub(crate) fn are_among(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
+    let mut conditions = Vec::new();
+    // A condition on one column can pass into one side of a join, and skip files there.
+    for (expr, values) in exprs.iter().zip(keys) {
+        conditions.push(is_one_of(vec![expr.clone()], std::slice::from_ref(values))?);
+    }
+    if exprs.len() > 1 {
+        conditions.push(is_one_of(exprs, keys)?);
+    }
+    Ok(balanced(conditions, Operator::And))
+}
+
+/// Whether a condition is [`is_one_of`] on a column.
+pub(crate) fn asks_for_keys(condition: &Expr) -> bool {
+    Wanted::of_keys(condition).is_some()
 }
 
 /// The values that a condition allows in one column.
@@ -60,9 +85,27 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    /// What a condition allows, if it is [`is_one_of`] on a column or on a wider integer made of
-    /// one.
     pub(crate) fn of(condition: &Expr) -> Option<Self> {
+        Self::of_keys(condition).or_else(|| Self::of_long_list(condition))
+    }
+
+    /// What `column IN (constants)` allows, if DataFusion would not skip anything by so many.
+    fn of_long_list(condition: &Expr) -> Option<Self> {
+        let Expr::InList(test) = condition else {
+            return None;
+        };
+        if test.negated || test.list.len() <= MAX_IN_LIST_SIZE {
+            return None;
+        }
+        let constants = test.list.iter().map(|item| item.as_literal().cloned());
+        Some(Self {
+            column: test.expr.try_as_col()?.name.clone(),
+            values: ScalarValue::iter_to_array(constants.collect::<Option<Vec<_>>>()?).ok()?,
+        })
+    }
+
+    /// What [`is_one_of`] allows, on a column or on a wider integer made of one.
+    fn of_keys(condition: &Expr) -> Option<Self> {
         let Expr::ScalarFunction(call) = condition else {
             return None;
         };
@@ -88,20 +131,6 @@ impl Wanted {
         }
         let values = cast(&self.values, ty).ok()?;
         Some(Self { values, ..self })
-    }
-
-    /// For each of `values`, whether it is wanted.
-    pub(crate) fn holds(
-        &self,
-        values: impl ExactSizeIterator<Item = ScalarValue>,
-    ) -> Result<Vec<bool>> {
-        if values.len() == 0 {
-            return Ok(Vec::new());
-        }
-        let ids = |values: &ArrayRef| row_ids(std::slice::from_ref(values), values.len());
-        let wanted: HashSet<_> = ids(&self.values)?.into_iter().collect();
-        let given = ids(&ScalarValue::iter_to_array(values)?)?;
-        Ok(given.iter().map(|id| wanted.contains(id)).collect())
     }
 
     /// A wider condition that Parquet's statistics can answer. Its ranges end at the widest gaps
@@ -164,9 +193,24 @@ impl ScalarUDFImpl for IsOneOf {
         call: ScalarFunctionArgs,
     ) -> datafusion::error::Result<ColumnarValue> {
         let columns = lakeloom_sql::formula::arguments(call.args, &self.types, call.number_rows)?;
-        let ids = row_ids(&columns, call.number_rows)?;
-        let found = ids.iter().map(|id| self.ids.contains(id)).collect_vec();
-        Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
+        let rows = call.number_rows;
+        let candidates = match &self.sieve {
+            Some(sieve) => sieve.candidates(&columns)?,
+            None => UInt32Array::from_iter_values(0..rows as u32),
+        };
+        let keys = take_arrays(&columns, &candidates, None)?;
+        let mut found = BooleanBufferBuilder::new(rows);
+        found.append_n(rows, false);
+        for (row, id) in candidates
+            .values()
+            .iter()
+            .zip(row_ids(&keys, candidates.len())?)
+        {
+            found.set_bit(*row as usize, self.ids.contains(&id));
+        }
+        Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(
+            found.finish(),
+        ))))
     }
 }
 

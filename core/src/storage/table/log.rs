@@ -9,8 +9,12 @@ use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Metadata, statistics};
+use super::{DeletionVector, Metadata, statistics};
 use crate::location::Location;
+
+/// The folder of Lakeloom's own files in a table's. Delta's VACUUM leaves names with a leading
+/// underscore alone.
+pub const PRIVATE_FOLDER: &str = "_lakeloom/";
 
 /// The keeper of the logs of tables, in a format of its own.
 #[async_trait]
@@ -64,22 +68,22 @@ pub struct DataFile {
     pub partition_values: BTreeMap<String, Option<String>>,
     /// Delta's JSON: `numRecords`, `minValues`, `maxValues` and `nullCount`.
     pub stats: Option<String>,
-    /// Its rows that no longer count. Only other engines delete rows in place, so this is never
-    /// part of what Lakeloom stores.
+    /// Its rows that no longer count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<DeletionVector>,
+    /// When it was first added, in milliseconds, if the log orders its files by that. With a new
+    /// vector it keeps its place among them.
     #[serde(skip)]
-    pub deleted: Option<Arc<DeletionVector>>,
-}
-
-/// The rows of a file that no longer count.
-#[derive(Debug, PartialEq)]
-pub struct DeletionVector {
-    /// The vector as the log has it.
-    pub descriptor: serde_json::Value,
-    /// The positions of the rows, in order.
-    pub rows: Vec<u64>,
+    pub added_at: Option<i64>,
 }
 
 impl DataFile {
+    /// Its path, and that of the file with its vector.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = String> + use<> {
+        let of_vector = self.deleted.as_ref().and_then(DeletionVector::path);
+        [self.path.clone()].into_iter().chain(of_vector)
+    }
+
     /// Whether both stand for the same rows. A log may have a path twice in one commit, with
     /// different rows deleted.
     pub fn is(&self, other: &Self) -> bool {
@@ -107,6 +111,9 @@ pub struct Commit {
     /// The id of the file with the pipeline's progress, which so takes effect together with the
     /// rows.
     pub progress: Option<i64>,
+    /// Whether another engine has made it.
+    #[serde(skip)]
+    pub is_foreign: bool,
 }
 
 impl Commit {
@@ -122,9 +129,9 @@ pub(crate) fn row_count(files: &[DataFile]) -> u64 {
 
 /// Deletes files that nothing refers to. One that is left behind is harmless, so errors are
 /// ignored.
-pub(crate) async fn discard(root: &Location, files: &[DataFile]) {
-    for file in files {
-        if let Ok(file) = root.join(&file.path) {
+pub(crate) async fn discard(root: &Location, paths: Vec<String>) {
+    for path in paths {
+        if let Ok(file) = root.join(&path) {
             file.delete().await.ok();
         }
     }

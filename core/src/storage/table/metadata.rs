@@ -18,6 +18,9 @@ pub struct Metadata {
     pub id: String,
     pub columns: Vec<ColumnMeta>,
     pub partitioned_by: Vec<String>,
+    /// The columns of CLUSTER BY.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clustered_by: Vec<String>,
     pub comment: Option<String>,
     pub properties: BTreeMap<String, String>,
 }
@@ -28,6 +31,7 @@ impl Metadata {
             id: uuid::Uuid::new_v4().to_string(),
             columns,
             partitioned_by: Vec::new(),
+            clustered_by: Vec::new(),
             comment: None,
             properties: BTreeMap::new(),
         }
@@ -44,7 +48,22 @@ impl Metadata {
         for name in &spec.partitioned_by {
             metadata.partition_by(&name.name).at(&name.span)?;
         }
+        for path in &spec.clustered_by {
+            // A field sorts by the struct that has it.
+            let column = metadata.column(&path.parts[0]).at(&path.span)?;
+            metadata.clustered_by.push(column.name.clone());
+        }
         Ok(metadata)
+    }
+
+    /// The positions of the clustering columns, without any that has no order.
+    pub(super) fn clustering_order(&self) -> Vec<usize> {
+        let position = |name: &String| {
+            let is_it =
+                |column: &ColumnMeta| same(&column.name, name) && types::is_orderable(&column.ty);
+            self.columns.iter().position(is_it)
+        };
+        self.clustered_by.iter().filter_map(position).collect()
     }
 
     /// Adds a partition column.

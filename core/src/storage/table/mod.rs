@@ -3,16 +3,23 @@
 //! The core reads and writes the files. A [`TableStore`] keeps only the [`log`].
 //!
 //! - A table is defined by its [`metadata`]: each [`mod@column`], and its [`properties`].
-//! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, which skips some by their
-//!   [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
-//! - To write, a [`transaction`] passes rows through a [`writer`] to the [`encoder`], and commits.
-//!   Rows are removed by a [`rewrite`] of their files, which finds them with a [`multiset`].
-//! - [`vacuum`] finds the files that nothing needs any more.
+//! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, after [`skipping`] some by
+//!   their [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
+//! - To write, a [`transaction`] makes an [`edit`] of the files, and commits. New rows pass through
+//!   a [`sorting_writer`] and a [`writer`] to the [`encoder`].
+//! - A row that goes is named by its [`address`], which [`find`] gives for its values. The [`fate`]
+//!   of its file is to be rewritten, or to get a deletion [`vector`].
+//! - [`compaction`] chooses small files to merge, and [`vacuum`] those that nothing needs any more.
 
+mod address;
 pub(crate) mod changes;
 mod column;
+pub(crate) mod compaction;
 mod conform;
+mod edit;
 mod encoder;
+mod fate;
+pub(crate) mod find;
 mod folders;
 mod identity;
 mod journal;
@@ -24,22 +31,28 @@ pub(crate) mod multiset;
 mod older_files;
 pub(crate) mod properties;
 mod provider;
-pub(crate) mod rewrite;
 pub(crate) mod scan;
+mod sieve;
+mod skipping;
+mod sorting_writer;
 pub(crate) mod statistics;
 mod transaction;
 pub(crate) mod vacuum;
+mod vector;
 mod writer;
 
+pub(crate) use address::{BEYOND_ADDRESSES, StoredRows};
 pub use column::ColumnMeta;
 pub(crate) use column::schema_of;
+pub(crate) use edit::Edit;
 pub(crate) use encoder::Encoder;
+pub(crate) use fate::Vectors;
 pub(crate) use folders::partition_folders;
 pub use journal::Journal;
-pub use log::{Commit, DataFile, DeletionVector, Snapshot, TableStore};
+pub use log::{Commit, DataFile, PRIVATE_FOLDER, Snapshot, TableStore};
 pub(crate) use log::{discard, row_count};
 pub use metadata::Metadata;
-pub use properties::CHANGE_FEED;
-pub(crate) use transaction::conflict;
-pub use transaction::{PRIVATE_FOLDER, Transaction};
+pub use properties::{CHANGE_FEED, DELETION_VECTORS};
+pub(crate) use transaction::{Transaction, conflict};
+pub use vector::{DeletionVector, is_vector_file};
 pub(crate) use writer::Writer;

@@ -9,10 +9,12 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail, closest};
 use lakeloom_sql::kernels::interval::{self, IntervalField};
 use lakeloom_sql::name::same;
 
-use super::Metadata;
+use super::{Metadata, Vectors};
 
 /// The property that shows a table's changes to its readers.
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
+/// The property that lets a table's files have deletion vectors.
+pub const DELETION_VECTORS: &str = "delta.enableDeletionVectors";
 const AUTO_COMPACT: &str = "delta.autoOptimize.autoCompact";
 const APPEND_ONLY: &str = "delta.appendOnly";
 /// The property that says whether a full refresh may empty a table.
@@ -49,8 +51,13 @@ const FAMILIES: [&str; 6] = [
 /// The property's own spelling, if it and its value are sound.
 fn check(key: &str, value: &str) -> Result<String> {
     let key = own_spelling(key)?;
-    let is_boolean = [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str());
-    if is_boolean && value != "true" && value != "false" {
+    let is_refused = if key == DELETION_VECTORS {
+        !same(value, "true") && !same(value, "false")
+    } else {
+        let is_boolean = [CHANGE_FEED, APPEND_ONLY, RESET_ALLOWED].contains(&key.as_str());
+        is_boolean && value != "true" && value != "false"
+    };
+    if is_refused {
         bail!(Invalid, "`{key}` is true or false, not '{value}'");
     }
     if [FILE_RETENTION, LOG_RETENTION].contains(&key.as_str()) {
@@ -137,6 +144,24 @@ impl Metadata {
 
     pub fn is_append_only(&self) -> bool {
         self.is_on(APPEND_ONLY)
+    }
+
+    pub(crate) fn vectors(&self) -> Vectors {
+        if !self.properties.contains_key(DELETION_VECTORS) {
+            Vectors::WhereTheyPay
+        } else if self.is_on(DELETION_VECTORS) {
+            Vectors::Always
+        } else {
+            Vectors::Never
+        }
+    }
+
+    /// Goes on with deletion vectors if the `earlier` version had them, and this one is silent.
+    pub(crate) fn keep_vectors_of(&mut self, earlier: &Self) {
+        if self.vectors() == Vectors::WhereTheyPay && earlier.vectors() == Vectors::Always {
+            self.properties
+                .insert(DELETION_VECTORS.into(), "true".into());
+        }
     }
 
     pub(crate) fn merges_small_files(&self) -> bool {

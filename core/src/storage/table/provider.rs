@@ -1,9 +1,8 @@
-//! A table's files as DataFusion scans them, without those that cannot hold the wanted keys.
+//! A table's files as DataFusion scans them, without their deleted rows.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
@@ -21,16 +20,22 @@ use datafusion::logical_expr::{Expr, Operator, TableProviderFilterPushDown as Pu
 use datafusion::parquet::arrow::arrow_reader::RowSelection;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::kernels::number::hex;
+use lakeloom_sql::plan::correlation::has_subquery;
 use lakeloom_sql::value::balanced;
+use roaring::RoaringTreemap;
 
 use super::DataFile;
 use super::keys::Wanted;
 use super::older_files::OlderFiles;
-use super::statistics::{has_range, may_hold, row_count};
+use super::statistics::{has_range, row_count, stored_rows};
 use crate::location::Location;
+
+/// How many deletion vectors are read at the same time.
+const VECTORS_AT_ONCE: usize = 8;
 
 /// Some files of the table at `root`, as a table of DataFusion's.
 #[derive(Debug)]
@@ -43,27 +48,6 @@ pub(super) struct Files {
 }
 
 impl Files {
-    /// The positions of the files that may hold the wanted values.
-    fn candidates(&self, wanted: &[Wanted]) -> Result<Vec<usize>> {
-        let mut candidates = (0..self.files.len()).collect_vec();
-        for keys in wanted {
-            let possible = self.may_hold(keys)?;
-            candidates.retain(|index| possible[*index]);
-        }
-        Ok(candidates)
-    }
-
-    /// For each file, whether it may hold one of `keys`: by its partition, or by its statistics.
-    fn may_hold(&self, keys: &Wanted) -> Result<Vec<bool>> {
-        let mut constants = self.schema.table_partition_cols().iter();
-        if let Some(index) = constants.position(|field| *field.name() == keys.column) {
-            let files = self.located.iter();
-            return keys.holds(files.map(|file| file.partition_values[index].clone()));
-        }
-        let keys = RecordBatch::try_from_iter([(&keys.column, keys.values.clone())])?;
-        may_hold(&self.files, &keys)
-    }
-
     /// The number of rows in these files. The planner builds a join's hash table from the side with
     /// fewer rows.
     fn statistics_of<'a>(&self, files: impl Iterator<Item = &'a DataFile>) -> Statistics {
@@ -77,15 +61,19 @@ impl Files {
         let Some(deleted) = &self.files[index].deleted else {
             return Ok(file);
         };
-        let reader = DFParquetMetadata::new(&*self.root.store, &file.object_meta);
-        let footer = reader.fetch_metadata().await?;
-        let rows = footer.file_metadata().num_rows() as usize;
-        let kept = all_rows_but(&deleted.rows, rows);
+        let rows = match stored_rows(&self.files[index]) {
+            Some(rows) => rows as usize,
+            None => {
+                let reader = DFParquetMetadata::new(&*self.root.store, &file.object_meta);
+                reader.fetch_metadata().await?.file_metadata().num_rows() as usize
+            }
+        };
+        let kept = all_rows_but(&deleted.read(&self.root).await?, rows);
         Ok(file.with_extension(ParquetRowSelection::new(kept)))
     }
 
     /// The values that a condition allows, if files can be skipped by them.
-    fn wanted(&self, condition: &Expr) -> Option<Wanted> {
+    pub(super) fn wanted(&self, condition: &Expr) -> Option<Wanted> {
         let wanted = Wanted::of(condition)?;
         let schema = self.schema.table_schema();
         let ty = schema.field_with_name(&wanted.column).ok()?.data_type();
@@ -109,27 +97,43 @@ impl Files {
     /// Deals the `candidates` out to at most `most` groups, which are read in parallel.
     async fn groups(&self, candidates: &[usize], most: usize) -> Result<Vec<FileGroup>> {
         let mut groups = vec![FileGroup::default(); most.min(candidates.len())];
-        for (index, group) in candidates.iter().zip((0..groups.len()).cycle()) {
-            groups[group].push(self.without_deleted(*index).await?);
+        let files = candidates.iter().map(|index| self.without_deleted(*index));
+        let files = stream::iter(files.collect_vec()).buffered(VECTORS_AT_ONCE);
+        let files: Vec<_> = files.try_collect().await?;
+        for (file, group) in files.into_iter().zip((0..groups.len()).cycle()) {
+            groups[group].push(file);
         }
         Ok(groups)
     }
 
-    /// A reader of Parquet that skips the row groups without any of the `wanted` values.
+    /// A reader of Parquet. DataFusion hands it the query's conditions later, to skip row groups
+    /// and pages by. It cannot see into wanted keys, so their ranges are added here.
     fn source(
         &self,
         session: &dyn Session,
-        wanted: &[Wanted],
+        conditions: &[Expr],
     ) -> datafusion::error::Result<ParquetSource> {
-        // Spark writes instants as INT96, which overflows as nanoseconds.
+        let mut tests = Vec::new();
+        let mut ranges = Vec::new();
+        for condition in conditions {
+            if let Some(wanted) = self.wanted(condition) {
+                tests.push(condition.clone());
+                ranges.push(wanted.ranges()?);
+            }
+        }
         let mut options = TableParquetOptions::default();
+        // Spark writes instants as INT96, which overflows as nanoseconds.
         options.global.coerce_int96 = Some("us".into());
+        // A search for keys or addresses finds few rows, so it decodes the other columns only for
+        // those.
+        options.global.pushdown_filters =
+            !tests.is_empty() || !self.schema.virtual_columns().is_empty();
         let source = ParquetSource::new(self.schema.clone()).with_table_parquet_options(options);
-        if wanted.is_empty() {
+        if tests.is_empty() {
             return Ok(source);
         }
-        let ranges = wanted.iter().map(Wanted::ranges).try_collect()?;
-        let condition = balanced(ranges, Operator::And);
+        // The ranges come last, so that few rows are left to be compared with them.
+        let condition = balanced([tests, ranges].concat(), Operator::And);
         let predicate = session.create_physical_expr(condition, &self.schema().try_into()?)?;
         Ok(source.with_predicate(predicate))
     }
@@ -155,9 +159,12 @@ impl TableProvider for Files {
         &self,
         conditions: &[&Expr],
     ) -> datafusion::error::Result<Vec<Pushdown>> {
-        let support = |condition: &&Expr| match self.wanted(condition) {
-            Some(_) => Pushdown::Inexact,
-            None => Pushdown::Unsupported,
+        let support = |condition: &&Expr| {
+            if has_subquery(condition) || condition.contains_outer() {
+                Pushdown::Unsupported
+            } else {
+                Pushdown::Inexact
+            }
         };
         Ok(conditions.iter().map(support).collect())
     }
@@ -169,11 +176,7 @@ impl TableProvider for Files {
         conditions: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let wanted = conditions
-            .iter()
-            .filter_map(|condition| self.wanted(condition))
-            .collect_vec();
-        let candidates = self.candidates(&wanted)?;
+        let candidates = self.candidates(session, conditions);
         if candidates.is_empty() {
             let schema = match projection {
                 Some(columns) => Arc::new(self.schema().project(columns)?),
@@ -184,7 +187,7 @@ impl TableProvider for Files {
         let store = self.register_store(session)?;
         let threads = session.config().target_partitions();
         let groups = self.groups(&candidates, threads).await?;
-        let source = self.source(session, &wanted)?;
+        let source = self.source(session, conditions)?;
         let statistics = self.statistics_of(candidates.iter().map(|index| &self.files[*index]));
         let scan = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_groups(groups)
@@ -196,11 +199,11 @@ impl TableProvider for Files {
     }
 }
 
-/// Selects all of a file's `rows` but the `deleted` ones, whose positions are in order.
-fn all_rows_but(deleted: &[u64], rows: usize) -> RowSelection {
-    let gaps = deleted.iter().map(|row| rows.min(*row as usize));
-    let starts = [0].into_iter().chain(gaps.clone().map(|row| row + 1));
-    let ends = gaps.chain([rows]);
+/// Selects all of a file's `rows` but the `deleted` ones.
+fn all_rows_but(deleted: &RoaringTreemap, rows: usize) -> RowSelection {
+    let gaps = || deleted.iter().map(|row| rows.min(row as usize));
+    let starts = [0].into_iter().chain(gaps().map(|row| row + 1));
+    let ends = gaps().chain([rows]);
     let runs = starts.zip(ends).map(|(start, end)| start..end);
     RowSelection::from_consecutive_ranges(runs.filter(|run| !run.is_empty()), rows)
 }

@@ -3,19 +3,28 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, StringArray};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::table_schema::TableSchema;
+use datafusion::logical_expr::Operator;
+use datafusion::parquet::arrow::RowNumber;
 use datafusion::scalar::ScalarValue;
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::cast::{CastMode, cast};
 use lakeloom_sql::plan::scan::scan_table;
 use lakeloom_sql::relation::{Column, Relation};
 
+use super::address::RowAddress;
 use super::provider::Files;
 use super::{ColumnMeta, DataFile, Metadata, Snapshot, schema_of};
 use crate::location::Location;
+
+/// The label that has the address of a file's first row.
+const FIRST_ADDRESS: &str = "_lakeloom_first_address";
+/// The one label that has no value for a file: the Parquet reader fills it with each row's position.
+const POSITION: &str = "_lakeloom_position";
 
 /// A file, with its value for each label.
 type LabelledFile = (DataFile, Vec<ScalarValue>);
@@ -33,19 +42,33 @@ pub(crate) fn read(root: &Location, metadata: &Metadata, files: &[DataFile]) -> 
     read_labelled(root, metadata, &[], unlabelled.collect())
 }
 
-/// The rows of `files`, and in a hidden last column each row's file, as an index into `files`.
-pub(crate) fn read_with_file_index(snapshot: &Snapshot, files: &[DataFile]) -> Result<Relation> {
-    let labelled = files
-        .iter()
-        .zip(0u64..)
-        .map(|(file, index)| (file.clone(), vec![index.into()]))
-        .collect();
-    let label = ColumnMeta::new("_lakeloom_file", DataType::UInt64);
-    let mut rows = read_labelled(&snapshot.root, &snapshot.metadata, &[label], labelled)?;
-    if let Some(file_index) = rows.columns.last_mut() {
-        file_index.hidden = true;
-    }
-    Ok(rows)
+/// The rows of `files`, each of which comes with its index. A hidden last column has the number of
+/// each row's [`RowAddress`].
+pub(crate) fn read_with_addresses<'a>(
+    root: &Location,
+    metadata: &Metadata,
+    files: impl Iterator<Item = (usize, &'a DataFile)>,
+) -> Result<Relation> {
+    let with_first_address = |(file, stored): (usize, &DataFile)| {
+        let first = RowAddress { file, position: 0 };
+        (stored.clone(), vec![first.number().into()])
+    };
+    let extras = [FIRST_ADDRESS, POSITION].map(|name| ColumnMeta::new(name, DataType::Int64));
+    let rows = read_labelled(
+        root,
+        metadata,
+        &extras,
+        files.map(with_first_address).collect(),
+    )?;
+    let (own, extras) = rows.columns.split_at(metadata.columns.len());
+    let address = Column {
+        hidden: true,
+        ..Column::new("_lakeloom_address", DataType::Int64)
+    };
+    let number = extras[0].value().apply(Operator::Plus, extras[1].value());
+    let own = own.iter().map(|column| (column.clone(), column.value()));
+    let outputs = own.chain([(address, number)]).collect_vec();
+    rows.project(outputs)
 }
 
 /// The rows of `files`, with the further columns `labels`, which have one value for each file.
@@ -90,9 +113,12 @@ fn provider_of(
     let is_partition = |column: &ColumnMeta| metadata.partitioned_by.contains(&column.name);
     let (partitions, stored): (Vec<_>, Vec<_>) =
         metadata.columns.iter().cloned().partition(is_partition);
-    let constants = schema_of(&[&partitions, labels].concat()).fields().to_vec();
+    let mut constants = schema_of(&[&partitions, labels].concat()).fields().to_vec();
+    let position = constants.pop_if(|label| label.name() == POSITION);
+    let position = position.map(|label| Field::clone(&label).with_extension_type(RowNumber));
     let schema = TableSchema::builder(schema_of(&stored))
         .with_table_partition_cols(constants)
+        .with_virtual_columns(Vec::from_iter(position))
         .build();
     let mut files = Vec::with_capacity(labelled.len());
     let mut located = Vec::with_capacity(labelled.len());

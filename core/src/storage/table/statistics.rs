@@ -87,22 +87,56 @@ fn lookup<'a>(file: &'a DataFile, path: &[&str]) -> Option<&'a str> {
     Some(found)
 }
 
+/// How many rows a file stores, deleted ones included, if its statistics say so.
+pub(super) fn stored_rows(file: &DataFile) -> Option<u64> {
+    lookup(file, &["numRecords"])?.parse().ok()
+}
+
 /// How many rows of a file count, if its statistics say so.
 pub(crate) fn row_count(file: &DataFile) -> Option<u64> {
-    let stored: u64 = lookup(file, &["numRecords"])?.parse().ok()?;
+    let stored = stored_rows(file)?;
     match &file.deleted {
-        Some(deleted) => stored.checked_sub(deleted.rows.len() as u64),
+        Some(deleted) => stored.checked_sub(deleted.cardinality),
         None => Some(stored),
     }
+}
+
+pub(super) fn null_count(file: &DataFile, column: &str) -> Option<u64> {
+    lookup(file, &["nullCount", column])?.parse().ok()
+}
+
+/// A file's statistics, with Delta's mark that its least and greatest values may have been deleted.
+pub(super) fn with_wide_bounds(file: &DataFile) -> Option<String> {
+    const TIGHT: &str = "tightBounds";
+    let members = json::object(file.stats.as_deref()?)?;
+    let others = members.iter().filter(|(name, _)| *name != TIGHT);
+    let mut others = others.map(|(name, value)| format!("{}:{value}", json::quoted(name)));
+    Some(format!(r#"{{{},"{TIGHT}":false}}"#, others.join(",")))
+}
+
+/// One end of a column's range.
+#[derive(Clone, Copy)]
+pub(super) enum Bound {
+    Least,
+    Greatest,
+}
+
+/// For each file, a value that none of a column's lies beyond. It is NULL where that is unknown.
+pub(super) fn bounds(files: &[DataFile], bound: Bound, field: &Field) -> Result<Option<ArrayRef>> {
+    if !has_exact_range(field.data_type()) {
+        return Ok(None);
+    }
+    Ok(Some(match bound {
+        Bound::Least => statistic(files, "minValues", field)?,
+        Bound::Greatest => past_rounding(statistic(files, "maxValues", field)?)?,
+    }))
 }
 
 /// For each file, whether it may hold a row with one of these `keys`.
 pub(crate) fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
     let mut possible = vec![keys.num_rows() > 0; files.len()];
     for (field, values) in keys.schema().fields().iter().zip(keys.columns()) {
-        if has_exact_range(field.data_type()) {
-            rule_out(files, field, values, &mut possible)?;
-        }
+        rule_out(files, field, values, &mut possible)?;
     }
     Ok(possible)
 }
@@ -114,14 +148,17 @@ fn rule_out(
     keys: &ArrayRef,
     possible: &mut [bool],
 ) -> Result<()> {
-    let least = statistic(files, "minValues", field)?;
-    let greatest = past_rounding(statistic(files, "maxValues", field)?)?;
+    let least = bounds(files, Bound::Least, field)?;
+    let greatest = bounds(files, Bound::Greatest, field)?;
+    let (Some(least), Some(greatest)) = (least, greatest) else {
+        return Ok(());
+    };
     let sorted = sorted_without_nulls(keys)?;
     let to_least = make_comparator(&sorted, &least, SortOptions::default())?;
     let to_greatest = make_comparator(&sorted, &greatest, SortOptions::default())?;
     let positions = (0..sorted.len()).collect_vec();
     let wants_null = keys.null_count() > 0;
-    let may_have_null = |file| lookup(file, &["nullCount", field.name()]) != Some("0");
+    let may_have_null = |file| null_count(file, field.name()) != Some(0);
     for (index, file) in files.iter().enumerate() {
         if least.is_valid(index) && greatest.is_valid(index) {
             // If any key is in the file's range, then the first that is not below it is.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::Result;
 
-use super::{DataFile, PRIVATE_FOLDER, Snapshot, TableStore};
+use super::{DataFile, PRIVATE_FOLDER, Snapshot, TableStore, is_vector_file};
 use crate::location::Location;
 
 /// The files that VACUUM may delete. It spares those that are `needed`, and those that were
@@ -19,7 +19,9 @@ pub(crate) async fn obsolete(
     let root = &table.root;
     let mut kept: HashSet<_> = needed.iter().map(|file| file.path.clone()).collect();
     for file in files_in_use(store, table, since).await? {
-        kept.insert(root.join(&file.path)?.path);
+        for path in file.paths() {
+            kept.insert(root.join(&path)?.path);
+        }
     }
     let listed = root.list().await?;
     let nested_tables: HashSet<_> = listed
@@ -62,13 +64,14 @@ async fn files_in_use(
     Ok(files)
 }
 
-/// Whether a path in a table's folder is that of a data file or a change file. Any folder that is
-/// not a partition's is someone's own.
+/// Whether a path in a table's folder is that of a data file, a change file or deletion vectors. Any
+/// folder that is not a partition's is someone's own.
 fn holds_rows(path: &str) -> bool {
     let mut parts = path.trim_start_matches("_change_data/").rsplit('/');
     let name = parts.next().unwrap_or_default();
     let is_hidden = name.starts_with(['_', '.']);
-    name.ends_with(".parquet") && !is_hidden && parts.all(|folder| folder.contains('='))
+    let has_known_name = name.ends_with(".parquet") || is_vector_file(name);
+    has_known_name && !is_hidden && parts.all(|folder| folder.contains('='))
 }
 
 fn lies_in(path: &str, folder: &str) -> bool {

@@ -18,29 +18,30 @@ use super::folders::{partition_folders, table_folders};
 use super::{DataFile, Metadata, PRIVATE_FOLDER, statistics};
 use crate::location::Location;
 
-/// The number of rows at which a file ends. A file is rewritten whole when one of its rows goes, so
-/// files are kept small.
-const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
-const MAX_FILE_BYTES: usize = 64 << 20;
+/// The number of rows at which a file ends. Small files are quick to rewrite, and can be skipped
+/// and shared among cores.
+pub(super) const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
+pub(super) const MAX_FILE_BYTES: usize = 64 << 20;
 /// The most memory for the rows that wait for their row group to fill, in all open files.
 const MAX_WAITING_BYTES: usize = 64 << 20;
 /// How many row groups are encoded at once, while the next rows are computed.
 const ROW_GROUPS_AT_ONCE: usize = 4;
 const MAX_OPEN_FILES: usize = 500;
+const MAX_PIECE_ROWS: usize = ROW_GROUP_ROWS / 4;
 
 /// The value of each partition column, as text.
 type Partition = Vec<Option<String>>;
 
 /// The writer of one set of files, such as the data files of a commit.
-pub struct Writer {
+pub(crate) struct Writer {
     pub root: Location,
     /// The folder below `root`. It is empty, or ends with a slash.
-    folder: String,
+    pub(super) folder: String,
     /// The start of each file's name, by which names sort as the files were written.
     prefix: String,
     schema: SchemaRef,
     partition_columns: Vec<usize>,
-    pub max_file_rows: usize,
+
     /// The dialect that spells the values of partitions.
     dialect: Dialect,
     /// Whether a log holds the values of partitions. For plain files, the folders alone do.
@@ -60,7 +61,7 @@ impl Writer {
         Self::new(root, &folder, 0, metadata.schema(), &[])
     }
 
-    pub fn new(
+    pub(crate) fn new(
         root: &Location,
         folder: &str,
         version: u64,
@@ -76,7 +77,7 @@ impl Writer {
                 .filter_map(|name| schema.index_of(name).ok())
                 .collect(),
             schema,
-            max_file_rows: MAX_FILE_ROWS,
+
             dialect: Dialect::STORAGE,
             has_log: true,
             full: VecDeque::new(),
@@ -87,7 +88,7 @@ impl Writer {
 
     /// A writer of files outside a table. A reader takes values from their folders' names, in its
     /// session's zone.
-    pub fn plain(root: &Location, metadata: &Metadata, dialect: Dialect) -> Self {
+    pub(crate) fn plain(root: &Location, metadata: &Metadata, dialect: Dialect) -> Self {
         Self {
             dialect,
             has_log: false,
@@ -95,10 +96,8 @@ impl Writer {
         }
     }
 
-    /// Whether a file is worth keeping by itself.
-    pub(crate) fn is_large(&self, file: &DataFile) -> bool {
-        let rows = statistics::row_count(file).unwrap_or(u64::MAX);
-        file.size >= MAX_FILE_BYTES as u64 / 4 || rows >= self.max_file_rows as u64 / 4
+    pub(crate) fn written_paths(&self) -> Vec<String> {
+        self.written.iter().map(|file| file.path.clone()).collect()
     }
 
     /// The positions of the columns that the files store.
@@ -108,18 +107,24 @@ impl Writer {
             .collect()
     }
 
-    pub async fn write_all(&mut self, mut batches: Batches) -> Result<()> {
+    pub(crate) async fn write_all(&mut self, mut batches: Batches) -> Result<()> {
         while let Some(batch) = batches.try_next().await? {
             self.write(&batch).await?;
         }
         Ok(())
     }
 
-    pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        if batch.num_rows() == 0 {
-            return Ok(());
-        }
+    pub(crate) async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let batch = relabel(&self.schema, batch)?;
+        // Row groups and files end between pieces.
+        for start in (0..batch.num_rows()).step_by(MAX_PIECE_ROWS) {
+            let rows = MAX_PIECE_ROWS.min(batch.num_rows() - start);
+            self.write_piece(batch.slice(start, rows)).await?;
+        }
+        Ok(())
+    }
+
+    async fn write_piece(&mut self, batch: RecordBatch) -> Result<()> {
         if self.partition_columns.is_empty() {
             return self.write_partition(Vec::new(), batch).await;
         }
@@ -146,7 +151,7 @@ impl Writer {
             .entry(partition.clone())
             .or_insert_with(|| Encoder::new(batch.schema()));
         file.write(batch)?;
-        if file.rows >= self.max_file_rows || file.bytes() >= MAX_FILE_BYTES {
+        if file.rows >= MAX_FILE_ROWS || file.bytes() >= MAX_FILE_BYTES {
             file.end_row_group()?;
             self.full.extend(self.open.shift_remove_entry(&partition));
         }
@@ -195,6 +200,7 @@ impl Writer {
             partition_values: BTreeMap::from_iter(partition_values),
             stats: Some(stats),
             deleted: None,
+            added_at: None,
         };
         self.root.join(&written.path)?.write(bytes).await?;
         self.written.push(written);
@@ -203,9 +209,10 @@ impl Writer {
 
     /// Takes a file of another table in the same store, which has the same columns and no
     /// partitions.
-    pub async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
+    pub(crate) async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
         let written = DataFile {
             path: self.next_path(""),
+            added_at: None,
             ..file.clone()
         };
         let source = root.join(&file.path)?;
@@ -222,7 +229,7 @@ impl Writer {
     }
 
     /// Ends the open files, so that later rows go to new ones.
-    pub(crate) async fn end_files(&mut self) -> Result<()> {
+    async fn end_files(&mut self) -> Result<()> {
         while let Some((partition, mut file)) = self.open.shift_remove_index(0) {
             file.end_row_group()?;
             self.full.push_back((partition, file));
@@ -232,7 +239,7 @@ impl Writer {
     }
 
     /// Closes the open files, and gives all that were written.
-    pub async fn finish(&mut self) -> Result<Vec<DataFile>> {
+    pub(crate) async fn finish(&mut self) -> Result<Vec<DataFile>> {
         self.end_files().await?;
         self.catch_up(0).await?;
         Ok(self.written.clone())

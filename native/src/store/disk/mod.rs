@@ -20,6 +20,7 @@ use durable::Placement;
 use futures::future::{BoxFuture, Shared, try_join_all};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
+use lakeloom_core::table_log::is_vector_file;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{
@@ -207,7 +208,7 @@ fn file_path(files: &LocalFileSystem, path: &Path) -> Result<PathBuf> {
 
 fn is_data_file(path: &Path) -> bool {
     let name = path.filename().unwrap_or_default();
-    name.starts_with("part-") && name.ends_with(".parquet")
+    (name.starts_with("part-") && name.ends_with(".parquet")) || is_vector_file(name)
 }
 
 fn is_log_file(path: &Path) -> bool {

@@ -68,6 +68,7 @@ pub struct Spec {
     pub columns: Vec<ColumnDef>,
     pub rules: Vec<Rule>,
     pub partitioned_by: Vec<Ident>,
+    pub clustered_by: Vec<Path>,
     pub location: Option<String>,
     pub comment: Option<String>,
     pub properties: BTreeMap<String, String>,

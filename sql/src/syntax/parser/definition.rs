@@ -145,9 +145,8 @@ impl Parser {
         } else if self.eat("PARTITIONED BY") {
             self.partition_columns(spec)?;
         } else if self.eat("CLUSTER BY") {
-            // Clustering changes how rows are kept, never which.
             if !self.eat("AUTO") && !self.eat("NONE") {
-                self.list_in_parens(Self::path)?;
+                spec.clustered_by = self.list_in_parens(Self::path)?;
             }
         } else if self.eat("REFRESH POLICY") {
             spec.policy = self.expect_choice(&POLICIES, "AUTO, INCREMENTAL or FULL")?;

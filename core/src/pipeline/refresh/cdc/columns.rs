@@ -1,14 +1,22 @@
-//! The columns of events, and where each of them is.
+//! The columns of records, which are a target's events and its rows in one form.
 //!
-//! | Columns | Hold |
-//! | --- | --- |
-//! | The payload | The target's columns, keys included, without `__START_AT` and `__END_AT` |
-//! | The sequence | The value of SEQUENCE BY, or the version of a snapshot |
-//! | The operation | Whether the event is an upsert, a delete or a truncate |
-//! | The arrival | The event's number in this update, from 1. It is never stored. |
+//! | Columns | In an event | In a row |
+//! | --- | --- | --- |
+//! | The payload | The target's columns, without `__START_AT` and `__END_AT` | The same |
+//! | The sequence | The value of SEQUENCE BY, or the version of a snapshot | `__START_AT` |
+//! | The operation | What it does | [`Operation::Row`] |
+//! | The place | Its arrival: the address in a run, or a greater number if it is new | Its address |
+//! | The end, in type 2 | NULL | `__END_AT` |
+//!
+//! A run stores the first three.
 
-use datafusion::arrow::array::{ArrayRef, AsArray, Int8Array, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Int64Type, SchemaRef};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    ArrayRef, AsArray, Int8Array, Int64Array, RecordBatch, new_null_array,
+};
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::logical_expr::lit;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
@@ -17,17 +25,19 @@ use lakeloom_sql::relation::{Column, Relation};
 use lakeloom_sql::syntax::ast::Cdc;
 use lakeloom_sql::value::Value;
 
-use crate::pipeline::graph::cdc::{self, Events, START_AT};
+use crate::pipeline::graph::cdc::{self, END_AT, Events, Operation, START_AT};
 use crate::storage::progress::EventLayout;
 use crate::storage::table::{ColumnMeta, Metadata, schema_of};
 
-/// The arrival of an event that an earlier update has stored.
-pub(super) const STORED: i64 = 0;
-
-/// The columns of the events of one target.
+/// The columns of the records of one target.
+#[derive(Clone)]
 pub(super) struct EventColumns {
-    /// The columns that files have: the payload, the sequence, and the operation.
+    pub target: Metadata,
+    pub layout: EventLayout,
+    /// The columns that a run has: the payload, the sequence, and the operation.
     pub stored: Metadata,
+    /// The columns of records.
+    pub schema: SchemaRef,
     /// The positions of the keys, which are among the payload.
     pub keys: Vec<usize>,
     /// The number of columns in the payload.
@@ -46,6 +56,7 @@ pub(super) fn layout(target: &Metadata, cdc: &Cdc, events: &Events) -> Result<Ev
         keys: keys.sorted().collect(),
         sequence: ColumnMeta::new("__lakeloom_sequence", sequence_type.clone()),
         keeps_history: cdc.keeps_history,
+        ignores_nulls: cdc.ignore_null_updates.is_some(),
     })
 }
 
@@ -60,8 +71,19 @@ impl EventColumns {
         let payload_width = columns.len();
         columns.push(layout.sequence.clone());
         columns.push(ColumnMeta::new("__lakeloom_operation", DataType::Int8));
+        let stored = Metadata::new(columns.clone());
+        columns.push(ColumnMeta::new("__lakeloom_place", DataType::Int64));
+        if layout.keeps_history {
+            columns.push(ColumnMeta::new(
+                "__lakeloom_end",
+                layout.sequence.ty.clone(),
+            ));
+        }
         Self {
-            stored: Metadata::new(columns),
+            target: target.clone(),
+            layout: layout.clone(),
+            stored,
+            schema: schema_of(&columns),
             keys,
             payload_width,
         }
@@ -75,23 +97,44 @@ impl EventColumns {
         self.payload_width + 1
     }
 
-    pub(super) fn arrival_index(&self) -> usize {
+    pub(super) fn place_index(&self) -> usize {
         self.payload_width + 2
+    }
+
+    pub(super) fn end_index(&self) -> usize {
+        self.payload_width + 3
     }
 
     pub(super) fn payload(&self) -> &[ColumnMeta] {
         &self.stored.columns[..self.payload_width]
     }
 
-    pub(super) fn sequence_column(&self) -> &ColumnMeta {
-        &self.stored.columns[self.sequence_index()]
+    /// The positions of the payload's columns that are no keys.
+    pub(super) fn content(&self) -> impl Iterator<Item = usize> {
+        (0..self.payload_width).filter(|index| !self.keys.contains(index))
     }
 
-    /// The schema of events in memory, which have their arrival after the stored columns.
-    pub(super) fn with_arrival(&self) -> SchemaRef {
-        let mut columns = self.stored.columns.clone();
-        columns.push(ColumnMeta::new("__lakeloom_arrival", DataType::Int64));
-        schema_of(&columns)
+    /// For each column of the target, its position in a record.
+    pub(super) fn of_target(&self) -> Vec<usize> {
+        let position = |column: &ColumnMeta| match self
+            .payload()
+            .iter()
+            .position(|own| own.name == column.name)
+        {
+            Some(index) => index,
+            None if same(&column.name, END_AT) => self.end_index(),
+            None => self.sequence_index(),
+        };
+        self.target.columns.iter().map(position).collect()
+    }
+
+    /// The positions of the columns that tell the target's rows apart: its keys and, in type 2, the
+    /// start.
+    pub(super) fn primary_key(&self) -> Vec<usize> {
+        let of_target = self.of_target();
+        let in_records = self.keys.iter().copied().chain([self.sequence_index()]);
+        let in_target = |wanted| of_target.iter().position(|index| *index == wanted);
+        in_records.filter_map(in_target).collect()
     }
 
     /// The key columns of rows that start with the payload.
@@ -102,38 +145,73 @@ impl EventColumns {
             .collect()
     }
 
-    pub(super) fn sequences<'a>(&self, events: &'a RecordBatch) -> &'a ArrayRef {
-        events.column(self.sequence_index())
+    pub(super) fn sequences<'a>(&self, records: &'a RecordBatch) -> &'a ArrayRef {
+        records.column(self.sequence_index())
     }
 
-    /// The [`cdc::Operation`] of each event, as its number.
-    pub(super) fn operations<'a>(&self, events: &'a RecordBatch) -> &'a Int8Array {
-        events.column(self.operation_index()).as_primitive()
+    /// The [`Operation`] of each record, as its number.
+    pub(super) fn operations<'a>(&self, records: &'a RecordBatch) -> &'a Int8Array {
+        records.column(self.operation_index()).as_primitive()
     }
 
-    /// Whether an event came in this update.
-    pub(super) fn is_new(&self, events: &RecordBatch, row: usize) -> bool {
-        let arrivals = events.column(self.arrival_index());
-        arrivals.as_primitive::<Int64Type>().value(row) != STORED
+    pub(super) fn places<'a>(&self, records: &'a RecordBatch) -> &'a Int64Array {
+        records.column(self.place_index()).as_primitive()
     }
 
-    /// The events with nothing but their payload.
-    pub(super) fn only_payload(&self, events: &RecordBatch) -> Result<RecordBatch> {
-        Ok(events.project(&(0..self.payload_width).collect_vec())?)
+    /// The records with nothing but their payload.
+    pub(super) fn only_payload(&self, records: &RecordBatch) -> Result<RecordBatch> {
+        Ok(records.project(&(0..self.payload_width).collect_vec())?)
     }
 
-    /// The events as they are stored.
-    pub(super) fn without_arrival(&self, events: &RecordBatch) -> Result<RecordBatch> {
-        Ok(events.project(&(0..self.arrival_index()).collect_vec())?)
+    /// The records of `events`, which have the stored columns.
+    pub(super) fn records_of(
+        &self,
+        events: &RecordBatch,
+        places: Int64Array,
+    ) -> Result<RecordBatch> {
+        let mut columns = events.columns().to_vec();
+        columns.push(Arc::new(places));
+        if self.layout.keeps_history {
+            columns.push(new_null_array(&self.layout.sequence.ty, events.num_rows()));
+        }
+        Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
     }
 
-    /// The values of the payload's columns in `rows`, with their names.
+    /// The records of the target's `rows`. A column that those lack is NULL.
+    pub(super) fn records_of_rows(&self, rows: Relation, places: Value) -> Result<Relation> {
+        let value_of = |column: &str, ty| match rows.find(column) {
+            Some(column) => column.value(),
+            None => Value::null(ty),
+        };
+        let payload = self.payload().iter();
+        let mut values = payload
+            .map(|column| value_of(&column.name, &column.ty))
+            .collect_vec();
+        let sequence_type = &self.layout.sequence.ty;
+        if self.layout.keeps_history {
+            let start = value_of(START_AT, sequence_type);
+            let end = value_of(END_AT, sequence_type);
+            values.extend([start, Operation::Row.value(), places, end]);
+        } else {
+            values.extend([Value::null(sequence_type), Operation::Row.value(), places]);
+        }
+        rows.select(values.into_iter().map(|value| ("", value)))
+    }
+
+    /// The values of the payload's columns in `rows`, with their names, as the target stores them.
     pub(super) fn payload_from(
         &self,
         rows: &Relation,
         dialect: Dialect,
     ) -> Result<Vec<(String, Value)>> {
-        Metadata::new(self.payload().to_vec()).values_from(rows, dialect)
+        let mut values = Metadata::new(self.payload().to_vec()).values_from(rows, dialect)?;
+        for (name, value) in &mut values {
+            // Delta reads an empty partition value as NULL.
+            if value.ty == DataType::Utf8 && self.target.partitioned_by.contains(name) {
+                *value = value.clone().null_if(value.expr.clone().eq(lit("")));
+            }
+        }
+        Ok(values)
     }
 
     /// The rows of `source` as events, with the stored columns.
@@ -145,7 +223,7 @@ impl EventColumns {
         dialect: Dialect,
     ) -> Result<Relation> {
         let mut values = self.payload_from(&source, dialect)?;
-        let ColumnMeta { name, ty, .. } = self.sequence_column();
+        let ColumnMeta { name, ty, .. } = &self.layout.sequence;
         let sequence = sequence.assign_by_position("SEQUENCE BY", ty, dialect)?;
         values.push((name.clone(), sequence));
         values.push((String::new(), operation));

@@ -1,21 +1,20 @@
 //! Takes the values of deleted rows out of a target's stored events.
 
-use datafusion::logical_expr::Expr;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::value::Value;
 
 use super::EventColumns;
-use super::files::{event_writer, sorted_by};
+use super::runs::Runs;
 use crate::engine::Engine;
-use crate::pipeline::graph::cdc::Operation;
 use crate::storage::progress::CdcState;
-use crate::storage::table::{Snapshot, row_count, scan};
+use crate::storage::table::{Snapshot, discard, row_count};
 
-/// Drops the upserts of each key that the target no longer has. A delete keeps only its key and its
-/// sequence, which stop a late event from bringing the row back. Says whether that has changed
-/// anything.
+/// Drops the upserts of each key that the target no longer has, and all events that no longer
+/// matter. A delete stays, as its key and its sequence stop a late event from bringing the row back.
+/// Says whether that has changed anything.
 pub(crate) async fn erase_events(
     engine: &Engine,
     target: &Snapshot,
@@ -25,62 +24,24 @@ pub(crate) async fn erase_events(
         return Ok(false);
     };
     let columns = EventColumns::new(&target.metadata, layout);
-    let events = scan::read(&target.root, &columns.stored, &state.events)?;
-    let keys = columns.keys_of(&events);
     let rows = target.read()?;
-    let target_keys = find_all(&rows, keys.iter().map(|key| &key.name));
-    let present = rows.keep(&target_keys)?;
-
-    let operation = events.columns[columns.operation_index()].expr();
-    let is_delete = operation.eq(Operation::Delete.value().expr);
-    let upserts = events.clone().filter(!is_delete.clone())?;
-    let deletes = events.clone().filter(is_delete.clone())?;
-    let orphans = upserts.clone().anti_join(&keys, present.clone())?;
-    if !has_rows(engine, orphans).await? && !has_content(engine, &deletes, &columns).await? {
-        return Ok(false);
+    let keys = find_all(&rows, &layout.keys);
+    let present = columns.records_of_rows(rows.keep(&keys)?, Value::literal(0i64))?;
+    let runs = Runs {
+        engine,
+        root: &target.root,
+        columns: &columns,
+    };
+    let merged = runs
+        .merge(&state.runs, &state.truncate, Some(present))
+        .await?;
+    if merged.has_less {
+        state.runs = vec![merged.run];
+    } else {
+        let paths = merged.run.into_iter().map(|file| file.path);
+        discard(&target.root, paths.collect()).await;
     }
-
-    let survivors = upserts.semi_join(&keys, present)?.union([deletes])?;
-    let survivors = events.with_rows_of(survivors.plan)?;
-    let blanked = blank_content(survivors, &is_delete, &columns)?;
-    let mut order = columns.keys.clone();
-    order.push(columns.sequence_index());
-    let sorted = sorted_by(blanked, &order)?;
-    let mut writer = event_writer(&target.root, &columns);
-    writer.write_all(engine.run(&sorted.plan).await?).await?;
-    state.events = writer.finish().await?;
-    Ok(true)
-}
-
-/// Whether a column of events is content: of the payload, and no key.
-fn is_content(index: usize, columns: &EventColumns) -> bool {
-    index < columns.payload().len() && !columns.keys.contains(&index)
-}
-
-/// Whether any of the events has content that is not NULL.
-async fn has_content(engine: &Engine, events: &Relation, columns: &EventColumns) -> Result<bool> {
-    for (index, column) in events.columns.iter().enumerate() {
-        if is_content(index, columns) {
-            let filled = events.clone().filter(!column.value().is_null())?;
-            if has_rows(engine, filled).await? {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
-}
-
-/// The events with NULL for the content of those that meet the condition.
-fn blank_content(events: Relation, condition: &Expr, columns: &EventColumns) -> Result<Relation> {
-    let mut values = Vec::new();
-    for (index, column) in events.columns.iter().enumerate() {
-        let mut value = column.value();
-        if is_content(index, columns) {
-            value = value.null_if(condition.clone());
-        }
-        values.push((column.name.clone(), value));
-    }
-    events.select(values)
+    Ok(merged.has_less)
 }
 
 /// Fails if a key has lost some of its versions and kept others, which its events would contradict.
@@ -117,10 +78,4 @@ pub(crate) async fn check_whole_keys(
 fn find_all<'a>(rows: &Relation, names: impl IntoIterator<Item = &'a String>) -> Vec<Column> {
     let found = names.into_iter().filter_map(|name| rows.find(name));
     found.cloned().collect_vec()
-}
-
-async fn has_rows(engine: &Engine, rows: Relation) -> Result<bool> {
-    let first = rows.then(|plan| plan.limit(0, Some(1)))?;
-    let batches = engine.collect(&first.plan).await?;
-    Ok(batches.iter().any(|batch| batch.num_rows() > 0))
 }

@@ -10,7 +10,7 @@
 use datafusion::arrow::array::{RecordBatch, make_comparator};
 use datafusion::arrow::compute::SortOptions;
 use datafusion::functions_aggregate::expr_fn::count;
-use datafusion::logical_expr::{LogicalPlanBuilder, col, lit};
+use datafusion::logical_expr::{LogicalPlanBuilder, SortExpr, col, lit};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::text::to_text;
@@ -20,24 +20,24 @@ use lakeloom_sql::types;
 use lakeloom_sql::value::Value;
 
 use super::EventColumns;
-use super::files::ascending;
+use super::receive::Intake;
 use crate::pipeline::graph::PreparedFlow;
 use crate::pipeline::graph::cdc::{END_AT, Events, Operation};
-use crate::pipeline::refresh::batches::{as_json, rows_in};
+use crate::pipeline::refresh::batches::as_json;
 use crate::pipeline::refresh::job::Job;
 use crate::storage::progress::{FlowProgress, SnapshotVersion};
-use crate::storage::table::{Metadata, scan};
+use crate::storage::table::Metadata;
 
 impl Job<'_> {
-    /// Adds to `new` the events that turn the target's current rows into the flow's snapshot.
+    /// Takes in the events that turn the target's current rows into the flow's snapshot.
     pub(super) async fn receive_snapshot(
         &self,
         flow: &PreparedFlow,
         events: &Events,
-        columns: &EventColumns,
         done: &mut FlowProgress,
-        new: &mut Vec<RecordBatch>,
+        intake: &mut Intake<'_>,
     ) -> Result<()> {
+        let columns = intake.columns;
         let version = Relation::one_row()?.select([("", events.sequence.clone())])?;
         let version = Value::literal(self.engine.scalar(&version.plan).await?);
         let snapshot = self.read_snapshot(flow, columns).await?;
@@ -57,9 +57,9 @@ impl Job<'_> {
         for (rows, operation) in [(upserts, Operation::Upsert), (deletes, Operation::Delete)] {
             let events =
                 columns.events_from(rows, version.clone(), operation.value(), flow.dialect)?;
-            self.receive(events, columns, new).await?;
+            intake.receive(&events, flow.dialect).await?;
         }
-        let has_changed = rows_in(new) > 0;
+        let has_changed = intake.count > 0;
         record_version(flow, &version, has_changed, done)
     }
 
@@ -74,9 +74,8 @@ impl Job<'_> {
 
     /// The payload of the target's rows. In type 2, those are the versions that have not ended.
     fn current_rows(&self, columns: &EventColumns, dialect: Dialect) -> Result<Relation> {
-        let target = &self.transaction;
         let payload = Metadata::new(columns.payload().to_vec());
-        let mut rows = scan::read(&target.root, &target.metadata, &target.files())?;
+        let mut rows = self.transaction.rows()?;
         // In type 1, a column of that name is the source's own.
         if let Some(end) = rows.find(END_AT).map(Column::value)
             && payload.column(END_AT).is_err()
@@ -111,6 +110,14 @@ impl Job<'_> {
         let message = format!("the snapshot has more than one row for the key {key}");
         let help = "keep one row for each key, or add the column that tells them apart to the keys";
         Err(Kind::Data.error(message).at(&flow.flow.place).help(help))
+    }
+}
+
+fn ascending(column: &Column) -> SortExpr {
+    SortExpr {
+        expr: column.expr(),
+        asc: true,
+        nulls_first: true,
     }
 }
 

@@ -1,1 +1,1 @@
-"""Lakeloom beside DuckDB, on generated data. `make bench` runs it."""
+"""Lakeloom beside DuckDB, delta-rs and Sail, on generated data. `make bench` runs it."""

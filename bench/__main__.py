@@ -5,21 +5,29 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from . import report, scd2, small_files, star
+from . import both_types, decay, report, scd1, scd2, small_files, star
 from .project import Failure, Project
 
-SCENARIOS = {
+SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Result]]] = {
     "build": star.build,
     "append": star.append,
     "edit-recent": star.edit_recent,
     "edit-scattered": star.edit_scattered,
+    "scd1-load": scd1.load,
+    "scd1": scd1.apply_changes,
     "scd2-load": scd2.load,
     "scd2": scd2.apply_changes,
     "small-files": small_files.load,
     "steady": star.steady,
+    "both-types-load": both_types.load,
+    "both-types": both_types.apply_changes,
+    "decay": decay.run,
 }
+# These are long, or meant for a large scale, so only `--only` runs them.
+ON_REQUEST = ["both-types-load", "both-types", "decay"]
 
 
 def read_options() -> argparse.Namespace:
@@ -30,9 +38,9 @@ def read_options() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         type=lambda names: list(dict.fromkeys(names.split(","))),
-        default=list(SCENARIOS),
+        default=[name for name in SCENARIOS if name not in ON_REQUEST],
         metavar="NAME,...",
-        help=f"some of {', '.join(SCENARIOS)}",
+        help=f"some of {', '.join(SCENARIOS)} (default: all but {', '.join(ON_REQUEST)})",
     )
     parser.add_argument(
         "--keep",
@@ -61,10 +69,11 @@ def main() -> None:
             folder = (options.keep or Path(scratch)).resolve() / name
             project = Project(options.bin.resolve(), folder, keep=bool(options.keep), memory=options.memory)
             try:
-                result = SCENARIOS[name](project, options.scale)
+                results = SCENARIOS[name](project, options.scale)
             except Failure as failure:
                 sys.exit(f"{name}: {failure}")
-        print(report.row(name, result), flush=True)
+        for result in results if isinstance(results, list) else [results]:
+            print(report.row(name, result), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,18 @@
 """Compares a table between the engines, by counts and sums that both compute exactly."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import duckdb
 
-from .project import Failure, Project
+from .project import Failure
+
+# Answers a query with its first row.
+FirstRow = Callable[[str], Sequence[Any]]
 
 
-def check(project: Project, peer: duckdb.DuckDBPyConnection, table: str) -> None:
-    columns = peer.execute(f"DESCRIBE {table}").fetchall()
+def check(reference: duckdb.DuckDBPyConnection, table: str, engine: str, first_row: FirstRow) -> None:
+    columns = reference.execute(f"DESCRIBE {table}").fetchall()
     numbers = {column: _as_integer(column, kind) for column, kind, *_ in columns}
     # A column's sum stays the same when a value lands in the wrong row, but the sum of the rows' squares does not.
     row = f"(({' + '.join(f'coalesce({number}, 0)' for number in numbers.values())}) % 9973)"
@@ -19,13 +25,15 @@ def check(project: Project, peer: duckdb.DuckDBPyConnection, table: str) -> None
     select = ", ".join(f"coalesce({total}, 0) AS total_{n}" for n, total in enumerate(totals.values()))
     query = f"SELECT {select} FROM {table}"
 
-    ours = project.sql(query).splitlines()[1].split(",")
-    [theirs] = peer.execute(query).fetchall()
+    found = first_row(query)
+    [expected] = reference.execute(query).fetchall()
     differences = [
-        f"\n  {total} is {our}, not {their}" for total, our, their in zip(totals, ours, theirs) if int(our) != their
+        f"\n  {total} is {value}, not {right}"
+        for total, value, right in zip(totals, found, expected)
+        if int(value) != right
     ]
     if differences:
-        raise Failure(f"{table} differs from DuckDB's result:{''.join(differences)}")
+        raise Failure(f"{table} in {engine} differs from DuckDB's result:{''.join(differences)}")
 
 
 def _as_integer(column: str, kind: str) -> str:

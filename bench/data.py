@@ -1,6 +1,8 @@
 """Queries that generate the rows, in DuckDB's SQL."""
 
 SEED = 1
+# Its multiples visit each remainder of a smaller number once, far apart.
+PRIME = 2_654_435_761
 
 
 def scaled(count: int, scale: float, least: int = 1) -> int:
@@ -46,4 +48,19 @@ def account_events(start: int, stop: int, *, accounts: int) -> str:
                CAST({draw("balance", 1_000_000)} / 100 AS DECIMAL(10, 2)) AS balance,
                i >= {accounts} AND {draw("closed", 10)} = 0 AS closed,
                i AS seq
+        FROM range({start}, {stop}) t(i)"""
+
+
+def unordered_events(start: int, stop: int, *, accounts: int) -> str:
+    """The first events open one account each, in no order of keys. Later ones hit any account.
+
+    One in twenty of those closes it, and one in ten is late. Late sequences are odd, so no two are equal.
+    """
+    is_later = f"i >= {accounts}"
+    return f"""
+        SELECT if({is_later}, {draw("account", accounts)}, i * {PRIME % accounts} % {accounts}) AS account_id,
+               'Street ' || i AS address,
+               CAST({draw("balance", 1_000_000)} / 100 AS DECIMAL(10, 2)) AS balance,
+               {is_later} AND {draw("closed", 20)} = 0 AS closed,
+               if({is_later} AND {draw("late", 10)} = 0, 2 * (i - {accounts}) + 1, 2 * i) AS seq
         FROM range({start}, {stop}) t(i)"""

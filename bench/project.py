@@ -8,12 +8,13 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from . import measure
 
 
 class Failure(Exception):
-    """Lakeloom failed, or its result is not DuckDB's."""
+    """Lakeloom failed, or an engine's result is not DuckDB's."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,15 @@ class Project:
     def sql(self, statements: str) -> str:
         return _output([*self._command, "sql", "--format", "csv", statements])
 
+    def first_row(self, query: str) -> list[str]:
+        return self.sql(query).splitlines()[1].split(",")
+
+    def time_query(self, query: str) -> Update:
+        measured = self._measure("sql", "--format", "csv", query)
+        return Update(measured["seconds"], measured["peak_bytes"], refreshes={})
+
     def update(self) -> Update:
-        measured = json.loads(_output([sys.executable, measure.__file__, *self._command, "run", "--json"]))
+        measured = self._measure("run", "--json")
         datasets = json.loads(measured["output"])["datasets"]
         refreshes = {dataset["name"].split(".")[-1]: dataset["refresh"] for dataset in datasets}
         return Update(measured["seconds"], measured["peak_bytes"], refreshes)
@@ -49,6 +57,9 @@ class Project:
         if self._keep:
             shutil.copytree(self.folder, self.folder.with_suffix(".before"))
         return self.update()
+
+    def _measure(self, *arguments: str) -> Any:
+        return json.loads(_output([sys.executable, measure.__file__, *self._command, *arguments]))
 
 
 def _output(command: list[str]) -> str:

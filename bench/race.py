@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from .check import check
+from .check import FirstRow, check
 from .project import Project
 from .report import Result
 
@@ -51,9 +51,15 @@ class Race:
                 peer.execute(f"COPY ({query}) TO {literal(self._file(name))}")
                 peer.read_parquet(str(self._file(name))).create_view(name)
             peer_seconds = time.perf_counter() - started
-            for name in queries:
-                check(self.project, peer, name)
+        for name in queries:
+            self.check(name, "Lakeloom", self.project.first_row)
         return Result(work, update, peer_seconds)
+
+    def check(self, table: str, engine: str, first_row: FirstRow) -> None:
+        """Compares an engine's table with the one that DuckDB computed in `finish`."""
+        with _connect() as reference:
+            reference.read_parquet(str(self._file(table))).create_view(table)
+            check(reference, table, engine, first_row)
 
     def _load(self, statement: str, rows: str) -> None:
         batch = self.project.folder / "batch.parquet"

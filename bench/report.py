@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .project import Update
 
-COLUMNS = ["Scenario", "Work", "Lakeloom", "DuckDB", "Ratio", "Peak memory", "Refresh"]
+COLUMNS = ["Scenario", "Work", "Lakeloom", "Baseline", "Its time", "Ratio", "Peak memory", "Refresh"]
 HEADER = f"| {' | '.join(COLUMNS)} |\n|{' --- |' * len(COLUMNS)}"
 
 
@@ -14,20 +14,20 @@ HEADER = f"| {' | '.join(COLUMNS)} |\n|{' --- |' * len(COLUMNS)}"
 class Result:
     work: str
     update: Update
-    # The time that the update's is divided by.
+    # The time that the update's is divided by, so a ratio above 1 is a loss.
     baseline_seconds: float
-    # What that is the time of, unless it is DuckDB's.
-    baseline: str | None = None
+    # What that is the time of.
+    baseline: str = "DuckDB"
 
 
 def row(scenario: str, result: Result) -> str:
     update = result.update
-    ours, baseline = f"{update.seconds:.3f} s", f"{result.baseline_seconds:.3f} s"
-    times = [f"{ours}, against {baseline} for {result.baseline}", ""] if result.baseline else [ours, baseline]
     cells = [
         scenario,
         result.work,
-        *times,
+        f"{update.seconds:.3f} s",
+        result.baseline,
+        f"{result.baseline_seconds:.3f} s",
         f"{update.seconds / result.baseline_seconds:.2f}",
         f"{update.peak_bytes / 1e6:,.0f} MB",
         ", ".join(f"{dataset}: {mode}" for dataset, mode in update.refreshes.items()),

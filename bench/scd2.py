@@ -1,30 +1,13 @@
 """A large SCD type 2 table: loaded, and then given a few changes."""
 
 from . import data
+from .feed import HISTORY, target
 from .project import Project
 from .race import Race
 from .report import Result
 
 ACCOUNTS = 5_000_000
-
-PIPELINE = """\
-CREATE OR REFRESH STREAMING TABLE accounts;
-
-CREATE FLOW account_changes AS AUTO CDC INTO accounts
-FROM STREAM events
-KEYS (account_id)
-APPLY AS DELETE WHEN closed
-SEQUENCE BY seq
-COLUMNS * EXCEPT (closed, seq)
-STORED AS SCD TYPE 2;
-"""
-
-# Every event has a new address, so there are no equal neighbours to merge.
-HISTORY = """
-    SELECT account_id, address, balance, seq AS __START_AT,
-           lead(seq) OVER (PARTITION BY account_id ORDER BY seq) AS __END_AT
-    FROM events
-    QUALIFY NOT closed"""
+PIPELINE = target("accounts", scd_type=2)
 
 
 def load(project: Project, scale: float) -> Result:

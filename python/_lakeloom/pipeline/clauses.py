@@ -47,7 +47,7 @@ def _generated(metadata: dict[str, Any], place: Place) -> str:
 
 
 def storage(arguments: Arguments, **more_properties: str) -> Statement:
-    """`cluster_by_auto` is left out: it changes no rows."""
+    """`cluster_by` sorts what is written. `cluster_by_auto` is left out: it names no columns to sort by."""
     arguments.refuse("row_filter", "filter the rows in the query")
     if (arguments.text("format") or "delta").lower() != "delta":
         raise arguments.error("format", "every table is Delta", "leave out `format`", kind="unsupported")

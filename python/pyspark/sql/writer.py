@@ -36,6 +36,7 @@ class DataFrameWriter(Configured):
         self._frame = frame
         self._mode = "error"
         self._partitions: list[str] = []
+        self._clustering: list[str] = []
 
     def mode(self, saveMode: str | None) -> DataFrameWriter:
         if saveMode is not None:
@@ -50,8 +51,8 @@ class DataFrameWriter(Configured):
         return self
 
     def clusterBy(self, *cols: str | Sequence[str]) -> DataFrameWriter:
-        """Clustering changes no rows."""
-        self._frame._named(unpacked(cols))
+        """Sorts this write. A table that `saveAsTable` creates or redefines gets CLUSTER BY, and sorts all writes."""
+        self._clustering = [field.name for field in self._frame._named(unpacked(cols))]
         return self
 
     def _configure(
@@ -90,7 +91,7 @@ class DataFrameWriter(Configured):
             given.set("mergeSchema", True)
         _engine.ask(
             "save",
-            sql=self._frame._action("save"),
+            sql=self._sorted()._action("save"),
             path=os.fspath(path),
             format=source,
             mode=self._mode,
@@ -115,10 +116,12 @@ class DataFrameWriter(Configured):
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         if self._partitions:
             raise AnalysisException("invalid", "`insertInto` uses the table's partitions", ["leave out `partitionBy`"])
-        query = self._frame._action("insertInto")
+        query = self._sorted()._action("insertInto")
+        table = table_name(filled(tableName))
+        self._check_clustering(table)
         options = self._batch_options()
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
-        _run(f"INSERT {_target(table_name(filled(tableName)), replaces, options, '')}\n{query}", options)
+        _run(f"INSERT {_target(table, replaces, options, '')}\n{query}", options)
 
     def saveAsTable(
         self,
@@ -147,18 +150,28 @@ class DataFrameWriter(Configured):
         elif self._mode != "ignore":
             target = _target(table, self._mode == "overwrite", given, " BY NAME")
             self._check_layout(table)
+            self._check_clustering(table)
             self._check_types(table, present)
             new = _new_fields(self._frame.schema, present)
             if new and not merges:
                 option = "overwriteSchema" if self._mode == "overwrite" else "mergeSchema"
                 help = [*suggest(new[0], present.names), f'to add it, write with `.option("{option}", "true")`']
                 raise AnalysisException("invalid", f"the table `{table}` has no column `{new[0]}`", help)
+            query = self._sorted()._action("saveAsTable")
             _run(f"INSERT {'WITH SCHEMA EVOLUTION ' if new else ''}{target}\n{query}", given)
+
+    def _sorted(self) -> DataFrame:
+        """The rows in the order of `clusterBy`, for a destination that may have no CLUSTER BY to sort them."""
+        if not self._clustering:
+            return self._frame
+        return self._frame.orderBy(*map(quote, self._clustering))
 
     def _layout(self, options: Options) -> str:
         clauses = [f" USING {quote(self._format)}"] if self._format else []
         if self._partitions:
             clauses.append(f" PARTITIONED BY ({', '.join(map(quote, self._partitions))})")
+        if self._clustering:
+            clauses.append(f" CLUSTER BY ({', '.join(map(quote, self._clustering))})")
         if path := options.take("path"):
             clauses.append(f" LOCATION {literal(path)}")
         return "".join(clauses)
@@ -173,6 +186,16 @@ class DataFrameWriter(Configured):
                 f"`{table}` is partitioned by {', '.join(kept) or 'nothing'}, and not by {', '.join(self._partitions)}"
             )
             help = ['leave out `partitionBy`, or overwrite with `.option("overwriteSchema", "true")`']
+            raise AnalysisException("invalid", message, help)
+
+    def _check_clustering(self, table: str) -> None:
+        """A table with CLUSTER BY would put the rows in its own order again."""
+        if not self._clustering or _engine.in_pipeline():
+            return
+        kept = _engine.clustering_columns(table)
+        if kept and [name.lower() for name in self._clustering] != [name.lower() for name in kept]:
+            message = f"`{table}` is clustered by {', '.join(kept)}, and not by {', '.join(self._clustering)}"
+            help = ['leave out `clusterBy`, or overwrite with `.option("overwriteSchema", "true")`']
             raise AnalysisException("invalid", message, help)
 
     def _check_types(self, table: str, present: StructType) -> None:

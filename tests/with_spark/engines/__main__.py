@@ -14,6 +14,7 @@ from pathlib import Path
 
 import fixtures
 import our_tables
+import our_vectors
 import refusals
 import their_tables
 from lake import Lake
@@ -22,7 +23,7 @@ from pyspark.sql import SparkSession
 
 CHECKS: dict[str, Callable[[Lake], None]] = {
     f"{module.__name__}_{name.removeprefix('check_')}": check
-    for module in (our_tables, their_tables, refusals)
+    for module in (our_tables, our_vectors, their_tables, refusals)
     for name, check in vars(module).items()
     if name.startswith("check_")
 }

@@ -98,6 +98,15 @@ class Lake:
         """Makes Spark read each table's log anew, from its last checkpoint."""
         self.spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
 
+    def remove_commits_before_checkpoint(self, table: str) -> None:
+        """Leaves readers only the last checkpoint to go by."""
+        log = Path(self.location(table)) / "_delta_log"
+        checkpoint = max(log.glob("*.checkpoint.parquet"))
+        for commit in log.glob("*.json"):
+            if commit.name < checkpoint.name:
+                commit.unlink()
+        self.forget()
+
     def same(self, query: str, in_spark: str | None = None) -> None:
         """Lakeloom answers a query as Spark answers it, or as Spark answers `in_spark`. The answer must have rows."""
         theirs = self.spark.sql(in_spark or query)
@@ -110,11 +119,12 @@ class Lake:
     def same_changes(self, table: str, first: int) -> None:
         self.same(changes_of(table, first))
 
-    def all_read(self, table: str, version: int | None = None) -> None:
-        """Lakeloom, Spark and deltalake find the same rows."""
+    def all_read(self, table: str, version: int | None = None, engine: str = "pyarrow") -> None:
+        """Lakeloom, Spark and an engine of deltalake find the same rows."""
         query = f"SELECT * FROM {table}" + ("" if version is None else f" VERSION AS OF {version}")
         self.same(query)
-        self.deltalake_agrees(DeltaTable(self.location(table), version=version).to_pyarrow_table(), query)
+        found = DeltaTable(self.location(table), version=version).to_pyarrow_table(engine=engine)
+        self.deltalake_agrees(found, query)
 
     def all_read_changes(self, table: str, first: int) -> None:
         query = changes_of(table, first)

@@ -77,13 +77,7 @@ def check_checkpoints(lake: Lake) -> None:
     lake.all_read_history("t")
     lake.all_read_changes("t", 0)
 
-    # Without the commits before it, readers have only the checkpoint to go by.
-    log = Path(lake.location("t")) / "_delta_log"
-    checkpoint = max(log.glob("*.checkpoint.parquet"))
-    for commit in log.glob("*.json"):
-        if commit.name < checkpoint.name:
-            commit.unlink()
-    lake.forget()
+    lake.remove_commits_before_checkpoint("t")
     lake.all_read("t")
     lake.same("SELECT count(*) AS n FROM t WHERE id >= 100", in_spark="SELECT 25L AS n")
 
@@ -102,6 +96,19 @@ def check_upkeep(lake: Lake) -> None:
     expect(set(folder.glob("part=*/*.parquet")) < before, True, "VACUUM removes files")
     lake.all_read("t")
     lake.all_read_history("t")
+
+
+def check_clustering(lake: Lake) -> None:
+    """CLUSTER BY sorts the rows, and asks nothing of other engines."""
+    lake.ours(f"CREATE TABLE t CLUSTER BY (k) {CHANGE_FEED} AS SELECT id, id * 7 % 40 AS k FROM range(40)")
+    lake.give("t")
+    expect([row.k for row in lake.spark.table("t").collect()], list(range(40)), "the order of the rows in Spark")
+    lake.theirs("INSERT INTO t VALUES (40, -1)")
+    lake.ours("UPDATE t SET k = 99 WHERE id = 3; OPTIMIZE t")
+    lake.all_read("t")
+    lake.same("SELECT * FROM t WHERE k < 5")
+    lake.all_read_changes("t", 0)
+    expect(lake.rows("DESCRIBE DETAIL t")[0]["clusteringColumns"], ["k"], "the clustering columns")
 
 
 def check_statistics(lake: Lake) -> None:

@@ -92,7 +92,7 @@ def check_writes_over_deletion_vectors(lake: Lake) -> None:
     lake.ours("INSERT INTO t VALUES (12, 120, 'a'); DELETE FROM t WHERE id = 2")
     lake.same("SELECT id FROM t", in_spark="SELECT explode(sequence(3, 12)) AS id")
     lake.same("SELECT * FROM t")
-    # Enough commits for a checkpoint of ours, which must keep the vector that is left.
+    # Enough commits for a checkpoint of ours, which must keep the vectors.
     lake.ours("; ".join(f"INSERT INTO t VALUES ({n}, 0, 'z')" for n in range(13, 21)))
     lake.forget()
     lake.same("SELECT * FROM t")

@@ -1,14 +1,16 @@
 //! AUTO CDC against a plain model, over random feeds in random order, split into random updates.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use itertools::{Itertools, iproduct};
-use lakeloom::machine::block_on;
 use proptest::collection::vec;
 use proptest::option;
-use proptest::prelude::{Just, Strategy, prop_assert_eq, prop_oneof};
+use proptest::prelude::{Just, Strategy, prop_assert, prop_assert_eq, prop_oneof};
+use proptest::test_runner::TestCaseError;
 
-use crate::support::{Host, OTHER_DIALECT, Project, seeded};
+use crate::support::{Host, OTHER_DIALECT, Project, Vectors, seeded};
 
 /// A row of the feed.
 #[derive(Debug, Clone)]
@@ -38,6 +40,30 @@ enum IgnoreNulls {
     OnlyInA,
 }
 
+/// The type of `SEQUENCE BY`. Only by a plain one does an update leave old history unread.
+#[derive(Debug, Clone, Copy)]
+enum Sequence {
+    Int,
+    Struct,
+}
+
+impl Sequence {
+    fn clause(self) -> &'static str {
+        match self {
+            Self::Int => "SEQUENCE BY sequence",
+            Self::Struct => "SEQUENCE BY STRUCT(sequence DIV 4, sequence % 4)",
+        }
+    }
+
+    /// An event's sequence as a target shows it.
+    fn shown(self, sequence: Option<u8>) -> String {
+        match (self, sequence) {
+            (Self::Struct, Some(sequence)) => format!("{{{}, {}}}", sequence / 4, sequence % 4),
+            _ => sql(sequence),
+        }
+    }
+}
+
 /// The options of a flow.
 #[derive(Debug, Clone, Copy)]
 struct Target {
@@ -47,10 +73,12 @@ struct Target {
     tracks_b: bool,
     deletes: bool,
     truncates: bool,
+    sequence: Sequence,
+    vectors: Vectors,
 }
 
-/// Every combination of the options that is allowed.
-fn targets() -> Vec<Target> {
+/// Every combination of the other options that is allowed.
+fn targets(sequence: Sequence, vectors: Vectors) -> Vec<Target> {
     use IgnoreNulls::{Everywhere, Nowhere, OnlyInA};
 
     let options = iproduct!(
@@ -69,6 +97,8 @@ fn targets() -> Vec<Target> {
                 tracks_b: !(keeps_history && has_own_clause),
                 deletes,
                 truncates: !keeps_history && has_own_clause,
+                sequence,
+                vectors,
             });
         }
     }
@@ -89,7 +119,7 @@ impl Target {
         if self.truncates {
             clauses.push("APPLY AS TRUNCATE WHEN operation = 'T'");
         }
-        clauses.push("SEQUENCE BY STRUCT(sequence DIV 4, sequence % 4)");
+        clauses.push(self.sequence.clause());
         clauses.push("COLUMNS * EXCEPT (sequence, operation)");
         if self.keeps_history {
             clauses.push("STORED AS SCD TYPE 2");
@@ -98,7 +128,8 @@ impl Target {
             clauses.push("TRACK HISTORY ON * EXCEPT (b)");
         }
         format!(
-            "CREATE STREAMING TABLE {name}; APPLY CHANGES INTO {name} FROM STREAM(feed) {};\n",
+            "CREATE STREAMING TABLE {name} {}; APPLY CHANGES INTO {name} FROM STREAM(feed) {};\n",
+            self.vectors.clause(),
             clauses.join(" ")
         )
     }
@@ -174,8 +205,8 @@ impl Target {
     fn row(&self, version: &Version) -> String {
         let mut values = vec![sql(version.key), sql(version.a), sql(version.b)];
         if self.keeps_history {
-            values.push(sequence_struct(Some(version.start)));
-            values.push(sequence_struct(version.end));
+            values.push(self.sequence.shown(Some(version.start)));
+            values.push(self.sequence.shown(version.end));
         }
         values.join(", ")
     }
@@ -184,14 +215,6 @@ impl Target {
 fn sql(value: Option<u8>) -> String {
     match value {
         Some(value) => value.to_string(),
-        None => "NULL".into(),
-    }
-}
-
-/// A sequence as the struct that `SEQUENCE BY` makes of it.
-fn sequence_struct(sequence: Option<u8>) -> String {
-    match sequence {
-        Some(sequence) => format!("{{{}, {}}}", sequence / 4, sequence % 4),
         None => "NULL".into(),
     }
 }
@@ -221,48 +244,127 @@ fn insert(events: &[Event]) -> String {
     format!("INSERT INTO feed VALUES {rows};")
 }
 
-#[test]
-fn targets_follow_the_model_after_every_update() {
-    check(&[], 10);
+/// Events of further keys, which no later one changes or truncates. Without their rows, most files
+/// would lose too many to be left with a vector.
+fn bystanders() -> Vec<Event> {
+    let event = |key| Event {
+        key: Some(key),
+        sequence: 14,
+        operation: 'U',
+        a: Some(key),
+        b: None,
+    };
+    (2..6).map(event).collect()
 }
 
-#[test]
-fn they_do_in_another_dialect() {
-    check(&OTHER_DIALECT, 3);
+/// What the targets' folders show of one run of the model.
+struct Traces {
+    has_vectors: bool,
+    /// Whether an update has left a target with fewer files of events.
+    has_merged_runs: bool,
 }
 
-fn check(settings: &[(&str, &str)], cases: u32) {
-    let targets = targets();
+/// Checks each target after each update.
+fn play(
+    settings: &[(&str, &str)],
+    targets: &[Target],
+    mut updates: Vec<Vec<Event>>,
+) -> Result<Traces, TestCaseError> {
+    let name = |index: usize| format!("t{index}");
     let pipeline = targets
         .iter()
         .enumerate()
-        .map(|(index, target)| target.definition(&format!("t{index}")))
+        .map(|(index, target)| target.definition(&name(index)))
         .join("");
-    let check = |updates: Vec<Vec<Event>>| {
-        let mut project = Project::new(Host::Journal);
-        project.configure(settings);
-        project.put("transformations/cdc.sql", &pipeline);
-        project.sql("CREATE TABLE feed (key INT, a INT, b INT, sequence INT, operation STRING)");
-        let mut feed = Vec::new();
-        for events in updates {
-            // One or two commits, since ties are decided by commit and then by row.
-            project.sql(&events.chunks(5).map(insert).join(""));
-            project.run();
-            feed.extend(events);
-            for (index, target) in targets.iter().enumerate() {
-                let rows = project.sorted_rows(&format!("SELECT * FROM t{index}"));
-                prop_assert_eq!(rows, target.expected(&feed), "{}", target.definition("t"));
+    let mut project = Project::new(Host::Journal);
+    project.configure(settings);
+    project.put("transformations/cdc.sql", pipeline);
+    project.sql("CREATE TABLE feed (key INT, a INT, b INT, sequence INT, operation STRING)");
+    if targets[0].vectors == Vectors::Forced {
+        updates[0].extend(bystanders());
+    }
+
+    let mut traces = Traces {
+        has_vectors: false,
+        has_merged_runs: false,
+    };
+    let mut feed = Vec::new();
+    let mut event_files = vec![0; targets.len()];
+    for events in updates {
+        // Several commits, since ties are decided by commit and then by row.
+        project.sql(&events.chunks(5).map(insert).join(""));
+        project.run();
+        feed.extend(events);
+        for (index, target) in targets.iter().enumerate() {
+            let rows = project.sorted_rows(&format!("SELECT * FROM {}", name(index)));
+            prop_assert_eq!(rows, target.expected(&feed), "{}", target.definition("t"));
+
+            let folder = project.folder_of(&name(index));
+            let files = folder.state_files().len();
+            traces.has_vectors |= !folder.vector_files().is_empty();
+            traces.has_merged_runs |= files < event_files[index];
+            event_files[index] = files;
+        }
+    }
+    Ok(traces)
+}
+
+/// A case has four runs, each with a feed of its own: by either sequence, with and without vectors.
+fn check(settings: &[(&str, &str)], cases: u32) {
+    let has_met_vectors = Cell::new(false);
+    let check = |feeds: Vec<Vec<Vec<Event>>>| {
+        let variants = iproduct!([Sequence::Int, Sequence::Struct], Vectors::BOTH);
+        for ((sequence, vectors), updates) in variants.zip_eq(feeds) {
+            let traces = play(settings, &targets(sequence, vectors), updates)?;
+            if traces.has_vectors {
+                prop_assert_eq!(vectors, Vectors::Forced);
+                has_met_vectors.set(true);
             }
         }
         Ok(())
     };
-    let updates = vec(vec(event(), 1..10), 1..5);
-    seeded(cases).run(&updates, check).unwrap();
+    let updates = vec(vec(event(), 1..10), 2..5);
+    seeded(cases).run(&vec(updates, 4), check).unwrap();
+    assert!(has_met_vectors.get());
 }
 
-/// The keys span several batches and files, so this also covers what the small feeds above cannot.
 #[test]
-fn a_change_to_one_key_rewrites_one_file() {
+fn targets_follow_the_model_after_every_update() {
+    check(&[], 2);
+}
+
+#[test]
+fn they_do_in_another_dialect() {
+    check(&OTHER_DIALECT, 1);
+}
+
+/// Each update adds a run of events, and the ninth merges them. The later ones read what it wrote.
+fn check_many_updates(sequence: Sequence, vectors: Vectors) {
+    let mut targets = targets(sequence, vectors);
+    targets.retain(|target| target.deletes && target.ignore_nulls != IgnoreNulls::OnlyInA);
+    let check = |updates: Vec<Vec<Event>>| {
+        let traces = play(&[], &targets, updates)?;
+        prop_assert!(traces.has_merged_runs);
+        prop_assert_eq!(traces.has_vectors, vectors == Vectors::Forced);
+        Ok(())
+    };
+    seeded(1).run(&vec(vec(event(), 2..5), 12), check).unwrap();
+}
+
+#[test]
+fn they_do_after_their_runs_are_merged() {
+    check_many_updates(Sequence::Struct, Vectors::Unasked);
+}
+
+#[test]
+fn they_do_with_vectors_after_their_runs_are_merged() {
+    check_many_updates(Sequence::Int, Vectors::Forced);
+}
+
+/// The keys span several batches, so this also covers what the small feeds above cannot. The target
+/// is large enough to take vectors by itself.
+#[test]
+fn a_change_to_one_key_rewrites_no_file() {
     let mut project = Project::new(Host::Journal);
     project.put(
         "transformations/cdc.sql",
@@ -271,11 +373,9 @@ fn a_change_to_one_key_rewrites_one_file() {
     );
     project.sql("CREATE TABLE feed AS SELECT id DIV 3 AS id, id % 3 * 10 AS at FROM range(105000)");
     project.run();
-    let before = data_files(&project);
-    assert!(
-        before.len() >= 6,
-        "the rows and the events should each fill several files: {before:?}"
-    );
+    let folder = project.folder_of("t");
+    let old_events = folder.state_files();
+    assert!(!old_events.is_empty());
 
     project.sql("INSERT INTO feed VALUES (17000, 5)");
     assert_eq!(project.run()["datasets"][0]["rows_written"], 2);
@@ -288,24 +388,13 @@ fn a_change_to_one_key_rewrites_one_file() {
         ["105001, 70001"]
     );
 
-    let mut rewritten = data_files(&project);
-    rewritten.retain(|file| !before.contains(file) && !file.contains("/changes/"));
-    assert!(
-        (1..=4).contains(&rewritten.len()),
-        "one full file of rows and one of events, each split in two: {rewritten:?}"
-    );
-}
+    let rows_in = |file: &Path| format!("SELECT id FROM parquet.`{}`", file.display());
+    assert_eq!(project.marked_rows("t"), [1, 0]);
+    assert_eq!(project.sql(&rows_in(&folder.data_files()[1])), ["17000"; 2]);
 
-/// The paths of all Parquet files that the table `t` has ever had.
-fn data_files(project: &Project) -> Vec<String> {
-    let Project::Native { folder, machine } = project else {
-        unreachable!()
-    };
-    let lakehouse = machine.folder(&folder.path().join("lakehouse")).unwrap();
-    let files = block_on(|| lakehouse.list()).unwrap().unwrap();
-    files
-        .iter()
-        .map(|file| file.location.to_string())
-        .filter(|path| path.contains("/default/t-") && path.ends_with(".parquet"))
-        .collect()
+    let mut new_events = folder.state_files();
+    assert_eq!(new_events.len(), old_events.len() + 1);
+    new_events.retain(|file| !old_events.contains(file));
+    assert_eq!(new_events.len(), 1, "the earlier run should stay as it is");
+    assert_eq!(project.sql(&rows_in(&new_events[0])), ["17000"]);
 }

@@ -53,9 +53,9 @@ macro_rules! native_tests {
 
 scripts! {
     everywhere: [
-        append_flows, assignment, auto_loader, bundles, cdc, changes, errors, expectations, files,
-        generated, incremental, lake_views, notebooks, pipelines, refresh_cost, refresh_policy,
-        safety, settings, streaming_state, streaming, tables, upkeep, verdicts,
+        append_flows, assignment, auto_loader, bundles, cdc, changes, deletion_vectors, errors,
+        expectations, files, generated, incremental, lake_views, notebooks, pipelines, refresh_cost,
+        refresh_policy, safety, settings, streaming_state, streaming, tables, upkeep, verdicts,
     ],
     // The page's own tests run Python on Pyodide.
     native: [

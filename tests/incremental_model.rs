@@ -1,7 +1,7 @@
 //! Random changes under randomly composed views. Each refresh must be incremental, and give what
 //! the query gives.
 //!
-//! `CASES` sets the number of pipelines.
+//! `CASES` sets the number of pipelines. Every second one has deletion vectors in all its tables.
 
 use std::cell::Cell;
 
@@ -12,7 +12,7 @@ use proptest::prelude::{
 use proptest::sample::select;
 use proptest::test_runner::TestCaseError;
 
-use crate::support::{Host, OTHER_DIALECT, Project, items, seeded, text};
+use crate::support::{Host, OTHER_DIALECT, Project, Vectors, items, seeded, text};
 
 /// The templates of queries. Each has the columns `k`, `v` and `s`, so that any can stand for `$1`
 /// or `$2` in another.
@@ -150,9 +150,10 @@ struct Scenario {
     first_rows: [String; 2],
     /// The statements that come before each update but the first.
     updates: Vec<Vec<String>>,
+    vectors: Vectors,
 }
 
-fn scenario() -> impl Strategy<Value = Scenario> {
+fn scenario(vectors: Vectors) -> impl Strategy<Value = Scenario> {
     let queries = [
         query(&["t", "u"], 2),
         query(&["t", "u"], 1),
@@ -160,10 +161,18 @@ fn scenario() -> impl Strategy<Value = Scenario> {
     ];
     let updates = vec(vec(change(), 1..4), 4..7);
     let parts = (queries, [rows(), rows()], updates);
-    parts.prop_map(|(queries, first_rows, updates)| Scenario {
-        queries,
-        first_rows,
-        updates,
+    parts.prop_map(move |(queries, mut first_rows, mut updates)| {
+        // Random changes often take too much of a file to leave a vector, and this one never does.
+        if vectors == Vectors::Forced {
+            first_rows[0] += ", (0, 1, 'a'), (1, 2, 'b'), (2, 3, 'a'), (5, 2, 'a')";
+            updates[0].insert(0, "DELETE FROM t WHERE k = 5".to_owned());
+        }
+        Scenario {
+            queries,
+            first_rows,
+            updates,
+            vectors,
+        }
     })
 }
 
@@ -171,12 +180,14 @@ impl Scenario {
     /// The views. The third reads the other two, the second of them through a rule that drops rows.
     fn pipeline(&self) -> String {
         let [first, second, third] = &self.queries;
+        let vectors = self.vectors.clause();
         format!(
-            "CREATE MATERIALIZED VIEW first AS {first};
-             CREATE MATERIALIZED VIEW second PARTITIONED BY (k) AS {second};
+            "CREATE MATERIALIZED VIEW first {vectors} AS {first};
+             CREATE MATERIALIZED VIEW second PARTITIONED BY (k) {vectors} AS {second};
              CREATE TEMPORARY VIEW checked (CONSTRAINT small EXPECT (v < 4) ON VIOLATION DROP ROW)
              AS SELECT * FROM second;
-             CREATE MATERIALIZED VIEW third (CONSTRAINT named EXPECT (s IS NOT NULL)) AS {third}"
+             CREATE MATERIALIZED VIEW third (CONSTRAINT named EXPECT (s IS NOT NULL)) {vectors}
+             AS {third}"
         )
     }
 
@@ -184,10 +195,11 @@ impl Scenario {
     fn play(&self, project: &mut Project) -> Result<u32, TestCaseError> {
         project.put("transformations/views.sql", self.pipeline());
         let [rows_of_t, rows_of_u] = &self.first_rows;
+        let vectors = self.vectors.clause();
         project.sql(&format!(
-            "CREATE TABLE t (k INT, v INT, s STRING);
+            "CREATE TABLE t (k INT, v INT, s STRING) {vectors};
              INSERT INTO t VALUES {rows_of_t};
-             CREATE TABLE u (k INT, v INT, s STRING) PARTITIONED BY (s);
+             CREATE TABLE u (k INT, v INT, s STRING) PARTITIONED BY (s) {vectors};
              INSERT INTO u VALUES {rows_of_u}"
         ));
         project.run();
@@ -215,26 +227,40 @@ impl Scenario {
 }
 
 fn check(host: Host, settings: &[(&str, &str)], default_cases: u32) {
-    let cases = match std::env::var("CASES") {
+    let cases: u32 = match std::env::var("CASES") {
         Ok(cases) => cases.parse().unwrap(),
         Err(_) => default_cases,
     };
+    let has_disk = host != Host::Wasm;
     let refreshes = Cell::new(0);
-    let play = |scenario: Scenario| {
-        let mut project = Project::new(host);
-        project.configure(settings);
-        let incremental = scenario.play(&mut project)?;
-        refreshes.set(refreshes.get() + incremental);
+    let views_with_vectors = Cell::new(0);
+    let play = |scenarios: [Scenario; 2]| {
+        for scenario in scenarios {
+            let mut project = Project::new(host);
+            project.configure(settings);
+            let incremental = scenario.play(&mut project)?;
+            refreshes.set(refreshes.get() + incremental);
+            if has_disk {
+                let has_vectors = |table: &str| !project.folder_of(table).vector_files().is_empty();
+                prop_assert_eq!(has_vectors("t"), scenario.vectors == Vectors::Forced);
+                let views = VIEWS.into_iter().filter(|view| has_vectors(view));
+                views_with_vectors.set(views_with_vectors.get() + views.count());
+            }
+        }
         Ok(())
     };
-    seeded(cases).run(&scenario(), play).unwrap();
+    let pair = Vectors::BOTH.map(scenario);
+    seeded(cases.div_ceil(2)).run(&pair, play).unwrap();
     println!("{} incremental refreshes", refreshes.get());
     assert!(refreshes.get() >= 4 * cases);
+    if has_disk {
+        assert!(views_with_vectors.get() > 0);
+    }
 }
 
 #[test]
 fn on_delta() {
-    check(Host::Delta, &[], 4);
+    check(Host::Delta, &[], 6);
 }
 
 #[test]

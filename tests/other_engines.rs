@@ -81,6 +81,60 @@ fn deltalake_finds_the_same_rows() {
     assert_eq!(python(&shell, &script), expected);
 }
 
+/// Of the package's readers, only those on DataFusion know deletion vectors.
+#[test]
+fn deltalake_reads_our_deletion_vectors_and_the_change_feed_beside_them() {
+    let shell = Shell::new();
+    shell.sql(
+        "CREATE TABLE t PARTITIONED BY (odd)
+         TBLPROPERTIES (delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true,
+                        delta.checkpointInterval = 2)
+         AS SELECT id, id * 10 AS n, id % 2 AS odd FROM range(8);
+         DELETE FROM t WHERE id IN (0, 7);
+         UPDATE t SET n = -1 WHERE id = 2;
+         MERGE INTO t USING VALUES (3, 0, 1), (9, 90, 1) AS s(id, n, odd) ON t.id = s.id
+         WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *",
+    );
+    let table = open(&shell, "t");
+    let script = format!(
+        "t = {table}\n\
+         rows_of = lambda reader: pyarrow.table(reader.read_all()).to_pylist()\n\
+         query = lambda sql: rows_of(QueryBuilder().register('t', t).execute(sql))\n\
+         result = dict(
+             rows=[[row['id'], row['n']] for row in query('SELECT * FROM t ORDER BY id')],
+             count=query('SELECT count(*) AS n FROM t'),
+             deleted=[file['selection_vector'].count(False)
+                      for file in rows_of(t.deletion_vectors())],
+             changes=sorted([row['_commit_version'], row['_change_type'], row['id'], row['n']]
+                            for row in rows_of(t.load_cdf(starting_version=1))))\n\
+         t.load_as_version(1)\n\
+         result['earlier'] = [row['id'] for row in query('SELECT id FROM t ORDER BY id')]"
+    );
+    let expected = json!({
+        "rows": [[1, 10], [2, -1], [4, 40], [5, 50], [6, 60], [9, 90]],
+        "count": [{"n": 6}],
+        "deleted": [2, 2],
+        "changes": [
+            [1, "delete", 0, 0], [1, "delete", 7, 70],
+            [2, "update_postimage", 2, -1], [2, "update_preimage", 2, 20],
+            [3, "delete", 3, 30], [3, "insert", 9, 90],
+        ],
+        "earlier": [1, 2, 3, 4, 5, 6],
+    });
+    assert_eq!(python(&shell, &script), expected);
+}
+
+#[test]
+fn a_table_of_deltalake_takes_no_deletion_vectors_unasked() {
+    let shell = Shell::new();
+    let write = "write_deltalake('theirs', pyarrow.table({'id': range(110000)}))\nresult = None";
+    python(&shell, write);
+    shell.sql("CREATE TABLE theirs LOCATION 'theirs'; DELETE FROM theirs WHERE id = 5");
+    let script = "t = DeltaTable('theirs')\n\
+                  result = [t.protocol().min_reader_version, t.to_pyarrow_table().num_rows]";
+    assert_eq!(python(&shell, script), json!([1, 109_999]));
+}
+
 #[test]
 fn a_table_of_deltalake_can_be_named_streamed_and_changed() {
     let shell = Shell::new();

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use datafusion::arrow::datatypes::DataType;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use lakeloom::delta::Delta;
 use lakeloom::machine::{Machine, block_on};
 use lakeloom_core::host::{Host as _, Location};
 use lakeloom_core::table_log::{ColumnMeta, Commit, Journal, Metadata, Snapshot, TableStore};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use proptest::collection::{btree_map, vec};
-use proptest::prelude::{Just, Strategy, prop_assert_eq, prop_oneof};
+use proptest::prelude::{Strategy, prop_assert_eq, prop_oneof};
 use proptest::test_runner::TestCaseResult;
 
-use crate::support::{Host, Project, seeded};
+use crate::support::{Host, Project, Vectors, seeded};
 
 const STORES: [Host; 2] = [Host::Delta, Host::Journal];
 
@@ -135,16 +135,29 @@ const SUM_OF_CHANGES: &str = "
     WHERE _change_type IN ('delete', 'update_preimage')
     ORDER BY 1, 2";
 
-fn follows_the_model(host: Host, clauses: &str, steps: &[Step]) -> TestCaseResult {
-    let mut rows = vec![(1, 1), (1, 1), (2, 2)];
+/// The ways in which `t` may be stored.
+const LAYOUTS: [&str; 4] = [
+    "",
+    "PARTITIONED BY (value)",
+    "CLUSTER BY (value, key)",
+    "TBLPROPERTIES (delta.enableChangeDataFeed = true)",
+];
+
+fn follows_the_model(host: Host, layout: &str, vectors: Vectors, steps: &[Step]) -> TestCaseResult {
+    let mut rows = vec![(1, 1), (8, 2), (1, 1), (7, 1), (2, 2), (9, 1)];
+    // Random steps often take too much of a file to leave a vector, and this one never does.
+    let first_step = Step::Merge(BTreeMap::from([(9, 0)]));
+    let steps = [&[first_step][..], steps].concat();
+
     let mut project = Project::new(host);
     project.sql(&format!(
-        "CREATE TABLE t (key INT, value INT) {clauses}; INSERT INTO t VALUES {}",
+        "CREATE TABLE t (key INT, value INT) {layout} {}; INSERT INTO t VALUES {}",
+        vectors.clause(),
         values(rows.clone())
     ));
     project.sql(&steps.iter().map(Step::sql).join(";\n"));
 
-    for step in steps {
+    for step in &steps {
         step.apply(&mut rows);
     }
     rows.sort();
@@ -153,8 +166,12 @@ fn follows_the_model(host: Host, clauses: &str, steps: &[Step]) -> TestCaseResul
         .map(|(key, value)| format!("{key}, {value}"))
         .collect_vec();
     let stored = project.sql("SELECT * FROM t ORDER BY key, value");
-    prop_assert_eq!(&stored, &expected);
-    prop_assert_eq!(&project.sql(SUM_OF_CHANGES), &expected);
+    let changes = project.sql(SUM_OF_CHANGES);
+    let has_vectors = !project.folder_of("t").vector_files().is_empty();
+    let table = format!("{host:?}, {vectors:?}, {layout}");
+    prop_assert_eq!(&stored, &expected, "{}", table);
+    prop_assert_eq!(&changes, &expected, "{}", table);
+    prop_assert_eq!(has_vectors, vectors == Vectors::Forced, "{}", table);
     Ok(())
 }
 
@@ -166,18 +183,17 @@ fn statements_follow_a_plain_list_and_the_change_feed_adds_up_to_it() {
         (0..3u8).prop_map(Step::DeleteValue),
         btree_map(0..5u8, 0..3u8, 1..4).prop_map(Step::Merge),
     ];
-    let clauses = prop_oneof![
-        Just(""),
-        Just("PARTITIONED BY (value)"),
-        Just("TBLPROPERTIES (delta.enableChangeDataFeed = true)")
-    ];
-    let check = |(clauses, steps): (&str, Vec<Step>)| {
-        for host in STORES {
-            follows_the_model(host, clauses, &steps)?;
+    let tables = iproduct!(LAYOUTS, Vectors::BOTH).collect_vec();
+    let steps_of_each = vec(vec(step, 4..9), tables.len());
+    let check = |steps_of_each: Vec<Vec<Step>>| {
+        for (&(layout, vectors), steps) in tables.iter().zip(&steps_of_each) {
+            for host in STORES {
+                follows_the_model(host, layout, vectors, steps)?;
+            }
         }
         Ok(())
     };
-    seeded(8).run(&(clauses, vec(step, 3..7)), check).unwrap();
+    seeded(1).run(&steps_of_each, check).unwrap();
 }
 
 /// Sends each commit twice, as a client does that has had no answer.

@@ -8,9 +8,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use itertools::Itertools;
 use serde_json::Value;
 use tempfile::TempDir;
-use walkdir::WalkDir;
 
-use super::{has_extension, refreshes, repository, write_file};
+use super::{TableFolder, files_below, has_extension, refreshes, repository, write_file};
 
 /// A scratch folder, and the environment of the commands that run in it.
 pub struct Shell {
@@ -72,13 +71,11 @@ impl Shell {
 
     /// The files in and below `folder`, by name.
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
-        WalkDir::new(self.path(folder))
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_file())
-            .map(|entry| entry.into_path())
-            .collect()
+        files_below(&self.path(folder))
+    }
+
+    pub fn folder_of(&self, table: &str) -> TableFolder {
+        TableFolder::find(self.folder.path(), table)
     }
 
     /// The one file of `table` whose path has `part`.

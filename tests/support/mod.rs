@@ -7,15 +7,18 @@ pub mod binary;
 mod project;
 mod response;
 pub mod script;
+mod table_folder;
 
 use std::path::{Path, PathBuf};
 use std::process::Child;
 
 use itertools::Itertools;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use walkdir::WalkDir;
 
 pub use self::project::{Host, Project};
 pub use self::response::{errors, items, refreshes, rendered, text};
+pub use self::table_folder::{TableFolder, Vectors};
 
 /// Settings under which code that forgets the session's dialect gives other answers. The zone is
 /// 5:30 ahead of UTC.
@@ -41,6 +44,17 @@ pub fn entries(folder: &str) -> Vec<PathBuf> {
         .collect_vec();
     assert!(!paths.is_empty(), "{folder} is empty");
     paths
+}
+
+/// The files in and below a folder, by name.
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.into_path())
+        .collect()
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use lakeloom::machine::{Machine, block_on};
+use lakeloom_core::host::Host as _;
 use lakeloom_core::protocol;
-use lakeloom_core::table_log::Journal;
+use lakeloom_core::table_log::{DataFile, Journal};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use super::{errors, items, repository, text, write_file};
+use super::{TableFolder, errors, items, repository, text, write_file};
 
 /// Where the engine runs, and how it stores tables.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -121,9 +122,48 @@ impl Project {
             .collect()
     }
 
+    /// What the first statement says that it has done.
+    pub fn message(&mut self, statements: &str) -> String {
+        let outcomes = self.answer(json!({"type": "sql", "text": statements}));
+        text(&outcomes[0]["message"])
+    }
+
     /// The rows that [`Self::sql`] gives, sorted as text.
     pub fn sorted_rows(&mut self, query: &str) -> Vec<String> {
         self.sql(query).into_iter().sorted().collect()
+    }
+}
+
+/// What the tables of a native project have on the disk.
+impl Project {
+    pub fn folder_of(&self, table: &str) -> TableFolder {
+        let Self::Native { folder, .. } = self else {
+            panic!("the wasm build has no disk");
+        };
+        TableFolder::find(folder.path(), table)
+    }
+
+    /// The files of a table's latest version, oldest first.
+    pub fn current_files(&self, table: &str) -> Vec<DataFile> {
+        let Self::Native { machine, .. } = self else {
+            panic!("the wasm build has no disk");
+        };
+        let root = machine.folder(&self.folder_of(table).path).unwrap();
+        let store = machine.tables();
+        let load = || async {
+            let latest = store.snapshot(&root, None).await.unwrap();
+            latest.unwrap().files.to_vec()
+        };
+        block_on(load).unwrap()
+    }
+
+    /// How many rows the vector of each of those files deletes. It is 0 for a file without one.
+    pub fn marked_rows(&self, table: &str) -> Vec<u64> {
+        let cardinality = |file: &DataFile| match &file.deleted {
+            Some(vector) => json!(vector)["cardinality"].as_u64().unwrap(),
+            None => 0,
+        };
+        self.current_files(table).iter().map(cardinality).collect()
     }
 }
 

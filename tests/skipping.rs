@@ -1,0 +1,282 @@
+//! A statement does not read the partitions, files and row groups that its condition rules out.
+//!
+//! Those are hidden or damaged here, so a statement that read one would fail.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Host, Project, Vectors, errors};
+
+/// A condition on `t`, and the positions of the files that may have a row for it.
+type Case = (&'static str, &'static [usize]);
+
+/// Four files of a hundred rows. Each is one day, and its names start with a letter of its own.
+/// Only the third has a NULL.
+fn four_files(host: Host) -> Project {
+    let mut project = Project::new(host);
+    project.sql("CREATE TABLE t (id INT, name STRING, day DATE, price DECIMAL(9,2), n INT)");
+    for (file, letter) in ["a", "b", "c", "d"].into_iter().enumerate() {
+        project.sql(&format!(
+            "INSERT INTO t
+             SELECT id, concat('{letter}', id), date_add('2025-01-01', {file}), id / 4,
+                    nullif(id, 250)
+             FROM range({file} * 100, {file} * 100 + 100)"
+        ));
+    }
+    project
+}
+
+const BY_STATISTICS: [Case; 12] = [
+    ("id = 150", &[1]),
+    ("id < 100", &[0]),
+    ("id >= 299", &[2, 3]),
+    ("id BETWEEN 190 AND 210", &[1, 2]),
+    ("id IN (5, 305)", &[0, 3]),
+    (
+        "id IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 399)",
+        &[0, 3],
+    ),
+    ("id = 7 OR name = 'c222'", &[0, 2]),
+    ("id > 100 AND price < 50 AND id % 2 = 0", &[1]),
+    ("name LIKE 'b1%'", &[1]),
+    ("day = '2025-01-04'", &[3]),
+    ("n IS NULL", &[2]),
+    ("NOT (id > 3)", &[0]),
+];
+
+/// Four partitions of a hundred rows, one of which has no day. All have the same range of `n`.
+fn four_partitions(host: Host) -> Project {
+    let mut project = Project::new(host);
+    project.sql("CREATE TABLE t (id INT, n INT, day DATE, shop STRING) PARTITIONED BY (day, shop)");
+    let partitions = [
+        "'2024-12-31', 'Oslo'",
+        "'2025-01-01', 'Oslo'",
+        "'2025-02-01', 'Rome'",
+        "NULL, 'Riga'",
+    ];
+    for (file, partition) in partitions.into_iter().enumerate() {
+        project.sql(&format!(
+            "INSERT INTO t SELECT id * 4 + {file}, id, {partition} FROM range(100)"
+        ));
+    }
+    project
+}
+
+const BY_PARTITIONS: [Case; 9] = [
+    ("day = '2025-01-01'", &[1]),
+    ("day >= '2025-01-01' AND n < 10", &[1, 2]),
+    ("shop IN ('Rome', 'Riga')", &[2, 3]),
+    ("day IS NULL", &[3]),
+    ("year(day) = 2024", &[0]),
+    (
+        "date_format(day, 'MM') = '02' OR lower(shop) = 'riga'",
+        &[2, 3],
+    ),
+    ("shop LIKE '%o' AND dayofmonth(day) = 1", &[1]),
+    ("shop != 'Oslo'", &[2, 3]),
+    (
+        "(shop = 'Rome' AND n = 1) OR (shop = 'Riga' AND n = 2)",
+        &[2, 3],
+    ),
+];
+
+/// Does `work` while only the `needed` ones of `files` are there.
+fn with_only<T>(files: &[PathBuf], needed: &[usize], work: impl FnOnce() -> T) -> T {
+    let mut hidden = Vec::new();
+    for (position, path) in files.iter().enumerate() {
+        if !needed.contains(&position) {
+            fs::rename(path, path.with_extension("hidden")).unwrap();
+            hidden.push(path);
+        }
+    }
+    let result = work();
+    for path in hidden {
+        fs::rename(path.with_extension("hidden"), path).unwrap();
+    }
+    result
+}
+
+fn fails(project: &mut Project, statement: &str) -> bool {
+    errors(&project.sql_response(statement)).next().is_some()
+}
+
+fn check_queries(mut project: Project, cases: &[Case]) {
+    let files = project.folder_of("t").data_files();
+    assert_eq!(files.len(), 4);
+    let misses_a_file = with_only(&files, &[0, 1, 2], || {
+        fails(&mut project, "SELECT sum(id) FROM t")
+    });
+    assert!(misses_a_file);
+
+    for (condition, needed) in cases {
+        // A condition inside an aggregate skips nothing.
+        let expected = project.sql(&format!("SELECT sum(if({condition}, id, NULL)) FROM t"));
+        assert_ne!(expected, ["NULL"], "{condition}");
+        let query = format!("SELECT sum(id) FROM t WHERE {condition}");
+        let found = with_only(&files, needed, || project.sql(&query));
+        assert_eq!(found, expected, "{condition}");
+    }
+}
+
+#[test]
+fn a_query_skips_files_by_their_statistics() {
+    for host in [Host::Delta, Host::Journal] {
+        check_queries(four_files(host), &BY_STATISTICS);
+    }
+}
+
+#[test]
+fn a_query_skips_partitions_by_any_expression() {
+    for host in [Host::Delta, Host::Journal] {
+        check_queries(four_partitions(host), &BY_PARTITIONS);
+    }
+}
+
+/// Each statement starts from version 4, which has the four files.
+fn check_changes(mut project: Project, cases: &[Case]) {
+    let files = project.folder_of("t").data_files();
+    for (condition, needed) in cases {
+        let count = project.sql(&format!("SELECT count_if({condition}) FROM t"));
+        let rows = &count[0];
+        let changes = [
+            (
+                format!("UPDATE t SET n = -1 WHERE {condition}"),
+                format!("Updated {rows} row"),
+            ),
+            (
+                format!("DELETE FROM t WHERE {condition}"),
+                format!("Deleted {rows} row"),
+            ),
+            (
+                format!(
+                    "MERGE INTO t USING range(-1, 400) AS s(wanted) ON id = wanted AND ({condition})
+                     WHEN MATCHED THEN UPDATE SET n = -1
+                     WHEN NOT MATCHED AND wanted < 0 THEN INSERT (id) VALUES (wanted)"
+                ),
+                format!("Merged into main.default.t: 1 inserted, {rows} updated"),
+            ),
+        ];
+        for (statement, expected) in changes {
+            let undone = format!("{statement}; RESTORE t VERSION AS OF 4");
+            let message = with_only(&files, needed, || project.message(&undone));
+            assert!(message.starts_with(&expected), "{statement}: {message}");
+        }
+    }
+}
+
+#[test]
+fn update_delete_and_merge_skip_files() {
+    check_changes(four_files(Host::Journal), &BY_STATISTICS);
+}
+
+#[test]
+fn update_delete_and_merge_skip_partitions() {
+    check_changes(four_partitions(Host::Journal), &BY_PARTITIONS);
+}
+
+/// A file's statistics keep the values of its deleted rows, so they can only rule files out.
+#[test]
+fn files_with_vectors_are_skipped_and_their_deleted_rows_do_not_count() {
+    for host in [Host::Delta, Host::Journal] {
+        let mut project = four_files(host);
+        project.sql(
+            "ALTER TABLE t SET TBLPROPERTIES (delta.enableDeletionVectors = true);
+             DELETE FROM t WHERE id IN (0, 199, 250, 399)",
+        );
+        assert_eq!(project.marked_rows("t"), [1; 4]);
+        let bounds = project.sql("SELECT min(id), max(id), count(*), count(n) FROM t");
+        assert_eq!(bounds, ["1, 398, 396, 396"]);
+
+        let files = project.folder_of("t").data_files();
+        let query = "SELECT id FROM t WHERE id BETWEEN 198 AND 200 OR n IS NULL";
+        let found = with_only(&files, &[1, 2], || project.sorted_rows(query));
+        assert_eq!(found, ["198", "200"]);
+    }
+}
+
+/// A little more than one row group, which has 131,072 rows.
+const TWO_ROW_GROUPS: &str = "range(135000)";
+
+/// Overwrites the header of a file's first page, which belongs to its first column.
+fn damage_first_row_group(file: &Path) {
+    let mut bytes = fs::read(file).unwrap();
+    bytes[4..24].fill(0);
+    fs::write(file, bytes).unwrap();
+}
+
+/// The table has vectors, since a rewrite would have to read the whole file.
+#[test]
+fn every_statement_skips_row_groups() {
+    let mut project = Project::new(Host::Journal);
+    let vectors = Vectors::Forced.clause();
+    project.sql(&format!(
+        "CREATE TABLE t {vectors} AS SELECT id, 0 AS n FROM {TWO_ROW_GROUPS};
+         DELETE FROM t WHERE id IN (5, 134001)"
+    ));
+    damage_first_row_group(&project.folder_of("t").data_files()[0]);
+    assert!(fails(&mut project, "SELECT sum(id) FROM t"));
+
+    project.sql(
+        "UPDATE t SET n = 1 WHERE id IN (134002, 134003);
+         DELETE FROM t WHERE id > 134006;
+         MERGE INTO t USING VALUES 134003, 134004 AS s(wanted) ON id = wanted AND id >= 132000
+         WHEN MATCHED THEN UPDATE SET n = n + 2",
+    );
+    let rows = project.sorted_rows("SELECT id - 134000, n FROM t WHERE id >= 134000");
+    assert_eq!(rows, ["0, 0", "2, 1", "3, 3", "4, 2", "5, 0", "6, 0"]);
+}
+
+#[test]
+fn cluster_by_lets_a_query_skip_where_rows_arrive_in_no_order() {
+    let mut project = Project::new(Host::Journal);
+    let shuffled = format!("SELECT id * 7919 % 135000 AS k FROM {TWO_ROW_GROUPS}");
+    for (table, clause) in [("plain", ""), ("clustered", "CLUSTER BY (k)")] {
+        project.sql(&format!("CREATE TABLE {table} {clause} AS {shuffled}"));
+        damage_first_row_group(&project.folder_of(table).data_files()[0]);
+    }
+    assert!(fails(&mut project, "SELECT k FROM plain WHERE k = 134000"));
+    assert!(fails(&mut project, "SELECT k FROM clustered WHERE k = 1"));
+    let found = project.sql("SELECT k FROM clustered WHERE k = 134000");
+    assert_eq!(found, ["134000"]);
+}
+
+/// The values of `k` in a table's newest file, as they are stored.
+fn stored_order(project: &mut Project, table: &str) -> String {
+    let newest = project.folder_of(table).data_files().pop().unwrap();
+    let query = format!("SELECT k FROM parquet.`{}`", newest.display());
+    project.sql(&query).join(" ")
+}
+
+#[test]
+fn every_writer_sorts_by_the_clustering_columns() {
+    let mut project = Project::new(Host::Delta);
+    project.sql("CREATE TABLE t (id INT, k INT) CLUSTER BY (k)");
+    let steps = [
+        ("INSERT INTO t VALUES (1, 5), (2, NULL), (3, 2)", "NULL 2 5"),
+        ("UPDATE t SET k = 9 WHERE id = 2", "2 5 9"),
+        (
+            "MERGE INTO t USING VALUES (3, 7), (4, 1) AS s(id, k) ON t.id = s.id
+             WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+            "1 5 7 9",
+        ),
+        ("INSERT INTO t VALUES (5, 8), (6, 3)", "3 8"),
+        ("OPTIMIZE t", "1 3 5 7 8 9"),
+    ];
+    for (statement, order) in steps {
+        project.sql(statement);
+        assert_eq!(stored_order(&mut project, "t"), order, "{statement}");
+    }
+
+    project.put(
+        "transformations/below.sql",
+        "CREATE MATERIALIZED VIEW viewed CLUSTER BY (k) AS SELECT 10 - k AS k FROM t;
+         CREATE STREAMING TABLE streamed CLUSTER BY (k) AS SELECT 10 - k AS k FROM STREAM t;
+         CREATE STREAMING TABLE applied CLUSTER BY (k);
+         APPLY CHANGES INTO applied FROM (SELECT id, 10 - k AS k FROM STREAM t)
+         KEYS (id) SEQUENCE BY k",
+    );
+    project.run();
+    for table in ["viewed", "streamed", "applied"] {
+        assert_eq!(stored_order(&mut project, table), "1 2 3 5 7 9", "{table}");
+    }
+}

@@ -139,6 +139,15 @@ impl Location {
         Ok(())
     }
 
+    /// Writes a new file. Fails with [`Kind::Conflict`] if there is one.
+    pub async fn create(&self, bytes: Vec<u8>) -> Result<()> {
+        let if_absent = PutMode::Create.into();
+        self.store
+            .put_opts(&self.path, bytes.into(), if_absent)
+            .await?;
+        Ok(())
+    }
+
     /// Copies the file within its store. A disk makes a hard link, and a cloud copies on its side.
     pub(crate) async fn copy_to(&self, target: &Self) -> Result<()> {
         Ok(self.store.copy(&self.path, &target.path).await?)
@@ -179,10 +188,7 @@ impl Location {
 
     /// Stores a new document. Fails with [`Kind::Conflict`] if the file exists.
     pub(crate) async fn create_json(&self, content: &impl Document) -> Result<()> {
-        let bytes = versioned(content)?.into();
-        let if_absent = PutMode::Create.into();
-        self.store.put_opts(&self.path, bytes, if_absent).await?;
-        Ok(())
+        self.create(versioned(content)?).await
     }
 
     pub(crate) async fn replace_json(&self, content: &impl Document) -> Result<()> {

@@ -8,7 +8,8 @@ use lakeloom_core::table_log::{Commit, DataFile, PRIVATE_FOLDER};
 use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
 
-use super::files::{LoggedFile, descriptor};
+use super::errors::invalid;
+use super::files::{LoggedFile, check_inside, descriptor};
 
 /// The application of the `txn` action whose version names the file of a dataset's progress. That
 /// action survives checkpoints.
@@ -65,6 +66,16 @@ pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
         actions.push(Action::Txn(Transaction::new(APPLICATION, progress)));
     }
     actions
+}
+
+/// The text of a commit's file.
+pub(super) fn as_lines(actions: &[Action]) -> Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for action in actions {
+        serde_json::to_writer(&mut lines, action).map_err(invalid)?;
+        lines.push(b'\n');
+    }
+    Ok(lines)
 }
 
 fn change_action(file: &DataFile) -> Action {
@@ -133,6 +144,9 @@ pub(super) fn read(actions: Vec<Action>) -> Result<Commit> {
             Action::Txn(txn) if txn.app_id == APPLICATION => commit.progress = Some(txn.version),
             _ => {}
         }
+    }
+    for files in [&commit.added, &commit.removed, &commit.changes] {
+        files.iter().try_for_each(check_inside)?;
     }
     Ok(commit)
 }

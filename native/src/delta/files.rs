@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use deltalake::kernel::{Add, AddCDCFile, DeletionVectorDescriptor, LogicalFileView, Remove};
+use deltalake::kernel::{Add, AddCDCFile, DeletionVectorDescriptor, Remove};
 use lakeloom_core::table_log::DataFile;
 use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::json;
@@ -21,11 +21,6 @@ pub(super) struct LoggedFile {
 
 impl LoggedFile {
     pub(super) fn for_core(self) -> Result<DataFile> {
-        if is_absolute(&self.path) {
-            return Err(Kind::Unsupported.error(
-                "a table with files outside its folder, as a shallow clone has, is not supported",
-            ));
-        }
         let deleted = serde_json::from_value(json!(self.deletion_vector)).map_err(invalid)?;
         Ok(DataFile {
             path: self.path,
@@ -38,28 +33,20 @@ impl LoggedFile {
     }
 }
 
-/// Whether a path starts at the root, or with a URL's scheme.
-fn is_absolute(path: &str) -> bool {
-    let first_part = path.split('/').next().unwrap_or_default();
-    path.starts_with('/') || first_part.ends_with(':')
+/// Fails if a file's path starts at the root, or with a URL's scheme.
+pub(super) fn check_inside(file: &DataFile) -> Result<()> {
+    let first_part = file.path.split('/').next().unwrap_or_default();
+    if file.path.starts_with('/') || first_part.ends_with(':') {
+        return Err(Kind::Unsupported.error(
+            "a table with files outside its folder, as a shallow clone has, is not supported",
+        ));
+    }
+    Ok(())
 }
 
 /// A file's deletion vector. The core describes it with the same JSON as the log.
 pub(super) fn descriptor(file: &DataFile) -> Option<DeletionVectorDescriptor> {
     serde_json::from_value(json!(file.deleted)).ok()
-}
-
-impl From<&LogicalFileView> for LoggedFile {
-    fn from(file: &LogicalFileView) -> Self {
-        Self {
-            path: file.path().into_owned(),
-            size: file.size(),
-            partition_values: file.partition_values_map(),
-            stats: file.stats(),
-            deletion_vector: file.deletion_vector_descriptor(),
-            added_at: Some(file.modification_time()),
-        }
-    }
 }
 
 impl From<Add> for LoggedFile {

@@ -1,92 +1,130 @@
-//! A table's log: how it is opened, read into a snapshot, and kept short.
+//! The folder `_delta_log`, and which of its files make a version.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
-use chrono::Utc;
-use deltalake::DeltaTable;
-use deltalake::checkpoints::{cleanup_expired_logs_for, create_checkpoint};
-use deltalake::kernel::EagerSnapshot;
-use deltalake::logstore::{LogStoreRef, StorageConfig, logstore_with};
-use deltalake::table::config::TablePropertiesExt;
-use deltalake::table::state::DeltaTableState;
+use bytes::Bytes;
 use futures::TryStreamExt;
 use lakeloom_core::host::Location;
-use lakeloom_core::table_log::Snapshot;
 use lakeloom_sql::diagnostic::{Kind, Result};
-use object_store::prefix::PrefixStore;
-use url::Url;
+use serde::Deserialize;
 
-use super::errors::{failure, in_table};
-use super::files::LoggedFile;
-use super::metadata;
-
-/// The commits from one checkpoint to the next, as is Spark's default. Opening a table replays
-/// those since its last checkpoint.
-const CHECKPOINT_INTERVAL: u64 = 10;
-/// The checkpoints from one clean-up to the next. A clean-up lists the whole log.
-const CLEANUP_INTERVAL: u64 = 10;
-
-/// The log of the table at `root`.
-///
-/// Delta's kernel misreads a `%` in a table's own path, so it gets a store that starts at the
-/// table. Whatever that store is, it can create a file on condition that there is none, as the
-/// disk can.
-pub(super) fn open(root: &Location) -> Result<LogStoreRef> {
-    let store = Arc::new(PrefixStore::new(root.store.clone(), root.path.clone()));
-    let start = Url::parse("file:///").map_err(|error| Kind::Engine.error(error.to_string()))?;
-    logstore_with(store, &start, StorageConfig::default()).map_err(failure)
+/// The files that make one version of a table.
+pub(super) struct Segment {
+    pub version: u64,
+    /// The parts of the checkpoint to start from, if there is one.
+    pub checkpoint: Vec<Location>,
+    /// The versions of the commits after that.
+    pub commits: Range<u64>,
 }
 
-/// The state of `deltalake` that a snapshot was made of.
-pub(super) fn state_of(snapshot: &Snapshot) -> Result<&EagerSnapshot> {
-    let state = snapshot.handle.downcast_ref();
-    state.ok_or_else(|| Kind::Engine.error("the snapshot is not of a Delta table"))
+/// The file `_last_checkpoint`, which spares a listing of the whole log.
+#[derive(Deserialize)]
+struct Hint {
+    version: u64,
 }
 
-/// The core's snapshot of a state of `deltalake`, with the oldest files first.
-pub(super) async fn snapshot_of(root: &Location, state: EagerSnapshot) -> Result<Snapshot> {
-    let log = open(root)?;
-    let views = state.file_views(&*log, None);
-    let mut views: Vec<_> = views.try_collect().await.map_err(failure)?;
-    views.sort_by_cached_key(|file| {
-        let name = file.path().rsplit('/').next().map(str::to_owned);
-        (file.modification_time(), name)
-    });
-    let metadata = metadata::read(state.metadata()).map_err(|error| in_table(error, root))?;
-    let files = views.iter().map(|view| LoggedFile::from(view).for_core());
-    let files: Result<Vec<_>> = files.collect();
-    let files = files.map_err(|error| in_table(error, root))?;
-    Ok(Snapshot {
-        root: root.clone(),
-        version: state.version(),
-        metadata: Arc::new(metadata),
-        files: files.into(),
-        handle: Arc::new(state),
-    })
+/// What a log has from some version on.
+#[derive(Default)]
+struct Listing {
+    latest: Option<u64>,
+    /// The parts of a whole checkpoint, by its version.
+    checkpoints: BTreeMap<u64, Vec<Location>>,
 }
 
-/// Writes a checkpoint if one is due, and now and then deletes the log's expired files.
-pub(super) async fn keep_short(table: &Snapshot) -> Result<()> {
-    let interval = table.metadata.properties.get("delta.checkpointInterval");
-    let interval = interval.and_then(|text| text.parse().ok());
-    let interval = interval.unwrap_or(CHECKPOINT_INTERVAL);
-    if table.version == 0 || !table.version.is_multiple_of(interval) {
-        return Ok(());
+pub(super) fn commit_file(root: &Location, version: u64) -> Result<Location> {
+    root.join(&format!("_delta_log/{version:020}.json"))
+}
+
+/// The lines of a commit, or None if the log does not have it.
+pub(super) async fn read_commit(root: &Location, version: u64) -> Result<Option<Bytes>> {
+    read_if_there(&commit_file(root, version)?).await
+}
+
+async fn read_if_there(file: &Location) -> Result<Option<Bytes>> {
+    match file.read().await {
+        Err(error) if error.kind == Kind::NotFound => Ok(None),
+        bytes => bytes.map(Some),
     }
-    let log = open(&table.root)?;
-    let state = state_of(table)?;
-    let mut delta = DeltaTable::new(log.clone());
-    delta.state = Some(DeltaTableState::new(state.clone()));
-    create_checkpoint(&delta, None).await.map_err(failure)?;
+}
 
-    let commits_per_cleanup = interval.saturating_mul(CLEANUP_INTERVAL);
-    let is_cleanup_due = table.version.is_multiple_of(commits_per_cleanup);
-    if is_cleanup_due && state.table_properties().enable_expired_log_cleanup() {
-        // `deltalake` would take a retention that it cannot parse for 30 days.
-        let retention = table.metadata.log_retention()?.num_milliseconds();
-        let cutoff = Utc::now().timestamp_millis().saturating_sub(retention);
-        let cleanup = cleanup_expired_logs_for(table.version, &*log, cutoff, None);
-        cleanup.await.map_err(failure)?;
+/// The files of a version, or of the latest. None if the log is empty.
+pub(super) async fn segment(root: &Location, version: Option<u64>) -> Result<Option<Segment>> {
+    let log = root.join("_delta_log")?;
+    let hint = read_if_there(&log.join("_last_checkpoint")?).await?;
+    let start = match hint.map(|bytes| serde_json::from_slice::<Hint>(&bytes)) {
+        Some(Ok(hint)) if version.is_none_or(|version| hint.version <= version) => hint.version,
+        _ => 0,
+    };
+    let mut listing = list(&log, start).await?;
+    if start > 0 && !listing.checkpoints.contains_key(&start) {
+        listing = list(&log, 0).await?;
     }
-    Ok(())
+    let Some(latest) = listing.latest else {
+        return Ok(None);
+    };
+    let version = version.unwrap_or(latest);
+    let (checkpoint, first_commit) = match listing.checkpoints.range(..=version).next_back() {
+        Some((covered, parts)) => (parts.clone(), covered.saturating_add(1)),
+        None => (Vec::new(), 0),
+    };
+    Ok(Some(Segment {
+        version,
+        checkpoint,
+        commits: first_commit..version.saturating_add(1),
+    }))
+}
+
+/// Lists the log from the version `start` on. A checkpoint that lacks a part does not count.
+async fn list(log: &Location, start: u64) -> Result<Listing> {
+    let offset = log.join(&format!("{start:020}"))?;
+    let mut files = log.store.list_with_offset(Some(&log.path), &offset.path);
+    let mut listing = Listing::default();
+    let mut in_parts = BTreeMap::<_, Vec<Location>>::new();
+    while let Some(file) = files.try_next().await? {
+        let name = log.relative(&file.location).unwrap_or_default();
+        let Some((version, kind)) = parse_name(name) else {
+            continue;
+        };
+        let location = log.at(file.location.clone());
+        match kind {
+            FileKind::Commit => {}
+            // An empty one is what a writer left when it failed.
+            _ if file.size == 0 => continue,
+            FileKind::Checkpoint => {
+                listing.checkpoints.insert(version, vec![location]);
+            }
+            FileKind::CheckpointPart { parts } => {
+                let found = in_parts.entry((version, parts)).or_default();
+                found.push(location);
+                if found.len() < parts {
+                    continue;
+                }
+                listing.checkpoints.insert(version, found.clone());
+            }
+        }
+        listing.latest = listing.latest.max(Some(version));
+    }
+    Ok(listing)
+}
+
+enum FileKind {
+    Commit,
+    Checkpoint,
+    CheckpointPart { parts: usize },
+}
+
+/// The version and the kind of a file that a reader needs.
+fn parse_name(name: &str) -> Option<(u64, FileKind)> {
+    let (version, ending) = name.split_once('.')?;
+    let kind = match ending.split('.').collect::<Vec<_>>()[..] {
+        ["json"] => FileKind::Commit,
+        ["checkpoint", "parquet"] => FileKind::Checkpoint,
+        ["checkpoint", _uuid, "parquet" | "json"] => FileKind::Checkpoint,
+        ["checkpoint", _part, parts, "parquet"] => FileKind::CheckpointPart {
+            parts: parts.parse().ok()?,
+        },
+        _ => return None,
+    };
+    Some((version.parse().ok()?, kind))
 }

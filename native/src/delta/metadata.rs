@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use deltalake::kernel::{self, Action, EagerSnapshot};
+use deltalake::kernel::{self, Action};
 use lakeloom_core::table_log::{DELETION_VECTORS, Metadata};
 use lakeloom_sql::diagnostic::{Result, bail};
 use serde_json::{Map, Value, json};
@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::errors::invalid;
 use super::protocol;
 use super::schema::{self, ColumnMapping};
+use super::state::State;
 
 /// The `delta.` properties that promise other engines nothing that Lakeloom does not do.
 const HONOURED: [&str; 10] = [
@@ -71,23 +72,20 @@ fn column_mapping(stored: &kernel::Metadata) -> Result<ColumnMapping> {
 }
 
 /// Whether the log allows deletion vectors. Format 1 stored a wish for them as [`REQUESTED`].
-pub(super) fn allows_vectors(table: &EagerSnapshot) -> bool {
-    table
-        .metadata()
-        .configuration()
-        .contains_key(DELETION_VECTORS)
+pub(super) fn allows_vectors(stored: &kernel::Metadata) -> bool {
+    stored.configuration().contains_key(DELETION_VECTORS)
 }
 
 /// Refuses to write where another engine has set rules that Lakeloom would not enforce.
-pub(super) fn check_writable(table: &EagerSnapshot) -> Result<()> {
-    let properties = table.metadata().configuration();
+pub(super) fn check_writable(stored: &kernel::Metadata) -> Result<()> {
+    let properties = stored.configuration();
     if properties.get(MAPPING).is_some_and(|mode| mode != "none") {
         bail!(
             Unsupported,
             "writing to a table with column mapping is not supported"
         );
     }
-    let schema = table.schema();
+    let schema = stored.parse_schema().map_err(invalid)?;
     let column_keys = schema.fields().flat_map(|field| field.metadata().keys());
     for key in column_keys.chain(properties.keys()) {
         if FOREIGN_RULES.iter().any(|rule| key.starts_with(rule)) {
@@ -102,11 +100,12 @@ pub(super) fn check_writable(table: &EagerSnapshot) -> Result<()> {
 
 /// The `protocol` and `metaData` actions that give a table this metadata. A new table has no state
 /// `before`.
-pub(super) fn write(metadata: &Metadata, before: Option<&EagerSnapshot>) -> Result<[Action; 2]> {
-    let old_schema = before.map(EagerSnapshot::schema);
-    let old_metadata = before.map(EagerSnapshot::metadata);
-    let old_protocol = before.map(EagerSnapshot::protocol);
-    let schema = schema::write(&metadata.columns, old_schema.as_deref())?;
+pub(super) fn write(metadata: &Metadata, before: Option<&State>) -> Result<[Action; 2]> {
+    let old_metadata = before.map(|state| &state.metadata);
+    let old_protocol = before.map(|state| &state.protocol);
+    let old_schema = old_metadata.map(kernel::Metadata::parse_schema);
+    let old_schema = old_schema.transpose().map_err(invalid)?;
+    let schema = schema::write(&metadata.columns, old_schema.as_ref())?;
     let created = old_metadata.and_then(kernel::Metadata::created_time);
     let action = json!({
         "id": metadata.id,

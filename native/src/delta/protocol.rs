@@ -5,7 +5,10 @@
 
 use std::collections::BTreeSet;
 
+use deltalake::kernel::Protocol;
+use itertools::Itertools;
 use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, DELETION_VECTORS, Metadata};
+use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::syntax::ast::Generated;
 use lakeloom_sql::types;
 use serde_json::{Value, json};
@@ -23,6 +26,90 @@ const LEGACY_FEATURES: [&[&str]; WRITER_WITH_FEATURES] = [
     &["columnMapping"],
     &["identityColumns"],
 ];
+
+/// The features that Lakeloom reads. A table that really has a VARIANT is refused by its schema.
+const READABLE: [&str; 11] = [
+    "columnMapping",
+    "deletionVectors",
+    "timestampNtz",
+    "typeWidening",
+    "typeWidening-preview",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+    "variantShredding",
+    "variantShredding-preview",
+    "variantType",
+    "variantType-preview",
+];
+
+/// The features that it writes. Some it takes only while the table's metadata makes no use of them.
+const WRITABLE: [&str; 13] = [
+    "appendOnly",
+    "changeDataFeed",
+    "checkConstraints",
+    CHECKPOINT_PROTECTION,
+    "columnMapping",
+    "deletionVectors",
+    "generatedColumns",
+    "invariants",
+    "timestampNtz",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+    "variantType",
+    "variantType-preview",
+];
+
+const CHECKPOINT_PROTECTION: &str = "checkpointProtection";
+
+pub(super) fn check_readable(protocol: &Protocol) -> Result<()> {
+    let version = protocol.min_reader_version();
+    if version as usize > READER_WITH_FEATURES {
+        bail!(
+            Unsupported,
+            "Delta's reader version {version} is not supported"
+        );
+    }
+    let protocol = json!(protocol);
+    check_known(
+        listed_features(&protocol["readerFeatures"]),
+        &READABLE,
+        "reading",
+    )
+}
+
+pub(super) fn check_writable(protocol: &Protocol) -> Result<()> {
+    let version = protocol.min_writer_version() as usize;
+    if version > WRITER_WITH_FEATURES {
+        bail!(
+            Unsupported,
+            "Delta's writer version {version} is not supported"
+        );
+    }
+    let protocol = json!(protocol);
+    let mut features = listed_features(&protocol["writerFeatures"]);
+    if version < WRITER_WITH_FEATURES {
+        features.extend(LEGACY_FEATURES[..=version].concat());
+    }
+    check_known(features, &WRITABLE, "writing to")
+}
+
+/// Fails if some of a table's `features` are not among the `known` ones.
+fn check_known(mut features: BTreeSet<&str>, known: &[&str], doing: &str) -> Result<()> {
+    features.retain(|feature| !known.contains(feature));
+    if !features.is_empty() {
+        let names = features.iter().format("`, `");
+        bail!(
+            Unsupported,
+            "{doing} a table with Delta's `{names}` is not supported"
+        );
+    }
+    Ok(())
+}
+
+/// Whether the old files of the log may only be deleted all at once.
+pub(super) fn protects_checkpoints(protocol: &Protocol) -> bool {
+    listed_features(&json!(protocol)["writerFeatures"]).contains(CHECKPOINT_PROTECTION)
+}
 
 /// The lowest protocol that serves the table, and is not below the one `before`. That is null for
 /// a new table.

@@ -34,6 +34,12 @@ pub trait Host: Locator {
         false
     }
 
+    /// How long such a file must stand still to count as whole, if the host has reason to think
+    /// that its writer is done.
+    fn settling_time(&self, _file: &Location) -> Option<Duration> {
+        None
+    }
+
     /// Lets time pass. Only a host that shows unfinished files is asked to.
     async fn wait(&self, _time: Duration) {}
 

@@ -13,6 +13,7 @@
 //! | [`store`] | Files on the disk and in the clouds |
 //! | `python` | The Python subprocess |
 //! | `project_files` | The files that a person keeps in a project |
+//! | `writers` | Whether another program still writes a file |
 //! | `embedded` | Folders that are built into the binary |
 
 pub mod cli;
@@ -24,3 +25,4 @@ mod python;
 mod sandbox;
 pub mod store;
 mod ui;
+mod writers;

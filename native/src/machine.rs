@@ -17,6 +17,7 @@ use walkdir::WalkDir;
 use crate::delta::Delta;
 use crate::python::{CtrlC, Subprocess};
 use crate::store::{Clouds, Disk};
+use crate::writers;
 
 /// The size of each thread's stack. Queries are resolved and planned by recursion, and pages that
 /// are never touched cost nothing.
@@ -31,6 +32,9 @@ pub struct Machine {
     /// Whether a file on the disk may still be being written. It can be off where nothing else
     /// writes the project's files.
     pub waits_for_files: bool,
+    /// Whether updates go on by themselves. They then meet files as those are written, and nobody
+    /// minds a wait.
+    pub(crate) is_unattended: bool,
 }
 
 impl Default for Machine {
@@ -48,6 +52,7 @@ impl Machine {
             tables,
             ctrl_c: CtrlC::EndsWork,
             waits_for_files: true,
+            is_unattended: false,
         }
     }
 
@@ -115,6 +120,13 @@ impl Host for Machine {
 
     fn shows_unfinished(&self, file: &Location) -> bool {
         self.waits_for_files && file.origin.scheme() == "file"
+    }
+
+    fn settling_time(&self, file: &Location) -> Option<Duration> {
+        if self.is_unattended {
+            return None;
+        }
+        writers::settling_time(&self.path_of(file).ok()?)
     }
 
     async fn wait(&self, time: Duration) {

@@ -167,6 +167,28 @@ fn a_large_file_that_is_replaced_by_one_of_its_size_is_noticed() {
 }
 
 #[test]
+fn a_file_that_is_renamed_is_not_read_again_and_a_new_one_like_it_is() {
+    const NOTE: &str = "was read when its name was a.csv";
+    let shell = Shell::new();
+    let orders = || shell.csv("SELECT count(*) AS n FROM orders");
+    shell.write("transformations/a.sql", ORDERS);
+    shell.write("landing/a.csv", "id\n1\n");
+    backdate(&shell.path("landing/a.csv"), 2);
+    shell.ok(&["run"]);
+
+    shell.rename("landing/a.csv", "landing/done.csv");
+    assert_contains(&shell.lakeloom(&["run"]).stderr, &[NOTE]);
+    assert!(!shell.lakeloom(&["run"]).stderr.contains(NOTE));
+    assert_eq!(orders(), "n\n1\n");
+
+    fs::remove_file(shell.path("landing/done.csv")).unwrap();
+    shell.write("landing/b.csv", "id\n1\n");
+    backdate(&shell.path("landing/b.csv"), 1);
+    shell.ok(&["run"]);
+    assert_eq!(orders(), "n\n2\n");
+}
+
+#[test]
 fn a_folder_that_is_not_there_is_no_empty_one() {
     let shell = Shell::new();
     let with_schema = ORDERS.replace("'csv'", "'csv', schema => 'id INT'");

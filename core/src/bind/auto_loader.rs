@@ -1,8 +1,10 @@
 //! Auto Loader: which files a flow has not read yet.
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use lakeloom_sql::diagnostic::{Error, Kind, Result, bail, count};
+use itertools::Itertools;
+use lakeloom_sql::diagnostic::{Concern, Error, Kind, Platform, Result, bail, count};
 
 use super::files::FileSource;
 use super::{Binder, Purpose};
@@ -11,6 +13,8 @@ use crate::storage::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp};
 
 /// How long a file must stand still before a stream takes it. Until then it may be half written.
 const SETTLING_MICROS: i64 = 1_000_000;
+/// The same, at least, for a file that the host takes for finished.
+const LEAST_SETTLING_MICROS: i64 = 200_000;
 /// How often a stream looks again at a changing file, if no other can give it its columns.
 const MAX_SETTLING_ROUNDS: usize = 30;
 
@@ -21,6 +25,32 @@ struct Arrivals {
     files: Vec<InputFile>,
     /// The stamps to store, by file name: those of `files`, and any that are renewed.
     stamps: Vec<(String, Stamp)>,
+}
+
+/// The files that were read and are no longer listed, by their time. Renaming a file keeps that.
+#[derive(Default)]
+struct Departed<'a>(HashMap<i64, Vec<(&'a str, &'a Stamp)>>);
+
+impl<'a> Departed<'a> {
+    fn of(known: &'a Ingested, listed: &[InputFile]) -> Self {
+        let names: HashSet<_> = listed.iter().map(|file| &file.name).collect();
+        let gone = known.files.iter().filter(|(name, _)| !names.contains(name));
+        let by_time = gone.filter_map(|(name, stamp)| {
+            let (modified_micros, _) = stamp.content.as_ref()?;
+            Some((*modified_micros, (name.as_str(), stamp)))
+        });
+        Self(by_time.into_group_map())
+    }
+
+    /// The name and the stamp under which this very file was read.
+    async fn former_self(&self, file: &InputFile) -> Result<Option<(&'a str, &'a Stamp)>> {
+        for (name, stamp) in self.0.get(&file.modified_micros).into_iter().flatten() {
+            if stamp.has_content_of(&file.location, file.size).await? {
+                return Ok(Some((name, stamp)));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Binder<'_> {
@@ -69,6 +99,8 @@ impl Binder<'_> {
         let options = &source.options;
         let known = source.known.as_ref();
         let has_columns = known.is_some() || options.schema.is_some();
+        let departed = known.map(|known| Departed::of(known, &listed));
+        let departed = departed.unwrap_or_default();
         let mut new = Arrivals::default();
         for file in listed {
             if let Some(before) = known.and_then(|known| known.files.get(&file.name)) {
@@ -86,6 +118,11 @@ impl Binder<'_> {
                     self.request.report(changed(&file).at(&options.place));
                     continue;
                 }
+            } else if let Some((old_name, stamp)) = departed.former_self(&file).await? {
+                let note = renamed(&file, old_name);
+                self.request.report(note.at(&options.place));
+                new.stamps.push((file.name, stamp.clone()));
+                continue;
             }
             let can_do_without = has_columns || !new.files.is_empty();
             let rounds = if can_do_without {
@@ -127,11 +164,13 @@ impl Binder<'_> {
             return Ok(Some(file));
         }
         for _ in 0..rounds {
-            let age = host.now().timestamp_micros() - file.modified_micros;
-            // A disk's clock may be a little ahead.
-            if age.abs() < SETTLING_MICROS {
-                let remaining = SETTLING_MICROS - age.max(0);
-                host.wait(Duration::from_micros(remaining as u64)).await;
+            self.wait_for_age(&file, LEAST_SETTLING_MICROS).await;
+            if self.age_of(&file) < SETTLING_MICROS {
+                let needed = match host.settling_time(&file.location) {
+                    Some(time) => SETTLING_MICROS.min(time.as_micros() as i64),
+                    None => SETTLING_MICROS,
+                };
+                self.wait_for_age(&file, needed).await;
             }
             let Some(latest) = file.location.metadata().await? else {
                 return Ok(None);
@@ -144,6 +183,20 @@ impl Binder<'_> {
             file.modified_micros = modified_micros;
         }
         Ok(None)
+    }
+
+    /// The microseconds since a file was last seen to change.
+    fn age_of(&self, file: &InputFile) -> i64 {
+        self.request.host.now().timestamp_micros() - file.modified_micros
+    }
+
+    async fn wait_for_age(&self, file: &InputFile, micros: i64) {
+        let age = self.age_of(file);
+        // A disk's clock may be a little ahead.
+        if (-SETTLING_MICROS..micros).contains(&age) {
+            let remaining = Duration::from_micros((micros - age.max(0)) as u64);
+            self.request.host.wait(remaining).await;
+        }
     }
 }
 
@@ -186,6 +239,14 @@ fn changed(file: &InputFile) -> Error {
         file.shown
     ));
     warning.help("put new rows in a new file, or read all files again with a full refresh")
+}
+
+fn renamed(file: &InputFile, old_name: &str) -> Error {
+    let note = Concern::DiffersOn(&[Platform::Databricks]).note(format!(
+        "{} was read when its name was {old_name}, so it is not read again",
+        file.shown
+    ));
+    note.help("Databricks would add its rows again; for that, land a copy of it")
 }
 
 fn unfinished(path: &str) -> Error {

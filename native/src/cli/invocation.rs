@@ -22,6 +22,8 @@ pub(super) struct Invocation {
     pub options: Options,
     pub terminal: Terminal,
     pub ctrl_c: CtrlC,
+    /// Whether the command makes one update after another.
+    pub repeats: bool,
 }
 
 impl Invocation {
@@ -33,15 +35,18 @@ impl Invocation {
             now: line.now.clone(),
             continuous: matches!(&line.command, CliCommand::Run(run) if run.continuous),
         };
-        let ctrl_c = match &line.command {
-            CliCommand::Run(run) if run.repeats() => CtrlC::LetsWorkFinish,
-            _ => CtrlC::EndsWork,
+        let repeats = matches!(&line.command, CliCommand::Run(run) if run.repeats());
+        let ctrl_c = if repeats {
+            CtrlC::LetsWorkFinish
+        } else {
+            CtrlC::EndsWork
         };
         Self {
             folder: line.folder.clone(),
             options,
             terminal: Terminal::default(),
             ctrl_c,
+            repeats,
         }
     }
 
@@ -49,6 +54,7 @@ impl Invocation {
     pub(super) async fn open(&self) -> Result<Workspace> {
         let mut machine = Machine::default();
         machine.ctrl_c = self.ctrl_c;
+        machine.is_unattended = self.repeats;
         let folder = machine.folder(&self.folder)?;
         let options = self.options.clone();
         let diagnostics = self.terminal.diagnostics.clone();

@@ -11,7 +11,7 @@ use lakeloom_sql::relation::Delivery;
 use super::job::Job;
 use crate::digest::digest;
 use crate::pipeline::decide;
-use crate::pipeline::graph::{self, Checkpoint, Flow, PreparedFlow};
+use crate::pipeline::graph::{Checkpoint, Flow, PreparedFlow};
 use crate::storage::progress::{FlowProgress, Progress};
 
 impl Job<'_> {
@@ -68,8 +68,8 @@ impl Job<'_> {
         check_same_operators(flow, before)
     }
 
-    /// Checks a new flow against the removed ones that read one of its sources. A flow with a new
-    /// name and a new text is a new flow, as on Databricks.
+    /// Checks a new flow against the removed ones that read one of its sources. It may be one of them
+    /// with a new name and a new text, and would then add that one's rows again.
     fn check_against_removed_flows(&self, new: &PreparedFlow, progress: &Progress) -> Result<()> {
         for (old_name, old) in &progress.flows {
             if self.dataset.flows.iter().any(|flow| flow.name == *old_name) {
@@ -81,14 +81,15 @@ impl Job<'_> {
             };
             check_same_sequence(&new.flow, old)?;
             if new.events.is_none() {
-                let message = format!(
-                    "the new flow `{}` reads {source} from the start, \
-                     so the rows that `{old_name}` took are added again",
-                    new.flow.name
-                );
-                let warning = Kind::Progress.warning(message).at(&new.flow.place);
-                self.request
-                    .report(graph::needs_full_refresh(warning, self.dataset));
+                let Flow { name, place, .. } = &new.flow;
+                let error = Kind::Progress.error(format!(
+                    "the new flow `{name}` would read {source} from the start, \
+                     and add the rows that `{old_name}` took again"
+                ));
+                return Err(error.at(place).help(format!(
+                    "to go on where that stopped, call it `{old_name}`; \
+                     to add the rows anyway, keep both flows for one update"
+                )));
             }
         }
         Ok(())

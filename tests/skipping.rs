@@ -280,3 +280,21 @@ fn every_writer_sorts_by_the_clustering_columns() {
         assert_eq!(stored_order(&mut project, table), "1 2 3 5 7 9", "{table}");
     }
 }
+
+#[test]
+fn a_merge_skips_files_by_the_keys_of_its_source() {
+    for host in [Host::Delta, Host::Journal] {
+        for on in ["id = wanted", "bigint(wanted) <=> id AND n > 0"] {
+            let mut project = four_files(host);
+            let files = project.folder_of("t").data_files();
+            let merge = format!(
+                "MERGE INTO t USING VALUES 150, 151, 999, NULL AS s(wanted) ON {on}
+                 WHEN MATCHED THEN UPDATE SET n = -1
+                 WHEN NOT MATCHED THEN INSERT (id, n) VALUES (wanted, -1)"
+            );
+            with_only(&files, &[1], || project.sql(&merge));
+            let changed = project.sql("SELECT id FROM t WHERE n = -1 ORDER BY id");
+            assert_eq!(changed, ["NULL", "150", "151", "999"], "{on}");
+        }
+    }
+}

@@ -3,27 +3,32 @@
 //! One query gives the rows that change, with their addresses, and another those to insert.
 
 use datafusion::arrow::array::{Int8Array, RecordBatch};
-use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::compute::kernels::cmp::eq;
+use datafusion::arrow::compute::{concat_batches, filter_record_batch};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder};
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::conf::{self, AUTO_MERGE};
 use lakeloom_sql::diagnostic::{Kind, Result, count};
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{MergeQueries, RowChange};
+use lakeloom_sql::resolve::{MergeKey, MergeQueries, RowChange};
 use lakeloom_sql::syntax::ast::{Merge, MergeAction};
 
 use super::Execution;
 use super::modify::TargetTable;
 use crate::bind::Binder;
 use crate::engine;
+use crate::storage::table::keys::are_among;
 use crate::storage::table::{ColumnMeta, Metadata, StoredRows, Transaction};
 
 /// The column of [`MergeQueries::changed`] that has each row's [`RowChange`].
 const CHANGE_COLUMN: usize = 0;
 /// The first column of the old values. The address follows them, and then the new values.
 const FIRST_OLD_COLUMN: usize = 1;
+
+/// The most rows of a source by whose keys the target is searched.
+const MAX_KEYS: usize = 100_000;
 
 /// Which of the three statements a [`Merge`] was written as.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,7 +114,18 @@ impl Execution<'_> {
             .await?;
         let qualifier = [&name.schema.catalog, &name.schema.schema, &name.table].map(String::clone);
         let mut transaction = self.request.tables.begin_on(&table, kind.operation());
-        let target = transaction.rows_with_addresses()?.qualified(&qualifier);
+        let mut target = transaction.rows_with_addresses()?.qualified(&qualifier);
+        if let Some(source) = &source
+            && table.files.len() > 1
+        {
+            let keys = binder.resolve(&inputs, schema, |resolver| {
+                resolver.merge_keys(target.clone(), source, merge)
+            })?;
+            // A key that fails may be guarded by another condition. If not, the MERGE fails too.
+            if let Ok(Some(condition)) = self.has_key_of(source, keys).await {
+                target = target.filter(condition)?;
+            }
+        }
         let queries = binder.resolve(&inputs, schema, |resolver| {
             resolver.merge(target, &table.metadata.blank_row(), source, merge)
         })?;
@@ -126,6 +142,27 @@ impl Execution<'_> {
             self.request.tables.commit(transaction).await?;
         }
         Ok(counts.summary(kind, &name))
+    }
+
+    /// The condition that a row of the target has one of the source's keys, by which its scan skips
+    /// files and pages. There is none for a large source, which is likely to touch them all.
+    async fn has_key_of(&self, source: &Relation, keys: Vec<MergeKey>) -> Result<Option<Expr>> {
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let values = keys.iter().map(|key| ("", key.of_source.clone()));
+        let values = LogicalPlanBuilder::new(source.clone().select(values)?.plan);
+        let values = values.limit(0, Some(MAX_KEYS + 1))?.build()?;
+        let batches = self.request.engine.collect(&values).await?;
+        let Some(first) = batches.first() else {
+            return Ok(None);
+        };
+        let values = concat_batches(first.schema_ref(), &batches)?;
+        if !(1..=MAX_KEYS).contains(&values.num_rows()) {
+            return Ok(None);
+        }
+        let columns = keys.into_iter().map(|key| key.of_target).collect();
+        are_among(columns, values.columns()).map(Some)
     }
 
     /// The rows after `USING`. A MERGE reads them several times, so unless they only pass on

@@ -6,7 +6,7 @@
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, UInt64Type};
 use datafusion::common::JoinType;
-use datafusion::logical_expr::{Expr as PlanExpr, ExprFunctionExt, lit};
+use datafusion::logical_expr::{Expr as PlanExpr, lit};
 use itertools::Itertools;
 
 use super::columns::hidden_column;

@@ -76,7 +76,13 @@ impl DeletionVector {
         let end = start
             .saturating_add(self.size_in_bytes)
             .saturating_add(WORD);
-        let bytes = file.read_range(start..end).await?;
+        let bytes = file.read_range(start..end).await.map_err(|mut error| {
+            error.message = format!(
+                "a deletion vector in {file} cannot be read: {}",
+                error.message
+            );
+            error
+        })?;
         if let Some((vector, checksum)) = bytes.split_last_chunk()
             && crc32fast::hash(vector) == u32::from_be_bytes(*checksum)
             && let Some(rows) = bitmap_in(vector)

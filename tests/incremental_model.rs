@@ -16,7 +16,7 @@ use crate::support::{Host, OTHER_DIALECT, Project, Vectors, items, seeded, text}
 
 /// The templates of queries. Each has the columns `k`, `v` and `s`, so that any can stand for `$1`
 /// or `$2` in another.
-const STEPS: [&str; 31] = [
+const STEPS: [&str; 33] = [
     "SELECT hour(t) AS k, int(sum(v)) AS v, string(t) AS s \
      FROM (SELECT date_trunc('hour', timestamp_seconds(k * 700)) AS t, v FROM $1) GROUP BY t",
     "SELECT v % 3 AS k, k + 1 AS v, upper(s) AS s FROM $1",
@@ -31,6 +31,9 @@ const STEPS: [&str; 31] = [
      FROM $1 GROUP BY s HAVING sum(v) > 2",
     "SELECT k, min(v) AS v, max(s) AS s FROM $1 GROUP BY k",
     "SELECT k % 2 AS k, int(count(DISTINCT v)) AS v, s FROM $1 GROUP BY k % 2, s",
+    "SELECT k, int(count(DISTINCT s) * 100 + sum(v - 2)) AS v, string(count(*)) AS s \
+     FROM $1 GROUP BY k",
+    "SELECT int(count(DISTINCT k, v)) AS k, int(sum(v * 1.5)) AS v, 'all' AS s FROM $1",
     "SELECT k, int(sum(double(v)) + median(v)) AS v, string(sort_array(collect_list(s))) AS s \
      FROM $1 GROUP BY k",
     "SELECT k, int(sum(double(v))) AS v, string(sum(v) FILTER (WHERE s = 'a')) AS s \

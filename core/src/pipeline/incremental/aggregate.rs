@@ -9,7 +9,8 @@
 //! ```
 //!
 //! A group whose count of rows falls to 0 is gone. Any other aggregate, and `max` and its like
-//! after a removal, is computed again for the changed groups, in [`super::kept`].
+//! after a removal, is computed again for the changed groups, in [`super::kept`], or for their
+//! changed [`super::slices`].
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::DFSchemaRef;
@@ -26,8 +27,9 @@ use lakeloom_sql::relation::Column;
 use lakeloom_sql::value::Value;
 
 use super::Change;
-use super::kept::KeptLayout;
+use super::kept::{KeptLayout, Upkeep};
 use super::plans::{columns, project, union};
+use super::slices::Slices;
 
 /// How each aggregate of a group goes on from its stored value.
 pub(super) struct Totals {
@@ -35,17 +37,18 @@ pub(super) struct Totals {
     schema: DFSchemaRef,
     /// The first columns, which tell the groups apart.
     pub keys: Vec<Expr>,
-    /// One for each column after the keys. The last counts the group's rows.
+    /// One for each column after the keys.
     totals: Vec<Total>,
+    /// Whether the last of them counts the group's rows.
+    counts_rows: bool,
 }
 
 /// How one aggregate takes up a change.
 enum Total {
+    /// A count, or another total that only has to be added up.
     Count,
     /// An exact sum. It is NULL without any values, which the total at `count_index` counts.
-    Sum {
-        count_index: usize,
-    },
+    Sum { count_index: usize },
     /// An aggregate that takes up new rows but cannot give up old ones, such as `max` or a sum of
     /// doubles.
     Growing(AggregateUDF),
@@ -79,7 +82,8 @@ pub(super) fn layout(groups: &Aggregate) -> Result<KeptLayout> {
     }
     let Some((totals, counts)) = totals_and_counts(groups) else {
         let plan = LogicalPlan::Aggregate(groups.clone());
-        return KeptLayout::new(plan, input_keys, result_keys, None);
+        let upkeep = Slices::of(groups).map_or(Upkeep::Recompute, Upkeep::BySlices);
+        return KeptLayout::new(plan, input_keys, result_keys, upkeep);
     };
     let calls = [groups.aggr_expr.clone(), counts].concat();
     let counted = Aggregate::try_new(groups.input.clone(), groups.group_expr.clone(), calls)?;
@@ -88,9 +92,10 @@ pub(super) fn layout(groups: &Aggregate) -> Result<KeptLayout> {
         schema: counted.schema.clone(),
         keys: results[..key_count].to_vec(),
         totals,
+        counts_rows: true,
     };
     let plan = LogicalPlan::Aggregate(counted);
-    KeptLayout::new(plan, input_keys, result_keys, Some(totals))
+    KeptLayout::new(plan, input_keys, result_keys, Upkeep::ByTotals(totals))
 }
 
 /// The totals of an aggregate, and the calls of `count` that have to be kept after its own calls.
@@ -133,6 +138,15 @@ fn count_call(args: Vec<Expr>, filter: Option<Box<Expr>>) -> Expr {
 }
 
 impl Totals {
+    /// Totals that are the calls of `groups` and no more, each of which is added up.
+    pub(super) fn adding_up(groups: &Aggregate) -> Self {
+        Self {
+            schema: groups.schema.clone(),
+            keys: columns(&groups.schema)[..groups.group_expr.len()].to_vec(),
+            totals: groups.aggr_expr.iter().map(|_| Total::Count).collect(),
+            counts_rows: false,
+        }
+    }
     /// Whether all totals can give up removed rows.
     pub(super) fn can_subtract(&self) -> bool {
         let is_growing = |total: &Total| matches!(total, Total::Growing(_));
@@ -156,7 +170,8 @@ impl Totals {
             .map(|(total, term, column)| total.merging(term).alias(&column.id));
         let mut groups = LogicalPlanBuilder::new(terms).aggregate(self.keys.clone(), calls)?;
         // Empty groups go, but without GROUP BY there is always one row.
-        if !self.keys.is_empty()
+        if self.counts_rows
+            && !self.keys.is_empty()
             && let Some(row_count) = merged.last()
         {
             groups = groups.filter(row_count.expr().gt(lit(0i64)))?;

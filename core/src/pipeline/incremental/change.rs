@@ -127,6 +127,14 @@ fn uncancelled(
 }
 
 impl NetChange {
+    /// The rows of a plan, as a change that adds them.
+    pub(super) async fn of_rows(engine: &Engine, rows: LogicalPlan) -> Result<Self> {
+        Ok(Self {
+            schema: rows.schema().clone(),
+            added: hold(engine, Some(rows)).await?,
+            removed: Vec::new(),
+        })
+    }
     pub(super) fn is_empty(&self) -> bool {
         self.added.is_empty() && self.removed.is_empty()
     }
@@ -145,11 +153,20 @@ impl NetChange {
         if side.is_empty() {
             return Ok(None);
         }
+        self.scan_even_if_empty(side).map(Some)
+    }
+
+    /// A plan that reads the added rows.
+    pub(super) fn added_rows(&self) -> Result<LogicalPlan> {
+        self.scan_even_if_empty(&self.added)
+    }
+
+    fn scan_even_if_empty(&self, side: &[RecordBatch]) -> Result<LogicalPlan> {
         let fields = self.schema.fields().iter().enumerate();
         let fields = fields.map(|(index, field)| (index.to_string(), field.data_type().clone()));
         let by_position = Arc::new(Schema::new(types::fields(fields)));
         let batches = side.iter().map(|batch| relabel(&by_position, batch));
         let rows = scan_batches(by_position.clone(), batches.try_collect()?)?;
-        Ok(Some(named(rows, &self.schema)?))
+        named(rows, &self.schema)
     }
 }

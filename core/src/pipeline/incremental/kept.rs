@@ -7,16 +7,21 @@
 //! ΔT = merge(T[K], f(ΔA)) − T[K]    if the step has totals that can take up the change
 //! ΔT = f(A'[K]) − T[K]              otherwise
 //! ```
+//!
+//! Between the two lie aggregates that take up the change of their [`super::slices`].
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::relation::Relation;
 use lakeloom_sql::types;
 
 use super::aggregate::Totals;
 use super::derive::Derived;
 use super::keys::Keys;
-use super::plans::{named, over};
+use super::plans::{named, over, union};
+use super::slices::Slices;
 use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::location::Location;
@@ -31,10 +36,23 @@ pub(super) struct KeptLayout {
     input_keys: Vec<Expr>,
     /// The same keys, as expressions over its result.
     result_keys: Vec<Expr>,
-    /// How the results go on from their stored values, for an aggregate that allows it.
-    totals: Option<Totals>,
+    upkeep: Upkeep,
     /// The columns of the files, which are named by their positions.
     metadata: Metadata,
+}
+
+/// How the results of the changed keys are found.
+pub(super) enum Upkeep {
+    ByTotals(Totals),
+    BySlices(Slices),
+    Recompute,
+}
+
+/// What takes the place of the stored rows of some keys.
+struct Replacement {
+    /// The rows `T[K]`, which are in memory. Their last column is their address.
+    old: LogicalPlan,
+    new: LogicalPlan,
 }
 
 impl KeptLayout {
@@ -43,7 +61,7 @@ impl KeptLayout {
         plan: LogicalPlan,
         input_keys: Vec<Expr>,
         result_keys: Vec<Expr>,
-        totals: Option<Totals>,
+        upkeep: Upkeep,
     ) -> Result<Self> {
         let mut columns = Vec::new();
         for (index, field) in plan.schema().fields().iter().enumerate() {
@@ -62,7 +80,7 @@ impl KeptLayout {
             plan,
             input_keys,
             result_keys,
-            totals,
+            upkeep,
         })
     }
 }
@@ -121,69 +139,140 @@ impl<'a> KeptRows<'a> {
     ) -> Result<Change> {
         let input_change = input.change.settled(engine, input.new.schema()).await?;
         let only_adds = input_change.removed.is_none();
-        let change = match &self.layout.totals {
-            Some(totals) if only_adds || totals.can_subtract() => {
-                self.change_by_totals(engine, totals, input_change).await?
+        let replacement = match &self.layout.upkeep {
+            Upkeep::ByTotals(totals) if only_adds || totals.can_subtract() => {
+                self.by_totals(engine, totals, input_change).await?
+            }
+            Upkeep::BySlices(slices) => {
+                let net = input_change.net(engine, input.new.schema()).await?;
+                self.by_slices(engine, slices, &net, &input.old, &input.new)
+                    .await?
             }
             _ => {
-                self.change_by_recomputing(engine, input_change, &input.new)
+                self.by_recomputing(engine, input_change, &input.new)
                     .await?
             }
         };
-        if change.is_empty() {
-            return Ok(change);
-        }
-        let net = change.net(engine, self.layout.plan.schema()).await?;
-        self.store(engine, &net, vectors).await?;
+        let Some(Replacement { old, new }) = replacement else {
+            return Ok(Change::default());
+        };
+        let schema = self.layout.plan.schema();
+        let change = Change::between(named(old.clone(), schema)?, new);
+        let net = change.net(engine, schema).await?;
+        self.store(engine, Relation::of(old)?, &net, vectors)
+            .await?;
         net.to_plans()
     }
 
-    /// The change `merge(T[K], f(ΔA)) − T[K]`, which reads no unchanged row of the input.
-    async fn change_by_totals(
+    /// Reads the rows `T[K]` with their addresses, so that those that go need no second search.
+    async fn recall(&self, engine: &Engine, touched: &Keys, keys: &[Expr]) -> Result<LogicalPlan> {
+        let files = self.files.iter().enumerate();
+        let stored = scan::read_with_addresses(self.root, &self.layout.metadata, files)?;
+        let address = Field::new("_lakeloom_address", DataType::Int64, true);
+        let address = DFSchema::try_from(Schema::new(vec![address]))?;
+        let stored = named(stored.plan, &self.layout.plan.schema().join(&address)?)?;
+        let selected = touched.select(engine, &stored, keys).await?;
+        NetChange::of_rows(engine, selected).await?.added_rows()
+    }
+
+    /// The rows `merge(T[K], f(ΔA))`, which take reading no unchanged row of the input.
+    async fn by_totals(
         &self,
         engine: &Engine,
         totals: &Totals,
         input_change: Change,
-    ) -> Result<Change> {
+    ) -> Result<Option<Replacement>> {
         let step = &self.layout.plan;
         let subtotals = input_change.map(|rows| over(step, [rows]))?;
         let subtotals = subtotals.net(engine, step.schema()).await?;
         if subtotals.is_empty() {
-            return Ok(Change::default());
+            return Ok(None);
         }
         let touched = Keys::of(&subtotals, &totals.keys)?;
-        let old = touched.select(engine, &self.rows()?, &totals.keys).await?;
-        let new = totals.merge(old.clone(), subtotals.to_plans()?)?;
-        Ok(Change::between(old, new))
+        let old = self.recall(engine, &touched, &totals.keys).await?;
+        let new = totals.merge(named(old.clone(), step.schema())?, subtotals.to_plans()?)?;
+        Ok(Some(Replacement { old, new }))
     }
 
-    /// The change `f(A'[K]) − T[K]`, where `input` has the rows `A'`.
-    async fn change_by_recomputing(
+    /// The rows `T[K] + f(A'[S]) − f(A[S])`, but for groups in which that leaves a doubt.
+    async fn by_slices(
+        &self,
+        engine: &Engine,
+        slices: &Slices,
+        input_change: &NetChange,
+        old_input: &LogicalPlan,
+        new_input: &LogicalPlan,
+    ) -> Result<Option<Replacement>> {
+        if input_change.is_empty() {
+            return Ok(None);
+        }
+        let touched = Keys::of(input_change, &slices.keys)?;
+        let change = Change::between(
+            touched.select(engine, old_input, &slices.keys).await?,
+            touched.select(engine, new_input, &slices.keys).await?,
+        );
+        let merged = self.by_totals(engine, &slices.totals, change).await?;
+        let Some(Replacement { old, new }) = merged else {
+            return Ok(None);
+        };
+        let layout = self.layout;
+        let doubtful = NetChange::of_rows(engine, slices.doubtful(new.clone())?).await?;
+        if doubtful.is_empty() {
+            return Ok(Some(Replacement { old, new }));
+        }
+        let doubtful = Keys::of(&doubtful, &layout.result_keys)?;
+        let parts = [
+            slices.certain(new.clone())?,
+            self.recomputed(engine, &doubtful, new_input).await?,
+        ];
+        let new = union(parts.map(Some), layout.plan.schema())?.unwrap_or(new);
+        Ok(Some(Replacement { old, new }))
+    }
+
+    /// The rows `f(A'[K])`, where `input` has the rows `A'`.
+    async fn by_recomputing(
         &self,
         engine: &Engine,
         input_change: Change,
         input: &LogicalPlan,
-    ) -> Result<Change> {
-        let layout = self.layout;
+    ) -> Result<Option<Replacement>> {
         let net = input_change.net(engine, input.schema()).await?;
         if net.is_empty() {
-            return Ok(Change::default());
+            return Ok(None);
         }
-        let touched = Keys::of(&net, &layout.input_keys)?;
-        let old = touched
-            .select(engine, &self.rows()?, &layout.result_keys)
-            .await?;
-        let new_input = touched.select(engine, input, &layout.input_keys).await?;
-        Ok(Change::between(old, over(&layout.plan, [new_input])?))
+        let touched = Keys::of(&net, &self.layout.input_keys)?;
+        Ok(Some(Replacement {
+            old: self
+                .recall(engine, &touched, &self.layout.result_keys)
+                .await?,
+            new: self.recomputed(engine, &touched, input).await?,
+        }))
     }
 
-    /// Makes `T' = T + ΔT` in the files, and merges small ones once they are many.
-    async fn store(&mut self, engine: &Engine, net: &NetChange, vectors: Vectors) -> Result<()> {
+    async fn recomputed(
+        &self,
+        engine: &Engine,
+        keys: &Keys,
+        input: &LogicalPlan,
+    ) -> Result<LogicalPlan> {
+        let rows = keys.select(engine, input, &self.layout.input_keys).await?;
+        over(&self.layout.plan, [rows])
+    }
+
+    /// Makes `T' = T + ΔT` in the files, and merges small ones once they are many. The rows that go
+    /// are among the `recalled` ones.
+    async fn store(
+        &mut self,
+        engine: &Engine,
+        recalled: Relation,
+        net: &NetChange,
+        vectors: Vectors,
+    ) -> Result<()> {
         let metadata = &self.layout.metadata;
         let writer = Writer::for_state(self.root, metadata);
         let mut edit = Edit::new(engine, metadata, self.files.clone(), writer);
         let apply = async {
-            for rows in find::rows_like(engine, edit.rows_with_addresses()?, &net.removed).await? {
+            for rows in find::rows_like(engine, recalled, &net.removed).await? {
                 edit.delete(&rows.addresses);
             }
             for batch in &net.added {

@@ -19,9 +19,9 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::Value;
 
+use super::NetChange;
 use super::join::is_mirrored;
 use super::plans::{columns, over};
-use super::{Change, NetChange};
 use crate::engine::Engine;
 use crate::storage::table::keys::{are_among, asks_for_keys};
 
@@ -166,11 +166,7 @@ async fn keys_in(engine: &Engine, plan: &LogicalPlan, exprs: &[Expr]) -> Result<
         .distinct()?
         .build()?;
     let schema = distinct.schema().clone();
-    let found = Change {
-        added: Some(distinct),
-        removed: None,
-    };
-    let found = found.net(engine, &schema).await?;
+    let found = NetChange::of_rows(engine, distinct).await?;
     if found.is_empty() {
         return Ok(None);
     }

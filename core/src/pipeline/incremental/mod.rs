@@ -26,6 +26,7 @@
 //! | Inner join | `Δ(A ⋈ B) = ΔA ⋈ B' + A ⋈ ΔB` | [`join`], with the other kinds |
 //! | `DISTINCT`, window | `Δf(A) = f(A'[K]) − f(A[K])` | [`mod@derive`] |
 //! | Aggregate with totals `T` | `ΔT = merge(T[K], f(ΔA)) − T[K]` | [`aggregate`] |
+//! | Aggregate with `count(DISTINCT x)` | `ΔT = f(A'[S]) − f(A[S])`, where `S` adds `x` to the keys | [`slices`] |
 //! | Other step with stored rows `T` | `ΔT = f(A'[K]) − T[K]` | [`kept`] |
 //!
 //! docs/guide/incremental.md tells the same to users.
@@ -38,6 +39,7 @@ mod kept;
 mod keys;
 mod plans;
 mod rule;
+mod slices;
 mod source;
 mod step;
 

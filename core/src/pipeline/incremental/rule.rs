@@ -8,7 +8,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Sort, TableScan, Window, Windo
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::scan::is_scan_of;
 
-use super::kept::KeptLayout;
+use super::kept::{KeptLayout, Upkeep};
 use super::{Obstacle, aggregate};
 use crate::bind::{Check, Reads};
 
@@ -102,7 +102,12 @@ impl ChangeRule {
         if results.all(|(call, result)| is_deterministic(call, result.data_type())) {
             return Ok(Self::Keyed(keys));
         }
-        Self::kept(KeptLayout::new(step.clone(), keys.clone(), keys, None))
+        Self::kept(KeptLayout::new(
+            step.clone(),
+            keys.clone(),
+            keys,
+            Upkeep::Recompute,
+        ))
     }
 
     fn kept(layout: Result<KeptLayout>) -> Result<Self, Obstacle> {

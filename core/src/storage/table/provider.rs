@@ -1,5 +1,6 @@
 //! A table's files as DataFusion scans them, without their deleted rows.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -115,11 +116,15 @@ impl Files {
     ) -> datafusion::error::Result<ParquetSource> {
         let mut tests = Vec::new();
         let mut ranges = Vec::new();
-        for condition in conditions {
-            if let Some(wanted) = self.wanted(condition) {
-                tests.push(condition.clone());
-                ranges.push(wanted.ranges()?);
-            }
+        let searches = conditions
+            .iter()
+            .filter_map(|condition| Some((condition, self.wanted(condition)?)));
+        // A column with many wanted values has many others too, so its test leaves the fewest rows.
+        for (condition, wanted) in
+            searches.sorted_by_key(|(_, wanted)| Reverse(wanted.values.len()))
+        {
+            tests.push(condition.clone());
+            ranges.push(wanted.ranges()?);
         }
         let mut options = TableParquetOptions::default();
         // Spark writes instants as INT96, which overflows as nanoseconds.

@@ -48,10 +48,16 @@ pub fn build<T: ArrowPrimitiveType>(
     to: &DataType,
 ) -> ArrayRef {
     let mut nulls = NullBufferBuilder::new(values.size_hint().0);
-    let values: Vec<_> = values
-        .inspect(|value| nulls.append(value.is_some()))
-        .map(Option::unwrap_or_default)
-        .collect();
+    // The bits are set only at each NULL and at the end, so that a value costs none.
+    let note_null = |(row, value): (usize, Option<T::Native>)| {
+        if value.is_none() {
+            nulls.append_n_non_nulls(row - nulls.len());
+            nulls.append_null();
+        }
+        value.unwrap_or_default()
+    };
+    let values: Vec<_> = values.enumerate().map(note_null).collect();
+    nulls.append_n_non_nulls(values.len() - nulls.len());
     let array = PrimitiveArray::<T>::new(values.into(), nulls.finish());
     Arc::new(array.with_data_type(to.clone()))
 }

@@ -7,17 +7,46 @@ use std::str::FromStr;
 
 use super::scan::{is_all_digits, split_at_point, without_sign};
 
+/// So many digits always fit 64 bits.
+const SHORT_DIGITS: usize = 18;
+const POWERS_OF_TEN: [i64; SHORT_DIGITS + 1] = {
+    let mut powers = [1; SHORT_DIGITS + 1];
+    let mut exponent = 1;
+    while exponent <= SHORT_DIGITS {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
 /// Trims as Spark does before it parses: control characters as well as spaces.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c <= ' ' || c == '\x7f')
 }
 
 /// Reads an integer. With `drops_fraction`, digits after a point are allowed and dropped.
+#[inline]
 pub(super) fn parse_integer(text: &str, drops_fraction: bool) -> Option<i64> {
-    // Most texts need no trimming.
-    if let Ok(value) = text.parse() {
-        return Some(value);
+    parse_short_digits(text.as_bytes()).or_else(|| parse_integer_of_any_form(text, drops_fraction))
+}
+
+/// The usual case: nothing but digits, and too few of them to overflow.
+#[inline]
+fn parse_short_digits(digits: &[u8]) -> Option<i64> {
+    if digits.is_empty() || digits.len() > SHORT_DIGITS {
+        return None;
     }
+    let mut value = 0;
+    for digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        value = value * 10 + i64::from(digit - b'0');
+    }
+    Some(value)
+}
+
+fn parse_integer_of_any_form(text: &str, drops_fraction: bool) -> Option<i64> {
     let text = trim(text);
     if let Ok(value) = text.parse() {
         return Some(value);
@@ -127,9 +156,16 @@ impl<'a> Numeral<'a> {
 /// Reads a decimal's unscaled value, rounded half up. None if it needs over `precision` digits.
 pub(super) fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     if let Some(value) = parse_short_decimal(text, scale) {
-        let fits = value.checked_ilog10().unwrap_or(0) < precision.into();
-        return fits.then_some(value.into());
+        let limit = POWERS_OF_TEN.get(usize::from(precision));
+        return limit
+            .is_none_or(|limit| value < *limit)
+            .then_some(value.into());
     }
+    parse_decimal_of_any_form(text, precision, scale)
+}
+
+#[inline(never)]
+fn parse_decimal_of_any_form(text: &str, precision: u8, scale: i8) -> Option<i128> {
     let numeral = Numeral::parse(trim(text))?;
     let value = numeral.magnitude(scale)?;
     if value >= 10i128.pow(precision.into()) {
@@ -140,12 +176,15 @@ pub(super) fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128
 
 /// The usual case of [`parse_decimal`], in one pass: a few digits, perhaps with a point, that need
 /// no rounding.
-fn parse_short_decimal(text: &str, scale: i8) -> Option<u64> {
-    let mut value = 0u64;
+fn parse_short_decimal(text: &str, scale: i8) -> Option<i64> {
+    if text.len() > SHORT_DIGITS {
+        return None;
+    }
+    let mut value = 0;
     let mut point = None;
     for (index, byte) in text.bytes().enumerate() {
         match byte {
-            b'0'..=b'9' => value = value.checked_mul(10)?.checked_add(u64::from(byte - b'0'))?,
+            b'0'..=b'9' => value = value * 10 + i64::from(byte - b'0'),
             b'.' if point.is_none() && text.len() > 1 => point = Some(index),
             _ => return None,
         }
@@ -153,7 +192,7 @@ fn parse_short_decimal(text: &str, scale: i8) -> Option<u64> {
     let last = text.len().checked_sub(1)?;
     let places = last - point.unwrap_or(last);
     let missing_places = usize::try_from(scale).ok()?.checked_sub(places)?;
-    value.checked_mul(10u64.checked_pow(missing_places as u32)?)
+    POWERS_OF_TEN.get(missing_places)?.checked_mul(value)
 }
 
 /// A literal's unscaled value, with the least precision and scale that hold it.

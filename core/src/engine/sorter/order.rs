@@ -55,12 +55,13 @@ impl SortKey {
     }
 }
 
-/// How many bytes all keys start with alike, such as the leading zeros of numbers.
+/// How many bytes all keys start with alike, such as the leading zeros of numbers. The last eight
+/// of the first key do not count, so numbers take no comparing here.
 fn shared_start(keys: &Rows) -> usize {
     let Some(first) = keys.iter().next() else {
         return 0;
     };
-    let mut shared = first.data();
+    let mut shared = &first.data()[..first.data().len().saturating_sub(8)];
     for key in keys {
         let pairs = shared.iter().zip(key.data());
         shared = &shared[..pairs.take_while(|(a, b)| a == b).count()];
@@ -70,6 +71,9 @@ fn shared_start(keys: &Rows) -> usize {
 
 /// The first eight bytes as a number. Any that are missing count as zero.
 fn first_eight(bytes: &[u8]) -> u64 {
+    if let Some(head) = bytes.first_chunk() {
+        return u64::from_be_bytes(*head);
+    }
     let mut head = [0; 8];
     for (target, byte) in head.iter_mut().zip(bytes) {
         *target = *byte;

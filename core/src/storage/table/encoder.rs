@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::common::HashSet;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter,
@@ -11,20 +13,28 @@ use datafusion::parquet::arrow::arrow_writer::{
 };
 use datafusion::parquet::basic::{Compression, Encoding};
 use datafusion::parquet::file::metadata::ParquetMetaData;
-use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use datafusion::parquet::file::properties::WriterProperties;
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
+use datafusion::parquet::schema::types::SchemaDescriptor;
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::types;
 use parking_lot::Mutex;
 
 use super::statistics::is_wide_amount;
+use super::wide_amounts::{self, AmountsChunk};
 use crate::engine;
 
 /// The number of rows at which a row group ends.
 pub(crate) const ROW_GROUP_ROWS: usize = 128 << 10;
 /// The size in memory at which it ends sooner.
 const ROW_GROUP_BYTES: usize = 32 << 20;
+
+/// The number of rows at which a page ends. To read one row takes decoding its page.
+pub(super) const PAGE_ROWS: usize = 4 << 10;
+/// The share of a page's texts that must be repeats for a dictionary to pay, as one in so many.
+const ROWS_PER_REPEAT: usize = 50;
 
 /// A Parquet file in the making.
 pub(crate) struct Encoder {
@@ -38,7 +48,13 @@ pub(crate) struct Encoder {
     waiting_rows: usize,
     pub waiting_bytes: usize,
     /// The row groups that are being encoded, oldest first.
-    encoding: VecDeque<SpawnedTask<Result<Vec<ArrowColumnChunk>>>>,
+    encoding: VecDeque<SpawnedTask<Result<Vec<Chunk>>>>,
+}
+
+/// One leaf column of one row group, encoded.
+enum Chunk {
+    Usual(ArrowColumnChunk),
+    Amounts(AmountsChunk),
 }
 
 /// The bytes of a file so far, and the maker of its further row groups.
@@ -48,9 +64,9 @@ struct ParquetFile {
 }
 
 impl ParquetFile {
-    fn start(schema: &SchemaRef) -> Result<Self> {
+    fn start(schema: &SchemaRef, first_rows: &[RecordBatch]) -> Result<Self> {
         let options = ArrowWriterOptions::new()
-            .with_properties(properties(schema))
+            .with_properties(properties(schema, first_rows))
             .with_skip_arrow_metadata(true);
         let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?;
         let (writer, row_groups) = writer.into_serialized_writer()?;
@@ -75,7 +91,7 @@ impl Encoder {
     fn file(&mut self) -> Result<&mut ParquetFile> {
         let file = match self.file.get_mut().take() {
             Some(file) => file,
-            None => ParquetFile::start(&self.schema)?,
+            None => ParquetFile::start(&self.schema, &self.waiting)?,
         };
         Ok(self.file.get_mut().insert(file))
     }
@@ -100,9 +116,10 @@ impl Encoder {
         let file = self.file()?;
         let position = file.writer.flushed_row_groups().len() + busy;
         let columns = file.row_groups.create_column_writers(position)?;
+        let leaves = file.writer.schema_descr().clone();
         let schema = self.schema.clone();
         let batches = std::mem::take(&mut self.waiting);
-        let task = SpawnedTask::spawn(async move { encode(&schema, columns, batches) });
+        let task = SpawnedTask::spawn(async move { encode(&schema, &leaves, columns, &batches) });
         self.encoding.push_back(task);
         self.waiting_rows = 0;
         self.waiting_bytes = 0;
@@ -130,7 +147,10 @@ impl Encoder {
         let chunks = engine::joined(task).await?;
         let mut row_group = self.file()?.writer.next_row_group()?;
         for chunk in chunks {
-            chunk.append_to_row_group(&mut row_group)?;
+            match chunk {
+                Chunk::Usual(chunk) => chunk.append_to_row_group(&mut row_group)?,
+                Chunk::Amounts(chunk) => row_group.append_column(&chunk.pages, chunk.summary)?,
+            }
         }
         row_group.close()?;
         Ok(())
@@ -149,43 +169,67 @@ impl Encoder {
 }
 
 /// How each column is encoded. Differences between integers are smaller than a dictionary's
-/// indexes, and far quicker to write.
-fn properties(schema: &Schema) -> WriterProperties {
+/// indexes, far quicker to write, and leave little to compress.
+fn properties(schema: &Schema, first_rows: &[RecordBatch]) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
+        .set_data_page_row_count_limit(PAGE_ROWS)
         .set_coerce_types(true);
-    for field in schema.fields() {
+    for (index, field) in schema.fields().iter().enumerate() {
         let ty = field.data_type();
         let column = ColumnPath::new(vec![field.name().clone()]);
-        if is_wide_amount(ty) {
-            properties = properties.set_column_statistics_enabled(column, EnabledStatistics::None);
+        if *ty == DataType::Utf8 && hardly_repeats(first_rows, index) {
+            properties = properties.set_column_dictionary_enabled(column, false);
         } else if ty.is_integer()
             || types::is_datetime(ty)
             || matches!(ty, DataType::Decimal128(..=18, _))
         {
             properties = properties
                 .set_column_dictionary_enabled(column.clone(), false)
+                .set_column_compression(column.clone(), Compression::UNCOMPRESSED)
                 .set_column_encoding(column, Encoding::DELTA_BINARY_PACKED);
         }
     }
     properties.build()
 }
 
-/// Encodes one row group. There is one of the `columns` for each leaf of the schema.
+/// Whether the column at `index` starts with a page of texts that are nearly all distinct.
+fn hardly_repeats(batches: &[RecordBatch], index: usize) -> bool {
+    let columns = batches.iter().map(|batch| batch.column(index));
+    let texts = columns.flat_map(|column| column.as_string::<i32>());
+    let distinct: HashSet<_> = texts.take(PAGE_ROWS).collect();
+    distinct.len() > PAGE_ROWS - PAGE_ROWS / ROWS_PER_REPEAT
+}
+
+/// Encodes one row group. There is one of the `writers` for each of the `leaves`.
 fn encode(
-    schema: &SchemaRef,
-    mut columns: Vec<ArrowColumnWriter>,
-    batches: Vec<RecordBatch>,
-) -> Result<Vec<ArrowColumnChunk>> {
-    for batch in batches {
-        let mut leaves = Vec::new();
-        for (field, values) in schema.fields().iter().zip(batch.columns()) {
-            leaves.extend(compute_leaves(field, values)?);
+    schema: &Schema,
+    leaves: &SchemaDescriptor,
+    writers: Vec<ArrowColumnWriter>,
+    batches: &[RecordBatch],
+) -> Result<Vec<Chunk>> {
+    let writers = writers.into_iter().enumerate();
+    let by_field = writers.chunk_by(|(leaf, _)| leaves.get_column_root_idx(*leaf));
+    let mut chunks = Vec::new();
+    for (index, writers) in &by_field {
+        let field = schema.field(index);
+        let parts = batches.iter().map(|batch| batch.column(index));
+        if is_wide_amount(field.data_type()) {
+            let amounts = concat(&parts.map(AsRef::as_ref).collect_vec())?;
+            let leaf = leaves.column(chunks.len());
+            let chunk = wide_amounts::encode(&leaf, amounts.as_primitive())?;
+            chunks.push(Chunk::Amounts(chunk));
+            continue;
         }
-        for (column, leaf) in columns.iter_mut().zip(&leaves) {
-            column.write(leaf)?;
+        let mut writers = writers.map(|(_, writer)| writer).collect_vec();
+        for values in parts {
+            for (writer, leaf) in writers.iter_mut().zip(compute_leaves(field, values)?) {
+                writer.write(&leaf)?;
+            }
+        }
+        for writer in writers {
+            chunks.push(Chunk::Usual(writer.close()?));
         }
     }
-    let chunks = columns.into_iter().map(|column| Ok(column.close()?));
-    chunks.collect()
+    Ok(chunks)
 }

@@ -6,7 +6,7 @@
 //! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, after [`skipping`] some by
 //!   their [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
 //! - To write, a [`transaction`] makes an [`edit`] of the files, and commits. New rows pass through
-//!   a [`sorting_writer`] and a [`writer`] to the [`encoder`].
+//!   a [`sorting_writer`] and a [`writer`] to the [`encoder`], which has [`wide_amounts`] encoded apart.
 //! - A row that goes is named by its [`address`], which [`find`] gives for its values. The [`fate`]
 //!   of its file is to be rewritten, or to get a deletion [`vector`].
 //! - [`compaction`] chooses small files to merge, and [`vacuum`] those that nothing needs any more.
@@ -39,6 +39,7 @@ pub(crate) mod statistics;
 mod transaction;
 pub(crate) mod vacuum;
 mod vector;
+mod wide_amounts;
 mod writer;
 
 pub(crate) use address::{BEYOND_ADDRESSES, StoredRows};

@@ -4,6 +4,7 @@
 //! the first way in which it is well formed, and only then may it span lines. Any other row is one
 //! line, as on Spark, so a stray quote costs no row.
 
+use super::plain::has_character;
 use lakeloom_sql::kernels::csv_syntax::{Flaw, Reach, Row, Syntax};
 
 use crate::sources::files::decode::MAX_COLUMNS;
@@ -135,7 +136,7 @@ impl Grammar {
             return false;
         };
         let could_escape = |backslash: usize| text[backslash + 1..].starts_with(['\\', quote]);
-        text.contains(quote) && text.match_indices('\\').any(|(at, _)| could_escape(at))
+        has_character(text, quote) && text.match_indices('\\').any(|(at, _)| could_escape(at))
     }
 
     /// Counts the rows of `text` that speak for one of the syntaxes.

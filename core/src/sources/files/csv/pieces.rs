@@ -7,6 +7,7 @@ use lakeloom_sql::diagnostic::Result;
 use memchr::{memchr_iter, memchr2};
 
 use super::grammar::{Grammar, QuoteVotes};
+use super::plain::has_character;
 use super::rows;
 use super::shape::CsvShape;
 use crate::sources::files::decode::{Piece, Pieces};
@@ -179,7 +180,11 @@ impl PieceExtent {
         // Without quotes, each line is a row, and nothing has to be parsed.
         let lines = whole_lines(text, least);
         let syntax = &grammar.preferred;
-        if syntax.line_end.is_none() && syntax.quote.is_none_or(|quote| !lines.contains(quote)) {
+        if syntax.line_end.is_none()
+            && syntax
+                .quote
+                .is_none_or(|quote| !has_character(lines, quote))
+        {
             let splits_crlf = lines.ends_with('\r') && text[lines.len()..].starts_with('\n');
             return Self {
                 length: lines.len() + usize::from(splits_crlf),

@@ -4,9 +4,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, NullBufferBuilder, StringArray};
-use datafusion::arrow::buffer::OffsetBuffer;
-use memchr::memchr_iter;
+use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use memchr::{memchr_iter, memmem};
 
 use super::shape::CsvShape;
 use crate::sources::files::decode::{DecodedBatch, DecodedColumn, MAX_COLUMNS};
@@ -38,6 +38,7 @@ pub(super) fn decode(
     }
 
     let null = options.csv.null_value.as_bytes();
+    let mut scratch = vec![0; bytes.len() + SHORT_FIELD_BYTES];
     let mut columns = Vec::with_capacity(width);
     for (index, name) in shape.names.iter().enumerate() {
         // A field ends one byte before the next one starts.
@@ -47,7 +48,7 @@ pub(super) fn decode(
             .map(|pair| pair[0] as usize..pair[1] as usize - 1);
         columns.push(DecodedColumn {
             name: name.clone(),
-            values: gather(bytes, fields, bytes.len() / width, null)?,
+            values: gather(bytes, fields, null, &mut scratch)?,
         });
     }
     Some(DecodedBatch {
@@ -67,12 +68,19 @@ fn needs_parser(text: &str, shape: &CsvShape, options: &ReadOptions) -> bool {
         || syntax.line_end.is_some()
         || options.corrupt_column.is_some();
     let mut marks = syntax.quote.iter().chain(&syntax.comment);
-    let has_marks = marks.any(|mark| text.contains(*mark));
+    let has_marks = marks.any(|mark| has_character(text, *mark));
     let has_lone_returns = memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
     let is_sound = text.ends_with('\n')
         && text.len() <= MAX_ROW_BYTES
         && (1..=MAX_COLUMNS).contains(&shape.names.len());
     has_limits || has_extras || has_marks || has_lone_returns || !is_sound
+}
+
+/// The same as `text.contains(character)`, in a tenth of the time.
+pub(super) fn has_character(text: &str, character: char) -> bool {
+    let mut buffer = [0; char::MAX_LEN_UTF8];
+    let needle = character.encode_utf8(&mut buffer);
+    memmem::find(text.as_bytes(), needle.as_bytes()).is_some()
 }
 
 /// Where each field starts, and then where the text ends. None unless there are so many `fields`.
@@ -119,36 +127,41 @@ fn rows_are_filled_lines(text: &str, field_starts: &[u32], width: usize, separat
     })
 }
 
-/// Copies the `fields` into one column. Those that are empty or spelt as `null` become NULL.
+/// Copies the `fields` into one column. Those that are empty or spelt as `null` become NULL. The
+/// `scratch` has room for all of them and a short field more.
 fn gather(
     bytes: &[u8],
     fields: impl ExactSizeIterator<Item = Range<usize>>,
-    expected_bytes: usize,
     null: &[u8],
+    scratch: &mut [u8],
 ) -> Option<ArrayRef> {
-    let mut values = Vec::with_capacity(expected_bytes);
-    let mut nulls = NullBufferBuilder::new(fields.len());
-    let mut offsets = Vec::with_capacity(fields.len() + 1);
-    offsets.push(0);
-    for range in fields {
+    let rows = fields.len();
+    let mut offsets = vec![0; rows + 1];
+    let mut end = 0;
+    for (range, offset) in fields.zip(&mut offsets[1..]) {
         let rest = &bytes[range.start..];
         let field = &bytes[range];
         let field = field.strip_suffix(b"\r").unwrap_or(field);
-        let is_valid = !field.is_empty() && field != null;
-        if is_valid {
-            match rest.first_chunk::<SHORT_FIELD_BYTES>() {
-                Some(chunk) if field.len() <= SHORT_FIELD_BYTES => {
-                    let end = values.len() + field.len();
-                    values.extend_from_slice(chunk);
-                    values.truncate(end);
-                }
-                _ => values.extend_from_slice(field),
+        match rest.first_chunk::<SHORT_FIELD_BYTES>() {
+            Some(chunk) if field.len() <= SHORT_FIELD_BYTES => {
+                scratch[end..end + SHORT_FIELD_BYTES].copy_from_slice(chunk);
             }
+            _ => copy_long_field(field, &mut scratch[end..]),
         }
-        nulls.append(is_valid);
-        offsets.push(values.len() as i32);
+        if null.is_empty() || field != null {
+            end += field.len();
+        }
+        *offset = end as i32;
     }
+    let are_filled = BooleanBuffer::collect_bool(rows, |row| offsets[row] < offsets[row + 1]);
+    let nulls = Some(NullBuffer::new(are_filled)).filter(|nulls| nulls.null_count() > 0);
     let offsets = OffsetBuffer::new(offsets.into());
-    let column = StringArray::try_new(offsets, values.into(), nulls.finish()).ok()?;
+    let column = StringArray::try_new(offsets, scratch[..end].into(), nulls).ok()?;
     Some(Arc::new(column))
+}
+
+/// If this were inlined, the compiler would make one call of both kinds of copy.
+#[inline(never)]
+fn copy_long_field(field: &[u8], target: &mut [u8]) {
+    target[..field.len()].copy_from_slice(field);
 }

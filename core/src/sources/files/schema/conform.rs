@@ -37,7 +37,7 @@ pub(in crate::sources::files) fn conform(
         reading,
         batch,
         plain,
-        rescued: RescuedData::new(rows),
+        rescued: RescuedData::default(),
         is_kept: vec![true; rows],
     };
     let mut columns = Vec::new();
@@ -55,6 +55,9 @@ pub(in crate::sources::files) fn conform(
     }
     columns.push(metadata_column(reading, rows)?);
     let all_rows = RecordBatch::try_new(layout.schema(), columns)?;
+    if !conformer.is_kept.contains(&false) {
+        return Ok(all_rows);
+    }
     Ok(filter_record_batch(&all_rows, &conformer.is_kept.into())?)
 }
 
@@ -216,7 +219,9 @@ impl Conformer<'_> {
             let json = self.as_json(&column.values)?;
             self.rescued.add(&column.name, &json, |_| true);
         }
-        Ok(self.rescued.to_column(&self.reading.file.shown))
+        Ok(self
+            .rescued
+            .to_column(&self.reading.file.shown, self.rows()))
     }
 
     fn as_json(&self, values: &ArrayRef) -> Result<StringArray> {
@@ -228,18 +233,13 @@ impl Conformer<'_> {
 }
 
 /// The values that found no column.
+#[derive(Default)]
 struct RescuedData {
-    /// For each row, its values as members of a JSON object.
-    members: Vec<Vec<String>>,
+    /// For each row that has some, its values as members of a JSON object.
+    members: HashMap<usize, Vec<String>>,
 }
 
 impl RescuedData {
-    fn new(rows: usize) -> Self {
-        Self {
-            members: vec![Vec::new(); rows],
-        }
-    }
-
     /// Adds the values of the rows that `is_rescued` picks, except for nulls.
     fn add(&mut self, name: &str, json: &StringArray, is_rescued: impl Fn(usize) -> bool) {
         for (row, value) in json.iter().enumerate() {
@@ -247,18 +247,17 @@ impl RescuedData {
                 && let Some(value) = value
                 && value != "null"
             {
-                self.members[row].push(format!("{}:{value}", json::quoted(name)));
+                let member = format!("{}:{value}", json::quoted(name));
+                self.members.entry(row).or_default().push(member);
             }
         }
     }
 
     /// A JSON object for each row that has rescued values, with the `path` of their file.
-    fn to_column(&self, path: &str) -> ArrayRef {
+    fn to_column(&self, path: &str, rows: usize) -> ArrayRef {
         let path = json::quoted(path);
-        let objects = self.members.iter().map(|members| {
-            if members.is_empty() {
-                return None;
-            }
+        let objects = (0..rows).map(|row| {
+            let members = self.members.get(&row)?;
             Some(format!("{{{},\"_file_path\":{path}}}", members.join(",")))
         });
         Arc::new(objects.collect::<StringArray>())

@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-engines test-spark soak lint bench release wheel
+.PHONY: run build wasm site page playground test test-slow test-engines test-spark soak lint bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -39,6 +39,11 @@ test: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo test --locked --package lakeloom
 	scripts/require chromium
 	cd web && npm test
+
+test-slow: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
+test-slow: build wasm web/node_modules $(PYTHON_TOOLS)
+	scripts/require chromium
+	cd web && npm run test:slow
 
 # The seeded tests with other cases. To repeat a run: make soak SEED=1234
 SEED ?= $(shell date +%s)

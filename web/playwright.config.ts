@@ -4,6 +4,11 @@ import { delimiter, join } from "node:path";
 
 const BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
 
+/** The files of `npm run test:slow`, whose tests each go through many updates. */
+const SLOW = ["accessibility", "copies", "examples", "feeds", "narrow", "walkthrough"].map(
+  (name) => `${name}.spec.ts`,
+);
+
 /** Undefined leaves it to Playwright, which then needs `npx playwright install chromium`. */
 function findChromium(): string | undefined {
   const folders = process.env.PATH?.split(delimiter) ?? [];
@@ -14,6 +19,10 @@ function findChromium(): string | undefined {
 export default defineConfig({
   testDir: "tests",
   globalSetup: "./tests/support/serve.ts",
+  projects: [
+    { name: "quick", testIgnore: SLOW },
+    { name: "slow", testMatch: SLOW },
+  ],
   workers: 1,
   forbidOnly: true,
   reporter: "list",

@@ -206,3 +206,123 @@ fn tables_with_deletion_vectors_or_mapped_columns_are_read_and_streamed() {
         }
     }
 }
+
+/// Lakeloom encodes these itself. The rows fill several pages, with and without NULLs.
+#[test]
+fn pyarrow_reads_our_wide_amounts() {
+    let shell = Shell::new();
+    let rows = "SELECT id,
+                  CAST((id - 5000) * 1.0001 AS DECIMAL(19, 4)) AS least,
+                  CAST(if(id > 4100 AND id % 3 = 0, NULL, concat('-', id, '9999999999999999999.5'))
+                       AS DECIMAL(38, 10)) AS most,
+                  CAST(NULL AS DECIMAL(25, 2)) AS none
+                FROM range(9001)";
+    shell.sql(&format!(
+        "CREATE TABLE t (
+           id BIGINT, least DECIMAL(19, 4) NOT NULL, most DECIMAL(38, 10), none DECIMAL(25, 2));
+         INSERT INTO t {rows}"
+    ));
+    let expected = shell.csv(&format!("{rows} ORDER BY id"));
+    assert_eq!(shell.csv("SELECT * FROM t ORDER BY id"), expected);
+    // This reads one page of each column, by the file's index.
+    let one_row = shell.csv("SELECT * FROM t WHERE id = 8200");
+    assert_eq!(one_row.lines().nth(1), expected.lines().nth(8201));
+
+    let table = open(&shell, "t");
+    let script = format!(
+        "rows = {table}.to_pyarrow_table().sort_by('id').to_pylist()\n\
+         text = lambda value: '' if value is None else str(value)\n\
+         result = [','.join(map(text, row.values())) for row in rows]"
+    );
+    let expected: Vec<_> = expected.lines().skip(1).collect();
+    assert_eq!(python(&shell, &script), json!(expected));
+}
+
+/// Makes the table `theirs`, whose log has a checkpoint of version 1 and one commit after that.
+const WITH_A_CHECKPOINT: &str = "
+import glob, pyarrow.parquet as parquet
+def append(id, part):
+    rows = pyarrow.table({'id': [id], 'part': pyarrow.array([part], 'string')})
+    write_deltalake('theirs', rows, mode='append', partition_by=['part'], configuration=properties)
+append(1, 'a b')
+append(2, None)
+DeltaTable('theirs').create_checkpoint()
+append(3, 'c')
+log = 'theirs/_delta_log/'
+checkpoint = log + '%020d.checkpoint.parquet' % 1
+def forget_commits():
+    for version in (0, 1):
+        os.remove(log + '%020d.json' % version)
+def split(kept):
+    rows = parquet.read_table(checkpoint)
+    os.remove(checkpoint)
+    for part, piece in list(enumerate([rows[:2], rows[2:]], 1))[:kept]:
+        parquet.write_table(piece, log + '%020d.checkpoint.%010d.%010d.parquet' % (1, part, 2))
+result = None
+";
+
+#[test]
+fn a_log_is_read_whatever_form_its_checkpoint_has() {
+    let forms = [
+        "forget_commits()",
+        "forget_commits(); os.remove(log + '_last_checkpoint')",
+        "forget_commits(); open(log + '_last_checkpoint', 'w').write('{\"version\": 2}')",
+        "forget_commits(); split(kept=2)",
+        "split(kept=1)",
+        "open(checkpoint, 'w').close()",
+    ];
+    for form in forms {
+        let shell = Shell::new();
+        python(
+            &shell,
+            &format!("properties = None{WITH_A_CHECKPOINT}{form}"),
+        );
+        let rows = shell.csv("SELECT * FROM delta.`theirs` ORDER BY id");
+        assert_eq!(rows, "id,part\n1,a b\n2,\n3,c\n", "{form}");
+    }
+}
+
+#[test]
+fn statistics_that_a_checkpoint_has_only_as_structs_skip_files() {
+    let shell = Shell::new();
+    let script = format!(
+        "properties = {{'delta.checkpoint.writeStatsAsJson': 'false',
+                        'delta.checkpoint.writeStatsAsStruct': 'true'}}\
+         {WITH_A_CHECKPOINT}\
+         os.remove(glob.glob('theirs/part=a*/*.parquet')[0])\n\
+         result = [field.name for field in parquet.read_schema(checkpoint).field('add').type
+                   if field.name.startswith('stats')]"
+    );
+    assert_eq!(python(&shell, &script), json!(["stats_parsed"]));
+    let rows = shell.csv("SELECT id FROM delta.`theirs` WHERE id = 2");
+    assert_eq!(rows, "id\n2\n");
+}
+
+#[test]
+fn a_feature_that_is_unknown_is_refused_by_name() {
+    let shell = Shell::new();
+    shell.sql("CREATE TABLE t LOCATION 'ours' AS SELECT 1 AS id");
+    let require = |for_readers: Value| {
+        let protocol = json!({"protocol": {
+            "minReaderVersion": 3, "readerFeatures": for_readers,
+            "minWriterVersion": 7, "writerFeatures": ["invented"],
+        }});
+        shell.write(
+            &format!("ours/_delta_log/{:020}.json", 1),
+            &protocol.to_string(),
+        );
+    };
+    require(json!([]));
+    assert_eq!(shell.csv("SELECT * FROM t"), "id\n1\n");
+    let refusal = shell.fails(&["sql", "INSERT INTO t VALUES (2)"]);
+    assert!(
+        refusal.contains("writing to a table with Delta's `invented`"),
+        "{refusal}"
+    );
+    require(json!(["invented"]));
+    let refusal = shell.fails(&["sql", "SELECT * FROM t"]);
+    assert!(
+        refusal.contains("reading a table with Delta's `invented`"),
+        "{refusal}"
+    );
+}

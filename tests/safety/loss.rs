@@ -149,6 +149,26 @@ fn run_beside_a_slow_writer(mode: &[&str]) {
     assert_eq!(total().stdout, "n\n55\n", "{mode:?}");
 }
 
+/// Such a writer has the file open only for an instant, so its pace is all that gives it away.
+#[test]
+fn a_single_run_waits_for_a_writer_that_opens_its_file_for_each_line() {
+    let shell = Shell::new();
+    shell.write("transformations/a.sql", ORDERS);
+    shell.write("landing/a.csv", "id\n");
+    let append = |id: u32| {
+        sleep(Duration::from_millis(300));
+        let file = File::options()
+            .append(true)
+            .open(shell.path("landing/a.csv"));
+        writeln!(file.unwrap(), "{id}").unwrap();
+    };
+    (1..=2).for_each(append);
+    let mut run = shell.start(&["run"]);
+    (3..=6).for_each(append);
+    assert_eq!(run.wait(), Some(0));
+    assert_eq!(shell.csv("SELECT sum(id) AS n FROM orders"), "n\n21\n");
+}
+
 #[test]
 fn a_large_file_that_is_replaced_by_one_of_its_size_is_noticed() {
     const WARNING: &str = "has changed since it was read";

@@ -143,14 +143,15 @@ impl<'a> KeptRows<'a> {
             Upkeep::ByTotals(totals) if only_adds || totals.can_subtract() => {
                 self.by_totals(engine, totals, input_change).await?
             }
-            Upkeep::BySlices(slices) => {
+            upkeep => {
                 let net = input_change.net(engine, input.new.schema()).await?;
-                self.by_slices(engine, slices, &net, &input.old, &input.new)
-                    .await?
-            }
-            _ => {
-                self.by_recomputing(engine, input_change, &input.new)
-                    .await?
+                match upkeep {
+                    _ if net.is_empty() => None,
+                    Upkeep::BySlices(slices) => {
+                        self.by_slices(engine, slices, &net, &input.new).await?
+                    }
+                    _ => Some(self.by_recomputing(engine, &net, &input.new).await?),
+                }
             }
         };
         let Some(Replacement { old, new }) = replacement else {
@@ -200,17 +201,13 @@ impl<'a> KeptRows<'a> {
         engine: &Engine,
         slices: &Slices,
         input_change: &NetChange,
-        old_input: &LogicalPlan,
-        new_input: &LogicalPlan,
+        input: &LogicalPlan,
     ) -> Result<Option<Replacement>> {
-        if input_change.is_empty() {
-            return Ok(None);
-        }
-        let touched = Keys::of(input_change, &slices.keys)?;
-        let change = Change::between(
-            touched.select(engine, old_input, &slices.keys).await?,
-            touched.select(engine, new_input, &slices.keys).await?,
-        );
+        let Some(change) = slices.touched_by(engine, input_change, input).await? else {
+            return Ok(Some(
+                self.by_recomputing(engine, input_change, input).await?,
+            ));
+        };
         let merged = self.by_totals(engine, &slices.totals, change).await?;
         let Some(Replacement { old, new }) = merged else {
             return Ok(None);
@@ -223,7 +220,7 @@ impl<'a> KeptRows<'a> {
         let doubtful = Keys::of(&doubtful, &layout.result_keys)?;
         let parts = [
             slices.certain(new.clone())?,
-            self.recomputed(engine, &doubtful, new_input).await?,
+            self.recomputed(engine, &doubtful, input).await?,
         ];
         let new = union(parts.map(Some), layout.plan.schema())?.unwrap_or(new);
         Ok(Some(Replacement { old, new }))
@@ -233,20 +230,16 @@ impl<'a> KeptRows<'a> {
     async fn by_recomputing(
         &self,
         engine: &Engine,
-        input_change: Change,
+        input_change: &NetChange,
         input: &LogicalPlan,
-    ) -> Result<Option<Replacement>> {
-        let net = input_change.net(engine, input.schema()).await?;
-        if net.is_empty() {
-            return Ok(None);
-        }
-        let touched = Keys::of(&net, &self.layout.input_keys)?;
-        Ok(Some(Replacement {
+    ) -> Result<Replacement> {
+        let touched = Keys::of(input_change, &self.layout.input_keys)?;
+        Ok(Replacement {
             old: self
                 .recall(engine, &touched, &self.layout.result_keys)
                 .await?,
             new: self.recomputed(engine, &touched, input).await?,
-        }))
+        })
     }
 
     async fn recomputed(

@@ -78,6 +78,14 @@ pub(crate) fn asks_for_keys(condition: &Expr) -> bool {
     Wanted::of_keys(condition).is_some()
 }
 
+/// Whether a condition is [`is_one_of`] on several values at once.
+pub(crate) fn asks_for_whole_keys(condition: &Expr) -> bool {
+    let Expr::ScalarFunction(call) = condition else {
+        return false;
+    };
+    call.args.len() > 1 && call.func.inner().downcast_ref::<IsOneOf>().is_some()
+}
+
 /// The values that a condition allows in one column.
 pub(crate) struct Wanted {
     pub column: String,

@@ -30,7 +30,7 @@ use lakeloom_sql::value::balanced;
 use roaring::RoaringTreemap;
 
 use super::DataFile;
-use super::keys::Wanted;
+use super::keys::{Wanted, asks_for_whole_keys};
 use super::older_files::OlderFiles;
 use super::statistics::{has_range, row_count, stored_rows};
 use crate::location::Location;
@@ -137,6 +137,9 @@ impl Files {
         if tests.is_empty() {
             return Ok(source);
         }
+        // What the first column lets through, the whole keys narrow best.
+        let whole_keys = conditions.iter().filter(|test| asks_for_whole_keys(test));
+        tests.splice(1..1, whole_keys.cloned());
         // The ranges come last, so that few rows are left to be compared with them.
         let condition = balanced([tests, ranges].concat(), Operator::And);
         let predicate = session.create_physical_expr(condition, &self.schema().try_into()?)?;

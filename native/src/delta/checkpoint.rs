@@ -79,7 +79,7 @@ fn with_stats_as_text(batch: RecordBatch) -> Result<RecordBatch> {
             .filter(|_| parsed.is_valid(row))
     });
     let texts = Arc::new(StringArray::from_iter(texts));
-    let fields = [&add.fields()[..], &[stats.clone()]].concat();
+    let fields = [&add.fields()[..], std::slice::from_ref(&stats)].concat();
     let members = [add.columns(), &[texts]].concat();
     let add = StructArray::try_new(fields.into(), members, add.nulls().cloned())?;
 

@@ -16,9 +16,9 @@ pub(super) fn in_table(error: Error, root: &Location) -> Error {
 }
 
 /// The error for a log that cannot be replayed. One that lacks a file says so itself.
-pub(super) fn unreadable(cause: Error) -> Error {
+pub(super) fn unreadable(cause: &Error) -> Error {
     if cause.kind == Kind::NotFound {
-        return Kind::Storage.error(cause.message);
+        return Kind::Storage.error(&cause.message);
     }
     Kind::Storage.error(format!("its log cannot be read: {}", cause.message))
 }

@@ -36,7 +36,7 @@ impl TableStore for Delta {
         let snapshot = match Replay::of_log(root, version).await {
             Ok(Some(replay)) => replay.finish(root).map(Some),
             Ok(None) => Ok(None),
-            Err(error) => Err(unreadable(error)),
+            Err(error) => Err(unreadable(&error)),
         };
         snapshot.map_err(|error| in_table(error, root))
     }

@@ -331,14 +331,18 @@ fn find_target<'c, 'p>(targets: &'c [Column], path: &'p Path) -> Result<ColumnPa
     Err(error.suggest(path.last(), targets.iter().map(|column| &column.name)))
 }
 
-/// The value that the first branch which applies has for the column at `index`.
+/// The value that the first branch which applies has for the column at `index`. Only rows to which
+/// some branch applies are left, so the last needs no test. `otherwise` is for want of any branch.
 fn first_that_applies(branches: &[Branch], index: usize, otherwise: Value) -> Value {
-    let changes_nothing = |branch: &Branch| branch.values[index] == otherwise;
-    if branches.iter().all(changes_nothing) {
+    let Some((last, earlier)) = branches.split_last() else {
         return otherwise;
+    };
+    let last = last.values[index].clone();
+    if earlier.iter().all(|branch| branch.values[index] == last) {
+        return last;
     }
     let when_then = |branch: &Branch| (branch.applies.clone(), branch.values[index].clone());
-    Value::case(branches.iter().map(when_then), otherwise)
+    Value::case(earlier.iter().map(when_then), last)
 }
 
 /// `old` with the struct field at `path` replaced. An empty path replaces all of it.

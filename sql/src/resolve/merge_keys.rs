@@ -1,5 +1,6 @@
 //! The equalities in a MERGE's ON, by which its source tells which rows of the target it can meet.
 
+use datafusion::common::DFSchema;
 use datafusion::logical_expr::utils::{find_valid_equijoin_key_pair, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
 
@@ -41,8 +42,10 @@ impl Resolver<'_> {
                 && matches!(op, Operator::Eq | Operator::IsNotDistinctFrom)
                 && let Some((of_target, of_source)) =
                     find_valid_equijoin_key_pair(left, right, target, source)?
+                && let of_target = compared_value(of_target, target)?
                 && is_column(&of_target)
             {
+                let of_source = compared_value(of_source, source)?;
                 let ty = of_source.get_type(source)?;
                 let of_source = Value::new(of_source, ty);
                 keys.push(MergeKey {
@@ -53,6 +56,20 @@ impl Resolver<'_> {
         }
         Ok(keys)
     }
+}
+
+/// One side of an equality. `<=>` compares the [keys](Value::key) of its sides.
+fn compared_value(side: Expr, schema: &DFSchema) -> Result<Expr> {
+    if let Expr::ScalarFunction(call) = &side
+        && let [value] = &call.args[..]
+        && Value::new(value.clone(), value.get_type(schema)?)
+            .key()
+            .expr
+            == side
+    {
+        return Ok(value.clone());
+    }
+    Ok(side)
 }
 
 fn is_column(expr: &Expr) -> bool {

@@ -1,6 +1,7 @@
 //! Makes one Parquet file in memory. Each row group is encoded in a task of its own.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::concat;
@@ -31,10 +32,20 @@ pub(crate) const ROW_GROUP_ROWS: usize = 128 << 10;
 /// The size in memory at which it ends sooner.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+/// What a column of a batch or of a row group takes besides its values. That counts where rows
+/// fall into very many partitions.
+const OVERHEAD_BYTES: usize = 256;
+/// What a file that has been started takes besides its row groups.
+const FILE_OVERHEAD_BYTES: usize = 16 << 10;
+
 /// The number of rows at which a page ends. To read one row takes decoding its page.
 pub(super) const PAGE_ROWS: usize = 4 << 10;
 /// The share of a page's texts that must be repeats for a dictionary to pay, as one in so many.
 const ROWS_PER_REPEAT: usize = 50;
+
+/// The writer of a column's differences takes a mebibyte at once. So a file has one such column
+/// for each so many of its first rows, which spares small files and very wide ones.
+const ROWS_PER_DIFFERENCE_COLUMN: usize = 256;
 
 /// A Parquet file in the making.
 pub(crate) struct Encoder {
@@ -60,7 +71,7 @@ enum Chunk {
 /// The bytes of a file so far, and the maker of its further row groups.
 struct ParquetFile {
     writer: SerializedFileWriter<Vec<u8>>,
-    row_groups: ArrowRowGroupWriterFactory,
+    row_groups: Arc<ArrowRowGroupWriterFactory>,
 }
 
 impl ParquetFile {
@@ -70,6 +81,7 @@ impl ParquetFile {
             .with_skip_arrow_metadata(true);
         let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?;
         let (writer, row_groups) = writer.into_serialized_writer()?;
+        let row_groups = Arc::new(row_groups);
         Ok(Self { writer, row_groups })
     }
 }
@@ -99,7 +111,7 @@ impl Encoder {
     pub(crate) fn write(&mut self, batch: RecordBatch) -> Result<()> {
         self.rows += batch.num_rows();
         self.waiting_rows += batch.num_rows();
-        self.waiting_bytes += engine::size_of(&batch);
+        self.waiting_bytes += engine::size_of(&batch) + batch.num_columns() * OVERHEAD_BYTES;
         self.waiting.push(batch);
         if self.waiting_rows >= ROW_GROUP_ROWS || self.waiting_bytes >= ROW_GROUP_BYTES {
             self.end_row_group()?;
@@ -115,11 +127,14 @@ impl Encoder {
         let busy = self.busy();
         let file = self.file()?;
         let position = file.writer.flushed_row_groups().len() + busy;
-        let columns = file.row_groups.create_column_writers(position)?;
+        let row_groups = file.row_groups.clone();
         let leaves = file.writer.schema_descr().clone();
         let schema = self.schema.clone();
         let batches = std::mem::take(&mut self.waiting);
-        let task = SpawnedTask::spawn(async move { encode(&schema, &leaves, columns, &batches) });
+        let task = SpawnedTask::spawn(async move {
+            let columns = row_groups.create_column_writers(position)?;
+            encode(&schema, &leaves, columns, &batches)
+        });
         self.encoding.push_back(task);
         self.waiting_rows = 0;
         self.waiting_bytes = 0;
@@ -131,12 +146,14 @@ impl Encoder {
         self.encoding.len()
     }
 
-    /// The size of the file with the row groups that have been taken.
+    /// About the memory that the file takes, with the row groups that have been taken.
     pub(crate) fn bytes(&self) -> usize {
-        match self.file.lock().as_ref() {
-            Some(file) => file.writer.bytes_written(),
-            None => 0,
-        }
+        let file = self.file.lock();
+        let Some(ParquetFile { writer, .. }) = file.as_ref() else {
+            return 0;
+        };
+        let chunks = writer.flushed_row_groups().len() * self.schema.fields().len();
+        writer.bytes_written() + chunks * OVERHEAD_BYTES + FILE_OVERHEAD_BYTES
     }
 
     /// Waits for the oldest row group, and adds it to the file.
@@ -175,15 +192,16 @@ fn properties(schema: &Schema, first_rows: &[RecordBatch]) -> WriterProperties {
         .set_compression(Compression::SNAPPY)
         .set_data_page_row_count_limit(PAGE_ROWS)
         .set_coerce_types(true);
+    let rows: usize = first_rows.iter().map(RecordBatch::num_rows).sum();
     for (index, field) in schema.fields().iter().enumerate() {
         let ty = field.data_type();
+        let is_whole_number = ty.is_integer()
+            || types::is_datetime(ty)
+            || matches!(ty, DataType::Decimal128(..=18, _));
         let column = ColumnPath::new(vec![field.name().clone()]);
         if *ty == DataType::Utf8 && hardly_repeats(first_rows, index) {
             properties = properties.set_column_dictionary_enabled(column, false);
-        } else if ty.is_integer()
-            || types::is_datetime(ty)
-            || matches!(ty, DataType::Decimal128(..=18, _))
-        {
+        } else if is_whole_number && index < rows / ROWS_PER_DIFFERENCE_COLUMN {
             properties = properties
                 .set_column_dictionary_enabled(column.clone(), false)
                 .set_column_compression(column.clone(), Compression::UNCOMPRESSED)

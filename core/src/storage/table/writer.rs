@@ -1,6 +1,7 @@
 //! Writes batches as Parquet files, a set of them for each partition.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use datafusion::arrow::array::{RecordBatch, StringArray, UInt32Array};
 use datafusion::arrow::compute::take_record_batch;
@@ -24,9 +25,11 @@ pub(super) const MAX_FILE_ROWS: usize = 4 * ROW_GROUP_ROWS;
 pub(super) const MAX_FILE_BYTES: usize = 64 << 20;
 /// The most memory for the rows that wait for their row group to fill, in all open files.
 const MAX_WAITING_BYTES: usize = 64 << 20;
+/// The most memory for the row groups of all open files.
+const MAX_ENCODED_BYTES: usize = 256 << 20;
 /// How many row groups are encoded at once, while the next rows are computed.
 const ROW_GROUPS_AT_ONCE: usize = 4;
-const MAX_OPEN_FILES: usize = 500;
+
 const MAX_PIECE_ROWS: usize = ROW_GROUP_ROWS / 4;
 
 /// The value of each partition column, as text.
@@ -119,14 +122,15 @@ impl Writer {
         // Row groups and files end between pieces.
         for start in (0..batch.num_rows()).step_by(MAX_PIECE_ROWS) {
             let rows = MAX_PIECE_ROWS.min(batch.num_rows() - start);
-            self.write_piece(batch.slice(start, rows)).await?;
+            self.write_piece(batch.slice(start, rows))?;
+            self.stay_within_memory().await?;
         }
         Ok(())
     }
 
-    async fn write_piece(&mut self, batch: RecordBatch) -> Result<()> {
+    fn write_piece(&mut self, batch: RecordBatch) -> Result<()> {
         if self.partition_columns.is_empty() {
-            return self.write_partition(Vec::new(), batch).await;
+            return self.write_partition(Vec::new(), batch);
         }
         let mut texts = Vec::new();
         for index in &self.partition_columns {
@@ -137,15 +141,12 @@ impl Writer {
         for (values, rows) in partitions {
             let partition = values.into_iter().map(|value| value.map(str::to_owned));
             let rows = take_record_batch(&data, &UInt32Array::from(rows))?;
-            self.write_partition(partition.collect(), rows).await?;
+            self.write_partition(partition.collect(), rows)?;
         }
         Ok(())
     }
 
-    async fn write_partition(&mut self, partition: Partition, batch: RecordBatch) -> Result<()> {
-        if !self.open.contains_key(&partition) && self.open.len() == MAX_OPEN_FILES {
-            self.end_files().await?;
-        }
+    fn write_partition(&mut self, partition: Partition, batch: RecordBatch) -> Result<()> {
         let file = self
             .open
             .entry(partition.clone())
@@ -155,31 +156,58 @@ impl Writer {
             file.end_row_group()?;
             self.full.extend(self.open.shift_remove_entry(&partition));
         }
-        let waiting_bytes: usize = self.open.values().map(|file| file.waiting_bytes).sum();
-        if waiting_bytes > MAX_WAITING_BYTES
-            && let Some(fullest) = self.open.values_mut().max_by_key(|file| file.waiting_bytes)
-        {
-            fullest.end_row_group()?;
+        Ok(())
+    }
+
+    /// Ends the fullest row groups, and then the largest files, if there is no room for them all.
+    async fn stay_within_memory(&mut self) -> Result<()> {
+        let fullest = self.largest(MAX_WAITING_BYTES, |file| file.waiting_bytes);
+        for (partition, file) in &mut self.open {
+            if fullest.contains(partition) {
+                file.end_row_group()?;
+            }
         }
-        self.catch_up(ROW_GROUPS_AT_ONCE).await
+        self.catch_up(ROW_GROUPS_AT_ONCE).await?;
+
+        let largest = self.largest(MAX_ENCODED_BYTES, Encoder::bytes);
+        let is_large = |partition: &Partition, _: &mut Encoder| largest.contains(partition);
+        let ending = self.open.extract_if(.., is_large).collect();
+        self.end_files(ending).await
+    }
+
+    /// If the open files take over `most` bytes, the partitions of the largest, which take half.
+    fn largest(&self, most: usize, bytes_of: fn(&Encoder) -> usize) -> HashSet<Partition> {
+        let mut bytes: usize = self.open.values().map(bytes_of).sum();
+        let mut partitions = HashSet::new();
+        if bytes <= most {
+            return partitions;
+        }
+        let files = self.open.iter();
+        for (partition, file) in files.sorted_by_key(|(_, file)| Reverse(bytes_of(file))) {
+            if bytes > most / 2 {
+                bytes -= bytes_of(file);
+                partitions.insert(partition.clone());
+            }
+        }
+        partitions
     }
 
     /// Waits until at most so many row groups are being encoded, and stores the files that are
     /// complete.
     async fn catch_up(&mut self, most: usize) -> Result<()> {
-        loop {
-            if let Some((partition, file)) = self.full.pop_front_if(|(_, file)| file.busy() == 0) {
-                self.store(partition, file).await?;
-                continue;
+        let full = self.full.iter_mut().map(|(_, file)| file);
+        let files = full.chain(self.open.values_mut()).collect_vec();
+        let mut busy: usize = files.iter().map(|file| file.busy()).sum();
+        for file in files {
+            while busy > most && file.busy() > 0 {
+                file.take_row_group().await?;
+                busy -= 1;
             }
-            let full = self.full.iter_mut().map(|(_, file)| file);
-            let files = full.chain(self.open.values_mut());
-            let mut busy = files.filter(|file| file.busy() > 0).collect_vec();
-            if busy.iter().map(|file| file.busy()).sum::<usize>() <= most {
-                return Ok(());
-            }
-            busy[0].take_row_group().await?;
         }
+        while let Some((partition, file)) = self.full.pop_front_if(|(_, file)| file.busy() == 0) {
+            self.store(partition, file).await?;
+        }
+        Ok(())
     }
 
     async fn store(&mut self, partition: Partition, file: Encoder) -> Result<()> {
@@ -228,9 +256,9 @@ impl Writer {
         format!("{folder}{partition_folders}{prefix}-{number:05}-{id}.parquet")
     }
 
-    /// Ends the open files, so that later rows go to new ones.
-    async fn end_files(&mut self) -> Result<()> {
-        while let Some((partition, mut file)) = self.open.shift_remove_index(0) {
+    /// Ends files that are no longer among the open ones.
+    async fn end_files(&mut self, files: Vec<(Partition, Encoder)>) -> Result<()> {
+        for (partition, mut file) in files {
             file.end_row_group()?;
             self.full.push_back((partition, file));
             self.catch_up(ROW_GROUPS_AT_ONCE).await?;
@@ -240,7 +268,8 @@ impl Writer {
 
     /// Closes the open files, and gives all that were written.
     pub(crate) async fn finish(&mut self) -> Result<Vec<DataFile>> {
-        self.end_files().await?;
+        let open = self.open.drain(..).collect();
+        self.end_files(open).await?;
         self.catch_up(0).await?;
         Ok(self.written.clone())
     }

@@ -2,7 +2,10 @@
 //!
 //! Values are unscaled: 1.50 is 150 at the scale 2. The steps in between have 256 bits.
 
-use datafusion::arrow::array::{ArrayRef, AsArray};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use datafusion::arrow::compute::binary;
 use datafusion::arrow::datatypes::{DataType, Decimal128Type, i256};
 
 use super::{build, number};
@@ -129,6 +132,9 @@ pub(crate) fn arithmetic(
         result_scale,
     };
     let shortcut = Shortcut::of(&operation);
+    if let Some(results) = shortcut.apply_to_all(left, right, to) {
+        return Ok(Arc::new(results.with_data_type(to.clone())));
+    }
     let apply = |a, b| match shortcut.apply(a, b) {
         Some(result) => Some(result),
         None => operation
@@ -223,6 +229,35 @@ impl Shortcut {
         }
     }
 
+    /// All results without a check for each, if none needs rounding and the largest would fit `to`.
+    fn apply_to_all(
+        &self,
+        left: &Decimal128Array,
+        right: &Decimal128Array,
+        to: &DataType,
+    ) -> Option<Decimal128Array> {
+        let (precision, _) = types::digits(to)?;
+        let limit = small_power_of_ten(precision)?;
+        if self.divisor? != 1 {
+            return None;
+        }
+        let most_left = magnitude(left)?;
+        let most_right = magnitude(right)?;
+        let narrow = |value: i128| i128::from(value as i64);
+        if self.op == BinaryOp::Multiply && most_left * most_right < limit {
+            return binary(left, right, |a, b| narrow(a) * narrow(b)).ok();
+        }
+        let left_factor = self.left_factor?;
+        let right_factor = self.right_factor?;
+        let signed_factor = match self.op {
+            _ if most_left * left_factor + most_right * right_factor >= limit => return None,
+            BinaryOp::Add => right_factor,
+            BinaryOp::Subtract => -right_factor,
+            _ => return None,
+        };
+        binary(left, right, |a, b| a * left_factor + b * signed_factor).ok()
+    }
+
     /// The result, or None if it takes the long way.
     #[inline]
     fn apply(&self, a: i128, b: i128) -> Option<i128> {
@@ -244,4 +279,11 @@ impl Shortcut {
 #[inline]
 fn within_64_bits(value: i128) -> Option<i128> {
     i64::try_from(value).ok().map(i128::from)
+}
+
+/// A bound on the size of all values, if 64 bits hold it.
+fn magnitude(column: &Decimal128Array) -> Option<i128> {
+    let values = column.values().iter();
+    let bits = values.fold(0, |bits, value| bits | value.unsigned_abs());
+    within_64_bits(bits.try_into().ok()?)
 }

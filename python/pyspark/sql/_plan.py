@@ -18,6 +18,8 @@ from ._traits import Trait, traits
 from .types import NullType
 
 Needed = frozenset[Field]
+#: From so many columns or operands on, an operation is described by a sketch.
+_MANY = 20
 
 
 class Plan:
@@ -36,10 +38,17 @@ class Plan:
         self._lowered: dict[tuple[int, Needed, Context], Select] = {}
         self._ever_needed: Needed = frozenset()
 
-    def lower(self, needed: Iterable[Field] = ()) -> Select:
+    def sketch(self) -> Select | None:
+        """A short SELECT that tells the types of just the columns that this operation may change.
+
+        Describing the whole result at each step of a loop would take the square of its length.
+        """
+        return None
+
+    def lower(self, needed: Iterable[Field] = (), present: Context | None = None) -> Select:
         """A SELECT of the visible fields, and of those others that are needed."""
         extra = frozenset(field for field in needed if not field.is_visible)
-        present = _context.current()
+        present = present or _context.current()
         key = Plan._generation, extra, present
         if key not in self._lowered:
             self._lowered[key] = self._lower_in(present, extra)
@@ -256,6 +265,17 @@ class Project(Plan):
         _describe(items)
         self.input, self.items, self.open_ended = input, items, open_ended
 
+    def sketch(self) -> Select | None:
+        new = [item for item in self.items if not _whole_column(item.expr)]
+        kept = [item.fields[0] for item in self.items if _whole_column(item.expr)]
+        # Text may name any column.
+        has_text = any(isinstance(piece, Loose) for item in new for piece in item.expr.pieces)
+        if len(kept) < _MANY or not new or has_text or any(isinstance(it.type, NullType) for it in kept):
+            return None
+        read = [self.input.fields[0], *_read_by(*self.computed)]
+        select = Select.standing_in_for(list(dict.fromkeys(read)))
+        return select and select._replace(columns=_outputs(select, new), open_ended=False)
+
     def _lower(self, wanted: list[Field]) -> Select:
         carried = [field for field in wanted if not field.is_visible]
         exprs = [item.expr for item in self.items]
@@ -324,15 +344,25 @@ class SetOperation(Plan):
             if field.type != other.type:
                 field.type = NullType()
         self.operator: str = operator
+        self.left = left
         self.inputs: list[Plan] = [left, right]
         if isinstance(left, SetOperation) and left.operator == operator == "UNION ALL":
             self.inputs = [*left.inputs, right]
 
+    def sketch(self) -> Select | None:
+        earlier = Select.standing_in_for(visible(self.left.fields))
+        if len(self.inputs) < _MANY or not earlier:
+            return None
+        return self._combined([earlier, self.inputs[-1].lower()], self.fields)
+
     def _lower(self, wanted: list[Field]) -> Select:
+        present = _context.current()
+        return self._combined([input.lower(present=present) for input in self.inputs], wanted)
+
+    def _combined(self, selects: list[Select], wanted: list[Field]) -> Select:
         steps: dict[str, str] = {}
         operands = []
-        for input in self.inputs:
-            select = input.lower()
+        for select in selects:
             if select.order or select.is_cut:
                 select = select.closed(sort=True)._replace(order=())
             steps |= select.steps

@@ -85,6 +85,14 @@ class Select(NamedTuple):
         renamed = f"SELECT * FROM {select.source} AS t({', '.join(map(quote, names.values()))})"
         return _reading(renamed, select.steps, names)
 
+    @staticmethod
+    def standing_in_for(fields: Sequence[Field]) -> Select | None:
+        """A SELECT with these columns that reads nothing, if all their types are known."""
+        step = Step()
+        step.names = _unique_names(fields)
+        text = step.stand_in()
+        return _reading(text, {}, step.names) if text else None
+
     @property
     def is_cut(self) -> bool:
         return self.limit is not None or self.offset > 0

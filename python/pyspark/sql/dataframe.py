@@ -57,14 +57,19 @@ class DataFrame:
         if self._is_split and any(PARTITION_ID in expr.pieces for expr in plan.computed):
             help = "all rows are in one partition here, whatever `repartition` or `numPartitions` asks for"
             raise unsupported("`spark_partition_id` of several partitions", help)
-        fields, columns = visible(plan.fields), _engine.columns(plan.lower())
+        is_streaming = self.isStreaming or bool(other and other.isStreaming)
+        select = plan.lower()
+        # Only the whole query tells what a stream allows.
+        if not is_streaming:
+            select = plan.sketch() or select
+        fields = visible(select.columns)
+        columns = _engine.columns(select)
         _check_unchanged(fields, columns)
         for field, column in zip(fields, columns):
             described = to_type(column["type"])
             # The engine's type lacks what a declared one says of nullable fields.
             if described.simpleString() != field.type.simpleString():
                 field.type = described
-        is_streaming = self.isStreaming or bool(other and other.isStreaming)
         return DataFrame(self.sparkSession, plan, is_streaming, self._is_split)
 
     # Columns

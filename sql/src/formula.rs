@@ -35,7 +35,7 @@ pub enum Nature {
     Pure,
     /// It also fails on some values, so it must not run where a condition has ruled them out.
     Fallible,
-    /// It is run for its failure, and so is never optimized away.
+    /// It is never optimized away or moved, as one that is run for its failure must not be.
     Assertion,
     /// Its value depends on a seed or on a row's position.
     Random,
@@ -155,7 +155,7 @@ impl Formula {
         }
     }
 
-    pub(crate) fn with_nature(self, nature: Nature) -> Self {
+    pub fn with_nature(self, nature: Nature) -> Self {
         Self { nature, ..self }
     }
 

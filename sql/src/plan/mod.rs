@@ -8,6 +8,7 @@ pub mod evaluate;
 pub(crate) mod guard;
 pub mod null_lists;
 pub mod position;
+pub mod projection;
 pub(crate) mod row_order;
 pub mod scan;
 pub(crate) mod sliding;

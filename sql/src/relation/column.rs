@@ -64,6 +64,11 @@ impl Column {
         ident(&self.id)
     }
 
+    /// Whether `expr` reads it, and does no more.
+    pub fn is(&self, expr: &Expr) -> bool {
+        matches!(expr, Expr::Column(read) if read.name == self.id)
+    }
+
     /// The expression that reads it, with its type.
     pub fn value(&self) -> Value {
         Value::new(self.expr(), self.ty.clone())

@@ -21,6 +21,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 
 use crate::diagnostic::{Kind, Result};
 use crate::name::same;
+use crate::plan::projection::project;
 use crate::plan::scan::scan_batches;
 use crate::syntax::ast::Ident;
 use crate::types;
@@ -58,7 +59,7 @@ impl Relation {
             columns.push(column);
         }
         Ok(Self {
-            plan: LogicalPlanBuilder::new(plan).project(renamed)?.build()?,
+            plan: project(plan, renamed)?,
             columns,
             delivery: Delivery::Batch,
         })

@@ -5,15 +5,16 @@ use std::{mem, slice};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_window::row_number::row_number;
+use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{
-    Expr, ExprFunctionExt, ExprSchemable, LogicalPlanBuilder, SortExpr,
+    Expr, ExprFunctionExt, ExprSchemable, LogicalPlanBuilder, Operator, SortExpr,
 };
 use itertools::Itertools;
 
 use super::{Column, Relation};
 use crate::diagnostic::Result;
-use crate::plan::{correlation, position};
-use crate::value::Value;
+use crate::plan::{correlation, position, projection};
+use crate::value::{Value, balanced};
 
 impl Relation {
     /// Adds a step that keeps the columns as they are.
@@ -25,7 +26,23 @@ impl Relation {
         Ok(Self { plan, ..self })
     }
 
-    pub fn filter(self, mut condition: Expr) -> Result<Self> {
+    /// Keeps the rows that meet a condition. What it asks of the row alone comes before its
+    /// subqueries, whose joins would keep `a.k = b.k` from reaching the join of `FROM a, b`.
+    pub fn filter(self, condition: Expr) -> Result<Self> {
+        if !correlation::has_subquery(&condition) || position::is_read_by(&condition) {
+            return self.filter_at_once(condition);
+        }
+        let is_plain = |test: &Expr| !correlation::has_subquery(test) && !test.contains_outer();
+        let tests = split_conjunction_owned(condition).into_iter();
+        let (plain, others): (Vec<_>, Vec<_>) = tests.partition(is_plain);
+        let mut rows = self;
+        if !plain.is_empty() {
+            rows = rows.filter_at_once(balanced(plain, Operator::And))?;
+        }
+        rows.filter_at_once(balanced(others, Operator::And))
+    }
+
+    fn filter_at_once(self, mut condition: Expr) -> Result<Self> {
         let columns = self.columns.clone();
         let rows = self.prepare(slice::from_mut(&mut condition))?;
         let rows = rows.then(|plan| plan.filter(condition))?;
@@ -54,11 +71,15 @@ impl Relation {
         }
         let rows = self.prepare(&mut exprs)?;
         for (expr, column) in exprs.iter_mut().zip(&columns) {
-            if *expr != column.expr() {
+            if !column.is(expr) {
                 *expr = mem::take(expr).alias(&column.id);
             }
         }
-        Self { columns, ..rows }.then(|plan| plan.project(exprs))
+        Ok(Self {
+            plan: projection::project(rows.plan, exprs)?,
+            columns,
+            delivery: rows.delivery,
+        })
     }
 
     /// Makes new columns of these names and values, and keeps no others.

@@ -19,7 +19,9 @@ pub(super) fn hidden_column(name: &str, ty: DataType) -> Column {
 
 /// The column that `value` is, if it is one of `columns` with nothing computed.
 pub(super) fn as_column<'c>(value: &Value, columns: &'c [Column]) -> Option<&'c Column> {
-    columns.iter().find(|column| column.value() == *value)
+    columns
+        .iter()
+        .find(|column| column.is(&value.expr) && column.ty == value.ty)
 }
 
 /// Whether every column that `expr` reads is among `columns`.

@@ -1,6 +1,7 @@
 //! The FROM clause: inputs, WITH queries, aliases and samples, and the way to all other tables.
 
 use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::logical_expr::LogicalPlan;
 
 use super::Resolver;
 use crate::diagnostic::span::Span;
@@ -15,6 +16,23 @@ use crate::value::Value;
 /// planned again wherever it is used, so a short text can ask for a vast plan.
 const MAX_PLAN_STEPS: usize = 20_000;
 const MAX_PLAN_DEPTH: usize = 600;
+
+/// A WITH query that can be named.
+pub(super) struct WithQuery {
+    name: String,
+    rows: Relation,
+    is_used: bool,
+}
+
+impl WithQuery {
+    pub(super) fn new(name: &Ident, rows: Relation) -> Self {
+        Self {
+            name: name.name.clone(),
+            rows,
+            is_used: false,
+        }
+    }
+}
 
 impl Resolver<'_> {
     /// Resolves anything that can stand in a FROM clause.
@@ -90,32 +108,22 @@ impl Resolver<'_> {
 
     /// The rows of the innermost WITH query of this name.
     fn with_query(&mut self, name: &Ident, place: &Span) -> Result<Relation> {
-        let mut defined = self.with_queries.iter();
-        match defined.rfind(|(known, _)| same(known, &name.name)) {
-            Some((_, rows)) => self.reuse(&rows.clone(), place),
-            None => bail!(NotFound at name.span, "there is no WITH query `{}`", name.name),
+        let mut defined = self.with_queries.iter_mut();
+        let Some(query) = defined.rfind(|query| same(&query.name, &name.name)) else {
+            bail!(NotFound at name.span, "there is no WITH query `{}`", name.name)
+        };
+        let rows = query.rows.clone();
+        if std::mem::replace(&mut query.is_used, true) {
+            return self.reuse(&rows, place);
         }
+        // The first use adds no step, so a long chain of WITH queries costs what its text does.
+        count_steps(&rows.plan, &mut 0).at(place)?;
+        Ok(rows)
     }
 
     /// Copies a relation that is defined elsewhere, and counts its steps against the limit.
     fn reuse(&mut self, relation: &Relation, place: &Span) -> Result<Relation> {
-        let mut pending = vec![(&relation.plan, 1)];
-        while let Some((plan, depth)) = pending.pop() {
-            self.plan_steps += 1;
-            if self.plan_steps > MAX_PLAN_STEPS || depth > MAX_PLAN_DEPTH {
-                let error = Kind::Limit
-                    .error("the query is too large once its views and steps are written out")
-                    .help("keep the result of one of them in a table, and read that");
-                return Err(error.at(place));
-            }
-            pending.extend(plan.inputs().into_iter().map(|input| (input, depth + 1)));
-            plan.apply_subqueries(|subquery| {
-                subquery.apply_with_subqueries(|_| {
-                    self.plan_steps += 1;
-                    Ok(TreeNodeRecursion::Continue)
-                })
-            })?;
-        }
+        count_steps(&relation.plan, &mut self.plan_steps).at(place)?;
         relation.copy()
     }
 
@@ -143,6 +151,27 @@ impl Resolver<'_> {
             }
         }
     }
+}
+
+/// Adds the steps of a plan to `steps`, and checks that count and the plan's depth.
+fn count_steps(plan: &LogicalPlan, steps: &mut usize) -> Result<()> {
+    let mut pending = vec![(plan, 1)];
+    while let Some((plan, depth)) = pending.pop() {
+        *steps += 1;
+        if *steps > MAX_PLAN_STEPS || depth > MAX_PLAN_DEPTH {
+            let error = Kind::Limit
+                .error("the query is too large once its views and steps are written out");
+            return Err(error.help("keep the result of one of them in a table, and read that"));
+        }
+        pending.extend(plan.inputs().into_iter().map(|input| (input, depth + 1)));
+        plan.apply_subqueries(|subquery| {
+            subquery.apply_with_subqueries(|_| {
+                *steps += 1;
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })?;
+    }
+    Ok(())
 }
 
 /// The same rows under an alias.

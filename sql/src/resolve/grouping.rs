@@ -1,11 +1,14 @@
 //! GROUP BY: first its keys, and then the step of the plan that groups by them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::expr_fn::{count, grouping};
-use datafusion::logical_expr::{Expr as PlanExpr, grouping_set, ident, lit};
+use datafusion::logical_expr::{
+    Aggregate, Expr as PlanExpr, LogicalPlan, grouping_set, ident, lit,
+};
 use itertools::Itertools;
 
 use super::Resolver;
@@ -236,7 +239,7 @@ fn has_star(select: &Select) -> bool {
 /// The name of a computed key's column. It is the key with its columns by name, so that a stream
 /// can tell when its keys have changed.
 fn key_name(key: &Value, rows: &Relation, dialect: Dialect) -> String {
-    let by_name = |part: PlanExpr| match rows.columns.iter().find(|column| column.expr() == part) {
+    let by_name = |part: PlanExpr| match rows.columns.iter().find(|column| column.is(&part)) {
         Some(column) => Ok(Transformed::yes(ident(&column.name))),
         None => Ok(Transformed::no(part)),
     };
@@ -328,6 +331,7 @@ fn aggregate_step(
         calls.push(expr.alias(&column.id));
         columns.push(column);
     }
-    let grouped = rows.then(|plan| plan.aggregate(group_by, calls))?;
-    grouped.keep(&columns)
+    let groups = Aggregate::try_new(Arc::new(rows.plan), group_by, calls)?;
+    let plan = LogicalPlan::Aggregate(groups);
+    Relation { plan, ..rows }.keep(&columns)
 }

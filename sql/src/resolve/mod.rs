@@ -63,6 +63,7 @@ mod window;
 
 use chrono::{DateTime, Utc};
 pub use effects::{Clock, Effects};
+use from::WithQuery;
 pub use generated::WrittenColumn;
 pub use generator::is_generator;
 pub use merge::{MergeQueries, RowChange};
@@ -92,10 +93,10 @@ pub struct Resolver<'a> {
     /// The names that each SELECT passes on in hidden columns, for a rule to read.
     carried: Vec<Vec<String>>,
     /// The WITH queries that can be named here, innermost last.
-    with_queries: Vec<(String, Relation)>,
+    with_queries: Vec<WithQuery>,
     /// The scopes around a subquery, innermost last.
     outer_scopes: Vec<Scope>,
-    /// How many steps the uses of inputs and WITH queries have added to the plan so far.
+    /// How many steps the inputs, and the further uses of WITH queries, have added to the plan so far.
     plan_steps: usize,
     /// An error for each unknown name. The name stands as NULL, so that the next is found too.
     unknown_names: Vec<Error>,

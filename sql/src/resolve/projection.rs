@@ -59,7 +59,7 @@ impl Resolver<'_> {
 /// A new column for an item. If the item is one of `inputs`, it keeps what is known about that.
 fn output_column(name: String, value: &Value, inputs: &[Column]) -> Column {
     let mut column = Column::new(name, value.ty.clone());
-    if let Some(source) = inputs.iter().find(|input| input.expr() == value.expr) {
+    if let Some(source) = inputs.iter().find(|input| input.is(&value.expr)) {
         column.delay = source.delay;
         column.padded_length = source.padded_length;
         if source.name == column.name {

@@ -3,7 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 
 use super::Resolver;
-use super::from::aliased;
+use super::from::{WithQuery, aliased};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Result, bail};
 use crate::relation::{Delivery, Relation};
@@ -16,7 +16,7 @@ impl Resolver<'_> {
         let outer_names = self.with_queries.len();
         for (alias, definition) in &query.with {
             let rows = aliased(self.query(definition)?, alias)?;
-            self.with_queries.push((alias.name.name.clone(), rows));
+            self.with_queries.push(WithQuery::new(&alias.name, rows));
         }
         let rows = self
             .sorted_body(query)

@@ -16,7 +16,7 @@ use datafusion::logical_expr::{
 };
 use itertools::Itertools;
 
-use super::{is_correlated, outer_id, same_values};
+use super::{columns_of, is_correlated, is_count, outer_id, same_values};
 use crate::diagnostic::{Error, Kind, Result, bail};
 use crate::relation::{Column, Relation};
 use crate::value::balanced;
@@ -251,11 +251,6 @@ impl Decorrelated {
     }
 }
 
-fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
-    let columns = plan.schema().columns();
-    columns.into_iter().map(Expr::Column).collect()
-}
-
 /// All that a pair of rows must meet to be joined: the equalities of the keys, then the filter.
 fn conditions_of(join: &Join) -> Vec<Expr> {
     let equal = match join.null_equality {
@@ -270,10 +265,6 @@ fn conditions_of(join: &Join) -> Vec<Expr> {
 fn has_grouping_sets(aggregate: &Aggregate) -> bool {
     let mut groups = aggregate.group_expr.iter();
     groups.any(|group| matches!(group, Expr::GroupingSet(_)))
-}
-
-fn is_count(call: &Expr) -> bool {
-    matches!(call.clone().unalias(), Expr::AggregateFunction(call) if call.func.name() == "count")
 }
 
 fn unsupported_step() -> Error {

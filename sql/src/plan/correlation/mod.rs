@@ -3,9 +3,10 @@
 //! The subquery is computed once for the *domain*: the distinct values of the outer columns that
 //! it reads. The domain is joined in below the lowest step that needs it, and every step above
 //! then works within each of its rows. [`domain`] does that, and this file joins the result to the
-//! outer rows.
+//! outer rows. The usual subquery takes the shorter way of [`grouped`].
 
 mod domain;
+mod grouped;
 
 use datafusion::common::JoinType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
@@ -19,7 +20,7 @@ use crate::relation::{Column, Delivery, Relation};
 use crate::value::balanced;
 
 /// Whether a plan reads the row around it.
-pub(crate) fn is_correlated(plan: &LogicalPlan) -> bool {
+pub fn is_correlated(plan: &LogicalPlan) -> bool {
     !plan.all_out_ref_exprs().is_empty()
 }
 
@@ -57,7 +58,7 @@ fn outer_id(expr: &Expr) -> Option<&str> {
 }
 
 /// The ids of the columns that an expression reads, by itself or in its subqueries.
-pub(crate) fn columns_read_by(expr: &Expr) -> Vec<String> {
+pub fn columns_read_by(expr: &Expr) -> Vec<String> {
     let mut ids = Vec::new();
     let note_reads = |part: &Expr| {
         match part {
@@ -96,6 +97,10 @@ pub(crate) fn join_scalars(
         let Some(plan) = correlated_scalar(&part) else {
             return Ok(Transformed::no(part));
         };
+        if let Some((joined, value)) = grouped::join(&rows, plan)? {
+            rows = joined;
+            return Ok(Transformed::yes(value));
+        }
         let subquery = scalar_relation(plan, rows.delivery)?;
         let value = subquery.columns[0].expr();
         rows = join_through_domain(rows.clone(), original, subquery, JoinType::Left, None)?;
@@ -150,4 +155,13 @@ fn same_values(left: &[Column], right: &[Column]) -> Expr {
     let pairs = left.iter().zip(right);
     let tests = pairs.map(|(left, right)| left.value().same_as(right.value()));
     balanced(tests.collect(), Operator::And)
+}
+
+fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
+    let columns = plan.schema().columns();
+    columns.into_iter().map(Expr::Column).collect()
+}
+
+fn is_count(call: &Expr) -> bool {
+    matches!(call.clone().unalias(), Expr::AggregateFunction(call) if call.func.name() == "count")
 }

@@ -72,6 +72,10 @@ const INFIXES: [(&str, u8, Infix); 13] = [
     ("DIV", 6, Infix::Operator(BinaryOp::IntegerDivide)),
 ];
 
+/// How many operators in a row, as in a long sum, count as one level of nesting. Each takes less of
+/// the stack than a call or a subquery does.
+const OPERATORS_PER_LEVEL: usize = 3;
+
 const PREFIXES: [(&str, UnaryOp); 3] = [
     ("-", UnaryOp::Minus),
     ("+", UnaryOp::Plus),
@@ -229,11 +233,15 @@ impl Parser {
         let start = self.here();
         let outer_depth = self.depth;
         let mut left = self.signed()?;
+        let mut operators = 0;
         while let Some((symbol, precedence, infix)) = self.peek_infix()
             && precedence > floor
         {
             self.take_symbol(symbol)?;
-            self.deepen()?;
+            if operators % OPERATORS_PER_LEVEL == 0 {
+                self.deepen()?;
+            }
+            operators += 1;
             let right = self.arithmetic_above(precedence)?;
             left = match infix {
                 Infix::Operator(op) => self.expr_of(&start, ExprKind::Binary(left, op, right)),

@@ -50,7 +50,7 @@ SEED ?= $(shell date +%s)
 soak: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
 soak: wasm $(PYTHON_TOOLS)
 	@seed=$(SEED) && echo "SEED=$$seed" && SEED=$$seed cargo test --locked --package lakeloom -- \
-		cdc_model csv_model incremental_model damaged_input table_store
+		cdc_model csv_model incremental_model join_model damaged_input table_store
 
 test-engines: build
 	scripts/with-spark tests/with_spark/engines $(LAKELOOM)

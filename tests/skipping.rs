@@ -298,3 +298,34 @@ fn a_merge_skips_files_by_the_keys_of_its_source() {
         }
     }
 }
+
+#[test]
+fn a_join_skips_files_by_the_keys_of_its_small_side() {
+    let queries = [
+        "SELECT sum(n) FROM sales, days WHERE sales.day = days.day AND is_holiday",
+        "SELECT sum(n) FROM sales WHERE day IN (SELECT day FROM days WHERE is_holiday)",
+        "SELECT sum(n) FROM sales WHERE day = (SELECT max(day) FROM days WHERE is_holiday)",
+        "SELECT sum((SELECT sum(n) FROM sales WHERE sales.day = days.day)) FROM days \
+         WHERE is_holiday",
+        "SELECT sum(n) FROM days LEFT JOIN (SELECT day, sum(n) AS n FROM sales GROUP BY day) \
+         USING (day) WHERE is_holiday",
+    ];
+    for host in [Host::Delta, Host::Journal] {
+        for layout in ["", "PARTITIONED BY (day)"] {
+            let mut project = Project::new(host);
+            project.sql(&format!("CREATE TABLE sales (day INT, n INT) {layout}"));
+            for day in 0..4 {
+                project.sql(&format!(
+                    "INSERT INTO sales SELECT {day}, 2 FROM range(3000)"
+                ));
+            }
+            project
+                .sql("CREATE TABLE days AS SELECT id AS day, id = 2 AS is_holiday FROM range(4)");
+            let files = project.folder_of("sales").data_files();
+            for query in queries {
+                let total = with_only(&files, &[2], || project.sql(query));
+                assert_eq!(total, ["6000"], "{query}");
+            }
+        }
+    }
+}

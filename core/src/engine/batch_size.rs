@@ -11,12 +11,15 @@ use lakeloom_sql::plan::scan::BATCH_ROWS;
 const BATCH_BYTES: usize = 64 << 20;
 /// The factor by which a row's text may well shrink in a file.
 const COMPRESSION: usize = 4;
+/// What a column is taken to add to a row. Several steps reserve room for a whole batch each.
+const COLUMN_BYTES: usize = 64;
 
-/// The rows to a batch, as far as the constants and the tables of an optimized plan tell.
+/// The rows to a batch, as far as the columns, constants and tables of an optimized plan tell.
 pub(crate) fn for_plan(plan: &LogicalPlan) -> Result<usize> {
     let mut widest = 1;
     plan.apply_with_subqueries(|step| {
         widest = widest.max(stored_width(step).unwrap_or(0) * COMPRESSION);
+        widest = widest.max(step.schema().fields().len() * COLUMN_BYTES);
         step.apply_expressions(|expr| {
             expr.apply(|part| {
                 if let Expr::Literal(value, _) = part

@@ -32,7 +32,7 @@ fn may_vary(step: &LogicalPlan) -> bool {
 }
 
 /// Whether any step passes the test, those of subqueries included.
-fn any_step(plan: &LogicalPlan, test: fn(&LogicalPlan) -> bool) -> Result<bool> {
+pub(super) fn any_step(plan: &LogicalPlan, test: fn(&LogicalPlan) -> bool) -> Result<bool> {
     use TreeNodeRecursion::{Continue, Stop};
     let walk = plan.apply_with_subqueries(|step| Ok(if test(step) { Stop } else { Continue }))?;
     Ok(walk == Stop)

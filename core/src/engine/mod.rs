@@ -1,25 +1,31 @@
 //! DataFusion, set up to run plans that [`lakeloom_sql`] has already resolved.
 //!
-//! This file configures an [`Engine`], and [`run`] takes a plan to its rows. The others each make
-//! up for one thing that DataFusion does slowly, or not within a limit on memory.
+//! This file configures an [`Engine`], and [`run`] takes a plan to its rows, in [`stages`] if it is
+//! large. The others each make up for one thing that DataFusion does slowly, or not within a limit
+//! on memory.
 
 mod batch_size;
+mod compact;
 mod distinct;
+mod fences;
 mod in_order;
 mod inspect;
 mod memory;
 mod nested_constants;
+pub(crate) mod plans;
 mod row_numbers;
 mod run;
+mod sieve;
 mod sorter;
 mod spool;
+mod stages;
 
 use std::sync::Arc;
 
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::optimizer::Optimizer;
+use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::prelude::SessionConfig;
 pub(crate) use inspect::{holds_rows, is_repeatable};
 use lakeloom_sql::diagnostic::Result;
@@ -27,7 +33,9 @@ use lakeloom_sql::plan::null_lists;
 use lakeloom_sql::plan::scan::BATCH_ROWS;
 pub(crate) use memory::size_of;
 pub(crate) use run::joined;
+pub(crate) use sieve::Sieve;
 pub(crate) use sorter::{SortedRows, Sorter};
+pub(crate) use stages::bounds_of_keys;
 
 /// The rows to a batch once a plan has outgrown the memory.
 const FRUGAL_BATCH_ROWS: usize = 512;
@@ -44,6 +52,8 @@ pub(crate) struct Engine {
     memory: usize,
     /// Whether there are temporary files for what does not fit the memory.
     can_spill: bool,
+    /// Whether a plan may run in [`stages`].
+    has_stages: bool,
 }
 
 impl Engine {
@@ -57,7 +67,13 @@ impl Engine {
         }
         let runtime = runtime.build_arc()?;
         let mut rules = Optimizer::new().rules;
+        for rule in &mut rules {
+            if rule.name() == fences::OuterJoinsUpToFences.name() {
+                *rule = Arc::new(fences::OuterJoinsUpToFences);
+            }
+        }
         rules.insert(0, Arc::new(null_lists::KeepListsApart));
+        rules.insert(0, Arc::new(fences::Fences));
         let state = SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(runtime)
@@ -67,6 +83,7 @@ impl Engine {
             cores: threads,
             memory,
             can_spill,
+            has_stages: true,
         })
     }
 
@@ -84,7 +101,7 @@ impl Engine {
     }
 
     pub(crate) fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
-        Ok(self.state.optimize(plan)?)
+        self.state.optimize(plan).map_err(run::in_plain_words)
     }
 
     /// The optimized plan, in which each subquery has become a join if it can.
@@ -100,6 +117,19 @@ impl Engine {
             return self.clone();
         }
         self.reconfigured(|config| config.with_target_partitions(1))
+    }
+
+    /// An engine for plans whose maker has already narrowed them to the keys that matter.
+    pub(crate) fn without_stages(&self) -> Self {
+        Self {
+            has_stages: false,
+            ..self.clone()
+        }
+    }
+
+    /// An engine that builds each join's hash table from the left side.
+    fn keeping_build_sides(&self) -> Self {
+        self.reconfigured(|config| config.set_bool("datafusion.optimizer.join_reordering", false))
     }
 
     fn with_batch_rows(&self, rows: usize) -> Self {
@@ -119,6 +149,7 @@ impl Engine {
             .with_optimizer_rule(Arc::new(distinct::BySorting));
         Self {
             state: Arc::new(state.build()),
+            has_stages: false,
             ..*self
         }
     }
@@ -145,6 +176,9 @@ fn session_config(threads: usize, memory: usize) -> SessionConfig {
     // Where a third of the rows start a group, grouping them twice costs more than it saves.
     execution.skip_partial_aggregation_probe_ratio_threshold = 0.33;
 
+    // A join on integers within this range looks them up in an array, and not by their hashes.
+    execution.perfect_hash_join_small_build_threshold = 256 << 10;
+
     let optimizer = &mut config.options_mut().optimizer;
     optimizer.enable_leaf_expression_pushdown = false;
     optimizer.enable_dynamic_filter_pushdown = false;
@@ -158,5 +192,6 @@ fn session_config(threads: usize, memory: usize) -> SessionConfig {
     // With few threads, one shared hash table is quicker than a shuffle of both sides.
     optimizer.hash_join_single_partition_threshold_rows = SHARED_HASH_TABLE_ROWS / threads;
     optimizer.hash_join_single_partition_threshold = memory / 2 / threads;
+
     config
 }

@@ -6,6 +6,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
+
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
 use datafusion::scalar::ScalarValue;
@@ -15,12 +16,17 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, too_wide};
 use lakeloom_sql::plan::position;
 use lakeloom_sql::plan::scan::Batches;
 
+use super::compact::compact;
 use super::in_order::Spread;
-use super::inspect::{is_repeatable, may_outgrow_memory};
+use super::inspect::{any_step, is_repeatable, may_outgrow_memory};
+use super::stages::{self, SharedParts, Stages};
 use super::{Engine, batch_size, nested_constants, row_numbers};
 
 /// The factor by which batches that hold too much text shrink at each attempt.
 const SHRINK_FACTOR: usize = 32;
+/// A pass of the optimizer takes a time that grows with the square of a plan's width. Above this
+/// width a plan gets only one, unless another may still find the keys of a join.
+const WIDE_COLUMNS: usize = 500;
 /// How many batches a single thread may compute before their reader takes them.
 const BATCHES_AHEAD: usize = 2;
 /// Files that are decoded ahead may take one part in so many of the memory.
@@ -29,11 +35,11 @@ const MEMORY_PARTS_AHEAD: usize = 16;
 impl Engine {
     /// The rows of a plan, as a stream.
     ///
-    /// A plan with random values runs on one thread, so that each row keeps its position, and so
-    /// its value.
+    /// A plan with random values runs on one thread and as it is written, so that each row keeps
+    /// its position, and so its value.
     pub(crate) async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
-        if self.threads() > 1 && position::matters_to(plan)? {
-            return Box::pin(self.ordered().run(plan)).await;
+        if (self.threads() > 1 || self.has_stages) && position::matters_to(plan)? {
+            return Box::pin(self.ordered().without_stages().run(plan)).await;
         }
         let batches = self.start(plan).await?;
         let checked = self.clone().restart_if_too_large(plan.clone(), batches);
@@ -78,16 +84,46 @@ impl Engine {
 
     /// Optimizes a plan and executes it, once.
     async fn start(&self, plan: &LogicalPlan) -> Result<Batches> {
-        let optimized = self.state.optimize(plan).map_err(in_plain_words)?;
+        if !self.has_stages {
+            return self.execute(self.optimize_to_run(plan.clone())?).await;
+        }
+        let (rest, shared) = SharedParts::split_off(plan)?;
+        let optimized = self.optimize_to_run(rest)?;
+        if shared.is_empty() && !stages::pay_for(&optimized)? {
+            return self.execute(optimized).await;
+        }
+        // A stage's error takes the place of the first batch, so that the plan can start again.
+        let batches = Stages::new(self).run(optimized, shared);
+        Ok(stream::once(batches).try_flatten().boxed())
+    }
+
+    /// Optimizes a plan whose steps nobody stores, by the quickest way.
+    pub(super) fn optimize_to_run(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let mut plan = compact(plan)?;
+        if any_step(&plan, |step| step.schema().fields().len() > WIDE_COLUMNS)? {
+            let option = "datafusion.optimizer.max_passes";
+            plan = self
+                .reconfigured(|config| config.set_usize(option, 1))
+                .optimize(&plan)?;
+            if !any_step(&plan, is_join_without_keys)? {
+                return Ok(plan);
+            }
+        }
+        self.optimize(&plan)
+    }
+
+    /// Executes an optimized plan as it is.
+    pub(super) async fn execute(&self, optimized: LogicalPlan) -> Result<Batches> {
         let optimized = nested_constants::hide(optimized)?;
         let batch_rows = batch_size::for_plan(&optimized)?;
         if batch_rows < self.batch_rows() {
-            return self.with_batch_rows(batch_rows).execute(&optimized).await;
+            let engine = self.with_batch_rows(batch_rows);
+            return engine.execute_physically(&optimized).await;
         }
-        self.execute(&optimized).await
+        self.execute_physically(&optimized).await
     }
 
-    async fn execute(&self, optimized: &LogicalPlan) -> Result<Batches> {
+    async fn execute_physically(&self, optimized: &LogicalPlan) -> Result<Batches> {
         let planner = self.state.query_planner();
         let planned = planner.create_physical_plan(optimized, self.state.as_ref());
         let physical = row_numbers::speed_up(planned.await.map_err(in_plain_words)?)?;
@@ -124,6 +160,10 @@ impl Engine {
     }
 }
 
+fn is_join_without_keys(step: &LogicalPlan) -> bool {
+    matches!(step, LogicalPlan::Join(join) if join.on.is_empty())
+}
+
 /// Waits for a task. Its panic is an error.
 pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
     let ended = task.await;
@@ -132,7 +172,7 @@ pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T
 
 /// Rewords the planner's errors that are about the user's query: a window frame that ends before it
 /// starts, and a subquery that the optimizer could not turn into a join, which nothing can run.
-fn in_plain_words(error: DataFusionError) -> Error {
+pub(super) fn in_plain_words(error: DataFusionError) -> Error {
     const TRACES: [&str; 4] = [
         "Subquery(",
         "Exists(",

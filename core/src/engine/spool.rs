@@ -17,21 +17,39 @@ use super::{Engine, size_of};
 /// The rows stay in memory while they take at most one part in so many of it.
 const MEMORY_PARTS: usize = 8;
 
+/// Rows that have been computed.
+pub(super) struct Spool {
+    pub scan: LogicalPlan,
+    pub rows: usize,
+    /// The batches, unless they went to a file.
+    pub held: Option<Vec<RecordBatch>>,
+}
+
 impl Engine {
     /// The columns of `rows` over its `batches`, which go to a temporary file if they are large.
     pub(crate) async fn spool(&self, rows: &Relation, batches: Batches) -> Result<Relation> {
-        rows.with_rows_of(self.spooled(rows, batches).await?)
+        let most_bytes = self.memory / MEMORY_PARTS;
+        let spool = self.spool_within(most_bytes, rows.schema_by_id(), batches);
+        rows.with_rows_of(spool.await?.scan)
     }
 
-    /// A scan of the batches: from memory while they fit, and otherwise from a file.
-    async fn spooled(&self, rows: &Relation, batches: Batches) -> Result<LogicalPlan> {
-        let schema = rows.schema_by_id();
+    /// Keeps the batches: in memory while they take at most so many bytes, and otherwise in a file.
+    pub(super) async fn spool_within(
+        &self,
+        most_bytes: usize,
+        schema: SchemaRef,
+        batches: Batches,
+    ) -> Result<Spool> {
         let mut batches = batches.map(|batch| relabel(&schema, &batch?));
-        let mut held = Vec::new();
+        let mut held = Vec::<RecordBatch>::new();
         let mut bytes = 0;
-        while !self.can_spill || bytes <= self.memory / MEMORY_PARTS {
+        while !self.can_spill || bytes <= most_bytes {
             let Some(batch) = batches.try_next().await? else {
-                return scan_batches(schema.clone(), held);
+                return Ok(Spool {
+                    scan: scan_batches(schema.clone(), held.clone())?,
+                    rows: held.iter().map(RecordBatch::num_rows).sum(),
+                    held: Some(held),
+                });
             };
             bytes += size_of(&batch);
             held.push(batch);
@@ -46,15 +64,17 @@ impl Engine {
         SpillManager::new(runtime, metrics, schema.clone())
     }
 
-    /// Writes the batches to a temporary file, and gives a scan of that.
+    /// Writes the batches to a temporary file.
     async fn spill(
         &self,
         schema: &SchemaRef,
         mut batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
-    ) -> Result<LogicalPlan> {
+    ) -> Result<Spool> {
+        let mut rows = 0;
         let files = self.temporary_files(schema);
         let mut writer = files.create_in_progress_file("rows that are read again")?;
         while let Some(batch) = batches.try_next().await? {
+            rows += batch.num_rows();
             writer.append_batch(&batch)?;
         }
         let file = writer.finish()?;
@@ -65,6 +85,10 @@ impl Engine {
             let batches = files.read_spill_as_stream(file, None);
             stream::iter([batches]).try_flatten().err_into().boxed()
         });
-        scan_streams(schema.clone(), [open])
+        Ok(Spool {
+            scan: scan_streams(schema.clone(), [open])?,
+            rows,
+            held: None,
+        })
     }
 }

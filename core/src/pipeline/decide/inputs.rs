@@ -6,7 +6,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Result, bail, count};
 
 use crate::bind::Reads;
-use crate::pipeline::incremental::SourceChange;
+use crate::pipeline::incremental::{SourceChange, Step};
 use crate::storage::progress::{Basis, InputState};
 use crate::storage::table::{TableStore, row_count};
 
@@ -16,6 +16,10 @@ const CHEAP_ROWS: u64 = 100_000;
 const COST_OF_ADDING: f64 = 1.25;
 /// The cost of a row of any other change. A removal also has files rewritten.
 const COST_OF_CHANGING: f64 = 3.0;
+/// With so few joins to repeat, a view is quick either way. A chain of 14 joins has fewer.
+const CHEAP_JOINS: usize = 100;
+/// The cost of planning and starting one join.
+const COST_OF_A_JOIN: f64 = 20_000.0;
 
 /// What has happened to a view's inputs.
 #[derive(Default)]
@@ -99,8 +103,7 @@ impl InputChanges {
 
     /// Whether following the changes costs more than reading all rows of the sources.
     pub(super) fn costs_more_than_starting_over(&self, reads: &Reads) -> bool {
-        let tables = reads.tables.iter().unique_by(|table| &table.name);
-        let all_rows: u64 = tables.map(|table| row_count(&table.snapshot.files)).sum();
+        let all_rows = rows_of(reads);
         let changed_rows: u64 = self.sources.values().map(SourceChange::rows).sum();
         if all_rows.max(changed_rows) <= CHEAP_ROWS {
             return false;
@@ -108,6 +111,17 @@ impl InputChanges {
         let cost: f64 = self.sources.values().map(cost_of_following).sum();
         cost > all_rows as f64
     }
+
+    /// Whether the changes pass through so many joins that reading all rows is quicker.
+    pub(super) fn repeat_too_many_joins(&self, steps: &Step, reads: &Reads) -> bool {
+        let joins = steps.repeated_joins(&self.sources);
+        joins > CHEAP_JOINS && joins as f64 * COST_OF_A_JOIN > rows_of(reads) as f64
+    }
+}
+
+fn rows_of(reads: &Reads) -> u64 {
+    let tables = reads.tables.iter().unique_by(|table| &table.name);
+    tables.map(|table| row_count(&table.snapshot.files)).sum()
 }
 
 fn cost_of_following(source: &SourceChange) -> f64 {

@@ -122,6 +122,10 @@ fn for_changed_inputs(
         format!("{phrase}, and its last refresh kept nothing to go on from")
     } else if policy == Policy::Auto && changes.costs_more_than_starting_over(reads) {
         format!("{phrase}, which is so much that starting over costs less")
+    } else if let (Policy::Auto, Ok(steps)) = (policy, steps)
+        && changes.repeat_too_many_joins(steps, reads)
+    {
+        format!("{phrase}, and it has so many joins that starting over costs less")
     } else {
         return Ok(Decision::incremental(phrase));
     };

@@ -28,8 +28,8 @@ use lakeloom_sql::value::Value;
 
 use super::Change;
 use super::kept::{KeptLayout, Upkeep};
-use super::plans::{columns, project, union};
 use super::slices::Slices;
+use crate::engine::plans::{columns, project, union};
 
 /// How each aggregate of a group goes on from its stored value.
 pub(super) struct Totals {

@@ -12,7 +12,7 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::plan::scan::{relabel, scan_batches};
 use lakeloom_sql::types;
 
-use super::plans::{named, union};
+use crate::engine::plans::{named, union};
 use crate::engine::{self, Engine};
 use crate::storage::table::multiset::{Multiset, Sign};
 

@@ -10,11 +10,11 @@ use lakeloom_sql::diagnostic::{Result, bail};
 
 use super::kept::{KeptLayout, KeptRows};
 use super::keys::Keys;
-use super::plans::{columns, named, over, project};
 use super::rule::ChangeRule;
 use super::{Change, SourceChange, Step, join};
 use crate::bind::Check;
 use crate::engine::Engine;
+use crate::engine::plans::{columns, named, over, project};
 use crate::location::Location;
 use crate::storage::table::{DataFile, Vectors};
 

@@ -17,9 +17,9 @@ use lakeloom_sql::diagnostic::Result;
 
 use super::derive::Derived;
 use super::keys::Keys;
-use super::plans::over;
 use super::{Change, NetChange};
 use crate::engine::Engine;
+use crate::engine::plans::over;
 
 /// The change of a join, from what is known of its two inputs.
 pub(super) async fn change(

@@ -21,8 +21,8 @@ use lakeloom_sql::value::Value;
 
 use super::NetChange;
 use super::join::is_mirrored;
-use super::plans::{columns, over};
 use crate::engine::Engine;
+use crate::engine::plans::{columns, over};
 use crate::storage::table::keys::{are_among, asks_for_keys};
 
 /// A smaller table is read sooner than its keys are found.

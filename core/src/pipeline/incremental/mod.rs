@@ -37,7 +37,6 @@ mod derive;
 mod join;
 mod kept;
 mod keys;
-mod plans;
 mod rule;
 mod slices;
 mod source;

@@ -20,9 +20,9 @@ use lakeloom_sql::value::balanced;
 
 use super::aggregate::Totals;
 use super::keys::Keys;
-use super::plans::{columns, union};
 use super::{Change, NetChange};
 use crate::engine::Engine;
+use crate::engine::plans::{columns, union};
 
 /// The most rows of changed slices. Beyond that, their groups are hardly larger than they are.
 const MAX_ROWS: usize = 200_000;

@@ -1,6 +1,6 @@
 //! A view's query as steps, each with the rule by which a change passes through it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
@@ -8,11 +8,12 @@ use itertools::Itertools;
 use lakeloom_sql::formula::{Formula, Nature};
 use lakeloom_sql::plan::correlation::has_subquery;
 
-use super::plans::columns;
+use super::SourceChange;
 use super::rule::ChangeRule;
 use crate::bind::Reads;
 use crate::digest::digest;
 use crate::engine::Engine;
+use crate::engine::plans::columns;
 
 /// Why a query cannot be refreshed incrementally, as a phrase that can follow "and".
 pub(crate) type Obstacle = String;
@@ -64,6 +65,31 @@ impl Step {
     /// Whether this step or any below it stores its rows.
     pub(crate) fn keeps_rows(&self) -> bool {
         matches!(self.rule, ChangeRule::Kept(_)) || self.inputs.iter().any(Self::keeps_rows)
+    }
+
+    /// How many joins a refresh has to do again, to find the partners of rows that changed in the
+    /// `sources`. In a chain of joins, each does all that come before it.
+    pub(crate) fn repeated_joins(&self, sources: &BTreeMap<String, SourceChange>) -> usize {
+        let below = self.inputs.iter();
+        let mut joins = below.map(|input| input.repeated_joins(sources)).sum();
+        if let (ChangeRule::Join, [left, right]) = (&self.rule, &self.inputs[..]) {
+            for (side, partner) in [(left, right), (right, left)] {
+                if side.reads_any(sources) {
+                    joins += partner.joins();
+                }
+            }
+        }
+        joins
+    }
+
+    fn reads_any(&self, sources: &BTreeMap<String, SourceChange>) -> bool {
+        matches!(&self.rule, ChangeRule::Table(name) if sources.contains_key(name))
+            || self.inputs.iter().any(|input| input.reads_any(sources))
+    }
+
+    fn joins(&self) -> usize {
+        let below: usize = self.inputs.iter().map(Self::joins).sum();
+        below + usize::from(matches!(self.rule, ChangeRule::Join))
     }
 
     /// The name of the table whose rows these are, if the steps only pass its columns on in their

@@ -41,7 +41,11 @@ impl Job<'_> {
 
         let root = self.transaction.root().clone();
         let vectors = self.transaction.metadata().vectors();
-        let mut derivation = Derivation::new(self.engine, &root, vectors);
+        let engine = match plan.decision.refresh {
+            Refresh::Incremental => self.engine.without_stages(),
+            _ => self.engine.clone(),
+        };
+        let mut derivation = Derivation::new(&engine, &root, vectors);
         if let Err(error) = self.carry_out(flow, &plan, stored, &mut derivation).await {
             self.spare_paths.extend(derivation.written_paths());
             return Err(error);
@@ -111,7 +115,8 @@ impl Job<'_> {
         if let (Some(added), None) = (&change.added, &change.removed) {
             return self.append(flow, added).await;
         }
-        let net = change.net(self.engine, flow.rows.plan.schema()).await?;
+        let engine = self.engine.without_stages();
+        let net = change.net(&engine, flow.rows.plan.schema()).await?;
         self.report.rows_written = rows_in(&net.added);
         self.report.rows_deleted = rows_in(&net.removed);
         self.report_flow(flow, self.report.rows_written)?;

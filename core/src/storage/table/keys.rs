@@ -22,11 +22,13 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::balanced;
 
 use super::multiset::{RowId, row_ids};
-use super::sieve::Sieve;
 use super::statistics::sorted_without_nulls;
+use crate::engine::Sieve;
 
 /// How many ranges row groups are skipped by. Together they cover the keys.
 const RANGES: usize = 16;
+/// How many of a key's columns are also tested one by one. A key may be a whole wide row.
+const SINGLE_COLUMNS: usize = 16;
 
 /// The function that says whether its arguments are one of a set of keys.
 struct IsOneOf {
@@ -64,7 +66,7 @@ pub(crate) fn is_one_of(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
 pub(crate) fn are_among(exprs: Vec<Expr>, keys: &[ArrayRef]) -> Result<Expr> {
     let mut conditions = Vec::new();
     // A condition on one column can pass into one side of a join, and skip files there.
-    for (expr, values) in exprs.iter().zip(keys) {
+    for (expr, values) in exprs.iter().zip(keys).take(SINGLE_COLUMNS) {
         conditions.push(is_one_of(vec![expr.clone()], std::slice::from_ref(values))?);
     }
     if exprs.len() > 1 {
@@ -203,7 +205,7 @@ impl ScalarUDFImpl for IsOneOf {
         let columns = lakeloom_sql::formula::arguments(call.args, &self.types, call.number_rows)?;
         let rows = call.number_rows;
         let candidates = match &self.sieve {
-            Some(sieve) => sieve.candidates(&columns)?,
+            Some(sieve) => UInt32Array::from_iter_values(sieve.passes(&columns)?.set_indices_u32()),
             None => UInt32Array::from_iter_values(0..rows as u32),
         };
         let keys = take_arrays(&columns, &candidates, None)?;

@@ -32,7 +32,6 @@ mod older_files;
 pub(crate) mod properties;
 mod provider;
 pub(crate) mod scan;
-mod sieve;
 mod skipping;
 mod sorting_writer;
 pub(crate) mod statistics;

@@ -1,7 +1,7 @@
 //! A table's files as DataFusion scans them, without their deleted rows.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
@@ -32,7 +32,8 @@ use roaring::RoaringTreemap;
 use super::DataFile;
 use super::keys::{Wanted, asks_for_whole_keys};
 use super::older_files::OlderFiles;
-use super::statistics::{has_range, row_count, stored_rows};
+use super::statistics::{has_range, integer_ranges, row_count, stored_rows};
+use crate::engine::bounds_of_keys;
 use crate::location::Location;
 
 /// How many deletion vectors are read at the same time.
@@ -46,6 +47,8 @@ pub(super) struct Files {
     pub files: Vec<DataFile>,
     /// The same files, with the values that they do not store.
     pub located: Vec<PartitionedFile>,
+    /// The estimate for the planner, once it has asked.
+    pub statistics: OnceLock<Statistics>,
 }
 
 impl Files {
@@ -54,6 +57,23 @@ impl Files {
     fn statistics_of<'a>(&self, files: impl Iterator<Item = &'a DataFile>) -> Statistics {
         let rows: u64 = files.filter_map(row_count).sum();
         Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows as usize))
+    }
+
+    /// The size of all files, and about where the values of each column of integers lie.
+    fn estimate(&self) -> Statistics {
+        let bytes: u64 = self.files.iter().map(|file| file.size).sum();
+        let mut statistics = self.statistics_of(self.files.iter());
+        statistics.total_byte_size = Precision::Inexact(bytes as usize);
+        for (name, range) in integer_ranges(&self.files) {
+            if let Some((index, field)) = self.schema().column_with_name(&name)
+                && field.data_type().is_integer()
+            {
+                let column = &mut statistics.column_statistics[index];
+                column.min_value = Precision::Inexact((*range.start()).into());
+                column.max_value = Precision::Inexact((*range.end()).into());
+            }
+        }
+        statistics
     }
 
     /// The file at `index`, set to skip its deleted rows.
@@ -115,7 +135,7 @@ impl Files {
         conditions: &[Expr],
     ) -> datafusion::error::Result<ParquetSource> {
         let mut tests = Vec::new();
-        let mut ranges = Vec::new();
+        let mut ranges = conditions.iter().filter_map(bounds_of_keys).collect_vec();
         let searches = conditions
             .iter()
             .filter_map(|condition| Some((condition, self.wanted(condition)?)));
@@ -134,12 +154,13 @@ impl Files {
         options.global.pushdown_filters =
             !tests.is_empty() || !self.schema.virtual_columns().is_empty();
         let source = ParquetSource::new(self.schema.clone()).with_table_parquet_options(options);
-        if tests.is_empty() {
+        if ranges.is_empty() {
             return Ok(source);
         }
         // What the first column lets through, the whole keys narrow best.
         let whole_keys = conditions.iter().filter(|test| asks_for_whole_keys(test));
-        tests.splice(1..1, whole_keys.cloned());
+        let second = tests.len().min(1);
+        tests.splice(second..second, whole_keys.cloned());
         // The ranges come last, so that few rows are left to be compared with them.
         let condition = balanced([tests, ranges].concat(), Operator::And);
         let predicate = session.create_physical_expr(condition, &self.schema().try_into()?)?;
@@ -158,9 +179,8 @@ impl TableProvider for Files {
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        let bytes: u64 = self.files.iter().map(|file| file.size).sum();
-        let statistics = self.statistics_of(self.files.iter());
-        Some(statistics.with_total_byte_size(Precision::Inexact(bytes as usize)))
+        let statistics = self.statistics.get_or_init(|| self.estimate());
+        Some(statistics.clone())
     }
 
     fn supports_filters_pushdown(

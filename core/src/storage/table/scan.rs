@@ -1,6 +1,6 @@
 //! Reads a table's files as a relation.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::array::{ArrayRef, StringArray};
 use datafusion::arrow::datatypes::{DataType, Field};
@@ -138,6 +138,7 @@ fn provider_of(
         schema,
         files,
         located,
+        statistics: OnceLock::new(),
     })
 }
 

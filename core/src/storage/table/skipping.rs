@@ -17,6 +17,7 @@ use lakeloom_sql::diagnostic::Result;
 use super::keys::Wanted;
 use super::provider::Files;
 use super::statistics::{self, Bound};
+use crate::engine::bounds_of_keys;
 
 impl Files {
     /// The positions of the files that may have a row which meets all `conditions`.
@@ -46,8 +47,8 @@ impl Files {
             return statistics::may_hold(&self.files, &keys);
         }
         let schema = self.schema.table_schema();
-        let predicate =
-            session.create_physical_expr(condition.clone(), &schema.clone().try_into()?);
+        let condition = bounds_of_keys(condition).unwrap_or_else(|| condition.clone());
+        let predicate = session.create_physical_expr(condition, &schema.clone().try_into()?);
         let pruning = PruningPredicateBuilder::new().with_file_schema(schema.clone());
         Ok(pruning.try_build(predicate?)?.prune(self)?)
     }

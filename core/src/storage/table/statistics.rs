@@ -1,5 +1,8 @@
 //! What a log records about each file, in Delta's form, and which files that lets a search skip.
 
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, make_comparator};
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::{SortOptions, sort};
@@ -17,6 +20,9 @@ use super::DataFile;
 
 /// How many of a table's first columns get statistics. This is Delta's default.
 const COLUMNS_WITH_STATISTICS: usize = 32;
+
+/// About how many files an estimate looks at.
+const SAMPLED_FILES: usize = 8;
 
 /// Whether a file's least and greatest value of this type are recorded. Parquet leaves NaN out of
 /// a float's range, and Delta has no range for booleans and bytes.
@@ -103,6 +109,22 @@ pub(crate) fn row_count(file: &DataFile) -> Option<u64> {
 
 pub(super) fn null_count(file: &DataFile, column: &str) -> Option<u64> {
     lookup(file, &["nullCount", column])?.parse().ok()
+}
+
+/// The range of each column whose bounds are whole numbers, in a sample of the files.
+pub(super) fn integer_ranges(files: &[DataFile]) -> HashMap<String, RangeInclusive<i64>> {
+    let sample = files.iter().step_by(files.len() / SAMPLED_FILES + 1);
+    let mut ranges = HashMap::<_, RangeInclusive<i64>>::new();
+    for file in sample.chain(files.last()) {
+        let bounds = ["minValues", "maxValues"].map(|end| json::object(lookup(file, &[end])?));
+        for (column, bound) in bounds.into_iter().flatten().flatten() {
+            if let Ok(bound) = bound.get().parse::<i64>() {
+                let range = ranges.entry(column).or_insert(bound..=bound);
+                *range = bound.min(*range.start())..=bound.max(*range.end());
+            }
+        }
+    }
+    ranges
 }
 
 /// A file's statistics, with Delta's mark that its least and greatest values may have been deleted.

@@ -2,18 +2,19 @@
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::plan::projection;
 use lakeloom_sql::relation::Relation;
 
 /// An expression for each column of `schema`.
-pub(super) fn columns(schema: &DFSchema) -> Vec<Expr> {
+pub(crate) fn columns(schema: &DFSchema) -> Vec<Expr> {
     schema.columns().into_iter().map(Expr::Column).collect()
 }
 
 /// Gives values the names of `schema`, so that they can stand in for the step that has it.
-pub(super) fn project(
+pub(crate) fn project(
     plan: LogicalPlan,
     values: Vec<Expr>,
     schema: &DFSchema,
@@ -26,17 +27,17 @@ pub(super) fn project(
         }
     };
     let values = values.into_iter().zip(schema.columns()).map(with_name);
-    Ok(LogicalPlanBuilder::new(plan).project(values)?.build()?)
+    projection::project(plan, values.collect())
 }
 
 /// The first columns of `plan`, under the names of `schema`.
-pub(super) fn named(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
+pub(crate) fn named(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
     let values = columns(plan.schema());
     project(plan, values, schema)
 }
 
 /// The UNION ALL of those parts that are there, if any is.
-pub(super) fn union(
+pub(crate) fn union(
     parts: impl IntoIterator<Item = Option<LogicalPlan>>,
     schema: &DFSchema,
 ) -> Result<Option<LogicalPlan>> {
@@ -49,8 +50,8 @@ pub(super) fn union(
     Ok(Some(named(first.union(parts)?.plan, schema)?))
 }
 
-/// The same step on other inputs with the same columns. This is the `f(…)` of the equations.
-pub(super) fn over(
+/// The same step on other inputs with the same columns.
+pub(crate) fn over(
     step: &LogicalPlan,
     inputs: impl IntoIterator<Item = LogicalPlan>,
 ) -> Result<LogicalPlan> {

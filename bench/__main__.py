@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import both_types, decay, report, scd1, scd2, small_files, star
+from . import both_types, decay, gold, report, scd1, scd2, small_files, star
 from .project import Failure, Project
 
 SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Result]]] = {
@@ -16,6 +16,7 @@ SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Resu
     "append": star.append,
     "edit-recent": star.edit_recent,
     "edit-scattered": star.edit_scattered,
+    "gold": gold.run,
     "scd1-load": scd1.load,
     "scd1": scd1.apply_changes,
     "scd2-load": scd2.load,

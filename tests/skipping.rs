@@ -302,6 +302,7 @@ fn a_merge_skips_files_by_the_keys_of_its_source() {
 #[test]
 fn a_join_skips_files_by_the_keys_of_its_small_side() {
     let queries = [
+        "SELECT sum(n) FROM sales JOIN VALUES 2, NULL AS wanted(day) USING (day)",
         "SELECT sum(n) FROM sales, days WHERE sales.day = days.day AND is_holiday",
         "SELECT sum(n) FROM sales WHERE day IN (SELECT day FROM days WHERE is_holiday)",
         "SELECT sum(n) FROM sales WHERE day = (SELECT max(day) FROM days WHERE is_holiday)",

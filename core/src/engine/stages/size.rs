@@ -4,8 +4,10 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::stats::Precision;
 use datafusion::common::{ColumnStatistics, DFSchema, JoinType, Statistics};
-use datafusion::datasource::source_as_provider;
+use datafusion::datasource::{MemTable, source_as_provider};
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
     Aggregate, Expr, Filter, Join, LogicalPlan, Operator, TableScan, TableSource,
@@ -17,8 +19,9 @@ use super::key_filter::KeyFilter;
 
 /// Below so many rows, a table is read sooner than anything is learned about it.
 pub(super) const LARGE_ROWS: usize = 10_000;
-/// The guess for a source that does not tell, such as a folder of files. It is never held.
-const UNKNOWN_ROWS: f64 = 1e12;
+/// The guess for a source that does not tell, such as a folder of files. It streams past the hash
+/// table of a smaller table, but a larger table is not held for its sake.
+const UNKNOWN_ROWS: f64 = 5e6;
 
 /// The share of rows that are guessed to have one value, where the number of values is unknown.
 const EQUAL_SHARE: f64 = 0.1;
@@ -131,7 +134,16 @@ fn column_index(expr: &Expr, schema: &DFSchema) -> Option<usize> {
 }
 
 fn statistics(scan: &TableScan) -> Option<Statistics> {
-    source_as_provider(&scan.source).ok()?.statistics()
+    let table = source_as_provider(&scan.source).ok()?;
+    let Some(in_memory) = table.downcast_ref::<MemTable>() else {
+        return table.statistics();
+    };
+    let mut rows = 0;
+    for partition in &in_memory.batches {
+        let batches = partition.try_read().ok()?;
+        rows += batches.iter().map(RecordBatch::num_rows).sum::<usize>();
+    }
+    Some(Statistics::new_unknown(&table.schema()).with_num_rows(Precision::Exact(rows)))
 }
 
 /// The number of rows of a table, if the step scans one that tells.

@@ -216,11 +216,11 @@ impl Execution<'_> {
         transaction: &mut Transaction,
     ) -> Result<MergeCounts> {
         let mut counts = MergeCounts::default();
-        let mut batches = self.compute(&queries.changed).await?;
+        let mut batches = self.compute(&queries.changed.rows).await?;
         while let Some(batch) = batches.try_next().await? {
-            let width = transaction.metadata().columns.len();
-            let (deleted, _) = rows_with(RowChange::Delete, &batch, width)?;
-            let (updated, new) = rows_with(RowChange::Update, &batch, width)?;
+            let new_positions = &queries.changed.new_positions;
+            let (deleted, _) = rows_with(RowChange::Delete, &batch, new_positions)?;
+            let (updated, new) = rows_with(RowChange::Update, &batch, new_positions)?;
             transaction.delete(&deleted).await?;
             transaction.update(&updated, &new).await?;
             counts.deleted += deleted.values.num_rows() as u64;
@@ -235,19 +235,18 @@ impl Execution<'_> {
 }
 
 /// The old rows and the new values of one kind of change, in a batch of [`MergeQueries::changed`].
-/// `width` is the number of the table's columns.
 fn rows_with(
     change: RowChange,
     batch: &RecordBatch,
-    width: usize,
+    new_positions: &[usize],
 ) -> Result<(StoredRows, RecordBatch)> {
     let is_wanted = eq(
         batch.column(CHANGE_COLUMN),
         &Int8Array::new_scalar(change as i8),
     )?;
     let rows = filter_record_batch(batch, &is_wanted)?;
-    let first_new_column = FIRST_OLD_COLUMN + width + 1;
-    let old = rows.project(&(FIRST_OLD_COLUMN..first_new_column).collect_vec())?;
-    let new = rows.project(&(first_new_column..rows.num_columns()).collect_vec())?;
+    let address_column = FIRST_OLD_COLUMN + new_positions.len();
+    let old = rows.project(&(FIRST_OLD_COLUMN..=address_column).collect_vec())?;
+    let new = rows.project(new_positions)?;
     Ok((StoredRows::of(&old)?, new))
 }

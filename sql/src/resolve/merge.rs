@@ -41,7 +41,7 @@ impl RowChange {
         }
     }
 
-    /// The constant that stands for this change in the first column of [`MergeQueries::changed`].
+    /// The constant that stands for this change in the first column of [`ChangedRows::rows`].
     pub fn value(self) -> Value {
         Value::literal(self as i8)
     }
@@ -49,11 +49,37 @@ impl RowChange {
 
 /// The queries whose rows say how a statement changes its target.
 pub struct MergeQueries {
-    /// Each row of the target that changes, once: its [`RowChange`], its old values, its address,
-    /// and its new values.
-    pub changed: Relation,
+    pub changed: ChangedRows,
     /// The rows that the WHEN NOT MATCHED clauses add.
     pub inserts: Option<Relation>,
+}
+
+/// Each row of the target that changes, once.
+pub struct ChangedRows {
+    /// Its [`RowChange`], its old values, its address, and those new values that may differ.
+    pub rows: Relation,
+    /// For each column of the target, the position of its new value in `rows`.
+    pub new_positions: Vec<usize>,
+}
+
+impl ChangedRows {
+    fn new(rows: Relation, change: Value, target: &Relation, new_row: Vec<Value>) -> Result<Self> {
+        let mut outputs = vec![change];
+        outputs.extend(target.values());
+        let mut new_positions = Vec::new();
+        for (old_position, new) in (1..).zip(new_row) {
+            if new == outputs[old_position] {
+                new_positions.push(old_position);
+            } else {
+                new_positions.push(outputs.len());
+                outputs.push(new);
+            }
+        }
+        Ok(Self {
+            rows: rows.select(outputs.into_iter().map(|value| ("", value)))?,
+            new_positions,
+        })
+    }
 }
 
 /// A statement's WHEN clauses, and the tables that they read.
@@ -124,7 +150,7 @@ impl Resolver<'_> {
 
     /// Makes [`MergeQueries::changed`] for UPDATE or DELETE. The condition is a plain filter, by
     /// which the scan can skip files.
-    fn chosen_rows(&mut self, clause: &MergeClause, context: &MergeContext) -> Result<Relation> {
+    fn chosen_rows(&mut self, clause: &MergeClause, context: &MergeContext) -> Result<ChangedRows> {
         let target = context.target;
         let mut rows = target.clone();
         if let Some(condition) = &clause.condition {
@@ -133,10 +159,8 @@ impl Resolver<'_> {
         }
         let old_values = target.visible().map(Column::value).collect_vec();
         let old_row = filled_row(context.blank, &old_values);
-        let mut outputs = vec![RowChange::by(clause).value()];
-        outputs.extend(target.values());
-        outputs.extend(self.assigned_row(clause, old_row, &target.columns, context)?);
-        rows.select(outputs.into_iter().map(|value| ("", value)))
+        let new_row = self.assigned_row(clause, old_row, &target.columns, context)?;
+        ChangedRows::new(rows, RowChange::by(clause).value(), target, new_row)
     }
 
     fn refuse_random(
@@ -164,7 +188,7 @@ impl Resolver<'_> {
         pairs: Relation,
         is_matched: PlanExpr,
         context: &MergeContext,
-    ) -> Result<Relation> {
+    ) -> Result<ChangedRows> {
         let target = context.target;
         let old_values = target.visible().map(Column::value).collect_vec();
         let old_row = filled_row(context.blank, &old_values);
@@ -190,12 +214,11 @@ impl Resolver<'_> {
         let (rows, checked_change) = once_each(changing, address, &change, context.clauses)?;
         let rows = rows.sort(vec![ascending(address.expr())])?;
 
-        let mut outputs = vec![checked_change];
-        outputs.extend(target.values());
+        let mut new_row = Vec::new();
         for (index, old) in old_values.into_iter().enumerate() {
-            outputs.push(first_that_applies(&branches, index, old));
+            new_row.push(first_that_applies(&branches, index, old));
         }
-        rows.select(outputs.into_iter().map(|value| ("", value)))
+        ChangedRows::new(rows, checked_change, target, new_row)
     }
 
     /// Makes [`MergeQueries::inserts`], from the rows of `source` that match none of the target's.

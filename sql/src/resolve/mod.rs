@@ -66,7 +66,7 @@ pub use effects::{Clock, Effects};
 use from::WithQuery;
 pub use generated::WrittenColumn;
 pub use generator::is_generator;
-pub use merge::{MergeQueries, RowChange};
+pub use merge::{ChangedRows, MergeQueries, RowChange};
 pub use merge_keys::MergeKey;
 use scope::Scope;
 pub use slot::Slot;

@@ -1,8 +1,11 @@
 //! Python's `deltalake` package reads our tables, and we read its.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use crate::support::binary::Shell;
+use crate::support::{Host, Project, assert_contains};
 
 /// The value that a Python script leaves in `result`.
 fn python(shell: &Shell, script: &str) -> Value {
@@ -325,4 +328,24 @@ fn a_feature_that_is_unknown_is_refused_by_name() {
         refusal.contains("reading a table with Delta's `invented`"),
         "{refusal}"
     );
+}
+
+/// Spark compares paths as they are spelled, and leaves letters such as `é` unescaped.
+#[test]
+fn a_file_is_removed_under_the_spelling_that_added_it() {
+    for spelling in ["é.parquet", "%C3%A9.parquet"] {
+        let mut project = Project::new(Host::Delta);
+        project.sql("CREATE TABLE t AS SELECT id FROM range(3)");
+        let file = project.folder_of("t").data_files().remove(0);
+        let commit = |version: u64| file.with_file_name(format!("_delta_log/{version:020}.json"));
+        fs::rename(&file, file.with_file_name("é.parquet")).unwrap();
+        let name = file.file_name().unwrap().to_str().unwrap();
+        let first = fs::read_to_string(commit(0)).unwrap();
+        fs::write(commit(0), first.replace(name, spelling)).unwrap();
+
+        project.sql("DELETE FROM t WHERE id = 1");
+        let second = fs::read_to_string(commit(1)).unwrap();
+        assert_contains(&second, &[&format!(r#"{{"remove":{{"path":"{spelling}""#)]);
+        assert_eq!(project.sorted_rows("SELECT id FROM t"), ["0", "2"]);
+    }
 }

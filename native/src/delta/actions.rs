@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::errors::invalid;
 use super::files::{LoggedFile, check_inside, descriptor};
+use super::spellings::Spellings;
 
 /// The application of the `txn` action whose version names the file of a dataset's progress. That
 /// action survives checkpoints.
@@ -69,10 +70,14 @@ pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
 }
 
 /// The text of a commit's file.
-pub(super) fn as_lines(actions: &[Action]) -> Result<Vec<u8>> {
+pub(super) fn as_lines(actions: &[Action], spellings: &Spellings) -> Result<Vec<u8>> {
     let mut lines = Vec::new();
     for action in actions {
-        serde_json::to_writer(&mut lines, action).map_err(invalid)?;
+        let written = match spellings.respelled(action) {
+            Some(json) => serde_json::to_writer(&mut lines, &json),
+            None => serde_json::to_writer(&mut lines, action),
+        };
+        written.map_err(invalid)?;
         lines.push(b'\n');
     }
     Ok(lines)

@@ -16,6 +16,7 @@ mod log;
 mod metadata;
 mod protocol;
 mod schema;
+mod spellings;
 mod state;
 
 use async_trait::async_trait;
@@ -82,10 +83,10 @@ impl TableStore for Delta {
         {
             actions.extend(metadata::write(&base.metadata, before)?);
         }
-        let lines = actions::as_lines(&actions)?;
+        let mut replay = Replay::after(base)?;
+        let lines = actions::as_lines(&actions, &replay.spellings)?;
 
         // Replaying comes first, so that a commit that cannot be read is not made.
-        let mut replay = Replay::after(base)?;
         replay.apply(&lines)?;
         let committed = replay.finish(root)?;
         let file = log::commit_file(root, committed.version)?;

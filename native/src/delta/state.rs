@@ -10,10 +10,12 @@ use lakeloom_core::host::Location;
 use lakeloom_core::table_log::{DataFile, Snapshot};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::actions::APPLICATION;
 use super::errors::invalid;
 use super::files::{LoggedFile, check_inside};
+use super::spellings::Spellings;
 use super::{checkpoint, log, metadata, protocol};
 
 /// How many commits are read at the same time.
@@ -25,6 +27,7 @@ pub(super) struct State {
     pub metadata: kernel::Metadata,
     /// The id of the last progress.
     pub progress: Option<i64>,
+    pub spellings: Spellings,
 }
 
 impl State {
@@ -39,7 +42,7 @@ impl State {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Line {
-    add: Option<Add>,
+    add: Option<Box<RawValue>>,
     remove: Option<Remove>,
     meta_data: Option<kernel::Metadata>,
     protocol: Option<Protocol>,
@@ -61,6 +64,7 @@ pub(super) struct Replay {
     metadata: Option<kernel::Metadata>,
     progress: Option<i64>,
     files: HashMap<String, DataFile>,
+    pub spellings: Spellings,
     /// The sidecars that have been named, and not read.
     sidecars: Vec<Sidecar>,
 }
@@ -112,6 +116,7 @@ impl Replay {
             metadata: Some(state.metadata.clone()),
             progress: state.progress,
             files: base.files.iter().map(by_path).collect(),
+            spellings: state.spellings.clone(),
             sidecars: Vec::new(),
         })
     }
@@ -125,7 +130,9 @@ impl Replay {
     }
 
     fn apply_line(&mut self, line: Line) -> Result<()> {
-        if let Some(add) = line.add {
+        if let Some(json) = line.add {
+            let add: Add = serde_json::from_str(json.get()).map_err(invalid)?;
+            self.spellings.note(&add.path, json.get())?;
             let file = LoggedFile::from(add).for_core()?;
             self.files.insert(file.path.clone(), file);
         }
@@ -169,6 +176,7 @@ impl Replay {
                 protocol,
                 metadata,
                 progress: self.progress,
+                spellings: self.spellings,
             }),
         })
     }

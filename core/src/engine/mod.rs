@@ -27,6 +27,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::prelude::SessionConfig;
+use inspect::any_step;
 pub(crate) use inspect::{holds_rows, is_repeatable};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::null_lists;
@@ -35,12 +36,15 @@ pub(crate) use memory::size_of;
 pub(crate) use run::joined;
 pub(crate) use sieve::Sieve;
 pub(crate) use sorter::{SortedRows, Sorter};
-pub(crate) use stages::bounds_of_keys;
+pub(crate) use stages::{bounds_of_keys, stored_rows};
 
 /// The rows to a batch once a plan has outgrown the memory.
 const FRUGAL_BATCH_ROWS: usize = 512;
 /// The most rows of a join's build side that threads share, times the number of threads.
 const SHARED_HASH_TABLE_ROWS: usize = 8 << 20;
+/// A pass of the optimizer takes a time that grows with the square of a plan's width. Above this
+/// width a plan gets only one, unless another may still find the keys of a join.
+const WIDE_COLUMNS: usize = 500;
 
 /// Optimizes and runs plans. Clones share one pool of memory.
 #[derive(Clone)]
@@ -101,6 +105,19 @@ impl Engine {
     }
 
     pub(crate) fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+        if !any_step(plan, |step| step.schema().fields().len() > WIDE_COLUMNS)? {
+            return self.run_optimizer(plan);
+        }
+        let option = "datafusion.optimizer.max_passes";
+        let with_one_pass = self.reconfigured(|config| config.set_usize(option, 1));
+        let plan = with_one_pass.run_optimizer(plan)?;
+        if any_step(&plan, is_join_without_keys)? {
+            return self.run_optimizer(&plan);
+        }
+        Ok(plan)
+    }
+
+    fn run_optimizer(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
         self.state.optimize(plan).map_err(run::in_plain_words)
     }
 
@@ -162,6 +179,10 @@ impl Engine {
             ..*self
         }
     }
+}
+
+fn is_join_without_keys(step: &LogicalPlan) -> bool {
+    matches!(step, LogicalPlan::Join(join) if join.on.is_empty())
 }
 
 /// DataFusion's options, where its defaults do not suit.

@@ -1,16 +1,23 @@
 //! Puts other rows in the place of a step's own, under the names that the steps above it know.
 
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::projection;
+pub(crate) use lakeloom_sql::plan::projection::columns;
 use lakeloom_sql::relation::Relation;
+use lakeloom_sql::types;
 
-/// An expression for each column of `schema`.
-pub(crate) fn columns(schema: &DFSchema) -> Vec<Expr> {
-    schema.columns().into_iter().map(Expr::Column).collect()
+/// The types of `schema`, each under its position for a name.
+pub(crate) fn by_position(schema: &DFSchema) -> SchemaRef {
+    let fields = schema.fields().iter().enumerate();
+    let fields = fields.map(|(index, field)| (index.to_string(), field.data_type().clone()));
+    Arc::new(Schema::new(types::fields(fields)))
 }
 
 /// Gives values the names of `schema`, so that they can stand in for the step that has it.

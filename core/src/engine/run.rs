@@ -18,15 +18,13 @@ use lakeloom_sql::plan::scan::Batches;
 
 use super::compact::compact;
 use super::in_order::Spread;
-use super::inspect::{any_step, is_repeatable, may_outgrow_memory};
+use super::inspect::{is_repeatable, may_outgrow_memory};
 use super::stages::{self, SharedParts, Stages};
 use super::{Engine, batch_size, nested_constants, row_numbers};
 
 /// The factor by which batches that hold too much text shrink at each attempt.
 const SHRINK_FACTOR: usize = 32;
-/// A pass of the optimizer takes a time that grows with the square of a plan's width. Above this
-/// width a plan gets only one, unless another may still find the keys of a join.
-const WIDE_COLUMNS: usize = 500;
+
 /// How many batches a single thread may compute before their reader takes them.
 const BATCHES_AHEAD: usize = 2;
 /// Files that are decoded ahead may take one part in so many of the memory.
@@ -99,17 +97,7 @@ impl Engine {
 
     /// Optimizes a plan whose steps nobody stores, by the quickest way.
     pub(super) fn optimize_to_run(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let mut plan = compact(plan)?;
-        if any_step(&plan, |step| step.schema().fields().len() > WIDE_COLUMNS)? {
-            let option = "datafusion.optimizer.max_passes";
-            plan = self
-                .reconfigured(|config| config.set_usize(option, 1))
-                .optimize(&plan)?;
-            if !any_step(&plan, is_join_without_keys)? {
-                return Ok(plan);
-            }
-        }
-        self.optimize(&plan)
+        self.optimize(&compact(plan)?)
     }
 
     /// Executes an optimized plan as it is.
@@ -158,10 +146,6 @@ impl Engine {
         });
         Ok(receiver.build().err_into().boxed())
     }
-}
-
-fn is_join_without_keys(step: &LogicalPlan) -> bool {
-    matches!(step, LogicalPlan::Join(join) if join.on.is_empty())
 }
 
 /// Waits for a task. Its panic is an error.

@@ -33,6 +33,11 @@ pub fn project(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Projection(list))
 }
 
+/// An expression for each column of `schema`.
+pub fn columns(schema: &DFSchema) -> Vec<Expr> {
+    schema.columns().into_iter().map(Expr::Column).collect()
+}
+
 /// The column that `expr` is, under any name.
 fn passed_on(expr: &Expr) -> Option<&Column> {
     match expr {

@@ -15,11 +15,11 @@ use datafusion::logical_expr::{
 };
 
 use super::Resolver;
-use super::columns::hidden_column;
 use super::scope::{Clause, DeferredCall, Scope};
 use crate::diagnostic::{Kind, Result, bail};
 use crate::functions::{Aggregator, Args, OrderKey, operators, structs};
 use crate::plan::sliding;
+use crate::relation::Column;
 use crate::syntax::ast::{BinaryOp, Bound, Call, Expr, Frame, Window};
 use crate::value::Value;
 
@@ -191,7 +191,7 @@ fn defer(calls: &mut Vec<DeferredCall>, expr: PlanExpr, ty: DataType) -> Value {
     if let Some(known) = calls.iter().find(|known| known.expr == expr) {
         return Value::retyped(known.column.expr(), ty);
     }
-    let column = hidden_column("", ty.clone());
+    let column = Column::new_hidden("", ty.clone());
     let value = Value::retyped(column.expr(), ty);
     calls.push(DeferredCall { column, expr });
     value

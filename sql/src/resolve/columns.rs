@@ -1,6 +1,5 @@
 //! Small questions about columns, which several steps of a query ask.
 
-use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::Expr as PlanExpr;
 
 use crate::relation::Column;
@@ -8,14 +7,6 @@ use crate::value::Value;
 
 /// A value with the name that it has in a SELECT list or a struct.
 pub(super) type NamedValue = (String, Value);
-
-/// A new column that `*` leaves out.
-pub(super) fn hidden_column(name: &str, ty: DataType) -> Column {
-    Column {
-        hidden: true,
-        ..Column::new(name, ty)
-    }
-}
 
 /// The column that `value` is, if it is one of `columns` with nothing computed.
 pub(super) fn as_column<'c>(value: &Value, columns: &'c [Column]) -> Option<&'c Column> {

@@ -10,7 +10,7 @@ use datafusion::logical_expr::LogicalPlan;
 use itertools::Itertools;
 
 use super::Resolver;
-use super::columns::{NamedValue, hidden_column};
+use super::columns::NamedValue;
 use super::scope::Scope;
 use crate::diagnostic::{At, Result, bail};
 use crate::functions::{self, Args, maps, structs};
@@ -72,7 +72,7 @@ impl Resolver<'_> {
         let DataType::List(element) = &array.ty else {
             return Err(args.mismatch(0, "an array or a map"));
         };
-        let item = hidden_column("", element.data_type().clone());
+        let item = Column::new_hidden("", element.data_type().clone());
         let mut columns = Vec::new();
         let mut values = Vec::new();
         for (name, value) in columns_of_item(item.value(), &args)? {

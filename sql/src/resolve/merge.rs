@@ -9,7 +9,6 @@ use datafusion::common::JoinType;
 use datafusion::logical_expr::{Expr as PlanExpr, lit};
 use itertools::Itertools;
 
-use super::columns::hidden_column;
 use super::lookup::{ColumnPath, find};
 use super::order::ascending;
 use super::{Resolver, WrittenColumn};
@@ -132,7 +131,7 @@ impl Resolver<'_> {
         let on = self.join_condition(on, &target, source)?;
 
         // After a left join, the marker is NULL where no row of the source matches.
-        let marker = hidden_column("", DataType::Boolean);
+        let marker = Column::new_hidden("", DataType::Boolean);
         let is_matched = marker.expr().is_not_null();
         let marked = source.clone().extend([(marker, Value::literal(true))])?;
         let is_of_unmatched = |clause: &MergeClause| clause.when == Match::TargetOnly;

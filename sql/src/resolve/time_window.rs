@@ -12,7 +12,7 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 
 use super::Resolver;
-use super::columns::{as_column, hidden_column};
+use super::columns::as_column;
 use super::expr::subexpressions;
 use super::generator::Generator;
 use super::order::ascending;
@@ -121,7 +121,7 @@ impl Resolver<'_> {
         let delay = as_column(&time, &rows.columns).and_then(|column| column.delay);
         let time = Args::new("window", [time], self.dialect).get(0, &types::timestamp())?;
         let fields = types::fields([("start", types::timestamp()), ("end", types::timestamp())]);
-        let mut column = hidden_column("window", DataType::Struct(fields.clone()));
+        let mut column = Column::new_hidden("window", DataType::Struct(fields.clone()));
         column.delay = delay;
 
         let name = format!("window{sizes:?}");
@@ -232,6 +232,9 @@ fn add_sessions(rows: Relation, time: PlanExpr, keys: Vec<PlanExpr>, gap: i64) -
     let start = Value::retyped(first.expr(), types::timestamp());
     let end = Value::retyped(last.expr() + lit(gap), types::timestamp());
     let session = structs::make(vec![("start".into(), start), ("end".into(), end)]);
-    outputs.push((hidden_column("session_window", session.ty.clone()), session));
+    outputs.push((
+        Column::new_hidden("session_window", session.ty.clone()),
+        session,
+    ));
     rows.project(outputs)
 }

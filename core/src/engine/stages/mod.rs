@@ -21,21 +21,20 @@ mod scalars;
 mod shared;
 mod size;
 
-use std::sync::Arc;
-
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::Schema;
+
 use datafusion::logical_expr::LogicalPlan;
 pub(crate) use key_filter::bounds_of_keys;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::correlation::has_subquery;
 use lakeloom_sql::plan::scan::Batches;
-use lakeloom_sql::types;
+
 pub(super) use shared::SharedParts;
 
-use self::size::{Estimator, LARGE_ROWS, stored_rows};
+pub(crate) use self::size::stored_rows;
+use self::size::{Estimator, LARGE_ROWS};
 use super::inspect::any_step;
-use super::plans::named;
+use super::plans::{by_position, named};
 use super::{Engine, size_of};
 
 /// The rows of all stages of a query stay in memory while they take at most one part in so many.
@@ -93,9 +92,7 @@ impl Stages {
 
     /// Keeps the `batches` of a plan, for later stages to read.
     async fn keep(&mut self, plan: &LogicalPlan, batches: Batches) -> Result<Stage> {
-        let fields = plan.schema().fields().iter().enumerate();
-        let fields = fields.map(|(index, field)| (index.to_string(), field.data_type().clone()));
-        let schema = Arc::new(Schema::new(types::fields(fields)));
+        let schema = by_position(plan.schema());
         let spool = self.engine.spool_within(self.spare_bytes, schema, batches);
         let spool = spool.await?;
 

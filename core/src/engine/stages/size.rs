@@ -147,7 +147,7 @@ fn statistics(scan: &TableScan) -> Option<Statistics> {
 }
 
 /// The number of rows of a table, if the step scans one that tells.
-pub(super) fn stored_rows(step: &LogicalPlan) -> Option<usize> {
+pub(crate) fn stored_rows(step: &LogicalPlan) -> Option<usize> {
     let LogicalPlan::TableScan(scan) = step else {
         return None;
     };

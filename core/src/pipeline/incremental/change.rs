@@ -1,18 +1,15 @@
 //! Rows that arrive and rows that go: as plans, and netted in memory.
 
-use std::sync::Arc;
-
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::Schema;
+
 use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::plan::scan::{relabel, scan_batches};
-use lakeloom_sql::types;
 
-use crate::engine::plans::{named, union};
+use crate::engine::plans::{by_position, named, union};
 use crate::engine::{self, Engine};
 use crate::storage::table::multiset::{Multiset, Sign};
 
@@ -162,9 +159,7 @@ impl NetChange {
     }
 
     fn scan_even_if_empty(&self, side: &[RecordBatch]) -> Result<LogicalPlan> {
-        let fields = self.schema.fields().iter().enumerate();
-        let fields = fields.map(|(index, field)| (index.to_string(), field.data_type().clone()));
-        let by_position = Arc::new(Schema::new(types::fields(fields)));
+        let by_position = by_position(&self.schema);
         let batches = side.iter().map(|batch| relabel(&by_position, batch));
         let rows = scan_batches(by_position.clone(), batches.try_collect()?)?;
         named(rows, &self.schema)

@@ -18,6 +18,10 @@ use crate::engine::plans::{columns, named, over, project};
 use crate::location::Location;
 use crate::storage::table::{DataFile, Vectors};
 
+/// How many columns of a key the changed rows are found by. DISTINCT's key is a whole row. Its
+/// first columns find more rows than needed, and those cancel.
+const MAX_SEARCHED_KEYS: usize = 64;
+
 /// What is known of one step: `A`, `A'` and `ΔA`.
 pub(super) struct Derived {
     /// Its rows at the last refresh.
@@ -249,6 +253,7 @@ async fn keyed_change(
     if net.is_empty() {
         return Ok(Change::default());
     }
+    let keys = &keys[..keys.len().min(MAX_SEARCHED_KEYS)];
     let touched = Keys::of(&net, keys)?;
     let old = touched.select(engine, &input.old, keys).await?;
     let new = touched.select(engine, &input.new, keys).await?;

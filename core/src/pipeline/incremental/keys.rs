@@ -3,14 +3,16 @@
 //! `A[K]` is only a filter on `A`. It saves work because the optimizer carries the filter down to
 //! the scans, which then skip files and row groups.
 
+use std::sync::Arc;
+
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::compute::concat;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, JoinType};
-use datafusion::datasource::source_as_provider;
+
 use datafusion::execution::context::ExecutionProps;
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, TableScan,
+    Expr, ExprSchemable, Filter, Join, LogicalPlan, LogicalPlanBuilder,
 };
 use datafusion::physical_expr::create_physical_expr;
 use futures::FutureExt;
@@ -21,8 +23,8 @@ use lakeloom_sql::value::Value;
 
 use super::NetChange;
 use super::join::is_mirrored;
-use crate::engine::Engine;
 use crate::engine::plans::{columns, over};
+use crate::engine::{Engine, stored_rows};
 use crate::storage::table::keys::{are_among, asks_for_keys};
 
 /// A smaller table is read sooner than its keys are found.
@@ -61,9 +63,7 @@ impl Keys {
         exprs: &[Expr],
     ) -> Result<LogicalPlan> {
         let condition = self.condition(exprs, plan.schema())?;
-        let selected = LogicalPlanBuilder::new(plan.clone())
-            .filter(condition)?
-            .build()?;
+        let selected = LogicalPlan::Filter(Filter::try_new(condition, Arc::new(plan.clone()))?);
         let has_join = plan.exists(|step| Ok(matches!(step, LogicalPlan::Join(_))))?;
         if has_join && has_large_scan(plan)? {
             return pass_across_joins(engine, engine.optimize(&selected)?).await;
@@ -175,25 +175,16 @@ async fn keys_in(engine: &Engine, plan: &LogicalPlan, exprs: &[Expr]) -> Result<
 
 /// Whether keys have reached any scan of a plan.
 fn is_narrowed(plan: &LogicalPlan) -> Result<bool> {
-    has_scan(plan, has_keys)
+    Ok(plan.exists(|step| Ok(has_keys(step)))?)
 }
 
-fn has_keys(scan: &TableScan) -> bool {
-    scan.filters.iter().any(asks_for_keys)
+fn has_keys(step: &LogicalPlan) -> bool {
+    matches!(step, LogicalPlan::TableScan(scan) if scan.filters.iter().any(asks_for_keys))
 }
 
 /// Whether a plan reads all of a table in which skipping would pay.
 fn has_large_scan(plan: &LogicalPlan) -> Result<bool> {
-    has_scan(plan, |scan| {
-        !has_keys(scan) && table_rows(scan).is_some_and(|rows| rows > WORTH_SKIPPING_ROWS)
-    })
-}
-
-fn has_scan(plan: &LogicalPlan, test: impl Fn(&TableScan) -> bool) -> Result<bool> {
-    Ok(plan.exists(|step| Ok(matches!(step, LogicalPlan::TableScan(scan) if test(scan))))?)
-}
-
-fn table_rows(scan: &TableScan) -> Option<usize> {
-    let statistics = source_as_provider(&scan.source).ok()?.statistics()?;
-    statistics.num_rows.get_value().copied()
+    let is_large =
+        |step: &LogicalPlan| stored_rows(step).is_some_and(|rows| rows > WORTH_SKIPPING_ROWS);
+    Ok(plan.exists(|step| Ok(is_large(step) && !has_keys(step)))?)
 }

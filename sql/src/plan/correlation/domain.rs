@@ -16,8 +16,9 @@ use datafusion::logical_expr::{
 };
 use itertools::Itertools;
 
-use super::{columns_of, is_correlated, is_count, outer_id, same_values};
+use super::{is_correlated, is_count, outer_id, same_values};
 use crate::diagnostic::{Error, Kind, Result, bail};
+use crate::plan::projection::columns;
 use crate::relation::{Column, Relation};
 use crate::value::balanced;
 
@@ -51,7 +52,7 @@ impl Domain {
             _ if let [input] = plan.inputs()[..] => self.redo_step(plan, self.push_into(input)?)?,
             _ => return Err(unsupported_step()),
         };
-        pushed.project(columns_of(plan))
+        pushed.project(columns(plan.schema()))
     }
 
     /// The domain by itself, under new ids.
@@ -111,7 +112,7 @@ impl Domain {
     fn with_empty_groups(&self, grouped: Decorrelated, calls: &[Expr]) -> Result<Decorrelated> {
         let domain = self.copy()?;
         let on = same_values(&domain.keys, &grouped.keys);
-        let results = columns_of(&grouped.plan).split_off(grouped.keys.len());
+        let results = columns(grouped.plan.schema()).split_off(grouped.keys.len());
         let joined = domain.then(|plan| plan.join_on(grouped.plan, JoinType::Left, [on]))?;
         let mut filled = Vec::new();
         for (call, result) in calls.iter().zip(results) {
@@ -156,7 +157,7 @@ impl Domain {
         let mut inputs = Vec::new();
         for input in &union.inputs {
             let pushed = self.push_into(input)?;
-            let mut exprs = columns_of(input);
+            let mut exprs = columns(input.schema());
             for (own, shared) in pushed.keys.iter().zip(&keys) {
                 exprs.push(own.expr().alias(&shared.id));
             }

@@ -16,8 +16,9 @@ use datafusion::logical_expr::{
 };
 use itertools::Itertools;
 
-use super::{columns_of, has_subquery, is_correlated, is_count};
+use super::{has_subquery, is_correlated, is_count};
 use crate::diagnostic::Result;
+use crate::plan::projection::columns;
 use crate::relation::{Column, Relation};
 use crate::value::{balanced, is_repeatable};
 
@@ -139,7 +140,7 @@ fn filter_with_keys(filter: &Filter, keys: &mut Vec<Key>) -> Result<Option<Logic
     let Some(input) = with_keys(&filter.input, keys)? else {
         return Ok(None);
     };
-    let mut outputs = columns_of(&input);
+    let mut outputs = columns(input.schema());
     let mut own_tests = Vec::new();
     for test in split_conjunction(&filter.predicate) {
         if !test.contains_outer() {

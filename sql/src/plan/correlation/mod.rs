@@ -157,11 +157,6 @@ fn same_values(left: &[Column], right: &[Column]) -> Expr {
     balanced(tests.collect(), Operator::And)
 }
 
-fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
-    let columns = plan.schema().columns();
-    columns.into_iter().map(Expr::Column).collect()
-}
-
 fn is_count(call: &Expr) -> bool {
     matches!(call.clone().unalias(), Expr::AggregateFunction(call) if call.func.name() == "count")
 }

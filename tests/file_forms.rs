@@ -342,6 +342,35 @@ fn a_warning_about_a_total_does_not_hide_one_about_a_column_of_that_name() {
 }
 
 #[test]
+fn a_workbook_gives_the_rows_of_one_sheet() {
+    let workbook = || file("a.xlsx", *include_bytes!("fixtures/workbook.xlsx"));
+    for mut project in hosts() {
+        let first = workbook().read_in(&mut project, "id, city, zip, price");
+        assert_eq!(first.rows, ["1 Köln 05067 1.5", "2 Oslo 00150 20.0"]);
+        assert_contains(
+            &first.said,
+            &["only its first sheet is read, of Sales, Day's log"],
+        );
+
+        let log = workbook().with("dataAddress => \"day's log\"");
+        let typed = log.read_in(&mut project, "day + 1, minute(at), NOT is_open, note, sum");
+        let expected = [
+            "2025-02-02 30 false a \"b\",\nc\\ 0.3",
+            "2025-03-05 0 true NULL NULL",
+        ];
+        assert_eq!(typed.rows, expected);
+
+        let range = workbook().with("dataAddress => 'Sales!B4:C6', headerRows => 0");
+        let cells = range.read_in(&mut project, "_c0, _c1");
+        assert_eq!(cells.rows, ["Köln 05067", "Oslo 00150"]);
+
+        let missing = workbook().with("dataAddress => 'Costs'");
+        let said = missing.read_in(&mut project, "*").said;
+        assert_contains(&said, &["its sheets are Sales, Day's log"]);
+    }
+}
+
+#[test]
 fn refusals_name_the_cause() {
     let workbook = b"PK\x03\x04\x14\0";
     let too_wide = (0..30_000).map(|n| format!("c{n}")).join(",");
@@ -356,8 +385,11 @@ fn refusals_name_the_cause() {
             &["a.csv:2", "the column `b`"],
         ),
         (csv("a,b\n1,\0\n"), &["a.csv:2: there is a NUL byte"]),
-        (csv(workbook), &["Excel", "as CSV"]),
-        (file("a.xlsx", workbook), &["Excel", "as CSV"]),
+        (csv(workbook), &["Excel", "the format `excel`"]),
+        (
+            file("a.xlsx", workbook),
+            &["a.xlsx cannot be read as an Excel workbook"],
+        ),
         (file("a.csv.gz", &gzip(CLEAN)[..30]), &["a.csv.gz:1"]),
         (csv(too_wide), &["more than 20480 columns"]),
         (file("a.json", too_deep), &["64 levels"]),

@@ -53,9 +53,10 @@ macro_rules! native_tests {
 
 scripts! {
     everywhere: [
-        append_flows, assignment, auto_loader, bundles, cdc, changes, deletion_vectors, errors,
-        expectations, files, generated, incremental, lake_views, notebooks, pipelines, refresh_cost,
-        refresh_policy, safety, settings, streaming_state, streaming, tables, upkeep, verdicts,
+        append_flows, assignment, auto_loader, bundles, cdc, cdc_statements, changes, clones, deletion_vectors,
+        errors, expectations, files, functions, generated, governance, incremental, lake_views,
+        loading, notebooks, pipelines, refresh_cost, refresh_policy, safety, settings,
+        streaming_state, streaming, tables, upkeep, variants, verdicts,
     ],
     // The page's own tests run Python on Pyodide.
     native: [

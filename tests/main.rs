@@ -35,6 +35,7 @@ mod skipping;
 mod spilling;
 mod sql_answers;
 mod support;
+mod table_answers;
 mod table_store;
 mod ui;
 mod unattended;

@@ -24,6 +24,7 @@ const KINDS: &[(&str, &str)] = &[
     ("42604 INVALID_TYPED_LITERAL", "data"),
     ("42703 UNRESOLVED_COLUMN", "not_found"),
     ("42704 AMBIGUOUS_REFERENCE", "duplicate"),
+    ("42822 GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "type"),
     ("42883 UNRESOLVED_ROUTINE", "not_found"),
     ("42K09 DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME", "invalid"),
     ("42K09 DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "invalid"),
@@ -41,6 +42,7 @@ const KINDS: &[(&str, &str)] = &[
     ("_LEGACY_ERROR_TEMP_00", "invalid"),
     ("ArithmeticException", "data"),
     ("IllegalArgumentException", "data"),
+    ("RuntimeException", "data"),
 ];
 
 /// Questions that both refuse, for different reasons: how each starts, and our kind.
@@ -61,6 +63,7 @@ const OTHER_REASONS: &[(&str, &str)] = &[
     ),
     // We blame the argument's type.
     ("floor(12.5, NULL)", "type"),
+    ("SELECT DISTINCT parse_json", "type"),
     ("SELECT listagg(DISTINCT double(id))", "type"),
 ];
 

@@ -89,6 +89,33 @@ impl Location {
         Ok(self.at(joined))
     }
 
+    /// Finds a file that a log in this folder names: by its path from here, or by a URL of the same
+    /// store, as the log of a shallow clone does.
+    pub fn follow(&self, path: &str) -> Result<Self> {
+        let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric());
+        let Some((scheme, rest)) = path.split_once(":/").filter(|(start, _)| is_scheme(start))
+        else {
+            return self.join(path);
+        };
+        let url = match scheme {
+            "file" => format!("file:///{}", rest.trim_start_matches('/')),
+            "s3a" => format!("s3:/{rest}"),
+            _ => path.to_owned(),
+        };
+        match url.strip_prefix(self.origin.as_str()) {
+            Some(inner) => self.join(&format!("/{inner}")),
+            None => bail!(
+                Unsupported,
+                "a table with a file in another store is not supported: {path}"
+            ),
+        }
+    }
+
+    /// Whether both are the same place.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.origin == other.origin && self.path == other.path
+    }
+
     /// The rest of `path`, if it is this folder or lies below it.
     pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a str> {
         if !path.prefix_matches(&self.path) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Result};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::functions::UserFunctions;
 
 use crate::engine::Engine;
@@ -70,6 +71,7 @@ impl Request {
                 ordered_engine.clone(),
                 context.diagnostics.clone(),
                 now,
+                Dialect::of(&context.settings.conf)?,
             ),
             files: Finder::new(lakehouse.clone(), context.diagnostics.clone()),
             lakehouse,

@@ -2,6 +2,7 @@
 //! that pass through it. The core reads and writes the data files itself.
 
 pub use crate::storage::table::{
-    CHANGE_FEED, ColumnMeta, Commit, DELETION_VECTORS, DataFile, DeletionVector, Journal, Metadata,
-    PRIVATE_FOLDER, Snapshot, TableStore, is_vector_file,
+    CHANGE_FEED, CHECK_PREFIX, ColumnMeta, Commit, DELETION_VECTORS, DataFile, DeletionVector,
+    Journal, MAPPING_MODE, MAX_COLUMN_ID, Mapping, Metadata, PRIVATE_FOLDER, Protocol, Snapshot,
+    TableStore, is_vector_file,
 };

@@ -28,7 +28,7 @@ use crate::project::settings::Settings;
 use crate::python::{self, Notebook};
 use crate::report::{Event, Observer, Report};
 use crate::request::{Context, Request};
-use crate::session::{self, Outcome, Output, Rows, Session};
+use crate::session::{self, Disposal, Outcome, Output, Rows, Session};
 use crate::storage::catalog::{Catalog, Entry};
 use crate::storage::lakehouse::Lakehouse;
 
@@ -284,8 +284,10 @@ impl Workspace {
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
         let request = self.request().await?;
         let settings = &self.context.settings;
-        let dropped =
-            session::drop_entries(&request, |catalog| Ok(catalog.owned_by(settings))).await?;
+        let dropped = session::drop_entries(&request, Disposal::Delete, |catalog| {
+            Ok(catalog.owned_by(settings))
+        })
+        .await?;
         // A project of the same name in another folder shares the log.
         let catalog = request.lakehouse.catalog();
         let has_this_name = |entry: &Entry| entry.owner.as_ref() == Some(&settings.name);

@@ -34,6 +34,19 @@ impl Value {
         Ok(self.cast_with(to, CastMode::Strict { column }, dialect))
     }
 
+    /// Converts the value for a parameter, a result or a variable of type `to`, which errors call
+    /// `what`.
+    pub fn convert_for(self, what: &str, to: &DataType, dialect: Dialect) -> Result<Self> {
+        if !types::converts_implicitly(&self.ty, to, dialect) {
+            let from = types::name(&self.ty);
+            let to = types::name(to);
+            let message = format!("{what} has type {to}, and this value has type {from}");
+            let help = format!("convert it with CAST(... AS {})", to.to_uppercase());
+            return Err(Kind::Type.error(message).help(help));
+        }
+        Ok(self.cast(to, dialect))
+    }
+
     /// Moves the fields of structs to the places that their names have in `ty`.
     fn rearrange(self, ty: DataType) -> Self {
         if ty == self.ty {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Result, bail};
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, TIME_PARSER};
 use crate::name::same;
 
 /// Settings and `${parameters}`, by key.
@@ -107,13 +107,8 @@ const FIXED: &[(&str, &[&str])] = &[
         &["CORRECTED", "EXCEPTION"],
     ),
     ("spark.sql.legacy.sizeOfNull", &["true"]),
-    (
-        "spark.sql.legacy.timeParserPolicy",
-        &["CORRECTED", "EXCEPTION"],
-    ),
     ("spark.sql.legacy.viewSchemaBindingMode", &["true"]),
     ("spark.sql.legacy.viewSchemaCompensation", &["true"]),
-    ("spark.sql.mapKeyDedupPolicy", &["EXCEPTION"]),
     (
         "spark.sql.optimizer.decorrelateExistsSubqueryLegacyIncorrectCountHandling.enabled",
         &["false"],
@@ -148,7 +143,10 @@ const FIXED: &[(&str, &[&str])] = &[
         "spark.sql.sources.partitionColumnTypeInference.enabled",
         &["true"],
     ),
-    ("spark.sql.sources.partitionOverwriteMode", &["static"]),
+    (
+        "spark.sql.sources.partitionOverwriteMode",
+        &["static", "dynamic"],
+    ),
     ("spark.sql.stableDerivedColumnAlias.enabled", &["false"]),
     ("spark.sql.storeAssignmentPolicy", &["ANSI"]),
     ("spark.sql.streaming.multipleWatermarkPolicy", &["min"]),
@@ -199,7 +197,8 @@ fn built_values(key: &str) -> Option<&'static [&'static str]> {
 
 fn brings_old_answers_back(key: &str) -> bool {
     let key = key.to_lowercase();
-    let is_legacy = key.starts_with("spark.sql.") && key.contains(".legacy.");
+    let is_legacy =
+        key.starts_with("spark.sql.") && key.contains(".legacy.") && !same(&key, TIME_PARSER);
     let ends_the_key = |name: &&str| key.ends_with(&name.to_lowercase());
     is_legacy && !HARMLESS_LEGACY.iter().any(ends_the_key)
 }

@@ -2,15 +2,18 @@
 //!
 //! Whatever depends on them takes a [`Dialect`] as an argument.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Datelike, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Result, bail};
 use crate::kernels::calendar::{DAY, Zone};
+use crate::kernels::pattern::{Legacy, Rules};
 
 pub const ANSI: &str = "spark.sql.ansi.enabled";
 pub(crate) const TIME_ZONE: &str = "spark.sql.session.timeZone";
 pub(crate) const RAW_STRINGS: &str = "spark.sql.parser.escapedStringLiterals";
+pub(crate) const TIME_PARSER: &str = "spark.sql.legacy.timeParserPolicy";
+const REPEATED_KEYS: &str = "spark.sql.mapKeyDedupPolicy";
 const JSON_IGNORES_NULLS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
 
 /// The values of the settings that change what SQL means.
@@ -26,6 +29,12 @@ pub struct Dialect {
     /// Whether a struct is written as JSON with its NULL fields.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub json_keeps_nulls: bool,
+    /// Whether date patterns are those of Spark 2.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub legacy_patterns: bool,
+    /// Whether a key that a map gets twice has its last value, and is no error.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last_key_wins: bool,
     /// The instant whose date a time such as `10:30` takes, in microseconds. [`Self::at`] sets it.
     #[serde(skip)]
     now: i64,
@@ -38,6 +47,8 @@ impl Dialect {
         zone: Zone::UTC,
         raw_strings: false,
         json_keeps_nulls: false,
+        legacy_patterns: false,
+        last_key_wins: false,
         now: 0,
     };
 
@@ -68,6 +79,11 @@ impl Dialect {
             self.raw_strings = flag()?;
         } else if key.eq_ignore_ascii_case(JSON_IGNORES_NULLS) {
             self.json_keeps_nulls = !flag()?;
+        } else if key.eq_ignore_ascii_case(TIME_PARSER) {
+            self.legacy_patterns =
+                choice(key, value, &["CORRECTED", "EXCEPTION", "LEGACY"])? == "LEGACY";
+        } else if key.eq_ignore_ascii_case(REPEATED_KEYS) {
+            self.last_key_wins = choice(key, value, &["EXCEPTION", "LAST_WIN"])? == "LAST_WIN";
         }
         Ok(self)
     }
@@ -85,7 +101,25 @@ impl Dialect {
         if self.json_keeps_nulls {
             settings.push((JSON_IGNORES_NULLS, false.to_string()));
         }
+        if self.legacy_patterns {
+            settings.push((TIME_PARSER, "LEGACY".into()));
+        }
+        if self.last_key_wins {
+            settings.push((REPEATED_KEYS, "LAST_WIN".into()));
+        }
         settings
+    }
+
+    /// The rules for the user's date patterns. By the older ones, a year of two digits lies at most
+    /// 80 years back.
+    pub fn patterns(self) -> Rules {
+        if !self.legacy_patterns {
+            return Rules::Modern;
+        }
+        Rules::Legacy(Legacy {
+            first_year: self.now().year() - 80,
+            has_fractions: false,
+        })
     }
 
     /// This dialect with `now` as the present instant.
@@ -94,6 +128,11 @@ impl Dialect {
             now: now.timestamp_micros(),
             ..self
         }
+    }
+
+    /// The instant that [`Self::at`] has set.
+    pub(crate) fn now(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_micros(self.now).unwrap_or_default()
     }
 
     /// The dialect for reading files, which is alike in either mode and may have a zone of its own.
@@ -132,7 +171,29 @@ impl Dialect {
         if self.json_keeps_nulls {
             label += "@json_keeps_nulls";
         }
+        if self.legacy_patterns {
+            label += "@legacy_patterns";
+        }
+        if self.last_key_wins {
+            label += "@last_key_wins";
+        }
         label
+    }
+}
+
+/// The one of the `choices` that a setting's value is, in any letter case and with any quotes.
+fn choice(key: &str, value: &str, choices: &[&'static str]) -> Result<&'static str> {
+    let word = value.trim().trim_matches(['\'', '"']);
+    match choices
+        .iter()
+        .find(|choice| choice.eq_ignore_ascii_case(word))
+    {
+        Some(choice) => Ok(choice),
+        None => bail!(
+            Invalid,
+            "`{key}` is one of {}, not '{value}'",
+            choices.join(", ")
+        ),
     }
 }
 

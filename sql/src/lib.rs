@@ -12,6 +12,7 @@
 
 mod assignment;
 pub mod conf;
+pub mod constraint;
 pub mod diagnostic;
 pub mod dialect;
 pub mod formula;
@@ -26,4 +27,5 @@ pub mod rows;
 pub mod secrets;
 pub mod syntax;
 pub mod types;
+pub mod user;
 pub mod value;

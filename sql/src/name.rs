@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Error, Kind, Result, bail};
 
+/// The schema of global temporary views.
+pub const GLOBAL_TEMP: &str = "global_temp";
+
 /// The full name of a schema.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SchemaName {
@@ -23,6 +26,14 @@ pub struct TableName {
 }
 
 impl SchemaName {
+    /// The schema of global temporary views, which is the same from every catalog.
+    pub fn global_temp() -> Self {
+        Self {
+            catalog: "system".into(),
+            schema: GLOBAL_TEMP.into(),
+        }
+    }
+
     /// The name of a table in this schema.
     pub fn table(&self, table: &str) -> TableName {
         TableName {
@@ -42,6 +53,7 @@ impl SchemaName {
     /// Completes a schema's name with this one's catalog.
     pub(crate) fn complete_schema(&self, parts: &[String]) -> Result<Self> {
         match parts {
+            [schema] if same(schema, GLOBAL_TEMP) => Ok(Self::global_temp()),
             [schema] => Ok(self.sibling(&identifier(schema)?)),
             [catalog, schema] => Ok(Self {
                 catalog: identifier(catalog)?,

@@ -71,6 +71,12 @@ impl Restrictions {
         self.extend(inner);
     }
 
+    /// Those that are about the whole value, and not about a part of it.
+    pub fn at_the_top(&self) -> Self {
+        let own = self.0.iter().filter(|one| one.path.is_empty());
+        Self(own.cloned().collect())
+    }
+
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
         // Sorted, equal restrictions compare as equal, in whatever order they were found.

@@ -92,8 +92,7 @@ fn delete_and_vacuum_erase_a_person_from_all_but_the_log() {
     shell.sql("INSERT INTO events VALUES (2, 'Zelda', 10, 2)");
     shell.ok(&["run"]);
 
-    let error = shell.fails(&["sql", "DELETE FROM history WHERE age = 10"]);
-    assert_contains(&error, &["all versions of a key"]);
+    shell.sql("DELETE FROM history WHERE age = 10");
     for table in ["events", "people", "history"] {
         erase(&shell, table, "id > 1");
     }

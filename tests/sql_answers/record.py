@@ -29,6 +29,8 @@ def name_of(error: Exception) -> str:
     """An error's SQLSTATE and condition. One that has neither goes by its class."""
     if isinstance(error, Py4JJavaError):
         java = error.java_exception
+        if "getSqlState" not in dir(java):
+            return str(java.getClass().getSimpleName())
         return f"{java.getSqlState()} {java.getCondition()}"
     assert isinstance(error, PySparkException)
     parts = [part for part in (error.getSqlState(), error.getCondition()) if part]

@@ -1,7 +1,7 @@
 import type { Locator, Page } from "@playwright/test";
 import { parse } from "csv-parse/sync";
 import { gzipSync, strToU8, zipSync } from "fflate";
-import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, file, test, zipOf } from "./support/playground";
 
 const PETS = "id,name\n1,Rex\n2,Tom\n";
@@ -125,8 +125,12 @@ test("the preview says how a file was read", async ({ playground, page }) => {
   await expect(page.getByLabel("Detected")).toContainText(/semicolons\s+sep => ';'/);
   await expect(page.getByLabel("Detected")).toContainText("UTF-16");
 
-  await playground.upload([file("pets.xlsx", "PK")]);
-  await expect(playground.pane("Editor")).toContainText("Save the sheet as CSV");
+  const workbook = readFileSync(new URL("../../tests/fixtures/workbook.xlsx", import.meta.url));
+  await playground.upload([file("sales.xlsx", workbook)]);
+  await playground.expectRows("Rows of sales.xlsx", [
+    "1 | Köln | 05067 | 1.5 | NULL",
+    "2 | Oslo | 00150 | 20.0 | NULL",
+  ]);
 });
 
 test("the preview warns of what is ambiguous, and takes the options that it asks for", async ({

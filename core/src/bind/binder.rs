@@ -10,19 +10,29 @@ use lakeloom_sql::diagnostic::{At, Concern, Platform, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{Effects, Resolver};
-use lakeloom_sql::syntax::ast::{AsOf, Expr, ExprKind, Input, Path, Source, Spec};
+use lakeloom_sql::resolve::{Effects, Environment, Resolver};
+use lakeloom_sql::syntax::ast::{AsOf, AstNode, Expr, ExprKind, Input, Path, Source, Spec};
 use lakeloom_sql::syntax::{lexer, parser};
+use lakeloom_sql::user::User;
 
+use super::function::Library;
+use super::information_schema::INFORMATION_SCHEMA;
 use super::{DefinedQuery, DirectInput, Names, Reads, misplaced_stream};
 use crate::engine::Engine;
 use crate::request::Request;
+use crate::storage::about::Object;
 use crate::storage::progress::Offset;
+use crate::storage::reference::TableRef;
 use crate::storage::table::ColumnMeta;
 
 /// The table functions that read the log of a table or of a pipeline.
-pub(crate) const LOG_FUNCTIONS: [&str; 3] =
-    ["table_changes", "event_log", "expectation_violations"];
+pub(crate) const LOG_FUNCTIONS: [&str; 5] = [
+    "describe_history",
+    "describe_detail",
+    "table_changes",
+    "event_log",
+    "expectation_violations",
+];
 
 /// Why a query is bound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +58,15 @@ pub(crate) struct Binder<'a> {
     pub offsets: BTreeMap<String, Offset>,
     /// The views that are being written out, outermost first.
     pub(super) open_views: Vec<TableName>,
+    /// The same for functions.
+    pub(super) open_functions: Vec<TableName>,
+    pub(super) library: Library<'a>,
+    /// Whether the query is the session's own. One that the catalog keeps sees no temporary name,
+    /// and reads with the rights of its owner.
+    pub(super) sees_session: bool,
+    /// Whether only the columns of a view are wanted, for `information_schema`.
+    pub(super) is_listing_columns: bool,
+    pub user: User,
     pub reads: Reads,
     pub effects: Effects,
 }
@@ -68,9 +87,32 @@ impl<'a> Binder<'a> {
             dialect: Dialect::default(),
             offsets: BTreeMap::new(),
             open_views: Vec::new(),
+            open_functions: Vec::new(),
+            library: Library::new(request.lakehouse.catalog(), names),
+            sees_session: true,
+            is_listing_columns: false,
+            user: User::of(&request.settings.conf),
             reads: Reads::default(),
             effects: Effects::default(),
         }
+    }
+
+    /// Binds the functions that a query calls, and gives the rows of each of its inputs.
+    pub(crate) async fn query_inputs(&mut self, defined: &DefinedQuery) -> Result<Vec<Relation>> {
+        let parts = [AstNode::Query(&defined.query)];
+        self.inputs_of(&parts, &defined.inputs, &defined.schema)
+            .await
+    }
+
+    /// The same for any `parts` of a statement.
+    pub(crate) async fn inputs_of(
+        &mut self,
+        parts: &[AstNode<'_>],
+        inputs: &[Input],
+        schema: &SchemaName,
+    ) -> Result<Vec<Relation>> {
+        self.bind_calls(parts, schema).await?;
+        self.inputs(inputs, schema).await
     }
 
     /// The rows of each input. Of several errors the last is returned, and the others are reported.
@@ -145,8 +187,17 @@ impl<'a> Binder<'a> {
                 rows: rows.clone().qualified(&path.parts),
             });
         }
-        let name = self.names.complete(path, schema)?;
+        let name = self.complete(path, schema)?;
+        if self.request.lakehouse.catalog().tables.contains_key(&name) {
+            self.authorize("SELECT", &Object::Table(name.clone()))?;
+        }
         let rows = match self.view_named(&name)? {
+            None if name.schema.schema == INFORMATION_SCHEMA
+                && !input.stream
+                && as_of.is_none() =>
+            {
+                self.information_schema(&name, &input.span).await?
+            }
             Some(_) if as_of.is_some() || !input.options.is_empty() => bail!(
                 Invalid,
                 "`{name}` is a view, so it has no versions and takes no options"
@@ -158,6 +209,15 @@ impl<'a> Binder<'a> {
             name: name.to_string(),
             rows: rows.qualified(&[name.schema.catalog, name.schema.schema, name.table]),
         })
+    }
+
+    /// The full name that `path` means in the query that is being bound.
+    fn complete(&self, path: &Path, schema: &SchemaName) -> Result<TableName> {
+        if self.sees_session {
+            self.names.complete(path, schema)
+        } else {
+            path.table_in(schema)
+        }
     }
 
     async fn table_function(
@@ -174,6 +234,9 @@ impl<'a> Binder<'a> {
         match function {
             "table_changes" => self.table_changes(args, schema).await,
             "event_log" | "expectation_violations" => self.event_log(function, args, schema).await,
+            "describe_history" | "describe_detail" if let [table] = args => {
+                self.description(function, table, schema).await
+            }
             "python_source" => self.python_source(args, input, schema),
             _ => self.files(function, args, input, schema).await,
         }
@@ -211,14 +274,16 @@ impl<'a> Binder<'a> {
         schema: &SchemaName,
         work: impl FnOnce(&mut Resolver) -> Result<T>,
     ) -> Result<T> {
-        let resolver = Resolver::new(
-            inputs,
-            self.request.now,
+        let environment = Environment {
+            now: self.request.now,
             schema,
-            &self.request.context.functions,
-            &mut self.effects,
-            self.dialect,
-        );
+            user: &self.user,
+            python: &self.request.context.functions,
+            routines: &self.library,
+            variables: &self.names.variables,
+            sees_session: self.sees_session,
+        };
+        let resolver = Resolver::new(inputs, environment, &mut self.effects, self.dialect);
         resolver.run(&self.request.diagnostics, work)
     }
 
@@ -242,12 +307,22 @@ impl<'a> Binder<'a> {
     }
 
     /// A table that is an argument: `TABLE(t)`, or its name in a string.
-    pub(super) fn table_argument(&mut self, expr: &Expr, schema: &SchemaName) -> Result<TableName> {
-        let parts = match &*expr.kind {
-            ExprKind::Name(parts) => parts.clone(),
-            _ => parser::table_name(&self.text(expr, schema)?).at(&expr.span)?,
+    pub(super) fn table_argument(&mut self, expr: &Expr, schema: &SchemaName) -> Result<TableRef> {
+        let path = match &*expr.kind {
+            ExprKind::Name(parts) => Path {
+                parts: parts.clone(),
+                span: expr.span.clone(),
+            },
+            _ => parser::table_path(&self.text(expr, schema)?).at(&expr.span)?,
         };
-        let span = expr.span.clone();
-        self.names.complete(&Path { parts, span }, schema)
+        self.reference(&path, schema).at(&expr.span)
+    }
+
+    /// The table that a name or `` delta.`folder` `` stands for.
+    pub(crate) fn reference(&self, path: &Path, schema: &SchemaName) -> Result<TableRef> {
+        match path.folder_in("delta") {
+            Some(folder) => self.request.lakehouse.table_at(folder),
+            None => Ok(TableRef::Named(self.complete(path, schema)?)),
+        }
     }
 }

@@ -12,6 +12,7 @@ use super::{Binder, BoundInput};
 use crate::digest::digest;
 use crate::report::{DatasetReport, ExpectationReport, FlowReport, Refresh, Report, Status, word};
 use crate::storage::progress::InputState;
+use crate::storage::reference::TableRef;
 
 const EVENT_COLUMNS: &str = "id STRING, \
     sequence STRUCT<data_plane_id: STRUCT<instance: STRING, seq_no: BIGINT>, \
@@ -41,7 +42,9 @@ impl Binder<'_> {
             )
         };
         let (pipeline, table) = if let ExprKind::Name(_) = &*arg.kind {
-            let table = self.table_argument(arg, schema)?;
+            let TableRef::Named(table) = self.table_argument(arg, schema)? else {
+                bail!(Invalid, "`{function}` takes a dataset, and not a folder");
+            };
             (self.pipeline_of(&table)?, Some(table.to_string()))
         } else {
             (self.text(arg, schema)?, None)

@@ -7,7 +7,8 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::functions::Args;
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::syntax::ast::{Expr, Input};
+use lakeloom_sql::relation::Relation;
+use lakeloom_sql::syntax::ast::{Expr, Input, Source};
 
 use super::stream::delivery_of;
 use super::{Binder, BoundInput, FileReader, Purpose, file_schema};
@@ -54,17 +55,47 @@ impl Binder<'_> {
             let ingested = self.schema_after(&source, &listed).await?;
             (listed, ingested)
         };
-        let layout = Arc::new(file_schema::layout(&source, ingested)?);
-
+        let mut rows = self.read_files(&source, &files, ingested)?;
+        rows.delivery = delivery_of(input);
         let name = source.name;
+        Ok(BoundInput { name, rows })
+    }
+
+    /// Those files of an `input` that are wanted, and their rows, unless there are none.
+    pub(crate) async fn chosen_files(
+        &mut self,
+        input: &Input,
+        schema: &SchemaName,
+        is_wanted: impl Fn(&InputFile) -> bool,
+    ) -> Result<Option<(Vec<InputFile>, Relation)>> {
+        let Source::Function { name, args } = &input.source else {
+            bail!(Invalid at input.span, "this takes a path of files");
+        };
+        let (source, mut files) = self.list_files(&name.name, args, input, schema).await?;
+        files.retain(is_wanted);
+        self.depend_on_files(&source.name, &files);
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let ingested = self.schema_after(&source, &files).await?;
+        let rows = self.read_files(&source, &files, ingested)?;
+        Ok(Some((files, rows)))
+    }
+
+    fn read_files(
+        &mut self,
+        source: &FileSource,
+        files: &[InputFile],
+        ingested: Ingested,
+    ) -> Result<Relation> {
+        let layout = Arc::new(file_schema::layout(source, ingested)?);
+        let name = &source.name;
         self.reads
             .rows
             .insert(name.clone(), layout.rows_read.clone());
         self.reads.files.push((name.clone(), layout.clone()));
         let threads = self.engine.threads();
-        let mut rows = files::read(&files, layout, threads, &self.request.diagnostics)?;
-        rows.delivery = delivery_of(input);
-        Ok(BoundInput { name, rows })
+        files::read(files, layout, threads, &self.request.diagnostics)
     }
 
     /// Lists the files that a call names, and settles how they are to be read.
@@ -76,6 +107,7 @@ impl Binder<'_> {
         schema: &SchemaName,
     ) -> Result<(FileSource, Vec<InputFile>)> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
+        self.authorize_path(&path)?;
         let has_format = given.has("format");
         let reader = reader_of(function);
         let dialect = self.dialect.at(self.request.now);

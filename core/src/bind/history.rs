@@ -88,19 +88,25 @@ impl Binder<'_> {
                 "`table_changes` takes a table, a first version, and optionally a last one"
             ),
         };
-        let table_name = self.table_argument(table, schema)?;
-        let name = table_name.to_string();
-        if let Some(columns) = self.names.planned.get(&table_name) {
+        let reference = self.table_argument(table, schema)?;
+        let name = reference.to_string();
+        if let Some(columns) = reference
+            .name()
+            .and_then(|name| self.names.planned.get(name))
+        {
             let rows = empty_feed(columns)?;
             return Ok(BoundInput { name, rows });
         }
-        let table = self.open(&table_name).await?;
+        let table = self.open_reference(&reference).await?;
         let versions = self.versions_between(&table, start, end, schema).await?;
         self.note_missing_feed(&name, &table);
         self.depend_on(&name, &table);
         self.reads.histories.insert(name.clone());
         let commits = changes::commits(self.request.tables.store(), &table, versions).await?;
-        let rows = changes::feed(&table, &commits)?;
+        let mut rows = changes::feed(&table, &commits)?;
+        if let Some(table_name) = reference.name() {
+            rows = self.guarded(&self.about(table_name), rows).await?;
+        }
         Ok(BoundInput { name, rows })
     }
 

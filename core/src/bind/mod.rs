@@ -7,7 +7,11 @@
 //! | Module | Input |
 //! | --- | --- |
 //! | [`view`] | A view, whose query is bound in turn and checked by its [`expectations`] |
-//! | [`table`] | The latest version of a table |
+//! | [`table`] | The latest version of a table, as far as its [`guard`]s let the user see it |
+//! | [`file_table`] | A table that is only files |
+//! | [`function`] | What a function in SQL reads |
+//! | [`description`] | A table's history or details |
+//! | [`information_schema`] | The catalog itself |
 //! | [`history`] | An earlier version of a table, or its changes |
 //! | [`stream`] | The rows of a table that a flow has not read yet |
 //! | [`files`] | Files, whose columns [`file_schema`] decides |
@@ -17,11 +21,16 @@
 
 mod auto_loader;
 mod binder;
+mod description;
 mod event_log;
 mod expectations;
 mod file_schema;
+mod file_table;
 mod files;
+mod function;
+mod guard;
 mod history;
+mod information_schema;
 mod names;
 mod python_source;
 mod reads;
@@ -32,6 +41,8 @@ mod view;
 use binder::BoundInput;
 pub(crate) use binder::{Binder, LOG_FUNCTIONS, Purpose};
 pub(crate) use expectations::Check;
+pub(crate) use function::Function;
+pub(crate) use information_schema::INFORMATION_SCHEMA;
 pub(crate) use names::Names;
 pub(crate) use reads::{DirectInput, FileReader, Reads, TableRead};
 pub(crate) use stream::{misplaced_stream, missing_stream};

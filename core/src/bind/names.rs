@@ -6,10 +6,13 @@ use std::sync::Arc;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
+use lakeloom_sql::resolve::Variables;
 use lakeloom_sql::syntax::ast::Path;
 
-use super::View;
+use super::{Function, View};
+use crate::storage::catalog::Catalog;
 use crate::storage::table::ColumnMeta;
+use lakeloom_sql::functions;
 
 /// The names that a session or a pipeline has besides the catalog's, or in place of them.
 #[derive(Clone, Default)]
@@ -23,9 +26,23 @@ pub(crate) struct Names {
     pub planned: HashMap<TableName, Vec<ColumnMeta>>,
     /// The rows that `checkpoint` has kept of a DataFrame, by the names that Python was told.
     pub snapshots: HashMap<String, Relation>,
+    /// The temporary functions.
+    pub functions: HashMap<String, Function>,
+    pub variables: Variables,
 }
 
 impl Names {
+    /// Whether a call of `name` means a function in SQL.
+    pub(crate) fn is_sql_function(
+        &self,
+        name: &str,
+        schema: &SchemaName,
+        catalog: &Catalog,
+    ) -> bool {
+        let is_defined =
+            self.functions.contains_key(name) || catalog.function_called(name, schema).is_some();
+        is_defined && !functions::names().contains(&name)
+    }
     /// Makes a dataset's name known before its definition is.
     pub(crate) fn announce(&mut self, name: &TableName, is_local: bool) {
         if is_local {

@@ -7,9 +7,12 @@ use lakeloom_sql::syntax::ast::{AsOf, Input};
 
 use super::stream::delivery_of;
 use super::{Binder, BoundInput, TableRead};
+use crate::storage::about::Object;
+use crate::storage::catalog::Entry;
 use crate::storage::progress::InputState;
+use crate::storage::reference::TableRef;
 use crate::storage::table::changes::feed_columns;
-use crate::storage::table::{ColumnMeta, Snapshot, row_count, schema_of};
+use crate::storage::table::{ColumnMeta, Metadata, Snapshot, row_count};
 
 impl Binder<'_> {
     /// Binds a table of the catalog, or one that the pipeline is going to put there.
@@ -20,18 +23,45 @@ impl Binder<'_> {
         input: &Input,
         schema: &SchemaName,
     ) -> Result<Relation> {
+        if let Some(function) = self.open_functions.last()
+            && self.names.stored_as.contains_key(name)
+        {
+            bail!(
+                Unsupported,
+                "`{function}` reads the dataset `{name}`, so its own pipeline cannot call it; \
+                 join the dataset"
+            );
+        }
         let options = self.stream_options(as_of, input, schema)?;
         let mut rows = match self.names.planned.get(name) {
             Some(columns) if options.change_feed => empty_feed(columns)?,
-            Some(columns) => empty_table(columns)?,
+            Some(columns) => Metadata::new(columns.clone()).no_rows()?,
+            None if let Ok(Entry {
+                files: Some(table),
+                storage: Some(storage),
+                ..
+            }) = self.request.lakehouse.entry(name)
+                && !input.stream
+                && as_of.is_none() =>
+            {
+                let saw_session = std::mem::replace(&mut self.sees_session, false);
+                let read = self.file_table(&table, &storage, &input.span, schema).await;
+                self.sees_session = saw_session;
+                let (_, rows) = read?;
+                rows
+            }
             None => {
-                let table = self.open(name).await?;
-                let name = name.to_string();
-                if input.stream {
-                    self.stream(&name, table, &options).await?
-                } else {
-                    self.read_whole(&name, table, as_of, schema).await?
+                if as_of.is_some() {
+                    self.refuse_guarded(name, "time travel")?;
                 }
+                let table = self.open(name).await?;
+                let label = name.to_string();
+                let rows = if input.stream {
+                    self.stream(&label, table, &options).await?
+                } else {
+                    self.read_whole(&label, table, as_of, schema).await?
+                };
+                self.guarded(&self.about(name), rows).await?
             }
         };
         rows.delivery = delivery_of(input);
@@ -46,10 +76,7 @@ impl Binder<'_> {
         input: &Input,
         schema: &SchemaName,
     ) -> Result<BoundInput> {
-        let root = self.request.lakehouse.locate(path)?;
-        let Some(table) = self.request.tables.snapshot(&root).await? else {
-            bail!(NotFound, "there is no Delta table at {path}");
-        };
+        let table = self.open_reference(&TableRef::At(path.to_owned())).await?;
         let options = self.stream_options(as_of, input, schema)?;
         let rows = if input.stream {
             let rows = self.stream(path, table, &options).await?;
@@ -73,6 +100,21 @@ impl Binder<'_> {
         self.request.tables.table(stored).await
     }
 
+    /// The latest version of a table that the user may read.
+    pub(crate) async fn open_reference(&self, table: &TableRef) -> Result<Snapshot> {
+        match table {
+            TableRef::Named(name) => {
+                let found = self.open(name).await?;
+                self.authorize("SELECT", &Object::Table(name.clone()))?;
+                Ok(found)
+            }
+            TableRef::At(path) => {
+                self.authorize_path(path)?;
+                self.request.tables.open(table).await
+            }
+        }
+    }
+
     async fn read_whole(
         &mut self,
         name: &str,
@@ -81,6 +123,12 @@ impl Binder<'_> {
         schema: &SchemaName,
     ) -> Result<Relation> {
         let snapshot = self.travel(table, as_of, schema).await?;
+        if snapshot.metadata.columns.is_empty() {
+            bail!(
+                Invalid,
+                "`{name}` has no columns yet; COPY INTO with `mergeSchema` gives it some"
+            );
+        }
         self.depend_on(name, &snapshot);
         self.reads.set_row_count(name, row_count(&snapshot.files));
         let rows = snapshot.read()?;
@@ -113,16 +161,7 @@ impl Binder<'_> {
     }
 }
 
-/// A stand-in for a dataset that is only planned: no rows, and the columns that it will have.
-fn empty_table(columns: &[ColumnMeta]) -> Result<Relation> {
-    let mut rows = Relation::of_batches(schema_of(columns), Vec::new())?;
-    for (column, planned) in rows.columns.iter_mut().zip(columns) {
-        column.padded_length = planned.restrictions.padded_length();
-    }
-    Ok(rows)
-}
-
 /// A stand-in for the change feed of a dataset that is only planned.
 pub(super) fn empty_feed(columns: &[ColumnMeta]) -> Result<Relation> {
-    empty_table(&[columns, &feed_columns()].concat())
+    Metadata::new([columns, &feed_columns()].concat()).no_rows()
 }

@@ -43,6 +43,8 @@ pub(crate) struct View {
     pub name: TableName,
     pub defined: DefinedQuery,
     pub spec: Spec,
+    /// Whether it comes from the catalog, and outlasts every session.
+    pub is_stored: bool,
 }
 
 impl View {
@@ -58,6 +60,7 @@ impl View {
                 name,
                 defined: DefinedQuery::new(flow, inputs, schema),
                 spec: create.spec.clone(),
+                is_stored: false,
             }),
             _ => bail!(Invalid at create.name.span, "a {} needs `AS` and a query", create.kind),
         }
@@ -74,7 +77,10 @@ impl View {
         let StatementKind::Create(create) = &statement.kind else {
             return Err(damaged());
         };
-        Self::new(name.clone(), create, &statement.inputs, &definition.schema)
+        Ok(Self {
+            is_stored: name.schema != SchemaName::global_temp(),
+            ..Self::new(name.clone(), create, &statement.inputs, &definition.schema)?
+        })
     }
 }
 
@@ -96,7 +102,7 @@ impl Binder<'_> {
     pub(crate) async fn query(&mut self, view: &View) -> Result<Relation> {
         let defined = &view.defined;
         self.dialect = defined.dialect;
-        let inputs = self.inputs(&defined.inputs, &defined.schema).await?;
+        let inputs = self.query_inputs(defined).await?;
         self.query_over(&inputs, defined, &view.name, &view.spec)
     }
 
@@ -126,7 +132,10 @@ impl Binder<'_> {
         }
         self.open_views.push(view.name.clone());
         let outer_dialect = self.dialect;
+        let saw_session = self.sees_session;
+        self.sees_session &= !view.is_stored;
         let rows = self.view(view).await;
+        self.sees_session = saw_session;
         self.dialect = outer_dialect;
         self.open_views.pop();
 

@@ -20,6 +20,10 @@ pub(super) fn may_outgrow_memory(plan: &LogicalPlan) -> Result<bool> {
     any_step(plan, gathers_rows)
 }
 
+pub(super) fn is_recursive(plan: &LogicalPlan) -> Result<bool> {
+    any_step(plan, |step| matches!(step, LogicalPlan::RecursiveQuery(_)))
+}
+
 fn gathers_rows(step: &LogicalPlan) -> bool {
     use LogicalPlan::{Aggregate, Join, Sort, Window};
     matches!(step, Join(_) | Aggregate(_) | Window(_) | Sort(_))

@@ -18,7 +18,7 @@ use lakeloom_sql::plan::scan::Batches;
 
 use super::compact::compact;
 use super::in_order::Spread;
-use super::inspect::{is_repeatable, may_outgrow_memory};
+use super::inspect::{is_recursive, is_repeatable, may_outgrow_memory};
 use super::stages::{self, SharedParts, Stages};
 use super::{Engine, batch_size, nested_constants, row_numbers};
 
@@ -38,6 +38,10 @@ impl Engine {
     pub(crate) async fn run(&self, plan: &LogicalPlan) -> Result<Batches> {
         if (self.threads() > 1 || self.has_stages) && position::matters_to(plan)? {
             return Box::pin(self.ordered().without_stages().run(plan)).await;
+        }
+        // A stage cannot be cut out of a step that is repeated.
+        if self.has_stages && is_recursive(plan)? {
+            return Box::pin(self.without_stages().run(plan)).await;
         }
         let batches = self.start(plan).await?;
         let checked = self.clone().restart_if_too_large(plan.clone(), batches);
@@ -114,12 +118,16 @@ impl Engine {
     async fn execute_physically(&self, optimized: &LogicalPlan) -> Result<Batches> {
         let planner = self.state.query_planner();
         let planned = planner.create_physical_plan(optimized, self.state.as_ref());
-        let physical = row_numbers::speed_up(planned.await.map_err(in_plain_words)?)?;
+        let mut physical = planned.await.map_err(in_plain_words)?;
+        // Each round needs to reach the steps below, which the quicker numbering hides.
+        if !is_recursive(optimized)? {
+            physical = row_numbers::speed_up(physical)?;
+        }
         if self.threads() > 1 {
             let batches = execute_stream(physical, self.state.task_ctx())?;
             return Ok(batches.err_into().boxed());
         }
-        if self.cores == 1 || !is_repeatable(optimized)? {
+        if self.cores == 1 || !is_repeatable(optimized)? || is_recursive(optimized)? {
             return self.execute_in_order(physical);
         }
         let spread = Spread {

@@ -73,6 +73,8 @@ pub(super) struct Translator<'a> {
     pub sources: IndexMap<String, String>,
     /// The parameters that the queries use, and the settings that their files need.
     pub conf: Conf,
+    /// The place of each VARIANT that `:` reads, in the flows so far.
+    pub variant_paths: Vec<Span>,
     /// The reasons why the dataset at hand cannot run on Spark.
     refusals: Vec<Error>,
     differences: Vec<Error>,
@@ -130,6 +132,7 @@ impl<'a> Translator<'a> {
             views: local.map(|dataset| dataset.name.table.clone()).collect(),
             sources: IndexMap::new(),
             conf: Conf::new(),
+            variant_paths: Vec::new(),
             refusals: Vec::new(),
             differences: Vec::new(),
         }

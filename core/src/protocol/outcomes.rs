@@ -23,7 +23,10 @@ pub(super) struct Outcomes {
 impl Output for Outcomes {
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
         match outcome {
-            Outcome::Done(message) => self.add_text("message", message),
+            Outcome::Done(message)
+            | Outcome::Changed {
+                summary: message, ..
+            } => self.add_text("message", message),
             Outcome::Printed(text) => self.add_printed(text),
             Outcome::Rows(rows) => self.add_rows(rows).await?,
         }

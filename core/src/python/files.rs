@@ -3,45 +3,12 @@
 //! Each `path` is a location as the user spells it, for messages.
 
 use bytes::Bytes;
-use itertools::Itertools;
+
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::{ObjectMeta, ObjectStoreExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::location::Location;
-
-/// The entries of a folder by name, or that of one file.
-pub(super) async fn list(location: &Location, path: &str) -> Result<Value> {
-    if let Some(file) = file_at(location).await {
-        return Ok(json!([file_entry(&file)]));
-    }
-    let store = &location.store;
-    let listing = store.list_with_delimiter(Some(&location.path)).await?;
-    let folders = listing
-        .common_prefixes
-        .iter()
-        .map(|folder| folder_entry(folder.filename()));
-    let files = listing.objects.iter().map(file_entry);
-    let mut entries = folders.chain(files).collect_vec();
-    if entries.is_empty() {
-        return Err(missing(path));
-    }
-    entries.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
-    Ok(entries.into())
-}
-
-fn file_entry(file: &ObjectMeta) -> Value {
-    json!({
-        "name": file.location.filename(),
-        "size": file.size,
-        "modified": file.last_modified.timestamp_millis(),
-        "folder": false,
-    })
-}
-
-fn folder_entry(name: Option<&str>) -> Value {
-    json!({"name": name, "size": 0, "modified": 0, "folder": true})
-}
 
 /// The text in the first `limit` bytes of a file.
 pub(super) async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {

@@ -176,6 +176,10 @@ impl Answerer for PythonNotebook<'_, '_> {
             }
             Payload::Execute { sql, utc } => match notebook.execute(&parse(&sql)?).await? {
                 Outcome::Rows(rows) => questions::collect(rows, utc).await,
+                Outcome::Changed { summary, counts } => {
+                    notebook.show(Outcome::Done(summary)).await?;
+                    questions::collect(counts, utc).await
+                }
                 outcome => {
                     notebook.show(outcome).await?;
                     Ok(questions::no_rows())
@@ -195,7 +199,8 @@ impl Answerer for PythonNotebook<'_, '_> {
             Payload::Save { sql, to } => {
                 let statement = parse(&sql)?;
                 let request = notebook.request().await?;
-                session::save(request, notebook.session, &statement, to).await?;
+                let outcome = session::save(request, notebook.session, &statement, to).await?;
+                notebook.show(outcome).await?;
                 Ok(Value::Null)
             }
             Payload::Notebook { name, from } => self.open(&name, &from).await,

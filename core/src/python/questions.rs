@@ -14,7 +14,7 @@ use lakeloom_sql::functions::{self, UserFunction};
 use lakeloom_sql::kernels::calendar::Zone;
 use lakeloom_sql::kernels::wire;
 use lakeloom_sql::relation::{Column, Delivery, Relation};
-use lakeloom_sql::syntax::ast::{Statement, StatementKind};
+use lakeloom_sql::syntax::ast::{AstNode, Statement, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
 use lakeloom_sql::types;
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ use super::files;
 use super::link::Link;
 use super::messages::{Payload, Udf};
 use super::places::generated_sql;
-use crate::bind::{Binder, Purpose};
+use crate::bind::Purpose;
 use crate::request::{Context, Request};
 use crate::session::{Rows, Session};
 use crate::storage::progress::Offset;
@@ -41,13 +41,15 @@ pub(super) async fn describe(
     statement: &Statement,
     offsets: BTreeMap<String, Offset>,
 ) -> Result<Value> {
+    let statement = &session.with_names(request, statement)?;
     let StatementKind::Query(query) = &statement.kind else {
         return Ok(json!({"query": false}));
     };
-    let mut binder = Binder::new(request, &session.names, Purpose::Planning);
-    binder.dialect = statement.dialect;
+    let mut binder = session.binder(request, Purpose::Planning, statement.dialect);
     binder.offsets = offsets;
-    let inputs = binder.inputs(&statement.inputs, &session.schema).await?;
+    let inputs = binder
+        .inputs_of(&[AstNode::Query(query)], &statement.inputs, &session.schema)
+        .await?;
     let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
     Ok(json!({
         "query": true,
@@ -129,7 +131,9 @@ pub(super) async fn answer(
             "schema": session.schema.schema,
         })),
         Payload::Functions => Ok(json!(functions::names())),
-        Payload::List { path } => files::list(&locate(&path).await?, &path).await,
+        Payload::List { path } => Ok(json!(
+            Request::begin(context).await?.lakehouse.list(&path).await?
+        )),
         Payload::Read { path, limit } => files::read(&locate(&path).await?, &path, limit).await,
         Payload::Set { key, value } => {
             set(key, value, session)?;

@@ -4,15 +4,16 @@ use std::fmt;
 
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, identifier};
-use lakeloom_sql::syntax::ast::{Container, Path};
+use lakeloom_sql::syntax::ast::{Container, ContainerSpec, Path};
 
-use super::{Execution, drop_entries};
+use super::{Disposal, Execution, drop_entries};
+use crate::storage::about::Object;
+use crate::storage::access::MANAGE;
 use crate::storage::catalog::Catalog;
 
 /// What became of a container that CREATE named.
 struct Creation {
-    /// Its kind and name, as in `schema main.shop`.
-    what: String,
+    what: Object,
     is_new: bool,
 }
 
@@ -59,18 +60,22 @@ impl Execution<'_> {
         kind: Container,
         name: &Path,
         if_not_exists: bool,
-        location: Option<&String>,
+        spec: &ContainerSpec,
     ) -> Result<String> {
-        if let Some(location) = location {
-            if kind == Container::Volume {
-                self.request.paths.locate(location)?;
-            } else {
-                let note = "this LOCATION is ignored: managed tables live under `storage`";
-                self.request
-                    .report(Kind::Portability.note(note).at(&name.span));
+        let location = self.usable_location(kind, name, spec)?;
+        let add = |catalog: &mut Catalog| {
+            let creation = self.add_container(catalog, kind, name, location)?;
+            if creation.is_new {
+                catalog.set_creator(&creation.what, &self.session.user());
+                let about = catalog.about_mut(&creation.what);
+                about.comment.clone_from(&spec.comment);
+                about.properties.clone_from(&spec.properties);
+                if kind == Container::Schema {
+                    about.location = location.cloned();
+                }
             }
-        }
-        let add = |catalog: &mut Catalog| self.add_container(catalog, kind, name, location);
+            Ok(creation)
+        };
         let creation = self.request.lakehouse.update_catalog(add).await;
         let Creation { what, is_new } = creation.at(&name.span)?;
         if is_new {
@@ -81,6 +86,32 @@ impl Execution<'_> {
             let error = Kind::Duplicate.error(format!("the {what} already exists"));
             Err(error.at(&name.span).help("add IF NOT EXISTS"))
         }
+    }
+
+    /// The LOCATION, if files can lie there. Any other only says where a platform has its managed
+    /// tables.
+    fn usable_location<'s>(
+        &self,
+        kind: Container,
+        name: &Path,
+        spec: &'s ContainerSpec,
+    ) -> Result<Option<&'s String>> {
+        let Some(location) = &spec.location else {
+            return Ok(None);
+        };
+        if kind == Container::Volume {
+            self.request.paths.locate(location)?;
+            return Ok(Some(location));
+        }
+        let is_reachable = self.request.lakehouse.locate_for_writing(location).is_ok()
+            && !location.contains("://");
+        if kind == Container::Schema && !spec.is_location_managed && is_reachable {
+            return Ok(Some(location));
+        }
+        let note = "this LOCATION is ignored: managed tables live under `storage`";
+        self.request
+            .report(Kind::Portability.note(note).at(&name.span));
+        Ok(None)
     }
 
     fn add_container(
@@ -95,21 +126,23 @@ impl Execution<'_> {
         match kind {
             Container::Catalog => {
                 let name = catalog_name(name)?;
-                let what = format!("catalog {name}");
+                let what = Object::Catalog(name.clone());
                 let is_new = catalog.catalogs.insert(name);
                 Ok(Creation { what, is_new })
             }
             Container::Schema => {
                 let schema = name.schema_in(current)?;
                 catalog.require_catalog(&schema.catalog, default)?;
-                let what = format!("schema {schema}");
+                self.authorize("CREATE SCHEMA", &Object::Catalog(schema.catalog.clone()))?;
+                let what = Object::Schema(schema.clone());
                 let is_new = catalog.schemas.insert(schema);
                 Ok(Creation { what, is_new })
             }
             Container::Volume => {
                 let volume = name.table_in(current)?;
                 catalog.require_schema(&volume.schema, default)?;
-                let what = format!("volume {volume}");
+                self.authorize("CREATE VOLUME", &Object::Schema(volume.schema.clone()))?;
+                let what = Object::Volume(volume.clone());
                 let is_new = !catalog.volumes.contains_key(&volume);
                 catalog.volumes.entry(volume).or_insert(location.cloned());
                 Ok(Creation { what, is_new })
@@ -138,6 +171,7 @@ impl Execution<'_> {
             return Ok(format!("There is no {namespace}"));
         }
         found.at(&name.span)?;
+        self.authorize(MANAGE, &namespace.object())?;
 
         let remove = |catalog: &mut Catalog| {
             if !cascade && let Some(first) = namespace.first_member(catalog) {
@@ -150,13 +184,16 @@ impl Execution<'_> {
             namespace.remove_containers(catalog);
             Ok(namespace.tables(catalog))
         };
-        drop_entries(&self.request, remove).await?;
+        drop_entries(&self.request, Disposal::Delete, remove).await?;
         Ok(format!("Dropped {namespace}"))
     }
 
     /// Forgets a volume. Its files are the user's own, so they stay.
     async fn drop_volume(&self, name: &TableName, if_exists: bool) -> Result<String> {
         let lakehouse = &self.request.lakehouse;
+        if lakehouse.catalog().volumes.contains_key(name) {
+            self.authorize(MANAGE, &Object::Volume(name.clone()))?;
+        }
         let remove = |catalog: &mut Catalog| Ok(catalog.volumes.remove(name));
         if lakehouse.update_catalog(remove).await?.is_some() {
             return Ok(format!(
@@ -174,6 +211,12 @@ impl Execution<'_> {
 }
 
 impl Namespace {
+    fn object(&self) -> Object {
+        match self {
+            Self::Catalog(name) => Object::Catalog(name.clone()),
+            Self::Schema(name) => Object::Schema(name.clone()),
+        }
+    }
     /// Whether `schema` is this schema, or one of this catalog's.
     fn covers(&self, schema: &SchemaName) -> bool {
         match self {
@@ -190,9 +233,13 @@ impl Namespace {
         }
     }
 
-    /// The name of a table, volume or schema that it holds, unless it is empty.
+    /// The name of a table, volume, function or schema that it holds, unless it is empty.
     fn first_member(&self, catalog: &Catalog) -> Option<String> {
-        let mut objects = catalog.tables.keys().chain(catalog.volumes.keys());
+        let mut objects = catalog
+            .tables
+            .keys()
+            .chain(catalog.volumes.keys())
+            .chain(catalog.functions.keys());
         if let Some(object) = objects.find(|object| self.covers(&object.schema)) {
             return Some(object.to_string());
         }
@@ -201,12 +248,20 @@ impl Namespace {
         Some(schema.to_string())
     }
 
-    /// Removes it, with its volumes and schemas. Its tables have files to delete, so they are left
+    /// Removes it, with its volumes, functions and schemas. Its tables have files to delete, so they are left
     /// for [`drop_entries`].
     fn remove_containers(&self, catalog: &mut Catalog) {
         catalog
             .volumes
             .retain(|volume, _| !self.covers(&volume.schema));
+        catalog
+            .functions
+            .retain(|function, _| !self.covers(&function.schema));
+
+        let own = self.object();
+        catalog
+            .about
+            .retain(|object, _| object.lineage().all(|holder| holder != own));
         catalog.schemas.retain(|schema| !self.covers(schema));
         if let Self::Catalog(name) = self {
             catalog.catalogs.remove(name);
@@ -223,10 +278,7 @@ impl Namespace {
 
 impl fmt::Display for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Catalog(name) => write!(f, "catalog {name}"),
-            Self::Schema(name) => write!(f, "schema {name}"),
-        }
+        self.object().fmt(f)
     }
 }
 

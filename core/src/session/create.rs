@@ -1,33 +1,61 @@
-//! CREATE of tables and views.
+//! CREATE of tables and views: the steps that all kinds share, and views.
 //!
 //! The rows are committed first and the catalog is told last, so a failure leaves no half-made
 //! table.
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
-use lakeloom_sql::name::{TableName, check_distinct_columns};
+use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail, count};
+use lakeloom_sql::name::{SchemaName, TableName, check_distinct_columns};
 use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{Create, ObjectKind, Source};
 
-use super::Execution;
 use super::execution::belongs_in_a_pipeline;
+use super::{Execution, Outcome};
 use crate::bind::{self, Binder, Names, Purpose, View};
 use crate::location::Location;
+use crate::storage::about::{About, Object};
+use crate::storage::access::MANAGE;
 use crate::storage::catalog::{Catalog, Definition, Entry, Storage};
-use crate::storage::table::{self, ColumnMeta, Metadata};
+use crate::storage::reference::TableRef;
+
+/// The rows that a new table starts with.
+pub(super) struct NewRows {
+    pub rows: Relation,
+    pub user_metadata: Option<String>,
+}
+
+/// Where a new table or view goes.
+pub(super) struct Site {
+    pub name: TableRef,
+    pub root: Location,
+    /// Whether it takes the place of one that has its name.
+    pub replaces: bool,
+}
 
 impl Execution<'_> {
-    pub(super) async fn create(&mut self, create: &Create) -> Result<String> {
-        let kind = create.kind;
-        let name = create.name.table_in(&self.session.schema)?;
+    pub(super) async fn create(&mut self, create: &Create) -> Result<Outcome> {
         check_allowed_in_script(create)?;
-        if kind == ObjectKind::TemporaryView {
-            self.create_temporary_view(create, &name.table).await?;
-            return Ok(String::new());
+        if create.kind == ObjectKind::TemporaryView {
+            self.create_temporary_view(create).await?;
+            return Ok(Outcome::Done(String::new()));
         }
+        self.create_stored(create, None).await
+    }
 
+    /// Creates what outlasts the session. `given` are rows from Python, in place of a query.
+    pub(super) async fn create_stored(
+        &self,
+        create: &Create,
+        given: Option<NewRows>,
+    ) -> Result<Outcome> {
+        let name = match create.name.folder_in("delta") {
+            Some(folder) => match self.reference(&create.name)? {
+                TableRef::Named(name) => name,
+                TableRef::At(_) => return self.create_at(folder, create, given).await,
+            },
+            None => create.name.table_in(&self.session.schema)?,
+        };
         let lakehouse = &self.request.lakehouse;
         lakehouse
             .require_schema(&name.schema)
@@ -35,43 +63,103 @@ impl Execution<'_> {
         let old = lakehouse.catalog().tables.get(&name).cloned();
         if let Some(old) = &old {
             if create.if_not_exists && !create.replace {
-                return Ok(format!("The {} {name} already exists", old.kind));
+                return Ok(Outcome::Done(format!(
+                    "The {} {name} already exists",
+                    old.kind
+                )));
             }
             check_replaceable(create, &name, old)?;
+            self.authorize(MANAGE, &Object::Table(name.clone()))?;
+        } else {
+            self.authorize("CREATE TABLE", &Object::Schema(name.schema.clone()))?;
         }
-        let replaces = old.is_some();
-        let storage = choose_storage(create, &name, old.as_ref())?;
-        let root = lakehouse.root(&storage)?;
-        if !replaces && create.spec.location.is_some() {
-            self.check_location(create, &root).await?;
+        let storage = self.choose_storage(create, &name, old.as_ref())?;
+        let site = Site {
+            name: TableRef::Named(name.clone()),
+            root: lakehouse.root(&storage)?,
+            replaces: old.is_some(),
+        };
+        let reads_own_files =
+            create.kind == ObjectKind::FileTable && create.spec.location.is_some();
+        let is_view = create.kind == ObjectKind::View;
+        if !site.replaces && !reads_own_files && !is_view && !matches!(storage, Storage::Managed(_))
+        {
+            self.check_location(create, given.is_some(), &site.root)
+                .await?;
         }
 
-        let rows_written = match kind {
+        let mut entry = self.new_entry(create, &storage);
+        let about = self.notes_after(create, &name)?;
+        let outcome = match create.kind {
             ObjectKind::View => {
                 self.check_stored_query(create, &name).await?;
-                None
+                created(create, &site, None)
             }
-            ObjectKind::Table => self.create_table(create, &root, replaces).await?,
-            _ => Some(
-                self.create_lake_view(create, &name, &root, replaces)
-                    .await?,
-            ),
+            ObjectKind::Table => self.create_table(create, &site, given, &about).await?,
+            ObjectKind::FileTable => {
+                let (files, rows) = self
+                    .create_file_table(create, &site, &storage, given)
+                    .await?;
+                entry.files = Some(files);
+                created(create, &site, rows)
+            }
+            _ => {
+                let rows = self.create_lake_view(create, &name, &site.root, site.replaces);
+                created(create, &site, Some(rows.await?))
+            }
         };
-        let entry = self.new_entry(create, storage);
-        self.register(&name, old.as_ref(), &entry).await?;
-        Ok(match rows_written {
-            Some(rows) => format!("Created {kind} {name} with {}", count(rows, "row")),
-            None => format!("Created {kind} {name}"),
-        })
+        self.register(&name, old.as_ref(), &entry, &about).await?;
+        Ok(outcome)
     }
 
-    /// Fails if writing at a LOCATION could damage what is there.
-    async fn check_location(&self, create: &Create, root: &Location) -> Result<()> {
+    /// Creates a table that has only a folder.
+    async fn create_at(
+        &self,
+        folder: &str,
+        create: &Create,
+        given: Option<NewRows>,
+    ) -> Result<Outcome> {
+        let mut about = About::default();
+        about.add_guards(&create.spec, &self.session.schema)?;
+        if create.kind != ObjectKind::Table
+            || create.spec.location.is_some()
+            || about != About::default()
+        {
+            bail!(Invalid at create.name.span, "this needs a name in the catalog, and not only a folder");
+        }
+        let root = self.locate_for_writing(folder)?;
+        let site = Site {
+            name: TableRef::At(folder.to_owned()),
+            replaces: self.request.tables.snapshot(&root).await?.is_some(),
+            root,
+        };
+        if !site.replaces {
+            self.check_location(create, given.is_some(), &site.root)
+                .await?;
+        } else if create.if_not_exists && !create.replace {
+            return Ok(Outcome::Done(format!(
+                "The table at {folder} already exists"
+            )));
+        } else if !create.replace {
+            return Err(already_exists(create, &site.name));
+        }
+        self.create_table(create, &site, given, &about).await
+    }
+
+    /// Fails if writing in a folder of the user's could damage what is there.
+    async fn check_location(&self, create: &Create, has_rows: bool, root: &Location) -> Result<()> {
         let has_table = self.request.tables.snapshot(root).await?.is_some();
+        if has_table && create.spec.location.is_none() {
+            let shown = self.request.paths.shown(root);
+            let error = Kind::Duplicate.error(format!("there is another table at {shown}"));
+            return Err(error.help("to use it, give that folder as the LOCATION"));
+        }
         // A statement that only gives a name to the table that is there writes nothing.
         let only_names_it = has_table
+            && !has_rows
             && create.kind == ObjectKind::Table
             && create.flow.is_none()
+            && create.spec.model.is_none()
             && (!create.replace || create.spec.columns.is_empty());
         if !only_names_it {
             self.request.lakehouse.check_no_table_around(root)?;
@@ -82,12 +170,35 @@ impl Execution<'_> {
         Ok(())
     }
 
-    fn new_entry(&self, create: &Create, storage: Storage) -> Entry {
-        let mut entry = Entry::new(create.kind);
-        if create.kind.has_rows() {
-            entry.storage = Some(storage);
+    /// Where the rows go. What is replaced stays where it is.
+    fn choose_storage(
+        &self,
+        create: &Create,
+        name: &TableName,
+        old: Option<&Entry>,
+    ) -> Result<Storage> {
+        let location = create.spec.location.as_ref();
+        let storage = match old.and_then(|old| old.storage.as_ref()) {
+            Some(storage) => storage.clone(),
+            None => self.request.lakehouse.catalog().storage_for(name, location),
+        };
+        if let Some(location) = location
+            && storage != Storage::External(location.clone())
+        {
+            bail!(
+                Invalid,
+                "the LOCATION of `{name}` cannot change; drop it first"
+            );
         }
-        if create.kind != ObjectKind::Table {
+        Ok(storage)
+    }
+
+    fn new_entry(&self, create: &Create, storage: &Storage) -> Entry {
+        let mut entry = Entry::new(create.kind);
+        if create.kind != ObjectKind::View {
+            entry.storage = Some(storage.clone());
+        }
+        if !matches!(create.kind, ObjectKind::Table | ObjectKind::FileTable) {
             entry.definition = Some(Definition {
                 body: create.body.text().to_owned(),
                 schema: self.session.schema.clone(),
@@ -97,19 +208,44 @@ impl Execution<'_> {
         entry
     }
 
+    /// The notes that the catalog is to have. What is replaced keeps its grants and its guards.
+    fn notes_after(&self, create: &Create, name: &TableName) -> Result<About> {
+        let mut about = self.about(&TableRef::Named(name.clone()));
+        about.add_guards(&create.spec, &self.session.schema)?;
+        if !create.kind.has_rows() {
+            about.comment.clone_from(&create.spec.comment);
+            if about.guards().next().is_some() {
+                bail!(Invalid, "a {} takes no row filter and no mask", create.kind);
+            }
+        }
+        Ok(about)
+    }
+
     /// Puts the `new` entry in the catalog, provided that the catalog still has the `old` one.
-    async fn register(&self, name: &TableName, old: Option<&Entry>, new: &Entry) -> Result<()> {
+    async fn register(
+        &self,
+        name: &TableName,
+        old: Option<&Entry>,
+        new: &Entry,
+        about: &About,
+    ) -> Result<()> {
+        let object = Object::Table(name.clone());
         let swap = |catalog: &mut Catalog| {
             let replaced = catalog.tables.insert(name.clone(), new.clone());
             if replaced.as_ref() != old {
                 bail!(Conflict, "another writer has just changed `{name}`");
+            }
+            catalog.about_mut(&object).clone_from(about);
+            if old.is_none() {
+                catalog.set_creator(&object, &self.session.user());
             }
             Ok(())
         };
         self.request.lakehouse.update_catalog(swap).await
     }
 
-    async fn create_temporary_view(&mut self, create: &Create, name: &str) -> Result<()> {
+    async fn create_temporary_view(&mut self, create: &Create) -> Result<()> {
+        let name = &create.name.table_in(&self.session.schema)?.table;
         if create.name.parts.len() > 1 {
             bail!(
                 Invalid at create.name.span,
@@ -122,7 +258,7 @@ impl Execution<'_> {
                 "the temporary view `{name}` already exists; write CREATE OR REPLACE"
             );
         }
-        let full_name = self.session.schema.sibling("(temporary)").table(name);
+        let full_name = self.session.temporary_name(name);
         let view = self.view_of(create, &full_name)?;
 
         // The session gets the view only once its query is known to resolve.
@@ -131,15 +267,23 @@ impl Execution<'_> {
         names
             .views
             .insert(full_name.clone(), Arc::new(view.clone()));
-        let mut binder = Binder::new(&self.request, &names, Purpose::Statement).inside(&full_name);
-        binder.view(&view).await?;
+        self.binder_over(&names)
+            .inside(&full_name)
+            .view(&view)
+            .await?;
         self.session.names = names;
         Ok(())
     }
 
-    /// Checks a query that the catalog is to keep. It must make sense without this session, and
-    /// must not read itself.
-    pub(super) async fn check_stored_query(&self, create: &Create, name: &TableName) -> Result<()> {
+    /// A binder for the current user, with other names than the session's.
+    pub(super) fn binder_over<'b>(&'b self, names: &'b Names) -> Binder<'b> {
+        let mut binder = Binder::new(&self.request, names, Purpose::Statement);
+        binder.user = self.session.user();
+        binder
+    }
+
+    /// Fails if a definition of `what`, which the catalog is to keep, reads a temporary view.
+    pub(super) fn check_reads_no_temporary_view(&self, what: &str) -> Result<()> {
         for input in &self.statement.inputs {
             if let Source::Table { name, .. } = &input.source
                 && self
@@ -150,15 +294,24 @@ impl Execution<'_> {
             {
                 bail!(
                     Invalid at input.span,
-                    "a {} outlives the session, so it cannot read a temporary view",
-                    create.kind
+                    "a {what} outlives the session, so it cannot read a temporary view"
                 );
             }
         }
-        let view = self.view_of(create, name)?;
+        Ok(())
+    }
+
+    /// Checks a query that the catalog is to keep. It must not read itself. Unless it is a global
+    /// temporary view's, it must make sense without this session.
+    pub(super) async fn check_stored_query(&self, create: &Create, name: &TableName) -> Result<()> {
         let no_names = Names::default();
-        let mut binder = Binder::new(&self.request, &no_names, Purpose::Statement).inside(name);
-        let mut rows = binder.query(&view).await?;
+        let mut names = &self.session.names;
+        if name.schema != SchemaName::global_temp() {
+            self.check_reads_no_temporary_view(&create.kind.to_string())?;
+            names = &no_names;
+        }
+        let view = self.view_of(create, name)?;
+        let mut rows = self.binder_over(names).inside(name).query(&view).await?;
         if create.kind == ObjectKind::View {
             rows = bind::renamed(rows, &view.spec, view.defined.dialect)?;
         }
@@ -169,76 +322,24 @@ impl Execution<'_> {
         let inputs = &self.statement.inputs;
         View::new(name.clone(), create, inputs, &self.session.schema)
     }
+}
 
-    /// Commits a table's definition and rows. Gives the number of rows, if there is a query.
-    async fn create_table(
-        &self,
-        create: &Create,
-        root: &Location,
-        replaces: bool,
-    ) -> Result<Option<u64>> {
-        let spec = &create.spec;
-        let declared: Vec<_> = spec
-            .columns
-            .iter()
-            .map(ColumnMeta::declared)
-            .try_collect()?;
-        let base = self.request.tables.snapshot(root).await?;
-        let rows = self.initial_rows(create).await?;
-
-        // A LOCATION that holds a table already only gets a name.
-        let is_bare_name = rows.is_none() && declared.is_empty();
-        let overwrites = replaces || (create.replace && !is_bare_name);
-        if !overwrites && let Some(base) = &base {
-            let has_other_columns =
-                || !declared.is_empty() && table::schema_of(&declared) != base.metadata.schema();
-            if rows.is_some() || has_other_columns() {
-                bail!(
-                    Duplicate,
-                    "there is another table at {root}; \
-                     to use it, leave out the columns and the query"
-                );
-            }
-            return Ok(None);
-        }
-
-        let columns = columns_of_table(declared, rows.as_ref())?;
-        self.resolve_without_inputs(|resolver| resolver.check_generated(&spec.columns))?;
-        let or_replace = if base.is_some() { "OR REPLACE " } else { "" };
-        let as_select = if rows.is_some() { " AS SELECT" } else { "" };
-        let operation = format!("CREATE {or_replace}TABLE{as_select}");
-        let metadata = Metadata::define(columns, spec)?;
-        let mut transaction = self.request.tables.begin(root, base, metadata, &operation);
-        let rows = match rows {
-            Some(rows) => Some(self.conform(rows, transaction.metadata())?),
-            None => None,
-        };
-        transaction.restart_identities();
-        transaction.remove_all();
-        let Some(rows) = rows else {
-            self.request.tables.commit(transaction).await?;
-            return Ok(None);
-        };
-        Ok(Some(self.write(transaction, &rows).await?))
-    }
-
-    /// The rows of the query after `AS`, if there is one.
-    async fn initial_rows(&self, create: &Create) -> Result<Option<Relation>> {
-        let Some(flow) = &create.flow else {
-            return Ok(None);
-        };
-        if flow.cdc.is_some() || flow.once {
-            return Err(belongs_in_a_pipeline("flow"));
-        }
-        let rows = self.resolve_query(&flow.query).await?;
-        Ok(Some(bind::renamed(rows, &create.spec, flow.dialect)?))
-    }
+/// The outcome of a CREATE that has written so many `rows`, if it has a query.
+pub(super) fn created(create: &Create, site: &Site, rows: Option<u64>) -> Outcome {
+    let what = format!("{} {}", create.kind, site.name);
+    Outcome::Done(match rows {
+        Some(rows) => format!("Created {what} with {}", count(rows, "row")),
+        None => format!("Created {what}"),
+    })
 }
 
 fn check_allowed_in_script(create: &Create) -> Result<()> {
     let kind = create.kind;
     if let ObjectKind::MaterializedView | ObjectKind::StreamingTable = kind {
         return Err(belongs_in_a_pipeline(kind));
+    }
+    if kind == ObjectKind::FileTable && !create.spec.rules.is_empty() {
+        bail!(Invalid, "only a Delta table has constraints");
     }
     if !kind.has_rows() && !create.spec.rules.is_empty() {
         return Err(belongs_in_a_pipeline("view with expectations"));
@@ -248,47 +349,18 @@ fn check_allowed_in_script(create: &Create) -> Result<()> {
 
 /// Fails unless the statement may take the place of the `old` entry of the same name.
 fn check_replaceable(create: &Create, name: &TableName, old: &Entry) -> Result<()> {
-    let kind = create.kind;
-    if old.kind != kind || old.owner.is_some() {
+    if old.kind != create.kind || old.owner.is_some() {
         bail!(Duplicate at create.name.span, "`{name}` already exists, as a {}", old.kind);
     }
     if !create.replace {
-        return Err(Kind::Duplicate
-            .error(format!("the {kind} `{name}` already exists"))
-            .at(&create.name.span)
-            .help("write CREATE OR REPLACE, or add IF NOT EXISTS"));
+        return Err(already_exists(create, &TableRef::Named(name.clone())));
     }
     Ok(())
 }
 
-/// Where the rows go. What is replaced stays where it is.
-fn choose_storage(create: &Create, name: &TableName, old: Option<&Entry>) -> Result<Storage> {
-    let location = create.spec.location.as_ref();
-    let storage = match old.and_then(|old| old.storage.as_ref()) {
-        Some(storage) => storage.clone(),
-        None => Storage::choose(name, location),
-    };
-    if let Some(location) = location
-        && storage != Storage::External(location.clone())
-    {
-        bail!(
-            Invalid,
-            "the LOCATION of `{name}` cannot change; drop it first"
-        );
-    }
-    Ok(storage)
-}
-
-/// The columns that the statement declares, or else those of its query.
-fn columns_of_table(declared: Vec<ColumnMeta>, rows: Option<&Relation>) -> Result<Vec<ColumnMeta>> {
-    if !declared.is_empty() {
-        return Ok(declared);
-    }
-    let Some(rows) = rows else {
-        bail!(
-            Invalid,
-            "a table needs columns, `AS` and a query, or the LOCATION of a Delta table"
-        )
-    };
-    Ok(ColumnMeta::all_of(rows))
+fn already_exists(create: &Create, name: &TableRef) -> Error {
+    Kind::Duplicate
+        .error(format!("the {} `{name}` already exists", create.kind))
+        .at(&create.name.span)
+        .help("write CREATE OR REPLACE, or add IF NOT EXISTS")
 }

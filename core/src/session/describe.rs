@@ -1,22 +1,20 @@
-//! DESCRIBE, with Spark's and Delta's columns.
+//! DESCRIBE, with Spark's and Delta's columns, and EXPLAIN.
 
 use datafusion::arrow::array::RecordBatch;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{At, Result};
+use lakeloom_sql::name::TableName;
 use lakeloom_sql::rows;
-use lakeloom_sql::syntax::ast::{Describe, Input, Path, Query, Source};
+use lakeloom_sql::syntax::ast::{Describe, Input, Path, Query};
 use serde_json::{Value, json};
 
 use super::Execution;
-use crate::report::word;
-use crate::storage::table::{ColumnMeta, Snapshot, changes};
+use crate::storage::about::{About, Object};
+use crate::storage::catalog::Entry;
+use crate::storage::reference::TableRef;
+use crate::storage::table::{ColumnMeta, Metadata, Snapshot};
 
 const COLUMNS: &str = "col_name STRING, data_type STRING, comment STRING";
-const DETAIL: &str = "format STRING, id STRING, name STRING, description STRING, location STRING, \
-    lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, clusteringColumns ARRAY<STRING>, \
-    numFiles BIGINT, sizeInBytes BIGINT, properties MAP<STRING, STRING>";
-const HISTORY: &str =
-    "version BIGINT, timestamp TIMESTAMP, operation STRING, operationMetrics MAP<STRING, STRING>";
 
 impl Execution<'_> {
     pub(super) async fn describe(&self, what: Describe, path: &Path) -> Result<RecordBatch> {
@@ -30,9 +28,23 @@ impl Execution<'_> {
                 let facts = self.extended_facts(path).await?;
                 rows::batch(COLUMNS, columns.iter().map(column_row).chain(facts))
             }
-            Describe::History { limit } => self.describe_history(path, limit).await,
-            Describe::Detail => self.describe_detail(path).await,
+            Describe::History { limit } => {
+                self.binder().history(&self.open(path).await?, limit).await
+            }
+            Describe::Detail => {
+                let table = self.open(path).await?;
+                self.binder().detail(&self.reference(path)?, &table).await
+            }
         }
+    }
+
+    /// The latest version of a Delta table that the user may read.
+    pub(super) async fn open(&self, path: &Path) -> Result<Snapshot> {
+        let reference = self.reference(path)?;
+        self.binder()
+            .open_reference(&reference)
+            .await
+            .at(&path.span)
     }
 
     pub(super) async fn describe_query(&self, query: &Query) -> Result<RecordBatch> {
@@ -40,73 +52,66 @@ impl Execution<'_> {
         rows::batch(COLUMNS, columns.iter().map(column_row))
     }
 
-    async fn describe_history(&self, path: &Path, limit: Option<usize>) -> Result<RecordBatch> {
-        let tables = &self.request.tables;
-        let table = tables.table(&self.full_name(path)?).await.at(&path.span)?;
-        let commits = changes::history(tables.store(), &table, limit.unwrap_or(usize::MAX)).await?;
-        let history = commits.iter().map(|(version, commit)| {
-            json!([version, commit.timestamp, commit.operation, commit.metrics])
-        });
-        rows::batch(HISTORY, history)
-    }
-
-    async fn describe_detail(&self, path: &Path) -> Result<RecordBatch> {
-        let tables = &self.request.tables;
-        let name = self.full_name(path)?;
-        let table = tables.table(&name).await.at(&path.span)?;
-        let last_commit = tables.store().commit_at(&table.root, table.version).await?;
-        let bytes: u64 = table.files.iter().map(|file| file.size).sum();
-        let metadata = &table.metadata;
-        let row = json!([
-            "delta",
-            metadata.id,
-            name,
-            metadata.comment,
-            table.root.to_string(),
-            last_commit.map(|commit| commit.timestamp),
-            metadata.partitioned_by,
-            metadata.clustered_by,
-            table.files.len(),
-            bytes,
-            metadata.properties
-        ]);
-        rows::batch(DETAIL, [row])
+    /// The steps by which this engine would compute a query.
+    pub(super) async fn explain(&self, query: &Query) -> Result<RecordBatch> {
+        let rows = self.resolve_query(query).await?;
+        let plan = self.request.engine.optimize(&rows.plan)?;
+        let text = format!("== Optimized Logical Plan ==\n{}", plan.display_indent());
+        rows::batch("plan STRING", [json!([text])])
     }
 
     /// The columns of a table, or of whatever else a query could read by this name.
     pub(super) async fn columns_of(&self, path: &Path) -> Result<Vec<ColumnMeta>> {
-        if let Ok(table) = self.request.tables.table(&self.full_name(path)?).await {
+        if let Ok(table) = self.open(path).await {
             return Ok(table.metadata.columns.clone());
         }
-        let input = Input {
-            source: Source::Table {
-                name: path.clone(),
-                as_of: None,
-            },
-            stream: false,
-            options: Vec::new(),
-            span: path.span.clone(),
-        };
-        let bound = self.binder().inputs(&[input], &self.session.schema).await?;
+        if let TableRef::Named(name) = self.reference(path)?
+            && let Ok(Entry {
+                files: Some(table), ..
+            }) = self.request.lakehouse.entry(&name)
+        {
+            return Ok(table.metadata.columns);
+        }
+        let bound = self
+            .binder()
+            .inputs(&[Input::of_table(path)], &self.session.schema)
+            .await?;
         Ok(bound.iter().flat_map(ColumnMeta::all_of).collect())
     }
 
     /// The rows that DESCRIBE EXTENDED adds below the columns. A temporary view has none.
     async fn extended_facts(&self, path: &Path) -> Result<Vec<Value>> {
-        let name = self.full_name(path)?;
-        let Ok(entry) = self.request.lakehouse.entry(&name) else {
-            return Ok(Vec::new());
-        };
-        let table = self.request.tables.rows_of(&entry).await?;
+        let mut facts = vec![fact("", ""), fact("# Detailed Table Information", "")];
+        match self.reference(path)? {
+            TableRef::At(_) => {
+                let table = self.open(path).await?;
+                facts.extend(storage_facts(
+                    &table.root.to_string(),
+                    "delta",
+                    &table.metadata,
+                ));
+            }
+            TableRef::Named(name) => match self.request.lakehouse.entry(&name) {
+                Ok(entry) => facts.extend(self.entry_facts(&name, &entry).await?),
+                Err(_) => facts.clear(),
+            },
+        }
+        Ok(facts)
+    }
+
+    async fn entry_facts(&self, name: &TableName, entry: &Entry) -> Result<Vec<Value>> {
+        let lakehouse = &self.request.lakehouse;
+        let about = lakehouse.catalog().about(&Object::Table(name.clone()));
+        let table = self.request.tables.rows_of(entry).await?;
         let mut facts = vec![
-            fact("", ""),
-            fact("# Detailed Table Information", ""),
             fact("Name", &name.to_string()),
-            fact("Type", &word(entry.kind).to_uppercase()),
+            fact("Type", &entry.table_type()),
+            fact("Owner", about.owner()),
         ];
-        if let Some(table) = &table
-            && let Some(comment) = &table.metadata.comment
-        {
+        let own_comment = table
+            .as_ref()
+            .and_then(|table| table.metadata.comment.as_ref());
+        if let Some(comment) = own_comment.or(about.comment.as_ref()) {
             facts.push(fact("Comment", comment));
         }
         if let Some(pipeline) = &entry.owner {
@@ -115,26 +120,113 @@ impl Execution<'_> {
             facts.push(fact("Status", status));
         }
         if let Some(table) = &table {
-            facts.extend(storage_facts(table));
+            facts.extend(storage_facts(
+                &table.root.to_string(),
+                "delta",
+                &table.metadata,
+            ));
         }
-        if let Some(statement) = entry.statement(&name) {
+        if let (Some(files), Some(storage)) = (&entry.files, &entry.storage) {
+            let location = lakehouse.root(storage)?.to_string();
+            facts.extend(storage_facts(
+                &location,
+                &files.format.to_uppercase(),
+                &files.metadata,
+            ));
+        }
+        if let Some(statement) = entry.statement(name) {
             facts.push(fact("View Text", &statement));
         }
+        facts.extend(guard_facts(&about));
         Ok(facts)
+    }
+
+    /// DESCRIBE of a catalog, a schema or a volume.
+    pub(super) fn describe_container(
+        &self,
+        object: &Object,
+        is_extended: bool,
+    ) -> Result<RecordBatch> {
+        let lakehouse = &self.request.lakehouse;
+        let catalog = lakehouse.catalog();
+        let about = catalog.about(object);
+        let comment = about.comment.as_deref().unwrap_or_default();
+        let mut facts = Vec::new();
+        match object {
+            Object::Volume(name) => {
+                let location = catalog.volumes.get(name).cloned().flatten();
+                let kind = if location.is_some() {
+                    "EXTERNAL"
+                } else {
+                    "MANAGED"
+                };
+                let schema = &name.schema;
+                let columns = "name STRING, catalog STRING, database STRING, owner STRING, \
+                    storage_location STRING, volume_type STRING, comment STRING";
+                let row = json!([
+                    name.table,
+                    schema.catalog,
+                    schema.schema,
+                    about.owner(),
+                    location,
+                    kind,
+                    about.comment
+                ]);
+                return rows::batch(columns, [row]);
+            }
+            Object::Schema(name) => {
+                let location = about.location.clone().or(lakehouse.warehouse_address(name));
+                facts.push(json!(["Catalog Name", name.catalog]));
+                facts.push(json!(["Namespace Name", name.schema]));
+                facts.push(json!(["Comment", comment]));
+                facts.push(json!(["Location", location.unwrap_or_default()]));
+            }
+            _ => {
+                facts.push(json!(["Catalog Name", object.name()]));
+                facts.push(json!(["Comment", comment]));
+            }
+        }
+        facts.push(json!(["Owner", about.owner()]));
+        if is_extended {
+            let pairs = about
+                .properties
+                .iter()
+                .map(|(key, value)| format!("({key},{value})"))
+                .join(", ");
+            let listed = if pairs.is_empty() {
+                pairs
+            } else {
+                format!("({pairs})")
+            };
+            facts.push(json!(["Properties", listed]));
+        }
+        rows::batch("info_name STRING, info_value STRING", facts)
     }
 }
 
-fn storage_facts(table: &Snapshot) -> Vec<Value> {
-    let mut facts = vec![fact("Location", &table.root.to_string())];
-    let partition_columns = table.metadata.partitioned_by.join(", ");
+fn storage_facts(location: &str, format: &str, table: &Metadata) -> Vec<Value> {
+    let mut facts = vec![fact("Location", location), fact("Provider", format)];
+    let partition_columns = table.partitioned_by.join(", ");
     if !partition_columns.is_empty() {
         facts.push(fact("Partition Columns", &partition_columns));
     }
-    let properties = table.metadata.properties.iter();
-    let pairs = properties
+    let pairs = table
+        .properties
+        .iter()
         .map(|(key, value)| format!("{key}={value}"))
         .join(",");
     facts.push(fact("Table Properties", &format!("[{pairs}]")));
+    facts
+}
+
+fn guard_facts(about: &About) -> Vec<Value> {
+    let mut facts = Vec::new();
+    if let Some(filter) = &about.row_filter {
+        facts.push(fact("Row Filter", &filter.call(None)));
+    }
+    for (column, mask) in about.masks() {
+        facts.push(fact("Column Mask", &mask.call(Some(column.clone()))));
+    }
     facts
 }
 

@@ -1,8 +1,9 @@
-//! What DELETE and VACUUM take from Lakeloom's own files, so that a deleted row is in none of them.
+//! Keeps Lakeloom's own files in step with a statement: a CDC target's events follow its rows, and
+//! after DELETE and VACUUM a deleted row is in none of them.
 
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::remedy::Fix;
-use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::name::TableName;
 
 use super::Execution;
@@ -12,50 +13,63 @@ use crate::storage::progress::Progress;
 use crate::storage::table::{Snapshot, Transaction, changes, row_count};
 
 impl Execution<'_> {
-    /// Commits a DELETE from a streaming table, together with the loss of all that its flows keep
-    /// of the deleted rows.
-    pub(super) async fn commit_erasure(
+    /// Commits a change of a streaming table's rows, together with what that means for the state
+    /// of its flows.
+    pub(super) async fn commit_with_state(
         &self,
         table: &Snapshot,
         mut transaction: Transaction,
     ) -> Result<()> {
         let tables = &self.request.tables;
         let mut progress = tables.progress(Some(table)).await?;
-        if progress.cdc.is_none() && progress.state_files().next().is_none() {
+        let erases_groups =
+            transaction.operation() == "DELETE" && progress.state_files().next().is_some();
+        if progress.cdc.is_none() && !erases_groups {
             tables.commit(transaction).await?;
             return Ok(());
         }
-        let settled = transaction.settle().await;
-        let files = transaction.unless_failed(settled).await?;
-        let after = Snapshot {
-            files: files.into(),
-            ..table.clone()
-        };
-        let erased = self.erase_deleted_rows(table, &after, &mut progress).await;
-        transaction.unless_failed(erased).await?;
+        let followed = self
+            .follow_change(table, &mut transaction, &mut progress)
+            .await;
+        transaction.unless_failed(followed).await?;
         tables.commit_with_progress(transaction, &progress).await?;
         Ok(())
     }
 
-    /// Takes the events and groups of the rows that are gone `after` a DELETE out of `progress`.
-    async fn erase_deleted_rows(
+    /// Makes the events and the groups in `progress` agree with the rows that a transaction leaves.
+    async fn follow_change(
         &self,
         before: &Snapshot,
-        after: &Snapshot,
+        transaction: &mut Transaction,
         progress: &mut Progress,
     ) -> Result<()> {
+        if transaction.metadata().schema() != before.metadata.schema() {
+            bail!(Invalid, "only its flows add columns to a CDC target");
+        }
+        let after = &Snapshot {
+            files: transaction.settle().await?.into(),
+            ..before.clone()
+        };
+        let is_delete = transaction.operation() == "DELETE";
         let engine = &self.request.ordered_engine;
         if let Some(state) = &mut progress.cdc {
             if state.layout.is_none() {
                 return Err(Kind::Invalid
-                    .error("this CDC target takes a DELETE only after one more update")
+                    .error("this CDC target takes a change only after one more update")
                     .remedy("update it", Fix::Run));
             }
-            refresh::check_whole_keys(engine, before, after, state).await?;
-            refresh::erase_events(engine, after, state).await?;
+            if is_delete && refresh::has_lost_whole_keys(engine, before, after, state).await? {
+                refresh::erase_events(engine, after, state).await?;
+            } else {
+                refresh::restate_events(engine, before, after, state).await?;
+            }
         }
-        for flow in progress.flows.values_mut() {
-            for state in &mut flow.operators {
+        if is_delete {
+            for state in progress
+                .flows
+                .values_mut()
+                .flat_map(|flow| &mut flow.operators)
+            {
                 refresh::erase_groups(engine, before, after, state).await?;
             }
         }

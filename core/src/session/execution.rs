@@ -12,9 +12,10 @@ use lakeloom_sql::name::TableName;
 use lakeloom_sql::plan::scan::Batches;
 use lakeloom_sql::relation::Relation;
 use lakeloom_sql::resolve::Resolver;
-use lakeloom_sql::syntax::ast::{Path, Query, Statement, StatementKind};
+use lakeloom_sql::rows;
+use lakeloom_sql::syntax::ast::{AstNode, Path, Query, SecurableKind, Statement, StatementKind};
 
-use super::{Outcome, Rows, Session};
+use super::{Disposal, Outcome, Rows, Session};
 use crate::bind::{Binder, Purpose};
 use crate::engine;
 use crate::pipeline::graph::Definitions;
@@ -37,6 +38,7 @@ pub(crate) async fn execute(
     session: &mut Session,
     statement: &Statement,
 ) -> Result<Outcome> {
+    let statement = &session.with_names(&request, statement)?;
     let mut execution = Execution {
         request: request.clone(),
         session,
@@ -56,6 +58,7 @@ pub(crate) async fn snapshot(
     session: &mut Session,
     statement: &Statement,
 ) -> Result<String> {
+    let statement = &session.with_names(&request, statement)?;
     let StatementKind::Query(query) = &statement.kind else {
         bail!(Invalid, "only a query's rows can be kept")
     };
@@ -102,20 +105,30 @@ impl Execution<'_> {
         Ok(match &self.statement.kind {
             Query(query) => Outcome::Rows(self.select(query).await?),
             Show(show) => self.listing(self.show(show).await?),
+            List(path) => self.listing(self.list_folder(path).await?),
             Describe { what, name } => self.listing(self.describe(*what, name).await?),
             DescribeQuery(query) => self.listing(self.describe_query(query).await?),
-            ExplainRefresh(name) => self.explain_refresh(name).await?,
-
-            Set {
-                key: Some(key),
-                value: Some(value),
-            } => {
-                self.session.conf.insert(key.clone(), value.clone());
-                Done(String::new())
+            DescribeObject {
+                object,
+                is_extended,
+            } if object.kind == SecurableKind::Function => {
+                self.listing(self.describe_function(object, *is_extended).await?)
             }
-            Set { key, .. } => self.listing(self.show_settings(key.as_ref())?),
-            Use { kind, name } => {
-                self.session.schema = self.schema_to_use(*kind, name)?;
+            DescribeObject {
+                object,
+                is_extended,
+            } => self.listing(self.describe_container(&self.object(object)?, *is_extended)?),
+            Explain(query) => self.listing(self.explain(query).await?),
+            ExplainRefresh(name) => self.explain_refresh(name).await?,
+            Set { key, value: None } => self.listing(self.show_settings(key.as_ref())?),
+            Set { .. }
+            | Reset(_)
+            | Use { .. }
+            | Declare(_)
+            | Assign(_)
+            | DropVariable { .. }
+            | Tune(_) => {
+                self.change_session().await?;
                 Done(String::new())
             }
 
@@ -123,14 +136,11 @@ impl Execution<'_> {
                 kind,
                 name,
                 if_not_exists,
-                location,
-            } => {
-                let location = location.as_ref();
-                Done(
-                    self.create_container(*kind, name, *if_not_exists, location)
-                        .await?,
-                )
-            }
+                spec,
+            } => Done(
+                self.create_container(*kind, name, *if_not_exists, spec)
+                    .await?,
+            ),
             DropContainer {
                 kind,
                 name,
@@ -140,29 +150,78 @@ impl Execution<'_> {
                 self.drop_container(*kind, name, *if_exists, *cascade)
                     .await?,
             ),
-            Create(create) => Done(self.create(create).await?),
+            Create(create) => self.create(create).await?,
             CreateFlow(_) => return Err(belongs_in_a_pipeline("flow")),
+            CreateFunction(create) => Done(self.create_function(create).await?),
+            DropFunction {
+                name,
+                if_exists,
+                is_temporary,
+            } => Done(self.drop_function(name, *if_exists, *is_temporary).await?),
             Drop {
                 kind,
                 name,
                 if_exists,
-            } => Done(self.drop(*kind, name, *if_exists).await?),
+                purge,
+            } => {
+                let disposal = if *purge {
+                    Disposal::Delete
+                } else {
+                    Disposal::Keep
+                };
+                Done(self.drop(*kind, name, *if_exists, disposal).await?)
+            }
+            Undrop(name) => Done(self.undrop(name).await?),
             Alter { name, change } => Done(self.alter(name, change).await?),
+            Annotate { object, change } => Done(self.annotate(object, change).await?),
+            Convert {
+                name,
+                partitioned_by,
+            } => Done(self.convert(name, partitioned_by).await?),
 
             Insert(insert) => Done(self.insert(insert).await?),
-            Merge(merge) => Done(self.merge(merge).await?),
+            CopyInto(copy) => self.copy_into(copy).await?,
+            Merge(merge) => self.merge(merge).await?,
             Truncate(name) => Done(self.truncate(name).await?),
             Refresh { name, full } => Done(self.refresh(name, *full).await?),
 
-            Optimize { name, order } => Done(self.optimize(name, order).await?),
+            Optimize {
+                name,
+                filter,
+                order,
+            } => self.optimize(name, filter.as_ref(), order).await?,
             Vacuum {
                 name,
                 hours,
                 dry_run,
             } if *dry_run => self.listing(self.vacuum_dry_run(name, hours.as_ref()).await?),
-            Vacuum { name, hours, .. } => Done(self.vacuum(name, hours.as_ref()).await?),
-            Restore { name, as_of } => Done(self.restore(name, as_of).await?),
+            Vacuum { name, hours, .. } => self.vacuum(name, hours.as_ref()).await?,
+            Restore { name, as_of } => self.restore(name, as_of).await?,
         })
+    }
+
+    /// Runs a statement that changes only the session, if anything.
+    async fn change_session(&mut self) -> Result<()> {
+        use StatementKind::*;
+
+        match &self.statement.kind {
+            Set {
+                key: Some(key),
+                value: Some(value),
+            } => drop(self.session.conf.insert(key.clone(), value.clone())),
+            Reset(key) => match self.request.settings.conf.get(key) {
+                Some(value) => drop(self.session.conf.insert(key.clone(), value.clone())),
+                None => drop(self.session.conf.remove(key)),
+            },
+            Use { kind, name } => self.session.schema = self.schema_to_use(*kind, name)?,
+            Declare(declare) => self.declare(declare).await?,
+            Assign(assignment) => self.assign(assignment).await?,
+            DropVariable { name, if_exists } => self.drop_variable(name, *if_exists)?,
+            // There is no cache, and the log has all statistics. Only the name is checked.
+            Tune(Some(name)) => drop(self.columns_of(name).await?),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Starts a query. Its rows may still fail after [`execute`] has returned, so the stream
@@ -196,6 +255,17 @@ impl Execution<'_> {
         Outcome::of_batch(batch, self.statement.dialect)
     }
 
+    /// The outcome of a change, with its one `row` of counts in these `columns`.
+    pub(super) fn changed(
+        &self,
+        summary: String,
+        columns: &str,
+        row: serde_json::Value,
+    ) -> Result<Outcome> {
+        let counts = Rows::of_batch(rows::batch(columns, [row])?, self.statement.dialect);
+        Ok(Outcome::Changed { summary, counts })
+    }
+
     /// The table or view that a name means in this session.
     pub(super) fn full_name(&self, path: &Path) -> Result<TableName> {
         self.session.names.complete(path, &self.session.schema)
@@ -203,9 +273,8 @@ impl Execution<'_> {
 
     /// A binder with the session's names and the statement's dialect.
     pub(super) fn binder(&self) -> Binder<'_> {
-        let mut binder = Binder::new(&self.request, &self.session.names, Purpose::Statement);
-        binder.dialect = self.statement.dialect;
-        binder
+        self.session
+            .binder(&self.request, Purpose::Statement, self.statement.dialect)
     }
 
     /// Resolves a part of the statement that reads no table, such as a constant.
@@ -220,7 +289,9 @@ impl Execution<'_> {
     pub(super) async fn resolve_query(&self, query: &Query) -> Result<Relation> {
         let schema = &self.session.schema;
         let mut binder = self.binder();
-        let inputs = binder.inputs(&self.statement.inputs, schema).await?;
+        let inputs = binder
+            .inputs_of(&[AstNode::Query(query)], &self.statement.inputs, schema)
+            .await?;
         binder.resolve(&inputs, schema, |resolver| resolver.query(query))
     }
 

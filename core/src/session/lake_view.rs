@@ -41,6 +41,9 @@ impl Execution<'_> {
     pub(super) async fn refresh(&self, path: &Path, is_full: bool) -> Result<String> {
         let request = &self.request;
         let name = self.full_name(path)?;
+        if self.session.names.views.contains_key(&name) {
+            return Ok(String::new());
+        }
         if is_full
             && let Ok(entry) = request.lakehouse.entry(&name)
             && entry.kind == ObjectKind::MaterializedLakeView

@@ -2,37 +2,55 @@
 //!
 //! [`execute()`] takes one statement and gives its [`Outcome`]. All that the statement leaves for
 //! the next, outside the lakehouse, is in the [`Session`]. `execution` picks the method that runs
-//! each kind of statement, and the other modules hold those methods, by keyword.
+//! each kind of statement, and the other modules hold those methods, by keyword. Those that change
+//! a table open their `target`, and all that add a query's rows make a `write`.
 
 mod alter;
+mod alter_columns;
+mod annotate;
+mod clone;
 mod containers;
+mod convert;
+mod copy;
 mod create;
+mod create_table;
 mod describe;
 mod drop;
 mod erase;
 mod execution;
+mod function;
 mod insert;
 mod lake_view;
 mod merge;
-mod modify;
 mod optimize;
 mod outcome;
 mod restore;
 mod save;
 mod show;
 mod show_create;
+mod target;
 mod vacuum;
+mod variable;
+mod write;
+
+use std::borrow::Cow;
 
 use lakeloom_sql::conf::Conf;
-use lakeloom_sql::name::SchemaName;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::syntax::ast::Statement;
+use lakeloom_sql::syntax::script;
+use lakeloom_sql::user::User;
 
-pub(crate) use self::drop::drop_entries;
+pub(crate) use self::drop::{Disposal, drop_entries};
 use self::execution::Execution;
 pub(crate) use self::execution::{execute, explain_refresh, snapshot};
 pub use self::outcome::{Outcome, Output, Rows};
 pub(crate) use self::save::{Destination, save};
-use crate::bind::Names;
+use crate::bind::{Binder, Names, Purpose};
 use crate::project::settings::Settings;
+use crate::request::Request;
 
 /// What one statement leaves for the next.
 #[derive(Clone)]
@@ -41,7 +59,7 @@ pub(crate) struct Session {
     pub schema: SchemaName,
     /// The settings, which SET changes.
     pub conf: Conf,
-    /// The temporary views, and the rows that [`snapshot`] has kept.
+    /// The temporary views, functions and variables, and the rows that [`snapshot`] has kept.
     pub names: Names,
 }
 
@@ -52,5 +70,47 @@ impl Session {
             conf: settings.conf.clone(),
             names: Names::default(),
         }
+    }
+
+    /// Who runs the statements, as far as the settings say.
+    pub(crate) fn user(&self) -> User {
+        User::of(&self.conf)
+    }
+
+    /// The full name of a temporary view or function, which nothing in the catalog can have.
+    fn temporary_name(&self, name: &str) -> TableName {
+        self.schema.sibling("(temporary)").table(name)
+    }
+
+    /// A binder with the session's names and user.
+    pub(crate) fn binder<'a>(
+        &'a self,
+        request: &'a Request,
+        purpose: Purpose,
+        dialect: Dialect,
+    ) -> Binder<'a> {
+        let mut binder = Binder::new(request, &self.names, purpose);
+        binder.dialect = dialect;
+        binder.user = self.user();
+        binder
+    }
+
+    /// The statement with the name that each `IDENTIFIER(...)` gives now.
+    pub(crate) fn with_names<'s>(
+        &self,
+        request: &Request,
+        statement: &'s Statement,
+    ) -> Result<Cow<'s, Statement>> {
+        if statement.computed_names.is_empty() {
+            return Ok(Cow::Borrowed(statement));
+        }
+        let mut binder = self.binder(request, Purpose::Statement, statement.dialect);
+        let mut names = Vec::new();
+        for name in &statement.computed_names {
+            names.push(binder.text(name, &self.schema)?);
+        }
+        Ok(Cow::Owned(script::with_names(
+            statement, &names, &self.conf,
+        )?))
     }
 }

@@ -22,17 +22,15 @@ pub enum Outcome {
     Rows(Rows),
     /// What a statement without rows did. It is empty if that changed only the session.
     Done(String),
+    /// What a statement did that also has a row of counts, which Python gets.
+    Changed { summary: String, counts: Rows },
     /// What Python code has printed.
     Printed(String),
 }
 
 impl Outcome {
     pub(super) fn of_batch(batch: RecordBatch, dialect: Dialect) -> Self {
-        Self::Rows(Rows {
-            schema: batch.schema(),
-            batches: stream::iter([Ok(batch)]).boxed(),
-            dialect,
-        })
+        Self::Rows(Rows::of_batch(batch, dialect))
     }
 
     /// The same outcome, with every secret in it hidden.
@@ -42,6 +40,10 @@ impl Outcome {
         }
         match self {
             Self::Done(text) => Self::Done(secrets.redacted(&text)),
+            Self::Changed { summary, counts } => Self::Changed {
+                summary: secrets.redacted(&summary),
+                counts,
+            },
             Self::Printed(text) => Self::Printed(secrets.redacted(&text)),
             Self::Rows(rows) => Self::Rows(rows.redacted(secrets)),
         }
@@ -58,6 +60,13 @@ pub struct Rows {
 }
 
 impl Rows {
+    pub(super) fn of_batch(batch: RecordBatch, dialect: Dialect) -> Self {
+        Self {
+            schema: batch.schema(),
+            batches: stream::iter([Ok(batch)]).boxed(),
+            dialect,
+        }
+    }
     /// The same rows, with every secret hidden in their values and in their columns' names.
     pub fn redacted(self, secrets: &Secrets) -> Self {
         if secrets.is_empty() {

@@ -3,13 +3,14 @@
 use datafusion::arrow::array::RecordBatch;
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{At, Result};
-use lakeloom_sql::name::{SchemaName, identifier};
-use lakeloom_sql::syntax::ast::{Listing, ObjectKind, Path, Show};
+use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::name::{SchemaName, identifier, quote};
+use lakeloom_sql::syntax::ast::{FunctionScope, Listing, ObjectKind, Path, Show};
 use lakeloom_sql::{functions, rows, secrets};
 use serde_json::{Value, json};
 
 use super::Execution;
+use crate::storage::catalog::Dropped;
 
 const KEYS_AND_VALUES: &str = "key STRING, value STRING";
 
@@ -60,18 +61,74 @@ impl Execution<'_> {
                 let names = columns.iter().map(|column| json!([column.name]));
                 rows::batch("col_name STRING", names)
             }
-            Show::Properties(path) => {
-                let name = self.full_name(path)?;
-                let table = self.request.tables.table(&name).await.at(&path.span)?;
-                let properties = table.metadata.properties.iter();
-                let pairs = properties.map(|(key, value)| json!([key, value]));
+            Show::Properties { table, key } => {
+                let properties = &self.open(table).await?.metadata.properties;
+                let pairs = match key {
+                    None => properties.iter().map(|pair| json!(pair)).collect(),
+                    Some(key) => {
+                        let missing = format!(
+                            "Table {} does not have property: {key}",
+                            self.reference(table)?
+                        );
+                        vec![json!([key, properties.get(key).unwrap_or(&missing)])]
+                    }
+                };
                 rows::batch(KEYS_AND_VALUES, pairs)
             }
+            Show::Partitions(path) => self.show_partitions(path).await,
+            Show::Current => {
+                let SchemaName { catalog, schema } = &self.session.schema;
+                rows::batch(
+                    "catalog STRING, namespace STRING",
+                    [json!([catalog, schema])],
+                )
+            }
+            Show::Grants { principal, object } => self.show_grants(principal.as_ref(), object),
             Show::Create(path) => {
                 let statement = self.create_statement(path).await?;
                 rows::batch("createtab_stmt STRING", [json!([statement])])
             }
         }
+    }
+
+    async fn show_partitions(&self, path: &Path) -> Result<RecordBatch> {
+        let table = self.open(path).await?;
+        let names = &table.metadata.partitioned_by;
+        if names.is_empty() {
+            bail!(Invalid at path.span, "`{}` has no partitions", path.last());
+        }
+        let values = table.metadata.partition_rows(&table.files)?;
+        let partitions = rows::texts(&values, self.statement.dialect)?
+            .into_iter()
+            .sorted()
+            .dedup();
+        let columns = names
+            .iter()
+            .map(|name| format!("{} STRING", quote(name)))
+            .join(", ");
+        rows::batch(&columns, partitions.map(|partition| json!(partition)))
+    }
+
+    /// LIST, with Databricks' columns.
+    pub(super) async fn list_folder(&self, path: &str) -> Result<RecordBatch> {
+        let lakehouse = &self.request.lakehouse;
+        lakehouse.authorize_path(&self.session.user(), "READ VOLUME", path)?;
+        let folder = path.trim_end_matches('/');
+        let is_file = matches!(lakehouse.locate(path)?.metadata().await, Ok(Some(_)));
+        let mut listed = Vec::new();
+        for entry in lakehouse.list(path).await? {
+            let name = entry.name + if entry.is_folder { "/" } else { "" };
+            let whole = if is_file {
+                path.to_owned()
+            } else {
+                format!("{folder}/{name}")
+            };
+            listed.push(json!([whole, name, entry.size, entry.modified]));
+        }
+        rows::batch(
+            "path STRING, name STRING, size BIGINT, modification_time BIGINT",
+            listed,
+        )
     }
 
     /// Lists one of the session's settings, or without a `key` all of them.
@@ -99,7 +156,10 @@ impl Execution<'_> {
                     catalog.catalog_names(&self.request.settings.schema),
                 )
             }
-            Listing::Functions => like.listing("function", functions::names()),
+            Listing::Functions(scope) => {
+                self.list_functions(scope, &self.listed_schema(within)?, like)
+            }
+            Listing::DroppedTables => self.list_dropped(&self.listed_schema(within)?, like),
             Listing::Schemas => like.listing("databaseName", self.schemas_in(within)?),
             Listing::Volumes => self.list_volumes(&self.listed_schema(within)?, like),
             Listing::LakeViews => {
@@ -110,7 +170,8 @@ impl Execution<'_> {
                 rows::batch("namespace STRING, name STRING", views)
             }
             Listing::Views => {
-                let views = self.stored_and_temporary(within, like, |kind| !kind.has_rows())?;
+                let views =
+                    self.stored_and_temporary(within, like, |kind| kind == ObjectKind::View)?;
                 rows::batch(
                     "namespace STRING, viewName STRING, isTemporary BOOLEAN",
                     views,
@@ -150,6 +211,54 @@ impl Execution<'_> {
         Ok(schema)
     }
 
+    fn list_functions(
+        &self,
+        scope: FunctionScope,
+        schema: &SchemaName,
+        like: &NameFilter,
+    ) -> Result<RecordBatch> {
+        let mut names = Vec::new();
+        if scope != FunctionScope::User {
+            names.extend(functions::names().iter().map(|name| name.to_string()));
+        }
+        if scope != FunctionScope::System {
+            names.extend(self.session.names.functions.keys().sorted().cloned());
+        }
+        names.retain(|name| like.matches(name));
+        for name in self.request.lakehouse.catalog().functions.keys() {
+            if scope != FunctionScope::System && name.schema == *schema && like.matches(&name.table)
+            {
+                names.push(name.to_string());
+            }
+        }
+        rows::batch("function STRING", names.iter().map(|name| json!([name])))
+    }
+
+    fn list_dropped(&self, schema: &SchemaName, like: &NameFilter) -> Result<RecordBatch> {
+        let mut listed = Vec::new();
+        for Dropped {
+            name,
+            entry,
+            about,
+            at,
+        } in &self.request.lakehouse.catalog().dropped
+        {
+            if name.schema == *schema && like.matches(&name.table) {
+                listed.push(json!([
+                    schema.catalog,
+                    schema.schema,
+                    name.table,
+                    entry.table_type(),
+                    at,
+                    about.owner()
+                ]));
+            }
+        }
+        let columns = "catalogName STRING, schemaName STRING, tableName STRING, tableType STRING, \
+            deletedAt TIMESTAMP, owner STRING";
+        rows::batch(columns, listed)
+    }
+
     fn list_volumes(&self, schema: &SchemaName, like: &NameFilter) -> Result<RecordBatch> {
         let catalog = self.request.lakehouse.catalog();
         let volumes = catalog
@@ -187,7 +296,11 @@ impl Execution<'_> {
         let schema = self.listed_schema(within)?;
         let mut listed = Vec::new();
         for name in self.stored_names(&schema, like, is_listed) {
-            listed.push(json!([schema.schema, name, false]));
+            listed.push(json!([
+                schema.schema,
+                name,
+                schema == SchemaName::global_temp()
+            ]));
         }
         let temporary = self.session.names.local.keys();
         for name in temporary.filter(|name| like.matches(name)).sorted() {

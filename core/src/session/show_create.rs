@@ -7,7 +7,8 @@ use lakeloom_sql::syntax::ast::Path;
 use lakeloom_sql::syntax::lexer::escape;
 
 use super::Execution;
-use crate::storage::table::{ColumnMeta, Metadata};
+use crate::storage::catalog::Storage;
+use crate::storage::table::{CHECK_PREFIX, ColumnMeta, MAX_COLUMN_ID, Metadata};
 
 impl Execution<'_> {
     pub(super) async fn create_statement(&self, path: &Path) -> Result<String> {
@@ -24,14 +25,26 @@ impl Execution<'_> {
         if entry.owner.is_some() {
             bail!(Invalid at path.span, "`{name}` is defined in its pipeline's files");
         }
-        let table = self.request.tables.table(&name).await?;
-        Ok(table_definition(&name, &table.metadata))
+        let Some(files) = &entry.files else {
+            let table = self.request.tables.table(&name).await?;
+            return Ok(table_definition(&name, &table.metadata, "DELTA"));
+        };
+        let mut sql = table_definition(&name, &files.metadata, &files.format.to_uppercase());
+        if !files.options.is_empty() {
+            sql += &format!("\nOPTIONS ({})", pairs(files.options.iter()));
+        }
+        if let Some(Storage::External(location)) = &entry.storage {
+            sql += &format!("\nLOCATION {}", escape(location));
+        }
+        Ok(sql)
     }
 }
 
-fn table_definition(name: &TableName, table: &Metadata) -> String {
-    let columns = table.columns.iter().map(column_definition).join(",\n");
-    let mut sql = format!("CREATE TABLE {} (\n{columns})\nUSING DELTA", name.quoted());
+fn table_definition(name: &TableName, table: &Metadata, format: &str) -> String {
+    let check = |(name, text)| format!("  CONSTRAINT {} CHECK ({text})", quote(name));
+    let columns = table.columns.iter().map(column_definition);
+    let items = columns.chain(table.checks().map(check)).join(",\n");
+    let mut sql = format!("CREATE TABLE {} (\n{items})\nUSING {format}", name.quoted());
     if !table.partitioned_by.is_empty() {
         let mut names = table.partitioned_by.iter().map(|name| quote(name));
         sql += &format!("\nPARTITIONED BY ({})", names.join(", "));
@@ -43,13 +56,20 @@ fn table_definition(name: &TableName, table: &Metadata) -> String {
     if let Some(comment) = &table.comment {
         sql += &format!("\nCOMMENT {}", escape(comment));
     }
-    if !table.properties.is_empty() {
-        let properties = table.properties.iter();
-        let mut pairs =
-            properties.map(|(key, value)| format!("{} = {}", escape(key), escape(value)));
-        sql += &format!("\nTBLPROPERTIES ({})", pairs.join(", "));
+    let properties = table.properties.iter();
+    let properties = pairs(
+        properties.filter(|(key, _)| !key.starts_with(CHECK_PREFIX) && *key != MAX_COLUMN_ID),
+    );
+    if !properties.is_empty() {
+        sql += &format!("\nTBLPROPERTIES ({properties})");
     }
     sql
+}
+
+fn pairs<'a>(pairs: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    pairs
+        .map(|(key, value)| format!("{} = {}", escape(key), escape(value)))
+        .join(", ")
 }
 
 fn column_definition(column: &ColumnMeta) -> String {
@@ -60,6 +80,9 @@ fn column_definition(column: &ColumnMeta) -> String {
     }
     if let Some(generated) = &column.generated {
         sql += &format!(" {generated}");
+    }
+    if let Some(default) = &column.default {
+        sql += &format!(" DEFAULT {default}");
     }
     if let Some(comment) = &column.comment {
         sql += &format!(" COMMENT {}", escape(comment));

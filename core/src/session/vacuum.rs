@@ -3,25 +3,30 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use datafusion::arrow::array::RecordBatch;
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
-use lakeloom_sql::name::TableName;
+
 use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::{Expr, Path};
 use serde_json::json;
 
-use super::Execution;
-use super::modify::TargetTable;
+use super::target::TargetTable;
+use super::{Execution, Outcome};
 use crate::location::Location;
 use crate::storage::progress::Progress;
+use crate::storage::reference::TableRef;
 use crate::storage::table::{Snapshot, vacuum};
 
 /// The setting that, while it is not `false`, forbids a retention below the table's own.
 const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.enabled";
 
 impl Execution<'_> {
-    pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<String> {
-        let TargetTable { name, table } = self.open_for_vacuum(path).await?;
+    pub(super) async fn vacuum(&self, path: &Path, hours: Option<&Expr>) -> Result<Outcome> {
+        let TargetTable {
+            name, mut table, ..
+        } = self.open_for_vacuum(path).await?;
         let retention = self.retention(&table, hours)?;
-        let table = self.erase_from_state(&name, table).await?;
+        if let TableRef::Named(name) = &name {
+            table = self.erase_from_state(name, table).await?;
+        }
         let table = self.purge(&name, table, retention).await?;
         let cutoff = self.cutoff(retention);
         if let Some(cutoff) = cutoff {
@@ -32,7 +37,12 @@ impl Execution<'_> {
             file.delete().await?;
         }
         let deleted = count(files.len() as u64, "old file");
-        Ok(format!("Deleted {deleted} of {name}"))
+        let folder = json!([table.root.to_string()]);
+        self.changed(
+            format!("Deleted {deleted} of {name}"),
+            "path STRING",
+            folder,
+        )
     }
 
     /// Lists the files that VACUUM would delete.
@@ -59,7 +69,7 @@ impl Execution<'_> {
     /// afterwards.
     async fn purge(
         &self,
-        name: &TableName,
+        name: &TableRef,
         table: Snapshot,
         retention: TimeDelta,
     ) -> Result<Snapshot> {
@@ -114,7 +124,7 @@ impl Execution<'_> {
         Err(Kind::Invalid.error(message).help(help))
     }
 
-    /// The files that neither a version since the `cutoff` nor the table's progress needs.
+    /// The files that no version since the `cutoff` needs, nor the table's progress, nor a clone.
     async fn obsolete_files(
         &self,
         table: &Snapshot,
@@ -131,6 +141,9 @@ impl Execution<'_> {
         }
         if let Some(id) = store.progress(table).await? {
             needed.push(Progress::file(&table.root, id)?);
+        }
+        for loan in self.request.tables.loans_from(&table.root).await {
+            needed.extend(loan.files);
         }
         vacuum::obsolete(store, table, &needed, cutoff).await
     }

@@ -1,20 +1,24 @@
-//! Which catalogs, schemas, volumes, tables and views there are.
+//! Which catalogs, schemas, volumes, tables, views and functions there are.
 //!
 //! Each change writes the whole catalog as the next numbered file, and only if that file does not
 //! exist. So two writers cannot lose each other's changes, and no lock can go stale.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::secrets::Secrets;
-use lakeloom_sql::syntax::ast::ObjectKind;
+use lakeloom_sql::syntax::ast::{ObjectKind, SecurableKind};
+use lakeloom_sql::user::{DEFAULT_USER, User};
 use object_store::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
+use super::about::{About, Object};
 use super::on_spark::OnSpark;
+use super::table::Metadata;
 use crate::location::{Document, Location};
 use crate::project::settings::Settings;
 
@@ -33,6 +37,31 @@ pub struct Catalog {
     /// The volumes, with the LOCATION of each external one.
     pub volumes: BTreeMap<TableName, Option<String>>,
     pub tables: BTreeMap<TableName, Entry>,
+    #[serde(default)]
+    pub functions: BTreeMap<TableName, Definition>,
+    /// The notes about each object that has any.
+    #[serde(default)]
+    pub about: BTreeMap<Object, About>,
+    /// The tables that UNDROP can bring back, in the order in which they were dropped.
+    #[serde(default)]
+    pub dropped: Vec<Dropped>,
+}
+
+/// A table that has been dropped, and whose files are still there.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    pub name: TableName,
+    pub entry: Entry,
+    pub about: About,
+    pub at: DateTime<Utc>,
+}
+
+/// A table whose files are not Delta's, and so say nothing of the table themselves.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileTable {
+    pub format: String,
+    pub options: BTreeMap<String, String>,
+    pub metadata: Metadata,
 }
 
 /// What the catalog knows of a table or view.
@@ -43,6 +72,8 @@ pub struct Entry {
     pub storage: Option<Storage>,
     /// The query of a view or a lake view.
     pub definition: Option<Definition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<FileTable>,
     /// The pipeline that writes it.
     pub owner: Option<String>,
     /// The [`Settings::home`] of the project that last defined it.
@@ -64,11 +95,13 @@ pub struct Entry {
 pub enum Storage {
     /// A folder below the lakehouse's, which goes when the table is dropped.
     Managed(String),
+    /// A folder below its schema's LOCATION, which goes when the table is dropped.
+    InSchema(String),
     /// A LOCATION, as the user wrote it.
     External(String),
 }
 
-/// The stored query of a view, with what it takes to resolve it again.
+/// The stored text of a view or a function, with what it takes to resolve it again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     /// The CREATE statement from after its name.
@@ -79,7 +112,8 @@ pub struct Definition {
 }
 
 impl Document for Catalog {
-    const FORMAT: u32 = 1;
+    /// Format 1 has no functions, notes, dropped tables or tables of files.
+    const FORMAT: u32 = 2;
 }
 
 impl Entry {
@@ -88,6 +122,7 @@ impl Entry {
             kind,
             storage: None,
             definition: None,
+            files: None,
             owner: None,
             home: None,
             inactive: false,
@@ -140,6 +175,25 @@ impl Entry {
         Err(error.remedy("build it here again", Fix::full_refresh(name)))
     }
 
+    /// What Unity Catalog calls its kind.
+    pub(crate) fn table_type(&self) -> String {
+        match (self.kind, &self.storage) {
+            (ObjectKind::Table | ObjectKind::FileTable, Some(Storage::External(_))) => {
+                "EXTERNAL".into()
+            }
+            (ObjectKind::Table | ObjectKind::FileTable, _) => "MANAGED".into(),
+            (kind, _) => kind.to_string().to_uppercase().replace(' ', "_"),
+        }
+    }
+
+    /// The format of its files, if it has any.
+    pub(crate) fn format(&self) -> Option<&str> {
+        match &self.files {
+            Some(files) => Some(&files.format),
+            None => self.kind.has_rows().then_some("delta"),
+        }
+    }
+
     /// The statement that makes this view under its present name.
     pub fn statement(&self, name: &TableName) -> Option<String> {
         let body = &self.definition.as_ref()?.body;
@@ -155,13 +209,66 @@ impl Storage {
             return Self::External(location.clone());
         }
         // The random part keeps a new table clear of what a dropped or renamed one left behind.
-        let id = &uuid::Uuid::new_v4().simple().to_string()[..8];
+        let id = random_suffix();
         let SchemaName { catalog, schema } = &name.schema;
         Self::Managed(format!("{catalog}/{schema}/{}-{id}", name.table))
     }
 }
 
 impl Catalog {
+    /// The notes about an object. They are blank if it has none.
+    pub(crate) fn about(&self, object: &Object) -> About {
+        self.about.get(object).cloned().unwrap_or_default()
+    }
+
+    /// The notes about an object, to change them.
+    pub(crate) fn about_mut(&mut self, object: &Object) -> &mut About {
+        self.about.entry(object.clone()).or_default()
+    }
+
+    /// The function that a call of `name` means while `schema` is in use.
+    pub(crate) fn function_called(&self, name: &str, schema: &SchemaName) -> Option<TableName> {
+        let parts: Vec<_> = name.split('.').map(str::to_owned).collect();
+        let name = schema.complete(&parts).ok()?;
+        self.functions.contains_key(&name).then_some(name)
+    }
+
+    /// Makes `user` the owner of an object that they have just created.
+    pub(crate) fn set_creator(&mut self, object: &Object, user: &User) {
+        if user.name != DEFAULT_USER {
+            self.about_mut(object).owner = Some(user.name.clone());
+        }
+    }
+
+    /// Forgets the notes that are blank, and those about what a schema no longer holds.
+    fn tidy_notes(&mut self) {
+        self.about.retain(|object, about| {
+            let exists = match object {
+                Object::Catalog(_) | Object::Schema(_) => true,
+                Object::Table(name) => self.tables.contains_key(name),
+                Object::Volume(name) => self.volumes.contains_key(name),
+                Object::Function(name) => self.functions.contains_key(name),
+            };
+            exists && *about != About::default()
+        });
+    }
+
+    /// The folder for a new table: its LOCATION, one in its schema's, or else a managed one.
+    pub(crate) fn storage_for(&self, name: &TableName, location: Option<&String>) -> Storage {
+        match self.about(&Object::Schema(name.schema.clone())).location {
+            Some(folder) if location.is_none() => {
+                let mut folder = format!("{}/{}", folder.trim_end_matches('/'), name.table);
+                // A table that has been renamed keeps its folder.
+                let wanted = Some(Storage::InSchema(folder.clone()));
+                if self.tables.values().any(|entry| entry.storage == wanted) {
+                    folder = format!("{folder}-{}", random_suffix());
+                }
+                Storage::InSchema(folder)
+            }
+            _ => Storage::choose(name, location),
+        }
+    }
+
     /// The catalogs that were created, and those that exist without that.
     pub(crate) fn catalog_names(&self, default: &SchemaName) -> BTreeSet<String> {
         let mut names = self.catalogs.clone();
@@ -185,6 +292,33 @@ impl Catalog {
         names
     }
 
+    /// All objects of one kind, but for private tables and global temporary views.
+    pub(crate) fn objects(&self, kind: SecurableKind, default: &SchemaName) -> Vec<Object> {
+        match kind {
+            SecurableKind::Catalog => {
+                let names = self.catalog_names(default).into_iter();
+                names.map(Object::Catalog).collect()
+            }
+            SecurableKind::Schema => {
+                let names = self.schema_names(default).into_iter();
+                names.map(Object::Schema).collect()
+            }
+            SecurableKind::Table => self
+                .tables
+                .iter()
+                .filter(|(name, entry)| !entry.private && name.schema != SchemaName::global_temp())
+                .map(|(name, _)| Object::Table(name.clone()))
+                .collect(),
+            SecurableKind::Volume => self.volumes.keys().cloned().map(Object::Volume).collect(),
+            SecurableKind::Function => self
+                .functions
+                .keys()
+                .cloned()
+                .map(Object::Function)
+                .collect(),
+        }
+    }
+
     pub(crate) fn require_catalog(&self, name: &str, default: &SchemaName) -> Result<()> {
         let known = self.catalog_names(default);
         if known.contains(name) {
@@ -200,6 +334,9 @@ impl Catalog {
     }
 
     pub(crate) fn require_schema(&self, name: &SchemaName, default: &SchemaName) -> Result<()> {
+        if *name == SchemaName::global_temp() {
+            return Ok(());
+        }
         self.require_catalog(&name.catalog, default)?;
         let known = self.schema_names(default);
         if known.contains(name) {
@@ -243,12 +380,22 @@ impl Catalog {
         }
     }
 
-    /// This catalog with each stored query rewritten.
+    /// This catalog with each stored query and option rewritten.
     fn with_bodies(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         for entry in self.tables.values_mut() {
             if let Some(definition) = &mut entry.definition {
                 definition.body = rewrite(&definition.body);
             }
+            for value in entry
+                .files
+                .iter_mut()
+                .flat_map(|files| files.options.values_mut())
+            {
+                *value = rewrite(value);
+            }
+        }
+        for definition in self.functions.values_mut() {
+            definition.body = rewrite(&definition.body);
         }
         self
     }
@@ -278,6 +425,7 @@ impl Catalog {
             let (before, version) = Self::load(storage, secrets).await?;
             let mut after = before.clone();
             let outcome = change(&mut after)?;
+            after.tidy_notes();
             if after == before {
                 return Ok((after, outcome));
             }
@@ -296,6 +444,10 @@ impl Catalog {
             "other writers keep changing the catalog; try again"
         )
     }
+}
+
+fn random_suffix() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
 }
 
 /// The file that holds a version of the catalog.

@@ -161,7 +161,7 @@ async fn first_lost_file(
                 continue;
             }
             // Another writer may have added it since the listing.
-            let found = root.join(&path)?.metadata().await?;
+            let found = root.follow(&path)?.metadata().await?;
             if !found.is_some_and(|found| is_whole(found.size)) {
                 return Ok(Some(path));
             }

@@ -7,7 +7,9 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, closest};
 use lakeloom_sql::name::{SchemaName, TableName};
 use parking_lot::Mutex;
 
+use super::about::Object;
 use super::catalog::{Catalog, Entry, Storage};
+use super::warehouse::below_warehouse;
 use crate::location::Location;
 use crate::project::paths::Paths;
 use crate::project::settings::Settings;
@@ -58,6 +60,28 @@ impl Lakehouse {
         self.catalog().require_schema(name, &self.settings.schema)
     }
 
+    /// The schema in which a session of this project starts.
+    pub(crate) fn default_schema(&self) -> &SchemaName {
+        &self.settings.schema
+    }
+
+    /// Fails unless the catalog has the object.
+    pub(crate) fn require(&self, object: &Object) -> Result<()> {
+        let catalog = self.catalog();
+        let (name, known) = match object {
+            Object::Catalog(name) => return catalog.require_catalog(name, self.default_schema()),
+            Object::Schema(name) => return self.require_schema(name),
+            Object::Table(name) => return self.entry(name).map(drop),
+            Object::Volume(name) => (name, catalog.volumes.keys().collect_vec()),
+            Object::Function(name) => (name, catalog.functions.keys().collect_vec()),
+        };
+        if known.contains(&name) {
+            return Ok(());
+        }
+        let error = Kind::NotFound.error(format!("there is no {} `{name}`", object.kind()));
+        Err(error.suggest(&name.table, known.iter().map(|other| &other.table)))
+    }
+
     pub fn entry(&self, name: &TableName) -> Result<Entry> {
         match self.catalog().tables.get(name) {
             Some(entry) => Ok(entry.clone()),
@@ -101,8 +125,15 @@ impl Lakehouse {
         known.into_iter().find(|other| other.table == close)
     }
 
-    /// Finds a path as the user wrote it, which may lead into a volume of the catalog.
+    /// Finds a path as the user wrote it, which may lead into a volume or a table of the catalog.
     pub fn locate(&self, path: &str) -> Result<Location> {
+        if let Some(rest) = below_warehouse(path) {
+            let found = self.locate_in_warehouse(rest);
+            return match found.or_else(|| self.paths.locate(path).ok()) {
+                Some(found) => Ok(found),
+                None => self.paths.folder.join(&format!("spark-warehouse/{rest}")),
+            };
+        }
         let plain = path.strip_prefix("dbfs:").unwrap_or(path);
         match plain.strip_prefix("/Volumes/") {
             Some(rest) if !self.paths.maps_volume(path) => self.locate_in_volume(rest),
@@ -123,14 +154,18 @@ impl Lakehouse {
         self.paths.folder.join(&format!("volumes/{path}"))
     }
 
+    /// The volume of the catalog in which a `path` lies, if there is one.
+    pub(super) fn volume_of(&self, path: &str) -> Option<TableName> {
+        let inner = path.trim_start_matches("dbfs:").strip_prefix("/Volumes/")?;
+        let name = TableName::try_from(inner.split('/').take(3).join(".").to_lowercase()).ok()?;
+        self.catalog().volumes.contains_key(&name).then_some(name)
+    }
+
     /// Whether `path` is the top of a volume that the catalog has.
     pub(crate) fn is_volume(&self, path: &str) -> bool {
-        let plain = path.trim_start_matches("dbfs:").trim_end_matches('/');
-        let Some(volume) = plain.strip_prefix("/Volumes/") else {
-            return false;
-        };
-        let name = TableName::try_from(volume.replace('/', ".").to_lowercase());
-        name.is_ok_and(|name| self.catalog().volumes.contains_key(&name))
+        let slashes = path.trim_end_matches('/').matches('/').count();
+        slashes == "/Volumes/catalog/schema/volume".matches('/').count()
+            && self.volume_of(path).is_some()
     }
 
     /// Finds a path whose files may be replaced or removed.
@@ -145,20 +180,48 @@ impl Lakehouse {
         Ok(found)
     }
 
-    /// Fails if a table of the catalog lies at `root`, above it or below it: each would take the
-    /// other's files for its own.
-    pub(crate) fn check_no_table_around(&self, root: &Location) -> Result<()> {
+    /// The tables whose own folder is `root`, lies above it or lies below it.
+    pub(crate) fn tables_around(&self, root: &Location) -> Vec<TableName> {
+        let catalog = self.catalog();
+        let is_around = |entry| self.folder_of(entry).is_some_and(|own| own.overlaps(root));
+        let tables = catalog.tables.iter().filter(|(_, entry)| is_around(entry));
+        tables.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The same for the tables that only read the user's files, each with its LOCATION.
+    pub(crate) fn file_tables_around(&self, root: &Location) -> Vec<(TableName, Location)> {
+        let mut tables = Vec::new();
         for (name, entry) in &self.catalog().tables {
-            if let Some(other) = self.folder_of(entry)
-                && other.overlaps(root)
+            if let (Some(_), Some(storage)) = (&entry.files, &entry.storage)
+                && let Ok(own) = self.root(storage)
+                && own.overlaps(root)
             {
-                let shown = self.paths.shown(root);
-                let message = format!("the location {shown} overlaps with that of `{name}`");
-                let error = Kind::Duplicate.error(message);
-                return Err(error.help("give each table a folder of its own"));
+                tables.push((name.clone(), own));
             }
         }
-        Ok(())
+        tables
+    }
+
+    /// Fails if a table lies around `root`: each would take the other's files for its own.
+    pub(crate) fn check_no_table_around(&self, root: &Location) -> Result<()> {
+        self.check_no_other_table_around(root, None)
+    }
+
+    /// The same, for any table but `own`.
+    pub(crate) fn check_no_other_table_around(
+        &self,
+        root: &Location,
+        own: Option<&TableName>,
+    ) -> Result<()> {
+        let mut tables = self.tables_around(root).into_iter();
+        let Some(name) = tables.find(|name| Some(name) != own) else {
+            return Ok(());
+        };
+        let shown = self.paths.shown(root);
+        let message = format!("the location {shown} overlaps with that of `{name}`");
+        Err(Kind::Duplicate
+            .error(message)
+            .help("give each table a folder of its own"))
     }
 
     /// Fails if the folder of a new table has files, which VACUUM would take for the table's.
@@ -178,17 +241,20 @@ impl Lakehouse {
         Err(error.help("choose an empty folder, and read those files with `read_files`"))
     }
 
-    /// The folder of an entry's table. A view has none, nor has a LOCATION that leads nowhere on
-    /// this machine.
+    /// The folder that belongs to an entry's table. A view has none, nor has a table that only
+    /// reads the user's files, nor a LOCATION that leads nowhere on this machine.
     pub(crate) fn folder_of(&self, entry: &Entry) -> Option<Location> {
-        self.root(entry.storage.as_ref()?).ok()
+        match entry.storage.as_ref()? {
+            Storage::External(_) if entry.files.is_some() => None,
+            storage => self.root(storage).ok(),
+        }
     }
 
     /// The folder that `storage` stands for.
     pub fn root(&self, storage: &Storage) -> Result<Location> {
         match storage {
             Storage::Managed(folder) => self.folder.join(folder),
-            Storage::External(location) => self.locate(location),
+            Storage::InSchema(location) | Storage::External(location) => self.locate(location),
         }
     }
 }

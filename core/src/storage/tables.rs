@@ -5,6 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use futures::StreamExt;
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::TableName;
 
 use super::catalog::Entry;
@@ -30,6 +31,8 @@ pub(crate) struct Tables {
     diagnostics: Diagnostics,
     /// The time of each commit.
     now: DateTime<Utc>,
+    /// The dialect in which checks are tested, unless a statement has its own.
+    dialect: Dialect,
     snapshots: Memo<Option<Snapshot>>,
     progress: Memo<Option<StoredProgress>>,
 }
@@ -48,6 +51,7 @@ impl Tables {
         engine: Engine,
         diagnostics: Diagnostics,
         now: DateTime<Utc>,
+        dialect: Dialect,
     ) -> Self {
         Self {
             lakehouse,
@@ -55,6 +59,7 @@ impl Tables {
             engine,
             diagnostics,
             now,
+            dialect: dialect.at(now),
             snapshots: Memo::default(),
             progress: Memo::default(),
         }
@@ -111,12 +116,6 @@ impl Tables {
         self.progress(table.as_ref()).await
     }
 
-    /// The latest version of a table that a statement may write to.
-    pub(crate) async fn table_to_change(&self, name: &TableName) -> Result<Snapshot> {
-        self.lakehouse.entry(name)?.check_local(name)?;
-        self.table(name).await
-    }
-
     /// The table of this name, which must have rows.
     pub(crate) async fn table(&self, name: &TableName) -> Result<Snapshot> {
         let entry = self.lakehouse.entry(name)?;
@@ -167,14 +166,11 @@ impl Tables {
         metadata: Metadata,
         operation: &str,
     ) -> Transaction {
-        Transaction::new(
-            self.store.clone(),
-            &self.engine,
-            root,
-            base,
-            metadata,
-            operation,
-        )
+        let store = self.store.clone();
+        let mut transaction =
+            Transaction::new(store, &self.engine, root, base, metadata, operation);
+        transaction.dialect = self.dialect;
+        transaction
     }
 
     /// Begins the version after `base`, which keeps its metadata.
@@ -271,6 +267,16 @@ impl Tables {
 
 /// The error that says why an entry has no table.
 fn has_no_rows(name: &TableName, entry: &Entry) -> Error {
+    if let Some(files) = &entry.files {
+        let format = files.format.to_uppercase();
+        let message =
+            format!("`{name}` is a table of {format} files, and this needs a Delta table");
+        let help = format!(
+            "make one with CREATE TABLE ... AS SELECT * FROM {}",
+            name.table
+        );
+        return Kind::Invalid.error(message).help(help);
+    }
     if !entry.kind.has_rows() {
         return Kind::Invalid.error(format!("`{name}` is a view, and this needs a table"));
     }

@@ -61,7 +61,10 @@ impl Output for Screen<'_> {
             Outcome::Rows(rows) => output::print_rows(rows, self.format).await?,
             Outcome::Printed(text) => terminal::print(&text)?,
             Outcome::Done(message) if message.is_empty() => {}
-            Outcome::Done(message) => self.terminal.say(&message),
+            Outcome::Done(message)
+            | Outcome::Changed {
+                summary: message, ..
+            } => self.terminal.say(&message),
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use lakeloom_sql::diagnostic::Result;
 use serde_json::{Value, json};
 
 use super::errors::invalid;
-use super::files::{LoggedFile, check_inside, descriptor};
+use super::files::{LoggedFile, descriptor};
 use super::spellings::Spellings;
 
 /// The application of the `txn` action whose version names the file of a dataset's progress. That
@@ -111,10 +111,13 @@ fn write_info(
     if let Some(id) = &commit.id {
         info.insert(ID.to_owned(), json!(id));
     }
+    let parameters = commit.parameters.clone().into_iter();
     CommitInfo {
+        user_name: commit.user.clone(),
+        user_metadata: commit.user_metadata.clone(),
         timestamp: Some(commit.timestamp.timestamp_millis()),
         operation: Some(commit.operation.clone()),
-        operation_parameters: Some(HashMap::new()),
+        operation_parameters: Some(parameters.map(|(name, text)| (name, text.into())).collect()),
         read_version,
         engine_info: Some(format!("{ENGINE}{}", env!("CARGO_PKG_VERSION"))),
         info,
@@ -126,7 +129,7 @@ fn write_info(
 pub(super) fn read(actions: Vec<Action>) -> Result<Commit> {
     let mut commit = Commit {
         keeps_rows: true,
-        is_foreign: true,
+        foreign_engine: Some(String::new()),
         ..Commit::default()
     };
     for action in actions {
@@ -150,9 +153,6 @@ pub(super) fn read(actions: Vec<Action>) -> Result<Commit> {
             _ => {}
         }
     }
-    for files in [&commit.added, &commit.removed, &commit.changes] {
-        files.iter().try_for_each(check_inside)?;
-    }
     Ok(commit)
 }
 
@@ -162,9 +162,17 @@ fn read_info(summary: CommitInfo, commit: &mut Commit) {
     let timestamp = millis.and_then(DateTime::from_timestamp_millis);
     commit.timestamp = timestamp.unwrap_or_default();
     commit.operation = summary.operation.unwrap_or_default();
-    commit.is_foreign = !summary
-        .engine_info
-        .is_some_and(|engine| engine.starts_with(ENGINE));
+    let engine = summary.engine_info.unwrap_or_default();
+    commit.foreign_engine = (!engine.starts_with(ENGINE)).then_some(engine);
+    commit.user = summary.user_name;
+    commit.user_metadata = summary.user_metadata;
+    for (name, value) in summary.operation_parameters.into_iter().flatten() {
+        match value {
+            Value::Null => {}
+            Value::String(text) => drop(commit.parameters.insert(name, text)),
+            other => drop(commit.parameters.insert(name, other.to_string())),
+        }
+    }
 
     let mut info = summary.info;
     commit.id = info.get(ID).and_then(Value::as_str).map(str::to_owned);

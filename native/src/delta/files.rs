@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use deltalake::kernel::{Add, AddCDCFile, DeletionVectorDescriptor, Remove};
 use lakeloom_core::table_log::DataFile;
-use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::diagnostic::Result;
 use serde_json::json;
 
 use super::errors::invalid;
@@ -31,17 +31,6 @@ impl LoggedFile {
             added_at: self.added_at,
         })
     }
-}
-
-/// Fails if a file's path starts at the root, or with a URL's scheme.
-pub(super) fn check_inside(file: &DataFile) -> Result<()> {
-    let first_part = file.path.split('/').next().unwrap_or_default();
-    if file.path.starts_with('/') || first_part.ends_with(':') {
-        return Err(Kind::Unsupported.error(
-            "a table with files outside its folder, as a shallow clone has, is not supported",
-        ));
-    }
-    Ok(())
 }
 
 /// A file's deletion vector. The core describes it with the same JSON as the log.

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use deltalake::kernel::{self, Action};
-use lakeloom_core::table_log::{DELETION_VECTORS, Metadata};
+use lakeloom_core::table_log::{
+    CHECK_PREFIX, DELETION_VECTORS, MAPPING_MODE, MAX_COLUMN_ID, Metadata,
+};
 use lakeloom_sql::diagnostic::{Result, bail};
 use serde_json::{Map, Value, json};
 
@@ -25,15 +27,14 @@ const HONOURED: [&str; 10] = [
     "logRetentionDuration",
     "targetFileSize",
 ];
-/// The prefix for any other `delta.` property, such as column mapping. Under it, the property binds
+/// The prefix for any other `delta.` property, such as row tracking. Under it, the property binds
 /// no reader.
 const REQUESTED: &str = "lakeloom.requested.";
 /// The property with the columns of CLUSTER BY, as JSON. Delta's own clustering would bind every
 /// writer.
 const CLUSTERING: &str = "lakeloom.clusteringColumns";
-const MAPPING: &str = "delta.columnMapping.mode";
 /// The starts of the keys under which other engines set rules that Lakeloom does not enforce.
-const FOREIGN_RULES: [&str; 3] = ["delta.constraints.", "delta.invariants", "delta.identity."];
+const FOREIGN_RULES: [&str; 2] = ["delta.invariants", "delta.identity."];
 
 pub(super) fn read(stored: &kernel::Metadata) -> Result<Metadata> {
     let mapping = column_mapping(stored)?;
@@ -61,7 +62,7 @@ pub(super) fn read(stored: &kernel::Metadata) -> Result<Metadata> {
 }
 
 fn column_mapping(stored: &kernel::Metadata) -> Result<ColumnMapping> {
-    let Some(mode) = stored.configuration().get(MAPPING) else {
+    let Some(mode) = stored.configuration().get(MAPPING_MODE) else {
         return Ok(ColumnMapping::None);
     };
     match mode.to_lowercase().as_str() {
@@ -78,16 +79,8 @@ pub(super) fn allows_vectors(stored: &kernel::Metadata) -> bool {
 
 /// Refuses to write where another engine has set rules that Lakeloom would not enforce.
 pub(super) fn check_writable(stored: &kernel::Metadata) -> Result<()> {
-    let properties = stored.configuration();
-    if properties.get(MAPPING).is_some_and(|mode| mode != "none") {
-        bail!(
-            Unsupported,
-            "writing to a table with column mapping is not supported"
-        );
-    }
     let schema = stored.parse_schema().map_err(invalid)?;
-    let column_keys = schema.fields().flat_map(|field| field.metadata().keys());
-    for key in column_keys.chain(properties.keys()) {
+    for key in schema.fields().flat_map(|field| field.metadata().keys()) {
         if FOREIGN_RULES.iter().any(|rule| key.starts_with(rule)) {
             bail!(
                 Unsupported,
@@ -105,7 +98,7 @@ pub(super) fn write(metadata: &Metadata, before: Option<&State>) -> Result<[Acti
     let old_protocol = before.map(|state| &state.protocol);
     let old_schema = old_metadata.map(kernel::Metadata::parse_schema);
     let old_schema = old_schema.transpose().map_err(invalid)?;
-    let schema = schema::write(&metadata.columns, old_schema.as_ref())?;
+    let schema = schema::write(metadata, old_schema.as_ref())?;
     let created = old_metadata.and_then(kernel::Metadata::created_time);
     let action = json!({
         "id": metadata.id,
@@ -128,7 +121,9 @@ fn write_properties(metadata: &Metadata, before: Option<&kernel::Metadata>) -> M
     let mut stored = Map::new();
     for (key, value) in &metadata.properties {
         let was_there = before.is_some_and(|old| old.configuration().get(key) == Some(value));
-        let key = if was_there || is_honoured(key) {
+        let is_of_mapping =
+            metadata.is_mapped() && [MAPPING_MODE, MAX_COLUMN_ID].contains(&key.as_str());
+        let key = if was_there || is_of_mapping || is_honoured(key) {
             key.clone()
         } else {
             format!("{REQUESTED}{key}")
@@ -144,7 +139,7 @@ fn write_properties(metadata: &Metadata, before: Option<&kernel::Metadata>) -> M
 
 fn is_honoured(key: &str) -> bool {
     match key.strip_prefix("delta.") {
-        Some(name) => HONOURED.contains(&name),
+        Some(name) => HONOURED.contains(&name) || key.starts_with(CHECK_PREFIX),
         None => true,
     }
 }

@@ -24,7 +24,7 @@ use chrono::{DateTime, Utc};
 use deltalake::logstore::get_actions;
 use errors::{in_table, invalid, unreadable};
 use lakeloom_core::host::Location;
-use lakeloom_core::table_log::{Commit, Snapshot, TableStore};
+use lakeloom_core::table_log::{Commit, Protocol, Snapshot, TableStore};
 use lakeloom_sql::diagnostic::Result;
 use state::{Replay, State};
 
@@ -50,7 +50,10 @@ impl TableStore for Delta {
         let Some(bytes) = log::read_commit(root, version).await? else {
             return Ok(None);
         };
-        let actions = get_actions(version, &bytes).map_err(invalid)?;
+        // Spark says that a new clone has read version -1, which `deltalake` does not parse.
+        let lines =
+            String::from_utf8_lossy(&bytes).replace(r#""readVersion":-1"#, r#""readVersion":null"#);
+        let actions = get_actions(version, &lines.into()).map_err(invalid)?;
         Ok(Some(actions::read(actions)?))
     }
 
@@ -61,6 +64,10 @@ impl TableStore for Delta {
 
     fn check_writable(&self, snapshot: &Snapshot) -> Result<()> {
         protocol::check_writable(&State::of(snapshot)?.protocol)
+    }
+
+    fn protocol(&self, snapshot: &Snapshot) -> Option<Protocol> {
+        Some(protocol::summary(&State::of(snapshot).ok()?.protocol))
     }
 
     async fn commit(

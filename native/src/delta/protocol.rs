@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use deltalake::kernel::Protocol;
 use itertools::Itertools;
-use lakeloom_core::table_log::{CHANGE_FEED, ColumnMeta, DELETION_VECTORS, Metadata};
+use lakeloom_core::table_log::{self, CHANGE_FEED, ColumnMeta, DELETION_VECTORS, Metadata};
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::syntax::ast::Generated;
 use lakeloom_sql::types;
@@ -27,7 +27,7 @@ const LEGACY_FEATURES: [&[&str]; WRITER_WITH_FEATURES] = [
     &["identityColumns"],
 ];
 
-/// The features that Lakeloom reads. A table that really has a VARIANT is refused by its schema.
+/// The features that Lakeloom reads. See [`check_variants`] for those of shredding.
 const READABLE: [&str; 11] = [
     "columnMapping",
     "deletionVectors",
@@ -43,7 +43,10 @@ const READABLE: [&str; 11] = [
 ];
 
 /// The features that it writes. Some it takes only while the table's metadata makes no use of them.
-const WRITABLE: [&str; 13] = [
+const WRITABLE: [&str; 16] = [
+    COLUMN_DEFAULTS,
+    "typeWidening",
+    "typeWidening-preview",
     "appendOnly",
     "changeDataFeed",
     "checkConstraints",
@@ -59,6 +62,8 @@ const WRITABLE: [&str; 13] = [
     "variantType-preview",
 ];
 
+const COLUMN_DEFAULTS: &str = "allowColumnDefaults";
+const COLUMN_MAPPING: &str = "columnMapping";
 const CHECKPOINT_PROTECTION: &str = "checkpointProtection";
 
 pub(super) fn check_readable(protocol: &Protocol) -> Result<()> {
@@ -77,6 +82,22 @@ pub(super) fn check_readable(protocol: &Protocol) -> Result<()> {
     )
 }
 
+/// Fails if a table's variants may be shredded: stored in part as columns of their own.
+pub(super) fn check_variants(protocol: &Protocol, table: &Metadata) -> Result<()> {
+    let is_shredding = |feature: &&str| feature.starts_with("variantShredding");
+    if table.has_variants()
+        && listed_features(&json!(protocol)["readerFeatures"])
+            .iter()
+            .any(is_shredding)
+    {
+        bail!(
+            Unsupported,
+            "reading a table with Delta's `variantShredding` is not supported"
+        );
+    }
+    Ok(())
+}
+
 pub(super) fn check_writable(protocol: &Protocol) -> Result<()> {
     let version = protocol.min_writer_version() as usize;
     if version > WRITER_WITH_FEATURES {
@@ -85,12 +106,27 @@ pub(super) fn check_writable(protocol: &Protocol) -> Result<()> {
             "Delta's writer version {version} is not supported"
         );
     }
-    let protocol = json!(protocol);
-    let mut features = listed_features(&protocol["writerFeatures"]);
-    if version < WRITER_WITH_FEATURES {
-        features.extend(LEGACY_FEATURES[..=version].concat());
+    check_known(writer_features(&json!(protocol)), &WRITABLE, "writing to")
+}
+
+pub(super) fn summary(protocol: &Protocol) -> table_log::Protocol {
+    table_log::Protocol {
+        reader_version: protocol.min_reader_version(),
+        writer_version: protocol.min_writer_version(),
+        features: writer_features(&json!(protocol))
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
     }
-    check_known(features, &WRITABLE, "writing to")
+}
+
+/// The features that a protocol lists for writers, or that its version stands for.
+fn writer_features(protocol: &Value) -> BTreeSet<&str> {
+    let version = protocol["minWriterVersion"].as_u64().unwrap_or(0) as usize;
+    match LEGACY_FEATURES.get(..=version) {
+        Some(legacy) => legacy.concat().into_iter().collect(),
+        None => listed_features(&protocol["writerFeatures"]),
+    }
 }
 
 /// Fails if some of a table's `features` are not among the `known` ones.
@@ -117,24 +153,31 @@ pub(super) fn lowest(metadata: &Metadata, before: &Value) -> Value {
     let version = |key: &str| before[key].as_u64().unwrap_or(1) as usize;
     let reader = version("minReaderVersion");
     let writer = version("minWriterVersion").max(2);
-    let of_version_4 = features_of_version_4(metadata);
+    let of_writers = features_for_writers(metadata);
     let for_both = features_for_readers_too(metadata);
-    if writer < WRITER_WITH_FEATURES && for_both.is_empty() {
-        let needed = if of_version_4.is_empty() { 2 } else { 4 };
-        return json!({"minReaderVersion": reader, "minWriterVersion": writer.max(needed)});
+    let mut versions = of_writers
+        .iter()
+        .chain(&for_both)
+        .map(|feature| first_version_with(feature));
+    if let Some(needed) = versions.try_fold(writer, |needed, version| Some(needed.max(version?)))
+        && needed < WRITER_WITH_FEATURES
+    {
+        // Column mapping is the one such feature that readers need, from their version 2 on.
+        let reader = reader.max(1 + for_both.len());
+        return json!({"minReaderVersion": reader, "minWriterVersion": needed});
     }
 
     let mut for_readers = listed_features(&before["readerFeatures"]);
-    let mut for_writers = listed_features(&before["writerFeatures"]);
-    for_readers.extend(&for_both);
-    for_writers.extend(&for_both);
+    let mut for_writers = writer_features(before);
+    if reader == 2 {
+        for_readers.insert(COLUMN_MAPPING);
+    }
     if writer < WRITER_WITH_FEATURES {
         for_writers.extend(LEGACY_FEATURES[..=writer].concat());
     }
-    for_writers.extend(of_version_4);
-    if metadata.is_append_only() {
-        for_writers.insert("appendOnly");
-    }
+    for_readers.extend(for_both);
+    for_writers.extend(&for_readers);
+    for_writers.extend(of_writers);
     if for_readers.is_empty() && reader < READER_WITH_FEATURES {
         return json!({
             "minReaderVersion": reader,
@@ -150,11 +193,24 @@ pub(super) fn lowest(metadata: &Metadata, before: &Value) -> Value {
     })
 }
 
+/// The writer version below 7 that has brought a feature, if one has.
+fn first_version_with(feature: &str) -> Option<usize> {
+    LEGACY_FEATURES
+        .iter()
+        .position(|added| added.contains(&feature))
+}
+
 /// The features that the table uses, and that its readers must know as well.
 fn features_for_readers_too(metadata: &Metadata) -> Vec<&'static str> {
     let mut features = Vec::new();
     if metadata.columns.iter().any(has_local_time) {
         features.push("timestampNtz");
+    }
+    if metadata.has_variants() {
+        features.push("variantType");
+    }
+    if metadata.is_mapped() {
+        features.push(COLUMN_MAPPING);
     }
     if metadata.is_on(DELETION_VECTORS) {
         features.push("deletionVectors");
@@ -162,9 +218,22 @@ fn features_for_readers_too(metadata: &Metadata) -> Vec<&'static str> {
     features
 }
 
-/// Those features of writer version 4 that the table uses.
-fn features_of_version_4(metadata: &Metadata) -> Vec<&'static str> {
+/// The features that the table uses, and that only its writers must know.
+fn features_for_writers(metadata: &Metadata) -> Vec<&'static str> {
     let mut features = Vec::new();
+    if metadata.is_append_only() {
+        features.push("appendOnly");
+    }
+    if metadata.checks().next().is_some() {
+        features.push("checkConstraints");
+    }
+    if metadata
+        .columns
+        .iter()
+        .any(|column| column.default.is_some())
+    {
+        features.push(COLUMN_DEFAULTS);
+    }
     if metadata.is_on(CHANGE_FEED) {
         features.push("changeDataFeed");
     }

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::actions::APPLICATION;
 use super::errors::invalid;
-use super::files::{LoggedFile, check_inside};
+use super::files::LoggedFile;
 use super::spellings::Spellings;
 use super::{checkpoint, log, metadata, protocol};
 
@@ -164,13 +164,15 @@ impl Replay {
             bail!(Storage, "its log has no protocol or no metadata");
         };
         protocol::check_readable(&protocol)?;
-        self.files.values().try_for_each(check_inside)?;
+
+        let table = metadata::read(&metadata)?;
+        protocol::check_variants(&protocol, &table)?;
         let files = self.files.into_values();
         let files = files.sorted_unstable_by(|left, right| age(left).cmp(&age(right)));
         Ok(Snapshot {
             root: root.clone(),
             version: self.version,
-            metadata: Arc::new(metadata::read(&metadata)?),
+            metadata: Arc::new(table),
             files: files.collect(),
             handle: Arc::new(State {
                 protocol,

@@ -25,9 +25,6 @@ def columns(arguments: Arguments) -> list[Part]:
 
 
 def _column(field: StructField, arguments: Arguments) -> str:
-    if "CURRENT_DEFAULT" in field.metadata:
-        message = f"default values are not supported, and `{field.name}` has one"
-        raise arguments.error("schema", message, "compute it with `withColumn`", kind="unsupported")
     comment = f" COMMENT {literal(field.metadata['comment'])}" if field.metadata.get("comment") else ""
     generated = _generated(field.metadata, arguments.place_of("schema"))
     return f"{field._ddl()}{'' if field.nullable else ' NOT NULL'}{generated}{comment}"
@@ -38,6 +35,8 @@ def _generated(metadata: dict[str, Any], place: Place) -> str:
     if "delta.generationExpression" in metadata:
         computed = expression(metadata["delta.generationExpression"], "`delta.generationExpression`", place)
         return f" GENERATED ALWAYS AS ({computed.text})"
+    if "CURRENT_DEFAULT" in metadata:
+        return f" DEFAULT {expression(metadata['CURRENT_DEFAULT'], '`CURRENT_DEFAULT`', place).text}"
     if not any(key.startswith("delta.identity.") for key in metadata):
         return ""
     start, step = (int(metadata.get(f"delta.identity.{key}", 1)) for key in ("start", "step"))
@@ -48,7 +47,6 @@ def _generated(metadata: dict[str, Any], place: Place) -> str:
 
 def storage(arguments: Arguments, **more_properties: str) -> Statement:
     """`cluster_by` sorts what is written. `cluster_by_auto` is left out: it names no columns to sort by."""
-    arguments.refuse("row_filter", "filter the rows in the query")
     if (arguments.text("format") or "delta").lower() != "delta":
         raise arguments.error("format", "every table is Delta", "leave out `format`", kind="unsupported")
     policy = arguments.choice("refresh_policy", _POLICIES)
@@ -60,5 +58,6 @@ def storage(arguments: Arguments, **more_properties: str) -> Statement:
         *clause("\nLOCATION {}", arguments.string("path")),
         *clause("\nCOMMENT {}", arguments.string("comment")),
         *clause("\nTBLPROPERTIES ({})", arguments.part("table_properties", listed)),
+        *clause("\nWITH {}", arguments.part("row_filter", arguments.text("row_filter"))),
         *clause("\nREFRESH POLICY {}", arguments.part("refresh_policy", policy and policy.replace("_", " ").upper())),
     ]

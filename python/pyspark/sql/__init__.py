@@ -16,12 +16,14 @@ from .catalog import Catalog
 from .column import Column
 from .dataframe import DataFrame
 from .group import GroupedData
+from .merge import MergeIntoWriter
 from .na import DataFrameNaFunctions
+from .observation import Observation
 from .reader import DataFrameReader
 from .session import SparkSession
 from .types import Row
 from .window import Window, WindowSpec
-from .writer import DataFrameWriter
+from .writer import DataFrameWriter, DataFrameWriterV2
 
 __all__ = [
     "Catalog",
@@ -30,7 +32,9 @@ __all__ = [
     "DataFrameNaFunctions",
     "DataFrameReader",
     "DataFrameWriter",
+    "DataFrameWriterV2",
     "GroupedData",
+    "MergeIntoWriter",
     "Observation",
     "Row",
     "SQLContext",
@@ -39,5 +43,4 @@ __all__ = [
     "WindowSpec",
 ]
 
-Observation = Refused("Observation")
 SQLContext = Refused("SQLContext")

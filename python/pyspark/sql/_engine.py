@@ -59,13 +59,5 @@ def table_schema(table: str) -> StructType | None:
         return None
 
 
-def partition_columns(table: str) -> list[str]:
-    return list(rows(f"DESCRIBE DETAIL {table}")[0].partitionColumns)
-
-
-def clustering_columns(table: str) -> list[str]:
-    return list(rows(f"DESCRIBE DETAIL {table}")[0].clusteringColumns)
-
-
 def in_pipeline() -> bool:
     return engine.mode == "pipeline"

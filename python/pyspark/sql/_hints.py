@@ -11,7 +11,7 @@ from _lakeloom.problems import suggest
 from ..errors import PySparkAttributeError, UnsupportedOperationException
 
 _INSTEAD = {
-    "rdd RDD toJSON foreachPartition": "use DataFrame methods, or loop over `df.collect()`",
+    "rdd RDD foreachPartition": "use DataFrame methods, or loop over `df.collect()`",
     "parallelize textFile": "make rows with `spark.createDataFrame` or `spark.read`",
     "broadcast accumulator _jvm _jsc _jsparkSession": "there is no JVM or cluster; use plain Python",
     "mapInArrow applyInArrow cogroup apply pandas_api": "use `mapInPandas`, `applyInPandas` or `df.toPandas()`",
@@ -20,16 +20,10 @@ _INSTEAD = {
     "arrow_udf": "use `udf` or `pandas_udf`",
     "udtf arrow_udtf": "return an array from a `udf`, and `explode` it",
     "writeStream streams DataStreamWriter StreamingQuery": "return the stream from a function under `@dp.table`",
-    "DeltaTable": "use `spark.sql` with MERGE, UPDATE, DELETE or DESCRIBE HISTORY",
     "SQLContext newSession": "use `spark`, the one session",
-    "writeTo": "use `df.write.saveAsTable(name)`",
-    "mergeInto": 'use `df.createOrReplaceTempView("changes")` and `spark.sql("MERGE INTO ...")`',
-    "createGlobalTempView createOrReplaceGlobalTempView": "use `createOrReplaceTempView`",
-    "randomSplit sampleBy": 'add `withColumn("r", rand())`, save the rows, and filter on that column',
     "bucketBy sortBy": "leave it out; it changes no rows",
-    "jdbc orc xml excel": "the formats are csv, json, parquet, text and delta",
+    "jdbc orc xml excel": "the formats to write are csv, json, parquet, text and delta",
     "inputFiles": 'select "_metadata.file_path"',
-    "observe Observation": "use an expectation, or `df.agg(...)`",
     "freqItems": "use `groupBy(...).count()`",
     "transpose": "use `unpivot` and `pivot`",
     "lateralJoin": "use `explode`, or a join",
@@ -41,24 +35,18 @@ _INSTEAD = {
     "emptyDataFrame": "use `spark.createDataFrame([], schema)`",
     "tvf": "call the function in `spark.sql`, or in `select`",
     "changes": 'use `.option("readChangeFeed", "true")`',
-    "createDatabase createTable createExternalTable dropDatabase dropTable dropView truncateTable": (
-        "write the statement in `spark.sql`"
-    ),
-    "getCreateTableString getTableProperties getDatabase getTable getFunction listFunctions listViews": (
-        "use SHOW or DESCRIBE in `spark.sql`"
-    ),
+    "map flatMap": "use DataFrame methods, or loop over what `collect()` gives",
 }
 #: The other names of PySpark that are missing here.
 _LACKING = re.compile(
     r"executionInfo|isLocal|nearestByJoin|repartitionById|sameSemantics|semanticHash|storageLevel|transformWithState"
     r"|addArtifacts?|(add|remove|get|clear)Tags?|interrupt(All|Operation|Tag)|\w+ProgressHandlers?|client|profile"
-    r"|copyFromLocalToFs|analyzeTable|dropGlobalTempView|isCached|listPartitions|recoverPartitions|registerFunction"
-    r"|isModifiable|registerJava(Function|UDAF)"
+    r"|copyFromLocalToFs|isModifiable|registerJava(Function|UDAF)"
 )
 _LACKING_FUNCTIONS = re.compile(
-    r"(bitmap|hll|kll|theta|tuple|st|xpath)_\w+|xpath|\w*variant\w*|\w+_xml|count_min_sketch|collat(e|ion)|current_path"
+    r"(bitmap|hll|kll|theta|tuple|st)_\w+|\w+_xml|count_min_sketch|collat(e|ion)|current_path"
     r"|(current|make|to|try_to)_time|time_(diff|trunc|from_\w+|to_\w+)|years|months|days|hours|bucket|unwrap_udt"
-    r"|(try_)?(aes_(de|en)crypt|reflect)|java_method|input_file_block_(length|start)"
+    r"|(try_)?reflect|java_method|input_file_block_(length|start)"
 )
 
 

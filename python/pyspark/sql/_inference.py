@@ -25,6 +25,7 @@ _PLAIN: list[tuple[Any, T.DataType]] = [
     (datetime.datetime, T.TimestampType()),
     (datetime.date, T.DateType()),
     (datetime.timedelta, T.DayTimeIntervalType()),
+    (T.VariantVal, T.VariantType()),
 ]
 _GIVE_A_SCHEMA = ['pass a schema too, such as "id INT, name STRING"']
 

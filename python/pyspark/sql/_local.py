@@ -83,6 +83,8 @@ def _plain_sql(value: Any, kind: T.DataType) -> str | None:
         return f"CAST({literal(value)} AS FLOAT)"
     if isinstance(value, datetime.timedelta) and isinstance(kind, T.DayTimeIntervalType):
         return literal(value) if kind == T.DayTimeIntervalType() else f"CAST({literal(value)} AS {kind._ddl()})"
+    if isinstance(value, T.VariantVal) and isinstance(kind, T.VariantType):
+        return f"parse_json({literal(value.toJson())})"
     return literal(value) if plain_type(value) == kind else None
 
 

@@ -25,6 +25,8 @@ _MANY = 20
 class Plan:
     #: The visible fields in order, and then the others.
     fields: list[Field]
+    #: The operations whose rows this one reads.
+    inputs: tuple[Plan, ...] = ()
     #: Rises when the text of a step with random values changes, which outdates the SELECTs that read it.
     _generation: ClassVar[int] = 0
 
@@ -120,6 +122,7 @@ class Same(Plan):
     def __init__(self, input: Plan, reads: Sequence[Expr] = (), reach: Reach = Reach.DROPPED) -> None:
         super().__init__([field.child() for field in input.fields if field.reach.value <= reach.value], reads)
         self.input, self.reads = input, reads
+        self.inputs = (input,)
 
     def _lower(self, wanted: list[Field]) -> Select:
         select = self._apply(self.input.lower(parents(wanted) + _read_by(*self.reads)))
@@ -264,6 +267,7 @@ class Project(Plan):
         super().__init__(shown + unseen, (item.expr for item in items))
         _describe(items)
         self.input, self.items, self.open_ended = input, items, open_ended
+        self.inputs = (input,)
 
     def sketch(self) -> Select | None:
         new = [item for item in self.items if not _whole_column(item.expr)]
@@ -312,6 +316,7 @@ class Aggregate(Plan):
         for key in keys if grouping else ():
             key.fields[0].nullable = True
         self.input, self.keys, self.values, self.grouping = input, keys, values, grouping
+        self.inputs = (input,)
 
     def _lower(self, wanted: list[Field]) -> Select:
         items = [*self.keys, *self.values]
@@ -345,9 +350,9 @@ class SetOperation(Plan):
                 field.type = NullType()
         self.operator: str = operator
         self.left = left
-        self.inputs: list[Plan] = [left, right]
+        self.inputs = (left, right)
         if isinstance(left, SetOperation) and left.operator == operator == "UNION ALL":
-            self.inputs = [*left.inputs, right]
+            self.inputs = (*left.inputs, right)
 
     def sketch(self) -> Select | None:
         earlier = Select.standing_in_for(visible(self.left.fields))

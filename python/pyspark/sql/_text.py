@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from ..errors import ParseException, PySparkTypeError
@@ -124,3 +124,9 @@ def _interval(value: datetime.timedelta) -> str:
 
 def option_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def with_properties(properties: Mapping[str, object], keyword: str = "TBLPROPERTIES") -> str:
+    """The clause that lists them, after a space. Without any it is empty."""
+    listed = ", ".join(f"{literal(key)} = {literal(option_text(value))}" for key, value in properties.items())
+    return f" {keyword} ({listed})" if listed else ""

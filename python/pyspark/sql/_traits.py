@@ -24,9 +24,10 @@ _CALLS = {
         r"|bool_(and|or)|collect_(list|set|union)|corr|count(_if)?|covar_(pop|samp)|every|(first|last)(_value)?"
         r"|grouping(_id)?|histogram_numeric|kurtosis|listagg|(max|min)(_by)?|mean|median|mode|product|regr_\w+"
         r"|percentile(_approx|_cont|_disc)?|skewness|some|std|stddev(_pop|_samp)?|string_agg|var_(pop|samp)|variance"
+        r"|schema_of_variant_agg"
     ),
     # `window` makes several rows of one when the windows slide.
-    Trait.GENERATOR: re.compile(r"((pos)?explode|inline)(_outer)?|json_tuple|stack|window"),
+    Trait.GENERATOR: re.compile(r"((pos|variant_)?explode|inline)(_outer)?|json_tuple|stack|window"),
     Trait.VOLATILE: re.compile(r"rand|randn|random|randstr|uniform|uuid|shuffle|monotonically_increasing_id"),
 }
 

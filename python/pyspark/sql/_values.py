@@ -45,6 +45,7 @@ _READERS: list[tuple[Any, Callable[[str], Any]]] = [
     ((T.TimestampType, T.TimestampNTZType), _timestamp),
     (T.DayTimeIntervalType, lambda text: datetime.timedelta(microseconds=int(text))),
     (T.YearMonthIntervalType, int),
+    (T.VariantType, T.VariantVal),
 ]
 
 

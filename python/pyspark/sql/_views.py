@@ -55,6 +55,8 @@ class Views:
         is_temporary_view = tokens.at(view - 1).word in ("temp", "temporary") and tokens.at(view).word == "view"
         if words[0] != "create" or not is_temporary_view or words[view + 1] == "if":
             return
+        if "as" not in words:  # The engine alone has a view of files.
+            return
         has_columns = words[view + 2] == "("
         columns = [split_name(tokens[item.start].text)[0] for item in tokens.items(view + 2)] if has_columns else []
         keyword = tokens[words.index("as", view + 2)]

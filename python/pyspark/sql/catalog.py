@@ -1,21 +1,23 @@
-"""`spark.catalog`, on top of SQL's SHOW and USE."""
+"""`spark.catalog`, on top of statements in SQL."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from itertools import dropwhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _lakeloom import udfs
 
 from ..errors import AnalysisException
 from . import _engine
 from ._context import VIEW_PREFIX
-from ._hints import Helpful
-from ._text import join_name, literal, split_name, table_name
+from ._hints import Helpful, unsupported
+from ._text import join_name, literal, quote, split_name, table_name, with_properties
 from ._variables import filled
-from .types import Row
+from .types import DataType, Row, StructType
 
 if TYPE_CHECKING:
+    from .dataframe import DataFrame
     from .session import SparkSession
 
 
@@ -28,7 +30,6 @@ class Database(NamedTuple):
     name: str
     catalog: str
     description: str | None = None
-    #: A schema has no folder of its own.
     locationUri: str | None = None
 
 
@@ -55,9 +56,23 @@ class Column(NamedTuple):
     isCluster: bool = False
 
 
+class Function(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: list[str] | None
+    description: str | None
+    className: str
+    isTemporary: bool
+
+
+class TablePartition(NamedTuple):
+    partition: str
+
+
 class Catalog(Helpful):
     def __init__(self, session: SparkSession) -> None:
         self._session = session
+        self._cached: set[str] = set()
 
     def currentCatalog(self) -> str:
         return str(_engine.ask("conf")["catalog"])
@@ -75,13 +90,12 @@ class Catalog(Helpful):
         return [CatalogMetadata(row[0]) for row in _engine.rows(f"SHOW CATALOGS{_like(pattern)}")]
 
     def listDatabases(self, pattern: str | None = None) -> list[Database]:
-        catalog = self.currentCatalog()
-        return [Database(row[0], catalog) for row in _engine.rows(f"SHOW SCHEMAS{_like(pattern)}")]
+        return [self.getDatabase(quote(row[0])) for row in _engine.rows(f"SHOW SCHEMAS{_like(pattern)}")]
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         catalog = [self.currentCatalog(), *split_name(dbName or "default")][-2]
         return [
-            Table(name, None, [], None, "TEMPORARY", True) if temporary else _stored_table(catalog, schema, name)
+            _temporary_view(name, schema) if temporary else _described_table([catalog, schema, name])
             for schema, name, temporary in _shown_tables(dbName, pattern)
             if not name.startswith(VIEW_PREFIX)
         ]
@@ -104,47 +118,161 @@ class Catalog(Helpful):
         ]
 
     def databaseExists(self, dbName: str) -> bool:
-        try:
-            _shown_tables(dbName)
-        except AnalysisException as error:
-            if error.kind != "not_found":
-                raise
-            return False
-        return True
+        return _exists(lambda: _shown_tables(dbName))
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
         name = _within(dbName, tableName)
         return self._session._views.get(name) is not None or _engine.table_schema(table_name(name)) is not None
+    def getDatabase(self, dbName: str) -> Database:
+        facts = {row.info_name: row.info_value for row in _engine.rows(f"DESCRIBE SCHEMA {table_name(dbName)}")}
+        return Database(facts["Namespace Name"], facts["Catalog Name"], facts["Comment"], facts["Location"] or None)
+
+    def getTable(self, tableName: str) -> Table:
+        if self._session._views.get(tableName) is not None:
+            return _temporary_view(tableName)
+        return _described_table(split_name(filled(tableName)))
+
+    def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        return [table for table in self.listTables(dbName, pattern) if table.tableType in ("VIEW", "TEMPORARY")]
+
+    def listPartitions(self, tableName: str) -> list[TablePartition]:
+        rows = _engine.rows(f"SHOW PARTITIONS {_table(tableName)}")
+        return [TablePartition("/".join(f"{name}={value}" for name, value in row.asDict().items())) for row in rows]
+
+    def getTableProperties(self, tableName: str) -> dict[str, str]:
+        return {row.key: row.value for row in _engine.rows(f"SHOW TBLPROPERTIES {_table(tableName)}")}
+
+    def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
+        if asSerde:
+            raise unsupported("a definition for Hive")
+        return str(_engine.rows(f"SHOW CREATE TABLE {_table(tableName)}")[0][0])
+
+    # Functions
+
+    def listFunctions(self, dbName: str | None = None, pattern: str | None = None) -> list[Function]:
+        within = f" IN {table_name(dbName)}" if dbName else ""
+        return [_function(row[0]) for row in _engine.rows(f"SHOW FUNCTIONS{within}{_like(pattern)}")]
+
+    def getFunction(self, functionName: str) -> Function:
+        if udfs.is_registered(functionName):
+            return _function(functionName)
+        first_line = _engine.rows(f"DESCRIBE FUNCTION {table_name(functionName)}")[0][0]
+        return _function(first_line.split()[-1])
 
     def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
-        """No function belongs to a schema."""
-        return dbName is None and (functionName.lower() in _engine.ask("functions") or udfs.is_registered(functionName))
+        return _exists(lambda: self.getFunction(_within(dbName, functionName)))
+
+    def registerFunction(self, name: str, f: Callable[..., Any], returnType: DataType | str | None = None) -> Any:
+        return self._session.udf.register(name, f, returnType)
+
+    # Making and dropping
+
+    def createTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: StructType | None = None,
+        description: str | None = None,
+        **options: object,
+    ) -> DataFrame:
+        columns = "" if schema is None else f" ({schema.toDDL()})"
+        format = quote(source or str(self._session.conf.get("spark.sql.sources.default")))
+        listed = with_properties(options if path is None else {**options, "path": path}, "OPTIONS")
+        comment = "" if description is None else f" COMMENT {literal(description)}"
+        self._session._command(f"CREATE TABLE {_table(tableName)}{columns} USING {format}{listed}{comment}")
+        return self._session.table(tableName)
+
+    createExternalTable = createTable
+
+    def createDatabase(
+        self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
+    ) -> None:
+        listed = with_properties(properties or {}, "WITH DBPROPERTIES")
+        self._session._command(f"CREATE SCHEMA {'IF NOT EXISTS ' * ifNotExists}{table_name(dbName)}{listed}")
+
+    def dropDatabase(self, dbName: str, ifExists: bool = False, cascade: bool = False) -> None:
+        self._session._command(f"DROP SCHEMA {'IF EXISTS ' * ifExists}{table_name(dbName)}{' CASCADE' * cascade}")
+
+    def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
+        self._session._command(f"DROP TABLE {'IF EXISTS ' * ifExists}{_table(tableName)}{' PURGE' * purge}")
+
+    def dropView(self, viewName: str, ifExists: bool = False) -> None:
+        self._session._command(f"DROP VIEW {'IF EXISTS ' * ifExists}{_table(viewName)}")
 
     def dropTempView(self, viewName: str) -> bool:
         return self._session._views.drop(viewName)
 
+    def dropGlobalTempView(self, viewName: str) -> bool:
+        return _exists(lambda: self.dropView(f"global_temp.{quote(viewName)}"))
+
+    def truncateTable(self, tableName: str) -> None:
+        self._session._command(f"TRUNCATE TABLE {_table(tableName)}")
+
+    # Caches and statistics. Each query reads what is there now, so these only check the name.
+
     def cacheTable(self, tableName: str, storageLevel: object = None) -> None:
         self._session.table(tableName).cache()
+        self._cached.add(tableName.lower())
 
     def uncacheTable(self, tableName: str) -> None:
         self._session.table(tableName).unpersist()
+        self._cached.discard(tableName.lower())
 
-    refreshTable = uncacheTable
+    def isCached(self, tableName: str) -> bool:
+        self._session.table(tableName)
+        return tableName.lower() in self._cached
 
-    def _no_cache(self, *args: object, **keywords: object) -> None:
+    def clearCache(self) -> None:
+        self._cached.clear()
+
+    def refreshTable(self, tableName: str) -> None:
+        self._session.table(tableName).unpersist()
+
+    recoverPartitions = refreshTable
+
+    def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
+        self._session.table(tableName)
+
+    def refreshByPath(self, path: str) -> None:
         """There is nothing to forget."""
 
-    clearCache = refreshByPath = _no_cache
+
+def _exists(look: Callable[[], object]) -> bool:
+    try:
+        look()
+    except AnalysisException as error:
+        if error.kind != "not_found":
+            raise
+        return False
+    return True
+
+
+def _table(name: str) -> str:
+    return table_name(filled(name))
+
+
+def _function(full_name: str) -> Function:
+    *holders, name = full_name.split(".")
+    if not holders:
+        return Function(name, None, None, None, "", isTemporary=True)
+    return Function(name, holders[0], holders[1:], None, "", isTemporary=False)
 
 
 def _shown_tables(schema: str | None, pattern: str | None = None) -> list[Row]:
     return _engine.rows(f"SHOW TABLES{f' IN {table_name(schema)}' if schema else ''}{_like(pattern)}")
 
 
-def _stored_table(catalog: str, schema: str, name: str) -> Table:
-    facts = _facts(_engine.rows(f"DESCRIBE EXTENDED {join_name([catalog, schema, name])}"))
-    kind = "MANAGED" if facts["Type"] == "TABLE" else facts["Type"]
-    return Table(name, catalog, [schema], facts.get("Comment"), kind, isTemporary=False)
+def _temporary_view(name: str, schema: str = "") -> Table:
+    return Table(name, None, [schema] if schema else [], None, "TEMPORARY", isTemporary=True)
+
+
+def _described_table(parts: Sequence[str]) -> Table:
+    facts = _facts(_engine.rows(f"DESCRIBE EXTENDED {join_name(parts)}"))
+    if not facts:
+        return _temporary_view(parts[-1])
+    catalog, schema, name = facts["Name"].split(".")
+    return Table(name, catalog, [schema], facts.get("Comment"), facts["Type"], isTemporary=False)
 
 
 def _facts(described: list[Row]) -> dict[str, str]:

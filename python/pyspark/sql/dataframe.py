@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NoReturn, Union
 
 from _lakeloom import problems
@@ -12,23 +13,26 @@ from _lakeloom import problems
 from ..errors import AnalysisException, IllegalArgumentException, PySparkTypeError, PySparkValueError
 from . import _by_name, _conform, _engine, _pandas, _projection, _reshape, _show
 from ._definition import define
-from ._expressions import PARTITION_ID, Name, Star, call, constant, reference, sql
+from ._expressions import PARTITION_ID, Name, Star, call, reference, sql
 from ._fields import Field, Reach, visible
 from ._hints import no_attribute, unsupported
 from ._joins import Join
+from ._json_rows import RDD
 from ._plan import Alias, Distinct, Filter, Item, Limit, Plan, Query, SetOperation, Sort, Watermark
 from ._scope import Scope
-from ._seeds import new_seed, without_seeds
+from ._seeds import without_seeds
 from ._sql_text import parse
 from ._text import a_type, quote, split_name
 from ._values import Json, to_type
 from .column import Column, ColumnOrName, as_column, required, unpacked
 from .group import GroupedData
+from .merge import MergeIntoWriter
 from .na import DataFrameNaFunctions, Subset
-from .stat import DataFrameStatFunctions, summary
+from .observation import Observation, take_observations
+from .stat import DataFrameStatFunctions, random_number, summary
 from .types import Row, StructType
 from .udf import changing_udf_in
-from .writer import DataFrameWriter
+from .writer import DataFrameWriter, DataFrameWriterV2
 
 if TYPE_CHECKING:
     from .session import SparkSession
@@ -248,7 +252,20 @@ class DataFrame:
             raise unsupported("a sample with replacement")
         if fraction is None or not 0 <= fraction <= 1:
             raise PySparkValueError("invalid", "`sample` needs a fraction from 0.0 to 1.0")
-        return self.filter(Column(call("rand", sql(new_seed()) if seed is None else constant(int(seed)))) < fraction)
+        return self.filter(random_number(seed) < fraction)
+
+    def sampleBy(self, col: ColumnOrName, fractions: Mapping[Any, float], seed: int | None = None) -> DataFrame:
+        return self.stat.sampleBy(col, fractions, seed)
+
+    def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list[DataFrame]:
+        if any(weight < 0 for weight in weights) or sum(weights) <= 0:
+            raise PySparkValueError("invalid", "the weights of `randomSplit` are not negative, and not all zero")
+        # As in Spark, sorting gives each row the same number in each part.
+        sortable = [column for column, (_, kind) in zip(self, self.dtypes) if not re.search("map<|variant", kind)]
+        drawn = (self.orderBy(sortable) if sortable else self).withColumn("__draw", random_number(seed))
+        bounds = [0.0, *(total / sum(weights) for total in accumulate(weights))]
+        draw = drawn["__draw"]
+        return [drawn.filter((draw >= low) & (draw < high)).drop(draw) for low, high in zip(bounds, bounds[1:])]
 
     # Several DataFrames
 
@@ -356,6 +373,7 @@ class DataFrame:
         if self.isStreaming:
             help = ["read with `spark.read` instead of `spark.readStream`, or return the stream from a dataset"]
             raise AnalysisException("invalid", f"`{name}` cannot be used on a stream", help)
+        take_observations(self._plan, self.sparkSession._observations)
         return self._sql
 
     def _rows(self, action: str, limit: int | None = None) -> list[Row]:
@@ -391,6 +409,16 @@ class DataFrame:
         for row in self._rows("foreach"):
             f(row)
 
+    def toJSON(self, use_unicode: bool = True) -> RDD:
+        return RDD(self.selectExpr("to_json(struct(*)) AS value"))
+
+    def observe(self, observation: Observation | str, *exprs: Column) -> DataFrame:
+        if not isinstance(observation, Observation):
+            raise unsupported("metrics that only a listener could read", "pass an `Observation`, and read its `get`")
+        observed = self.select("*")
+        observation._watch(observed, exprs)
+        return observed
+
     def toPandas(self) -> Any:
         rows = _engine.rows(self._action("toPandas"), utc=False)
         return _pandas.to_frame(rows, self.schema, _pandas.uses_arrow())
@@ -413,6 +441,22 @@ class DataFrame:
     @property
     def write(self) -> DataFrameWriter:
         return DataFrameWriter(self)
+
+    def writeTo(self, table: str) -> DataFrameWriterV2:
+        return DataFrameWriterV2(self, table)
+
+    def mergeInto(self, table: str, condition: Column) -> MergeIntoWriter:
+        return MergeIntoWriter(self, table, condition)
+
+    def createGlobalTempView(self, name: str) -> None:
+        self._create_global_view("CREATE", name)
+
+    def createOrReplaceGlobalTempView(self, name: str) -> None:
+        self._create_global_view("CREATE OR REPLACE", name)
+
+    def _create_global_view(self, keywords: str, name: str) -> None:
+        query = self._action("createGlobalTempView")
+        _engine.ask("execute", sql=f"{keywords} GLOBAL TEMPORARY VIEW {quote(_text(name))} AS\n{query}")
 
     def createTempView(self, name: str) -> None:
         self.sparkSession._views.add(name, self, replace=False)

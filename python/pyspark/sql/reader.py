@@ -30,6 +30,9 @@ _DEFAULTS = {
     "json": {"mode": "PERMISSIVE", **_SPARK_DEFAULTS},
     "parquet": _SPARK_DEFAULTS,
     "text": _SPARK_DEFAULTS,
+    "binaryfile": _SPARK_DEFAULTS,
+    "xml": _SPARK_DEFAULTS,
+    "excel": _SPARK_DEFAULTS,
     "cloudfiles": {"inferColumnTypes": "false", "useStrictGlobber": "false"},
 }
 #: They tune the work on a Delta table, and change no rows.
@@ -93,6 +96,14 @@ class DataFrameReader(Configured):
 
     def text(self, paths: Paths, wholetext: bool = False, **options: object) -> DataFrame:
         return self.load(paths, "text", None, wholeText=wholetext or None, **options)
+
+    def xml(
+        self, path: Paths, rowTag: str | None = None, schema: StructType | str | None = None, **options: object
+    ) -> DataFrame:
+        return self.load(path, "xml", schema, rowTag=rowTag, **options)
+
+    def excel(self, path: Paths, schema: StructType | str | None = None, **options: object) -> DataFrame:
+        return self.load(path, "excel", schema, **options)
 
     def _custom(self, format: str, path: Paths | None) -> DataFrame:
         options = [*self._options, *([] if path is None else [("path", _one_path(path))])]

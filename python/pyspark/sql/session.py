@@ -12,7 +12,7 @@ from ._context import Context
 from ._fields import Field, Reach
 from ._hints import Helpful
 from ._inference import Inference
-from ._plan import Query, Table
+from ._plan import Plan, Query, Table
 from ._seeds import seeded
 from ._select import with_steps
 from ._text import a_type
@@ -24,6 +24,7 @@ from .catalog import Catalog
 from .conf import RuntimeConfig, SparkConf
 from .dataframe import DataFrame
 from .datasource import DataSourceRegistration
+from .observation import Observation
 from .reader import DataFrameReader, DataStreamReader
 from .types import DataType, StructType, _as_type
 from .udf import UDFRegistration
@@ -87,6 +88,8 @@ class SparkSession(Helpful):
         self._views = Views(self._query)
         #: For each checkpoint's relation, the query that filled it.
         self._snapshots: dict[str, str] = {}
+        #: The observations that wait for an action, by the plans that they watch.
+        self._observations: dict[Plan, Observation] = {}
         #: Is told the name of each action before it runs, and may refuse it.
         self._before_action: Callable[[str], None] = lambda action: None
         #: A notebook may alter a table that it has read, and the DataFrame then keeps the columns that it had.
@@ -98,6 +101,8 @@ class SparkSession(Helpful):
         _session._views = Views(_session._query)
         _session.dataSource = DataSourceRegistration()
         _session._snapshots.clear()
+        _session._observations.clear()
+        _session.catalog = Catalog(_session)
         _session._tables_may_change = not _engine.in_pipeline()
 
     @classmethod
@@ -146,8 +151,13 @@ class SparkSession(Helpful):
         if answer["query"]:
             plan = Query(query, _fields(answer["columns"]), steps, pinned and not answer["streaming"])
             return DataFrame(self, plan, answer["streaming"])
-        result = _engine.ask("execute", sql=statement, utc=True)
+        result = self._command(statement)
         self._views.notice(text)
+        return result
+
+    def _command(self, statement: str) -> DataFrame:
+        """Runs a statement now, and gives the rows of its result."""
+        result = _engine.ask("execute", sql=statement, utc=True)
         schema = to_schema(result["columns"])
         return self._of_rows(list(map(reader(schema), result["rows"])), schema)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import IllegalArgumentException
 from ._expressions import Expr, call, constant, listed, named_struct, sql
 from ._hints import Helpful
-from .column import Column, as_column
+from ._seeds import new_seed
+from .column import Column, ColumnOrName, as_column
 from .types import NumericType, StringType
 
 if TYPE_CHECKING:
@@ -49,6 +50,21 @@ class DataFrameStatFunctions(Helpful):
             Column(call("coalesce", as_column(it).cast("string")._expr, constant("null"))) for it in (col1, col2)
         )
         return self.df.groupBy(first.alias(f"{col1}_{col2}")).pivot(second).count().fillna(0)
+
+    def sampleBy(self, col: ColumnOrName, fractions: Mapping[Any, float], seed: int | None = None) -> DataFrame:
+        """A value that is not listed has no row in the sample."""
+        if not all(0 <= fraction <= 1 for fraction in fractions.values()):
+            raise IllegalArgumentException("invalid", "each fraction of `sampleBy` is from 0.0 to 1.0")
+        chance = constant(0.0)
+        if fractions:
+            is_key = as_column(col).eqNullSafe
+            cases = (sql(" WHEN ", is_key(key)._expr, " THEN ", constant(float(fractions[key]))) for key in fractions)
+            chance = sql("CASE", *cases, " ELSE ", chance, " END")
+        return self.df.filter(random_number(seed) < Column(chance))
+
+
+def random_number(seed: float | None) -> Column:
+    return Column(call("rand", sql(new_seed()) if seed is None else constant(int(seed))))
 
 
 def _number(column: Column) -> Expr:

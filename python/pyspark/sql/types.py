@@ -44,6 +44,7 @@ __all__ = [
     "TimestampType",
     "VarcharType",
     "VariantType",
+    "VariantVal",
     "YearMonthIntervalType",
 ]  # fmt: skip
 
@@ -127,6 +128,32 @@ class TimestampNTZType(AtomicType):
 
 
 class VariantType(AtomicType): ...
+
+
+class VariantVal:
+    """A value of the type VARIANT, as its JSON."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @classmethod
+    def parseJson(cls, json_str: str) -> VariantVal:
+        json.loads(json_str)
+        return cls(json_str)
+
+    def toJson(self, zone_id: str = "UTC") -> str:
+        return self._text
+
+    def toPython(self) -> Any:
+        def fraction(text: str) -> float | decimal.Decimal:
+            return float(text) if "e" in text.lower() else decimal.Decimal(text)
+
+        return json.loads(self._text, parse_float=fraction)
+
+    __str__ = toJson
+
+    def __repr__(self) -> str:
+        return f"VariantVal({self._text!r})"
 
 
 TimeType = Refused("TimeType")

@@ -254,7 +254,7 @@ impl Args {
 
     /// Checks a pattern now if it is a constant, so that the error has a place and comes before
     /// any write.
-    pub fn checked<T>(self, index: usize, compile: fn(&str) -> Result<T>) -> Result<Self> {
+    pub fn checked<T>(self, index: usize, compile: impl Fn(&str) -> Result<T>) -> Result<Self> {
         if let Some(value) = self.values.get(index)
             && let Ok(pattern) = value.constant_text(self.dialect)
         {

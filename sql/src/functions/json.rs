@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::DataType::{self, List, Null, Struct, Utf8};
 use itertools::Itertools;
 
 use super::text_options::TextOptions;
-use super::{Args, Function, rowwise, scalar, structs};
+use super::{Args, Function, rowwise, scalar, structs, variants};
 use crate::diagnostic::{Result, bail};
 use crate::kernels::json_syntax::JsonExtensions;
 use crate::kernels::{json, json_path};
@@ -35,6 +35,9 @@ fn get_json_object(args: Args) -> Result<Value> {
 
 /// The `:` operator.
 pub(crate) fn path(args: Args) -> Result<Value> {
+    if *args.ty(0) == types::VARIANT {
+        return variants::get(args);
+    }
     rowwise!(args, fn(text: Text, path: Text) -> Text {
         let as_spark = false;
         json_path::get(&json::lenient(text)?, &json_path::parse(path)?, as_spark)
@@ -81,7 +84,7 @@ fn json_object_keys(args: Args) -> Result<Value> {
 fn from_json(args: Args) -> Result<Value> {
     let ty = args.place(1, parser::schema(&args.constant_text(1)?))?;
     let options = TextOptions::new(&args, 2)?;
-    if !ty.is_nested() {
+    if !ty.is_nested() && ty != types::VARIANT {
         bail!(Type, "`from_json` reads a struct, an array or a map");
     }
     let text = args.get(0, &Utf8)?;
@@ -125,7 +128,7 @@ fn document_for(ty: &DataType, text: &str) -> Option<String> {
     let wants_array = matches!(ty, List(_));
     if wants_array && is_object {
         Some(format!("[{document}]"))
-    } else if wants_array || is_object {
+    } else if wants_array || is_object || *ty == types::VARIANT {
         Some(document.to_owned())
     } else {
         None
@@ -133,7 +136,7 @@ fn document_for(ty: &DataType, text: &str) -> Option<String> {
 }
 
 fn to_json(args: Args) -> Result<Value> {
-    if !args.ty(0).is_nested() {
+    if !args.ty(0).is_nested() && *args.ty(0) != types::VARIANT {
         return Err(args.mismatch(0, "a struct, an array or a map"));
     }
     let options = TextOptions::new(&args, 1)?;

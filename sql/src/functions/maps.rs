@@ -45,9 +45,22 @@ pub(crate) fn from_arrays(args: Args) -> Result<Value> {
     let (keys, key_type) = args.array(0)?;
     let (values, value_type) = args.array(1)?;
     let ty = types::map(key_type, value_type);
-    Ok(Value::kernel("map", [keys, values], ty, |columns| {
-        nested::map(&columns[0], &columns[1])
-    }))
+    let last_wins = args.dialect.last_key_wins;
+    Ok(Value::kernel_with(
+        "map",
+        last_wins,
+        [keys, values],
+        ty,
+        |last_wins, columns| pair_up(&columns[0], &columns[1], *last_wins),
+    ))
+}
+
+/// The maps of arrays of keys and of values. A repeated key keeps its first place, if it may repeat.
+fn pair_up(keys: &ArrayRef, values: &ArrayRef, last_wins: bool) -> Result<ArrayRef> {
+    if last_wins {
+        return nested::map_of_last_values(keys, values);
+    }
+    nested::map(keys, values)
 }
 
 /// A map from an array of structs with a key and a value. It is NULL if an entry is.
@@ -59,11 +72,17 @@ pub(crate) fn from_entries(args: Args) -> Result<Value> {
         }
         _ => return Err(args.mismatch(0, "an array of structs with two fields")),
     };
-    let map = Value::kernel("map_from_entries", [entries], ty, entries_to_maps);
-    Ok(map)
+    let last_wins = args.dialect.last_key_wins;
+    Ok(Value::kernel_with(
+        "map_from_entries",
+        last_wins,
+        [entries],
+        ty,
+        entries_to_maps,
+    ))
 }
 
-fn entries_to_maps(columns: &[ArrayRef]) -> Result<ArrayRef> {
+fn entries_to_maps(last_wins: &bool, columns: &[ArrayRef]) -> Result<ArrayRef> {
     let entries = items(&columns[0]);
     let rows = ranges(&columns[0])
         .into_iter()
@@ -71,16 +90,21 @@ fn entries_to_maps(columns: &[ArrayRef]) -> Result<ArrayRef> {
         .collect_vec();
     let keys = nested::gather(entries.as_struct().column(0), rows.clone())?;
     let values = nested::gather(entries.as_struct().column(1), rows)?;
-    nested::map(&keys, &values)
+    pair_up(&keys, &values, *last_wins)
 }
 
 /// `str_to_map`. Both of its separators are regular expressions.
 fn from_text(args: Args) -> Result<Value> {
     let args = args.or(1, ",").or(2, ":");
-    args.kernel(&[Utf8], types::map(Utf8, Utf8), split_into_maps)
+    args.kernel_with(
+        args.dialect.last_key_wins,
+        &[Utf8],
+        types::map(Utf8, Utf8),
+        split_into_maps,
+    )
 }
 
-fn split_into_maps(columns: &[ArrayRef]) -> Result<ArrayRef> {
+fn split_into_maps(last_wins: &bool, columns: &[ArrayRef]) -> Result<ArrayRef> {
     let texts = |index: usize| columns[index].as_string::<i32>();
     let mut keys = Vec::new();
     let mut values = Vec::new();
@@ -100,7 +124,7 @@ fn split_into_maps(columns: &[ArrayRef]) -> Result<ArrayRef> {
     }
     let keys = nested::lists(Arc::new(StringArray::from(keys)), &lengths)?;
     let values = nested::lists(Arc::new(StringArray::from(values)), &lengths)?;
-    nested::map(&keys, &values)
+    pair_up(&keys, &values, *last_wins)
 }
 
 /// An array of a map's keys.

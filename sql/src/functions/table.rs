@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::{
-    Aggregator, Args, aggregates, arrays, bitwise, conditional, csv, datetime, encoding,
+    Aggregator, Args, aggregates, arrays, bitwise, ciphers, conditional, csv, datetime, encoding,
     formatting, hashes, json, maps, matching, math, random, ranking, rounding, string, structs,
-    url,
+    url, variants, xpath,
 };
 use crate::diagnostic::Result;
 use crate::value::Value;
@@ -77,9 +77,11 @@ fn tables() -> Vec<(&'static str, Vec<Function>)> {
         ("Dates and times", datetime::functions()),
         ("Encodings and hashes", encoding::functions()),
         ("Encodings and hashes", hashes::functions()),
-        ("JSON, CSV and URLs", json::functions()),
-        ("JSON, CSV and URLs", csv::functions()),
-        ("JSON, CSV and URLs", url::functions()),
+        ("Encodings and hashes", ciphers::functions()),
+        ("JSON, CSV, XML and URLs", json::functions()),
+        ("JSON, CSV, XML and URLs", csv::functions()),
+        ("JSON, CSV, XML and URLs", xpath::functions()),
+        ("JSON, CSV, XML and URLs", url::functions()),
         ("Maps and structs", maps::functions()),
         ("Maps and structs", structs::functions()),
         ("Numbers", math::functions()),
@@ -88,6 +90,7 @@ fn tables() -> Vec<(&'static str, Vec<Function>)> {
         ("Patterns", matching::functions()),
         ("Random values", random::functions()),
         ("Text", string::functions()),
+        ("Variants", variants::functions()),
         ("Windows", ranking::functions()),
     ]
 }
@@ -102,7 +105,8 @@ const IN_RESOLVER: [(&str, &str); 7] = [
     ),
     (
         "Generators",
-        "explode explode_outer inline inline_outer json_tuple posexplode posexplode_outer stack",
+        "explode explode_outer inline inline_outer json_tuple posexplode posexplode_outer stack \
+         variant_explode variant_explode_outer",
     ),
     (
         "Lambdas",
@@ -113,7 +117,7 @@ const IN_RESOLVER: [(&str, &str); 7] = [
     (
         "Session",
         "current_catalog current_database current_schema current_user input_file_name \
-         session_user user",
+         is_account_group_member is_member session_user user",
     ),
 ];
 

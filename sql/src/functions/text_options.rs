@@ -12,7 +12,7 @@ use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
 use crate::kernels::calendar::Zone;
 use crate::kernels::cast::{CastMode, cast};
-use crate::kernels::pattern::Pattern;
+
 use crate::kernels::{csv, nested};
 use crate::types;
 
@@ -124,7 +124,11 @@ impl TextOptions {
         let ty = self.with_times_as_text(column.data_type());
         let zone = self.dialect.zone;
         nested::convert_leaves(column, &ty, &|leaf, _| {
-            let pattern = Pattern::get(self.pattern(leaf.data_type()).unwrap_or_default())?;
+            let pattern = self
+                .dialect
+                .patterns()
+                .for_files()
+                .compile(self.pattern(leaf.data_type()).unwrap_or_default())?;
             let times = self.try_cast(leaf, &types::timestamp())?;
             let times = times.as_primitive::<TimestampMicrosecondType>();
             let texts = times.iter().map(|time| pattern.format(time?, zone));
@@ -139,7 +143,7 @@ impl TextOptions {
             let Some(pattern) = self.pattern(to) else {
                 return self.try_cast(leaf, to);
             };
-            let pattern = Pattern::get(pattern)?;
+            let pattern = self.dialect.patterns().for_files().compile(pattern)?;
             let texts = leaf.as_string::<i32>().iter();
             let times: TimestampMicrosecondArray =
                 texts.map(|text| pattern.parse(text?, zone)).collect();

@@ -19,7 +19,7 @@ use super::calendar::{self, DAY, SECOND};
 use super::decimal::{self, Rounding};
 use super::interval::{self, Extent};
 use super::text::to_text;
-use super::{build, nested, number};
+use super::{build, nested, number, variant};
 use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
 use crate::types;
@@ -66,6 +66,12 @@ fn cast_leaf(
     dialect: Dialect,
 ) -> Result<ArrayRef> {
     let from = array.data_type();
+    if *from == types::VARIANT {
+        return variant::to_column(&variant::values(array)?, to, mode, dialect);
+    }
+    if *to == types::VARIANT {
+        return variant::from_column(array);
+    }
     let has_interval = types::is_interval(from) || types::is_interval(to);
     let fit = if *mode == CastMode::Plain && !dialect.ansi && !has_interval {
         Fit::Lenient

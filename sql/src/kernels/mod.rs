@@ -7,8 +7,9 @@
 //! | Time | [`calendar`], [`pattern`], [`interval`] |
 //! | Arrays, maps and structs | [`nested`] |
 //! | JSON | [`json`], [`json_syntax`], `json_path`, [`wire`] |
+//! | Variants and XML | [`variant`], [`xml`] |
 //! | CSV | [`csv`], [`csv_syntax`] |
-//! | Java's and Spark's algorithms | [`hash`], `regex`, `xorshift` |
+//! | Java's and Spark's algorithms | [`hash`], `cipher`, `regex`, `xorshift` |
 //! | Loops over rows | `rowwise`, [`build`] |
 //!
 //! A function of one value gives None where that value has no answer. Its caller decides whether
@@ -17,6 +18,7 @@
 mod cache;
 pub mod calendar;
 pub mod cast;
+pub(crate) mod cipher;
 pub mod csv;
 pub mod csv_syntax;
 pub mod decimal;
@@ -34,7 +36,9 @@ pub(crate) mod regex;
 pub(crate) mod rowwise;
 mod scan;
 pub mod text;
+pub mod variant;
 pub mod wire;
+pub mod xml;
 pub(crate) mod xorshift;
 
 use std::sync::Arc;

@@ -15,6 +15,7 @@ use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
 use datafusion::arrow::compute::{SortOptions, concat, take};
 use datafusion::arrow::datatypes::{DataType, Fields};
 use datafusion::arrow::row::{RowConverter, Rows, SortField};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::text::to_text;
@@ -172,6 +173,24 @@ fn align(keys: &ArrayRef, values: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
     let keys = gather(items(keys), key_ranges)?;
     let values = gather(items(values), value_ranges)?;
     Ok((keys, values))
+}
+
+/// The same as [`map`], but a key that comes again gives its first place a new value.
+pub(crate) fn map_of_last_values(keys: &ArrayRef, values: &ArrayRef) -> Result<ArrayRef> {
+    let (keys, values) = align(keys, values)?;
+    let comparable = comparable(std::slice::from_ref(items(&keys)))?;
+    let last_places = |range: Range<usize>| {
+        let by_key: IndexMap<_, _> = range.map(|at| (comparable.row(at), at)).collect();
+        by_key.into_values().collect_vec()
+    };
+    let rows = ranges(&keys)
+        .into_iter()
+        .map(|range| range.map(last_places))
+        .collect_vec();
+    map(
+        &gather(items(&keys), rows.clone())?,
+        &gather(items(&values), rows)?,
+    )
 }
 
 /// Fails if one of these arrays of keys has a NULL, or has a key twice.

@@ -11,9 +11,10 @@ use datafusion::arrow::datatypes::{
 use itertools::Itertools;
 
 use super::calendar::{self, Zone};
+
 use super::number::{format_big_decimal, format_decimal, format_float};
 use super::pattern::Pattern;
-use super::{interval, nested};
+use super::{interval, json, nested};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::types;
@@ -43,6 +44,11 @@ pub fn to_text(array: &ArrayRef, dialect: Dialect) -> Result<StringArray> {
             values
                 .map(|bytes| bytes.map(String::from_utf8_lossy))
                 .collect()
+        }
+        // A cast takes the value out. Here, as inside other types, a variant is shown as JSON.
+        &types::VARIANT => {
+            let keep_nulls = true;
+            json::write(array, keep_nulls, dialect)?
         }
         DataType::List(_) => lists_to_text(array, dialect)?,
         DataType::Map(..) => maps_to_text(array, dialect)?,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::cast::{CastMode, cast};
 use super::text::to_text;
-use super::{interval, nested, number};
+use super::{interval, nested, number, variant};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::types;
@@ -60,6 +60,7 @@ pub fn write(column: &ArrayRef, dialect: Dialect) -> Result<Vec<Value>> {
             let values = column.as_binary::<i32>().iter();
             values.map(|bytes| json!(bytes.map(number::hex))).collect()
         }
+
         ty if types::is_interval(ty) => write(&interval::counts(column), dialect)?,
         _ => {
             let texts = to_text(column, dialect)?;
@@ -106,6 +107,11 @@ pub fn read(values: &[&Value], ty: &DataType, dialect: Dialect) -> Result<ArrayR
             let bytes = values.iter().map(|value| number::unhex(value.as_str()?));
             Ok(Arc::new(bytes.collect::<BinaryArray>()))
         }
+        &types::VARIANT => Ok(variant::of_bytes(
+            values
+                .iter()
+                .map(|value| variant::from_json(value.as_str()?)),
+        )),
         _ if types::is_interval(ty) => {
             let counts = read(values, &DataType::Int64, dialect)?;
             Ok(interval::of_counts(&counts, ty))

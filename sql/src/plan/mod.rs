@@ -9,6 +9,7 @@ pub(crate) mod guard;
 pub mod null_lists;
 pub mod position;
 pub mod projection;
+pub(crate) mod rounds;
 pub(crate) mod row_order;
 pub mod scan;
 pub(crate) mod sliding;

@@ -1,34 +1,39 @@
 //! Function calls: their arguments, and which of the kinds of function a name stands for.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
+use datafusion::arrow::array::{AsArray, BooleanArray};
 use datafusion::arrow::datatypes::DataType;
 
 use super::generator::is_generator;
 use super::scope::Scope;
 use super::time_window::is_time_window;
 use super::{Resolver, naming};
-use crate::diagnostic::{Kind, Result, bail, count};
+use crate::conf::Conf;
+use crate::diagnostic::{At, Error, Kind, Result, bail, count};
 use crate::functions::{self, Args, Implementation, structs};
+use crate::name::same;
 use crate::syntax::ast::{Call, Expr, ExprKind};
 use crate::types;
+use crate::user::User;
 use crate::value::Value;
 
 impl Resolver<'_> {
-    /// Resolves a call. The user's functions come first, then the special ones, then the rest.
+    /// Resolves a call. Python's functions come first, then the special ones, then the other built-in
+    /// ones, and last those in SQL.
     pub(super) fn call(&mut self, call: &Call, scope: &mut Scope) -> Result<Value> {
         let name = call.function.name.as_str();
-        if let Some(function) = self.functions.get(name) {
+        if let Some(function) = self.environment.python.get(name) {
             let fingerprint = function.fingerprint.clone();
             self.effects.fingerprints.insert(fingerprint);
             return Ok(function.call(self.args(call, &(0..=usize::MAX), scope)?));
         }
         let function = functions::lookup(name);
         match function.map(|function| function.body) {
-            Some(Implementation::Scalar(_)) if has_aggregate_clauses(call) => bail!(
-                Invalid,
-                "`{name}` is not an aggregate, so it takes no DISTINCT, FILTER or OVER"
-            ),
+            Some(Implementation::Scalar(_)) if has_aggregate_clauses(call) => {
+                return Err(takes_no_clauses(name));
+            }
             Some(Implementation::Aggregate(_)) => {
                 if let Some(value) = self.outer_aggregate(call, scope)? {
                     return Ok(value);
@@ -45,7 +50,11 @@ impl Resolver<'_> {
             return Err(Kind::Invalid.error(message).help(help));
         }
         let Some(function) = function else {
-            return self.unknown_function(call);
+            return match self.routine(call)? {
+                Some(_) if has_aggregate_clauses(call) => Err(takes_no_clauses(name)),
+                Some(routine) => self.scalar_routine(&routine, call, scope),
+                None => self.unknown_function(call),
+            };
         };
         match function.body {
             Implementation::Scalar(body) => body(self.args(call, &function.arity, scope)?),
@@ -81,7 +90,8 @@ impl Resolver<'_> {
     fn special_call(&mut self, call: &Call, scope: &mut Scope) -> Result<Option<Value>> {
         let name = call.function.name.as_str();
         let value = match (name, &call.args[..]) {
-            (_, []) if let Some(value) = self.environment(name) => value,
+            (_, []) if let Some(value) = self.session_value(name) => value,
+            ("is_member" | "is_account_group_member", [group]) => self.is_member(group, scope)?,
             ("unix_timestamp", []) => self.now().cast(&DataType::Int64, self.dialect),
             ("input_file_name", []) => {
                 let file_path = ["_metadata".into(), "file_path".into()];
@@ -105,17 +115,44 @@ impl Resolver<'_> {
     }
 
     /// The value of a function that reads the clock or the session. None for any other.
-    pub(super) fn environment(&mut self, function: &str) -> Option<Value> {
+    pub(super) fn session_value(&mut self, function: &str) -> Option<Value> {
+        let schema = self.environment.schema;
         let value = match function {
             "current_date" | "curdate" => self.today(),
             "current_timestamp" | "now" => self.now(),
             "localtimestamp" => self.now().cast(&types::TIMESTAMP_NTZ, self.dialect),
-            "current_user" | "session_user" | "user" => Value::literal("lakeloom"),
-            "current_catalog" => Value::literal(self.schema.catalog.as_str()),
-            "current_schema" | "current_database" => Value::literal(self.schema.schema.as_str()),
+            "current_user" | "session_user" | "user" => Value::literal(self.user().name.as_str()),
+            "current_catalog" => Value::literal(schema.catalog.as_str()),
+            "current_schema" | "current_database" => Value::literal(schema.schema.as_str()),
             _ => return None,
         };
         Some(value)
+    }
+
+    /// The current user, on whom the result depends from now on.
+    fn user(&mut self) -> &User {
+        let user = self.environment.user;
+        if *user != User::of(&Conf::new()) {
+            self.effects.fingerprints.insert(format!("{user:?}"));
+        }
+        user
+    }
+
+    /// Whether the current user is in a `group`.
+    fn is_member(&mut self, group: &Expr, scope: &mut Scope) -> Result<Value> {
+        let args = Args::new("is_member", [self.expr(group, scope)?], self.dialect);
+        let groups = self.user().groups.clone();
+        let test = args.kernel_with(
+            groups,
+            &[DataType::Utf8],
+            DataType::Boolean,
+            |groups, columns| {
+                let is_among = |name: &str| groups.iter().any(|group| same(group, name));
+                let names = columns[0].as_string::<i32>();
+                Ok(Arc::new(BooleanArray::from_unary(names, is_among)))
+            },
+        );
+        test.at(&group.span)
     }
 
     /// Reports a call that no function fits. An unknown name is noted, and stands as NULL.
@@ -126,10 +163,12 @@ impl Resolver<'_> {
             let given = count(call.args.len() as u64, "argument");
             bail!(Invalid, "`{name}` does not take {given}");
         }
+        let mut known = self.environment.routines.names(self.environment.schema);
+        known.extend(functions::names().iter().map(|name| name.to_string()));
         let error = Kind::NotFound
             .error(format!("there is no function `{name}`"))
             .at(&call.function.span)
-            .suggest(name, functions::names());
+            .suggest(name, known);
         self.unknown_names.push(error);
         Ok(Value::null(&DataType::Null))
     }
@@ -170,6 +209,11 @@ impl Resolver<'_> {
 pub(super) fn is_aggregate(name: &str) -> bool {
     functions::lookup(name)
         .is_some_and(|function| matches!(function.body, Implementation::Aggregate(_)))
+}
+
+fn takes_no_clauses(name: &str) -> Error {
+    let message = format!("`{name}` is not an aggregate, so it takes no DISTINCT, FILTER or OVER");
+    Kind::Invalid.error(message)
 }
 
 fn has_aggregate_clauses(call: &Call) -> bool {

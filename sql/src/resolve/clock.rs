@@ -13,7 +13,9 @@ impl Resolver<'_> {
     /// The statement's time, as a constant timestamp.
     pub fn now(&mut self) -> Value {
         self.effects.clock = self.effects.clock.max(Clock::Instant);
-        Value::literal(types::timestamp_value(self.now.timestamp_micros()))
+        Value::literal(types::timestamp_value(
+            self.environment.now.timestamp_micros(),
+        ))
     }
 
     /// The statement's date in its time zone, as a constant.
@@ -23,7 +25,10 @@ impl Resolver<'_> {
 
     fn days_from_today(&mut self, days: i32) -> Value {
         self.effects.clock = self.effects.clock.max(Clock::Date);
-        let local = self.dialect.zone.to_local(self.now.timestamp_micros());
+        let local = self
+            .dialect
+            .zone
+            .to_local(self.environment.now.timestamp_micros());
         let today = local.and_then(calendar::datetime).map(|time| time.date());
         self.effects.dates.extend(today);
         let date = today.map(|today| calendar::days(today) + days);

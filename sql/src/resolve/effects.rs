@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::NaiveDate;
 
 use super::Stateful;
+use crate::diagnostic::span::Span;
 
 /// The finest reading of the clock that a query takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,8 @@ pub struct Effects {
     pub dates: BTreeSet<NaiveDate>,
     /// The fingerprints of the user's functions that the query calls.
     pub fingerprints: BTreeSet<String>,
+    /// The place of each VARIANT that `:` reads.
+    pub variant_paths: Vec<Span>,
     /// The operators that remember a stream's earlier rows, innermost first.
     pub stateful: Vec<Stateful>,
     /// The length, slide and start of the latest `window`, in microseconds.

@@ -73,6 +73,10 @@ impl Resolver<'_> {
             ExprKind::Star { .. } => bail!(Invalid, "`*` cannot stand here"),
             ExprKind::Lambda(..) => bail!(Invalid, "this function takes no lambda"),
             ExprKind::Named(..) => bail!(Invalid, "AS cannot stand here"),
+            ExprKind::Keyword(..) => bail!(
+                Unsupported,
+                "only functions in SQL, and readers such as `read_files`, take named arguments"
+            ),
         }
     }
 
@@ -112,7 +116,11 @@ impl Resolver<'_> {
 
     /// Resolves `json:path`.
     fn json_path(&mut self, json: &Expr, path: &str, scope: &mut Scope) -> Result<Value> {
+        let place = &json.span;
         let json = self.expr(json, scope)?;
+        if json.ty == crate::types::VARIANT {
+            self.effects.variant_paths.push(place.clone());
+        }
         functions::json_path(Args::new(":", [json, Value::literal(path)], self.dialect))
     }
 

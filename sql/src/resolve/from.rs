@@ -43,7 +43,9 @@ impl Resolver<'_> {
                     bail!(Invalid at table.span, "no table can be read here")
                 };
                 let rows = self.reuse(input, &table.span)?;
-                self.record_origins(*index, &rows.columns);
+                if !self.frame.is_open() {
+                    self.record_origins(*index, &rows.columns);
+                }
                 Ok(rows)
             }
             TableKind::With(name) => self.with_query(name, &table.span),

@@ -37,7 +37,10 @@ pub(super) struct Generator {
 /// Whether the function of this name makes rows, and not one value.
 pub fn is_generator(name: &str) -> bool {
     let plain_name = name.strip_suffix("_outer").unwrap_or(name);
-    matches!(plain_name, "explode" | "posexplode" | "inline") || builds_its_array(name)
+    matches!(
+        plain_name,
+        "explode" | "posexplode" | "inline" | "variant_explode"
+    ) || builds_its_array(name)
 }
 
 /// Whether a generator takes several arguments, and makes an array of structs of them.
@@ -157,6 +160,7 @@ fn array_to_explode(args: &Args) -> Result<Value> {
             let tuple = functions::json_tuple(args)?;
             functions::make_array(vec![tuple], args.dialect)?
         }
+        ("variant_explode" | "variant_explode_outer", _) => functions::variant_entries(args)?,
         (_, DataType::Map(..)) => maps::entries(args.clone())?,
         (_, DataType::Null) => return Err(args.mismatch(0, "an array or a map")),
         _ => {
@@ -181,7 +185,10 @@ fn columns_of_item(mut item: Value, args: &Args) -> Result<Vec<NamedValue>> {
         item = structs::member(item, "col", args.dialect)?;
     }
     let is_map = matches!(args.ty(0), DataType::Map(..));
-    let spreads_fields = is_map || builds_its_array(name) || name.starts_with("inline");
+    let spreads_fields = is_map
+        || builds_its_array(name)
+        || name.starts_with("inline")
+        || name.starts_with("variant");
     if !spreads_fields {
         named.push(("col".to_owned(), item));
     } else if matches!(item.ty, DataType::Struct(_)) {

@@ -40,13 +40,19 @@ impl Resolver<'_> {
         {
             return Ok(value);
         }
+        if self.environment.sees_session
+            && let Some((value, fields)) = self.variable(parts)
+        {
+            return follow_fields(value, fields, self.dialect).at(place);
+        }
         let error = unknown_column(parts, scope).at(place);
         self.unknown_names.push(error);
         Ok(Value::null(&DataType::Null))
     }
 
     /// The value that a name starts with, and the fields that follow it. It is a lambda's
-    /// parameter, a column, an alias or a column of the outer query, and they are tried in turn.
+    /// parameter, a column, an alias, a column of the outer query or a function's parameter, and
+    /// they are tried in turn.
     fn look_up<'p>(
         &self,
         parts: &'p [String],
@@ -86,7 +92,22 @@ impl Resolver<'_> {
                 "a subquery can read columns only of the query directly around it"
             );
         }
-        Ok(None)
+        self.argument(parts)
+    }
+
+    /// The session's variable that a name starts with, and the fields that follow it.
+    fn variable<'p>(&self, parts: &'p [String]) -> Option<(Value, &'p [String])> {
+        let (name, fields) = match parts {
+            [system, session, name, fields @ ..]
+                if same(system, "system") && same(session, "session") =>
+            {
+                (name, fields)
+            }
+            [session, name, fields @ ..] if same(session, "session") => (name, fields),
+            _ => parts.split_first()?,
+        };
+        let variable = self.environment.variables.get(&name.to_lowercase())?;
+        Some((Value::literal(variable.value.clone()), fields))
     }
 
     /// The value of a function that is written like a column, such as `current_date`.
@@ -98,7 +119,7 @@ impl Resolver<'_> {
     ) -> Result<Option<Value>> {
         let function = name.to_lowercase();
         if function.starts_with("current_")
-            && let Some(value) = self.environment(&function)
+            && let Some(value) = self.session_value(&function)
         {
             return Ok(Some(value));
         }

@@ -29,14 +29,19 @@ pub enum RowChange {
     Keep,
     Update,
     Delete,
+    /// The same two, for a row that no row of the source matches.
+    UpdateUnmatched,
+    DeleteUnmatched,
 }
 
 impl RowChange {
     /// What a clause does to a row of the target.
     fn by(clause: &MergeClause) -> Self {
-        match clause.action {
-            MergeAction::Delete => Self::Delete,
-            MergeAction::Assign(_) | MergeAction::AssignAll => Self::Update,
+        match (&clause.action, clause.when) {
+            (MergeAction::Delete, Match::Both) => Self::Delete,
+            (MergeAction::Delete, _) => Self::DeleteUnmatched,
+            (_, Match::Both) => Self::Update,
+            _ => Self::UpdateUnmatched,
         }
     }
 
@@ -88,6 +93,8 @@ struct MergeContext<'a> {
     /// A row of the target that is all NULL.
     blank: &'a [WrittenColumn<'a>],
     source: Option<&'a Relation>,
+    /// Whether `*` may leave out the columns that the source lacks, as with schema evolution.
+    evolves: bool,
 }
 
 /// A resolved WHEN clause.
@@ -115,6 +122,7 @@ impl Resolver<'_> {
             target: &target,
             blank,
             source: None,
+            evolves: merge.evolves,
         };
         let Some((source, (_, on))) = source.as_ref().zip(merge.source.as_ref()) else {
             return Ok(MergeQueries {
@@ -296,7 +304,8 @@ impl Resolver<'_> {
         for (cell, column) in row.iter_mut().zip(context.target.visible()) {
             match context.source.and_then(|source| source.find(&column.name)) {
                 Some(from) => cell.set(from.value(), self.dialect).at(place)?,
-                None if cell.generated.is_some() => {}
+                None if cell.generated.is_some() || context.evolves => {}
+                None if cell.is_new && cell.default.is_some() => {}
                 None => {
                     let name = cell.name;
                     bail!(NotFound at place, "`*` needs the column `{name}` in the source too");
@@ -323,9 +332,17 @@ impl Resolver<'_> {
             }
             seen.push((&column.id, fields));
 
-            let new = self.scalar(expr, columns, "an assignment")?;
             let index = targets.iter().position(|target| target.id == column.id);
             let cell = &mut row[index.unwrap_or_default()];
+            let is_default = expr.is_default() && fields.is_empty();
+            if is_default && cell.generated.is_some() {
+                continue;
+            }
+            let new = if is_default {
+                self.default_of(cell)?
+            } else {
+                self.scalar(expr, columns, "an assignment")?
+            };
             let old = cell.value.clone();
             let new = with_field(old, fields, new, &column.name, self.dialect).at(&expr.span)?;
             cell.set(new, self.dialect).at(&expr.span)?;
@@ -338,6 +355,7 @@ impl Resolver<'_> {
 fn filled_row<'a>(blank: &[WrittenColumn<'a>], values: &[Value]) -> Vec<WrittenColumn<'a>> {
     let fill = |(cell, value): (&WrittenColumn<'a>, &Value)| WrittenColumn {
         value: value.clone(),
+        is_new: false,
         ..cell.clone()
     };
     blank.iter().zip(values).map(fill).collect()

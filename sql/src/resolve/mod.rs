@@ -3,7 +3,8 @@
 //! The [`Resolver`] does no I/O: it is given a [`Relation`] for each of the statement's inputs.
 //! Each file adds the methods for one construct. A SELECT passes through them in this order:
 //!
-//! 1. `query` takes WITH, and hands the body on to the steps below, `values` or `set_operation`.
+//! 1. `query` takes WITH, and hands the body on to the steps below, `values`, `set_operation`
+//!    or `recursion`.
 //! 2. `from` finds the rows, with `join`, `table_function` and `pivot`.
 //! 3. `select` applies WHERE, and calls steps 4 to 8.
 //! 4. `time_window` adds a column for `window(...)` or `session_window(...)`.
@@ -14,7 +15,7 @@
 //!
 //! Every expression on the way goes through `expr`, in a `scope`. From there, names go to `lookup`,
 //! operators to `comparison` and `subquery`, and functions to `call`, which hands some on to
-//! `aggregate`, `lambda` and `clock`.
+//! `aggregate`, `lambda`, `clock` and `routine`. The `environment` has all that is not in a row.
 //!
 //! `stream` and `slot` cut the plan where a stream needs state, and `carried` passes on the columns
 //! that a rule reads. `merge` and `generated` serve the statements that write. `effects` is what
@@ -32,6 +33,7 @@ mod columns;
 mod comparison;
 mod distinct;
 mod effects;
+mod environment;
 mod expr;
 mod from;
 mod generated;
@@ -47,6 +49,8 @@ mod order;
 mod pivot;
 mod projection;
 mod query;
+mod recursion;
+mod routine;
 mod scope;
 mod select;
 mod select_list;
@@ -61,21 +65,22 @@ mod time_window;
 mod values;
 mod window;
 
-use chrono::{DateTime, Utc};
 pub use effects::{Clock, Effects};
+pub use environment::{Environment, Routines, Variable, Variables};
 use from::WithQuery;
 pub use generated::WrittenColumn;
 pub use generator::is_generator;
 pub use merge::{ChangedRows, MergeQueries, RowChange};
 pub use merge_keys::MergeKey;
+use routine::Frame;
+pub use routine::{MAX_CALL_DEPTH, Routine};
 use scope::Scope;
 pub use slot::Slot;
 pub use stream::{Stateful, StatefulKind, Watermark};
 
 use crate::diagnostic::{At, Diagnostics, Error, Result};
 use crate::dialect::Dialect;
-use crate::functions::UserFunctions;
-use crate::name::SchemaName;
+
 use crate::relation::{Column, Relation};
 use crate::syntax::ast::Expr;
 use crate::value::Value;
@@ -84,10 +89,9 @@ use crate::value::Value;
 pub struct Resolver<'a> {
     /// The rows of each input that the parser has listed for the statement.
     inputs: &'a [Relation],
-    now: DateTime<Utc>,
-    /// The current catalog and schema.
-    schema: &'a SchemaName,
-    functions: &'a UserFunctions,
+    environment: Environment<'a>,
+    /// The call of a function in SQL, if its body is being resolved.
+    frame: Frame,
     effects: &'a mut Effects,
     pub dialect: Dialect,
     /// The names that each SELECT passes on in hidden columns, for a rule to read.
@@ -106,19 +110,16 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub fn new(
         inputs: &'a [Relation],
-        now: DateTime<Utc>,
-        schema: &'a SchemaName,
-        functions: &'a UserFunctions,
+        environment: Environment<'a>,
         effects: &'a mut Effects,
         dialect: Dialect,
     ) -> Self {
         Self {
             inputs,
-            now,
-            schema,
-            functions,
+            environment,
+            frame: Frame::default(),
             effects,
-            dialect: dialect.at(now),
+            dialect: dialect.at(environment.now),
             carried: Vec::new(),
             with_queries: Vec::new(),
             outer_scopes: Vec::new(),

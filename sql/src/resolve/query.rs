@@ -36,6 +36,9 @@ impl Resolver<'_> {
             }
             QueryBody::Values(rows) => self.values(rows)?,
             QueryBody::Nested(inner) => self.query(inner)?,
+            QueryBody::Recursive(recursion) => {
+                self.carrying_nothing(|this| this.recursion(recursion))?
+            }
             QueryBody::Set { op, all, operands } => {
                 self.carrying_nothing(|this| this.set_operation(*op, *all, operands))?
             }

@@ -194,7 +194,7 @@ fn reads_outer_row(call: &Call, inner: &Scope, outer: &Scope) -> Result<bool> {
 }
 
 /// A value of `scope`, as a subquery of it reads that.
-fn seen_from_inside(value: Value, scope: &Scope) -> Result<Value> {
+pub(super) fn seen_from_inside(value: Value, scope: &Scope) -> Result<Value> {
     let to_outer_reference = |expr: PlanExpr| {
         let PlanExpr::Column(read) = &expr else {
             return Ok(Transformed::no(expr));

@@ -1,9 +1,10 @@
-//! Functions in a FROM clause: `range`, and generators alone or in a LATERAL VIEW.
+//! Functions in a FROM clause: `range`, and generators and table functions in SQL, alone or LATERAL.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Int64Array, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::common::JoinType;
 use futures::StreamExt;
 
 use super::Resolver;
@@ -14,7 +15,7 @@ use crate::diagnostic::{At, Kind, Result, bail};
 use crate::functions::Args;
 use crate::plan::scan::{BATCH_ROWS, Opener, scan_streams};
 use crate::relation::Relation;
-use crate::syntax::ast::{Alias, Call};
+use crate::syntax::ast::{Alias, Call, Query, Table, TableKind};
 use crate::syntax::parser::READERS;
 use crate::types;
 
@@ -25,6 +26,9 @@ impl Resolver<'_> {
     pub(super) fn table_function(&mut self, call: &Call) -> Result<Relation> {
         if call.function.name == "range" {
             return self.range(call);
+        }
+        if let Some(routine) = self.routine(call)? {
+            return self.table_routine(&routine, call);
         }
         let one_row = Relation::one_row()?;
         self.table_generator(call, &one_row)?.apply(one_row)
@@ -38,6 +42,22 @@ impl Resolver<'_> {
         is_outer: bool,
         alias: Option<&Alias>,
     ) -> Result<Relation> {
+        if self.routine(call)?.is_some() {
+            let query = Query::all_of(Table {
+                kind: Box::new(TableKind::Function(call.clone())),
+                span: call.function.span.clone(),
+            });
+            let kind = if is_outer {
+                JoinType::Left
+            } else {
+                JoinType::Inner
+            };
+            let own_name = Alias {
+                name: call.function.clone(),
+                columns: Vec::new(),
+            };
+            return self.lateral_join(rows, &query, alias.or(Some(&own_name)), kind, None);
+        }
         let mut generator = self.table_generator(call, &rows)?;
         generator.is_outer |= is_outer;
         if let Some(alias) = alias {

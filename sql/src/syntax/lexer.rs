@@ -25,7 +25,7 @@ pub enum TokenKind {
     )]
     /// A number without its sign, and with any suffix that gives its type.
     Number,
-    #[regex(r"<=>|<>|<=|>=|==|!=|=>|->|\|\||::|[-+*/%=<>!&|^~(),.;:\[\]]")]
+    #[regex(r"<=>|<>|<=|>=|==|!=|=>|->|\|\||::|[-+*/%=<>!&|^~@(),.;:\[\]]")]
     Symbol,
     #[token("--", line_comment)]
     #[token("/*", block_comment)]

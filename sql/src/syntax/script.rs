@@ -1,7 +1,7 @@
 //! Cuts a cell into statements, fills in their `${parameters}`, and applies the settings to each.
 
 use super::ast::{Spec, Statement, StatementKind};
-use super::lexer::{Token, TokenKind, tokens, tokens_and_comments};
+use super::lexer::{Token, TokenKind, escape, tokens, tokens_and_comments};
 use super::parser;
 use crate::conf;
 use crate::conf::{AUTO_MERGE, Conf, SUBSTITUTE, check_spark_setting};
@@ -26,6 +26,9 @@ pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> 
         } = &parsed.kind
         {
             conf.insert(key.clone(), value.clone());
+        }
+        if let StatementKind::Reset(key) = &parsed.kind {
+            conf.remove(key);
         }
         statements.push(parsed);
     }
@@ -56,9 +59,27 @@ pub fn statement(text: Span, conf: &Conf) -> Result<Statement> {
         StatementKind::Insert(insert) => {
             insert.evolves |= conf::flag(conf, AUTO_MERGE) == Some(true);
         }
+        StatementKind::Merge(merge) => {
+            merge.evolves |= conf::flag(conf, AUTO_MERGE) == Some(true);
+        }
         _ => {}
     }
     Ok(statement)
+}
+
+/// Parses a statement again, with the `names` that its [`Statement::computed_names`] have given.
+pub fn with_names(original: &Statement, names: &[String], conf: &Conf) -> Result<Statement> {
+    let whole = &original.span;
+    let mut text = Fragment::new(whole.document().clone());
+    let mut copied_up_to = 0;
+    for (expr, name) in original.computed_names.iter().zip(names) {
+        let place = expr.span.range_in(whole);
+        text.push_span(&whole.slice(copied_up_to..place.start));
+        text.push(&escape(name), expr.span.origin());
+        copied_up_to = place.end;
+    }
+    text.push_span(&whole.slice(copied_up_to..whole.text().len()));
+    statement(text.finish(), conf)
 }
 
 /// Gives a table the properties that the settings have for new tables, unless it has its own.

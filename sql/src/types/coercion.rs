@@ -6,8 +6,8 @@ use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::arrow::datatypes::Fields;
 
 use super::{
-    TIMESTAMP_NTZ, array, counts_months, digits, extent, fitted_decimal, interval, is_datetime,
-    is_interval, map, map_parts, structure, timestamp,
+    TIMESTAMP_NTZ, VARIANT, array, contains, counts_months, digits, extent, fitted_decimal,
+    interval, is_datetime, is_interval, map, map_parts, structure, timestamp,
 };
 use crate::dialect::Dialect;
 use crate::name::same;
@@ -90,7 +90,7 @@ fn common_with_text(other: &DataType, dialect: Dialect) -> Option<DataType> {
         Some(Int64)
     } else if other.is_numeric() {
         Some(Float64)
-    } else if other.is_nested() || is_interval(other) {
+    } else if other.is_nested() || is_interval(other) || *other == VARIANT {
         None
     } else {
         Some(other.clone())
@@ -120,6 +120,11 @@ pub fn can_cast(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     match (from, to) {
         _ if from == to => true,
         (Null, _) | (_, Utf8) => true,
+        (&VARIANT, _) => fits_variant(to) && *to != Null,
+        // An object would not keep the order of its fields.
+        (_, &VARIANT) => {
+            fits_variant(from) && !contains(from, &|part| matches!(part, Struct(_) | Map(..)))
+        }
         (Utf8, _) => !to.is_nested() && *to != Null,
         _ if is_interval(from) && is_interval(to) => counts_months(from) == counts_months(to),
         _ if is_interval(from) || is_interval(to) => is_exact_number(from) || is_exact_number(to),
@@ -142,11 +147,22 @@ pub fn can_cast(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     }
 }
 
+/// Whether a variant can hold the values of a type.
+pub(crate) fn fits_variant(ty: &DataType) -> bool {
+    let does_not = |part: &DataType| {
+        let has_other_keys = map_parts(part).is_some_and(|(key, _)| *key != Utf8);
+        has_other_keys || is_interval(part) || matches!(part, Interval(_))
+    };
+    !contains(ty, &does_not)
+}
+
 /// Whether Spark converts an argument, or a value for a column, without being asked.
 pub(crate) fn converts_implicitly(from: &DataType, to: &DataType, dialect: Dialect) -> bool {
     match (from, to) {
         _ if from == to => true,
         (Null, _) => true,
+        // Text would become a variant's string, where JSON is more likely meant.
+        (_, &VARIANT) => false,
         (Utf8, _) => can_cast(from, to, dialect) && !is_interval(to),
         (_, Utf8) => !from.is_nested(),
         _ if from.is_nested() => can_cast(from, to, dialect),

@@ -17,14 +17,16 @@ mod scalar;
 mod spelling;
 
 pub(crate) use coercion::converts_implicitly;
+pub(crate) use coercion::fits_variant;
 pub use coercion::{can_cast, canonical, common, widens};
 pub use evolution::{can_append, evolve, with_fields_of};
-pub use nested::{array, contains, element, fields, is_orderable, map, map_parts, structure};
+pub use nested::{
+    array, contains, element, fields, has_variant, is_orderable, map, map_parts, structure,
+};
 pub(crate) use nested::{map_leaves, without_names};
 pub use scalar::{
-    CALENDAR_INTERVAL, TIMESTAMP_NTZ, decimal, digits, interval, is_datetime, is_interval, micros,
-    months, timestamp, timestamp_value,
+    CALENDAR_INTERVAL, TIMESTAMP_NTZ, VARIANT, decimal, digits, interval, is_datetime, is_interval,
+    micros, months, timestamp, timestamp_value,
 };
 pub(crate) use scalar::{counts_months, extent, fitted_decimal, interval_value, is_timestamp};
-pub(crate) use spelling::as_schema;
-pub use spelling::{ddl, name};
+pub use spelling::{as_schema, ddl, name};

@@ -91,8 +91,18 @@ pub fn contains(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool 
     }
 }
 
-/// Whether values of a type can be sorted. Maps and calendar intervals cannot.
+/// Whether a type is VARIANT, or has that among its parts.
+pub fn has_variant(data_type: &DataType) -> bool {
+    contains(data_type, &|part| *part == super::VARIANT)
+}
+
+/// Whether values of a type can be sorted. Maps, variants and calendar intervals cannot.
 pub fn is_orderable(data_type: &DataType) -> bool {
-    let has_no_order = |part: &DataType| matches!(part, DataType::Map(..) | DataType::Interval(_));
+    let has_no_order = |part: &DataType| {
+        matches!(
+            part,
+            DataType::Map(..) | DataType::Interval(_) | &super::VARIANT
+        )
+    };
     !contains(data_type, &has_no_order)
 }

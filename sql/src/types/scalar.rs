@@ -111,3 +111,6 @@ pub(crate) fn fitted_decimal(precision: i32, scale: i32, min_scale: i32) -> Data
     let room_for_fraction = MAX_PRECISION - whole_digits;
     decimal(precision, room_for_fraction.max(scale.min(min_scale)))
 }
+
+/// VARIANT, as bytes of a kind that no other type has. See [`crate::kernels::variant`].
+pub const VARIANT: DataType = DataType::LargeBinary;

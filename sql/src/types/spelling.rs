@@ -35,6 +35,7 @@ fn spell(data_type: &DataType, spell_field_name: fn(&str) -> String) -> String {
         Float64 => "double".into(),
         Decimal128(precision, scale) => format!("decimal({precision},{scale})"),
         Utf8 => "string".into(),
+        LargeBinary => "variant".into(),
         Date32 => "date".into(),
         Timestamp(_, Some(_)) => "timestamp".into(),
         Timestamp(_, None) => "timestamp_ntz".into(),
@@ -52,7 +53,7 @@ fn spell(data_type: &DataType, spell_field_name: fn(&str) -> String) -> String {
 }
 
 /// A type's name as `schema_of_json` spells it.
-pub(crate) fn as_schema(data_type: &DataType) -> String {
+pub fn as_schema(data_type: &DataType) -> String {
     match data_type {
         DataType::List(item) => format!("ARRAY<{}>", as_schema(item.data_type())),
         DataType::Struct(members) => {

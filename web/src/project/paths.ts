@@ -1,4 +1,4 @@
-export type DataFormat = "csv" | "json" | "parquet";
+export type DataFormat = "csv" | "json" | "parquet" | "excel";
 
 const DATA_FORMATS = new Map<string, DataFormat>([
   ["csv", "csv"],
@@ -7,6 +7,8 @@ const DATA_FORMATS = new Map<string, DataFormat>([
   ["jsonl", "json"],
   ["ndjson", "json"],
   ["parquet", "parquet"],
+  ["xlsx", "excel"],
+  ["xls", "excel"],
 ]);
 
 export function baseName(path: string): string {
@@ -36,8 +38,10 @@ export function dataFormat(path: string): DataFormat | undefined {
   return DATA_FORMATS.get(extensionOf(unpackedName(path)));
 }
 
-export function isWorkbook(path: string): boolean {
-  return ["xlsx", "xls"].includes(extensionOf(path));
+/** Whether a data file's bytes are no text, and so have no encoding. */
+export function isBinaryData(path: string): boolean {
+  const format = dataFormat(path);
+  return format === "parquet" || format === "excel";
 }
 
 export function isRunnable(path: string): boolean {

@@ -5,7 +5,7 @@ import { forReaderOf } from "../project/encodings";
 import { encode, isLakehouse, isSameBytes } from "../project/files";
 import {
   baseName,
-  dataFormat,
+  isBinaryData,
   folderOf,
   freeName,
   freePath,
@@ -116,7 +116,7 @@ export async function addToTable(paths: string[], feed: FolderFeed): Promise<voi
   for (const [path, bytes] of files) {
     const target = freePath(projectPath(feed.folder, visibleName(path)), (each) => taken.has(each));
     const actual = encodingOf(readerOptionsOf(state, path)) ?? "utf-8";
-    const readable = dataFormat(path) === "parquet" ? bytes : forReaderOf(expected, bytes, actual);
+    const readable = isBinaryData(path) ? bytes : forReaderOf(expected, bytes, actual);
     if (readable !== bytes) converted++;
     taken.add(target);
     moves.set(path, target);

@@ -3,7 +3,15 @@
 import type { FileReader, Graph } from "../engine/protocol";
 import { needsEncoding } from "../project/encodings";
 import { decode } from "../project/files";
-import { baseName, codePath, dataFormat, folderOf, isCode, isWithin } from "../project/paths";
+import {
+  baseName,
+  codePath,
+  dataFormat,
+  folderOf,
+  isBinaryData,
+  isCode,
+  isWithin,
+} from "../project/paths";
 import { option, usualName } from "../sql/optionList";
 import { isError } from "./engine";
 import { type State, getState, updateProject } from "./store";
@@ -116,8 +124,7 @@ export function readerOptionsOf(state: State, path: string): string {
 
   const bytes = state.files.get(path);
   const encoded = feedsOf(state).find((each) => optionValue(each, "encoding") !== undefined);
-  const isText = dataFormat(path) !== "parquet";
-  return encoded && bytes && isText && needsEncoding(bytes)
+  return encoded && bytes && !isBinaryData(path) && needsEncoding(bytes)
     ? optionsText(encoded, ["encoding"])
     : "";
 }

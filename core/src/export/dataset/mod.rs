@@ -64,6 +64,8 @@ impl Translator<'_> {
         self.check_dataset(&draft, &prepared.metadata);
         for flow in &prepared.flows {
             self.check_flow(flow, &draft);
+            self.variant_paths
+                .extend_from_slice(&flow.effects.variant_paths);
             self.translate_flow(flow, &mut draft).await?;
         }
         Ok(self.define(draft, &prepared.metadata))

@@ -35,6 +35,17 @@ impl Translator<'_> {
                 let help = "compute a key, as with xxhash64";
                 self.refuse(&declared.name.span, reason, help);
             }
+            if let Some(default) = &declared.default {
+                let reason = "its pipelines have no default values";
+                self.refuse(&default.span, reason, "select the value in the query");
+            }
+        }
+        let masks = spec
+            .columns
+            .iter()
+            .filter_map(|column| column.mask.as_ref());
+        if spec.row_filter.iter().chain(masks).next().is_some() {
+            self.refuse_outright(place, "it has no row filters and no masks");
         }
     }
 

@@ -73,7 +73,7 @@ impl Translator<'_> {
                 let spark_options = keywords(json!({"wholetext": options.whole_text}));
                 arguments.extend(keywords(json!({"options": spark_options})));
             }
-            Format::Parquet => {}
+            Format::Parquet | Format::Xml | Format::Excel | Format::Binary => {}
         }
         if read.is_stream && options.schema.is_none() {
             let difference = format!(
@@ -128,7 +128,7 @@ async fn inspect<'a>(
     files: &'a [InputFile],
     options: &Arc<ReadOptions>,
 ) -> Result<Vec<InspectedFile<'a>>> {
-    if options.format == Format::Parquet {
+    if !matches!(options.format, Format::Csv | Format::Json | Format::Text) {
         return Ok(Vec::new());
     }
     let inspections = stream::iter(files).map(|file| async move {
@@ -147,6 +147,9 @@ fn common_arguments(read: &FileRead, selector: &Selector) -> Keywords {
         Format::Json => "json",
         Format::Text => "text",
         Format::Parquet => "parquet",
+        Format::Xml => "xml",
+        Format::Excel => "excel",
+        Format::Binary => "binaryFile",
     };
     let patterns = keywords(json!({
         "date": options.date_format,

@@ -9,7 +9,8 @@ use crate::export::Translator;
 use crate::sources::files::{self, Format, InputFile, Months, Packing, ReadOptions, Selector};
 
 /// The options that python/reading.py has no way for.
-const NOT_EXPORTED: [&str; 8] = [
+const NOT_EXPORTED: [&str; 9] = [
+    "singleVariantColumn",
     "basePath",
     "charToEscapeQuoteEscaping",
     "emptyValue",
@@ -30,6 +31,9 @@ impl Translator<'_> {
         };
         if options.months != Months::English && has_month_names(options) {
             refuse("the names of months in another language");
+        }
+        if matches!(options.format, Format::Xml | Format::Binary) || options.sheet.is_some() {
+            refuse("the formats xml, excel and binaryFile");
         }
         if read.is_stream && options.allow_overwrites {
             refuse("`allowOverwrites`");

@@ -14,8 +14,9 @@ use super::files::FileRead;
 use super::query::{Replacement, mentions_metadata};
 use super::text::table_reference;
 use super::{DatasetRead, Translator};
-use crate::bind::{Binder, Purpose};
+use crate::bind::{Binder, INFORMATION_SCHEMA, Purpose};
 use crate::pipeline::graph::{self, PreparedFlow};
+use crate::storage::about::Object;
 
 /// Where on Spark a flow's query is going to stand.
 pub(super) struct QueryContext {
@@ -93,6 +94,7 @@ impl Translator<'_> {
         let named = graph::tables_named(slice::from_ref(input), schema, &self.graph.names).next();
         let table = named.map(|(name, _)| name);
         let mut file_reads = prepared.reads.files.iter();
+        let obstacle = table.as_ref().and_then(|name| self.obstacle_in(name));
         let files = file_reads.find(|(_, layout)| layout.options.place == input.span);
         if files.is_none() {
             for (key, value, _) in binder.options(input, schema)? {
@@ -104,6 +106,9 @@ impl Translator<'_> {
             && self.done.contains_key(name)
         {
             self.dataset_input(name, &draft, reads)
+        } else if let Some(reason) = obstacle {
+            self.refuse_outright(&input.span, reason);
+            None
         } else if let Some((path, layout)) = files {
             let is_stream = draft.is_stream;
             let read = FileRead {
@@ -150,10 +155,27 @@ impl Translator<'_> {
         Ok(table_reference(&view, draft.is_stream))
     }
 
+    /// Why Spark cannot read a table of the catalog by its URL, if it cannot.
+    fn obstacle_in(&self, name: &TableName) -> Option<String> {
+        if name.schema.schema == INFORMATION_SCHEMA {
+            return Some(format!("it has no `{INFORMATION_SCHEMA}`"));
+        }
+        let catalog = self.request.lakehouse.catalog();
+        if catalog.tables.get(name)?.files.is_some() {
+            return Some(format!(
+                "`{name}` is no Delta table; read its files with `read_files`"
+            ));
+        }
+        let about = catalog.about(&Object::Table(name.clone()));
+        let is_guarded = about.guards().next().is_some();
+        is_guarded.then(|| format!("it would read `{name}` without its row filter and masks"))
+    }
+
     /// Refuses a table function that reads neither files nor a table.
     fn refuse_function(&mut self, function: &str, input: &Input) {
         let what = match function {
             "python_source" => "a Python data source",
+            "describe_history" | "describe_detail" => "a table's description",
             _ => "the event log",
         };
         let reason = format!("it reads {what}, which only Lakeloom has");

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::syntax::ast::{Call, Expr, ExprKind, Select, Table};
+use lakeloom_sql::syntax::ast::{AstNode, Call, Expr, ExprKind, Select, Table};
 use lakeloom_sql::syntax::lexer::escape;
 
 use super::Edits;
@@ -21,7 +21,7 @@ impl Translator<'_> {
     /// Edits one expression, and none of its parts.
     pub(super) fn edit_expr(&mut self, expr: &Expr, schema: &SchemaName, edits: &mut Edits) {
         match &*expr.kind {
-            ExprKind::JsonPath(..) => {
+            ExprKind::JsonPath(value, _) if !self.variant_paths.contains(&value.span) => {
                 let help =
                     "write get_json_object(text, '$.key'), with the key in its exact letter case";
                 self.refuse(&expr.span, "there, `:` reads only VARIANT", help);
@@ -45,6 +45,8 @@ impl Translator<'_> {
         if self.request.context.functions.get(name).is_some() {
             let reason = "it calls a Python function, and only SQL is exported";
             self.refuse(&expr.span, reason, "write it with built-in functions");
+        } else if matches!(name, "is_member" | "is_account_group_member") {
+            self.refuse_outright(&call.function.span, "it knows no groups of users");
         } else if TOO_NEW.contains(&name) {
             let reason = format!("Spark 4.2 has no function `{name}`");
             self.refuse_outright(&call.function.span, reason);
@@ -54,6 +56,22 @@ impl Translator<'_> {
             && let Some(value) = self.stand_in(name, schema)
         {
             edits.replace(&expr.span, value);
+        }
+    }
+
+    /// Refuses each call of a function in SQL below `node`.
+    pub(super) fn check_calls(&mut self, node: AstNode, schema: &SchemaName) {
+        let catalog = self.request.lakehouse.catalog();
+        for Call { function, .. } in node.calls() {
+            let name = &function.name;
+            if self.graph.names.is_sql_function(name, schema, &catalog) {
+                let reason = format!("the function `{name}` is not in Spark's catalog");
+                self.refuse(
+                    &function.span,
+                    reason,
+                    "write its body in place of the call",
+                );
+            }
         }
     }
 

@@ -34,6 +34,7 @@ impl Translator<'_> {
         inputs: &[Replacement],
         context: &QueryContext,
     ) -> String {
+        self.check_calls(AstNode::Query(&defined.query), &defined.schema);
         let mut edits = Edits::of(&defined.query.span);
         for node in AstNode::Query(&defined.query).all() {
             match node {
@@ -60,6 +61,7 @@ impl Translator<'_> {
 
     /// An expression outside a query, such as a rule's condition, in Spark's SQL.
     pub(super) fn translate_expression(&mut self, expr: &Expr, schema: &SchemaName) -> String {
+        self.check_calls(AstNode::Expr(expr), schema);
         let mut edits = Edits::of(&expr.span);
         for node in AstNode::Expr(expr).all() {
             if let AstNode::Expr(part) = node {

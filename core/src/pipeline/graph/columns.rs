@@ -91,7 +91,8 @@ fn check_declared(dataset: &Dataset, declared: &[ColumnMeta], given: &[ColumnMet
         return Ok(());
     }
     for column in declared {
-        if column.generated.is_none() && namesake(column, given).is_none() {
+        let fills_itself = column.generated.is_some() || column.default.is_some();
+        if !fills_itself && namesake(column, given).is_none() {
             bail!(
                 NotFound,
                 "the table declares a column `{}`, which the query does not give",
@@ -154,6 +155,7 @@ fn kept(old: &ColumnMeta, new: Option<&ColumnMeta>) -> ColumnMeta {
         restrictions: old.restrictions.shared_with(&latest.restrictions),
         comment: latest.comment.clone(),
         generated: new.and_then(|new| new.generated.clone()),
+        default: new.and_then(|new| new.default.clone()),
         ..old.clone()
     }
 }

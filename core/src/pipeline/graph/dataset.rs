@@ -100,6 +100,7 @@ impl Dataset {
             return None;
         }
         Some(View {
+            is_stored: false,
             name: self.name.clone(),
             defined: self.flows.first()?.defined.clone(),
             spec: self.spec.clone(),

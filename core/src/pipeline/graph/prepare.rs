@@ -99,7 +99,7 @@ impl<'a> BoundFlow<'a> {
     async fn new(mut binder: Binder<'a>, dataset: &Dataset, flow: &'a Flow) -> Result<Self> {
         let Dataset { name, spec, .. } = dataset;
         let defined = &flow.defined;
-        let inputs = binder.inputs(&defined.inputs, &defined.schema).await?;
+        let inputs = binder.query_inputs(defined).await?;
         let mut rows = binder.query_over(&inputs, defined, name, spec)?;
         check_delivery(dataset, flow, rows.delivery, &inputs)?;
         let given = ColumnMeta::all_of(&rows);

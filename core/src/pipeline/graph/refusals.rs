@@ -5,11 +5,12 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Concern, Platform};
 use lakeloom_sql::resolve::is_generator;
 use lakeloom_sql::syntax::ast::{
-    AstNode, Expr, ExprKind, Ident, ObjectKind, Query, QueryBody, SelectItem, Source, TableKind,
+    AstNode, Call, Expr, ExprKind, Ident, ObjectKind, Query, QueryBody, SelectItem, Source, Spec,
+    TableKind,
 };
 
 use super::{Dataset, Flow, Ordered, order};
-use crate::bind::Names;
+use crate::bind::{INFORMATION_SCHEMA, Names};
 use crate::request::Request;
 
 pub(super) const DATABRICKS: &[Platform] = &[Platform::Databricks];
@@ -22,6 +23,16 @@ pub(super) fn note_refusals(
     names: &Names,
     request: &Request,
 ) {
+    let Spec {
+        row_filter,
+        columns,
+        ..
+    } = &dataset.spec;
+    let is_guarded = row_filter.is_some() || columns.iter().any(|column| column.mask.is_some());
+    if dataset.kind == ObjectKind::MaterializedLakeView && is_guarded {
+        let message = "Fabric has no row filters and no masks in SQL";
+        refuse(request, FABRIC, &dataset.place, message);
+    }
     for flow in &dataset.flows {
         if dataset.kind == ObjectKind::MaterializedLakeView {
             check_for_fabric(flow, names, request);
@@ -111,14 +122,24 @@ fn check_for_fabric(flow: &Flow, names: &Names, request: &Request) {
             let message = "Fabric reads JSON with `get_json_object`, not `:`";
             refuse(&expr.span, message);
         }
-        if let ExprKind::Call(call) = &*expr.kind
-            && request.context.functions.get(&call.function.name).is_some()
-        {
-            let message = "Fabric allows no UDF in a lake view's SQL";
-            refuse(&call.function.span, message);
+    }
+    let catalog = request.lakehouse.catalog();
+    let query = &flow.defined.query;
+    let calls = AstNode::Query(query).calls();
+    for Call { function, .. } in calls.filter(|_| !query.span.is_generated()) {
+        let name = function.name.as_str();
+        let is_udf = request.context.functions.get(name).is_some()
+            || names.is_sql_function(name, &flow.defined.schema, &catalog);
+        if is_udf {
+            refuse(&function.span, "Fabric allows no UDF in a lake view's SQL");
+        } else if matches!(name, "is_member" | "is_account_group_member") {
+            refuse(&function.span, &format!("Fabric has no `{name}`"));
         }
     }
-    for (_, input) in flow.tables_read(names) {
+    for (name, input) in flow.tables_read(names) {
+        if name.schema.schema == INFORMATION_SCHEMA {
+            refuse(&input.span, "Fabric's Spark has no `information_schema`");
+        }
         if is_time_travel(&input.source) {
             refuse(&input.span, "Fabric allows no time travel in a lake view");
         }
@@ -163,6 +184,7 @@ fn outputs(query: &Query) -> &[SelectItem] {
     match &*query.body {
         QueryBody::Select(select) => &select.items,
         QueryBody::Nested(inner) => outputs(inner),
+        QueryBody::Recursive(recursion) => outputs(&recursion.first),
         QueryBody::Set { operands, .. } => operands.first().map(outputs).unwrap_or_default(),
         QueryBody::Values(_) => &[],
     }

@@ -48,6 +48,7 @@ impl ChangeRule {
             | Plan::Unnest(_)
             | Plan::SubqueryAlias(_)
             | Plan::Sort(_) => Ok(Self::Rowwise),
+            Plan::RecursiveQuery(_) => Err("a recursive query depends on all rows".into()),
             Plan::Union(_) => Ok(Self::Union),
             Plan::Join(_) => Ok(Self::Join),
             // The optimizer writes DISTINCT as a GROUP BY without aggregates.

@@ -151,7 +151,7 @@ async fn files_at(store: &dyn TableStore, table: &Snapshot, version: u64) -> Res
     let Some(old) = store.snapshot(&table.root, Some(version)).await? else {
         bail!(Progress, "the table's log has forgotten version {version}");
     };
-    if !old.metadata.physical().reads_as(&table.metadata) {
+    if !old.metadata.reads_as(&table.metadata) {
         bail!(Progress, "its columns are not what they were");
     }
     Ok(old.files.to_vec())

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::syntax::ast::ObjectKind;
+use lakeloom_sql::user::User;
 
 use crate::pipeline::graph::{self, Dataset, Graph, Vertex};
 use crate::project::settings::Settings;
 use crate::request::Request;
+use crate::storage::about::Object;
 use crate::storage::catalog::{Catalog, Definition, Entry, Storage};
 
 /// Gives each dataset its entry, and names those that the pipeline has stopped defining.
@@ -38,6 +40,13 @@ pub(crate) fn register(
         if entry.storage.is_none() && dataset.kind.has_rows() {
             entry.storage = Some(Storage::choose(&name, dataset.spec.location.as_ref()));
         }
+        let object = Object::Table(name.clone());
+        if !catalog.tables.contains_key(&name) {
+            catalog.set_creator(&object, &User::of(&settings.conf));
+        }
+        let about = catalog.about_mut(&object);
+        about.remove_guards();
+        about.add_guards(&dataset.spec, &dataset.schema)?;
         catalog.add_schema(&name.schema);
         catalog.tables.insert(name.clone(), entry);
         active.insert(name);

@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
         });
         if refresh == Refresh::Full {
             self.report.rows_deleted = self.transaction.remove_all();
-            self.transaction.restart_identities();
+            self.transaction.count_on_from(None);
         }
     }
 

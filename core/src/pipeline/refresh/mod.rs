@@ -29,7 +29,7 @@ mod verify;
 mod view;
 
 pub(crate) use catalog::{register, take_back};
-pub(crate) use cdc::{check_whole_keys, erase_events};
+pub(crate) use cdc::{erase_events, has_lost_whole_keys, restate_events};
 pub(crate) use explain::explain;
 pub(crate) use selection::Chosen;
 pub use selection::Selection;

@@ -88,14 +88,12 @@ async fn compute_and_compare(
     root: &Location,
 ) -> Result<Option<Mismatch>> {
     let folder = format!("{PRIVATE_FOLDER}verify/");
-    let mut writer = Writer::new(root, &folder, 0, table.metadata.schema(), &[]);
+    let unpartitioned = Metadata::new(table.metadata.columns.clone());
+    let mut writer = Writer::new(root, &folder, 0, &unpartitioned);
     let compare = async {
         let batches = flow.engine.run(&flow.rows.plan).await?;
         writer.write_all(batches).await?;
-        let unpartitioned = Metadata {
-            partitioned_by: Vec::new(),
-            ..(*table.metadata).clone()
-        };
+
         let computed = scan::read(root, &unpartitioned, &writer.finish().await?)?;
         find_mismatch(&flow.engine, table, computed).await
     };

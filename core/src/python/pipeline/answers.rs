@@ -112,10 +112,21 @@ impl PythonPipeline<'_> {
 
     /// Runs a statement that reads what lies outside the pipeline, or changes the session.
     async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
-        use StatementKind::{Describe, DescribeQuery, Query, Set, Show, Use};
+        use StatementKind::{
+            Describe, DescribeObject, DescribeQuery, Explain, List, Query, Set, Show, Tune, Use,
+        };
         let writes_nothing = matches!(
             statement.kind,
-            Query(_) | Show(_) | Describe { .. } | DescribeQuery(_) | Set { .. } | Use { .. }
+            Query(_)
+                | Show(_)
+                | Describe { .. }
+                | DescribeQuery(_)
+                | DescribeObject { .. }
+                | Explain(_)
+                | List(_)
+                | Tune(_)
+                | Set { .. }
+                | Use { .. }
         );
         if !writes_nothing {
             return Err(questions::cannot_write());

@@ -10,7 +10,7 @@ use lakeloom_sql::plan::scan::BATCH_ROWS;
 use super::options::Format;
 use super::reading::{Reading, Subject};
 use super::text::TextReader;
-use super::{csv, json, lines, parquet};
+use super::{csv, json, lines, parquet, whole, xml};
 
 /// A batch ends before [`BATCH_ROWS`] if its rows are so large.
 pub(super) const BATCH_BYTES: usize = 16 << 20;
@@ -73,7 +73,9 @@ pub(super) async fn pieces(reading: &Reading) -> Result<Pieces> {
 
 async fn open(reading: &Reading) -> Result<Pieces> {
     let batches = match reading.options.format {
-        Format::Csv => return csv::cut(TextReader::open(reading).await?).await,
+        Format::Xml => xml::decode(&TextReader::read_all(reading).await?, reading)?,
+        Format::Binary => whole::decode(reading).await?,
+        Format::Csv | Format::Excel => return csv::cut(TextReader::open(reading).await?).await,
         Format::Json => json::decode(TextReader::read_all(reading).await?, reading.clone()),
         Format::Text => lines::decode(&TextReader::read_all(reading).await?, &reading.options),
         Format::Parquet => {

@@ -50,7 +50,7 @@ impl Form {
         let records = match options.format {
             Format::Csv => csv_records(&start, &reading).await?,
             Format::Json => json_records(start.trim()),
-            Format::Text | Format::Parquet => RecordLayout::Lines,
+            _ => RecordLayout::Lines,
         };
         Ok(Self {
             encoding: source.encoding(),

@@ -146,12 +146,19 @@ impl JsonScanner {
         };
         let mut objects = serde_json::Deserializer::from_str(text).into_iter::<Object>();
         if let Some(Ok(object)) = objects.next() {
-            batch.put_all(object);
+            match &options.json.variant_column {
+                Some(name) => batch.put(name.clone(), &text[..objects.byte_offset()]),
+                None => batch.put_all(object),
+            }
             return Some(objects.byte_offset());
         }
         // It may be an object by Spark's laxer rules.
         let strict = options.json.liberties.first_value(text)?;
-        batch.put_all(json::object(&strict.json)?);
+        let object = json::object(&strict.json)?;
+        match &options.json.variant_column {
+            Some(name) => batch.put(name.clone(), &strict.json),
+            None => batch.put_all(object),
+        }
         Some(strict.length)
     }
 

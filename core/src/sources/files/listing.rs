@@ -47,7 +47,7 @@ impl InputFile {
     }
 
     /// The key and the value of each `key=value` folder above the file.
-    pub(super) fn partitions(&self) -> impl Iterator<Item = (&str, Option<String>)> {
+    pub(crate) fn partitions(&self) -> impl Iterator<Item = (&str, Option<String>)> {
         let (own_folders, _) = self.name.rsplit_once('/').unwrap_or_default();
         let folders = self.above.split('/').chain(own_folders.split('/'));
         folders

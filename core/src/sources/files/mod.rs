@@ -1,11 +1,12 @@
-//! Reads CSV, JSON, Parquet and text files as rows.
+//! Reads files as rows: CSV, JSON, Parquet, XML, Excel, text and bytes.
 //!
 //! A query's files go through five steps:
 //!
 //! 1. [`options`] checks what the user has stated, and fills in the defaults.
 //! 2. [`listing`] finds the files that a path or a glob stands for.
 //! 3. [`decode`] turns a file into batches that have the file's own columns. Each format has a
-//!    decoder: [`csv`], [`json`], [`parquet`], and [`lines`] for the format `text`.
+//!    decoder: [`csv`], [`json`], [`parquet`], [`xml`], [`lines`] for the format `text`, and
+//!    [`whole`] for `binaryFile`. A sheet of a [`workbook`] is read as CSV.
 //! 4. [`schema`] infers columns and types from such batches, and fits each batch to them. It asks
 //!    [`spelling`] about CSV's numbers and dates, which each country writes in its own way.
 //! 5. [`scan`] makes a relation, which decodes and fits the batches while its query runs.
@@ -31,6 +32,9 @@ mod scan;
 mod schema;
 mod spelling;
 mod text;
+mod whole;
+mod workbook;
+mod xml;
 
 pub(crate) use detect::detect;
 pub(crate) use form::{Form, RecordLayout};

@@ -12,6 +12,7 @@ use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::kernels::variant;
 use lakeloom_sql::plan::scan::BATCH_ROWS;
 use lakeloom_sql::types;
 
@@ -67,9 +68,14 @@ fn batch_size(footer: &ArrowReaderMetadata) -> usize {
 fn decode_batch(batch: &RecordBatch, first_row: u64, reading: &Reading) -> Result<DecodedBatch> {
     let mut columns = Vec::new();
     for (field, values) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        let mut values = cast(values, &types::canonical(field.data_type()))?;
+        let with_variants = variant::recognized(field.data_type());
+        if types::has_variant(&with_variants) {
+            values = variant::from_stored(&values, &with_variants)?;
+        }
         columns.push(DecodedColumn {
             name: field.name().clone(),
-            values: cast(values, &types::canonical(field.data_type()))?,
+            values,
         });
     }
     if reading.options.doubts_calendar {

@@ -7,10 +7,10 @@ use memchr::{memchr, memchr_iter};
 
 use super::packing::Packing;
 use super::reading::{Reading, add_option};
+use super::workbook::{self, XLS_SIGNATURE};
 
 const BLOCK_BYTES: u64 = 2 << 20;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
-const XLS_SIGNATURE: &[u8] = b"\xd0\xcf\x11\xe0";
 
 /// What a file that is not UTF-8 most often is, and where.
 const OTHER_ENCODINGS: [(&str, &str); 2] = [
@@ -22,7 +22,7 @@ const OTHER_ENCODINGS: [(&str, &str); 2] = [
 pub(super) struct TextReader {
     pub reading: Reading,
     pub packing: Option<Packing>,
-    /// All bytes of a file that was packed.
+    /// All bytes of a file that was packed, or of the CSV that a sheet has become.
     unpacked: Option<Bytes>,
     /// The next block, if it has been read.
     ahead: Option<Bytes>,
@@ -45,6 +45,10 @@ impl TextReader {
             line: 1,
             decoder: encoding.new_decoder(),
         };
+        if let Some(sheet) = &reading.options.sheet {
+            reader.unpacked = Some(workbook::as_csv(reading, sheet).await?);
+            return Ok(reader);
+        }
         let mut start = reader.fetch_block().await?;
         if let Some(packing) = Packing::by_content(&start) {
             let finding = format!("it is packed with {}", packing.name());
@@ -55,7 +59,7 @@ impl TextReader {
         }
         if start.starts_with(ZIP_SIGNATURE) || start.starts_with(XLS_SIGNATURE) {
             let error = reading.error(1, "this is an Excel workbook or a zip archive");
-            return Err(error.help("save the sheet as CSV, or unpack the archive"));
+            return Err(error.help("read it in the format `excel`, or unpack the archive"));
         }
         reader.ahead = Some(start);
         Ok(reader)

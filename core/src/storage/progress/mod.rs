@@ -3,7 +3,7 @@
 
 mod files;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub(crate) use files::{
     DateStyle, Ingested, Misfit, Point, SMALL_FILE_BYTES, Spelling, Spellings, Stamp,
@@ -33,6 +33,9 @@ pub(crate) struct Progress {
     /// Each table as a materialized view has read it, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tables: BTreeMap<String, Offset>,
+    /// The paths of the files that COPY INTO has loaded.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub copied: BTreeSet<String>,
 }
 
 /// What an incremental refresh goes on from.

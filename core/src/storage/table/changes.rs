@@ -92,10 +92,12 @@ pub(crate) async fn history(
 /// to it since.
 pub(crate) async fn is_ours(store: &dyn TableStore, table: &Snapshot) -> Result<bool> {
     if let Some(first) = store.commit_at(&table.root, 0).await? {
-        return Ok(!first.is_foreign);
+        return Ok(first.foreign_engine.is_none());
     }
     let commits = history(store, table, usize::MAX).await?;
-    Ok(commits.iter().all(|(_, commit)| !commit.is_foreign))
+    Ok(commits
+        .iter()
+        .all(|(_, commit)| commit.foreign_engine.is_none()))
 }
 
 /// The metadata by which a table's change files are read: its columns, then the type of change.

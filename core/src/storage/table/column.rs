@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
-use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::repeated;
 use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::resolve::Resolver;
 use lakeloom_sql::restriction::{Requirement, Restrictions};
-use lakeloom_sql::syntax::ast::{ColumnDef, Generated, Identity};
+use lakeloom_sql::syntax::ast::{ColumnDef, Expr, Generated, Identity};
 use lakeloom_sql::syntax::parser;
 use lakeloom_sql::types;
 use serde::{Deserialize, Serialize};
+
+use super::Mapping;
 
 /// How deep a column's type may nest. Readers of Delta's log stop at 128 levels of JSON, and a
 /// struct takes three.
@@ -32,9 +36,12 @@ pub struct ColumnMeta {
     pub comment: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generated: Option<Generated>,
-    /// Its name and type in the files, where another engine has mapped the table's columns.
-    #[serde(skip)]
-    pub physical: Option<(String, DataType)>,
+    /// The expression whose value a new row has, unless it is given one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
+    /// How the files know it, if the table's columns are mapped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mapping: Option<Mapping>,
 }
 
 fn write_type<S: serde::Serializer>(ty: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
@@ -54,7 +61,8 @@ impl ColumnMeta {
             restrictions: Restrictions::default(),
             comment: None,
             generated: None,
-            physical: None,
+            default: None,
+            mapping: None,
         }
     }
 
@@ -64,13 +72,39 @@ impl ColumnMeta {
         let Some(ty) = column.data_type.clone() else {
             bail!(Syntax at column.name.span, "the column `{name}` needs a type");
         };
-        Ok(Self {
+        let mut declared = Self {
             not_null: column.not_null,
             restrictions: column.restrictions.clone(),
             comment: column.comment.clone(),
             generated: column.generated.as_ref().map(Generated::stored),
             ..Self::new(name, ty)
-        })
+        };
+        declared.set_default(column.default.as_ref())?;
+        Ok(declared)
+    }
+
+    /// Gives the column a default, if that is a constant of its type, or takes the default away.
+    pub(crate) fn set_default(&mut self, default: Option<&Expr>) -> Result<()> {
+        if let Some(expr) = default {
+            if self.generated.is_some() {
+                bail!(Invalid at expr.span, "a generated column has no default");
+            }
+            let dialect = Dialect::STORAGE;
+            let value =
+                Resolver::standalone(dialect, |resolver| resolver.scalar(expr, &[], "DEFAULT"));
+            let value = value?.assign(&self.name, &self.ty, dialect);
+            value.and_then(|value| value.constant()).at(&expr.span)?;
+        }
+        self.default = default.map(|expr| expr.span.text().to_owned());
+        Ok(())
+    }
+
+    /// The value that `DEFAULT` stands for, in SQL.
+    pub(crate) fn default_in_sql(&self) -> String {
+        match &self.default {
+            Some(text) => format!("CAST({text} AS {})", types::ddl(&self.ty)),
+            None => "NULL".to_owned(),
+        }
     }
 
     pub fn identity(&self) -> Option<Identity> {
@@ -105,7 +139,8 @@ impl ColumnMeta {
             let help = "keep it as text: with `to_json`, or as a STRING in `schemaHints`";
             return Err(error.help(help));
         }
-        if name.is_empty() || types::contains(ty, &is_unstorable) {
+        // A column that is VOID as a whole is in no file.
+        if name.is_empty() || (!ty.is_null() && types::contains(ty, &is_unstorable)) {
             let ty = types::name(ty);
             let message = format!("a table cannot store the column `{name}`, of type {ty}");
             let help = "give it another type with CAST, as in CAST(NULL AS STRING)";

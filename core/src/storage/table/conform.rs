@@ -37,7 +37,7 @@ impl Metadata {
         Ok(row.into_iter().map(named).collect())
     }
 
-    /// Makes `rows` into rows of this table. A column that they lack is generated or NULL, and
+    /// Makes `rows` into rows of this table. A column that they lack is generated, its default or NULL, and
     /// their hidden columns stay.
     pub(crate) fn conform(&self, resolver: &mut Resolver, rows: Relation) -> Result<Relation> {
         check_distinct_columns(rows.visible().map(|column| &column.name))?;
@@ -60,7 +60,9 @@ fn blank_cell(column: &ColumnMeta) -> WrittenColumn<'_> {
         name: &column.name,
         value: Value::null(&column.ty),
         generated: column.generated.as_ref(),
+        default: column.default.as_deref(),
         restrictions: &column.restrictions,
+        is_new: true,
         is_given: false,
     }
 }

@@ -1,7 +1,7 @@
 //! A table's log: the commits that go into it, and the snapshots that come out.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -37,6 +37,11 @@ pub trait TableStore: Send + Sync {
         Ok(())
     }
 
+    /// What other engines need for the table, if the store's format has versions.
+    fn protocol(&self, _snapshot: &Snapshot) -> Option<Protocol> {
+        None
+    }
+
     /// Makes the version after `base`, whole or not at all. Fails with a conflict if there is one
     /// already.
     async fn commit(
@@ -45,6 +50,14 @@ pub trait TableStore: Send + Sync {
         base: Option<&Snapshot>,
         commit: Commit,
     ) -> Result<Snapshot>;
+}
+
+/// The versions and the features of Delta Lake that a table needs.
+#[derive(Clone)]
+pub struct Protocol {
+    pub reader_version: i32,
+    pub writer_version: i32,
+    pub features: Vec<String>,
 }
 
 /// One version of a table.
@@ -59,10 +72,20 @@ pub struct Snapshot {
     pub handle: Arc<dyn Any + Send + Sync>,
 }
 
-/// A Parquet file in a table's folder.
+impl Snapshot {
+    /// The files of this version that an `other` lacks, or has with other rows deleted.
+    pub(crate) fn files_not_in(&self, other: &Self) -> Vec<DataFile> {
+        let by_path: HashMap<_, _> = other.files.iter().map(|file| (&file.path, file)).collect();
+        let is_shared = |file: &DataFile| by_path.get(&file.path).is_some_and(|twin| twin.is(file));
+        let files = self.files.iter();
+        files.filter(|file| !is_shared(file)).cloned().collect()
+    }
+}
+
+/// A Parquet file of a table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DataFile {
-    /// Its path from the table's root.
+    /// Its path from the table's root, or its URL if it lies in another table's folder.
     pub path: String,
     pub size: u64,
     pub partition_values: BTreeMap<String, Option<String>>,
@@ -99,7 +122,16 @@ pub struct Commit {
     pub id: Option<String>,
     pub timestamp: DateTime<Utc>,
     pub operation: String,
+    /// What the operation was asked to do, such as its `predicate`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, String>,
     pub metrics: BTreeMap<String, u64>,
+    /// Who made it, if the settings named anyone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// A text of the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user_metadata: Option<String>,
     /// The new metadata, when the table is created and when its columns or properties change.
     pub metadata: Option<Metadata>,
     pub added: Vec<DataFile>,
@@ -111,9 +143,9 @@ pub struct Commit {
     /// The id of the file with the pipeline's progress, which so takes effect together with the
     /// rows.
     pub progress: Option<i64>,
-    /// Whether another engine has made it.
+    /// What another engine calls itself, if one has made it.
     #[serde(skip)]
-    pub is_foreign: bool,
+    pub foreign_engine: Option<String>,
 }
 
 impl Commit {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::{check_distinct_columns, same};
-use lakeloom_sql::syntax::ast::Spec;
+use lakeloom_sql::syntax::ast::{Path, Spec};
 use lakeloom_sql::types;
 use serde::{Deserialize, Serialize};
 
@@ -48,12 +48,18 @@ impl Metadata {
         for name in &spec.partitioned_by {
             metadata.partition_by(&name.name).at(&name.span)?;
         }
-        for path in &spec.clustered_by {
-            // A field sorts by the struct that has it.
-            let column = metadata.column(&path.parts[0]).at(&path.span)?;
-            metadata.clustered_by.push(column.name.clone());
-        }
+        metadata.cluster_by(&spec.clustered_by)?;
         Ok(metadata)
+    }
+
+    pub(crate) fn cluster_by(&mut self, paths: &[Path]) -> Result<()> {
+        self.clustered_by.clear();
+        for path in paths {
+            // A field sorts by the struct that has it.
+            let column = self.column(&path.parts[0]).at(&path.span)?;
+            self.clustered_by.push(column.name.clone());
+        }
+        Ok(())
     }
 
     /// The positions of the clustering columns, without any that has no order.
@@ -69,7 +75,11 @@ impl Metadata {
     /// Adds a partition column.
     fn partition_by(&mut self, name: &str) -> Result<()> {
         let column = self.column(name)?;
-        let is_plain = !column.ty.is_nested() && column.ty != DataType::Binary;
+        let is_plain = !column.ty.is_nested()
+            && !matches!(
+                column.ty,
+                DataType::Binary | DataType::Null | types::VARIANT
+            );
         if !is_plain || self.partitioned_by.contains(&column.name) {
             bail!(
                 Invalid,
@@ -92,9 +102,23 @@ impl Metadata {
         Ok(())
     }
 
+    /// Puts the columns in the order in which files and their folders give them.
+    pub(crate) fn move_partitions_last(&mut self) {
+        let partitions = &self.partitioned_by;
+        self.columns
+            .sort_by_key(|column| partitions.iter().position(|name| *name == column.name));
+    }
+
     /// Fails unless the columns have distinct names, and can all be stored.
     pub(crate) fn check_columns(&self) -> Result<()> {
         check_distinct_columns(self.columns.iter().map(|column| &column.name))?;
+        if let Some(first) = self.columns.first()
+            && self.columns.iter().all(|column| column.ty.is_null())
+        {
+            let message = format!("a table cannot store only `{}`, of type void", first.name);
+            let help = "give it another type with CAST, as in CAST(NULL AS STRING)";
+            return Err(Kind::Type.error(message).help(help));
+        }
         self.columns.iter().try_for_each(ColumnMeta::check_storable)
     }
 
@@ -102,36 +126,20 @@ impl Metadata {
         schema_of(&self.columns)
     }
 
-    /// Whether another engine has given the columns other names in the files.
-    pub fn is_mapped(&self) -> bool {
-        self.columns.iter().any(|column| column.physical.is_some())
-    }
-
-    /// The table as its files and its log name its columns.
-    pub fn physical(&self) -> Self {
-        let stored = |column: &ColumnMeta| match column.physical.clone() {
-            Some((name, ty)) => ColumnMeta::new(name, ty),
-            None => column.clone(),
-        };
-        let partitions = self
-            .partitioned_by
-            .iter()
-            .filter_map(|name| Some(stored(self.column(name).ok()?).name));
-        Self {
-            columns: self.columns.iter().map(stored).collect(),
-            partitioned_by: partitions.collect(),
-            ..self.clone()
-        }
-    }
-
     /// Whether this table's files give their own values when they are read as files of the `later`
     /// table.
     pub(crate) fn reads_as(&self, later: &Self) -> bool {
-        let stays = |old: &ColumnMeta| {
-            let is_same = |new: &ColumnMeta| new.name == old.name && new.ty == old.ty;
-            later.columns.iter().any(is_same)
-        };
-        self.partitioned_by == later.partitioned_by && self.columns.iter().all(stays)
+        let later_columns = later.with_physical_columns();
+        let stays = |old| later_columns.contains(&old);
+        self.partitioned_by == later.partitioned_by
+            && self.with_physical_columns().into_iter().all(stays)
+    }
+
+    /// The name and the type of each column, in queries and in the files.
+    fn with_physical_columns(&self) -> Vec<[(String, DataType); 2]> {
+        let both = self.columns.iter().cloned().zip(self.physical().columns);
+        both.map(|(own, stored)| [(own.name, own.ty), (stored.name, stored.ty)])
+            .collect()
     }
 
     /// The column of this name, in any case.
@@ -148,11 +156,29 @@ impl Metadata {
         for new in columns {
             let mut stored = self.columns.iter_mut();
             match stored.find(|old| same(&old.name, &new.name)) {
+                Some(old) if old.ty.is_null() => old.ty = new.ty.clone(),
                 Some(old) => old.ty = types::with_fields_of(&old.ty, &new.ty),
                 None => self.columns.push(new.clone()),
             }
         }
         self.check_columns()
+    }
+
+    /// Fails unless the table has these columns, and all fields of their structs.
+    pub(crate) fn check_has(&self, columns: &[ColumnMeta]) -> Result<()> {
+        for new in columns {
+            let old = self.column(&new.name)?;
+            if types::with_fields_of(&old.ty, &new.ty) != old.ty {
+                bail!(
+                    NotFound,
+                    "the column `{}` has type {}, which lacks a field of {}",
+                    old.name,
+                    old.type_name(),
+                    new.type_name()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Fails unless the table's types hold the values of these columns. A DataFrame's append

@@ -2,7 +2,8 @@
 //!
 //! The core reads and writes the files. A [`TableStore`] keeps only the [`log`].
 //!
-//! - A table is defined by its [`metadata`]: each [`mod@column`], and its [`properties`].
+//! - A table is defined by its [`metadata`]: each [`mod@column`] with its [`mapping`], its
+//!   [`properties`] and its [`checks`]. ALTER can [`reshape`] the columns.
 //! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, after [`skipping`] some by
 //!   their [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
 //! - To write, a [`transaction`] makes an [`edit`] of the files, and commits. New rows pass through
@@ -13,6 +14,7 @@
 
 mod address;
 pub(crate) mod changes;
+mod checks;
 mod column;
 pub(crate) mod compaction;
 mod conform;
@@ -25,12 +27,14 @@ mod identity;
 mod journal;
 pub(crate) mod keys;
 mod log;
+mod mapping;
 mod mark;
 mod metadata;
 pub(crate) mod multiset;
 mod older_files;
 pub(crate) mod properties;
 mod provider;
+mod reshape;
 pub(crate) mod scan;
 mod skipping;
 mod sorting_writer;
@@ -42,6 +46,7 @@ mod wide_amounts;
 mod writer;
 
 pub(crate) use address::{BEYOND_ADDRESSES, StoredRows};
+pub use checks::CHECK_PREFIX;
 pub use column::ColumnMeta;
 pub(crate) use column::schema_of;
 pub(crate) use edit::Edit;
@@ -49,10 +54,11 @@ pub(crate) use encoder::Encoder;
 pub(crate) use fate::Vectors;
 pub(crate) use folders::partition_folders;
 pub use journal::Journal;
-pub use log::{Commit, DataFile, PRIVATE_FOLDER, Snapshot, TableStore};
+pub use log::{Commit, DataFile, PRIVATE_FOLDER, Protocol, Snapshot, TableStore};
 pub(crate) use log::{discard, row_count};
+pub use mapping::{MAPPING_MODE, MAX_COLUMN_ID, Mapping};
 pub use metadata::Metadata;
 pub use properties::{CHANGE_FEED, DELETION_VECTORS};
-pub(crate) use transaction::{Transaction, conflict};
+pub(crate) use transaction::{Transaction, bytes_of, conflict};
 pub use vector::{DeletionVector, is_vector_file};
 pub(crate) use writer::Writer;

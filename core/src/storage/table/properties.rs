@@ -9,7 +9,7 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail, closest};
 use lakeloom_sql::kernels::interval::{self, IntervalField};
 use lakeloom_sql::name::same;
 
-use super::{Metadata, Vectors};
+use super::{CHECK_PREFIX, MAPPING_MODE, MAX_COLUMN_ID, Metadata, Vectors};
 
 /// The property that shows a table's changes to its readers.
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
@@ -69,10 +69,10 @@ fn check(key: &str, value: &str) -> Result<String> {
 /// A known property as Delta spells it, or a user's own as it is.
 fn own_spelling(key: &str) -> Result<String> {
     let lower = key.to_lowercase();
-    if lower.starts_with("delta.constraints.") {
+    if lower.starts_with(CHECK_PREFIX) {
         bail!(
-            Unsupported,
-            "constraints on a plain table are not supported"
+            Invalid,
+            "a constraint is no property to set; use ALTER TABLE ... ADD CONSTRAINT"
         );
     }
     let known = OF_DELTA
@@ -131,7 +131,29 @@ impl Metadata {
     /// Checks each property, and sets it under its own spelling.
     pub(crate) fn set_properties(&mut self, properties: &BTreeMap<String, String>) -> Result<()> {
         for (key, value) in properties {
-            self.properties.insert(check(key, value)?, value.clone());
+            let key = check(key, value)?;
+            if self.properties.get(&key) != Some(value) {
+                self.check_may_change(&key)?;
+            }
+            self.properties.insert(key, value.clone());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn unset_properties(&mut self, keys: &[String]) -> Result<()> {
+        for key in keys {
+            self.check_may_change(key)?;
+            self.properties.remove(key);
+        }
+        Ok(())
+    }
+
+    fn check_may_change(&self, key: &str) -> Result<()> {
+        if self.is_mapped() && [MAPPING_MODE, MAX_COLUMN_ID].contains(&key) {
+            bail!(
+                Unsupported,
+                "the table's columns are mapped, so `{key}` cannot change"
+            );
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::table_schema::TableSchema;
@@ -13,8 +13,11 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::cast::{CastMode, cast};
+use lakeloom_sql::kernels::variant;
 use lakeloom_sql::plan::scan::scan_table;
 use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::types;
+use lakeloom_sql::value::Value;
 
 use super::address::RowAddress;
 use super::provider::Files;
@@ -33,6 +36,45 @@ impl Snapshot {
     /// All rows of this version.
     pub fn read(&self) -> Result<Relation> {
         read(&self.root, &self.metadata, &self.files)
+    }
+}
+
+impl Metadata {
+    /// A table of only the partition columns.
+    pub(crate) fn partitions(&self) -> Self {
+        let columns = self
+            .partitioned_by
+            .iter()
+            .flat_map(|name| self.column(name));
+        Self::new(columns.cloned().collect())
+    }
+
+    /// The values that those have in a file.
+    pub(crate) fn partition_of(&self, file: &DataFile) -> Result<Vec<ScalarValue>> {
+        let value = |name: &String| partition_value(file, self.column(name)?);
+        self.partitioned_by.iter().map(value).collect()
+    }
+
+    /// The same for many files, with a row for each.
+    pub(crate) fn partition_rows(&self, files: &[DataFile]) -> Result<RecordBatch> {
+        let partitions = self.partitions();
+        if files.is_empty() {
+            return Ok(RecordBatch::new_empty(partitions.schema()));
+        }
+        let mut columns = Vec::new();
+        for column in &partitions.columns {
+            let values: Vec<_> = files
+                .iter()
+                .map(|file| partition_value(file, column))
+                .try_collect()?;
+            columns.push(ScalarValue::iter_to_array(values)?);
+        }
+        let rows = RecordBatchOptions::new().with_row_count(Some(files.len()));
+        Ok(RecordBatch::try_new_with_options(
+            partitions.schema(),
+            columns,
+            &rows,
+        )?)
     }
 }
 
@@ -79,14 +121,23 @@ pub(crate) fn read_labelled(
     files: Vec<LabelledFile>,
 ) -> Result<Relation> {
     let declared = metadata.columns.iter().chain(labels);
-    if metadata.is_mapped() {
+    if metadata.is_mapped() || metadata.has_variants() {
         let rows = read_labelled(root, &metadata.physical(), labels, files)?;
         let mut renamed = Vec::new();
         for (column, value) in declared.zip(rows.values()) {
-            let value = value.cast(&column.ty, Dialect::STORAGE);
-            renamed.push((column.name.clone(), value));
+            let value = if types::has_variant(&column.ty) {
+                let ty = column.ty.clone();
+                Value::kernel_with("variant", ty.clone(), [value], ty, |ty, stored| {
+                    variant::from_stored(&stored[0], ty)
+                })
+            } else {
+                value.cast(&column.ty, Dialect::STORAGE)
+            };
+            let mut output = Column::new(&column.name, column.ty.clone());
+            output.padded_length = column.restrictions.padded_length();
+            renamed.push((output, value));
         }
-        return rows.select(renamed);
+        return rows.project(renamed);
     }
     let provider = provider_of(root, metadata, labels, files)?;
     let rows = Relation::of(scan_table(Arc::new(provider))?)?;
@@ -129,7 +180,7 @@ fn provider_of(
         }
         values.extend(label_values);
         let mut partitioned = PartitionedFile::new("", file.size).with_partition_values(values);
-        partitioned.object_meta.location = root.join(&file.path)?.path;
+        partitioned.object_meta.location = root.follow(&file.path)?.path;
         located.push(partitioned);
         files.push(file);
     }
@@ -144,7 +195,7 @@ fn provider_of(
 
 /// The value that a partition column has in all rows of a file. Empty text stands for NULL.
 pub(crate) fn partition_value(file: &DataFile, column: &ColumnMeta) -> Result<ScalarValue> {
-    let text = match file.partition_values.get(&column.name) {
+    let text = match file.partition_values.get(column.stored_name()) {
         Some(Some(text)) if !text.is_empty() => Some(text.as_str()),
         _ => None,
     };

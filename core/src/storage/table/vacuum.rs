@@ -20,7 +20,7 @@ pub(crate) async fn obsolete(
     let mut kept: HashSet<_> = needed.iter().map(|file| file.path.clone()).collect();
     for file in files_in_use(store, table, since).await? {
         for path in file.paths() {
-            kept.insert(root.join(&path)?.path);
+            kept.insert(root.follow(&path)?.path);
         }
     }
     let listed = root.list().await?;

@@ -7,10 +7,10 @@
 //! length (4 bytes, big-endian)   magic (4, little-endian) and Roaring bitmap   CRC-32 (4, big-endian)
 //! ```
 
-use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
+use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use percent_encoding::percent_decode_str;
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
-use url::Url;
 use uuid::Uuid;
 
 use crate::location::Location;
@@ -53,12 +53,16 @@ enum VectorStorage {
 }
 
 impl DeletionVector {
-    /// The path of its file from the table's root, if it lies there.
+    /// The path of its file from the table's root, or its URL. An inline one has no file.
     pub(super) fn path(&self) -> Option<String> {
-        if self.storage_type != VectorStorage::InTable {
-            return None;
-        }
         let text = &self.path_or_inline_dv;
+        match self.storage_type {
+            VectorStorage::Inline => return None,
+            VectorStorage::AtUrl => {
+                return Some(percent_decode_str(text).decode_utf8_lossy().into());
+            }
+            VectorStorage::InTable => {}
+        }
         let (folder, id) = text.split_at_checked(text.len().checked_sub(ID_LENGTH)?)?;
         let id = Uuid::from_slice(&z85::decode(id).ok()?).ok()?;
         Some(path_of(folder, id))
@@ -71,7 +75,7 @@ impl DeletionVector {
             let rows = bytes.and_then(|bytes| bitmap_in(&bytes));
             return rows.ok_or_else(|| damaged(root));
         }
-        let file = self.file(root)?;
+        let file = root.follow(&self.path().ok_or_else(|| damaged(root))?)?;
         let start = self.offset.unwrap_or(1).saturating_add(WORD);
         let end = start
             .saturating_add(self.size_in_bytes)
@@ -90,21 +94,6 @@ impl DeletionVector {
             return Ok(rows);
         }
         Err(damaged(&file))
-    }
-
-    fn file(&self, root: &Location) -> Result<Location> {
-        if let Some(path) = self.path() {
-            return root.join(&path);
-        }
-        let url = Url::parse(&self.path_or_inline_dv).map_err(|_| damaged(root))?;
-        let file = Location::new(root.store.clone(), &url)?;
-        if !root.holds(&file) {
-            bail!(
-                Unsupported,
-                "a table with a deletion vector outside its folder is not supported"
-            );
-        }
-        Ok(file)
     }
 }
 

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
-use datafusion::arrow::array::{RecordBatch, StringArray, UInt32Array};
+use datafusion::arrow::array::{
+    RecordBatch, RecordBatchOptions, StringArray, UInt32Array, make_array,
+};
 use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
 use futures::TryStreamExt;
@@ -12,10 +14,12 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::text::to_text;
-use lakeloom_sql::plan::scan::{Batches, relabel};
+use lakeloom_sql::kernels::variant;
+use lakeloom_sql::plan::scan::Batches;
 
 use super::encoder::{Encoder, ROW_GROUP_ROWS};
 use super::folders::{partition_folders, table_folders};
+use super::mapping::retyped;
 use super::{DataFile, Metadata, PRIVATE_FOLDER, statistics};
 use crate::location::Location;
 
@@ -61,25 +65,21 @@ impl Writer {
     /// A writer of files that lie in a table's folder, but belong to its progress.
     pub(crate) fn for_state(root: &Location, metadata: &Metadata) -> Self {
         let folder = format!("{PRIVATE_FOLDER}state/");
-        Self::new(root, &folder, 0, metadata.schema(), &[])
+        let unpartitioned = Metadata::new(metadata.columns.clone());
+        Self::new(root, &folder, 0, &unpartitioned)
     }
 
-    pub(crate) fn new(
-        root: &Location,
-        folder: &str,
-        version: u64,
-        schema: SchemaRef,
-        partitioned_by: &[String],
-    ) -> Self {
+    pub(crate) fn new(root: &Location, folder: &str, version: u64, table: &Metadata) -> Self {
+        let schema = table.schema();
+        let partitions = table.partitioned_by.iter();
         Self {
             root: root.clone(),
             folder: folder.to_owned(),
             prefix: format!("part-{version:08}"),
-            partition_columns: partitioned_by
-                .iter()
+            partition_columns: partitions
                 .filter_map(|name| schema.index_of(name).ok())
                 .collect(),
-            schema,
+            schema: table.file_schema(),
 
             dialect: Dialect::STORAGE,
             has_log: true,
@@ -95,7 +95,7 @@ impl Writer {
         Self {
             dialect,
             has_log: false,
-            ..Self::new(root, "", 0, metadata.schema(), &metadata.partitioned_by)
+            ..Self::new(root, "", 0, metadata)
         }
     }
 
@@ -103,9 +103,12 @@ impl Writer {
         self.written.iter().map(|file| file.path.clone()).collect()
     }
 
-    /// The positions of the columns that the files store.
+    /// The positions of the columns that the files store. Delta leaves out those of type VOID.
     fn data_columns(&self) -> Vec<usize> {
-        (0..self.schema.fields().len())
+        let fields = self.schema.fields().iter();
+        let has_values = fields.clone().any(|field| !field.data_type().is_null());
+        fields
+            .positions(|field| !field.data_type().is_null() || !has_values)
             .filter(|index| !self.partition_columns.contains(index))
             .collect()
     }
@@ -118,7 +121,7 @@ impl Writer {
     }
 
     pub(crate) async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let batch = relabel(&self.schema, batch)?;
+        let batch = self.as_stored(batch)?;
         // Row groups and files end between pieces.
         for start in (0..batch.num_rows()).step_by(MAX_PIECE_ROWS) {
             let rows = MAX_PIECE_ROWS.min(batch.num_rows() - start);
@@ -128,16 +131,35 @@ impl Writer {
         Ok(())
     }
 
+    /// The rows under the names that the files have for their columns and fields.
+    fn as_stored(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let mut columns = Vec::new();
+        for (values, field) in batch.columns().iter().zip(self.schema.fields()) {
+            if values.data_type() == field.data_type() {
+                columns.push(values.clone());
+            } else {
+                let values = variant::to_stored(values)?;
+                columns.push(make_array(retyped(values.to_data(), field.data_type())?));
+            }
+        }
+        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        Ok(RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            columns,
+            &rows,
+        )?)
+    }
+
     fn write_piece(&mut self, batch: RecordBatch) -> Result<()> {
+        let data = batch.project(&self.data_columns())?;
         if self.partition_columns.is_empty() {
-            return self.write_partition(Vec::new(), batch);
+            return self.write_partition(Vec::new(), data);
         }
         let mut texts = Vec::new();
         for index in &self.partition_columns {
             texts.push(to_text(batch.column(*index), self.dialect)?);
         }
         let partitions = rows_by_partition(&texts, batch.num_rows());
-        let data = batch.project(&self.data_columns())?;
         for (values, rows) in partitions {
             let partition = values.into_iter().map(|value| value.map(str::to_owned));
             let rows = take_record_batch(&data, &UInt32Array::from(rows))?;
@@ -235,16 +257,21 @@ impl Writer {
         Ok(())
     }
 
-    /// Takes a file of another table in the same store, which has the same columns and no
-    /// partitions.
+    /// Takes a file of another table, which has the same columns and partitions. Within a disk that
+    /// is a hard link, so it takes no room, and outlasts the other table's.
     pub(crate) async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
+        let partition_values = IndexMap::from_iter(file.partition_values.clone());
         let written = DataFile {
-            path: self.next_path(""),
+            path: self.next_path(&table_folders(&partition_values)),
             added_at: None,
             ..file.clone()
         };
-        let source = root.join(&file.path)?;
-        source.copy_to(&self.root.join(&written.path)?).await?;
+        let source = root.follow(&file.path)?;
+        let target = self.root.join(&written.path)?;
+        // No link leads to another store or to another disk.
+        if source.origin != target.origin || source.copy_to(&target).await.is_err() {
+            target.write(source.read().await?).await?;
+        }
         self.written.push(written);
         Ok(())
     }

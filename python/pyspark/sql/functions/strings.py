@@ -196,3 +196,32 @@ def try_parse_url(url: Arg, partToExtract: Arg, key: Arg | None = None) -> Colum
 
 def randstr(length: Column | int, seed: int | None = None) -> Column:
     return random_call("randstr", length, seed=seed)
+
+
+def _cipher(function: str, input: Arg, key: Arg, mode: Arg | None, padding: Arg | None, *rest: Arg | None) -> Column:
+    defaults = ["GCM", "DEFAULT", "", ""]
+    given = [value(default) if arg is None else arg for arg, default in zip([mode, padding, *rest], defaults)]
+    return call(function, input, key, *given)
+
+
+def aes_encrypt(
+    input: Arg,
+    key: Arg,
+    mode: Arg | None = None,
+    padding: Arg | None = None,
+    iv: Arg | None = None,
+    aad: Arg | None = None,
+) -> Column:
+    return _cipher("aes_encrypt", input, key, mode, padding, iv, aad)
+
+
+def aes_decrypt(
+    input: Arg, key: Arg, mode: Arg | None = None, padding: Arg | None = None, aad: Arg | None = None
+) -> Column:
+    return _cipher("aes_decrypt", input, key, mode, padding, aad)
+
+
+def try_aes_decrypt(
+    input: Arg, key: Arg, mode: Arg | None = None, padding: Arg | None = None, aad: Arg | None = None
+) -> Column:
+    return _cipher("try_aes_decrypt", input, key, mode, padding, aad)

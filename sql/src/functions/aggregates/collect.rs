@@ -37,7 +37,7 @@ pub(super) fn collect(value: Value, aggregator: &mut dyn Aggregator) -> Result<V
 }
 
 /// An array of the distinct values that are not NULL.
-pub(super) fn collect_distinct(
+pub(in crate::functions) fn collect_distinct(
     value: Value,
     args: &Args,
     aggregator: &mut dyn Aggregator,

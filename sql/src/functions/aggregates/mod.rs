@@ -11,6 +11,7 @@ mod totals;
 
 use std::sync::Arc;
 
+pub(super) use collect::collect_distinct;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{AggregateUDF, WindowUDF};
 

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::functions::operators::{OVERFLOW, as_decimal};
 use crate::functions::{Args, Function, conditional, rowwise, scalar};
 use crate::kernels::calendar::{SECOND, Zone};
-use crate::kernels::pattern::Pattern;
+
 use crate::kernels::{build, decimal};
 use crate::types;
 use crate::value::Value;
@@ -45,9 +45,10 @@ pub(super) fn functions() -> Vec<Function> {
 /// A time as text, by a pattern.
 pub(crate) fn format(args: Args) -> Result<Value> {
     let zone = args.dialect.zone;
-    let args = args.checked(1, Pattern::get)?;
-    rowwise!(args, [zone] fn(time: Timestamp, pattern: Text) -> Result<Text> {
-        Ok(Pattern::get(pattern)?.format(time, zone))
+    let rules = args.dialect.patterns();
+    let args = args.checked(1, |pattern| rules.compile(pattern))?;
+    rowwise!(args, [zone, rules] fn(time: Timestamp, pattern: Text) -> Result<Text> {
+        Ok(rules.compile(pattern)?.format(time, zone))
     })
 }
 
@@ -68,14 +69,17 @@ fn to_timestamp(args: Args) -> Result<Value> {
         return conditional::cast(args, types::timestamp());
     }
     let zone = args.dialect.zone;
-    let args = args.checked(1, Pattern::for_parsing)?;
+    let rules = args.dialect.patterns();
+    let args = args.checked(1, |pattern| rules.check_reads(pattern))?;
     let args = args.or_fail_in_ansi("the text does not fit the pattern");
-    rowwise!(args, [zone] fn(text: Text, pattern: Text) -> Result<Timestamp> {
-        Ok(Pattern::get(pattern)?.parse(text, zone))
+    rowwise!(args, [zone, rules] fn(text: Text, pattern: Text) -> Result<Timestamp> {
+        Ok(rules.compile(pattern)?.parse(text, zone))
     })
 }
 
-fn to_timestamp_ntz(args: Args) -> Result<Value> {
+fn to_timestamp_ntz(mut args: Args) -> Result<Value> {
+    // The type is newer than the older patterns.
+    args.dialect.legacy_patterns = false;
     if args.count() == 1 {
         return conditional::cast(args, types::TIMESTAMP_NTZ);
     }

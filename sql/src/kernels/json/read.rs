@@ -19,7 +19,7 @@ use super::raw::{Object, array, as_text, member_in_any_case, object, unquoted};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::kernels::cast::{CastMode, cast};
-use crate::kernels::{calendar, nested};
+use crate::kernels::{calendar, nested, variant};
 use crate::name::same;
 use crate::types;
 
@@ -62,6 +62,10 @@ pub fn read(
             reader.maps(key, value)?
         }
         DataType::Struct(fields) => reader.structs(fields)?,
+        // A variant has a null of its own.
+        &types::VARIANT => {
+            variant::of_bytes(values.iter().map(|json| variant::from_json((*json)?)))
+        }
         DataType::Binary => reader.binaries(),
         DataType::Utf8 if rules.is_none() => reader.texts(),
         _ => reader.scalars(to)?,

@@ -9,7 +9,7 @@ use super::raw::quoted;
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::kernels::text::{format_ranges, format_rows, or_null, to_iso_text, to_text};
-use crate::kernels::{nested, number};
+use crate::kernels::{nested, number, variant};
 use crate::types;
 
 /// Each value as JSON. `to_json` leaves out a struct's NULL members, and a row that is shown to the
@@ -33,6 +33,12 @@ pub fn write(column: &ArrayRef, keep_nulls: bool, dialect: Dialect) -> Result<St
         ty if types::is_timestamp(ty) => {
             let texts = to_iso_text(column, dialect)?;
             texts.iter().map(|text| text.map(quoted)).collect()
+        }
+        &types::VARIANT => {
+            let variants = variant::values(column)?.into_iter();
+            variants
+                .map(|one| Some(variant::to_json(&one?, dialect)))
+                .collect()
         }
         DataType::Binary => {
             let values = column.as_binary::<i32>().iter();

@@ -53,7 +53,7 @@ pub(super) fn compile(text: &str) -> Result<Pattern> {
 }
 
 /// Reads up to a closing quote. Two quotes in a row stand for one.
-fn read_quoted(chars: &mut Peekable<Chars>) -> String {
+pub(super) fn read_quoted(chars: &mut Peekable<Chars>) -> String {
     let mut literal: String = chars.by_ref().take_while(|c| *c != '\'').collect();
     if literal.is_empty() || chars.peek() == Some(&'\'') {
         literal.push('\'');

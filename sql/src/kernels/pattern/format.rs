@@ -26,7 +26,7 @@ impl Pattern {
     }
 }
 
-fn format_field(time: NaiveDateTime, letter: char, width: usize) -> String {
+pub(super) fn format_field(time: NaiveDateTime, letter: char, width: usize) -> String {
     match (letter, width) {
         ('G', 4) if time.year() > 0 => "Anno Domini".into(),
         ('G', 4) => "Before Christ".into(),
@@ -70,7 +70,7 @@ fn field_number(time: NaiveDateTime, letter: char, width: usize) -> u32 {
 }
 
 /// The microseconds that a zone is ahead of UTC, in the form that a letter and its width ask for.
-fn format_offset(ahead: i64, letter: char, width: usize) -> String {
+pub(super) fn format_offset(ahead: i64, letter: char, width: usize) -> String {
     let mut plain = calendar::format_offset(ahead);
     // Before zones had standard times, their offsets had seconds.
     let seconds = ahead.abs() / calendar::SECOND % 60;

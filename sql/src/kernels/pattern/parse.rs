@@ -45,24 +45,26 @@ impl Pattern {
 
 /// The fields of a time that have been read so far.
 #[derive(Clone, Default)]
-struct ParsedTime {
+pub(super) struct ParsedTime {
     year: Option<i32>,
     month: Option<u32>,
     day: Option<u32>,
     day_of_year: Option<u32>,
+    /// The day of the week that the date must have, from 1 for Monday.
+    pub weekday: Option<u32>,
     hour: u32,
     is_afternoon: bool,
     minute: u32,
     second: u32,
     micros: i64,
-    zone: Option<Zone>,
+    pub zone: Option<Zone>,
     /// Each letter that was read, with its number. A letter that comes again must agree.
     numbers: Vec<(char, i64)>,
 }
 
 impl ParsedTime {
     /// Reads the field of a letter. `next` is the element that follows it in the pattern.
-    fn read_field<'a>(
+    pub(super) fn read_field<'a>(
         &mut self,
         text: &'a str,
         letter: char,
@@ -100,7 +102,7 @@ impl ParsedTime {
     }
 
     /// Keeps the digits of a field. None if they are out of range, or contradict earlier ones.
-    fn set_number(&mut self, letter: char, width: usize, digits: &str) -> Option<()> {
+    pub(super) fn set_number(&mut self, letter: char, width: usize, digits: &str) -> Option<()> {
         let number: u32 = digits.parse().ok()?;
         let amount = match letter {
             'S' => calendar::parse_fraction(digits)?,
@@ -137,13 +139,16 @@ impl ParsedTime {
     }
 
     /// The microseconds since 1970 on the local clock, if the fields make a time.
-    fn local_time(&self) -> Option<i64> {
+    pub(super) fn local_time(&self) -> Option<i64> {
         let mut hour = self.hour;
         if self.is_afternoon && hour < 12 {
             hour += 12;
         }
         let time = self.date()?.and_hms_opt(hour, self.minute, self.second)?;
-        Some(calendar::micros(time) + self.micros)
+        let agrees = self
+            .weekday
+            .is_none_or(|day| day == time.weekday().number_from_monday());
+        agrees.then(|| calendar::micros(time) + self.micros)
     }
 
     fn date(&self) -> Option<NaiveDate> {
@@ -171,7 +176,7 @@ fn digit_counts(letter: char, width: usize, next: Option<&Element>) -> RangeIncl
 }
 
 /// As many digits from the start of `text` as `counts` allows, and the rest.
-fn split_digits(text: &str, counts: RangeInclusive<usize>) -> Option<(&str, &str)> {
+pub(super) fn split_digits(text: &str, counts: RangeInclusive<usize>) -> Option<(&str, &str)> {
     let candidates = text.bytes().take(*counts.end());
     let count = candidates.take_while(u8::is_ascii_digit).count();
     if count < *counts.start() {
@@ -181,7 +186,7 @@ fn split_digits(text: &str, counts: RangeInclusive<usize>) -> Option<(&str, &str
 }
 
 /// Which of the `names` starts `text`, counted from 1, and the rest.
-fn read_name<'a>(text: &'a str, names: &[&str], width: usize) -> Option<(u32, &'a str)> {
+pub(super) fn read_name<'a>(text: &'a str, names: &[&str], width: usize) -> Option<(u32, &'a str)> {
     for (number, name) in (1..).zip(names) {
         if let Some(rest) = strip_any_case(text, name_for_width(name, width)) {
             return Some((number, rest));

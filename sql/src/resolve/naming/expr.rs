@@ -52,6 +52,7 @@ impl Printer<'_> {
             }
             ExprKind::Call(call) => self.call(call) + &self.clauses(call),
             ExprKind::Named(value, name) => format!("{} AS {}", show(value), name.name),
+            ExprKind::Keyword(name, value) => format!("{} => {}", name.name, show(value)),
             ExprKind::Lambda(names, body) => self.lambda(names, body),
             ExprKind::Star { .. } => {
                 let visible = self.scope.columns.iter().filter(|column| !column.hidden);

@@ -6,7 +6,7 @@ use std::fmt;
 use datafusion::arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
-use super::{Expr, Ident, Path, Query};
+use super::{AsOf, Expr, GuardCall, Ident, Path, Query};
 use crate::diagnostic::span::Span;
 use crate::dialect::Dialect;
 use crate::name::same;
@@ -34,6 +34,8 @@ pub struct Create {
 #[serde(rename_all = "snake_case")]
 pub enum ObjectKind {
     Table,
+    /// A table `USING` a format other than Delta, whose files are read each time.
+    FileTable,
     View,
     TemporaryView,
     MaterializedView,
@@ -43,9 +45,9 @@ pub enum ObjectKind {
 }
 
 impl ObjectKind {
-    /// Whether its rows are stored, and not computed each time that it is read.
+    /// Whether its rows are stored in a Delta table, and not computed each time that it is read.
     pub fn has_rows(self) -> bool {
-        !matches!(self, Self::View | Self::TemporaryView)
+        !matches!(self, Self::View | Self::TemporaryView | Self::FileTable)
     }
 }
 
@@ -53,6 +55,7 @@ impl fmt::Display for ObjectKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Table => "table",
+            Self::FileTable => "table of files",
             Self::View => "view",
             Self::TemporaryView => "temporary view",
             Self::MaterializedView => "materialized view",
@@ -73,6 +76,29 @@ pub struct Spec {
     pub comment: Option<String>,
     pub properties: BTreeMap<String, String>,
     pub policy: Policy,
+    /// The format after `USING`, in lower case, unless it is Delta.
+    pub format: Option<String>,
+    /// The `OPTIONS` of that format.
+    pub options: BTreeMap<String, String>,
+    pub model: Option<Model>,
+    pub row_filter: Option<GuardCall>,
+}
+
+/// The table that a new one is made after.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub table: Path,
+    pub as_of: Option<AsOf>,
+    pub usage: ModelUse,
+}
+
+/// What a new table takes of its [`Model`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ModelUse {
+    /// Only the definition.
+    Like,
+    ShallowClone,
+    DeepClone,
 }
 
 /// A `REFRESH POLICY`: when a materialized view is refreshed incrementally.
@@ -99,6 +125,8 @@ pub struct ColumnDef {
     pub not_null: bool,
     pub comment: Option<String>,
     pub generated: Option<Generated<Expr>>,
+    pub default: Option<Expr>,
+    pub mask: Option<GuardCall>,
 }
 
 /// How a column fills itself. A table stores the expression as text.
@@ -154,7 +182,7 @@ impl fmt::Display for Generated {
     }
 }
 
-/// A rule on the quality of rows: a pipeline's `EXPECT` or a lake view's `CHECK`.
+/// A rule on the quality of rows: a pipeline's `EXPECT`, or the `CHECK` of a lake view or a table.
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub name: Ident,

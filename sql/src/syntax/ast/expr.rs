@@ -14,6 +14,13 @@ pub struct Expr {
     pub span: Span,
 }
 
+impl Expr {
+    /// Whether it is the keyword `DEFAULT`. A column of that name takes backticks there.
+    pub fn is_default(&self) -> bool {
+        self.span.text().eq_ignore_ascii_case("default")
+    }
+}
+
 /// The forms of expression. Syntax that only spells a function, such as `LIKE`, is a [`Call`].
 #[derive(Debug, Clone)]
 pub enum ExprKind {
@@ -63,6 +70,8 @@ pub enum ExprKind {
     Lambda(Vec<Ident>, Expr),
     /// `value AS name` inside `struct(...)`.
     Named(Expr, Ident),
+    /// `parameter => value` among the arguments of a call.
+    Keyword(Ident, Expr),
 }
 
 /// An operator with one operand.
@@ -136,7 +145,7 @@ impl BinaryOp {
 /// A call of a function of any kind: scalar, aggregate, window or generator.
 #[derive(Debug, Clone)]
 pub struct Call {
-    /// The function's name, in lower case.
+    /// The function's name in lower case, with periods after any catalog and schema.
     pub function: Ident,
     pub args: Vec<Expr>,
     pub distinct: bool,

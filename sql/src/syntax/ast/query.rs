@@ -2,7 +2,7 @@
 
 use datafusion::common::JoinType;
 
-use super::{Call, Expr, Ident, Path, SortKey, Window};
+use super::{Call, Expr, ExprKind, Ident, Path, SortKey, Window};
 use crate::diagnostic::span::Span;
 
 /// A query: a body, with the `WITH` before it and the order and limit after it.
@@ -24,6 +24,8 @@ pub enum QueryBody {
     Values(Vec<Vec<Expr>>),
     /// A query in parentheses.
     Nested(Query),
+    /// A query of `WITH RECURSIVE` that reads itself.
+    Recursive(Box<Recursion>),
     /// One operator between two or more queries, from left to right.
     Set {
         op: SetOp,
@@ -33,12 +35,58 @@ pub enum QueryBody {
     },
 }
 
+/// `first UNION ALL step`, where the step reads the rows of the last round by the `alias`.
+#[derive(Debug, Clone)]
+pub struct Recursion {
+    pub alias: Alias,
+    pub first: Query,
+    pub step: Query,
+    /// How often the step may run.
+    pub max_rounds: usize,
+}
+
 /// An operator between queries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetOp {
     Union,
     Intersect,
     Except,
+}
+
+impl Query {
+    /// The query `SELECT * FROM table`, for a table that stands where a query is needed.
+    pub fn all_of(table: Table) -> Self {
+        let span = table.span.clone();
+        let star = ExprKind::Star {
+            qualifier: Vec::new(),
+            except: Vec::new(),
+        };
+        let item = SelectItem {
+            value: Expr {
+                kind: Box::new(star),
+                span: span.clone(),
+            },
+            names: Vec::new(),
+        };
+        let select = Select {
+            items: vec![item],
+            from: Some(table),
+            ..Select::default()
+        };
+        Self::of(QueryBody::Select(Box::new(select)), span)
+    }
+
+    /// A query that is only its `body`.
+    pub fn of(body: QueryBody, span: Span) -> Self {
+        Self {
+            with: Vec::new(),
+            body: Box::new(body),
+            order_by: Vec::new(),
+            limit: None,
+            offset: None,
+            span,
+        }
+    }
 }
 
 /// A `SELECT` and its clauses, up to where `ORDER BY` would stand.
@@ -188,6 +236,57 @@ pub struct Input {
     /// The options in `WITH (key = value)`, or a function's `key => value`.
     pub options: Vec<(Ident, Expr)>,
     pub span: Span,
+}
+
+impl Input {
+    /// The latest version of what a name stands for.
+    pub fn of_table(name: &Path) -> Self {
+        let source = match name.folder_in("delta") {
+            Some(path) => Source::Delta {
+                path: path.to_owned(),
+                as_of: None,
+            },
+            None => Source::Table {
+                name: name.clone(),
+                as_of: None,
+            },
+        };
+        Self::of(source, &name.span)
+    }
+
+    /// The files of one format at a `path`, as Spark's own reader takes them.
+    pub fn of_files(format: &str, path: &str, place: &Span) -> Self {
+        let name = Ident {
+            name: format.to_lowercase(),
+            span: place.clone(),
+        };
+        let args = vec![text_at(path, place)];
+        Self::of(Source::Function { name, args }, place)
+    }
+
+    pub fn of(source: Source, place: &Span) -> Self {
+        Self {
+            source,
+            stream: false,
+            options: Vec::new(),
+            span: place.clone(),
+        }
+    }
+
+    pub fn add_option(&mut self, key: &str, value: &str) {
+        let key = Ident {
+            name: key.to_owned(),
+            span: self.span.clone(),
+        };
+        self.options.push((key, text_at(value, &self.span)));
+    }
+}
+
+fn text_at(text: &str, place: &Span) -> Expr {
+    Expr {
+        kind: Box::new(ExprKind::Literal(text.into())),
+        span: place.clone(),
+    }
 }
 
 /// Where the rows of an [`Input`] are.

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use datafusion::arrow::datatypes::DataType;
+
 use super::{
-    AsOf, ColumnDef, Create, CreateFlow, Expr, Ident, Input, ObjectKind, Path, Query, Table,
+    Alteration, Annotation, AsOf, AstNode, ColumnDef, Create, CreateFlow, CreateFunction, Expr,
+    Ident, Input, ObjectKind, Path, Query, Securable, Table,
 };
 use crate::diagnostic::span::Span;
 use crate::dialect::Dialect;
@@ -14,6 +17,9 @@ pub struct Statement {
     pub kind: StatementKind,
     /// Everything that it reads. Its tables refer to these by index.
     pub inputs: Vec<Input>,
+    /// The argument of each `IDENTIFIER(...)` that is not plain text. Until they are computed, the
+    /// names in the statement are not all known.
+    pub computed_names: Vec<Expr>,
     /// The dialect that was in force where it was written.
     pub dialect: Dialect,
     pub span: Span,
@@ -29,12 +35,21 @@ pub enum StatementKind {
         kind: Container,
         name: Path,
         if_not_exists: bool,
-        location: Option<String>,
+        spec: ContainerSpec,
     },
+    CreateFunction(Box<CreateFunction>),
     Drop {
         kind: ObjectKind,
         name: Path,
         if_exists: bool,
+        /// Whether the files go at once, so that `UNDROP` cannot bring the table back.
+        purge: bool,
+    },
+    Undrop(Path),
+    DropFunction {
+        name: Path,
+        if_exists: bool,
+        is_temporary: bool,
     },
     DropContainer {
         kind: Container,
@@ -46,12 +61,27 @@ pub enum StatementKind {
         name: Path,
         change: Alteration,
     },
-    Insert(Insert),
+    Annotate {
+        object: Securable,
+        change: Annotation,
+    },
+    Insert(Box<Insert>),
+    CopyInto(Box<CopyInto>),
+    /// `CONVERT TO DELTA`.
+    Convert {
+        name: Path,
+        partitioned_by: Vec<ColumnDef>,
+    },
     Merge(Box<Merge>),
     Truncate(Path),
+    Explain(Query),
     ExplainRefresh(Path),
+    /// `CACHE`, `UNCACHE`, `CLEAR CACHE` or `ANALYZE`, with the table that it names.
+    Tune(Option<Path>),
     Optimize {
         name: Path,
+        /// The condition on partitions after `WHERE`.
+        filter: Option<Expr>,
         /// The columns of `ZORDER BY`.
         order: Vec<Ident>,
     },
@@ -79,7 +109,23 @@ pub enum StatementKind {
         key: Option<String>,
         value: Option<String>,
     },
+    /// `RESET key`.
+    Reset(String),
+    Declare(Declare),
+    /// `SET VAR`.
+    Assign(Assignment),
+    DropVariable {
+        name: Ident,
+        if_exists: bool,
+    },
     Show(Show),
+    /// `LIST 'folder'`.
+    List(String),
+    /// `DESCRIBE` of anything but a table or a query.
+    DescribeObject {
+        object: Securable,
+        is_extended: bool,
+    },
     Describe {
         what: Describe,
         name: Path,
@@ -95,13 +141,50 @@ pub enum Container {
     Volume,
 }
 
-/// The change that `ALTER` makes.
+/// What `CREATE` says of a container.
+#[derive(Debug, Clone, Default)]
+pub struct ContainerSpec {
+    pub location: Option<String>,
+    /// Whether that is a `MANAGED LOCATION`, whose files no path may reach.
+    pub is_location_managed: bool,
+    pub comment: Option<String>,
+    pub properties: BTreeMap<String, String>,
+}
+
+/// A `DECLARE` of variables. It has a type, a default, or both.
 #[derive(Debug, Clone)]
-pub enum Alteration {
-    Rename(Path),
-    SetProperties(BTreeMap<String, String>),
-    UnsetProperties(Vec<String>),
-    AddColumns(Vec<ColumnDef>),
+pub struct Declare {
+    pub names: Vec<Ident>,
+    pub replace: bool,
+    pub data_type: Option<DataType>,
+    pub default: Option<Expr>,
+}
+
+/// The new values in `SET VAR`.
+#[derive(Debug, Clone)]
+pub enum Assignment {
+    Values(Vec<(Ident, Expr)>),
+    /// The one row of a query.
+    Row {
+        names: Vec<Ident>,
+        query: Query,
+    },
+}
+
+/// A `COPY INTO`. Its statement has one input, which is the files.
+#[derive(Debug, Clone)]
+pub struct CopyInto {
+    pub table: Path,
+    pub by_position: bool,
+    /// The columns that the query fills by position, or an empty list for all.
+    pub columns: Vec<Ident>,
+    pub query: Query,
+    /// The names after `FILES`.
+    pub files: Vec<String>,
+    /// The glob after `PATTERN`.
+    pub pattern: Option<String>,
+    /// The `COPY_OPTIONS`.
+    pub options: BTreeMap<String, String>,
 }
 
 /// An `INSERT INTO` or `INSERT OVERWRITE`.
@@ -117,6 +200,8 @@ pub struct Insert {
     /// Whether the table takes on the columns and fields that it lacks, as it does `WITH SCHEMA
     /// EVOLUTION`.
     pub evolves: bool,
+    /// The condition of `REPLACE WHERE`.
+    pub replace_where: Option<Expr>,
     pub query: Query,
 }
 
@@ -128,6 +213,25 @@ pub struct Merge {
     /// The table after `USING`, and the condition after `ON`.
     pub source: Option<(Table, Expr)>,
     pub clauses: Vec<MergeClause>,
+    /// Whether the table takes on the columns and fields that the clauses assign and it lacks.
+    pub evolves: bool,
+}
+
+impl Merge {
+    /// Its source, and all its conditions and values.
+    pub fn parts(&self) -> Vec<AstNode<'_>> {
+        let mut parts = Vec::new();
+        if let Some((source, on)) = &self.source {
+            parts.extend([AstNode::Table(source), AstNode::Expr(on)]);
+        }
+        for clause in &self.clauses {
+            parts.extend(clause.condition.iter().map(AstNode::Expr));
+            if let MergeAction::Assign(assignments) = &clause.action {
+                parts.extend(assignments.iter().map(|(_, value)| AstNode::Expr(value)));
+            }
+        }
+        parts
+    }
 }
 
 /// One `WHEN ... THEN ...` of a merge.
@@ -169,8 +273,18 @@ pub enum Show {
         like: Option<String>,
     },
     Columns(Path),
-    Properties(Path),
+    Properties {
+        table: Path,
+        key: Option<String>,
+    },
+    Partitions(Path),
     Create(Path),
+    /// The current catalog and schema.
+    Current,
+    Grants {
+        principal: Option<String>,
+        object: Securable,
+    },
 }
 
 /// What `SHOW` can list.
@@ -182,7 +296,16 @@ pub enum Listing {
     Views,
     LakeViews,
     Volumes,
-    Functions,
+    DroppedTables,
+    Functions(FunctionScope),
+}
+
+/// Whose functions `SHOW` lists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FunctionScope {
+    All,
+    System,
+    User,
 }
 
 /// What `DESCRIBE` asks about a table.

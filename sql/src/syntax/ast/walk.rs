@@ -34,6 +34,27 @@ impl<'a> AstNode<'a> {
         })
     }
 
+    /// The calls of functions in this node and below it, in expressions and after FROM.
+    pub fn calls(self) -> impl Iterator<Item = &'a Call> {
+        self.all().filter_map(|node| match node {
+            Self::Expr(expr) if let ExprKind::Call(call) = &*expr.kind => Some(call),
+            Self::Table(table) => match &*table.kind {
+                TableKind::Function(call) => Some(call),
+                TableKind::Lateral { generator, .. } => Some(generator),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
+    /// The parts of each name in this node and below it.
+    pub fn names(self) -> impl Iterator<Item = &'a [String]> {
+        self.all().filter_map(|node| match node {
+            Self::Expr(expr) if let ExprKind::Name(parts) = &*expr.kind => Some(&parts[..]),
+            _ => None,
+        })
+    }
+
     fn children(self) -> Vec<Self> {
         let mut children = Children(Vec::new());
         match self {
@@ -58,6 +79,10 @@ impl<'a> Children<'a> {
             QueryBody::Select(select) => self.0.push(AstNode::Select(select)),
             QueryBody::Values(rows) => self.add_exprs(rows.iter().flatten()),
             QueryBody::Nested(inner) => self.add_query(inner),
+            QueryBody::Recursive(recursion) => {
+                self.add_query(&recursion.first);
+                self.add_query(&recursion.step);
+            }
             QueryBody::Set { operands, .. } => self.0.extend(operands.iter().map(AstNode::Query)),
         }
         self.add_sort_keys(&query.order_by);
@@ -146,6 +171,7 @@ impl<'a> Children<'a> {
             | Unary(_, value)
             | Cast { value, .. }
             | Lambda(_, value)
+            | Keyword(_, value)
             | Named(value, _) => self.add_exprs([value]),
             Index(left, right) | Binary(left, _, right) => self.add_exprs([left, right]),
             Logic(_, operands) => self.add_exprs(operands),

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::diagnostic::span::Span;
-use crate::diagnostic::{Kind, Result, bail};
+use crate::diagnostic::{Kind, Result};
 use crate::syntax::ast::{Call, Expr, ExprKind, Ident, SortKey};
 use crate::syntax::lexer::TokenKind;
 
@@ -71,9 +71,14 @@ impl Parser {
         Ok(self.call_of(start, function, args))
     }
 
-    /// `ident call_to`
+    /// `ident [. ident]... call_to`
     pub(super) fn call(&mut self) -> Result<Call> {
-        let function = self.ident()?;
+        let mut function = self.ident()?;
+        while self.is(".") {
+            self.advance();
+            function.name = format!("{}.{}", function.name, self.ident()?.name);
+            function.span = self.since(&function.span);
+        }
         self.call_to(function)
     }
 
@@ -209,14 +214,14 @@ impl Parser {
         Ok(args)
     }
 
-    /// `lambda | expr [AS ident]`
+    /// `lambda | ident => expr | expr [AS ident]`
     pub(super) fn argument(&mut self) -> Result<Expr> {
         let start = self.here();
         if self.peek(1) == "=>" {
-            bail!(
-                Unsupported at start,
-                "only table functions such as `read_files` take named arguments"
-            );
+            let parameter = self.ident()?;
+            self.advance();
+            let value = self.expr()?;
+            return Ok(self.expr_of(&start, ExprKind::Keyword(parameter, value)));
         }
         if self.peek(1) == "->" || self.starts_lambda_parameters() {
             return self.lambda(&start);

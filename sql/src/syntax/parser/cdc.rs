@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::diagnostic::{Kind, Result, bail};
-use crate::syntax::ast::{Cdc, ColumnSet, Expr, FlowBody};
+use crate::syntax::ast::{Cdc, ColumnSet, Expr, FlowBody, Query};
 
 impl Parser {
     /// `FROM [SNAPSHOT] table KEYS ( ident, ... ) [cdc_clause]...`
@@ -13,7 +13,7 @@ impl Parser {
         let is_source_name = self.is("SNAPSHOT KEYS") || self.peek(1) == ".";
         let from_snapshot = !is_source_name && self.eat("SNAPSHOT");
         let source = self.table()?;
-        let query = self.select_all_from(source);
+        let query = Query::all_of(source);
         self.expect("KEYS")?;
         let mut cdc = Cdc {
             from_snapshot,

@@ -29,8 +29,10 @@ impl Parser {
             not_null: false,
             comment: None,
             generated: None,
+            default: None,
+            mask: None,
         };
-        if !self.is_any(&[",", ")", "COMMENT"]) {
+        if !self.is_any(&[",", ")", "COMMENT", "MASK"]) {
             let declared = self.declared_type()?;
             column.data_type = Some(declared.data_type);
             column.restrictions = declared.restrictions;
@@ -45,16 +47,21 @@ impl Parser {
     /// NOT NULL
     /// COMMENT string
     /// GENERATED generated
+    /// DEFAULT expr
+    /// MASK mask
     /// [CONSTRAINT ident] [PRIMARY KEY | FOREIGN KEY] key_details
     /// ```
     fn column_option(&mut self, column: &mut ColumnDef) -> Result<bool> {
-        self.refuse(&["DEFAULT", "MASK", "FIRST", "AFTER"])?;
         if self.eat("NOT NULL") {
             column.not_null = true;
         } else if self.eat("COMMENT") {
             column.comment = Some(self.string()?);
         } else if self.eat("GENERATED") {
             column.generated = Some(self.generated(column)?);
+        } else if self.eat("DEFAULT") {
+            column.default = Some(self.expr()?);
+        } else if self.eat("MASK") {
+            column.mask = Some(self.mask()?);
         } else if self.eat("CONSTRAINT") {
             self.ident()?;
             if !self.is_any(&["PRIMARY KEY", "FOREIGN KEY", "REFERENCES"]) {

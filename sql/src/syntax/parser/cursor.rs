@@ -187,6 +187,18 @@ impl Parser {
         self.in_parens(|parser| parser.list(item))
     }
 
+    /// `( [item, ...] )`
+    pub(super) fn possibly_empty_list<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        if self.eat("( )") {
+            Ok(Vec::new())
+        } else {
+            self.list_in_parens(item)
+        }
+    }
+
     /// `( item, ... ) | item, ...`
     pub(super) fn list_in_optional_parens<T>(
         &mut self,

@@ -2,10 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::Parser;
+use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
-use crate::syntax::ast::{Action, Create, FlowBody, Ident, ObjectKind, Policy, Rule, Spec};
+use crate::name::{GLOBAL_TEMP, quote, same};
+use crate::syntax::ast::{
+    Action, Create, FlowBody, Ident, Input, Model, ModelUse, ObjectKind, Path, Policy, Query, Rule,
+    Spec,
+};
 use crate::syntax::lexer::TokenKind;
+use crate::types;
 
 const OBJECT_KINDS: [(&str, ObjectKind); 12] = [
     ("MATERIALIZED LAKE VIEW", ObjectKind::MaterializedLakeView),
@@ -29,16 +37,20 @@ const POLICIES: [(&str, Policy); 4] = [
     ("FULL", Policy::Full),
 ];
 
-const UNSUPPORTED_CLAUSES: [&str; 9] = [
-    "WITH ROW FILTER",
+const MODEL_USES: [(&str, ModelUse); 4] = [
+    ("LIKE", ModelUse::Like),
+    ("SHALLOW CLONE", ModelUse::ShallowClone),
+    ("DEEP CLONE", ModelUse::DeepClone),
+    ("CLONE", ModelUse::DeepClone),
+];
+
+const UNSUPPORTED_CLAUSES: [&str; 6] = [
     "WITH SCHEMA",
-    "LIKE",
-    "SHALLOW CLONE",
-    "DEEP CLONE",
-    "CLONE",
     "SCHEDULE",
     "TRIGGER",
-    "OPTIONS",
+    "CLUSTERED BY",
+    "STORED AS",
+    "ROW FORMAT",
 ];
 
 /// How a vendor spells a rule on the quality of rows.
@@ -60,7 +72,7 @@ const EXPECT: RuleSyntax = RuleSyntax {
     default: Action::Warn,
 };
 
-/// The rules of Fabric's materialized lake views.
+/// The rules of Fabric's materialized lake views, and of plain tables.
 const CHECK: RuleSyntax = RuleSyntax {
     keyword: "CHECK",
     wrong_keyword: "EXPECT",
@@ -76,12 +88,24 @@ impl Parser {
         self.expect_choice(&OBJECT_KINDS, what)
     }
 
-    /// `[TEMPORARY | TEMP | PRIVATE] object_kind [IF NOT EXISTS] path [spec_clause]... contents`
+    /// `[object_kind]`, where a name may stand in its place.
+    pub(super) fn optional_object_kind(&mut self) {
+        self.choose_before_name(&OBJECT_KINDS);
+    }
+
+    /// ```text
+    /// [[GLOBAL] {TEMPORARY | TEMP} | PRIVATE] object_kind [IF NOT EXISTS] path
+    ///     [spec_clause]... contents
+    /// ```
     pub(super) fn create_object(&mut self, replace: bool) -> Result<Create> {
         let start = self.here();
+        let is_global = self.eat("GLOBAL TEMPORARY") || self.eat("GLOBAL TEMP");
         let is_hidden = self.eat("TEMPORARY") || self.eat("TEMP") || self.eat("PRIVATE");
-        self.refuse(&["FUNCTION", "GLOBAL"])?;
-        let kind = match self.object_kind()? {
+        self.refuse(&["PROCEDURE"])?;
+        let mut kind = match self.object_kind()? {
+            kind if is_global && kind != ObjectKind::View => {
+                bail!(Invalid at start, "only a view can be GLOBAL TEMPORARY")
+            }
             ObjectKind::View if is_hidden => ObjectKind::TemporaryView,
             kind @ (ObjectKind::Table | ObjectKind::MaterializedLakeView) if is_hidden => bail!(
                 Unsupported at start,
@@ -90,11 +114,27 @@ impl Parser {
             kind => kind,
         };
         let if_not_exists = self.eat("IF NOT EXISTS");
-        let name = self.path()?;
+        let mut name = self.path()?;
+        if is_global {
+            if name.parts.len() > 1 {
+                bail!(Invalid at name.span, "a global temporary view's name has no periods");
+            }
+            name.parts.insert(0, GLOBAL_TEMP.to_owned());
+        }
         let body_start = self.here();
         let mut spec = Spec::default();
         while self.spec_clause(&mut spec, kind)? {}
-        let flow = self.contents(kind)?;
+        let flow = match kind {
+            ObjectKind::View | ObjectKind::TemporaryView if spec.format.is_some() => {
+                Some(self.files_as_view(&mut spec, &body_start)?)
+            }
+            _ => self.contents(kind)?,
+        };
+        if kind == ObjectKind::Table {
+            kind = settle_table(&mut spec);
+        } else if spec.format.is_some() || !spec.options.is_empty() || spec.model.is_some() {
+            bail!(Invalid at name.span, "only a plain table has a format, LIKE or CLONE");
+        }
         Ok(Create {
             kind,
             name,
@@ -104,6 +144,37 @@ impl Parser {
             spec,
             flow,
             body: self.since(&body_start),
+        })
+    }
+
+    /// The query of a view `USING` a format, which takes the columns and the options out of `spec`.
+    fn files_as_view(&mut self, spec: &mut Spec, start: &Span) -> Result<FlowBody> {
+        let place = self.since(start);
+        let Some(path) = take_path(&mut spec.options) else {
+            bail!(Invalid at place, "a view of files needs OPTIONS (path = '...')");
+        };
+        let format = spec.format.take().unwrap_or_default();
+        let mut input = Input::of_files(&format, &path, &place);
+        for (key, value) in std::mem::take(&mut spec.options) {
+            input.add_option(&key, &value);
+        }
+        let mut columns = Vec::new();
+        for column in std::mem::take(&mut spec.columns) {
+            let name = &column.name.name;
+            let Some(ty) = &column.data_type else {
+                bail!(Syntax at column.name.span, "the column `{name}` needs a type");
+            };
+            columns.push(format!("{} {}", quote(name), types::ddl(ty)));
+        }
+        if !columns.is_empty() {
+            input.add_option("schema", &columns.iter().join(", "));
+        }
+        let kind = self.add_input(input);
+        Ok(FlowBody {
+            query: Query::all_of(self.table_of(start, kind)),
+            once: false,
+            cdc: None,
+            dialect: self.dialect,
         })
     }
 
@@ -124,9 +195,12 @@ impl Parser {
     ///
     /// ```text
     /// ( spec_item, ... )
-    /// USING DELTA
+    /// USING path
+    /// OPTIONS properties
+    /// {LIKE | [SHALLOW | DEEP] CLONE} path as_of
+    /// WITH ROW FILTER row_filter
     /// PARTITIONED BY partition_columns
-    /// CLUSTER BY {AUTO | NONE | ( path, ... )}
+    /// CLUSTER BY clustering
     /// REFRESH POLICY {AUTO | INCREMENTAL [STRICT] | FULL}
     /// LOCATION string
     /// COMMENT string
@@ -141,13 +215,22 @@ impl Parser {
         if self.is("(") {
             self.list_in_parens(|parser| parser.spec_item(spec, kind))?;
         } else if self.eat("USING") {
-            self.table_format()?;
+            let format = self.path()?.last().to_lowercase();
+            spec.format = (format != "delta").then_some(format);
+        } else if self.eat("OPTIONS") {
+            spec.options.extend(self.properties()?);
+        } else if let Some(usage) = self.choose(&MODEL_USES) {
+            spec.model = Some(Model {
+                table: self.path()?,
+                as_of: self.as_of()?,
+                usage,
+            });
+        } else if self.eat("WITH ROW FILTER") {
+            spec.row_filter = Some(self.row_filter()?);
         } else if self.eat("PARTITIONED BY") {
             self.partition_columns(spec)?;
         } else if self.eat("CLUSTER BY") {
-            if !self.eat("AUTO") && !self.eat("NONE") {
-                spec.clustered_by = self.list_in_parens(Self::path)?;
-            }
+            spec.clustered_by = self.clustering()?;
         } else if self.eat("REFRESH POLICY") {
             spec.policy = self.expect_choice(&POLICIES, "AUTO, INCREMENTAL or FULL")?;
         } else if self.eat("LOCATION") {
@@ -162,13 +245,12 @@ impl Parser {
         Ok(true)
     }
 
-    /// After `USING`: `DELTA`
-    fn table_format(&mut self) -> Result<()> {
-        let Ident { name, span } = self.ident()?;
-        if !name.eq_ignore_ascii_case("delta") {
-            bail!(Unsupported at span, "every table is Delta; read {name} files with `read_files`");
+    /// After `CLUSTER BY`: `AUTO | NONE | ( path, ... )`
+    pub(super) fn clustering(&mut self) -> Result<Vec<Path>> {
+        if self.eat("AUTO") || self.eat("NONE") {
+            return Ok(Vec::new());
         }
-        Ok(())
+        self.list_in_parens(Self::path)
     }
 
     /// `( column_def, ... )`. One that has a type also defines its column.
@@ -223,10 +305,7 @@ impl Parser {
             fail,
             default,
         } = match kind {
-            ObjectKind::MaterializedLakeView => CHECK,
-            ObjectKind::Table => {
-                bail!(Unsupported at name.span, "constraints on a plain table are not supported")
-            }
+            ObjectKind::MaterializedLakeView | ObjectKind::Table => CHECK,
             _ => EXPECT,
         };
         if self.is(wrong_keyword) {
@@ -234,6 +313,9 @@ impl Parser {
         }
         self.expect(keyword)?;
         let condition = self.in_parens(Self::expr)?;
+        if kind == ObjectKind::Table && self.is("ON") {
+            bail!(Invalid at self.here(), "a row that breaks a table's CHECK always fails");
+        }
         let action = match self.choose(&[(drop, Action::Drop), (fail, Action::Fail)]) {
             Some(action) => action,
             None if self.is("ON") => return Err(self.expected(&format!("`{drop}` or `{fail}`"))),
@@ -274,4 +356,22 @@ impl Parser {
             Ok(self.path()?.parts.join("."))
         }
     }
+}
+
+/// Says which kind of table a definition is of. The option `path` is its location, and a Delta
+/// table's other options are properties.
+fn settle_table(spec: &mut Spec) -> ObjectKind {
+    if let Some(path) = take_path(&mut spec.options) {
+        spec.location.get_or_insert(path);
+    }
+    if spec.format.is_some() {
+        return ObjectKind::FileTable;
+    }
+    spec.properties.append(&mut spec.options);
+    ObjectKind::Table
+}
+
+fn take_path(options: &mut BTreeMap<String, String>) -> Option<String> {
+    let key = options.keys().find(|key| same(key, "path"))?.clone();
+    options.remove(&key)
 }

@@ -66,6 +66,11 @@ pub(super) fn unknown_token(text: &Span, token: &Token) -> Error {
     let message = match first {
         '\'' | '"' | '`' => "this quote is never closed".to_owned(),
         '/' => "this comment is never closed".to_owned(),
+        '$' if text.text()[start..].starts_with("$$") => {
+            let error = Kind::Unsupported.error("a function's body between `$$` is not supported");
+            let help = "write it in SQL after RETURN, or register it with `spark.udf.register`";
+            return error.at(&text.slice(start..start + 2)).help(help);
+        }
         '‘' | '’' | '“' | '”' => format!("SQL needs straight quotes, not {first}"),
         _ => format!("unexpected character {first:?}"),
     };

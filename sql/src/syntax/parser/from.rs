@@ -4,7 +4,7 @@ use datafusion::common::JoinType;
 
 use super::Parser;
 use crate::diagnostic::{Result, bail};
-use crate::syntax::ast::{Alias, JoinOn, Table, TableKind};
+use crate::syntax::ast::{Alias, JoinOn, Query, Table, TableKind};
 
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),
@@ -165,7 +165,7 @@ impl Parser {
                     alias,
                 });
             }
-            self.select_all_from(self.table_of(&start, TableKind::Function(call)))
+            Query::all_of(self.table_of(&start, TableKind::Function(call)))
         };
         let alias = self.alias()?;
         let on = self.after("ON", Self::expr)?;

@@ -1,5 +1,7 @@
 //! The leaves of a `FROM` clause. Those that lie outside the statement are listed as its inputs.
 
+use chrono::NaiveDateTime;
+
 use super::Parser;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
@@ -18,7 +20,9 @@ pub(crate) const READERS: [&str; 6] = [
 ];
 
 /// The formats that may stand before a path, as in `` csv.`path` ``.
-const FORMATS: [&str; 8] = [
+const FORMATS: [&str; 10] = [
+    "xml",
+    "excel",
     "csv",
     "json",
     "parquet",
@@ -62,7 +66,10 @@ impl Parser {
 
     /// `reader | table_function | files | path as_of`
     fn source(&mut self, start: &Span, mode: ReadMode) -> Result<TableKind> {
-        let is_call = self.peek(1) == "(" && !self.is("IDENTIFIER");
+        let periods = (0..)
+            .take_while(|nth| self.peek(2 * nth + 1) == ".")
+            .count();
+        let is_call = self.peek(2 * periods + 1) == "(" && !self.is("IDENTIFIER");
         if is_call && !self.is_any(&READERS) {
             return self.table_function(mode);
         }
@@ -86,13 +93,36 @@ impl Parser {
         };
         let always_streams =
             matches!(&source, Source::Function { name, .. } if name.name == "cloud_files");
-        self.inputs.push(Input {
+        Ok(self.add_input(Input {
             source,
             stream: mode == ReadMode::Stream || always_streams,
             options,
             span: self.since(start),
-        });
-        Ok(TableKind::Input(self.inputs.len() - 1))
+        }))
+    }
+
+    /// Lists an input of the statement, and gives the table that stands for it.
+    pub(super) fn add_input(&mut self, input: Input) -> TableKind {
+        self.inputs.push(input);
+        TableKind::Input(self.inputs.len() - 1)
+    }
+
+    /// After `DESCRIBE`, where a query could stand: `{HISTORY | DETAIL} table_path`
+    pub(super) fn description(&mut self, start: &Span) -> Result<TableKind> {
+        let readers = [
+            ("HISTORY", "describe_history"),
+            ("DETAIL", "describe_detail"),
+        ];
+        let name = Ident {
+            name: self
+                .expect_choice(&readers, "HISTORY or DETAIL")?
+                .to_owned(),
+            span: start.clone(),
+        };
+        let table = self.table_path()?;
+        let args = vec![self.expr_of(&table.span, ExprKind::Name(table.parts))];
+        let source = Source::Function { name, args };
+        Ok(self.add_input(Input::of(source, &self.since(start))))
     }
 
     /// `call`, of a function that makes its rows from its arguments.
@@ -152,21 +182,42 @@ impl Parser {
         let path = self.path()?;
         let format = path.parts[0].to_lowercase();
         if format == "delta" {
+            if let Some((folder, suffix)) = path.last().rsplit_once('@')
+                && let Some(as_of) = self.short_as_of(suffix, &path.span)
+            {
+                return Ok(Source::Delta {
+                    path: folder.to_owned(),
+                    as_of: Some(as_of),
+                });
+            }
             return Ok(Source::Delta {
                 path: path.last().to_owned(),
                 as_of: self.as_of()?,
             });
         }
-        let args = vec![self.constant(&path.span, path.last())];
-        let name = Ident {
-            name: format,
-            span: path.span,
-        };
-        Ok(Source::Function { name, args })
+        Ok(Input::of_files(&format, path.last(), &path.span).source)
     }
 
-    /// `[[FOR] {VERSION | TIMESTAMP} AS OF arithmetic]`
+    /// What follows `@`, if it is `v` and a version, or a time as `yyyyMMddHHmmssSSS`.
+    fn short_as_of(&self, text: &str, place: &Span) -> Option<AsOf> {
+        if let Some(version) = text.strip_prefix(['v', 'V']) {
+            let version: i64 = version.parse().ok()?;
+            return Some(AsOf::Version(self.constant(place, version)));
+        }
+        let time = NaiveDateTime::parse_from_str(text, "%Y%m%d%H%M%S%3f").ok()?;
+        Some(AsOf::Timestamp(self.constant(place, time.to_string())))
+    }
+
+    /// `[[FOR] {VERSION | TIMESTAMP} AS OF arithmetic | @ short_as_of]`
     pub(super) fn as_of(&mut self) -> Result<Option<AsOf>> {
+        if self.is("@") {
+            self.advance();
+            let word = self.advance();
+            let Some(as_of) = self.short_as_of(word.text(), &word) else {
+                bail!(Syntax at word, "`@` takes a version such as v1, or yyyyMMddHHmmssSSS");
+            };
+            return Ok(Some(as_of));
+        }
         if self.eat("VERSION AS OF") || self.eat("FOR VERSION AS OF") {
             Ok(Some(AsOf::Version(self.arithmetic()?)))
         } else if self.eat("TIMESTAMP AS OF") || self.eat("FOR TIMESTAMP AS OF") {

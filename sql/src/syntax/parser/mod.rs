@@ -17,6 +17,7 @@
 //!
 //! Where a comment says "after `X`", the caller has taken `X`.
 
+mod alter;
 mod call;
 mod cdc;
 mod column;
@@ -27,9 +28,12 @@ mod errors;
 mod expr;
 mod flow;
 mod from;
+mod function;
+mod governance;
 mod grouping;
 mod input;
 mod literal;
+mod load;
 mod modify;
 mod operand;
 mod query;
@@ -38,6 +42,7 @@ mod session;
 mod statement;
 mod table;
 mod types;
+mod variable;
 mod window;
 mod word;
 
@@ -48,7 +53,7 @@ use crate::diagnostic::span::{Document, Span};
 use crate::diagnostic::{Kind, Result};
 use crate::dialect::Dialect;
 use crate::restriction::Restrictions;
-use crate::syntax::ast::{Expr, Input, Statement};
+use crate::syntax::ast::{Expr, Input, Path, Statement};
 use crate::syntax::lexer::{Token, TokenKind, tokens};
 
 /// How deep a statement's tree may be. Every later stage recurses over it.
@@ -61,6 +66,7 @@ pub fn statement(text: Span, dialect: Dialect) -> Result<Statement> {
         Ok(kind) => Ok(Statement {
             kind,
             inputs: parser.inputs,
+            computed_names: parser.computed_names,
             dialect,
             span: text,
         }),
@@ -104,6 +110,11 @@ pub fn table_name(text: &str) -> Result<Vec<String>> {
     Ok(parse_string(text, Parser::path)?.parts)
 }
 
+/// Parses a table's name as [`table_name`] does, and keeps the text for its place.
+pub fn table_path(text: &str) -> Result<Path> {
+    parse_string(text, Parser::path)
+}
+
 /// Parses the whole of `text` by one rule of the grammar.
 ///
 /// An error has no place, so that the caller can point at the string that held the text.
@@ -129,6 +140,10 @@ struct Parser {
     depth: usize,
     /// The tables and files that the statement reads, so far.
     inputs: Vec<Input>,
+    /// The arguments of `IDENTIFIER` that are not plain text, so far.
+    computed_names: Vec<Expr>,
+    /// Whether a path in quotes may stand after `FROM`, as in `COPY INTO`.
+    reads_bare_paths: bool,
     /// The names that `WITH` has defined around the cursor.
     with_names: Vec<String>,
     /// The keywords that were tried and missed, for "did you mean".
@@ -162,6 +177,8 @@ impl Parser {
             next: 0,
             depth: 0,
             inputs: Vec::new(),
+            computed_names: Vec::new(),
+            reads_bare_paths: false,
             with_names: Vec::new(),
             missed: Vec::new(),
             last_alias: None,

@@ -16,7 +16,7 @@ impl Parser {
     ///
     /// ```text
     /// [WITH SCHEMA EVOLUTION] {INTO | OVERWRITE} [TABLE] path
-    ///     partition_values [( ident, ... )] [BY NAME] query
+    ///     partition_values [( ident, ... )] [BY NAME] [REPLACE WHERE expr] query
     /// ```
     pub(super) fn insert(&mut self) -> Result<Insert> {
         let evolves = self.eat("WITH SCHEMA EVOLUTION");
@@ -32,7 +32,11 @@ impl Parser {
             self.column_names()?
         };
         let by_name = self.eat("BY NAME");
-        self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
+        self.refuse(&["REPLACE USING", "REPLACE ON"])?;
+        let replace_where = self.after("REPLACE WHERE", Self::expr)?;
+        if overwrite && let Some(condition) = &replace_where {
+            bail!(Invalid at condition.span, "REPLACE WHERE goes with INSERT INTO");
+        }
         let query = self.query()?;
         Ok(Insert {
             table,
@@ -41,6 +45,7 @@ impl Parser {
             columns,
             by_name,
             evolves,
+            replace_where,
             query,
         })
     }
@@ -93,6 +98,7 @@ impl Parser {
             alias,
             source: None,
             clauses: vec![clause],
+            evolves: false,
         })
     }
 
@@ -118,9 +124,10 @@ impl Parser {
         Ok((column, self.expr()?))
     }
 
-    /// After `MERGE`: `INTO path target_alias USING table ON expr merge_clause ...`
+    /// After `MERGE`:
+    /// `[WITH SCHEMA EVOLUTION] INTO path target_alias USING table ON expr merge_clause ...`
     pub(super) fn merge(&mut self) -> Result<Merge> {
-        self.refuse(&["WITH SCHEMA EVOLUTION"])?;
+        let evolves = self.eat("WITH SCHEMA EVOLUTION");
         self.expect("INTO")?;
         let target = self.path()?;
         let alias = self.target_alias()?;
@@ -137,6 +144,7 @@ impl Parser {
             alias,
             source: Some((source, on)),
             clauses,
+            evolves,
         })
     }
 

@@ -51,16 +51,16 @@ impl Parser {
         }
     }
 
-    /// `path | path . * star | IDENTIFIER ( string ) call_to`
+    /// `path | path . * star | path call_to`
     fn reference(&mut self) -> Result<ExprKind> {
         let is_computed = self.is("IDENTIFIER (");
         let path = self.path()?;
         if self.eat(". *") {
             return self.star(path.parts);
         }
-        if is_computed && self.is("(") {
+        if (is_computed || path.parts.len() > 1) && self.is("(") && !self.is("( SELECT") {
             let function = Ident {
-                name: path.last().into(),
+                name: path.parts.join("."),
                 span: path.span,
             };
             return Ok(ExprKind::Call(self.call_to(function)?));

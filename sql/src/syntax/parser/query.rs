@@ -5,10 +5,13 @@ use itertools::Itertools;
 use super::{MAX_DEPTH, Parser};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
+use crate::name::same;
 use crate::syntax::ast::{
-    Alias, Expr, ExprKind, Ident, Query, QueryBody, Select, SelectItem, SetOp, SortKey, Table,
-    TableKind,
+    Alias, AstNode, Expr, Ident, Query, QueryBody, Recursion, SetOp, SortKey, TableKind,
 };
+
+/// How often the step of a recursive query may run unless it says otherwise, as in Spark.
+const USUAL_MAX_ROUNDS: usize = 100;
 
 /// The set operators that bind less tightly than `INTERSECT`.
 const UNION_OR_EXCEPT: [(&str, SetOp); 3] = [
@@ -43,7 +46,10 @@ impl Parser {
     pub(super) fn has_query_in_parens(&self) -> bool {
         for ahead in 1..MAX_DEPTH {
             if self.peek(ahead) != "(" {
-                return self.is_any_at(ahead, &["SELECT", "WITH", "VALUES", "FROM", "TABLE"]);
+                let is_description = self.is_any_at(ahead, &["DESCRIBE", "DESC"])
+                    && self.is_any_at(ahead + 1, &["HISTORY", "DETAIL"]);
+                return is_description
+                    || self.is_any_at(ahead, &["SELECT", "WITH", "VALUES", "FROM", "TABLE"]);
             }
             let following = self.past_parens(ahead);
             if self.peek(following) != ")" {
@@ -65,7 +71,7 @@ impl Parser {
         self.nested(|parser| {
             let start = parser.here();
             let outer_names = parser.with_names.len();
-            parser.refuse(&["WITH RECURSIVE"])?;
+
             let with = parser.after("WITH", Self::named_queries)?;
             let body = parser.union()?.body;
             // These only spread rows over a cluster.
@@ -90,9 +96,13 @@ impl Parser {
         })
     }
 
-    /// After `WITH`: `named_query, ...`
+    /// After `WITH`: `named_query, ... | RECURSIVE recursive_query, ...`
     pub(super) fn named_queries(&mut self) -> Result<Vec<(Alias, Query)>> {
-        let queries = self.list(Self::named_query)?;
+        let queries = if self.is_name(1) && !self.is("RECURSIVE AS") && self.eat("RECURSIVE") {
+            self.list(Self::recursive_query)?
+        } else {
+            self.list(Self::named_query)?
+        };
         check_distinct("WITH queries", queries.iter().map(|(alias, _)| &alias.name))?;
         Ok(queries)
     }
@@ -105,6 +115,23 @@ impl Parser {
         let query = self.in_parens(Self::query)?;
         self.with_names.push(name.name.clone());
         Ok((Alias { name, columns }, query))
+    }
+
+    /// `ident column_names [MAX RECURSION LEVEL number] [AS] ( query )`. The query may read itself.
+    fn recursive_query(&mut self) -> Result<(Alias, Query)> {
+        let name = self.ident()?;
+        let columns = self.column_names()?;
+        let max_rounds = self.after("MAX RECURSION LEVEL", Self::number)?;
+        self.eat("AS");
+        self.with_names.push(name.name.clone());
+        let mut query = self.in_parens(Self::query)?;
+        let alias = Alias { name, columns };
+        if times_read(&alias.name, &query) > 0 {
+            let max_rounds = max_rounds.unwrap_or(USUAL_MAX_ROUNDS);
+            let recursion = recursion_of(&alias, &query, max_rounds)?;
+            *query.body = QueryBody::Recursive(Box::new(recursion));
+        }
+        Ok((alias, query))
     }
 
     /// `intersection [{UNION | EXCEPT | MINUS} [ALL | DISTINCT] intersection]...`
@@ -148,7 +175,7 @@ impl Parser {
         Ok(left)
     }
 
-    /// `SELECT select | VALUES values alias | {TABLE | FROM} from | ( query )`
+    /// `SELECT select | VALUES values alias | {TABLE | FROM} from | DESCRIBE description | ( query )`
     fn simple_query(&mut self) -> Result<Query> {
         let start = self.here();
         let body = if self.eat("SELECT") {
@@ -158,7 +185,7 @@ impl Parser {
             let table = self.table()?;
             match *table.kind {
                 TableKind::Query(values) => *values.body,
-                _ => return Ok(self.select_all_from(table)),
+                _ => return Ok(Query::all_of(table)),
             }
         } else if self.eat("TABLE") || self.eat("FROM") {
             let table = self.from()?;
@@ -166,7 +193,11 @@ impl Parser {
                 let keyword = self.peek(0).to_uppercase();
                 bail!(Unsupported at start, "FROM before {keyword} is not supported");
             }
-            return Ok(self.select_all_from(table));
+            return Ok(Query::all_of(table));
+        } else if self.next > 0 && self.is_any(&["DESCRIBE", "DESC"]) {
+            self.advance();
+            let kind = self.description(&start)?;
+            return Ok(Query::all_of(self.table_of(&start, kind)));
         } else if self.is("(") {
             QueryBody::Nested(self.in_parens(Self::query)?)
         } else {
@@ -180,7 +211,7 @@ impl Parser {
         Ok(QueryBody::Values(self.list(Self::values_row)?))
     }
 
-    /// `( expr [AS ident], ... ) | expr`
+    /// `( expr [[AS] ident], ... ) | expr`
     fn values_row(&mut self) -> Result<Vec<Expr>> {
         if !self.is("(") {
             return Ok(vec![self.expr()?]);
@@ -188,7 +219,9 @@ impl Parser {
         self.list_in_parens(|parser| {
             let value = parser.expr()?;
             // An alias names nothing here.
-            parser.after("AS", Self::ident)?;
+            if parser.eat("AS") || (parser.is_name(0) && [",", ")"].contains(&parser.peek(1))) {
+                parser.ident()?;
+            }
             Ok(value)
         })
     }
@@ -224,34 +257,68 @@ impl Parser {
 
     /// A query that is only `body`, and spans from `start` to the cursor.
     pub(super) fn query_of(&self, start: &Span, body: QueryBody) -> Query {
-        Query {
-            with: Vec::new(),
-            body: Box::new(body),
-            order_by: Vec::new(),
-            limit: None,
-            offset: None,
-            span: self.since(start),
-        }
+        Query::of(body, self.since(start))
     }
+}
 
-    /// The query `SELECT * FROM table`, for a table that stands where a query is needed.
-    pub(super) fn select_all_from(&self, table: Table) -> Query {
-        let start = table.span.clone();
-        let star = ExprKind::Star {
-            qualifier: Vec::new(),
-            except: Vec::new(),
+/// How often a query reads the WITH query `name`.
+fn times_read(name: &Ident, query: &Query) -> usize {
+    let hides_it = |node: &AstNode| {
+        let AstNode::Query(inner) = node else {
+            return false;
         };
-        let item = SelectItem {
-            value: self.expr_of(&start, star),
-            names: Vec::new(),
+        let mut names = inner.with.iter().map(|(alias, _)| &alias.name.name);
+        names.any(|own| same(own, &name.name))
+    };
+    let reads_it = |node: &AstNode| {
+        let AstNode::Table(table) = node else {
+            return false;
         };
-        let select = Select {
-            items: vec![item],
-            from: Some(table),
-            ..Select::default()
-        };
-        self.query_of(&start, QueryBody::Select(Box::new(select)))
+        matches!(&*table.kind, TableKind::With(read) if same(&read.name, &name.name))
+    };
+    let nodes = AstNode::Query(query).all_where(|node| !hides_it(node));
+    nodes.filter(reads_it).count()
+}
+
+/// Takes apart a query that reads itself.
+fn recursion_of(alias: &Alias, query: &Query, max_rounds: usize) -> Result<Recursion> {
+    let name = &alias.name;
+
+    let (step, others) = match &*query.body {
+        QueryBody::Set {
+            op: SetOp::Union,
+            all: true,
+            operands,
+        } if let Some(parts) = operands.split_last() => parts,
+        _ => bail!(
+            Invalid at name.span,
+            "a recursive query has the form `first query UNION ALL step`"
+        ),
+    };
+    if times_read(name, query) != 1 || times_read(name, step) != 1 {
+        bail!(
+            Invalid at name.span,
+            "`{}` may read itself only once, after its last UNION ALL",
+            name.name
+        );
     }
+    let first = match others {
+        [only] => only.clone(),
+        _ => {
+            let union = QueryBody::Set {
+                op: SetOp::Union,
+                all: true,
+                operands: others.to_vec(),
+            };
+            Query::of(union, query.span.clone())
+        }
+    };
+    Ok(Recursion {
+        alias: alias.clone(),
+        first,
+        step: step.clone(),
+        max_rounds,
+    })
 }
 
 /// Fails if a name comes twice. `what` is the plural of what they name.

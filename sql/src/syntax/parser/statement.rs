@@ -3,7 +3,10 @@
 use super::Parser;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
-use crate::syntax::ast::{Alias, Alteration, Container, Expr, Query, QueryBody, StatementKind};
+use crate::syntax::ast::{
+    Alias, Container, ContainerSpec, Create, Expr, ObjectKind, Query, QueryBody, Spec,
+    StatementKind,
+};
 
 /// The words for each kind of container. `VOLUME` is last, since `USE` takes all but it.
 pub(super) const CONTAINERS: [(&str, Container); 5] = [
@@ -14,32 +17,54 @@ pub(super) const CONTAINERS: [(&str, Container); 5] = [
     ("VOLUME", Container::Volume),
 ];
 
-const UNSUPPORTED_STATEMENTS: [&str; 10] = [
-    "COPY INTO",
-    "GRANT",
-    "REVOKE",
-    "EXPLAIN",
-    "DECLARE",
-    "CACHE",
-    "ANALYZE",
-    "COMMENT ON",
-    "LIST",
-    "RESET",
+const UNSUPPORTED_STATEMENTS: [&str; 8] = [
+    "DENY",
+    "EXECUTE IMMEDIATE",
+    "BEGIN",
+    "CALL",
+    "MSCK",
+    "REORG",
+    "FSCK",
+    "GENERATE",
 ];
 
 impl Parser {
     /// Any statement. Its first words say which.
     pub(super) fn statement(&mut self) -> Result<StatementKind> {
-        if self.eat("EXPLAIN REFRESH") {
-            return self.explain_refresh();
-        }
         self.refuse(&UNSUPPORTED_STATEMENTS)?;
+        if let Some(statement) = self.session_statement()? {
+            return Ok(statement);
+        }
         if self.eat("CREATE") {
             self.create()
         } else if self.is_any(&["APPLY CHANGES", "AUTO CDC"]) {
             Ok(StatementKind::CreateFlow(Box::new(self.unnamed_flow()?)))
         } else if self.eat("DROP") {
             self.drop()
+        } else if self.eat("UNDROP") {
+            self.object_kind()?;
+            self.refuse(&["WITH ID"])?;
+            Ok(StatementKind::Undrop(self.path()?))
+        } else if self.eat("COPY INTO") {
+            Ok(StatementKind::CopyInto(Box::new(self.copy_into()?)))
+        } else if self.eat("CONVERT TO DELTA") {
+            self.convert()
+        } else if self.eat("GRANT") {
+            self.grant()
+        } else if self.eat("REVOKE") {
+            self.revoke()
+        } else if self.eat("COMMENT ON") {
+            self.comment_on()
+        } else if self.eat("CACHE") {
+            self.cache()
+        } else if self.eat("UNCACHE TABLE") {
+            let if_exists = self.eat("IF EXISTS");
+            let name = self.path()?;
+            Ok(StatementKind::Tune((!if_exists).then_some(name)))
+        } else if self.eat("CLEAR CACHE") {
+            Ok(StatementKind::Tune(None))
+        } else if self.eat("ANALYZE") {
+            self.analyze()
         } else if self.eat("ALTER") {
             self.alter()
         } else if self.eat("UPDATE") {
@@ -58,14 +83,6 @@ impl Parser {
             self.vacuum()
         } else if self.eat("RESTORE") {
             self.restore()
-        } else if self.eat("USE") {
-            self.use_container()
-        } else if self.eat("SET") {
-            self.set()
-        } else if self.eat("SHOW") {
-            Ok(StatementKind::Show(self.show()?))
-        } else if self.eat("DESCRIBE") || self.eat("DESC") {
-            self.describe()
         } else {
             self.query_or_insert()
         }
@@ -73,13 +90,12 @@ impl Parser {
 
     /// `[WITH named_queries] {INSERT insert | query}`
     fn query_or_insert(&mut self) -> Result<StatementKind> {
-        self.refuse(&["WITH RECURSIVE"])?;
         let start = self.here();
         let with = self.after("WITH", Self::named_queries)?;
         if self.eat("INSERT") {
             let mut insert = self.insert()?;
             insert.query = under_with(&start, with, insert.query);
-            return Ok(StatementKind::Insert(insert));
+            return Ok(StatementKind::Insert(Box::new(insert)));
         }
         match self.query() {
             Ok(query) => Ok(StatementKind::Query(under_with(&start, with, query))),
@@ -92,6 +108,7 @@ impl Parser {
     ///
     /// ```text
     /// [OR REPLACE | OR REFRESH] FLOW create_flow
+    /// [OR REPLACE] create_function
     /// [OR REPLACE | OR REFRESH] [EXTERNAL] create_object
     /// [OR REPLACE | OR REFRESH] [EXTERNAL] container [IF NOT EXISTS] path container_clauses
     /// ```
@@ -100,7 +117,12 @@ impl Parser {
         if self.eat("FLOW") {
             return Ok(StatementKind::CreateFlow(Box::new(self.create_flow()?)));
         }
+        if self.is_any(&["FUNCTION", "TEMPORARY FUNCTION", "TEMP FUNCTION"]) {
+            let function = self.create_function(replace)?;
+            return Ok(StatementKind::CreateFunction(Box::new(function)));
+        }
         let start = self.here();
+        self.refuse(&["EXTERNAL LOCATION"])?;
         let is_external = self.eat("EXTERNAL");
         let Some(kind) = self.choose(&CONTAINERS) else {
             let create = self.create_object(replace)?;
@@ -111,32 +133,33 @@ impl Parser {
         };
         let if_not_exists = self.eat("IF NOT EXISTS");
         let name = self.path()?;
-        let location = self.container_clauses()?;
-        if is_external && location.is_none() {
+        let spec = self.container_clauses()?;
+        if is_external && spec.location.is_none() {
             bail!(Invalid at start, "an external volume needs a LOCATION");
         }
         Ok(StatementKind::CreateContainer {
             kind,
             name,
             if_not_exists,
-            location,
+            spec,
         })
     }
 
     /// `[[MANAGED] LOCATION string | WITH [DB]PROPERTIES properties | COMMENT string]...`
-    ///
-    /// Only the location is kept.
-    fn container_clauses(&mut self) -> Result<Option<String>> {
-        let mut location = None;
+    fn container_clauses(&mut self) -> Result<ContainerSpec> {
+        let mut spec = ContainerSpec::default();
         loop {
-            if self.eat("LOCATION") || self.eat("MANAGED LOCATION") {
-                location = Some(self.string()?);
+            if let Some(is_managed) =
+                self.choose(&[("LOCATION", false), ("MANAGED LOCATION", true)])
+            {
+                spec.location = Some(self.string()?);
+                spec.is_location_managed = is_managed;
             } else if self.eat("WITH DBPROPERTIES") || self.eat("WITH PROPERTIES") {
-                self.properties()?;
+                spec.properties = self.properties()?;
             } else if self.eat("COMMENT") {
-                self.string()?;
+                spec.comment = Some(self.string()?);
             } else {
-                return Ok(location);
+                return Ok(spec);
             }
         }
     }
@@ -145,6 +168,8 @@ impl Parser {
     ///
     /// ```text
     /// container [IF EXISTS] path [CASCADE | RESTRICT]
+    /// [TEMPORARY] FUNCTION [IF EXISTS] path
+    /// TEMPORARY {VARIABLE | VAR} [IF EXISTS] variable
     /// object_kind [IF EXISTS] path [PURGE]
     /// ```
     fn drop(&mut self) -> Result<StatementKind> {
@@ -159,54 +184,78 @@ impl Parser {
                 cascade,
             });
         }
-        let kind = self.object_kind()?;
-        let if_exists = self.eat("IF EXISTS");
-        let name = self.path()?;
-        self.eat("PURGE");
+        let is_temporary = self.eat("TEMPORARY") || self.eat("TEMP");
+        if self.eat("FUNCTION") {
+            return Ok(StatementKind::DropFunction {
+                if_exists: self.eat("IF EXISTS"),
+                name: self.path()?,
+                is_temporary,
+            });
+        }
+        if is_temporary {
+            self.expect_choice(&[("VARIABLE", ()), ("VAR", ())], "FUNCTION or VARIABLE")?;
+            return Ok(StatementKind::DropVariable {
+                if_exists: self.eat("IF EXISTS"),
+                name: self.variable()?,
+            });
+        }
         Ok(StatementKind::Drop {
-            kind,
-            name,
-            if_exists,
+            kind: self.object_kind()?,
+            if_exists: self.eat("IF EXISTS"),
+            name: self.path()?,
+            purge: self.eat("PURGE"),
         })
     }
 
-    /// After `ALTER`: `object_kind path alteration`
-    fn alter(&mut self) -> Result<StatementKind> {
-        self.object_kind()?;
+    /// After `CACHE`: `[LAZY] TABLE path [OPTIONS properties] [[AS] query] | query`
+    ///
+    /// With a name and a query, it makes a temporary view.
+    fn cache(&mut self) -> Result<StatementKind> {
+        if self.starts_query() {
+            return Ok(StatementKind::Tune(self.query().map(|_| None)?));
+        }
+        self.eat("LAZY");
+        self.expect("TABLE")?;
         let name = self.path()?;
-        let change = self.alteration()?;
-        Ok(StatementKind::Alter { name, change })
+        self.after("OPTIONS", Self::properties)?;
+        let start = self.here();
+        if !self.eat("AS") && !self.starts_query() {
+            return Ok(StatementKind::Tune(Some(name)));
+        }
+        let flow = self.query_flow()?;
+        Ok(StatementKind::Create(Box::new(Create {
+            kind: ObjectKind::TemporaryView,
+            name,
+            replace: false,
+            if_not_exists: false,
+            private: false,
+            spec: Spec::default(),
+            flow: Some(flow),
+            body: self.since(&start),
+        })))
     }
 
+    /// After `ANALYZE`:
+    ///
     /// ```text
-    /// RENAME TO path
-    /// SET TBLPROPERTIES properties
-    /// UNSET TBLPROPERTIES [IF EXISTS] ( property_key, ... )
-    /// ADD {COLUMNS | COLUMN} {( column_def, ... ) | column_def, ...}
+    /// {TABLE path | TABLES [{IN | FROM} path]} COMPUTE [DELTA] STATISTICS
+    ///     [NOSCAN | FOR ALL COLUMNS | FOR COLUMNS ident, ...]
     /// ```
-    fn alteration(&mut self) -> Result<Alteration> {
-        self.refuse(&[
-            "ADD CONSTRAINT",
-            "DROP",
-            "ALTER COLUMN",
-            "RENAME COLUMN",
-            "CHANGE",
-            "CLUSTER BY",
-        ])?;
-        if self.eat("RENAME TO") {
-            Ok(Alteration::Rename(self.path()?))
-        } else if self.eat("SET TBLPROPERTIES") {
-            Ok(Alteration::SetProperties(self.properties()?))
-        } else if self.eat("UNSET TBLPROPERTIES") {
-            self.eat("IF EXISTS");
-            let keys = self.list_in_parens(Self::property_key)?;
-            Ok(Alteration::UnsetProperties(keys))
-        } else if self.eat("ADD COLUMNS") || self.eat("ADD COLUMN") {
-            let columns = self.list_in_optional_parens(Self::column_def)?;
-            Ok(Alteration::AddColumns(columns))
-        } else {
-            Err(self.expected("`SET TBLPROPERTIES`, `ADD COLUMNS` or `RENAME TO`"))
+    fn analyze(&mut self) -> Result<StatementKind> {
+        let table = self.after("TABLE", Self::path)?;
+        if table.is_none() {
+            self.expect("TABLES")?;
+            if self.eat("IN") || self.eat("FROM") {
+                self.path()?;
+            }
         }
+        self.expect("COMPUTE")?;
+        self.eat("DELTA");
+        self.expect("STATISTICS")?;
+        if !self.eat("NOSCAN") && !self.eat("FOR ALL COLUMNS") {
+            self.after("FOR COLUMNS", |parser| parser.list(Self::ident))?;
+        }
+        Ok(StatementKind::Tune(table))
     }
 
     /// After `REFRESH`: `object_kind path [FULL]`
@@ -217,32 +266,26 @@ impl Parser {
         Ok(StatementKind::Refresh { name, full })
     }
 
-    /// After `EXPLAIN REFRESH`: `[MATERIALIZED [LAKE] VIEW | STREAMING TABLE] path`
-    fn explain_refresh(&mut self) -> Result<StatementKind> {
-        self.choose(&[
-            ("MATERIALIZED VIEW", ()),
-            ("MATERIALIZED LAKE VIEW", ()),
-            ("STREAMING TABLE", ()),
-        ]);
-        Ok(StatementKind::ExplainRefresh(self.path()?))
-    }
-
-    /// After `OPTIMIZE`: `path [FULL] [ZORDER BY {( ident, ... ) | ident, ...}]`
+    /// After `OPTIMIZE`: `table_path [FULL] [WHERE expr] [ZORDER BY {( ident, ... ) | ident, ...}]`
     fn optimize(&mut self) -> Result<StatementKind> {
-        let name = self.path()?;
-        self.refuse(&["WHERE"])?;
+        let name = self.table_path()?;
         self.eat("FULL");
+        let filter = self.after("WHERE", Self::expr)?;
         let order = if self.eat("ZORDER BY") {
             self.list_in_optional_parens(Self::ident)?
         } else {
             Vec::new()
         };
-        Ok(StatementKind::Optimize { name, order })
+        Ok(StatementKind::Optimize {
+            name,
+            filter,
+            order,
+        })
     }
 
-    /// After `VACUUM`: `path [RETAIN hours] [DRY RUN]`
+    /// After `VACUUM`: `table_path [RETAIN hours] [DRY RUN]`
     fn vacuum(&mut self) -> Result<StatementKind> {
-        let name = self.path()?;
+        let name = self.table_path()?;
         let hours = self.after("RETAIN", Self::hours)?;
         let dry_run = self.eat("DRY RUN");
         Ok(StatementKind::Vacuum {

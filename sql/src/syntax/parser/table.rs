@@ -4,6 +4,7 @@ use super::Parser;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Result, bail};
 use crate::syntax::ast::{Alias, SampleSize, Table, TableKind};
+use crate::syntax::lexer::TokenKind;
 
 impl Parser {
     /// `bare_table [WITH ( read_option, ... )] sampled watermarked aliased watermarked`
@@ -25,7 +26,7 @@ impl Parser {
         self.watermarked(table)
     }
 
-    /// `( query ) | ( from ) | VALUES values | input`
+    /// `( query ) | ( from ) | VALUES values | copied_path | input`
     fn bare_table(&mut self, start: &Span) -> Result<TableKind> {
         if self.is("(") {
             if self.has_query_in_parens() {
@@ -36,6 +37,8 @@ impl Parser {
         } else if self.eat("VALUES") {
             let values = self.values()?;
             Ok(TableKind::Query(self.query_of(start, values)))
+        } else if self.reads_bare_paths && self.kind(0) == TokenKind::String {
+            self.copied_path()
         } else {
             self.input(start)
         }

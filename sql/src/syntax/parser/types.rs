@@ -30,7 +30,7 @@ impl Parser {
 
     /// The name of a type, and what that name takes after it.
     pub(super) fn declared_type(&mut self) -> Result<DeclaredType> {
-        self.refuse(&["VARIANT", "GEOGRAPHY", "GEOMETRY", "TIME"])?;
+        self.refuse(&["GEOGRAPHY", "GEOMETRY", "TIME"])?;
         let mut restrictions = Restrictions::default();
         let word = self.ident().map_err(|_| self.expected("a type"))?;
         let data_type = match word.name.to_uppercase().as_str() {
@@ -61,6 +61,7 @@ impl Parser {
             "INTERVAL" if self.is_unit(0) => types::interval(self.extent()?),
             "INTERVAL" => types::CALENDAR_INTERVAL,
             "VOID" => DataType::Null,
+            "VARIANT" => types::VARIANT,
             "ARRAY" => self.array_type(&mut restrictions)?,
             "MAP" => self.map_type(&mut restrictions)?,
             "STRUCT" => self.struct_type(&mut restrictions)?,

@@ -84,8 +84,31 @@ impl Parser {
         Ok(Path { parts, span })
     }
 
-    /// After `IDENTIFIER (`: `string [|| string]... )`
+    /// `path | string`. A string is the folder of a Delta table.
+    pub(super) fn table_path(&mut self) -> Result<Path> {
+        if self.kind(0) != TokenKind::String {
+            return self.path();
+        }
+        let start = self.here();
+        let parts = vec!["delta".to_owned(), self.string()?];
+        let span = self.since(&start);
+        Ok(Path { parts, span })
+    }
+
+    /// After `IDENTIFIER (`: `{string [|| string]... | expr} )`
     fn computed_path(&mut self, start: &Span) -> Result<Path> {
+        let is_text = |ahead| self.kind(ahead) == TokenKind::String || self.peek(ahead) == "||";
+        let end_of_text = (0..).take_while(|ahead| is_text(*ahead)).count();
+        if self.peek(end_of_text) != ")" {
+            let earlier = self.computed_names.len();
+            let name = self.expr()?;
+            self.expect(")")?;
+            self.computed_names.truncate(earlier);
+            self.computed_names.push(name);
+            let parts = vec!["identifier".to_owned()];
+            let span = self.since(start);
+            return Ok(Path { parts, span });
+        }
         let mut name = self.string()?;
         while self.eat("||") {
             name += &self.string()?;

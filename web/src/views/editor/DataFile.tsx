@@ -1,6 +1,6 @@
 import { Pencil, Zap } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { DataFormat } from "../../project/paths";
+import { type DataFormat, isBinaryData } from "../../project/paths";
 import { formatSize } from "../../project/units";
 import type { Reader } from "../../sql/dataFiles";
 import { createStreamingTable } from "../../state/feeding";
@@ -27,7 +27,7 @@ export function DataFile({
         <span className="muted">{formatSize(size)}</span>
         <FileBadge path={path} />
         <OptionsField path={path} options={options} />
-        {format !== "parquet" && (
+        {!isBinaryData(path) && (
           <Button icon={Pencil} aria-pressed={editing} onClick={() => setEditing(!editing)}>
             Edit
           </Button>

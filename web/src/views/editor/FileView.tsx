@@ -1,10 +1,10 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
-import { dataFormat, isRunnable, isWorkbook } from "../../project/paths";
+import { dataFormat, isRunnable } from "../../project/paths";
 import { sizeOf } from "../../state/listing";
 import { executeScript } from "../../state/running";
 import { useStore } from "../../state/store";
-import { Button, Empty } from "../../ui/controls";
+import { Button } from "../../ui/controls";
 import { DataFile } from "./DataFile";
 import { TextFile } from "./TextFile";
 
@@ -12,8 +12,6 @@ export function FileView({ path, isActive }: { path: string; isActive: boolean }
   const size = useStore((state) => sizeOf(state, path));
   const format = dataFormat(path);
   if (size === undefined) return null;
-  if (isWorkbook(path))
-    return <Empty>Excel workbooks cannot be read. Save the sheet as CSV, and upload that.</Empty>;
   if (format) return <DataFile path={path} size={size} format={format} isActive={isActive} />;
   return (
     <>

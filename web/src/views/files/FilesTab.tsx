@@ -64,7 +64,7 @@ export function FilesTab(): ReactNode {
           </Button>
         </div>
         <small>
-          Or drop CSV, JSON, Parquet, a folder or a zip on the page. Up to{" "}
+          Or drop CSV, Excel, JSON, Parquet, a folder or a zip on the page. Up to{" "}
           {formatSize(MAX_FILE_BYTES)} a file. It stays on your computer.
         </small>
       </div>

@@ -60,6 +60,9 @@ struct LooseFlow {
 impl Definitions {
     /// Adds what a statement defines. A USE changes `schema` for the statements after it.
     pub(crate) fn add(&mut self, statement: Statement, schema: &mut SchemaName) -> Result<()> {
+        if let Some(name) = statement.computed_names.first() {
+            bail!(Unsupported at name.span, "in a pipeline, IDENTIFIER takes only text and parameters");
+        }
         match statement.kind {
             // The parser has applied it.
             StatementKind::Set { .. } => {}
@@ -231,7 +234,8 @@ impl Definitions {
 
 /// Whether a pipeline's files may define this kind. The other kinds are created by scripts.
 fn is_for_pipelines(kind: ObjectKind) -> bool {
-    !matches!(kind, ObjectKind::Table | ObjectKind::MaterializedLakeView)
+    use ObjectKind::{FileTable, MaterializedLakeView, Table};
+    !matches!(kind, Table | FileTable | MaterializedLakeView)
 }
 
 fn not_a_definition(statement: &Span) -> Error {

@@ -2,7 +2,7 @@
 
 use futures::TryStreamExt;
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Kind, Result};
+use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::relation::{Column, Relation};
 use lakeloom_sql::value::Value;
 
@@ -44,16 +44,16 @@ pub(crate) async fn erase_events(
     Ok(merged.has_less)
 }
 
-/// Fails if a key has lost some of its versions and kept others, which its events would contradict.
-pub(crate) async fn check_whole_keys(
+/// Whether each key that a DELETE has taken a version of has lost them all.
+pub(crate) async fn has_lost_whole_keys(
     engine: &Engine,
     before: &Snapshot,
     after: &Snapshot,
     state: &CdcState,
-) -> Result<()> {
+) -> Result<bool> {
     let keys = match &state.layout {
         Some(layout) if layout.keeps_history => &layout.keys,
-        _ => return Ok(()),
+        _ => return Ok(true),
     };
     let new_rows = after.read()?;
     let old_rows = before.read()?;
@@ -66,12 +66,7 @@ pub(crate) async fn check_whole_keys(
     while let Some(batch) = batches.try_next().await? {
         versions += batch.num_rows() as u64;
     }
-    if versions != row_count(&after.files) {
-        let message = "a DELETE from a table with history must take all versions of a key";
-        let help = format!("choose the rows by {} alone", keys.join(" and "));
-        return Err(Kind::Invalid.error(message).help(help));
-    }
-    Ok(())
+    Ok(versions == row_count(&after.files))
 }
 
 /// The columns of `rows` that have these names.

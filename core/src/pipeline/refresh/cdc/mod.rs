@@ -22,7 +22,8 @@
 //!    and compares them with the rows.
 //! 4. The transaction takes the changed rows, and the new events become one more of the [`runs`].
 //!
-//! [`erase`] keeps the events in step with a DELETE from the target.
+//! [`erase`] keeps the events in step with a DELETE of whole keys from the target, and [`restate`]
+//! with any other statement.
 
 mod columns;
 mod erase;
@@ -30,12 +31,13 @@ mod fold;
 mod recall;
 mod receive;
 mod records;
+mod restate;
 mod runs;
 mod snapshot;
 mod versions;
 
 use columns::EventColumns;
-pub(crate) use erase::{check_whole_keys, erase_events};
+pub(crate) use erase::{erase_events, has_lost_whole_keys};
 use fold::Fold;
 use futures::TryStreamExt;
 use lakeloom_sql::diagnostic::span::Span;
@@ -43,6 +45,7 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
 use lakeloom_sql::syntax::ast::Cdc;
 use lakeloom_sql::types;
 use receive::Intake;
+pub(crate) use restate::restate_events;
 use runs::Runs;
 use versions::Versioning;
 

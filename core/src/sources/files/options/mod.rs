@@ -15,11 +15,12 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::csv_syntax::{CsvField, Syntax};
 use lakeloom_sql::kernels::json_syntax::JsonExtensions;
-use lakeloom_sql::kernels::pattern::Pattern;
+
 use lakeloom_sql::types;
 pub(crate) use stated::StatedOptions;
 
 use super::spelling::Months;
+use super::workbook::Address;
 use crate::storage::progress::Point;
 use crate::storage::table::ColumnMeta;
 
@@ -39,6 +40,9 @@ pub(crate) enum Format {
     Json,
     Parquet,
     Text,
+    Xml,
+    Excel,
+    Binary,
 }
 
 impl Format {
@@ -49,15 +53,20 @@ impl Format {
             "json" | "jsonl" | "ndjson" => Self::Json,
             "parquet" => Self::Parquet,
             "text" | "txt" => Self::Text,
-            "xlsx" | "xls" | "excel" => bail!(
-                Unsupported,
-                "Excel workbooks are not supported; save the sheet as CSV"
-            ),
+            "xml" => Self::Xml,
+            "excel" | "xlsx" | "xlsm" | "xls" => Self::Excel,
+            "binaryfile" => Self::Binary,
             _ => bail!(
                 Unsupported,
-                "the format `{name}` is not supported; there are csv, json, parquet and text"
+                "the format `{name}` is not supported; \
+                 there are csv, json, parquet, xml, excel, text and binaryFile"
             ),
         })
+    }
+
+    /// Whether its decoder gives each value as JSON.
+    pub(super) fn decodes_as_json(self) -> bool {
+        matches!(self, Self::Json | Self::Xml)
     }
 }
 
@@ -90,7 +99,10 @@ pub(crate) struct ReadOptions {
     /// All options as they were given, by their names in lower case.
     pub stated: Vec<(String, String)>,
     pub reader: Reader,
+    /// The format that is decoded, which is CSV for a workbook.
     pub format: Format,
+    /// The cells to read, if the files are workbooks.
+    pub sheet: Option<Address>,
 
     // The columns.
     /// All columns, if they are declared and so not inferred.
@@ -161,6 +173,7 @@ pub(crate) struct ReadOptions {
 
     pub csv: CsvOptions,
     pub json: JsonOptions,
+    pub xml: XmlOptions,
 }
 
 impl ReadOptions {
@@ -196,7 +209,7 @@ impl ReadOptions {
     }
 
     fn pattern_reads(&self, pattern: &str, text: &str) -> bool {
-        let Ok(parser) = Pattern::get(pattern) else {
+        let Ok(parser) = self.dialect.patterns().for_files().compile(pattern) else {
             return false;
         };
         let text = self.months.in_english(text, pattern);
@@ -254,4 +267,20 @@ pub(crate) struct JsonOptions {
     pub infers_timestamps: bool,
     /// Whether inference leaves out the fields that no row fills.
     pub drops_null_fields: bool,
+    /// The one column, if each record is read whole as a variant.
+    pub variant_column: Option<String>,
+}
+
+/// The options that only XML has.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct XmlOptions {
+    /// The name of the elements that are rows.
+    pub row_tag: String,
+    /// What stands before an attribute's name in that of its column.
+    pub attribute_prefix: String,
+    /// The name of the field for the text of an element that has attributes or children too.
+    pub value_tag: String,
+    pub excludes_attributes: bool,
+    /// Whether the spaces around a text are dropped.
+    pub trims: bool,
 }

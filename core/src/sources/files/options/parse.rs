@@ -12,13 +12,16 @@ use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::kernels::calendar::{self, Zone};
 use lakeloom_sql::kernels::csv_syntax::{StrayQuotes, Syntax};
 use lakeloom_sql::kernels::json_syntax::JsonExtensions;
-use lakeloom_sql::kernels::pattern::Pattern;
+use lakeloom_sql::name::quote;
 use lakeloom_sql::syntax::parser;
 
 use super::{
     CsvOptions, Evolution, Format, JsonOptions, Malformed, ReadOptions, Reader, StatedOptions,
+    XmlOptions,
 };
 use crate::sources::files::spelling::Months;
+use crate::sources::files::whole;
+use crate::sources::files::workbook::Address;
 use crate::storage::progress::Point;
 use crate::storage::table::ColumnMeta;
 
@@ -27,7 +30,7 @@ const RESCUED_DATA: &str = "_rescued_data";
 /// Options that tune a cluster's work, or are for writing.
 const NO_EFFECT: &str = "backfillInterval checkpointLocation columnPruning compression \
     escapeQuotes extension ignoreNullFields maxBytesPerTrigger maxFileAge maxFilesPerTrigger \
-    maxMalformedLogPerPartition quoteAll samplingRatio schemaLocation sortKeys timeFormat \
+    maxMalformedLogPerPartition quoteAll rootTag samplingRatio schemaLocation sortKeys timeFormat \
     useIncrementalListing useManagedFileEvents useNotifications useUnsafeRow validateOptions";
 
 const EVOLUTION_MODES: [(&str, Evolution); 5] = [
@@ -75,7 +78,27 @@ impl ReadOptions {
         let asked_reader = given.choice("defaults", &[("spark", Reader::Spark)])?;
         let reader = asked_reader.unwrap_or(reader);
         let is_spark = reader == Reader::Spark;
-        let format = given.take("format", Format::parse)?.unwrap_or(Format::Csv);
+        let stated_format = given.take("format", Format::parse)?;
+        let mut format = stated_format.unwrap_or_else(|| implied_format(&given));
+        let mut sheet = None;
+        let mut variant_column = None;
+        match format {
+            Format::Excel => {
+                sheet = Some(
+                    given
+                        .take("dataAddress sheetName", Address::parse)?
+                        .unwrap_or(Address::FIRST_SHEET),
+                );
+                given = as_options_of_csv(given, place)?;
+                format = Format::Csv;
+            }
+            Format::Binary => given = given.or("schema", whole::SCHEMA, place),
+            Format::Json if let Some(name) = given.text("singleVariantColumn")? => {
+                given = given.or("schema", &format!("{} VARIANT", quote(&name)), place);
+                variant_column = Some(name);
+            }
+            _ => {}
+        }
         let zone = given.take("timeZone", Zone::named)?.unwrap_or(session.zone);
 
         let declared = DeclaredColumns::take(&mut given, format, place)?;
@@ -96,7 +119,7 @@ impl ReadOptions {
         let locale = given
             .take("locale", Locale::parse)?
             .unwrap_or(Locale::UNSTATED);
-        let pattern = |text: &str| checked_pattern(text, locale.months);
+        let pattern = |text: &str| checked_pattern(text, locale.months, session);
         let falls_back = given.flag("enableDateTimeParsingFallback")?;
         let usual_date_format = (falls_back == Some(false)).then(|| "yyyy-MM-dd".to_owned());
         let doubts_calendar = take_doubts_calendar(&mut given)?;
@@ -112,9 +135,12 @@ impl ReadOptions {
             reader,
             format,
             schema: declared.schema,
+            xml: XmlOptions::take(&mut given, format, place)?,
             hints: declared.hints,
             field_hints: declared.field_hints,
-            infer_types: infer_types.unwrap_or(usually_infers_types(reader, format)),
+            infer_types: infer_types
+                .unwrap_or(usually_infers_types(reader, format) || sheet.is_some()),
+            sheet,
             merges_schemas: merges_schemas || !is_spark || format != Format::Parquet,
             evolution,
             rescued_column: rescued_column.or(usual_rescued_column),
@@ -145,12 +171,46 @@ impl ReadOptions {
             doubts_calendar,
             whole_text: given.flag_or_off("wholeText")?,
             csv: CsvOptions::take(&mut given, reader, line_end.clone())?,
-            json: JsonOptions::take(&mut given)?,
+            json: JsonOptions::take(&mut given, variant_column)?,
             line_end,
         };
         given.finish(NO_EFFECT)?;
         Ok(options)
     }
+}
+
+/// The format that options are read for until the files' extension is known.
+fn implied_format(given: &StatedOptions) -> Format {
+    if given.has("rowTag") {
+        Format::Xml
+    } else if ["dataAddress", "sheetName", "headerRows"]
+        .iter()
+        .any(|name| given.has(name))
+    {
+        Format::Excel
+    } else if given.has("singleVariantColumn") {
+        Format::Json
+    } else {
+        Format::Csv
+    }
+}
+
+/// The options of a workbook, with those that read the CSV which its sheet becomes.
+fn as_options_of_csv(mut given: StatedOptions, place: &Span) -> Result<StatedOptions> {
+    if let Some(has_header) = given.choice("headerRows", &[("0", "false"), ("1", "true")])? {
+        given = given.or("header", has_header, place);
+    }
+    // The cells have types, whatever these would say of text.
+    given.text("sep delimiter quote escape encoding charset multiLine")?;
+    let own = [
+        ("sep", ","),
+        ("escape", "\""),
+        ("multiLine", "true"),
+        ("locale", "en-US"),
+    ];
+    Ok(own
+        .into_iter()
+        .fold(given, |given, (name, value)| given.or(name, value, place)))
 }
 
 /// What the user has declared about columns. The fields are those of [`ReadOptions`].
@@ -301,8 +361,8 @@ impl Locale {
 }
 
 /// A pattern of dates or times, if it is one that can be read.
-fn checked_pattern(text: &str, months: Months) -> Result<String> {
-    Pattern::get(text)?;
+fn checked_pattern(text: &str, months: Months, dialect: Dialect) -> Result<String> {
+    dialect.patterns().compile(text)?;
     if months == Months::Unknown && text.contains("MMM") {
         bail!(
             Unsupported,
@@ -366,8 +426,26 @@ fn take_max_characters(given: &mut StatedOptions) -> Result<Option<usize>> {
     Ok(most.and_then(|most| most.try_into().ok()))
 }
 
+impl XmlOptions {
+    fn take(given: &mut StatedOptions, format: Format, place: &Span) -> Result<Self> {
+        if format != Format::Xml {
+            return Ok(Self::default());
+        }
+        let Some(row_tag) = given.text("rowTag")? else {
+            bail!(Invalid at place, "XML needs the option `rowTag`: the name of the elements that are rows");
+        };
+        Ok(Self {
+            row_tag,
+            attribute_prefix: given.text("attributePrefix")?.unwrap_or("_".into()),
+            value_tag: given.text("valueTag")?.unwrap_or("_VALUE".into()),
+            excludes_attributes: given.flag_or_off("excludeAttribute")?,
+            trims: given.flag_or_on("ignoreSurroundingSpaces")?,
+        })
+    }
+}
+
 impl JsonOptions {
-    fn take(given: &mut StatedOptions) -> Result<Self> {
+    fn take(given: &mut StatedOptions, variant_column: Option<String>) -> Result<Self> {
         let liberties = JsonExtensions {
             single_quotes: given.flag_or_on("allowSingleQuotes")?,
             non_numbers: given.flag_or_on("allowNonNumericNumbers")?,
@@ -380,6 +458,7 @@ impl JsonOptions {
         };
         Ok(Self {
             liberties,
+            variant_column,
             primitives_as_text: given.flag_or_off("primitivesAsString")?,
             prefers_decimals: given.flag_or_off("prefersDecimal")?,
             infers_timestamps: given.flag_or_off("inferTimestamp")?,

@@ -9,13 +9,18 @@ use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::same;
 
 /// Options that would change a result, each with any value that asks for what is done anyway.
-const NOT_BUILT: [(&str, Option<&str>); 7] = [
+const NOT_BUILT: [(&str, Option<&str>); 12] = [
+    ("txnAppId", None),
+    ("txnVersion", None),
     ("badRecordsPath", None),
     ("cleanSource", Some("OFF")),
     ("emptyValue", None),
     ("explodeEmbeddedArray", None),
     ("lineSep", None),
-    ("rowTag", None),
+    ("rowValidationXSDPath", None),
+    ("ignoreNamespace", Some("false")),
+    ("listSheets", Some("false")),
+    ("operation", Some("readSheet")),
     ("singleVariantColumn", None),
 ];
 
@@ -31,6 +36,8 @@ pub(crate) struct StatedOptions {
 
 /// The value of an option, and where the user wrote it.
 struct StatedValue {
+    /// The option's name, as it is written.
+    name: String,
     text: String,
     place: Span,
 }
@@ -40,9 +47,9 @@ impl StatedOptions {
     pub(crate) fn new(options: impl IntoIterator<Item = (String, String, Span)>) -> Self {
         let mut values = BTreeMap::new();
         for (name, text, place) in options {
-            let name = name.to_lowercase();
-            let name = name.trim_start_matches("cloudfiles.");
-            values.insert(name.to_owned(), StatedValue { text, place });
+            let key = name.to_lowercase();
+            let key = key.trim_start_matches("cloudfiles.").to_owned();
+            values.insert(key, StatedValue { name, text, place });
         }
         Self {
             values,
@@ -65,6 +72,7 @@ impl StatedOptions {
     /// Adds an option, unless the user has given it.
     pub(crate) fn or(mut self, name: &str, default: &str, place: &Span) -> Self {
         let value = StatedValue {
+            name: name.to_owned(),
             text: default.to_owned(),
             place: place.clone(),
         };
@@ -94,7 +102,7 @@ impl StatedOptions {
     }
 
     /// Takes an option whose value is one of the `choices`, in any letter case.
-    pub(super) fn choice<T: Copy>(
+    pub(crate) fn choice<T: Copy>(
         &mut self,
         names: &'static str,
         choices: &[(&str, T)],
@@ -106,7 +114,11 @@ impl StatedOptions {
                 }
             }
             let all = choices.iter().map(|(name, _)| name).join(", ");
-            bail!(Invalid, "'{value}' is none of {all}")
+            let option = names.split(' ').next().unwrap_or_default();
+            bail!(
+                Invalid,
+                "the option `{option}` takes one of {all}, and not '{value}'"
+            )
         })
     }
 
@@ -148,15 +160,15 @@ impl StatedOptions {
     /// Fails if an option is left that is not among those with `no_effect`.
     pub(crate) fn finish(mut self, no_effect: &'static str) -> Result<()> {
         self.text(no_effect)?;
-        for (name, StatedValue { text, place }) in &self.values {
-            match NOT_BUILT.iter().find(|(unbuilt, _)| same(unbuilt, name)) {
+        for (key, StatedValue { name, text, place }) in &self.values {
+            match NOT_BUILT.iter().find(|(unbuilt, _)| same(unbuilt, key)) {
                 Some((_, Some(harmless))) if same(harmless, text) => {}
                 Some((name, _)) => {
                     bail!(Unsupported at place, "the option `{name} = {text}` is not supported")
                 }
                 None => {
                     let error = Kind::NotFound.error(format!("there is no option `{name}`"));
-                    return Err(error.at(place).suggest(name, self.known));
+                    return Err(error.at(place).suggest(key, self.known));
                 }
             }
         }

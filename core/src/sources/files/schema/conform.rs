@@ -17,7 +17,7 @@ use super::convert::{convert, to_json};
 use super::layout::{Layout, metadata_column};
 use super::misfit;
 use crate::sources::files::decode::{DecodedBatch, DecodedColumn};
-use crate::sources::files::options::{Format, ReadOptions};
+use crate::sources::files::options::ReadOptions;
 use crate::sources::files::reading::Reading;
 use crate::storage::table::ColumnMeta;
 
@@ -87,7 +87,7 @@ impl Conformer<'_> {
         let name = found.name.clone();
         let mut values = found.values.clone();
         let mut origins = vec![found];
-        if self.options.format == Format::Json {
+        if self.options.format.decodes_as_json() {
             origins.extend(self.fill_from_other_cases(&name, &mut values)?);
         }
         self.note_letter_case(&name, column);
@@ -174,7 +174,7 @@ impl Conformer<'_> {
     /// Warns that the file lacks a column of the declared schema. In JSON, that is usual.
     fn report_missing(&self, column: &ColumnMeta) {
         let options = self.options;
-        if options.schema.is_none() || options.format == Format::Json || self.rows() == 0 {
+        if options.schema.is_none() || options.format.decodes_as_json() || self.rows() == 0 {
             return;
         }
         let file = &self.reading.file.shown;
@@ -225,7 +225,7 @@ impl Conformer<'_> {
     }
 
     fn as_json(&self, values: &ArrayRef) -> Result<StringArray> {
-        if self.options.format == Format::Json {
+        if self.options.format.decodes_as_json() {
             return Ok(values.as_string().clone());
         }
         to_json(values, self.options)

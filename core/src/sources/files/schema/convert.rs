@@ -13,10 +13,11 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::kernels::cast::{CastMode, cast};
 use lakeloom_sql::kernels::json::{self, FileRules, Typed};
 use lakeloom_sql::kernels::nested;
-use lakeloom_sql::kernels::pattern::Pattern;
+
 use lakeloom_sql::types;
 
 use crate::sources::files::options::{Format, ReadOptions};
+use crate::sources::files::xml;
 use crate::storage::progress::Point;
 
 /// The values as the type `to`, with NULL and a mark for each that does not fit.
@@ -30,7 +31,14 @@ pub(super) fn convert(values: &ArrayRef, to: &DataType, options: &ReadOptions) -
     }
     let column = match options.format {
         Format::Json => return from_json(values.as_string(), to, options),
-        Format::Parquet if cast_keeps_values(from, to) => {
+        Format::Xml => {
+            let shaped = |json: &str| {
+                Some(xml::shaped(serde_json::from_str(json).ok()?, to, &options.xml).to_string())
+            };
+            let texts = values.as_string::<i32>().iter().map(|json| shaped(json?));
+            return from_json(&texts.collect(), to, options);
+        }
+        Format::Parquet | Format::Binary if cast_keeps_values(from, to) => {
             nested::by_name(values, to, &|leaf, to| try_cast(leaf, to, options))?
         }
         // By way of JSON, 1.5 does not pass for 1.
@@ -111,7 +119,7 @@ fn from_text(texts: &ArrayRef, to: &DataType, options: &ReadOptions) -> Result<A
 
 /// The timestamps that `pattern` reads in the texts.
 fn parse_times(texts: &ArrayRef, pattern: &str, options: &ReadOptions) -> Result<ArrayRef> {
-    let parser = Pattern::get(pattern)?;
+    let parser = options.dialect.patterns().for_files().compile(pattern)?;
     let parse = |text: Option<&str>| {
         let text = text?.trim();
         // A pattern whose parts are all optional would take no text for 1970.

@@ -57,7 +57,7 @@ pub(crate) async fn infer_columns(
         .into_values()
         .filter_map(|column| with_final_type(column, options))
         .collect();
-    if options.format == Format::Json {
+    if options.format.decodes_as_json() {
         columns[known.columns.len()..].sort_by(|a, b| a.name.cmp(&b.name));
     }
     Ok(Inferred {
@@ -96,7 +96,7 @@ impl InferencePass {
             spellings: known.spellings.clone(),
             doubts: IndexMap::new(),
         };
-        let needs_every_row = options.format == Format::Json || infers_csv_types(options);
+        let needs_every_row = options.format.decodes_as_json() || infers_csv_types(options);
         for file in files {
             let reading = Reading::new(file, options, diagnostics);
             let mut batches = decode::batches(&reading).await?;

@@ -7,6 +7,7 @@ use lakeloom_sql::kernels::{csv, json};
 use lakeloom_sql::types;
 
 use crate::sources::files::options::{Format, ReadOptions, Reader};
+use crate::sources::files::xml;
 
 const MAX_DECIMAL_PRECISION: usize = 38;
 
@@ -19,6 +20,18 @@ pub(super) fn widen_for_values(
     let texts = || values.as_string::<i32>().iter().flatten();
     let mut ty = so_far.clone();
     match options.format {
+        Format::Xml => {
+            let widen =
+                |so_far: &DataType, text: &str| match widen_for_text(so_far.clone(), text, options)
+                {
+                    _ if !options.infer_types => Utf8,
+                    DataType::Int32 => DataType::Int64,
+                    ty => ty,
+                };
+            for value in texts().flat_map(serde_json::from_str) {
+                ty = xml::widen_for(&ty, &value, &options.xml, &widen);
+            }
+        }
         Format::Parquet => {
             let own = values.data_type();
             if let Some(evolved) = types::evolve(so_far, own) {

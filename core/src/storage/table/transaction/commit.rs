@@ -56,7 +56,7 @@ impl Transaction {
                 "the table has `delta.appendOnly = true`, so its rows cannot be changed or removed"
             );
         }
-        Ok(Commit {
+        let mut commit = Commit {
             id: Some(uuid::Uuid::new_v4().to_string()),
             timestamp,
             metadata: self.changes_metadata().then(|| self.metadata.clone()),
@@ -64,7 +64,9 @@ impl Transaction {
             removed: self.edit.removed().to_vec(),
             changes: self.recorder.finish().await?,
             ..self.commit.clone()
-        })
+        };
+        commit.count_files(&self.edit.output().writer.written);
+        Ok(commit)
     }
 
     /// Fails unless the commit in the way has this `id`. A client that sends a request again finds

@@ -15,7 +15,7 @@ use crate::location::Location;
 use crate::storage::table::changes::{ChangeType, change_type_column};
 use crate::storage::table::multiset::{Multiset, Sign};
 use crate::storage::table::{
-    CHANGE_FEED, DataFile, Metadata, PRIVATE_FOLDER, Writer, row_count, scan, schema_of, statistics,
+    CHANGE_FEED, DataFile, Metadata, PRIVATE_FOLDER, Writer, row_count, scan, statistics,
 };
 
 /// The writer of the change files.
@@ -33,11 +33,10 @@ impl Recorder {
         } else {
             format!("{PRIVATE_FOLDER}changes/")
         };
-        let mut columns = table.columns.clone();
-        columns.push(change_type_column());
-        let schema = schema_of(&columns);
+        let mut table = table.clone();
+        table.columns.push(change_type_column());
         Self {
-            writer: Writer::new(root, &folder, version, schema, &table.partitioned_by),
+            writer: Writer::new(root, &folder, version, &table),
             is_on: false,
         }
     }

@@ -5,6 +5,7 @@
 
 mod commit;
 mod feed;
+mod metrics;
 
 use std::sync::Arc;
 
@@ -12,9 +13,13 @@ pub(crate) use commit::conflict;
 use datafusion::arrow::array::{Array, RecordBatch};
 use feed::Recorder;
 use futures::TryStreamExt;
+use lakeloom_sql::constraint::Constraint;
 use lakeloom_sql::diagnostic::{Result, bail};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::plan::scan::Batches;
 use lakeloom_sql::relation::Relation;
+pub(crate) use metrics::bytes_of;
+use serde_json::json;
 
 use super::changes::ChangeType;
 use super::log::version_after;
@@ -38,6 +43,10 @@ pub(crate) struct Transaction {
     commit: Commit,
     /// Whether the table has just taken deletion vectors by itself.
     takes_vectors: bool,
+    /// The dialect in which the table's checks are tested.
+    pub dialect: Dialect,
+    /// The conditions on new rows, once the first have come.
+    constraints: Option<Vec<Constraint>>,
 }
 
 impl Transaction {
@@ -56,14 +65,9 @@ impl Transaction {
             metadata.count_on_from(Some(&base.metadata));
             files = base.files.to_vec();
         }
+        metadata.complete_mapping(base.as_ref().map(|base| &*base.metadata));
         let version = version_after(base.as_ref());
-        let writer = Writer::new(
-            root,
-            "",
-            version,
-            metadata.schema(),
-            &metadata.partitioned_by,
-        );
+        let writer = Writer::new(root, "", version, &metadata);
         Self {
             store,
             base,
@@ -75,6 +79,8 @@ impl Transaction {
                 ..Commit::default()
             },
             takes_vectors: false,
+            dialect: Dialect::STORAGE,
+            constraints: None,
         }
     }
 
@@ -106,6 +112,30 @@ impl Transaction {
         self.commit.operation = operation.to_owned();
     }
 
+    /// Sets one of the parameters that the history shows for the commit.
+    pub(crate) fn describe(&mut self, parameter: &str, value: impl ToString) {
+        let parameters = &mut self.commit.parameters;
+        parameters.insert(parameter.to_owned(), value.to_string());
+    }
+
+    /// Sets the parameters of a commit that defines the table.
+    pub(crate) fn describe_definition(&mut self) {
+        self.describe("partitionBy", json!(self.metadata.partitioned_by));
+        self.describe("clusterBy", json!(self.metadata.clustered_by));
+        self.describe("properties", json!(self.metadata.properties));
+        if let Some(comment) = self.metadata.comment.clone() {
+            self.describe("description", comment);
+        }
+    }
+
+    pub(crate) fn set_user(&mut self, user: String) {
+        self.commit.user = Some(user);
+    }
+
+    pub(crate) fn set_user_metadata(&mut self, text: String) {
+        self.commit.user_metadata = Some(text);
+    }
+
     /// Sets one of the commit's metrics.
     pub(crate) fn count(&mut self, metric: &str, value: u64) {
         self.commit.metrics.insert(metric.to_owned(), value);
@@ -116,9 +146,23 @@ impl Transaction {
         self.commit.progress = Some(id);
     }
 
-    /// Lets the identity columns start anew.
-    pub(crate) fn restart_identities(&mut self) {
-        self.metadata.count_on_from(None);
+    /// Lets the identity columns go on from where they stand in `table`, or else start anew.
+    pub(crate) fn count_on_from(&mut self, table: Option<&Metadata>) {
+        self.metadata.count_on_from(table);
+    }
+
+    /// The conditions that each new row must meet. At first they are the table's checks.
+    pub(crate) fn constraints(&mut self) -> Result<&mut Vec<Constraint>> {
+        let constraints = match self.constraints.take() {
+            Some(constraints) => constraints,
+            None => self.metadata.constraints(self.dialect)?,
+        };
+        Ok(self.constraints.insert(constraints))
+    }
+
+    /// Completes the files of the rows that have been inserted, and gives those.
+    pub(crate) async fn inserted_files(&mut self) -> Result<Vec<DataFile>> {
+        self.edit.output().flush().await
     }
 
     /// The positions of the columns by which rewritten rows are sorted.
@@ -193,8 +237,7 @@ impl Transaction {
         row_count(&files)
     }
 
-    /// Adds a file of another table in the same store, which has the same columns and no
-    /// partitions.
+    /// Adds a file of another table, which has the same columns and partitions.
     pub(crate) async fn copy(&mut self, root: &Location, file: &DataFile) -> Result<()> {
         self.edit.output().writer.copy(root, file).await
     }
@@ -208,11 +251,11 @@ impl Transaction {
         Ok(self.edit.added().len())
     }
 
-    /// The rows as they are stored, with their identities. It fails if one breaks a column's rule.
-    fn checked(&mut self, rows: &RecordBatch) -> Result<RecordBatch> {
+    /// The rows as they are stored, with their identities. It fails if one breaks a rule.
+    pub(crate) fn checked(&mut self, rows: &RecordBatch) -> Result<RecordBatch> {
         let rows = self.metadata.number(rows)?;
         for (column, values) in self.metadata.columns.iter().zip(rows.columns()) {
-            if column.not_null && values.null_count() > 0 {
+            if column.not_null && values.logical_null_count() > 0 {
                 bail!(
                     Violation,
                     "the column `{}` is NOT NULL, and a row has no value for it",
@@ -220,6 +263,9 @@ impl Transaction {
                 );
             }
             column.restrictions.check(values, &column.name)?;
+        }
+        for constraint in self.constraints()? {
+            constraint.check(&rows)?;
         }
         Ok(rows)
     }

@@ -1,0 +1,1 @@
+RESTORE TABLE store.stock TO VERSION AS OF 3;

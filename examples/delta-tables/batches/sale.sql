@@ -1,0 +1,1 @@
+UPDATE store.stock SET jars = jars - 2 WHERE item = 'Apricot';

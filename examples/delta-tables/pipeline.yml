@@ -1,0 +1,3 @@
+name: delta-tables
+catalog: main
+schema: shop

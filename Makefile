@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-slow test-engines test-spark soak lint bench release wheel
+.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark soak lint bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -50,10 +50,13 @@ SEED ?= $(shell date +%s)
 soak: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
 soak: wasm $(PYTHON_TOOLS)
 	@seed=$(SEED) && echo "SEED=$$seed" && SEED=$$seed cargo test --locked --package lakeloom -- \
-		cdc_model csv_model incremental_model join_model damaged_input table_store
+		cdc_model csv_model incremental_model join_model stream_join_model damaged_input table_store
 
 test-engines: build
 	scripts/with-spark tests/with_spark/engines $(LAKELOOM)
+
+test-kafka: build
+	$(LAKELOOM_PYTHON) tests/with_kafka $(LAKELOOM) $(LAKELOOM_CACHE)/kafka
 
 # For example: make test-spark CASES='scd files'
 test-spark: build

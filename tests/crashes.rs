@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use lakeloom::delta::Delta;
-use lakeloom::machine::block_on;
+use lakeloom::machine::{Machine, block_on};
 use lakeloom::store::{Watched, Watcher};
 use lakeloom_core::host::{Host, Interpreter, Location, Locator};
 use lakeloom_core::protocol;
@@ -169,8 +169,9 @@ impl Host for Bucket {
         false
     }
 
-    fn python(&self, _: &Location, _: &Secrets) -> Result<Box<dyn Interpreter>> {
-        unreachable!()
+    fn python(&self, _: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
+        let machine = Machine::with_tables(self.tables());
+        machine.python(&machine.folder(&std::env::temp_dir())?, secrets)
     }
 }
 
@@ -246,7 +247,7 @@ impl Bucket {
     }
 
     fn files(&self) -> Vec<ObjectMeta> {
-        let list = || async { self.at("s3://b/lake").list().await };
+        let list = || async { self.at("s3://b/").list().await };
         block_on(list).unwrap().unwrap()
     }
 
@@ -385,6 +386,45 @@ fn a_fault_in_any_call_of_an_update_that_merges_runs_and_writes_vectors_is_made_
     assert_eq!(calm.count_files(&VECTORS), start.count_files(&VECTORS) + 1);
     let versions = calm.rows("SELECT __START_AT, __END_AT FROM marked WHERE id = 8 ORDER BY 1");
     assert_eq!(versions, [["1, 4", "4, 6", "6, 7", "7, 8", "8, NULL"]]);
+}
+
+/// Disturbs a notebook's stream in each call. `sink` starts it, and `query` reads what it wrote.
+fn fail_each_call_of_a_stream(sink: &str, query: &str) {
+    let script = format!(
+        "rows = spark.readStream.schema('id INT, at INT').csv('landing', header=True)\n\
+         writer = rows.dropDuplicates(['id']).writeStream.trigger(availableNow=True)\n\
+         writer.option('checkpointLocation', 's3://b/marks').{sink}"
+    );
+    let exec = json!({"type": "exec", "path": "stream.py"});
+    let start = Bucket::new("");
+    start.put("file:///stream.py", &script);
+    start.put("s3://b/landing/1.csv", "id,at\n1,1\n2,1\n");
+    start.answer(exec.clone());
+    start.put("s3://b/landing/2.csv", "id,at\n2,2\n3,2\n");
+    let calm = start.copy(Fault::None);
+    calm.answer(exec.clone());
+
+    let faults = faults(calm.calls(), calm.calls());
+    for Disturbed { bucket, story, .. } in start.disturb(&exec, &faults) {
+        // The batch that is taken again is then no longer the same.
+        bucket.put("s3://b/landing/3.csv", "id,at\n3,2\n4,3\n");
+        bucket.answer(exec.clone());
+        let rows = [["1, 1", "2, 1", "3, 2", "4, 3"]];
+        assert_eq!(bucket.rows(query), rows, "{story}");
+    }
+}
+
+#[test]
+fn a_fault_in_any_call_of_a_stream_into_a_table_loses_and_doubles_no_row() {
+    fail_each_call_of_a_stream("toTable('t')", "SELECT * FROM t ORDER BY id");
+}
+
+#[test]
+fn a_fault_in_any_call_of_a_stream_into_files_loses_and_doubles_no_row() {
+    fail_each_call_of_a_stream(
+        "start('s3://b/out', 'parquet')",
+        "SELECT * FROM parquet.`s3://b/out` ORDER BY id",
+    );
 }
 
 fn fail_each_call_of_a_statement(statement: &str) {

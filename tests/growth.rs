@@ -130,3 +130,22 @@ fn a_semi_join_does_not_try_each_pair_of_equal_keys() {
     let rows = project.sorted_rows("SELECT k FROM t INTERSECT SELECT k + 1 FROM t");
     assert_eq!(rows, ["1"]);
 }
+
+#[test]
+fn a_commit_does_not_write_the_whole_list_of_ingested_files() {
+    let shell = Shell::new();
+    shell.write(
+        "transformations/a.sql",
+        "CREATE STREAMING TABLE t AS SELECT * FROM STREAM read_files('in', format => 'csv')",
+    );
+    for batch in [0..150, 150..300, 300..301] {
+        for number in batch {
+            shell.write(&format!("in/file{number}.csv"), &format!("n\n{number}\n"));
+        }
+        shell.ok(&["run"]);
+    }
+    assert_eq!(shell.refreshes(), ["none"]);
+    assert_eq!(shell.csv("SELECT count(*) AS n FROM t"), "n\n301\n");
+    let progress = std::fs::read_to_string(shell.file_of("t", "progress-")).unwrap();
+    assert!(progress.contains("file300.csv") && !progress.contains("file7.csv"));
+}

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use crate::support::{has_extension, repository};
 
 /// The modules of the core. Each may use only those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "digest",
     "memo",
     "location",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 20] = [
     "project",
     "storage",
     "table_log",
+    "broker",
     "host",
     "report",
     "sources",

@@ -34,6 +34,7 @@ mod safety;
 mod skipping;
 mod spilling;
 mod sql_answers;
+mod stream_join_model;
 mod support;
 mod table_answers;
 mod table_store;

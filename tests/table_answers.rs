@@ -11,7 +11,9 @@ macro_rules! lessons {
     )*};
 }
 
-lessons!(altering, formats, functions, history, names, python);
+lessons!(
+    altering, formats, functions, history, names, python, streams
+);
 
 fn play(lesson: &str) {
     let shell = Shell::new();

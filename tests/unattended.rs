@@ -68,3 +68,23 @@ fn completions_know_the_options() {
     let completions = Shell::new().ok(&["completions", "bash"]);
     assert_contains(&completions, &["--full-refresh-all"]);
 }
+
+#[test]
+fn ctrl_c_ends_a_script_that_waits_for_a_stream_and_the_stream_goes_on_later() {
+    let shell = Shell::new();
+    let start = "rows = spark.readStream.format('rate-micro-batch').load(rowsPerBatch=10)\n\
+                 query = rows.writeStream.toTable('t', checkpointLocation='marks')\n";
+    let wait = "print('started')\nquery.awaitTermination()";
+    shell.write("endless.py", &format!("{start}{wait}"));
+    let mut script = shell.start(&["exec", "endless.py"]);
+    assert_eq!(script.next_line(), "started");
+    assert!(script.interrupt());
+    script.wait();
+
+    shell.write("again.py", start);
+    shell.ok(&["exec", "again.py"]);
+    let is_whole =
+        "count(*) > 10 AND count(*) = count(DISTINCT value) AND count(*) = max(value) + 1";
+    let query = format!("SELECT {is_whole} AS is_whole FROM t");
+    assert_eq!(shell.csv(&query), "is_whole\ntrue\n");
+}

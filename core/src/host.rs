@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::secrets::Secrets;
 
+use crate::broker::{Broker, Connection};
 pub use crate::location::{Location, Locator};
 use crate::storage::table::TableStore;
 
@@ -48,6 +49,11 @@ pub trait Host: Locator {
 
     /// Whether a query can put rows into temporary files.
     fn can_spill(&self) -> bool;
+
+    /// Connects to Kafka, where there are sockets.
+    async fn broker(&self, _connection: Connection) -> Result<Box<dyn Broker>> {
+        bail!(Unsupported, "no broker can be reached from here")
+    }
 
     /// Starts Python for the project in `folder`. What it writes past the protocol must not show
     /// the `secrets`.

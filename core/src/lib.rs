@@ -22,6 +22,7 @@
 //! docs/internals/tour.md follows one statement through them.
 
 mod bind;
+pub mod broker;
 mod digest;
 mod engine;
 mod export;

@@ -16,6 +16,9 @@ use serde_json::Value;
 use crate::location::{Document, Location};
 use crate::storage::lakehouse::Lakehouse;
 
+/// How many of the rows that break a rule are kept.
+pub const MAX_SAMPLES: usize = 20;
+
 /// A front end's listener, which is told of each event as it happens.
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -140,7 +143,56 @@ pub struct ExpectationReport {
     pub samples: Vec<String>,
 }
 
+/// Adds what each of the `later` rules has found to what its namesake has.
+pub(crate) fn add_expectations(
+    rules: &mut Vec<ExpectationReport>,
+    later: impl IntoIterator<Item = ExpectationReport>,
+) {
+    for rule in later {
+        let is_same = |known: &&mut ExpectationReport| {
+            known.name == rule.name && known.dataset == rule.dataset
+        };
+        let Some(known) = rules.iter_mut().find(is_same) else {
+            rules.push(rule);
+            continue;
+        };
+        known.passed += rule.passed;
+        known.failed += rule.failed;
+        if known.samples.len() < MAX_SAMPLES {
+            known.samples.extend(rule.samples);
+        }
+    }
+}
+
 impl DatasetReport {
+    /// Adds the report of a `later` batch of the same update.
+    pub(crate) fn add(&mut self, later: Self) {
+        self.rows_written += later.rows_written;
+        self.rows_deleted += later.rows_deleted;
+        self.rows_dropped += later.rows_dropped;
+        self.rows_late += later.rows_late;
+        self.version = later.version;
+        add_expectations(&mut self.expectations, later.expectations);
+        for flow in later.flows {
+            let Some(known) = self.flows.iter_mut().find(|known| known.name == flow.name) else {
+                self.flows.push(flow);
+                continue;
+            };
+            known.rows += flow.rows;
+            known.dropped += flow.dropped;
+            add_expectations(&mut known.expectations, flow.expectations);
+        }
+        for input in later.inputs {
+            match self
+                .inputs
+                .iter_mut()
+                .find(|known| known.node == input.node)
+            {
+                Some(known) => known.rows += input.rows,
+                None => self.inputs.push(input),
+            }
+        }
+    }
     pub fn did_work(&self) -> bool {
         self.status == Status::Completed && self.refresh != Refresh::None
     }

@@ -111,7 +111,8 @@ impl Workspace {
         selection: &Selection,
     ) -> Result<Definitions> {
         let is_reset = |name: &TableName| selection.resets(name, &self.context.settings.schema);
-        python::definitions(request, &is_reset).await
+        let (definitions, _) = python::load(request, &is_reset).await?;
+        Ok(definitions)
     }
 
     /// Resolves the graph, reports every error, and writes nothing.
@@ -186,8 +187,21 @@ impl Workspace {
     pub async fn run(&self, selection: &Selection) -> Result<Report> {
         let started = self.context.host.now();
         let request = self.request().await?;
-        let definitions = self.definitions(&request, selection).await?;
-        refresh::run(request, definitions, selection, started).await
+        let is_reset = |name: &TableName| selection.resets(name, &self.context.settings.schema);
+        let (definitions, python) = python::load(&request, &is_reset).await?;
+        let feed_sinks = async |graph: &Graph, report: &mut Report| {
+            if let Some(python) = &python {
+                python.feed_sinks(&request, graph, selection, report).await;
+            }
+        };
+        let report =
+            refresh::run(request.clone(), definitions, selection, started, feed_sinks).await?;
+        if let Some(python) = &python
+            && !report.datasets.is_empty()
+        {
+            python.call_hooks(&request, &report).await?;
+        }
+        Ok(report)
     }
 
     /// Whether the lakehouse is still to be made, and [`SETUP`] is not just one of the pipeline's
@@ -288,6 +302,11 @@ impl Workspace {
             Ok(catalog.owned_by(settings))
         })
         .await?;
+        request
+            .lakehouse
+            .sink_checkpoints()?
+            .delete_folder()
+            .await?;
         // A project of the same name in another folder shares the log.
         let catalog = request.lakehouse.catalog();
         let has_this_name = |entry: &Entry| entry.owner.as_ref() == Some(&settings.name);

@@ -19,6 +19,7 @@
 pub mod cli;
 pub mod delta;
 mod embedded;
+mod kafka;
 pub mod machine;
 mod project_files;
 mod python;

@@ -7,6 +7,7 @@ use std::{env, fs, io, thread};
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use lakeloom_core::broker::{Broker, Connection};
 use lakeloom_core::host::{Host, Interpreter, Location, Locator};
 use lakeloom_core::table_log::TableStore;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
@@ -15,6 +16,7 @@ use url::Url;
 use walkdir::WalkDir;
 
 use crate::delta::Delta;
+use crate::kafka::Kafka;
 use crate::python::{CtrlC, Subprocess};
 use crate::store::{Clouds, Disk};
 use crate::writers;
@@ -131,6 +133,10 @@ impl Host for Machine {
 
     async fn wait(&self, time: Duration) {
         tokio::time::sleep(time).await;
+    }
+
+    async fn broker(&self, connection: Connection) -> Result<Box<dyn Broker>> {
+        Ok(Box::new(Kafka::connect(connection).await?))
     }
 
     fn parallelism(&self) -> usize {

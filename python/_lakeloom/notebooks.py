@@ -10,6 +10,7 @@ import ast
 import time
 from typing import Any
 
+from pyspark.sql import SparkSession
 from pyspark.sql._engine import ask
 
 from . import notebook, places
@@ -31,6 +32,7 @@ class Notebook(Scope):
         statements = self._parameters.applied_to(cell.parse())
         last = statements[-1] if statements and interactive else None
         self._path = cell.path
+        SparkSession.active().streams._catch_up()
         self.enter(cell.path)
         if isinstance(last, ast.Expr):
             self.run(cell.compile(statements[:-1]))

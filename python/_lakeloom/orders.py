@@ -12,7 +12,7 @@ from .cells import Cell, Scope
 from .engine import Message
 from .notebook import parameters
 from .pacing import Pacer
-from .pipeline import declarations
+from .pipeline import declarations, hooks, sinks
 from .problems import Problem
 from .replay import Replay
 
@@ -59,6 +59,7 @@ def _start(order: Message, done: Message) -> None:
         reset()
     notebook.reset(order.get("variables") or {})
     notebooks.reset()
+    hooks.declared.clear()
 
 
 def _run(order: Message, done: Message) -> None:
@@ -66,7 +67,12 @@ def _run(order: Message, done: Message) -> None:
 
 
 def _finish(order: Message, done: Message) -> None:
+    SparkSession.active().streams._finish()
     parameters.main.check_all_used()
+
+
+def _catch_up(order: Message, done: Message) -> None:
+    SparkSession.active().streams._catch_up()
 
 
 def _load(order: Message, done: Message) -> None:
@@ -86,6 +92,7 @@ def _load(order: Message, done: Message) -> None:
         new = list(enumerate(declarations.declared))[first:]
         _origins.update({id: (scope, order["path"]) for id, _ in new})
         done["declared"] = [{"id": id, **it.to_json()} for id, it in new]
+        done["has_hooks"] = bool(hooks.declared)
 
 
 def _define(order: Message, done: Message) -> None:
@@ -95,4 +102,21 @@ def _define(order: Message, done: Message) -> None:
         done["statements"] = declarations.declared[order["id"]].define(order.get("latest"))
 
 
-_ORDERS = {"start": _start, "run": _run, "finish": _finish, "load": _load, "define": _define}
+def _feed(order: Message, done: Message) -> None:
+    done["rows"] = sinks.feed(order["view"])
+
+
+def _events(order: Message, done: Message) -> None:
+    hooks.call(order["events"])
+
+
+_ORDERS = {
+    "start": _start,
+    "run": _run,
+    "catch_up": _catch_up,
+    "finish": _finish,
+    "load": _load,
+    "define": _define,
+    "feed": _feed,
+    "events": _events,
+}

@@ -25,7 +25,18 @@ pub struct TableName {
     pub table: String,
 }
 
+/// The schema of a session's own views and functions, which nothing in the catalog can have.
+const TEMPORARY: &str = "(temporary)";
+
 impl SchemaName {
+    /// The schema of a session's own views and functions, in this one's catalog.
+    pub fn temporary(&self) -> Self {
+        self.sibling(TEMPORARY)
+    }
+
+    pub fn is_temporary(&self) -> bool {
+        self.schema == TEMPORARY
+    }
     /// The schema of global temporary views, which is the same from every catalog.
     pub fn global_temp() -> Self {
         Self {

@@ -11,7 +11,7 @@ from py4j.protocol import Py4JJavaError
 
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
-from pyspark.sql.functions import col
+from pyspark.sql.functions import col, to_json
 
 ARROW = "  ==>  "
 SETTINGS = {
@@ -42,7 +42,10 @@ def answer(spark: SparkSession, question: str) -> str:
     try:
         frame = spark.sql(question if is_query else f"SELECT {question}")
         names = [f"c{index}" for index in range(len(frame.columns))]
-        found = frame.toDF(*names).select([col(name).cast("string") for name in names]).collect()
+        kinds = [kind for _, kind in frame.dtypes]
+        # A cast would take the quotes off a variant's string, which Spark shows with them.
+        texts = [to_json(name) if kind == "variant" else col(name).cast("string") for name, kind in zip(names, kinds)]
+        found = frame.toDF(*names).select(texts).collect()
     except (PySparkException, Py4JJavaError) as error:
         return f"error {name_of(error)}"
     columns = [f"{field.name} " * is_query + field.dataType.simpleString() for field in frame.schema]

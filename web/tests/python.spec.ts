@@ -188,3 +188,27 @@ test("notebooks are executed, and a cell is edited where its error is", async ({
   await playground.executeScript("silent.py");
   await expect(playground.pane("Details")).toContainText("Nothing has been printed.");
 });
+
+const STREAM = `
+clicks = spark.readStream.format("kafka").load(subscribe="clicks", bootstrapServers="none:9092")
+pages = clicks.selectExpr("string(value) AS page").groupBy("page").count()
+pages.writeStream.outputMode("complete").toTable("pages", checkpointLocation="marks")
+dbutils.fs.put("topic/2.txt", "home\\n", True)
+display(spark.sql("SELECT sum(count) FROM pages"))
+`;
+
+test("a notebook's stream reads a folder as a topic, and goes on from its checkpoint", async ({
+  playground,
+}) => {
+  await playground.newProject();
+  await playground.upload([
+    file("pipeline.yml", 'paths:\n  "kafka://clicks": topic\n'),
+    file("seed.py", 'dbutils.fs.put("topic/1.txt", "home\\ncart\\n")'),
+    file("stream.py", STREAM),
+  ]);
+  await playground.executeScript("seed.py");
+  for (let round = 0; round < 2; round++) {
+    await playground.executeScript("stream.py");
+    await playground.expectRows("Result", ["3"]);
+  }
+});

@@ -1,14 +1,19 @@
 //! Auto Loader: which files a flow has not read yet.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
+
+use async_trait::async_trait;
 
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Concern, Error, Kind, Platform, Result, bail, count};
 
 use super::files::FileSource;
-use super::{Binder, Purpose};
-use crate::sources::files::{InputFile, ReadOptions, Selector};
+use super::{Purpose, file_schema};
+use crate::request::Request;
+use crate::sources::files::{self, InputFile, ReadOptions, Selector};
+use crate::sources::stream::{FileLimit, Size, StreamBatch, StreamSource};
 use crate::storage::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp};
 
 /// How long a file must stand still before a stream takes it. Until then it may be half written.
@@ -23,7 +28,7 @@ const MAX_SETTLING_ROUNDS: usize = 30;
 struct Arrivals {
     /// The files to read.
     files: Vec<InputFile>,
-    /// The stamps to store, by file name: those of `files`, and any that are renewed.
+    /// The stamps to store, by file name, of other files that are renewed or renamed.
     stamps: Vec<(String, Stamp)>,
 }
 
@@ -34,7 +39,11 @@ struct Departed<'a>(HashMap<i64, Vec<(&'a str, &'a Stamp)>>);
 impl<'a> Departed<'a> {
     fn of(known: &'a Ingested, listed: &[InputFile]) -> Self {
         let names: HashSet<_> = listed.iter().map(|file| &file.name).collect();
-        let gone = known.files.iter().filter(|(name, _)| !names.contains(name));
+        let gone = known
+            .files
+            .all()
+            .into_iter()
+            .filter(|(name, _)| !names.contains(name));
         let by_time = gone.filter_map(|(name, stamp)| {
             let (modified_micros, _) = stamp.content.as_ref()?;
             Some((*modified_micros, (name.as_str(), stamp)))
@@ -53,14 +62,31 @@ impl<'a> Departed<'a> {
     }
 }
 
-impl Binder<'_> {
-    /// Those of the `listed` files that the stream reads now, and where it then stands. A file
-    /// counts as read by its name, whatever its age.
-    pub(super) async fn unread_files(
-        &mut self,
-        source: &FileSource,
-        listed: Vec<InputFile>,
-    ) -> Result<(Vec<InputFile>, Ingested)> {
+/// The files that are `listed` at a path, as a stream. A file counts as read by its name, whatever
+/// its age.
+pub(super) struct FileStream<'a> {
+    pub request: &'a Request,
+    pub purpose: Purpose,
+    /// It has the stream's offset already, since that decides the files' format.
+    pub source: &'a FileSource,
+    pub listed: Vec<InputFile>,
+    pub limit: FileLimit,
+}
+
+#[async_trait]
+impl StreamSource for FileStream<'_> {
+    /// The columns come from the files that are yet to be read.
+    async fn preview(&self, from: Option<&Offset>) -> Result<StreamBatch> {
+        self.next_batch(from).await
+    }
+
+    async fn next_batch(&self, _: Option<&Offset>) -> Result<StreamBatch> {
+        let Self {
+            request,
+            source,
+            listed,
+            ..
+        } = self;
         let selector = Selector::of(&self.request.files, &source.path).await?;
         let folder = self.request.lakehouse.locate(selector.folder)?;
         let place = self.request.paths.shown(&folder);
@@ -68,48 +94,76 @@ impl Binder<'_> {
             && !known.place.is_empty()
             && known.place != place
         {
-            check_moved(&source.path, &place, known, &listed).await?;
+            check_moved(&source.path, &place, known, listed).await?;
         }
 
-        let Arrivals { mut files, stamps } = self.arrivals(source, listed).await?;
-        let mut ingested = self.schema_after(source, &files).await?;
+        let Arrivals {
+            mut files,
+            mut stamps,
+        } = self.arrivals().await?;
+        let skips_all = source.known.is_none() && !source.options.include_existing;
+        let news = (!files.is_empty() && !skips_all).then(|| count(files.len() as u64, "new file"));
+        let mut admitted = files.len();
+        if self.limit.is_set() && !skips_all {
+            files.sort_by_key(|file| file.modified_micros);
+            if source.options.is_latest_first {
+                files.reverse();
+            }
+            admitted = self.limit.admits(files.iter().map(|file| file.size));
+        }
+        // All first files decide the columns, so that a limit changes no type.
+        let examined = if source.known.is_none() {
+            files.len()
+        } else {
+            admitted
+        };
+        let mut ingested = source
+            .schema_after(&files[..examined], request, self.purpose)
+            .await?;
+        let later = files.split_off(admitted);
+        for file in &files {
+            stamps.push((file.name.clone(), self.stamp(file).await?));
+        }
         ingested.format.clone_from(&source.inferred_format);
         ingested.place = place;
         ingested.files.extend(stamps);
         if let Some(file) = files.first() {
             ingested.folder = file.shown[..file.shown.len() - file.name.len()].to_owned();
         }
-        if source.known.is_none() && !source.options.include_existing {
+        if skips_all {
             files.clear();
         }
 
-        if !files.is_empty() {
-            let new_files = count(files.len() as u64, "new file");
-            self.reads
-                .arrivals
-                .push(format!("{new_files} in {}", source.key));
-        }
-        let offset = Offset::Files(ingested.clone());
-        self.reads.offsets.insert(source.key.clone(), offset);
-        Ok((files, ingested))
+        let layout = Arc::new(file_schema::layout(source, ingested.clone())?);
+        let threads = request.ordered_engine.threads();
+        Ok(StreamBatch {
+            rows: files::read(&files, layout.clone(), threads, &request.diagnostics)?,
+            end: Some(Offset::Files(ingested)),
+            news,
+            size: Size::OfFiles(layout),
+            has_more: !later.is_empty(),
+        })
     }
+}
 
+impl FileStream<'_> {
     /// Sorts out the files that were read before, and those that are still being written.
-    async fn arrivals(&self, source: &FileSource, listed: Vec<InputFile>) -> Result<Arrivals> {
+    async fn arrivals(&self) -> Result<Arrivals> {
+        let Self { source, listed, .. } = self;
         let options = &source.options;
         let known = source.known.as_ref();
         let has_columns = known.is_some() || options.schema.is_some();
-        let departed = known.map(|known| Departed::of(known, &listed));
+        let departed = known.map(|known| Departed::of(known, listed));
         let departed = departed.unwrap_or_default();
         let mut new = Arrivals::default();
-        for file in listed {
+        for file in listed.iter().cloned() {
             if let Some(before) = known.and_then(|known| known.files.get(&file.name)) {
                 let has_changed = before
                     .differs_from(&file.location, file.size, file.modified_micros)
                     .await?;
                 if !has_changed {
                     if is_worth_renewing(before, &file, options) {
-                        let stamp = self.stamp(&file, options).await?;
+                        let stamp = self.stamp(&file).await?;
                         new.stamps.push((file.name, stamp));
                     }
                     continue;
@@ -135,22 +189,20 @@ impl Binder<'_> {
                 self.request.report(unfinished(&shown).at(&options.place));
                 continue;
             };
-            let stamp = self.stamp(&file, options).await?;
-            new.stamps.push((file.name.clone(), stamp));
             new.files.push(file);
         }
         Ok(new)
     }
 
     /// A file's stamp. Only a refresh stores it, so nothing else reads the file for its digest.
-    async fn stamp(&self, file: &InputFile, options: &ReadOptions) -> Result<Stamp> {
+    async fn stamp(&self, file: &InputFile) -> Result<Stamp> {
         if self.purpose != Purpose::Refresh {
             return Ok(Stamp {
                 size: file.size,
                 content: None,
             });
         }
-        let is_exact = options.allow_overwrites;
+        let is_exact = self.source.options.allow_overwrites;
         Stamp::of(&file.location, file.size, file.modified_micros, is_exact).await
     }
 

@@ -10,7 +10,7 @@ use lakeloom_sql::diagnostic::{At, Concern, Platform, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{Effects, Environment, Resolver};
+use lakeloom_sql::resolve::{Effects, Environment, OutputMode, Resolver};
 use lakeloom_sql::syntax::ast::{AsOf, AstNode, Expr, ExprKind, Input, Path, Source, Spec};
 use lakeloom_sql::syntax::{lexer, parser};
 use lakeloom_sql::user::User;
@@ -39,6 +39,8 @@ pub(crate) const LOG_FUNCTIONS: [&str; 5] = [
 pub(crate) enum Purpose {
     /// A statement of a script, which cannot read streams.
     Statement,
+    /// A query whose rows are shown. A stream gives all that it has so far.
+    Peek,
     /// Only the columns are wanted.
     Planning,
     /// A flow is about to run, so its streams give their new rows.
@@ -56,6 +58,9 @@ pub(crate) struct Binder<'a> {
     pub dialect: Dialect,
     /// Where each stream stopped.
     pub offsets: BTreeMap<String, Offset>,
+    pub output_mode: OutputMode,
+    /// Whether a stream of files or of a table stops at the limit that its options set.
+    pub minds_limits: bool,
     /// The views that are being written out, outermost first.
     pub(super) open_views: Vec<TableName>,
     /// The same for functions.
@@ -86,6 +91,8 @@ impl<'a> Binder<'a> {
             engine: request.engine.clone(),
             dialect: Dialect::default(),
             offsets: BTreeMap::new(),
+            output_mode: OutputMode::default(),
+            minds_limits: purpose == Purpose::Refresh,
             open_views: Vec::new(),
             open_functions: Vec::new(),
             library: Library::new(request.lakehouse.catalog(), names),
@@ -155,7 +162,8 @@ impl<'a> Binder<'a> {
     ) -> BoxFuture<'b, Result<BoundInput>> {
         async move {
             if input.stream && self.purpose == Purpose::Statement {
-                let message = "only a pipeline's streaming tables can read a stream";
+                let message =
+                    "only a streaming table or `writeStream` can take the rows of a stream";
                 return Err(misplaced_stream(input, message));
             }
             match &input.source {
@@ -237,7 +245,9 @@ impl<'a> Binder<'a> {
             "describe_history" | "describe_detail" if let [table] = args => {
                 self.description(function, table, schema).await
             }
-            "python_source" => self.python_source(args, input, schema),
+            "python_source" => self.python_source(args, input, schema).await,
+            "read_kafka" => self.topics(args, input, schema).await,
+            "read_rate" => self.rate(args, input, schema).await,
             _ => self.files(function, args, input, schema).await,
         }
     }
@@ -282,6 +292,7 @@ impl<'a> Binder<'a> {
             routines: &self.library,
             variables: &self.names.variables,
             sees_session: self.sees_session,
+            output_mode: self.output_mode,
         };
         let resolver = Resolver::new(inputs, environment, &mut self.effects, self.dialect);
         resolver.run(&self.request.diagnostics, work)

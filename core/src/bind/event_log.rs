@@ -49,9 +49,19 @@ impl Binder<'_> {
         } else {
             (self.text(arg, schema)?, None)
         };
-        let reports = Report::load(&self.request.lakehouse, &pipeline, usize::MAX).await?;
+        self.log_of(function, &pipeline, table).await
+    }
+
+    /// The rows of either `function` for a pipeline, or for one `table` of it.
+    pub(super) async fn log_of(
+        &mut self,
+        function: &str,
+        pipeline: &str,
+        table: Option<String>,
+    ) -> Result<BoundInput> {
+        let reports = Report::load(&self.request.lakehouse, pipeline, usize::MAX).await?;
         let own = &self.request.settings.name;
-        if table.is_none() && reports.is_empty() && pipeline != *own {
+        if table.is_none() && reports.is_empty() && pipeline != own {
             bail!(
                 NotFound,
                 "no pipeline named '{pipeline}' has run here; this one is '{own}'"
@@ -62,7 +72,7 @@ impl Binder<'_> {
         let state = InputState::Files(digest(reports.iter().map(|report| &report.id)));
         self.reads.inputs.insert(name.clone(), state);
         let rows = if function == "event_log" {
-            rows::relation(EVENT_COLUMNS, reports.iter().flat_map(events))?
+            rows::relation(EVENT_COLUMNS, reports.iter().flat_map(events_of))?
         } else {
             let of_table = |report| violations(report, table.as_deref());
             rows::relation(VIOLATION_COLUMNS, reports.iter().flat_map(of_table))?
@@ -106,7 +116,7 @@ fn violations(report: &Report, table: Option<&str>) -> Vec<Value> {
 }
 
 /// The rows of `event_log` for one update.
-fn events(report: &Report) -> Vec<Value> {
+pub(crate) fn events_of(report: &Report) -> Vec<Value> {
     let mut log = EventLog {
         report,
         rows: Vec::new(),

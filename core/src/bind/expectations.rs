@@ -26,10 +26,8 @@ use serde_json::json;
 
 use super::{Binder, Purpose};
 use crate::engine::Engine;
-use crate::report::{ExpectationReport, word};
+use crate::report::{ExpectationReport, MAX_SAMPLES, word};
 
-/// How many of the rows that break a rule are kept.
-const MAX_SAMPLES: usize = 20;
 /// How much of each such row is kept.
 const MAX_SAMPLE_BYTES: usize = 4096;
 /// How many of them an error shows.

@@ -6,22 +6,24 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::name::same;
 use lakeloom_sql::types;
 
+use super::Purpose;
 use super::files::FileSource;
-use super::{Binder, Purpose};
 use crate::digest::digest;
+use crate::request::Request;
 use crate::sources::files::{self, Evolution, Inferred, InputFile, Layout, ReadOptions};
 use crate::storage::progress::Ingested;
 use crate::storage::table::ColumnMeta;
 
-impl Binder<'_> {
-    /// A source's schema after these files. The first decide it, and later ones may add to it.
+impl FileSource {
+    /// Its schema after these files. The first decide it, and later ones may add to it.
     pub(super) async fn schema_after(
         &self,
-        source: &FileSource,
         files: &[InputFile],
+        request: &Request,
+        purpose: Purpose,
     ) -> Result<Ingested> {
-        let options = &source.options;
-        let mut next = source.known.clone().unwrap_or_default();
+        let options = &self.options;
+        let mut next = self.known.clone().unwrap_or_default();
         let is_first = next.columns.is_empty() && next.files.is_empty();
         if is_first {
             next.partitions = files::infer_partitions(files, options);
@@ -35,7 +37,7 @@ impl Binder<'_> {
             return Ok(next);
         }
 
-        let inferred = self.infer_columns(source, files, &next).await?;
+        let inferred = self.infer_columns(files, &next, request).await?;
         next.spellings = inferred.spellings;
         let (seen_again, added) = inferred.columns.split_at(next.columns.len());
         let is_undeclared = |column: &&ColumnMeta| declared(&column.name, options).is_none();
@@ -45,12 +47,12 @@ impl Binder<'_> {
             }
         } else if has_columns && let Some(unexpected) = added.iter().find(is_undeclared) {
             // The flow fails when its turn comes, so that the rest of the pipeline goes on.
-            if self.purpose == Purpose::Planning {
+            if purpose == Purpose::Planning {
                 return Ok(next);
             }
             let error = Kind::Data.error(format!(
                 "a file at {} has the new column `{}`, and the mode is failOnNewColumns",
-                source.key, unexpected.name
+                self.key, unexpected.name
             ));
             let help = "add the column to `schemaHints` or `schema`, or remove the file";
             return Err(error.help(help));
@@ -63,11 +65,11 @@ impl Binder<'_> {
     /// files, so the result is remembered.
     async fn infer_columns(
         &self,
-        source: &FileSource,
         files: &[InputFile],
         known: &Ingested,
+        request: &Request,
     ) -> Result<Inferred> {
-        let FileSource { key, options, .. } = source;
+        let Self { key, options, .. } = self;
         let so_far = Inferred {
             columns: known.columns.clone(),
             spellings: known.spellings.clone(),
@@ -75,8 +77,8 @@ impl Binder<'_> {
         let reader = format!("{key}{:?}{:?}{so_far:?}", options.reader, options.stated);
         let identities = files.iter().map(InputFile::identity);
         let memo_key = digest([reader].into_iter().chain(identities));
-        let infer = files::infer_columns(files, options, &so_far, &self.request.diagnostics);
-        let memo = &self.request.context.inferred;
+        let infer = files::infer_columns(files, options, &so_far, &request.diagnostics);
+        let memo = &request.context.inferred;
         memo.get(memo_key, Box::pin(infer)).await
     }
 }

@@ -7,16 +7,18 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::functions::Args;
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::relation::Relation;
+use lakeloom_sql::relation::{Column, Relation};
 use lakeloom_sql::syntax::ast::{Expr, Input, Source};
+use lakeloom_sql::syntax::parser;
 
-use super::stream::delivery_of;
+use super::auto_loader::FileStream;
 use super::{Binder, BoundInput, FileReader, Purpose, file_schema};
 use crate::digest::digest;
 use crate::location::Location;
 use crate::sources::files::{
     self, Format, InputFile, ReadOptions, Reader, Selector, StatedOptions,
 };
+use crate::sources::stream::FileLimit;
 use crate::storage::progress::{Ingested, InputState, Offset};
 
 /// A place in a query where files are read.
@@ -48,15 +50,28 @@ impl Binder<'_> {
         if listed.is_empty() && known.is_none_or(|known| known.files.is_empty()) {
             self.check_may_be_empty(&source, input).await?;
         }
-        let (files, ingested) = if input.stream {
-            self.unread_files(&source, listed).await?
+        let mut rows = if input.stream {
+            let limit = if self.minds_limits {
+                source.options.limit
+            } else {
+                FileLimit::default()
+            };
+            let stream = FileStream {
+                request: self.request,
+                purpose: self.purpose,
+                source: &source,
+                listed,
+                limit,
+            };
+            self.read_stream(&source.name, source.key.clone(), &stream)
+                .await?
         } else {
             self.depend_on_files(&source.name, &listed);
-            let ingested = self.schema_after(&source, &listed).await?;
-            (listed, ingested)
+            self.read_files(&source, &listed).await?
         };
-        let mut rows = self.read_files(&source, &files, ingested)?;
-        rows.delivery = delivery_of(input);
+        if let Some(name) = &source.options.path_column {
+            rows = self.with_path_column(rows, name, schema)?;
+        }
         let name = source.name;
         Ok(BoundInput { name, rows })
     }
@@ -77,25 +92,42 @@ impl Binder<'_> {
         if files.is_empty() {
             return Ok(None);
         }
-        let ingested = self.schema_after(&source, &files).await?;
-        let rows = self.read_files(&source, &files, ingested)?;
+        let rows = self.read_files(&source, &files).await?;
         Ok(Some((files, rows)))
     }
 
-    fn read_files(
-        &mut self,
-        source: &FileSource,
-        files: &[InputFile],
-        ingested: Ingested,
-    ) -> Result<Relation> {
+    async fn read_files(&mut self, source: &FileSource, files: &[InputFile]) -> Result<Relation> {
+        let ingested = source
+            .schema_after(files, self.request, self.purpose)
+            .await?;
         let layout = Arc::new(file_schema::layout(source, ingested)?);
-        let name = &source.name;
-        self.reads
-            .rows
-            .insert(name.clone(), layout.rows_read.clone());
-        self.reads.files.push((name.clone(), layout.clone()));
-        let threads = self.engine.threads();
-        files::read(files, layout, threads, &self.request.diagnostics)
+        self.reads.add_files(&source.name, layout.clone());
+        files::read(
+            files,
+            layout,
+            self.engine.threads(),
+            &self.request.diagnostics,
+        )
+    }
+
+    /// The rows with one more visible column, which has the path of their file.
+    fn with_path_column(
+        &mut self,
+        rows: Relation,
+        name: &str,
+        schema: &SchemaName,
+    ) -> Result<Relation> {
+        let path = parser::expression("_metadata.file_path")?;
+        let path = self.resolve(&[], schema, |resolver| {
+            resolver.scalar(&path, &rows.columns, "a path")
+        })?;
+        let mut outputs = rows
+            .visible()
+            .map(|column| (column.clone(), column.value()))
+            .collect_vec();
+        outputs.push((Column::new(name, path.ty.clone()), path));
+        outputs.extend(rows.hidden_outputs());
+        rows.project(outputs)
     }
 
     /// Lists the files that a call names, and settles how they are to be read.

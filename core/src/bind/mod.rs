@@ -13,7 +13,8 @@
 //! | [`description`] | A table's history or details |
 //! | [`information_schema`] | The catalog itself |
 //! | [`history`] | An earlier version of a table, or its changes |
-//! | [`stream`] | The rows of a table that a flow has not read yet |
+//! | [`stream`] | Any stream's next batch, and topics and rates |
+//! | [`table_stream`] | The rows of a table that a flow has not read yet |
 //! | [`files`] | Files, whose columns [`file_schema`] decides |
 //! | [`auto_loader`] | The files that a flow has not read yet |
 //! | [`python_source`] | A Python data source |
@@ -36,14 +37,16 @@ mod python_source;
 mod reads;
 mod stream;
 mod table;
+mod table_stream;
 mod view;
 
 use binder::BoundInput;
 pub(crate) use binder::{Binder, LOG_FUNCTIONS, Purpose};
+pub(crate) use event_log::events_of;
 pub(crate) use expectations::Check;
 pub(crate) use function::Function;
 pub(crate) use information_schema::INFORMATION_SCHEMA;
 pub(crate) use names::Names;
 pub(crate) use reads::{DirectInput, FileReader, Reads, TableRead};
 pub(crate) use stream::{misplaced_stream, missing_stream};
-pub(crate) use view::{DefinedQuery, View, renamed};
+pub(crate) use view::{DefinedQuery, View, renamed, stored_statement};

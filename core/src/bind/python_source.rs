@@ -3,21 +3,24 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
-use lakeloom_sql::diagnostic::{Error, Kind, Result, bail, count};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
+use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::functions::UserFunction;
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::relation::{Delivery, Relation};
+use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{Expr, Input};
 
-use super::{Binder, BoundInput, Purpose};
+use super::{Binder, BoundInput};
+use crate::sources::stream::{StreamBatch, StreamSource};
 use crate::storage::progress::Offset;
 
 impl Binder<'_> {
     /// Binds `STREAM python_source(name, function)`. Only a refresh calls the function, so
     /// validation consumes nothing.
-    pub(super) fn python_source(
+    pub(super) async fn python_source(
         &mut self,
         args: &[Expr],
         input: &Input,
@@ -34,49 +37,50 @@ impl Binder<'_> {
         let functions = &self.request.context.functions;
         let function = functions.get(&function_name).ok_or_else(misused)?;
         let columns = columns_in(&function.returns).ok_or_else(misused)?;
-        let batch = if self.purpose == Purpose::Refresh {
-            self.poll_source(&name, &function, &columns)?
-        } else {
-            RecordBatch::new_empty(columns.clone())
+        let source = PythonSource {
+            function: &function,
+            columns,
+            dialect: self.dialect,
         };
-
-        let new_rows = batch.num_rows() as u64;
-        if new_rows > 0 {
-            let news = format!("{} in {name}", count(new_rows, "new row"));
-            self.reads.arrivals.push(news);
-        }
-        self.reads.set_row_count(&name, new_rows);
-        let mut rows = Relation::of_batches(columns, vec![batch])?;
-        rows.delivery = Delivery::Append;
+        let rows = self
+            .read_stream(&name, self.reads.unused_offset_key(&name), &source)
+            .await?;
         Ok(BoundInput { name, rows })
     }
+}
 
-    /// Asks a source for the rows after the flow's offset, and notes the offset that they end at.
-    fn poll_source(
-        &mut self,
-        name: &str,
-        function: &UserFunction,
-        columns: &SchemaRef,
-    ) -> Result<RecordBatch> {
-        let key = self.reads.unused_offset_key(name);
-        let start = match self.offsets.get(&key) {
+struct PythonSource<'a> {
+    function: &'a UserFunction,
+    columns: SchemaRef,
+    dialect: Dialect,
+}
+
+#[async_trait]
+impl StreamSource for PythonSource<'_> {
+    async fn preview(&self, _: Option<&Offset>) -> Result<StreamBatch> {
+        let rows = Relation::of_batches(self.columns.clone(), Vec::new())?;
+        Ok(StreamBatch::of(rows, 0, "row", None))
+    }
+
+    async fn next_batch(&self, from: Option<&Offset>) -> Result<StreamBatch> {
+        let start = match from {
             None => None,
             Some(Offset::Python(start)) => Some(start.as_str()),
             Some(_) => bail!(
                 Progress,
-                "`{name}` was no Python data source when this stream last read it"
+                "this was no Python data source when the stream last read it"
             ),
         };
         let start: ArrayRef = Arc::new(StringArray::from(vec![start]));
-        let result = (function.run)(&[start], 1, self.dialect)?;
+        let result = (self.function.run)(&[start], 1, self.dialect)?;
         let result = result.as_struct();
-        let end = result.column(0).as_string::<i32>().value(0);
+        let end = Offset::Python(result.column(0).as_string::<i32>().value(0).to_owned());
         let rows = result.column(1).as_list::<i32>().value(0);
-        let batch = RecordBatch::try_new(columns.clone(), rows.as_struct().columns().to_vec())?;
-        self.reads
-            .offsets
-            .insert(key, Offset::Python(end.to_owned()));
-        Ok(batch)
+        let batch =
+            RecordBatch::try_new(self.columns.clone(), rows.as_struct().columns().to_vec())?;
+        let size = batch.num_rows() as u64;
+        let rows = Relation::of_batches(self.columns.clone(), vec![batch])?;
+        Ok(StreamBatch::of(rows, size, "row", Some(end)))
     }
 }
 

@@ -31,6 +31,8 @@ pub(crate) struct Reads {
     pub offsets: BTreeMap<String, Offset>,
     /// A phrase for each stream that has new rows.
     pub arrivals: Vec<String>,
+    /// Whether a limit has left rows of a stream for another batch.
+    pub has_more: bool,
     /// How many rows each table or path offers. For files, that is known once they are read.
     pub rows: BTreeMap<String, Arc<AtomicU64>>,
     /// Each place where expectations are applied.
@@ -43,6 +45,12 @@ impl Reads {
     /// Notes how many rows an input offers.
     pub(super) fn set_row_count(&mut self, input: &str, count: u64) {
         self.rows.insert(input.to_owned(), Arc::new(count.into()));
+    }
+
+    /// Notes that an input is files, whose rows are counted as they are read.
+    pub(super) fn add_files(&mut self, input: &str, layout: Arc<Layout>) {
+        self.rows.insert(input.to_owned(), layout.rows_read.clone());
+        self.files.push((input.to_owned(), layout));
     }
 
     /// A key for a reader's offset. Two readers of one source in one flow each have their own.

@@ -5,7 +5,6 @@ use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{AsOf, Input};
 
-use super::stream::delivery_of;
 use super::{Binder, BoundInput, TableRead};
 use crate::storage::about::Object;
 use crate::storage::catalog::Entry;
@@ -13,6 +12,9 @@ use crate::storage::progress::InputState;
 use crate::storage::reference::TableRef;
 use crate::storage::table::changes::feed_columns;
 use crate::storage::table::{ColumnMeta, Metadata, Snapshot, row_count};
+
+/// Where Databricks keeps a pipeline's event log, below its `storage`.
+const EVENTS: &str = "system/events";
 
 impl Binder<'_> {
     /// Binds a table of the catalog, or one that the pipeline is going to put there.
@@ -64,7 +66,9 @@ impl Binder<'_> {
                 self.guarded(&self.about(name), rows).await?
             }
         };
-        rows.delivery = delivery_of(input);
+        if input.stream {
+            rows.delivery = self.stream_delivery();
+        }
         Ok(rows)
     }
 
@@ -76,12 +80,17 @@ impl Binder<'_> {
         input: &Input,
         schema: &SchemaName,
     ) -> Result<BoundInput> {
+        let lakehouse = &self.request.lakehouse;
+        let is_event_log = lakehouse.locate(path)?.is(&lakehouse.folder.join(EVENTS)?);
+        if is_event_log && !input.stream && as_of.is_none() {
+            return self
+                .log_of("event_log", &self.request.settings.name, None)
+                .await;
+        }
         let table = self.open_reference(&TableRef::At(path.to_owned())).await?;
         let options = self.stream_options(as_of, input, schema)?;
         let rows = if input.stream {
-            let rows = self.stream(path, table, &options).await?;
-            let delivery = delivery_of(input);
-            Relation { delivery, ..rows }
+            self.stream(path, table, &options).await?
         } else {
             self.read_whole(path, table, as_of, schema).await?
         };

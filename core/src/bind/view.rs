@@ -11,7 +11,7 @@ use lakeloom_sql::secrets::Secrets;
 use lakeloom_sql::syntax::ast::{Create, FlowBody, Input, ObjectKind, Query, Spec, StatementKind};
 use lakeloom_sql::syntax::parser;
 
-use super::{Binder, misplaced_stream, missing_stream};
+use super::{Binder, Purpose, misplaced_stream, missing_stream};
 use crate::storage::catalog::Entry;
 
 const MAX_VIEW_DEPTH: usize = 64;
@@ -56,7 +56,7 @@ impl View {
         schema: &SchemaName,
     ) -> Result<Self> {
         match &create.flow {
-            Some(flow) if flow.cdc.is_none() && !flow.once => Ok(Self {
+            Some(flow) if flow.cdc.is_none() && flow.replace.is_none() && !flow.once => Ok(Self {
                 name,
                 defined: DefinedQuery::new(flow, inputs, schema),
                 spec: create.spec.clone(),
@@ -68,20 +68,29 @@ impl View {
 
     /// Parses what the catalog keeps of a view or a lake view.
     pub(crate) fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
-        let damaged = || Kind::Storage.error(format!("the catalog has no query for `{name}`"));
-        let text = entry.statement(name).ok_or_else(damaged)?;
-        let definition = entry.definition.as_ref().ok_or_else(damaged)?;
-        Secrets::check_opened(&text)?;
-        let code = Span::whole(Document::new(name.to_string(), text));
-        let statement = parser::statement(code, definition.dialect)?;
-        let StatementKind::Create(create) = &statement.kind else {
-            return Err(damaged());
-        };
+        let (create, inputs, schema) = stored_statement(name, entry)?;
         Ok(Self {
             is_stored: name.schema != SchemaName::global_temp(),
-            ..Self::new(name.clone(), create, &statement.inputs, &definition.schema)?
+            ..Self::new(name.clone(), &create, &inputs, schema)?
         })
     }
+}
+
+/// The statement that the catalog keeps of an entry, with its inputs and its schema.
+pub(crate) fn stored_statement<'e>(
+    name: &TableName,
+    entry: &'e Entry,
+) -> Result<(Create, Vec<Input>, &'e SchemaName)> {
+    let damaged = || Kind::Storage.error(format!("the catalog has no query for `{name}`"));
+    let text = entry.statement(name).ok_or_else(damaged)?;
+    let definition = entry.definition.as_ref().ok_or_else(damaged)?;
+    Secrets::check_opened(&text)?;
+    let code = Span::whole(Document::new(name.to_string(), text));
+    let statement = parser::statement(code, definition.dialect)?;
+    let StatementKind::Create(create) = statement.kind else {
+        return Err(damaged());
+    };
+    Ok((*create, statement.inputs, &definition.schema))
 }
 
 impl Binder<'_> {
@@ -140,7 +149,11 @@ impl Binder<'_> {
         self.open_views.pop();
 
         let rows = rows?;
-        check_delivery(view, rows.delivery, input)?;
+        // In a session, as in Spark, a view of a stream is one wherever it is read.
+        let passes_stream = view.name.schema.is_temporary() && !input.stream;
+        if !passes_stream && self.purpose != Purpose::Peek {
+            check_delivery(view, rows.delivery, input)?;
+        }
         Ok(rows)
     }
 }

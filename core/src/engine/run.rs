@@ -6,6 +6,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::LogicalPlan;
+use lakeloom_sql::relation::Relation;
 
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
@@ -60,6 +61,12 @@ impl Engine {
             Some(batch) => Ok(ScalarValue::try_from_array(batch.column(0), 0)?),
             None => Ok(ScalarValue::Null),
         }
+    }
+
+    pub(crate) async fn count(&self, rows: &Relation) -> Result<u64> {
+        let batches = self.run(&rows.plan).await?;
+        let add = |count, batch: RecordBatch| async move { Ok(count + batch.num_rows() as u64) };
+        batches.try_fold(0, add).await
     }
 
     /// Waits for the first of a plan's `batches`. If that holds too much text, or the plan outgrows

@@ -33,6 +33,11 @@ impl Engine {
         rows.with_rows_of(spool.await?.scan)
     }
 
+    /// The same rows, computed now.
+    pub(crate) async fn computed(&self, rows: &Relation) -> Result<Relation> {
+        self.spool(rows, self.run(&rows.plan).await?).await
+    }
+
     /// Keeps the batches: in memory while they take at most so many bytes, and otherwise in a file.
     pub(super) async fn spool_within(
         &self,

@@ -89,6 +89,12 @@ pub(crate) async fn translate(
 ) -> Result<Translation> {
     let mut translator = Translator::new(request, graph);
     for dataset in datasets_of(graph) {
+        if request.settings.event_log.as_ref() == Some(&dataset.name) {
+            translator.refuse_outright(
+                &dataset.place,
+                "it has no event log; leave out the setting `event_log`",
+            );
+        }
         let is_reset = resets.contains(&dataset.name);
         let translated = translator
             .translate_dataset(dataset, is_reset)

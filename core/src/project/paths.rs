@@ -38,6 +38,13 @@ impl Paths {
         }
     }
 
+    /// The prefixes that the setting `paths` has, without a slash at their end.
+    pub(crate) fn mapped_prefixes(&self) -> impl Iterator<Item = &str> {
+        self.mappings
+            .keys()
+            .map(|prefix| prefix.trim_end_matches('/'))
+    }
+
     /// Whether the setting `paths` leads this path of a volume elsewhere.
     pub(crate) fn maps_volume(&self, path: &str) -> bool {
         self.mappings

@@ -85,7 +85,7 @@ impl ReadFiles {
     /// Looks at the files that were read from `folder`, as far as they lie in the `project`.
     async fn of(ingested: &Ingested, folder: &Location, project: &Location) -> Result<Self> {
         let mut read = Self::default();
-        for (name, stamp) in &ingested.files {
+        for (name, stamp) in ingested.files.all() {
             let file = folder.join(name)?;
             let Some(path) = project.relative(&file.path) else {
                 continue;

@@ -6,7 +6,7 @@ use lakeloom_sql::diagnostic::remedy::Remedy;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::session::Destination;
+use crate::session::{Destination, StreamQuery};
 
 /// One message from Python.
 #[derive(Deserialize)]
@@ -51,6 +51,20 @@ pub(super) enum Payload {
         sql: String,
         #[serde(flatten)]
         to: Destination,
+    },
+    /// Whether the table that a query reads exists, and is no pipeline's.
+    IsForeign {
+        sql: String,
+    },
+    /// Runs the next batch of a stream, if it has one.
+    Stream {
+        sql: String,
+        stream: StreamQuery,
+    },
+    /// Says that Python has dealt with a batch.
+    StreamCommit {
+        run: String,
+        token: i64,
     },
     /// Asks for the cells of the notebook `name`, on behalf of the one at the path `from`.
     Notebook {
@@ -131,6 +145,10 @@ pub(super) struct Done {
     pub waiting: bool,
     /// What the file of a `load` has declared.
     pub declared: Vec<Declared>,
+    /// Whether any file so far has registered an event hook.
+    pub has_hooks: bool,
+    /// The number of rows that `feed` has sent.
+    pub rows: u64,
     /// The statements that `define` has lowered a declaration to.
     pub statements: Vec<Lowered>,
     /// The results of the UDF in a `call`, one for each row.

@@ -16,4 +16,4 @@ mod places;
 mod questions;
 
 pub(crate) use notebook::Notebook;
-pub(crate) use pipeline::definitions;
+pub(crate) use pipeline::load;

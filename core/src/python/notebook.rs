@@ -14,7 +14,7 @@ use lakeloom_sql::syntax::script;
 use serde_json::{Value, json};
 
 use super::link::{Answerer, Link};
-use super::messages::Payload;
+use super::messages::{Done, Payload};
 use super::{files, pipeline, questions};
 use crate::location::Location;
 use crate::project::code::{self, Cell, Language, first_line};
@@ -59,6 +59,10 @@ impl Notebook<'_> {
                 let order = json!({"type": "run", "cell": cell, "interactive": interactive});
                 !link.complete(order, &mut python).await?.exited
             } else {
+                if !python.notebook.session.checkpoints.is_empty() {
+                    link.complete(json!({"type": "catch_up"}), &mut python)
+                        .await?;
+                }
                 let cells = slice::from_ref(cell);
                 python.notebook.run_sql(cells, Conf::new()).await?
             };
@@ -69,6 +73,16 @@ impl Notebook<'_> {
         link.complete(json!({"type": "finish"}), &mut python)
             .await?;
         Ok(())
+    }
+
+    /// Gives an order to a Python that is running already, and answers as a notebook does.
+    pub(super) async fn answer_during(&mut self, order: Value, link: &Arc<Link>) -> Result<Done> {
+        let mut python = PythonNotebook {
+            notebook: self,
+            link,
+            opened: Vec::new(),
+        };
+        link.complete(order, &mut python).await
     }
 
     /// Runs the SQL cells, and says whether it did: with any syntax error, nothing runs.
@@ -95,7 +109,7 @@ impl Notebook<'_> {
         let request = self.request().await?;
         match &statement.kind {
             StatementKind::ExplainRefresh(name) if !self.has_python => {
-                let definitions = pipeline::definitions(&request, &|_| false).await?;
+                let (definitions, _) = pipeline::load(&request, &|_| false).await?;
                 session::explain_refresh(&request, self.session, definitions, name).await
             }
             _ => session::execute(request, self.session, statement).await,
@@ -201,6 +215,17 @@ impl Answerer for PythonNotebook<'_, '_> {
                 let request = notebook.request().await?;
                 let outcome = session::save(request, notebook.session, &statement, to).await?;
                 notebook.show(outcome).await?;
+                Ok(Value::Null)
+            }
+            Payload::Stream { sql, stream } => {
+                let statement = parse(&sql)?;
+                let request = notebook.request().await?;
+                Ok(json!(
+                    session::step_stream(request, notebook.session, &statement, stream).await?
+                ))
+            }
+            Payload::StreamCommit { run, token } => {
+                session::commit_stream(notebook.session, &run, token).await?;
                 Ok(Value::Null)
             }
             Payload::Notebook { name, from } => self.open(&name, &from).await,

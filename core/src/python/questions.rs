@@ -14,6 +14,7 @@ use lakeloom_sql::functions::{self, UserFunction};
 use lakeloom_sql::kernels::calendar::Zone;
 use lakeloom_sql::kernels::wire;
 use lakeloom_sql::relation::{Column, Delivery, Relation};
+use lakeloom_sql::resolve::OutputMode;
 use lakeloom_sql::syntax::ast::{AstNode, Statement, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
 use lakeloom_sql::types;
@@ -45,12 +46,24 @@ pub(super) async fn describe(
     let StatementKind::Query(query) = &statement.kind else {
         return Ok(json!({"query": false}));
     };
-    let mut binder = session.binder(request, Purpose::Planning, statement.dialect);
-    binder.offsets = offsets;
-    let inputs = binder
-        .inputs_of(&[AstNode::Query(query)], &statement.inputs, &session.schema)
-        .await?;
-    let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query))?;
+    let resolve = async |mode: OutputMode| {
+        let mut binder = session.binder(request, Purpose::Planning, statement.dialect);
+        binder.offsets = offsets.clone();
+        binder.output_mode = mode;
+        let inputs = binder
+            .inputs_of(&[AstNode::Query(query)], &statement.inputs, &session.schema)
+            .await?;
+        let rows = binder.resolve(&inputs, &session.schema, |resolver| resolver.query(query));
+        Result::<_>::Ok((inputs, rows, !binder.effects.stateful.is_empty()))
+    };
+    let (inputs, rows) = match resolve(OutputMode::Append).await? {
+        // The output mode is not known yet, and only this one lets windows be sorted.
+        (_, Err(error), true) => match resolve(OutputMode::Complete).await? {
+            (inputs, Ok(rows), _) => (inputs, rows),
+            _ => return Err(error),
+        },
+        (inputs, rows, _) => (inputs, rows?),
+    };
     Ok(json!({
         "query": true,
         "columns": rows.columns.iter().map(describe_column).collect_vec(),
@@ -80,7 +93,7 @@ fn hidden_columns(inputs: &[Relation]) -> Value {
 fn watermark(rows: &Relation) -> Option<Value> {
     rows.visible()
         .filter(|column| !column.ty.is_nested())
-        .find_map(|column| Some(json!({"column": column.name, "delay": column.delay?})))
+        .find_map(|column| Some(json!({"column": column.name, "delay": column.event_time?.delay})))
 }
 
 /// The answer to `execute`, for a statement that has rows.

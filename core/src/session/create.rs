@@ -14,6 +14,7 @@ use super::execution::belongs_in_a_pipeline;
 use super::{Execution, Outcome};
 use crate::bind::{self, Binder, Names, Purpose, View};
 use crate::location::Location;
+use crate::project::code;
 use crate::storage::about::{About, Object};
 use crate::storage::access::MANAGE;
 use crate::storage::catalog::{Catalog, Definition, Entry, Storage};
@@ -35,12 +36,46 @@ pub(super) struct Site {
 
 impl Execution<'_> {
     pub(super) async fn create(&mut self, create: &Create) -> Result<Outcome> {
-        check_allowed_in_script(create)?;
+        self.check_allowed_in_script(create).await?;
         if create.kind == ObjectKind::TemporaryView {
             self.create_temporary_view(create).await?;
             return Ok(Outcome::Done(String::new()));
         }
         self.create_stored(create, None).await
+    }
+
+    async fn check_allowed_in_script(&self, create: &Create) -> Result<()> {
+        let kind = create.kind;
+        if let ObjectKind::MaterializedView | ObjectKind::StreamingTable = kind
+            && (create.is_live
+                || create.private
+                || create.flow.is_none()
+                || self.is_in_pipeline_file().await)
+        {
+            return Err(belongs_in_a_pipeline(kind));
+        }
+        if kind == ObjectKind::FileTable && !create.spec.rules.is_empty() {
+            bail!(Invalid, "only a Delta table has constraints");
+        }
+        if !kind.has_rows() && !create.spec.rules.is_empty() {
+            return Err(belongs_in_a_pipeline("view with expectations"));
+        }
+        Ok(())
+    }
+
+    /// Whether the statement stands in one of the pipeline's own files, whose next update would find
+    /// its name taken.
+    async fn is_in_pipeline_file(&self) -> bool {
+        let request = &self.request;
+        let found = code::discover(
+            &request.paths.folder,
+            &request.lakehouse.folder,
+            &request.settings.libraries,
+        );
+        let own = self.statement.span.document().path.trim_start_matches("./");
+        found
+            .await
+            .is_ok_and(|sources| !sources.guessed && sources.paths.iter().any(|path| path == own))
     }
 
     /// Creates what outlasts the session. `given` are rows from Python, in place of a query.
@@ -104,7 +139,7 @@ impl Execution<'_> {
                 created(create, &site, rows)
             }
             _ => {
-                let rows = self.create_lake_view(create, &name, &site.root, site.replaces);
+                let rows = self.create_dataset(create, &name, &site.root, site.replaces);
                 created(create, &site, Some(rows.await?))
             }
         };
@@ -267,7 +302,7 @@ impl Execution<'_> {
         names
             .views
             .insert(full_name.clone(), Arc::new(view.clone()));
-        self.binder_over(&names)
+        self.binder_over(&names, Purpose::Planning)
             .inside(&full_name)
             .view(&view)
             .await?;
@@ -276,8 +311,8 @@ impl Execution<'_> {
     }
 
     /// A binder for the current user, with other names than the session's.
-    pub(super) fn binder_over<'b>(&'b self, names: &'b Names) -> Binder<'b> {
-        let mut binder = Binder::new(&self.request, names, Purpose::Statement);
+    pub(super) fn binder_over<'b>(&'b self, names: &'b Names, purpose: Purpose) -> Binder<'b> {
+        let mut binder = Binder::new(&self.request, names, purpose);
         binder.user = self.session.user();
         binder
     }
@@ -311,7 +346,11 @@ impl Execution<'_> {
             names = &no_names;
         }
         let view = self.view_of(create, name)?;
-        let mut rows = self.binder_over(names).inside(name).query(&view).await?;
+        let mut rows = self
+            .binder_over(names, Purpose::Statement)
+            .inside(name)
+            .query(&view)
+            .await?;
         if create.kind == ObjectKind::View {
             rows = bind::renamed(rows, &view.spec, view.defined.dialect)?;
         }
@@ -331,20 +370,6 @@ pub(super) fn created(create: &Create, site: &Site, rows: Option<u64>) -> Outcom
         Some(rows) => format!("Created {what} with {}", count(rows, "row")),
         None => format!("Created {what}"),
     })
-}
-
-fn check_allowed_in_script(create: &Create) -> Result<()> {
-    let kind = create.kind;
-    if let ObjectKind::MaterializedView | ObjectKind::StreamingTable = kind {
-        return Err(belongs_in_a_pipeline(kind));
-    }
-    if kind == ObjectKind::FileTable && !create.spec.rules.is_empty() {
-        bail!(Invalid, "only a Delta table has constraints");
-    }
-    if !kind.has_rows() && !create.spec.rules.is_empty() {
-        return Err(belongs_in_a_pipeline("view with expectations"));
-    }
-    Ok(())
 }
 
 /// Fails unless the statement may take the place of the `old` entry of the same name.

@@ -7,7 +7,7 @@ use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::name::TableName;
 
 use super::Execution;
-use crate::pipeline::refresh;
+use crate::pipeline::{refresh, state};
 use crate::report::Report;
 use crate::storage::progress::Progress;
 use crate::storage::table::{Snapshot, Transaction, changes, row_count};
@@ -24,6 +24,15 @@ impl Execution<'_> {
         let mut progress = tables.progress(Some(table)).await?;
         let erases_groups =
             transaction.operation() == "DELETE" && progress.state_files().next().is_some();
+        // A flow with REPLACE WHERE must put its rows back, though its sources are the same.
+        let bases = progress
+            .flows
+            .values_mut()
+            .filter_map(|flow| flow.basis.take());
+        if bases.count() > 0 {
+            tables.commit_with_progress(transaction, &progress).await?;
+            return Ok(());
+        }
         if progress.cdc.is_none() && !erases_groups {
             tables.commit(transaction).await?;
             return Ok(());
@@ -70,7 +79,7 @@ impl Execution<'_> {
                 .values_mut()
                 .flat_map(|flow| &mut flow.operators)
             {
-                refresh::erase_groups(engine, before, after, state).await?;
+                state::erase_groups(engine, before, after, state).await?;
             }
         }
         Ok(())
@@ -87,7 +96,7 @@ impl Execution<'_> {
         let mut progress = request.tables.progress(Some(&table)).await?;
         if keeps_source_rows(&progress) && self.has_had_a_delete(&table).await? {
             let warning = Kind::Progress.warning(format!(
-                "`{name}` also keeps rows of its source, for its aggregate or DISTINCT"
+                "`{name}` also keeps rows of its source, for its aggregate, DISTINCT or join"
             ));
             let advice = "to erase them, build it again from the source";
             request.report(warning.remedy(advice, Fix::full_refresh(name)));

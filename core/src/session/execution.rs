@@ -227,7 +227,7 @@ impl Execution<'_> {
     /// Starts a query. Its rows may still fail after [`execute`] has returned, so the stream
     /// explains its own errors.
     async fn select(&self, query: &Query) -> Result<Rows> {
-        let rows = self.resolve_query(query).await?;
+        let rows = self.resolve_for(Purpose::Peek, query).await?;
         let batches = self.compute(&rows).await?;
         let request = self.request.clone();
         let explain = move |error| {
@@ -287,8 +287,14 @@ impl Execution<'_> {
 
     /// Binds the statement's inputs, and resolves one of its queries over them.
     pub(super) async fn resolve_query(&self, query: &Query) -> Result<Relation> {
+        self.resolve_for(Purpose::Statement, query).await
+    }
+
+    async fn resolve_for(&self, purpose: Purpose, query: &Query) -> Result<Relation> {
         let schema = &self.session.schema;
-        let mut binder = self.binder();
+        let mut binder = self
+            .session
+            .binder(&self.request, purpose, self.statement.dialect);
         let inputs = binder
             .inputs_of(&[AstNode::Query(query)], &self.statement.inputs, schema)
             .await?;

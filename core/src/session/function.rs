@@ -9,7 +9,7 @@ use lakeloom_sql::{functions, rows, types};
 use serde_json::json;
 
 use super::Execution;
-use crate::bind::{Function, Names};
+use crate::bind::{Function, Names, Purpose};
 use crate::storage::about::Object;
 use crate::storage::access::MANAGE;
 use crate::storage::catalog::{Catalog, Definition};
@@ -81,7 +81,7 @@ impl Execution<'_> {
         self.binder()
             .inputs(&self.statement.inputs, &self.session.schema)
             .await?;
-        self.binder_over(&Names::default())
+        self.binder_over(&Names::default(), Purpose::Statement)
             .result_of(function)
             .await?;
         let definition = Definition {

@@ -1,4 +1,5 @@
-//! CREATE and REFRESH of materialized lake views. Each is an update of that one dataset.
+//! CREATE and REFRESH of lake views, and of materialized views and streaming tables outside a
+//! pipeline. Each is an update of that one dataset.
 
 use indexmap::IndexMap;
 use lakeloom_sql::diagnostic::remedy::Fix;
@@ -15,16 +16,20 @@ use crate::report::{DatasetReport, Refresh, Report};
 use crate::storage::catalog::Entry;
 
 impl Execution<'_> {
-    /// Checks a lake view's definition and computes its rows. Gives their number.
-    pub(super) async fn create_lake_view(
+    /// Checks a dataset's definition and computes its rows. Gives the number of those written.
+    pub(super) async fn create_dataset(
         &self,
         create: &Create,
         name: &TableName,
         root: &Location,
         replaces: bool,
     ) -> Result<u64> {
-        self.check_stored_query(create, name).await?;
         let dataset = Dataset::new(create, &self.statement.inputs, &self.session.schema)?;
+        if dataset.is_streamed() {
+            self.check_reads_no_temporary_view(&create.kind.to_string())?;
+        } else {
+            self.check_stored_query(create, name).await?;
+        }
         graph::warn_of_inputs(&dataset, &IndexMap::new(), &Names::default(), &self.request);
         if replaces {
             let mut datasets = IndexMap::from([(name.clone(), dataset.clone())]);
@@ -33,8 +38,9 @@ impl Execution<'_> {
         } else if self.request.tables.snapshot(root).await?.is_some() {
             bail!(Duplicate, "there is another table at {root}");
         }
-        let is_full = replaces;
-        let report = self.update_lake_view(&dataset, root, is_full).await?;
+        // OR REFRESH has a streaming table go on.
+        let is_full = replaces && create.kind == ObjectKind::MaterializedLakeView;
+        let report = self.update_alone(&dataset, root, is_full).await?;
         Ok(report.rows_written)
     }
 
@@ -46,7 +52,7 @@ impl Execution<'_> {
         }
         if is_full
             && let Ok(entry) = request.lakehouse.entry(&name)
-            && entry.kind == ObjectKind::MaterializedLakeView
+            && entry.is_stored_dataset()
         {
             request
                 .tables
@@ -54,11 +60,14 @@ impl Execution<'_> {
                 .await?;
         }
         let entry = request.lakehouse.entry(&name).at(&path.span)?;
-        let (ObjectKind::MaterializedLakeView, Some(storage)) = (entry.kind, &entry.storage) else {
+        let Some(storage) = entry.storage.as_ref().filter(|_| entry.is_stored_dataset()) else {
             return refresh_other_kind(&name, &entry).at(&path.span);
         };
 
         let dataset = Dataset::stored(&name, &entry)?;
+        if is_full && dataset.is_streamed() && dataset.forbids_full_refresh() {
+            bail!(Invalid at path.span, "`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh");
+        }
         if let Some(notebook) = dataset.notebook() {
             let message =
                 format!("REFRESH uses the SQL that {notebook} gave when it created `{name}`");
@@ -66,7 +75,7 @@ impl Execution<'_> {
             request.report(note.remedy("an update runs its function again", Fix::Run));
         }
         let root = request.lakehouse.root(storage)?;
-        let report = self.update_lake_view(&dataset, &root, is_full).await?;
+        let report = self.update_alone(&dataset, &root, is_full).await?;
         refresh::take_back(request, &name).await?;
 
         if report.refresh == Refresh::None {
@@ -76,8 +85,8 @@ impl Execution<'_> {
         Ok(format!("Refreshed {name} with {rows}: {}", report.reason))
     }
 
-    /// Brings a lake view's rows up to date, and puts that on record as an update.
-    async fn update_lake_view(
+    /// Brings a dataset's rows up to date, and puts that on record as an update.
+    async fn update_alone(
         &self,
         dataset: &Dataset,
         root: &Location,
@@ -98,7 +107,7 @@ impl Execution<'_> {
     }
 }
 
-/// The answer to a REFRESH of anything but a lake view.
+/// The answer to a REFRESH of anything else.
 fn refresh_other_kind(name: &TableName, entry: &Entry) -> Result<String> {
     if entry.owner.is_none() {
         return Ok(format!("The {} {name} is always up to date", entry.kind));

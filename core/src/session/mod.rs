@@ -28,12 +28,14 @@ mod restore;
 mod save;
 mod show;
 mod show_create;
+mod stream;
 mod target;
 mod vacuum;
 mod variable;
 mod write;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::Result;
@@ -48,7 +50,9 @@ use self::execution::Execution;
 pub(crate) use self::execution::{execute, explain_refresh, snapshot};
 pub use self::outcome::{Outcome, Output, Rows};
 pub(crate) use self::save::{Destination, save};
+pub(crate) use self::stream::{StreamQuery, commit_stream, step_stream};
 use crate::bind::{Binder, Names, Purpose};
+use crate::location::Location;
 use crate::project::settings::Settings;
 use crate::request::Request;
 
@@ -61,6 +65,8 @@ pub(crate) struct Session {
     pub conf: Conf,
     /// The temporary views, functions and variables, and the rows that [`snapshot`] has kept.
     pub names: Names,
+    /// The checkpoint of each stream that has been started, by the id of that start.
+    pub checkpoints: HashMap<String, Location>,
 }
 
 impl Session {
@@ -69,6 +75,7 @@ impl Session {
             schema: settings.schema.clone(),
             conf: settings.conf.clone(),
             names: Names::default(),
+            checkpoints: HashMap::new(),
         }
     }
 
@@ -77,9 +84,9 @@ impl Session {
         User::of(&self.conf)
     }
 
-    /// The full name of a temporary view or function, which nothing in the catalog can have.
+    /// The full name of a temporary view or function.
     fn temporary_name(&self, name: &str) -> TableName {
-        self.schema.sibling("(temporary)").table(name)
+        self.schema.temporary().table(name)
     }
 
     /// A binder with the session's names and user.

@@ -175,6 +175,12 @@ impl Entry {
         Err(error.remedy("build it here again", Fix::full_refresh(name)))
     }
 
+    /// Whether it is a dataset that a statement has made: a lake view, or a materialized view or
+    /// streaming table outside a pipeline.
+    pub(crate) fn is_stored_dataset(&self) -> bool {
+        self.kind.has_rows() && self.definition.is_some()
+    }
+
     /// What Unity Catalog calls its kind.
     pub(crate) fn table_type(&self) -> String {
         match (self.kind, &self.storage) {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::about::Object;
 use super::catalog::{Catalog, Entry, Storage};
 use super::warehouse::below_warehouse;
+use crate::digest::digest;
 use crate::location::Location;
 use crate::project::paths::Paths;
 use crate::project::settings::Settings;
@@ -178,6 +179,13 @@ impl Lakehouse {
             return Err(error.help("choose a folder of its own, such as Files/out"));
         }
         Ok(found)
+    }
+
+    /// The folder with the checkpoint of each of the pipeline's flows into a sink.
+    pub(crate) fn sink_checkpoints(&self) -> Result<Location> {
+        let Settings { name, home, .. } = self.settings.as_ref();
+        let owner = digest([name].into_iter().chain(home));
+        self.folder.join(&format!("_sinks/{owner}"))
     }
 
     /// The tables whose own folder is `root`, lies above it or lies below it.

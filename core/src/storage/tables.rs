@@ -110,7 +110,7 @@ impl Tables {
             && let Some(id) = spark.progress
         {
             let root = self.lakehouse.folder.join(&spark.folder)?;
-            return Progress::file(&root, id)?.read_json().await;
+            return Progress::load(&root, id).await;
         }
         let table = self.rows_of(entry).await?;
         self.progress(table.as_ref()).await
@@ -141,7 +141,7 @@ impl Tables {
         let Some(id) = self.store().progress(table).await? else {
             return Ok(None);
         };
-        match Progress::file(&table.root, id)?.read_json().await {
+        match Progress::load(&table.root, id).await {
             Ok(progress) => Ok(Some(StoredProgress { id, progress })),
             Err(_) if self.is_overtaken(table).await => Err(conflict()),
             Err(error) => Err(error.help(HELP)),
@@ -252,6 +252,7 @@ impl Tables {
             Some(base) => self.stored_progress(base).await.ok().flatten(),
             None => None,
         };
+        let mut progress = progress.clone();
         let id = progress.save(transaction.root()).await?;
         transaction.set_progress(id);
         let committed = self.commit(transaction).await?;

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, NoReturn
 
+from pyspark.sql import _engine
+
 from .. import engine
 from ..problems import Problem
 from .utility import Utility
@@ -47,6 +49,7 @@ class FabricFileInfo(NamedTuple):
 
 
 def _ask(question: str, **fields: object) -> Any:
+    _engine.before_reading()
     try:
         return engine.ask(question, **fields)
     except Problem as problem:

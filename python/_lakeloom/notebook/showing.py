@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from typing import Any
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, Row, SparkSession, _pandas
 
 from .. import problems
 
 
-def display(value: Any, *options: object, **more_options: object) -> None:
+def display(value: Any, *options: object, streamName: str | None = None, **more_options: object) -> None:
     """Shows a DataFrame, or a list of records, as the rows of a SQL cell are. The options only style a web page."""
     if _is_records(value):
         value = SparkSession.active().createDataFrame(value)
     if isinstance(value, DataFrame):
         value.display()
+        if value.isStreaming and streamName:
+            _keep_running(value, streamName)
     elif value is not None:
         print(repr(value))
+
+
+def _keep_running(stream: DataFrame, name: str) -> None:
+    """Lessons look for a named display in `spark.streams.active`, to wait for it and to stop it."""
+    writer = stream.writeStream.format("noop").queryName(name)
+    try:
+        writer.start()
+    except AnalysisException:  # It is an aggregate.
+        writer.outputMode("complete").start()
 
 
 def _is_records(value: object) -> bool:

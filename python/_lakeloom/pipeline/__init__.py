@@ -5,10 +5,20 @@ A call checks its `arguments` and leaves a declaration. Once every file is loade
 """
 
 from .cdc import create_auto_cdc_flow, create_auto_cdc_from_snapshot_flow
-from .datasets import append_flow, create_streaming_table, materialized_view, read, read_stream, table, temporary_view
+from .datasets import (
+    append_flow,
+    create_streaming_table,
+    materialized_view,
+    read,
+    read_stream,
+    replace_flow,
+    table,
+    temporary_view,
+    update_flow,
+)
 from .expectations import expect, expect_all, expect_all_or_drop, expect_all_or_fail, expect_or_drop, expect_or_fail
-from .outside import foreach_batch_sink, on_event_hook, update_flow
-from .sinks import create_sink
+from .hooks import on_event_hook
+from .sinks import create_sink, foreach_batch_sink
 
 # Older names.
 apply_changes = create_auto_cdc_flow
@@ -42,6 +52,7 @@ __all__ = [
     "read",
     "readStream",
     "read_stream",
+    "replace_flow",
     "table",
     "temporary_view",
     "update_flow",

@@ -45,6 +45,19 @@ def _generated(metadata: dict[str, Any], place: Place) -> str:
     return f" GENERATED {when} AS IDENTITY (START WITH {start} INCREMENT BY {step})"
 
 
+def replacement(arguments: Arguments) -> Statement:
+    """Which rows of its table a flow replaces, if any."""
+    if arguments.one_of("replace_where", "replace_using") == "replace_where":
+        if arguments["sequence_by"] is not None:
+            raise arguments.error("sequence_by", "`sequence_by` goes with `replace_using`")
+        return clause("\nREPLACE WHERE ({})", arguments.expression("replace_where"))
+    arguments.require("sequence_by")
+    return [
+        *clause("\nREPLACE USING {}", arguments.columns("replace_using")),
+        *clause(" SEQUENCE BY {}", arguments.expression("sequence_by")),
+    ]
+
+
 def storage(arguments: Arguments, **more_properties: str) -> Statement:
     """`cluster_by` sorts what is written. `cluster_by_auto` is left out: it names no columns to sort by."""
     if (arguments.text("format") or "delta").lower() != "delta":

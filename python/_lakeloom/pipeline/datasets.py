@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Callable, NoReturn, Union
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql._seeds import without_seeds
-from pyspark.sql._text import a_type, quote
+from pyspark.sql._text import a_type, literal, quote, split_name
 from pyspark.sql.reader import DataStreamReader
+from pyspark.sql.streaming._sinks import Sink
 from pyspark.sql.types import StructType
 
 from ..problems import Problem
@@ -39,6 +40,9 @@ def table(
     cluster_by_auto: bool = False,
     format: str | None = None,
     refresh_policy: str | None = None,
+    replace_where: str | Column | None = None,
+    replace_using: Sequence[str] | None = None,
+    sequence_by: str | Column | None = None,
 ) -> Function:
     """A streaming table if the function returns a stream, and otherwise a materialized view."""
     return _dataset(Arguments(locals()), None)
@@ -117,6 +121,25 @@ def append_flow(
     return _flow(Arguments(locals()))
 
 
+def replace_flow(
+    target: str,
+    replace_using: Sequence[str],
+    sequence_by: str | Column,
+    name: str | None = None,
+    comment: str | None = None,
+    spark_conf: dict[str, str] | None = None,
+) -> Decorator:
+    """Replaces all rows of each key that the function's stream brings."""
+    arguments = Arguments(locals())
+    arguments.require("replace_using")
+    return _flow(arguments)
+
+
+def update_flow(*arguments: object, **keywords: object) -> NoReturn:
+    help = ['in a notebook, use `writeStream.outputMode("update")`']
+    raise Problem("unsupported", "update flows are not supported", help)
+
+
 def read(name: str) -> DataFrame:
     return SparkSession.active().table(name)
 
@@ -134,6 +157,8 @@ def _dataset(arguments: Arguments, kind: str | None) -> Function:
         )
     columns, storage, is_private = clauses.columns(arguments), clauses.storage(arguments), _is_private(arguments)
 
+    replacement = clauses.replacement(arguments)
+
     def declare(function: Function) -> Function:
         query, rules = Query(function, arguments.place), expectations.claim(function)
         target = arguments.table("name") if arguments["name"] is not None else _own_name(query)
@@ -143,8 +168,13 @@ def _dataset(arguments: Arguments, kind: str | None) -> Function:
             if is_stream and kind == "MATERIALIZED VIEW":
                 help = ["read with `spark.read`, or make it a streaming table with `@dp.table`"]
                 raise Problem("invalid", f"the materialized view `{target.text}` reads a stream", help).at(rows.place)
-            create = _create(kind or ("STREAMING TABLE" if is_stream else "MATERIALIZED VIEW"), is_private)
-            return [create, target, *in_parentheses([*columns, *constraints]), *storage, *clause("\nAS {}", rows)]
+            create = _create(
+                kind or ("STREAMING TABLE" if is_stream or replacement else "MATERIALIZED VIEW"), is_private
+            )
+            heading = [create, target, *in_parentheses([*columns, *constraints]), *storage]
+            if replacement:
+                return [*heading, Part("\nFLOW"), *replacement, *clause(" BY NAME\n{}", rows)]
+            return [*heading, *clause("\nAS {}", rows)]
 
         def add_rules(above: list[Rule]) -> None:
             rules[:0] = above
@@ -158,7 +188,12 @@ def _dataset(arguments: Arguments, kind: str | None) -> Function:
 
 def _flow(arguments: Arguments) -> Decorator:
     target, once = arguments.table("target"), arguments.flag("once")
-    target = target._replace(text=declarations.sinks.get(target.text.lower(), target.text))
+    sink = declarations.sinks.get(target.text.lower(), target.text)
+    replacement = clauses.replacement(arguments)
+    if isinstance(sink, str):
+        target = target._replace(text=sink)
+    elif once or replacement:
+        raise arguments.error("target", "this sink takes only a stream that is appended", kind="unsupported")
 
     def refuse_rules(rules: list[Rule]) -> NoReturn:
         help = ["give them to its target, as `expect_all`, `expect_all_or_drop` or `expect_all_or_fail`"]
@@ -168,11 +203,15 @@ def _flow(arguments: Arguments) -> Decorator:
         if rules := expectations.claim(function):
             refuse_rules(rules)
         query = Query(function, arguments.place)
-        heading = [
-            *clause("CREATE FLOW {}", arguments.identifier("name") or _own_name(query)),
-            *clause("\nCOMMENT {}", arguments.string("comment")),
-            *clause(f"\nAS INSERT INTO {'ONCE ' * once}{{}} BY NAME", target),
-        ]
+        name = arguments.identifier("name") or _own_name(query)
+        comment = clause("\nCOMMENT {}", arguments.string("comment"))
+        if isinstance(sink, Sink):
+            view = name._replace(text=_view_of_flow(name, target, sink))
+            marked = Part(f"\nTBLPROPERTIES ('lakeloom.sink' = {literal(target.text)})\nAS")
+            heading = [*clause("CREATE TEMPORARY VIEW {}", view), *comment, marked]
+        else:
+            verb = clause(f"\nAS INSERT INTO {'ONCE ' * once}{{}} BY NAME", target)
+            heading = [*clause("CREATE FLOW {}", name), *comment, *verb, *replacement]
 
         def lower() -> Statement:
             rows, _, is_stream = query.run_in_pipeline()
@@ -180,10 +219,20 @@ def _flow(arguments: Arguments) -> Decorator:
                 raise _wrong_delivery(query, once).at(rows.place)
             return [*heading, *clause("\n{}", rows)]
 
-        declarations.add(_declaration("flow", target, arguments, lower))
+        if isinstance(sink, Sink):
+            declarations.add(_declaration("dataset", view, arguments, lower)._replace(local=True))
+        else:
+            declarations.add(_declaration("flow", target, arguments, lower))
         return expectations.marked(function, _add_rules=refuse_rules)
 
     return _must_be_applied(declare, arguments)
+
+
+def _view_of_flow(name: Part, target: Part, sink: Sink) -> str:
+    """The name of the view that stands for a flow into a sink. The flow's progress is kept under it."""
+    view = f"{split_name(name.text)[-1]}_to_{split_name(target.text)[-1]}".lower()
+    declarations.feeds[view] = sink
+    return quote(view)
 
 
 def _wrong_delivery(query: Query, once: bool) -> Problem:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Callable, NamedTuple
 
 from pyspark.sql import SparkSession
+from pyspark.sql.streaming._sinks import Sink
 
 from .. import engine, places, problems, remedies
 from ..places import Place
@@ -35,8 +36,10 @@ class Declaration(NamedTuple):
 
 
 declared: list[Declaration] = []
-#: The table behind each sink, by the sink's name.
-sinks: dict[str, str] = {}
+#: Each sink by its name, or the streaming table that stands for it.
+sinks: dict[str, Sink | str] = {}
+#: The sink of each view that stands for a flow into one.
+feeds: dict[str, Sink] = {}
 #: Decorators and rules that no dataset has taken yet, each with the warning for when none does.
 unclaimed: dict[object, Problem] = {}
 
@@ -48,6 +51,7 @@ _is_loading = False
 def reset() -> None:
     declared.clear()
     sinks.clear()
+    feeds.clear()
     _authors.clear()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,16 @@ _RAISED: dict[str, type[errors.PySparkException]] = {
 }
 
 
+#: The questions whose answers depend on what streams have written.
+_READS = ("execute", "display", "save", "snapshot")
+
+#: Lets the running streams catch up.
+before_reading: Callable[[], None] = lambda: None  # noqa: E731
+
+
 def ask(question: str, **fields: Any) -> Any:
+    if question in _READS:
+        before_reading()
     if "sql" in fields:
         # A seed would show in a column's default name.
         fields["sql"] = without_seeds(fields["sql"]) if question == "describe" else with_seeds(fields["sql"])

@@ -19,7 +19,6 @@ _INSTEAD = {
     "getCurrentWatermarkMs setTimeoutTimestamp": "use `ProcessingTimeTimeout` and `setTimeoutDuration`",
     "arrow_udf": "use `udf` or `pandas_udf`",
     "udtf arrow_udtf": "return an array from a `udf`, and `explode` it",
-    "writeStream streams DataStreamWriter StreamingQuery": "return the stream from a function under `@dp.table`",
     "SQLContext newSession": "use `spark`, the one session",
     "bucketBy sortBy": "leave it out; it changes no rows",
     "jdbc orc xml excel": "the formats to write are csv, json, parquet, text and delta",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from . import _context
@@ -185,21 +185,36 @@ class Limit(Same):
         return select._replace(limit=self.limit, offset=select.offset or self.offset)
 
 
+def below(plan: Plan) -> Iterator[Plan]:
+    """The plan, and each that it reads, once."""
+    seen = set()
+    pending = [plan]
+    while pending:
+        step = pending.pop()
+        if step not in seen:
+            seen.add(step)
+            pending += step.inputs
+            yield step
+
+
 class Distinct(Same):
     """One row for each value of the keys, or without keys, of all columns."""
 
-    def __init__(self, input: Plan, keys: Sequence[Expr] = ()) -> None:
+    def __init__(self, input: Plan, keys: Sequence[Expr] = (), within_watermark: bool = False) -> None:
         super().__init__(input, keys or list(map(reference, visible(input.fields))))
+        self.within_watermark = within_watermark
 
     def _apply(self, select: Select) -> Select:
-        if set(select.columns) == set(_read_by(*self.reads)) and all(field.is_visible for field in select.columns):
+        is_of_all = set(select.columns) == set(_read_by(*self.reads))
+        if is_of_all and all(field.is_visible for field in select.columns) and not self.within_watermark:
             select = select if select.is_open else select.closed()
             return select._replace(distinct="DISTINCT", order=(), sealed=True)
         aliased = any(value.name is None for value in select.columns.values())
         if not select.is_open or select.order or aliased:
             select = select.closed(sort=True)
         keys = ", ".join(map(select.spell, self.reads))
-        return select._replace(distinct=f"DISTINCT ON ({keys})", order=(), sealed=True)
+        within = " WITHIN WATERMARK" if self.within_watermark else ""
+        return select._replace(distinct=f"DISTINCT ON ({keys}){within}", order=(), sealed=True)
 
 
 class Watermark(Same):

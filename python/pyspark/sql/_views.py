@@ -42,7 +42,7 @@ class Views:
         if not replace and self.get(name):
             raise AnalysisException("duplicate", f"the view `{name}` already exists", ["use `createOrReplaceTempView`"])
         self._copies.pop(key, None)
-        if not _engine.in_pipeline() and not frame.isStreaming:
+        if not _engine.in_pipeline():
             _engine.ask("execute", sql=f"CREATE {'OR REPLACE ' * replace}TEMPORARY VIEW {quote(key)} AS\n{frame._sql}")
             self._copies[key] = _definition(key)
         self._views[key] = frame.alias(key)

@@ -123,6 +123,7 @@ class Catalog(Helpful):
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
         name = _within(dbName, tableName)
         return self._session._views.get(name) is not None or _engine.table_schema(table_name(name)) is not None
+
     def getDatabase(self, dbName: str) -> Database:
         facts = {row.info_name: row.info_value for row in _engine.rows(f"DESCRIBE SCHEMA {table_name(dbName)}")}
         return Database(facts["Namespace Name"], facts["Catalog Name"], facts["Comment"], facts["Location"] or None)

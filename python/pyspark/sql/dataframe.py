@@ -13,7 +13,7 @@ from _lakeloom import problems
 from ..errors import AnalysisException, IllegalArgumentException, PySparkTypeError, PySparkValueError
 from . import _by_name, _conform, _engine, _pandas, _projection, _reshape, _show
 from ._definition import define
-from ._expressions import PARTITION_ID, Name, Star, call, reference, sql
+from ._expressions import PARTITION_ID, Expr, Name, Star, call, reference, sql
 from ._fields import Field, Reach, visible
 from ._hints import no_attribute, unsupported
 from ._joins import Join
@@ -30,6 +30,7 @@ from .merge import MergeIntoWriter
 from .na import DataFrameNaFunctions, Subset
 from .observation import Observation, take_observations
 from .stat import DataFrameStatFunctions, random_number, summary
+from .streaming import DataStreamWriter
 from .types import Row, StructType
 from .udf import changing_udf_in
 from .writer import DataFrameWriter, DataFrameWriterV2
@@ -230,13 +231,19 @@ class DataFrame:
         return self._then(Distinct(self._plan))
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> DataFrame:
+        return self._then(Distinct(self._plan, self._duplicate_keys(subset)))
+
+    drop_duplicates = dropDuplicates
+
+    def dropDuplicatesWithinWatermark(self, subset: Sequence[str] | None = None) -> DataFrame:
+        return self._then(Distinct(self._plan, self._duplicate_keys(subset), within_watermark=self.isStreaming))
+
+    def _duplicate_keys(self, subset: Sequence[str] | None) -> list[Expr]:
         if subset is None:
-            return self.distinct()
+            return []
         if isinstance(subset, str) or not subset:
             raise PySparkTypeError("type", "`dropDuplicates` takes a list of names", ['write it as `["id"]`'])
-        return self._then(Distinct(self._plan, [_projection.kept(field).expr for field in self._named(subset)]))
-
-    drop_duplicates = dropDuplicatesWithinWatermark = dropDuplicates
+        return [_projection.kept(field).expr for field in self._named(subset)]
 
     def withWatermark(self, eventTime: str, delayThreshold: str) -> DataFrame:
         time = Scope(self._plan.fields).resolve(as_column(eventTime)._expr)
@@ -371,7 +378,7 @@ class DataFrame:
         """The SQL for an action to run."""
         self.sparkSession._before_action(name)
         if self.isStreaming:
-            help = ["read with `spark.read` instead of `spark.readStream`, or return the stream from a dataset"]
+            help = ["read with `spark.read` instead of `spark.readStream`, or start the stream with `writeStream`"]
             raise AnalysisException("invalid", f"`{name}` cannot be used on a stream", help)
         take_observations(self._plan, self.sparkSession._observations)
         return self._sql
@@ -432,8 +439,9 @@ class DataFrame:
         print(_show.table(self.schema, answer["rows"], n, 20 if truncate is True else int(truncate), vertical))
 
     def display(self) -> None:
+        """A stream shows the rows that it has so far."""
         if self._fields:
-            _engine.ask("display", sql=self._action("display"))
+            _engine.ask("display", sql=self._sql if self.isStreaming else self._action("display"))
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         print(without_seeds(self._sql))
@@ -441,6 +449,13 @@ class DataFrame:
     @property
     def write(self) -> DataFrameWriter:
         return DataFrameWriter(self)
+
+    @property
+    def writeStream(self) -> DataStreamWriter:
+        if not self.isStreaming:
+            help = ["read with `spark.readStream`, or use `write`"]
+            raise AnalysisException("invalid", "`writeStream` needs a stream", help)
+        return DataStreamWriter(self)
 
     def writeTo(self, table: str) -> DataFrameWriterV2:
         return DataFrameWriterV2(self, table)

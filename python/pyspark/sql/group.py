@@ -100,7 +100,7 @@ class GroupedData(Helpful):
     def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
         groups = self._grouped(self._items([_gathered(self._frame)]))
         *keys, gathered = (column._expr for column in groups)
-        return groups.select(Column(call("inline", _pandas.over_groups(func, gathered, keys, schema))))
+        return _over_groups(groups, _pandas.over_groups(func, gathered, keys, schema))
 
     def applyInPandasWithState(
         self,
@@ -124,7 +124,14 @@ class GroupedData(Helpful):
         timing = _stateful.Timing(timeoutConf, watermark and watermark["delay"] // 1000, zone)
         result, state = _as_schema(outputStructType), _as_schema(stateStructType)
         outputs = _stateful.replayed(func, [now._expr, gathered[0]._expr], result, state, timing)
-        return gathered.select(Column(call("inline", outputs)))
+        return _over_groups(gathered, outputs)
+
+
+def _over_groups(groups: DataFrame, results: Expr) -> DataFrame:
+    """The rows of the array that a pandas function gives for each group."""
+    if groups.isStreaming:
+        groups.sparkSession._over_groups.add(groups._plan)
+    return groups.select(Column(call("inline", results)))
 
 
 def _struct(frame: DataFrame) -> Expr:

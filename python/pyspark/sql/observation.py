@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import AnalysisException, IllegalArgumentException
 from ._hints import Helpful, unsupported
-from ._plan import Plan
+from ._plan import Plan, below
 from .column import Column
 
 if TYPE_CHECKING:
@@ -42,12 +42,6 @@ class Observation(Helpful):
 
 def take_observations(plan: Plan, waiting: dict[Plan, Observation]) -> None:
     """Computes those of the `waiting` ones that watch the rows of a plan, or of any below it."""
-    seen = set()
-    pending = [plan]
-    while pending and waiting:
-        step = pending.pop()
-        if step not in seen:
-            seen.add(step)
-            pending += step.inputs
-            if observation := waiting.pop(step, None):
-                observation._take()
+    for step in below(plan) if waiting else ():
+        if observation := waiting.pop(step, None):
+            observation._take()

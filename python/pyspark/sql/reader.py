@@ -36,7 +36,11 @@ _DEFAULTS = {
     "cloudfiles": {"inferColumnTypes": "false", "useStrictGlobber": "false"},
 }
 #: They tune the work on a Delta table, and change no rows.
-_NO_EFFECT = ("mergeSchema", "header", "inferSchema", "maxFilesPerTrigger", "maxBytesPerTrigger")
+_NO_EFFECT = ("mergeSchema", "header", "inferSchema")
+#: Only a stream has batches.
+_LIMITS = ("maxFilesPerTrigger", "maxBytesPerTrigger")
+#: The formats that have no path, and their functions.
+_FUNCTIONS = {"kafka": "read_kafka", "rate": "read_rate", "rate-micro-batch": "read_rate"}
 
 
 class DataFrameReader(Configured):
@@ -75,6 +79,8 @@ class DataFrameReader(Configured):
         source = self._format or str(self._session.conf.get("spark.sql.sources.default"))
         if source in self._session.dataSource._sources:
             return self._custom(source, path)
+        if source in _FUNCTIONS:
+            return self._session._from(self._function(source))
         if source != "delta" and source not in _DEFAULTS:
             help = suggest(source, ["cloudFiles", "delta", *_DEFAULTS][:-1])
             raise unsupported(f"the format `{source}`", *help or ["save the data as csv, json, parquet, text or delta"])
@@ -117,11 +123,19 @@ class DataFrameReader(Configured):
         rows = [row for partition in reader.partitions() or [None] for row in reader.read(partition)]
         return self._session._of_rows(rows, schema)
 
+    def _function(self, source: str) -> str:
+        if self._schema is not None:
+            raise AnalysisException("invalid", f"`{source}` has its own schema", ["leave out `.schema(...)`"])
+        if source == "rate-micro-batch" and "rowsPerBatch" not in self._options:
+            raise AnalysisException("invalid", "`rate-micro-batch` needs the option `rowsPerBatch`")
+        named = ", ".join(f"{quote(key)} => {literal(value)}" for key, value in self._options)
+        return f"{self._stream}{_FUNCTIONS[source]}({named})"
+
     def _table(self, name: str) -> str:
         if self._schema is not None:
             raise AnalysisException("invalid", "a table has its own schema", ["leave out `.schema(...)`"])
         options = Options(*self._options)
-        for ignored in ("path", *_NO_EFFECT):
+        for ignored in ("path", *_NO_EFFECT, *(() if self._stream else _LIMITS)):
             options.take(ignored)
         source = f"STREAM {name}" if self._stream else _at_version(name, options)
         listed = ", ".join(f"{quote(key)} = {literal(value)}" for key, value in options)

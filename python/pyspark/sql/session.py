@@ -26,6 +26,7 @@ from .dataframe import DataFrame
 from .datasource import DataSourceRegistration
 from .observation import Observation
 from .reader import DataFrameReader, DataStreamReader
+from .streaming import StreamingQueryManager
 from .types import DataType, StructType, _as_type
 from .udf import UDFRegistration
 
@@ -85,7 +86,10 @@ class SparkSession(Helpful):
     def __init__(self) -> None:
         self.catalog = Catalog(self)
         self.dataSource = DataSourceRegistration()
+        self.streams = StreamingQueryManager()
         self._views = Views(self._query)
+        #: The groups of streams that pandas functions get whole, which only a pipeline can refresh.
+        self._over_groups: set[Plan] = set()
         #: For each checkpoint's relation, the query that filled it.
         self._snapshots: dict[str, str] = {}
         #: The observations that wait for an action, by the plans that they watch.
@@ -100,6 +104,9 @@ class SparkSession(Helpful):
         """Forgets what earlier code did."""
         _session._views = Views(_session._query)
         _session.dataSource = DataSourceRegistration()
+        _session.streams = StreamingQueryManager()
+        _engine.before_reading = _session.streams._catch_up
+        _session._over_groups.clear()
         _session._snapshots.clear()
         _session._observations.clear()
         _session.catalog = Catalog(_session)

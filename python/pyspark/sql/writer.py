@@ -13,6 +13,7 @@ from ._expressions import Name
 from ._hints import unsupported
 from ._options import Configured, Options, fabric_table
 from ._text import table_name
+from ._values import Json
 from ._variables import filled, warn_if_unfilled
 from .column import Column, ColumnOrName, as_column, unpacked
 
@@ -26,7 +27,7 @@ _MODES |= dict.fromkeys(["error", "errorifexists", "default"], "error")
 _OF_STREAMS = ("checkpointLocation", "queryName")
 
 
-class _Writer(Configured):
+class Writer(Configured):
     def __init__(self, frame: DataFrame) -> None:
         super().__init__()
         self._frame = frame
@@ -37,27 +38,33 @@ class _Writer(Configured):
     def _names(self, cols: Sequence[str | Sequence[str]]) -> list[str]:
         return [field.name for field in self._frame._named(unpacked(tuple(cols)))]
 
-    def _send(self, method: str, target: str, mode: str, **more_options: str) -> None:
-        options = Options(*self._options, *more_options.items())
+    def _sink_options(self) -> Options:
+        options = Options(*self._options)
         for name in _OF_STREAMS:
             options.take(name)
+        return options
+
+    def _destination(self, method: str, target: str, mode: str, **more_options: str) -> Json:
+        options = Options(*self._sink_options(), *more_options.items())
         if condition := options.take("replaceWhere"):
             options.set("replaceWhere", filled(condition))
-        _engine.ask(
-            "save",
-            sql=self._frame._action(method),
-            method=method,
-            target=target,
-            format=self._format,
-            mode=mode,
-            options=dict(options),
-            partition_by=self._partitions,
-            cluster_by=self._clustering,
-            properties=self._properties,
-        )
+        return {
+            "method": method,
+            "target": target,
+            "format": self._format,
+            "mode": mode,
+            "options": dict(options),
+            "partition_by": self._partitions,
+            "cluster_by": self._clustering,
+            "properties": self._properties,
+        }
+
+    def _send(self, method: str, target: str, mode: str, **more_options: str) -> None:
+        destination = self._destination(method, target, mode, **more_options)
+        _engine.ask("save", sql=self._frame._action(method), **destination)
 
 
-class DataFrameWriter(_Writer):
+class DataFrameWriter(Writer):
     _mode = "error"
 
     def mode(self, saveMode: str | None) -> DataFrameWriter:
@@ -136,7 +143,7 @@ class DataFrameWriter(_Writer):
         self._send("saveAsTable", table_name(filled(name)), self._mode)
 
 
-class DataFrameWriterV2(_Writer):
+class DataFrameWriterV2(Writer):
     def __init__(self, df: DataFrame, table: str) -> None:
         super().__init__(df)
         self._table = table_name(filled(table))

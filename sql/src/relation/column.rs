@@ -20,12 +20,21 @@ pub struct Column {
     pub qualifier: Vec<String>,
     /// Whether `*` leaves it out, as it does `_metadata`.
     pub hidden: bool,
-    /// A watermark's delay in microseconds, on an event time and on a window of it.
-    pub delay: Option<i64>,
+    /// Its watermark, if it is an event time or a window of one.
+    pub event_time: Option<EventTime>,
     /// The `n` of a table's `CHAR(n)`, to which text is filled up before it is compared with this.
     pub padded_length: Option<usize>,
     /// Whether it is the second `a` of `SELECT a, a`, which does not make that name ambiguous.
     pub is_repeat: bool,
+}
+
+/// What a column's watermark is made of.
+#[derive(Debug, Clone, Copy)]
+pub struct EventTime {
+    /// How late a row may come, in microseconds.
+    pub delay: i64,
+    /// The index, among the stateful operators, of the last join that it has passed.
+    pub join: Option<usize>,
 }
 
 impl Column {
@@ -37,7 +46,7 @@ impl Column {
             ty,
             qualifier: Vec::new(),
             hidden: false,
-            delay: None,
+            event_time: None,
             padded_length: None,
             is_repeat: false,
         }

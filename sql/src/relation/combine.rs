@@ -88,7 +88,7 @@ impl Relation {
 /// The column of a union, from that of its first input. It no longer belongs to a table.
 fn union_column(first: &Column) -> Column {
     Column {
-        delay: first.delay,
+        event_time: first.event_time,
         is_repeat: first.is_repeat,
         ..Column::new(&first.name, first.ty.clone())
     }

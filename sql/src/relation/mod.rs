@@ -13,7 +13,7 @@ mod steps;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use column::Column;
+pub use column::{Column, EventTime};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
@@ -34,6 +34,8 @@ pub enum Delivery {
     Batch,
     /// Only the rows that are new since the last update.
     Append,
+    /// All rows of some groups of a stream, on their way to the aggregate.
+    WholeGroups,
     /// All rows, from an aggregate of a stream.
     Complete,
 }
@@ -83,6 +85,15 @@ impl Relation {
         let mut rows = Self::of(plan)?.renamed_to(&self.columns)?;
         rows.delivery = self.delivery;
         Ok(rows)
+    }
+
+    /// The same columns, without a row and without any input.
+    pub fn emptied(&self) -> Result<Self> {
+        let rows = self.with_rows_of(Self::of_batches(self.schema_by_id(), Vec::new())?.plan)?;
+        Ok(Self {
+            delivery: Delivery::Batch,
+            ..rows
+        })
     }
 
     /// Makes the columns belong to the table or alias of this name.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::Resolver;
 use super::columns::as_column;
 use super::order::{ascending, check_orderable};
-use super::stream::{StatefulKind, Watermark};
+
 use crate::diagnostic::{Result, bail};
 use crate::relation::{Column, Delivery, Relation};
 use crate::syntax::ast::Expr;
@@ -24,18 +24,22 @@ impl Resolver<'_> {
                 );
             }
         }
-        let rows = rows.then(|plan| plan.distinct())?;
         if rows.delivery != Delivery::Append {
-            return Ok(rows);
+            return rows.then(|plan| plan.distinct());
         }
-        let keys = &rows.columns;
-        let watermark = Watermark::find(keys, keys, self.dialect);
+        let keys = rows.columns.clone();
         let key_ids = keys.iter().map(|key| key.id.clone()).collect();
-        self.cut_plan(StatefulKind::Distinct, key_ids, rows, watermark)
+        let is_within_watermark = false;
+        self.remember_keys(rows, keys, key_ids, is_within_watermark)
     }
 
     /// Keeps the first row for each value of the keys, in the order in which the rows came.
-    pub(super) fn distinct_on(&mut self, rows: Relation, keys: &[Expr]) -> Result<Relation> {
+    pub(super) fn distinct_on(
+        &mut self,
+        rows: Relation,
+        keys: &[Expr],
+        is_within_watermark: bool,
+    ) -> Result<Relation> {
         let mut key_copies = Vec::new();
         let mut key_ids = Vec::new();
         for key in keys {
@@ -51,18 +55,18 @@ impl Resolver<'_> {
         let keys = key_copies.iter().map(|(key, _)| key.clone()).collect_vec();
         let columns = rows.columns.clone();
 
-        let rows = first_of_each(rows.extend(key_copies)?, &keys)?;
-        let mut rows = rows.keep(&[&keys[..], &columns].concat())?;
-        if rows.delivery == Delivery::Append {
-            let watermark = Watermark::find(&keys, &keys, self.dialect);
-            rows = self.cut_plan(StatefulKind::Distinct, key_ids, rows, watermark)?;
+        let rows = rows.extend(key_copies)?;
+        if rows.delivery != Delivery::Append {
+            return first_of_each(rows, &keys)?.keep(&columns);
         }
-        rows.keep(&columns)
+        let rows = rows.keep(&[&keys[..], &columns].concat())?;
+        self.remember_keys(rows, keys, key_ids, is_within_watermark)?
+            .keep(&columns)
     }
 }
 
 /// The rows that came first among those that agree on `keys`, with hidden columns added.
-fn first_of_each(rows: Relation, keys: &[Column]) -> Result<Relation> {
+pub(super) fn first_of_each(rows: Relation, keys: &[Column]) -> Result<Relation> {
     let (rows, order) = rows.with_order()?;
     let (rows, arrival) = rows.numbered(&[], order)?;
     let by_arrival = vec![ascending(arrival.expr())];

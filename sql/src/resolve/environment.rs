@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use datafusion::scalar::ScalarValue;
 
+use super::OutputMode;
 use super::{Effects, Resolver, Routine};
 use crate::conf::Conf;
 use crate::diagnostic::{Diagnostics, Result};
@@ -27,6 +28,7 @@ pub struct Environment<'a> {
     pub variables: &'a Variables,
     /// Whether variables and temporary functions count. They do not in what the catalog keeps.
     pub sees_session: bool,
+    pub output_mode: OutputMode,
 }
 
 /// The functions that are written in SQL.
@@ -79,6 +81,7 @@ impl Resolver<'_> {
             routines: &NoRoutines,
             variables: &Variables::new(),
             sees_session: false,
+            output_mode: OutputMode::default(),
         };
         let mut effects = Effects::default();
         let resolver = Resolver::new(&[], environment, &mut effects, dialect);

@@ -17,6 +17,7 @@ use super::order::check_orderable;
 use super::scope::{Clause, DeferredCall, Scope};
 use super::select::Outputs;
 use super::select_list::item_by_position;
+use super::stream::Cut;
 use super::substitution::{same_meaning, substitute};
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Kind, Result, bail};
@@ -177,7 +178,8 @@ impl Resolver<'_> {
             if let Some(column) = as_column(&key, &rows.columns) {
                 keys.push((column.clone(), key));
             } else {
-                let column = Column::new(key_name(&key, &rows, self.dialect), key.ty.clone());
+                let column =
+                    Column::new(meaning_of(&key.expr, &rows, self.dialect), key.ty.clone());
                 computed_keys.push((column.clone(), key.clone()));
                 keys.push((column, key));
             }
@@ -217,11 +219,17 @@ impl Resolver<'_> {
         if sets.is_some() {
             // A subtotal spans all times, so no watermark can ever close it.
             for key in &mut keys {
-                key.delay = None;
+                key.event_time = None;
             }
         }
         let rows = rows.with_arguments_of(aggregates.iter_mut().map(|call| &mut call.expr))?;
-        let rows = self.remember_for_aggregate(rows, &keys, &aggregates)?;
+        let rows = match self.remember_for_aggregate(rows, &keys, &aggregates, sets.is_some())? {
+            Cut::Rows(rows) => rows,
+            Cut::Groups(groups) => {
+                keys.extend(aggregates.into_iter().map(|call| call.column));
+                return groups.keep(&keys);
+            }
+        };
         let rows = keep_order(rows, aggregates.iter_mut().map(|call| &mut call.expr))?;
         if let Some(sets) = sets {
             return group_by_sets(rows, keys, sets, aggregates, &size);
@@ -236,14 +244,14 @@ fn has_star(select: &Select) -> bool {
     items.any(|item| matches!(*item.value.kind, ExprKind::Star { .. }))
 }
 
-/// The name of a computed key's column. It is the key with its columns by name, so that a stream
-/// can tell when its keys have changed.
-fn key_name(key: &Value, rows: &Relation, dialect: Dialect) -> String {
+/// An expression with its columns by name, so that a stream can tell when a key or a total has
+/// changed.
+pub(super) fn meaning_of(expr: &PlanExpr, rows: &Relation, dialect: Dialect) -> String {
     let by_name = |part: PlanExpr| match rows.columns.iter().find(|column| column.is(&part)) {
         Some(column) => Ok(Transformed::yes(ident(&column.name))),
         None => Ok(Transformed::no(part)),
     };
-    let Ok(named) = key.expr.clone().transform_up(by_name) else {
+    let Ok(named) = expr.clone().transform_up(by_name) else {
         return String::new();
     };
     // Each formula's name ends with its type in angles, and the dialect follows that.
@@ -319,7 +327,7 @@ fn group_by_sets(
 }
 
 /// Adds DataFusion's aggregate to the plan. The result has the keys, and then the aggregates.
-fn aggregate_step(
+pub(super) fn aggregate_step(
     rows: Relation,
     group_by: Vec<PlanExpr>,
     keys: Vec<Column>,

@@ -1,12 +1,14 @@
 //! Joins, and which of them a stream can take part in.
 
 use datafusion::common::JoinType;
-use datafusion::logical_expr::{Expr as PlanExpr, Operator};
+use datafusion::logical_expr::{Expr as PlanExpr, Operator, lit};
 use itertools::Itertools;
 
 use super::Resolver;
+use super::columns::as_column;
 use super::from::aliased;
 use super::scope::Scope;
+use super::stream::TimeBound;
 use crate::diagnostic::{Kind, Result, bail};
 use crate::name::same;
 use crate::plan::{correlation, position};
@@ -30,10 +32,15 @@ impl Resolver<'_> {
     ) -> Result<Relation> {
         let delivery = joined_delivery(left.delivery, right.delivery, kind)?;
         let joined = match on {
-            JoinOn::Nothing => left.join(right, kind, None)?,
+            JoinOn::Nothing => self.join_rows(left, right, kind, None, &[])?,
             JoinOn::Condition(condition) => {
-                let condition = self.join_condition(condition, &left, &right)?;
-                left.join(right, kind, Some(condition))?
+                let on = self.join_condition(condition, &left, &right)?;
+                let mut bounds = Vec::new();
+                if are_streams(&left, &right) {
+                    bounds =
+                        self.time_bounds(condition, &[&left.columns[..], &right.columns].concat());
+                }
+                self.join_rows(left, right, kind, Some(on), &bounds)?
             }
             JoinOn::Using(names) => {
                 let keys = named_keys(names, &left, &right)?;
@@ -45,6 +52,21 @@ impl Resolver<'_> {
             }
         };
         Ok(Relation { delivery, ..joined })
+    }
+
+    /// `bounds` are what the condition says of the times of two streams.
+    fn join_rows(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: JoinType,
+        on: Option<PlanExpr>,
+        bounds: &[TimeBound],
+    ) -> Result<Relation> {
+        if are_streams(&left, &right) {
+            return self.join_streams(left, right, kind, on.unwrap_or(lit(true)), bounds);
+        }
+        left.join(right, kind, on)
     }
 
     /// Joins `left` with a subquery that may read its columns.
@@ -90,7 +112,7 @@ impl Resolver<'_> {
     /// Joins on equal keys. Each key appears once, in front. Both sides' own keys are hidden, and
     /// can still be named through their tables.
     fn join_using(
-        &self,
+        &mut self,
         left: Relation,
         right: Relation,
         kind: JoinType,
@@ -102,13 +124,18 @@ impl Resolver<'_> {
             let is_equal = self.binary(left.value(), BinaryOp::Equal, right.value(), &both)?;
             tests.push(is_equal.expr);
         }
-        let joined = left.join(right, kind, Some(balanced(tests, Operator::And)))?;
+        let bounds = keys
+            .iter()
+            .flat_map(|key| TimeBound::of_key(&key.left, &key.right));
+        let on = Some(balanced(tests, Operator::And));
+        let joined = self.join_rows(left, right, kind, on, &bounds.collect_vec())?;
 
         let mut outputs = Vec::new();
         for key in keys {
             let value = self.merged_key(key, kind)?;
             let mut column = Column::new(&key.left.name, value.ty.clone());
             column.padded_length = key.left.padded_length;
+            column.event_time = as_column(&value, &joined.columns).and_then(|side| side.event_time);
             outputs.push((column, value));
         }
         for column in &joined.columns {
@@ -165,6 +192,10 @@ fn natural_keys(left: &Relation, right: &Relation) -> Vec<JoinKey> {
     keys
 }
 
+fn are_streams(left: &Relation, right: &Relation) -> bool {
+    left.delivery == Delivery::Append && right.delivery == Delivery::Append
+}
+
 /// How the rows of a join arrive. A stream joins a table as it stands now, so the stream must be
 /// the side whose rows are kept.
 fn joined_delivery(left: Delivery, right: Delivery, kind: JoinType) -> Result<Delivery> {
@@ -180,8 +211,9 @@ fn joined_delivery(left: Delivery, right: Delivery, kind: JoinType) -> Result<De
                 .error("this join keeps rows of the table, which every update would add again");
             Err(error.help("put the stream on the left of a LEFT JOIN, or use a materialized view"))
         }
-        (Append | Complete, Append | Complete) => {
-            let error = Kind::Unsupported.error("a join of two streams is not supported");
+        (Append, Append) => Ok(Append),
+        _ => {
+            let error = Kind::Invalid.error("an aggregate of a stream cannot be joined with another stream unless a watermark closes its groups");
             Err(error.help("remove STREAM from one side, or join the two in a materialized view"))
         }
     }

@@ -17,7 +17,7 @@
 //! operators to `comparison` and `subquery`, and functions to `call`, which hands some on to
 //! `aggregate`, `lambda`, `clock` and `routine`. The `environment` has all that is not in a row.
 //!
-//! `stream` and `slot` cut the plan where a stream needs state, and `carried` passes on the columns
+//! `stream` cuts the plan where a stream needs state, and `carried` passes on the columns
 //! that a rule reads. `merge` and `generated` serve the statements that write. `effects` is what
 //! the caller learns besides the plan. `columns` and `substitution` have what several steps share.
 //!
@@ -55,7 +55,7 @@ mod scope;
 mod select;
 mod select_list;
 mod set_operation;
-mod slot;
+
 mod star;
 mod stream;
 mod subquery;
@@ -75,8 +75,10 @@ pub use merge_keys::MergeKey;
 use routine::Frame;
 pub use routine::{MAX_CALL_DEPTH, Routine};
 use scope::Scope;
-pub use slot::Slot;
-pub use stream::{Stateful, StatefulKind, Watermark};
+pub use stream::{
+    Arrivals, Deadline, Firsts, Groups, JoinSide, Operator, OutputMode, Sessions, Slot, Stateful,
+    StreamJoin, Totals, Watermark,
+};
 
 use crate::diagnostic::{At, Diagnostics, Error, Result};
 use crate::dialect::Dialect;

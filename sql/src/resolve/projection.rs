@@ -60,7 +60,7 @@ impl Resolver<'_> {
 fn output_column(name: String, value: &Value, inputs: &[Column]) -> Column {
     let mut column = Column::new(name, value.ty.clone());
     if let Some(source) = inputs.iter().find(|input| input.is(&value.expr)) {
-        column.delay = source.delay;
+        column.event_time = source.event_time;
         column.padded_length = source.padded_length;
         if source.name == column.name {
             // It is only told to Python. A query's alias replaces it before any name is looked up.

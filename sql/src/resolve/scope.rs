@@ -67,6 +67,7 @@ impl Clause {
 }
 
 /// A call of an aggregate or a window function, which needs a step of its own in the plan.
+#[derive(Clone)]
 pub(super) struct DeferredCall {
     /// The new column that stands for the call until then.
     pub column: Column,

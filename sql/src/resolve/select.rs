@@ -110,7 +110,7 @@ impl Resolver<'_> {
             rows = rows.filter(self.filter_condition(condition, &mut scope)?)?;
         }
         if !select.distinct_on.is_empty() {
-            rows = self.distinct_on(rows, &select.distinct_on)?;
+            rows = self.distinct_on(rows, &select.distinct_on, select.is_within_watermark)?;
         }
         Ok(rows)
     }

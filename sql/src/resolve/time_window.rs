@@ -118,11 +118,11 @@ impl Resolver<'_> {
         }
         self.effects.window_sizes = vec![length, slide, start];
 
-        let delay = as_column(&time, &rows.columns).and_then(|column| column.delay);
+        let event_time = as_column(&time, &rows.columns).and_then(|column| column.event_time);
         let time = Args::new("window", [time], self.dialect).get(0, &types::timestamp())?;
         let fields = types::fields([("start", types::timestamp()), ("end", types::timestamp())]);
         let mut column = Column::new_hidden("window", DataType::Struct(fields.clone()));
-        column.delay = delay;
+        column.event_time = event_time;
 
         let name = format!("window{sizes:?}");
         let grid = WindowGrid {
@@ -139,22 +139,22 @@ impl Resolver<'_> {
     /// Adds a column `session_window`. The other `group_keys` say which rows can share a session.
     fn session_window(
         &mut self,
-        rows: Relation,
+        mut rows: Relation,
         call: &Call,
         group_keys: &[Expr],
     ) -> Result<Relation> {
-        if call.args.len() != 2 || rows.delivery != Delivery::Batch {
-            bail!(
-                Unsupported,
-                "`session_window` takes a time and a gap, and does not work on a stream"
-            );
+        let [time, gap] = &call.args[..] else {
+            bail!(Invalid, "`session_window` takes a time and a gap");
+        };
+        let is_stream = rows.delivery == Delivery::Append;
+        if is_stream && !group_keys.iter().any(|key| as_time_window(key).is_some()) {
+            bail!(Invalid, "on a stream, `session_window` belongs in GROUP BY");
         }
-        let time = &call.args[0];
-        let gap = &call.args[1];
         if names_a_column(gap) {
             bail!(Unsupported at gap.span, "a gap that differs from row to row is not supported");
         }
         let time = self.scalar(time, &rows.columns, "GROUP BY")?;
+        let time_column = as_column(&time, &rows.columns).cloned();
         let time = Args::new("session_window", [time], self.dialect).get(0, &types::timestamp())?;
         let micros = Value::retyped(time.expr, DataType::Int64);
         let mut keys = Vec::new();
@@ -163,8 +163,16 @@ impl Resolver<'_> {
                 keys.push(self.scalar(key, &rows.columns, "GROUP BY")?.expr);
             }
         }
-        let gap = self.duration(gap)?;
-        add_sessions(rows, micros.expr, keys, gap)
+        let rule = SessionRule {
+            time: micros.expr,
+            keys,
+            gap: self.duration(gap)?,
+        };
+        if is_stream {
+            rows = self.remember_for_sessions(rows, &rule, time_column.as_ref())?;
+        }
+        let (rows, _) = rule.add_to(rows)?;
+        Ok(rows)
     }
 
     /// Microseconds, from an interval or from text such as `'10 minutes'`.
@@ -194,47 +202,56 @@ fn as_time_window(expr: &Expr) -> Option<&Call> {
 }
 
 /// Whether there is a name anywhere in `expr`, its subqueries included.
-fn names_a_column(expr: &Expr) -> bool {
+pub(super) fn names_a_column(expr: &Expr) -> bool {
     AstNode::Expr(expr).all().any(|node| match node {
         AstNode::Expr(part) => matches!(*part.kind, ExprKind::Name(_)),
         _ => false,
     })
 }
 
-/// Gives each row its session, which goes on for as long as a row with the same `keys` follows
-/// within the gap. `time` and `gap` are in microseconds.
-fn add_sessions(rows: Relation, time: PlanExpr, keys: Vec<PlanExpr>, gap: i64) -> Result<Relation> {
-    let kept = rows.columns.iter().cloned();
-    let mut outputs = kept.zip(rows.values()).collect_vec();
-    let previous = Column::new("", DataType::Int64);
-    let first = Column::new("", DataType::Int64);
-    let last = Column::new("", DataType::Int64);
-    let max = |value| PlanExpr::from(WindowFunction::new(max_udaf(), vec![value]));
-    let in_time_order = |call: PlanExpr| {
-        let by_time = vec![ascending(time.clone())];
-        call.partition_by(keys.clone()).order_by(by_time)
-    };
+/// A session goes on for as long as a row with the same keys follows within the gap.
+#[derive(Clone)]
+pub(super) struct SessionRule {
+    /// A row's time, in microseconds.
+    time: PlanExpr,
+    keys: Vec<PlanExpr>,
+    pub gap: i64,
+}
 
-    // A row opens a session unless it follows the previous one within the gap.
-    let rows = rows.filter(time.clone().is_not_null())?;
-    let previous_time = in_time_order(lag(time.clone(), Some(1), None));
-    let continues = time.clone().lt_eq(previous.expr() + lit(gap));
-    let opening = Value::new(time.clone(), DataType::Int64).null_if(continues);
-    let rows = rows.window(previous, previous_time.build()?)?;
+impl SessionRule {
+    /// Gives each row its session, in a hidden column that it also gives.
+    pub(super) fn add_to(&self, rows: Relation) -> Result<(Relation, Column)> {
+        let Self { time, keys, gap } = self.clone();
+        let kept = rows.columns.iter().cloned();
+        let mut outputs = kept.zip(rows.values()).collect_vec();
+        let previous = Column::new("", DataType::Int64);
+        let first = Column::new("", DataType::Int64);
+        let last = Column::new("", DataType::Int64);
+        let max = |value| PlanExpr::from(WindowFunction::new(max_udaf(), vec![value]));
+        let in_time_order = |call: PlanExpr| {
+            let by_time = vec![ascending(time.clone())];
+            call.partition_by(keys.clone()).order_by(by_time)
+        };
 
-    // Its session starts at the latest opening so far, and has all rows with that start.
-    let latest_opening = in_time_order(max(opening.expr)).window_frame(running_frame());
-    let rows = rows.window(first.clone(), latest_opening.build()?)?;
-    let session_keys = [keys, vec![first.expr()]].concat();
-    let latest_time = max(time).partition_by(session_keys);
-    let rows = rows.window(last.clone(), latest_time.build()?)?;
+        // A row opens a session unless it follows the previous one within the gap.
+        let rows = rows.filter(time.clone().is_not_null())?;
+        let previous_time = in_time_order(lag(time.clone(), Some(1), None));
+        let continues = time.clone().lt_eq(previous.expr() + lit(gap));
+        let opening = Value::new(time.clone(), DataType::Int64).null_if(continues);
+        let rows = rows.window(previous, previous_time.build()?)?;
 
-    let start = Value::retyped(first.expr(), types::timestamp());
-    let end = Value::retyped(last.expr() + lit(gap), types::timestamp());
-    let session = structs::make(vec![("start".into(), start), ("end".into(), end)]);
-    outputs.push((
-        Column::new_hidden("session_window", session.ty.clone()),
-        session,
-    ));
-    rows.project(outputs)
+        // Its session starts at the latest opening so far, and has all rows with that start.
+        let latest_opening = in_time_order(max(opening.expr)).window_frame(running_frame());
+        let rows = rows.window(first.clone(), latest_opening.build()?)?;
+        let session_keys = [keys, vec![first.expr()]].concat();
+        let latest_time = max(time).partition_by(session_keys);
+        let rows = rows.window(last.clone(), latest_time.build()?)?;
+
+        let start = Value::retyped(first.expr(), types::timestamp());
+        let end = Value::retyped(last.expr() + lit(gap), types::timestamp());
+        let session = structs::make(vec![("start".into(), start), ("end".into(), end)]);
+        let column = Column::new_hidden("session_window", session.ty.clone());
+        outputs.push((column.clone(), session));
+        Ok((rows.project(outputs)?, column))
+    }
 }

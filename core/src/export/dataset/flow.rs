@@ -3,6 +3,7 @@
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::quote;
 use lakeloom_sql::relation::Delivery;
+use lakeloom_sql::resolve::Stateful;
 
 use super::conform::conformed_item;
 use super::{Draft, SparkFlow};
@@ -165,8 +166,8 @@ impl Translator<'_> {
 fn record_reads(prepared: &PreparedFlow, reads: FlowReads, translated: &mut Translated) {
     let flow = &prepared.flow;
     let mut shape = reads.streams;
-    for operator in &prepared.effects.stateful {
-        shape.push(operator.signature.clone());
+    for input in prepared.effects.stateful.iter().flat_map(Stateful::inputs) {
+        shape.push(input.signature.clone());
     }
     if let Some(cdc) = &flow.cdc {
         shape.push(graph::cdc::signature(cdc));

@@ -13,7 +13,7 @@ use datafusion::arrow::datatypes::DataType;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::relation::Delivery;
-use lakeloom_sql::resolve::StatefulKind;
+use lakeloom_sql::resolve::Operator;
 use lakeloom_sql::syntax::ast::{Cdc, ObjectKind};
 
 use super::inputs::QueryContext;
@@ -140,5 +140,5 @@ fn sequence_type(dataset: &Dataset, prepared: &Prepared) -> Option<DataType> {
 fn remembers_all_rows(flow: &PreparedFlow) -> bool {
     let mut operators = flow.effects.stateful.iter();
     flow.rows.delivery == Delivery::Complete
-        || operators.any(|stateful| stateful.operator == StatefulKind::Distinct)
+        || operators.any(|stateful| matches!(stateful.operator, Operator::Distinct(_)))
 }

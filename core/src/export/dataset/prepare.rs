@@ -52,6 +52,7 @@ impl Translator<'_> {
             unchecked: rows.clone(),
             rows,
             events: None,
+            replacement: None,
             reads: binder.reads,
             effects: binder.effects,
             engine: binder.engine,

@@ -1,8 +1,8 @@
 //! Finds what Spark cannot do in the definition of a dataset or a flow.
 
 use lakeloom_sql::name::SchemaName;
-use lakeloom_sql::resolve::{Stateful, StatefulKind};
-use lakeloom_sql::syntax::ast::{Input, Policy, Source};
+use lakeloom_sql::resolve::{Operator, Stateful};
+use lakeloom_sql::syntax::ast::{Input, ObjectKind, Policy, Source};
 
 use super::{Draft, remembers_all_rows};
 use crate::export::Translator;
@@ -20,6 +20,26 @@ impl Translator<'_> {
                 "its catalog allows only ASCII letters, digits and `_` in a name such as `{odd}`"
             );
             self.refuse_outright(place, reason);
+        }
+        if let Some(sink) = draft.dataset.sink() {
+            self.refuse_outright(
+                place,
+                format!("the sink `{sink}` is fed by Lakeloom's own Python"),
+            );
+        }
+        if draft.dataset.kind == ObjectKind::MaterializedLakeView
+            && draft
+                .dataset
+                .flows
+                .iter()
+                .flat_map(|flow| &flow.defined.inputs)
+                .any(Input::is_lake_files)
+        {
+            self.refuse(
+                place,
+                "it has no `USING OneLake_Files`",
+                "use `read_files` in a pipeline",
+            );
         }
         if spec.location.is_some() {
             let help = "leave it out; `storage` says where all tables are";
@@ -60,6 +80,24 @@ impl Translator<'_> {
         if flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot) {
             let help = "for type 1, a materialized view of the snapshot does the same";
             self.refuse(&flow.place, "it has no CDC from snapshots", help);
+        }
+        if flow.replace.is_some() {
+            self.refuse_outright(&flow.place, "it has no REPLACE flows");
+        }
+        for stateful in &prepared.effects.stateful {
+            match stateful.operator {
+                Operator::Join(_) => self.refuse(
+                    &flow.place,
+                    "a join of two streams is not translated",
+                    "join the two in a materialized view",
+                ),
+                Operator::Sessions(_) => self.refuse(
+                    &flow.place,
+                    "`session_window` on a stream is not translated",
+                    "use a materialized view",
+                ),
+                Operator::Aggregate(_) | Operator::Distinct(_) => {}
+            }
         }
         if draft.context.is_batch && remembers_all_rows(prepared) {
             self.check_stream_as_view(prepared, draft.dataset);
@@ -107,6 +145,8 @@ fn is_ascii_word(name: &str) -> bool {
 
 /// Whether an operator drops duplicates by only some columns, or only within a watermark.
 fn is_partial_distinct(stateful: &Stateful) -> bool {
-    stateful.operator == StatefulKind::Distinct
-        && (stateful.kept < stateful.input.columns.len() || stateful.watermark.is_some())
+    let Operator::Distinct(firsts) = &stateful.operator else {
+        return false;
+    };
+    firsts.keys.len() < firsts.input.rows.columns.len() || firsts.input.watermark.is_some()
 }

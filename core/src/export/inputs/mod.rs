@@ -175,6 +175,9 @@ impl Translator<'_> {
     fn refuse_function(&mut self, function: &str, input: &Input) {
         let what = match function {
             "python_source" => "a Python data source",
+            "read_kafka" | "read_rate" => {
+                return self.refuse_outright(&input.span, format!("its SQL has no `{function}`"));
+            }
             "describe_history" | "describe_detail" => "a table's description",
             _ => "the event log",
         };

@@ -16,7 +16,7 @@ use crate::export::{Translated, rules};
 use crate::pipeline::remote::NOTHING_NEW;
 use crate::report::{DatasetReport, ExpectationReport, FlowReport, Refresh, Status};
 use crate::storage::on_spark::OnSpark;
-use crate::storage::progress::Progress;
+use crate::storage::progress::{FlowProgress, Progress};
 use crate::storage::table::{self, Snapshot, changes, row_count};
 
 /// The start of an error that the export's own SQL has raised.
@@ -102,7 +102,9 @@ impl SparkRun<'_> {
         }
 
         if planned.dataset.kind == ObjectKind::StreamingTable {
-            spark.progress = Some(planned.translated.progress.save(&after.root).await?);
+            let mut progress = planned.translated.progress.clone();
+            progress.flows.values_mut().for_each(FlowProgress::unseal);
+            spark.progress = Some(progress.save(&after.root).await?);
             // A removed flow keeps its checkpoint, and may come back.
             if !planned.starts_over {
                 spark.shapes = last.shapes;

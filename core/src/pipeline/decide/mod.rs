@@ -7,7 +7,7 @@ mod inputs;
 mod stream;
 mod view;
 
-pub(crate) use stream::{NOTHING_NEW, complete_definition, for_stream, has_work};
+pub(crate) use stream::{NOTHING_NEW, complete_definition, for_stream, has_work, replace_basis};
 pub(crate) use view::{Goal, ViewPlan, for_view, steps};
 
 use crate::report::Refresh;

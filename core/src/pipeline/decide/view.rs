@@ -178,7 +178,7 @@ fn definition_digest(metadata: &Metadata, flow: &PreparedFlow) -> String {
 }
 
 /// The date or time that a view's query reads, if it reads any.
-fn clock_reading(request: &Request, flow: &PreparedFlow) -> Option<String> {
+pub(super) fn clock_reading(request: &Request, flow: &PreparedFlow) -> Option<String> {
     match flow.effects.clock {
         Clock::Unread => None,
         Clock::Date => Some(flow.effects.dates.iter().join(" ")),

@@ -5,6 +5,7 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::syntax::ast::ObjectKind;
 
 use super::Dataset;
+use crate::location::Location;
 use crate::request::Request;
 use crate::storage::progress::Progress;
 use crate::storage::table::Metadata;
@@ -17,6 +18,17 @@ pub(crate) struct Checkpoint {
     pub progress: Progress,
 }
 
+impl Checkpoint {
+    /// What the table at `root` has after a batch of this update.
+    pub(crate) async fn at(request: &Request, root: &Location) -> Result<Self> {
+        let table = request.tables.snapshot(root).await?;
+        Ok(Self {
+            progress: request.tables.progress(table.as_ref()).await?,
+            metadata: table.map(|table| Metadata::clone(&table.metadata)),
+        })
+    }
+}
+
 /// What a streaming table has so far. One that used to be a materialized view starts over.
 pub(crate) async fn checkpoint_of(request: &Request, dataset: &Dataset) -> Result<Checkpoint> {
     let catalog = request.lakehouse.catalog();
@@ -24,7 +36,7 @@ pub(crate) async fn checkpoint_of(request: &Request, dataset: &Dataset) -> Resul
     let Some(entry) = catalog.tables.get(&stored_name) else {
         return Ok(Checkpoint::default());
     };
-    if entry.kind != ObjectKind::StreamingTable && dataset.kind != ObjectKind::StreamingTable {
+    if entry.kind != ObjectKind::StreamingTable && !dataset.is_streamed() {
         return Ok(Checkpoint::default());
     }
     let table = request.tables.rows_of(entry).await?;
@@ -34,7 +46,7 @@ pub(crate) async fn checkpoint_of(request: &Request, dataset: &Dataset) -> Resul
         return Ok(Checkpoint::default());
     }
     match dataset.kind {
-        ObjectKind::StreamingTable => Ok(Checkpoint {
+        _ if dataset.is_streamed() => Ok(Checkpoint {
             metadata: table.map(|table| (*table.metadata).clone()),
             progress,
         }),

@@ -2,7 +2,6 @@
 
 use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
 use lakeloom_sql::name::{check_distinct_columns, same};
-use lakeloom_sql::syntax::ast::ObjectKind;
 use lakeloom_sql::types;
 
 use super::{Dataset, Flow, needs_full_refresh};
@@ -87,7 +86,7 @@ fn check_declared(dataset: &Dataset, declared: &[ColumnMeta], given: &[ColumnMet
             return Err(error.suggest(&column.name, declared.iter().map(|known| &known.name)));
         }
     }
-    if dataset.kind == ObjectKind::StreamingTable {
+    if dataset.is_streamed() {
         return Ok(());
     }
     for column in declared {

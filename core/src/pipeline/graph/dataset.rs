@@ -5,11 +5,11 @@ use std::sync::Arc;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, same};
-use lakeloom_sql::syntax::ast::{Cdc, Create, Expr, FlowBody, Input, ObjectKind, Spec};
+use lakeloom_sql::syntax::ast::{Cdc, Create, Expr, FlowBody, Input, ObjectKind, Replace, Spec};
 use lakeloom_sql::syntax::lexer;
 
 use super::tables_named;
-use crate::bind::{DefinedQuery, Names, View};
+use crate::bind::{DefinedQuery, Names, View, stored_statement};
 use crate::digest::digest;
 use crate::storage::catalog::Entry;
 use crate::storage::table::properties::RESET_ALLOWED;
@@ -69,29 +69,35 @@ impl Dataset {
         })
     }
 
-    /// A view or a lake view of the catalog.
+    /// A dataset whose definition is in the catalog.
     pub(crate) fn stored(name: &TableName, entry: &Entry) -> Result<Self> {
-        let View { defined, spec, .. } = View::stored(name, entry)?;
-        let place = defined.query.span.clone();
-        let schema = defined.schema.clone();
-        let flow = Flow {
-            name: name.to_string(),
-            defined,
-            once: false,
-            cdc: None,
-            place: place.clone(),
-        };
-        Ok(Self {
-            name: name.clone(),
-            kind: entry.kind,
-            private: false,
-            spec,
-            flows: vec![flow],
-            later_snapshots: Vec::new(),
-            schema,
-            place,
+        let (create, inputs, schema) = stored_statement(name, entry)?;
+        let mut dataset = Self {
             body: None,
-        })
+            ..Self::new(&create, &inputs, schema)?
+        };
+        for flow in &mut dataset.flows {
+            flow.place = flow.defined.query.span.clone();
+            dataset.place = flow.place.clone();
+        }
+        Ok(dataset)
+    }
+
+    /// Whether its flows take only what is new, as a lake view's does that appends files.
+    pub(crate) fn is_streamed(&self) -> bool {
+        let mut inputs = self.flows.iter().flat_map(|flow| &flow.defined.inputs);
+        match self.kind {
+            ObjectKind::MaterializedLakeView => inputs.any(Input::is_lake_stream),
+            kind => kind == ObjectKind::StreamingTable,
+        }
+    }
+
+    /// The name of the sink that its rows go to, if it is a view that stands for such a flow.
+    pub(crate) fn sink(&self) -> Option<&String> {
+        self.spec
+            .properties
+            .get("lakeloom.sink")
+            .filter(|_| self.kind == ObjectKind::TemporaryView)
     }
 
     /// The view that it is, if it has no rows of its own.
@@ -190,6 +196,7 @@ pub(crate) struct Flow {
     pub once: bool,
     /// The clauses of `AUTO CDC`, if its rows are changes to apply and not rows to append.
     pub cdc: Option<Box<Cdc>>,
+    pub replace: Option<Replace>,
     /// The place of its name in its definition.
     pub place: Span,
 }
@@ -207,6 +214,7 @@ impl Flow {
             defined: DefinedQuery::new(body, inputs, schema),
             once: body.once,
             cdc: body.cdc.clone(),
+            replace: body.replace.clone(),
             place: place.clone(),
         }
     }
@@ -222,6 +230,14 @@ impl Flow {
     /// Whether it is a CDC flow whose source is a whole table each time.
     pub(super) fn is_from_snapshot(&self) -> bool {
         self.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot)
+    }
+
+    /// The condition of REPLACE WHERE.
+    pub(crate) fn replaced(&self) -> Option<&Expr> {
+        match &self.replace {
+            Some(Replace::Where(condition)) => Some(condition),
+            _ => None,
+        }
     }
 
     /// A digest of all its text but its name.

@@ -22,6 +22,7 @@ mod placement;
 pub(crate) mod portability;
 mod prepare;
 mod refusals;
+mod replacement;
 mod resolve;
 mod warnings;
 
@@ -33,5 +34,6 @@ pub(crate) use order::{
 };
 pub(crate) use partial::{Partial, Readiness};
 pub(crate) use prepare::{Prepared, PreparedFlow, prepare};
+pub(crate) use replacement::Replacement;
 pub(crate) use resolve::Graph;
 pub(crate) use warnings::{warn_of_inputs, warn_of_misfits};

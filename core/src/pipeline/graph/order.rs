@@ -167,7 +167,7 @@ pub(super) fn kind_of(
     }
 }
 
-/// Adds the catalog's lake views, and the views of the catalog that lie between datasets.
+/// Adds the datasets that the catalog defines, and the views of the catalog that lie between datasets.
 pub(crate) fn add_stored(
     datasets: &mut IndexMap<TableName, Dataset>,
     catalog: &Catalog,
@@ -175,7 +175,7 @@ pub(crate) fn add_stored(
     let no_names = Names::default();
     let mut pending = VecDeque::new();
     for (name, entry) in &catalog.tables {
-        if entry.kind == ObjectKind::MaterializedLakeView {
+        if entry.is_stored_dataset() {
             pending.push_back(name.clone());
         }
     }

@@ -11,7 +11,7 @@ use lakeloom_sql::syntax::ast::ObjectKind;
 
 use super::cdc::{self, Events};
 use super::columns::{FlowOutput, table_metadata};
-use super::{Checkpoint, Dataset, Flow};
+use super::{Checkpoint, Dataset, Flow, Replacement};
 use crate::bind::{self, Binder, Names, Purpose, Reads};
 use crate::engine::Engine;
 use crate::request::Request;
@@ -36,6 +36,7 @@ pub(crate) struct PreparedFlow {
     pub unchecked: Relation,
     /// What the rows mean, for a CDC flow.
     pub events: Option<Events>,
+    pub replacement: Option<Replacement>,
     pub reads: Reads,
     pub effects: Effects,
     pub engine: Engine,
@@ -65,7 +66,7 @@ pub(crate) async fn prepare(
         if let Some(progress) = progress {
             binder.offsets = progress.offsets.clone();
         }
-        if dataset.kind == ObjectKind::StreamingTable {
+        if dataset.is_streamed() {
             // Rows keep the order of their arrival, which decides between CDC events that tie,
             // here or further down.
             binder.engine = request.ordered_engine.clone();
@@ -137,6 +138,7 @@ impl<'a> BoundFlow<'a> {
         let place = &self.flow.place;
         let unchecked;
         let rows;
+        let mut replacement = None;
         if let Some(events) = &self.events {
             events
                 .check_fit(&self.rows, table, binder.dialect)
@@ -145,7 +147,13 @@ impl<'a> BoundFlow<'a> {
             rows = self.rows;
         } else {
             let conformed = binder.resolve(&[], &dataset.schema, |resolver| {
-                let conformed = table.conform(resolver, self.rows)?;
+                let mut conformed = table.conform(resolver, self.rows)?;
+                if let Some(clause) = &self.flow.replace {
+                    replacement = Some(Replacement::resolve(resolver, clause, &conformed)?);
+                }
+                if let Some(Replacement::Where(condition)) = &replacement {
+                    conformed = conformed.filter(condition.clone())?;
+                }
                 check_rules_read_no_identity(resolver, dataset, table, &conformed)?;
                 Ok(conformed)
             });
@@ -159,6 +167,7 @@ impl<'a> BoundFlow<'a> {
             rows,
             unchecked,
             events: self.events,
+            replacement,
             reads: binder.reads,
             effects: binder.effects,
             engine: binder.engine,
@@ -235,6 +244,9 @@ fn check_delivery(
     } else if delivery == Delivery::Batch && !flow.once {
         return Err(needs_stream(dataset, flow));
     }
+    if flow.replace.is_some() && (dataset.flows.len() > 1 || delivery == Delivery::Complete) {
+        bail!(Invalid at flow.place, "a REPLACE flow must be its table's only one, and cannot rewrite a stream's groups");
+    }
     if delivery == Delivery::Complete && (dataset.flows.len() > 1 || flow.cdc.is_some()) {
         bail!(
             Invalid at flow.place,
@@ -249,12 +261,14 @@ fn check_delivery(
 fn reason_to_read_whole(dataset: &Dataset, flow: &Flow) -> Option<String> {
     let name = &dataset.name.table;
     let kind = dataset.kind;
-    if kind != ObjectKind::StreamingTable {
+    if !dataset.is_streamed() {
         Some(format!(
             "`{name}` is a {kind}, which reads its sources whole"
         ))
     } else if flow.once && flow.cdc.is_none() {
         Some("a flow with ONCE reads its source whole".to_owned())
+    } else if flow.replaced().is_some() {
+        Some("a flow with REPLACE WHERE reads its sources whole".to_owned())
     } else if flow.is_from_snapshot() {
         Some("a snapshot is read whole".to_owned())
     } else {

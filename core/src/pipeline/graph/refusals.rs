@@ -67,7 +67,10 @@ fn check_for_databricks(dataset: &Dataset, flow: &Flow, request: &Request) {
     for key in written_nodes(flow).filter_map(distinct_on) {
         refuse(&key.span, "Databricks has no DISTINCT ON");
     }
-    for function in written_calls(flow, &["python_source", "expectation_violations"]) {
+    for function in written_calls(
+        flow,
+        &["python_source", "expectation_violations", "read_rate"],
+    ) {
         let message = format!("Databricks has no `{}`", function.name);
         refuse(&function.span, &message);
     }
@@ -107,7 +110,15 @@ fn check_time_travel_for_databricks(
 
 fn check_for_fabric(flow: &Flow, names: &Names, request: &Request) {
     let refuse = |place: &Span, message: &str| refuse(request, FABRIC, place, message);
-    for function in written_calls(flow, &["read_files", "event_log", "expectation_violations"]) {
+    for function in written_calls(
+        flow,
+        &[
+            "read_files",
+            "read_kafka",
+            "event_log",
+            "expectation_violations",
+        ],
+    ) {
         let message = format!("Fabric has no `{}`", function.name);
         refuse(&function.span, &message);
     }
@@ -160,6 +171,7 @@ fn written_calls<'a>(flow: &'a Flow, functions: &[&str]) -> Vec<&'a Ident> {
         if let Source::Function { name, .. } = &input.source
             && functions.contains(&name.name.as_str())
             && !input.span.is_generated()
+            && !input.is_lake_files()
         {
             calls.push(name);
         }

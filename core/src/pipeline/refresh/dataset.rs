@@ -1,6 +1,8 @@
 //! Refreshes one dataset: prepares its flows, runs a job, and falls back on a full refresh.
 
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
+use lakeloom_sql::name::same;
 use lakeloom_sql::syntax::ast::ObjectKind;
 
 use super::Update;
@@ -11,6 +13,7 @@ use crate::pipeline::decide::Goal;
 use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared};
 use crate::report::{DatasetReport, Event, Refresh};
 use crate::request::Request;
+use crate::storage::table::Metadata;
 
 impl Update {
     /// Refreshes the dataset whose table lies at `root`. There is a report even if that fails.
@@ -39,7 +42,7 @@ impl Update {
         (report, result)
     }
 
-    /// Makes the dataset's commit, and one more for each later snapshot of a series.
+    /// Makes the dataset's commit, and one more for each later batch, or snapshot of a series.
     async fn make_commits(
         &self,
         dataset: &Dataset,
@@ -47,13 +50,26 @@ impl Update {
         goal: &Goal,
         report: &mut DatasetReport,
     ) -> Result<()> {
-        if let Err(error) = self.run_job(dataset, root, goal, report).await {
-            if !full_refresh_may_help(report, &error) {
-                return Err(error);
+        let mut has_more = match self.run_job(dataset, root, goal, None, report).await {
+            Err(error) if full_refresh_may_help(dataset, report, &error) => {
+                *report = blank_report(dataset, report.started_ms);
+                self.run_job(dataset, root, &Goal::FullAfter(error), None, report)
+                    .await?
             }
-            *report = blank_report(dataset, report.started_ms);
-            let goal = Goal::FullAfter(error);
-            self.run_job(dataset, root, &goal, report).await?;
+            ended => ended?,
+        };
+        let mut batches = 1;
+        while has_more {
+            let checkpoint = Checkpoint::at(&self.request, root).await?;
+            let mut part = DatasetReport::new(report.name.clone(), dataset.kind);
+            has_more = self
+                .run_job(dataset, root, &Goal::UpToDate, Some(checkpoint), &mut part)
+                .await?;
+            report.add(part);
+            batches += 1;
+        }
+        if batches > 1 {
+            report.reason += &format!(", in {batches} batches");
         }
         for flow in &dataset.later_snapshots {
             let next = Dataset {
@@ -62,7 +78,7 @@ impl Update {
                 ..dataset.clone()
             };
             let mut part = DatasetReport::new(report.name.clone(), dataset.kind);
-            self.run_job(&next, root, &Goal::UpToDate, &mut part)
+            self.run_job(&next, root, &Goal::UpToDate, None, &mut part)
                 .await?;
             report.rows_written += part.rows_written;
             report.rows_deleted += part.rows_deleted;
@@ -71,18 +87,22 @@ impl Update {
         Ok(())
     }
 
-    /// Makes one attempt at one commit.
+    /// Makes one attempt at one commit, and says whether its streams have more. A later batch goes
+    /// on from the checkpoint that is `given`.
     async fn run_job(
         &self,
         dataset: &Dataset,
         root: &Location,
         goal: &Goal,
+        given: Option<Checkpoint>,
         report: &mut DatasetReport,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let request = &self.request;
         let base = request.tables.snapshot(root).await?;
         report.version = base.as_ref().map(|base| base.version);
-        let checkpoint = if matches!(goal, Goal::Full) {
+        let checkpoint = if let Some(checkpoint) = given {
+            checkpoint
+        } else if matches!(goal, Goal::Full) {
             Checkpoint::default()
         } else {
             check_progress_is_local(request, dataset)?;
@@ -98,6 +118,9 @@ impl Update {
         }
         if let Some(base) = &base {
             prepared.metadata.keep_vectors_of(&base.metadata);
+            if !matches!(goal, Goal::Full) {
+                check_fixed_columns(dataset, &base.metadata, &prepared.metadata)?;
+            }
         }
         let operation = match dataset.kind {
             ObjectKind::StreamingTable => "STREAMING UPDATE",
@@ -107,7 +130,8 @@ impl Update {
             .tables
             .begin(root, base, prepared.metadata.clone(), operation);
         let job = Job::new(request, dataset, goal, transaction, report);
-        job.run(&prepared, &checkpoint).await
+        job.run(&prepared, &checkpoint).await?;
+        Ok(prepared.flows.iter().any(|flow| flow.reads.has_more))
     }
 
     /// Binds a dataset's flows to the rows that they have to read after `checkpoint`.
@@ -130,10 +154,39 @@ fn blank_report(dataset: &Dataset, started_ms: u64) -> DatasetReport {
 
 /// Whether a view has failed for being refreshed incrementally: on vacuumed files, say, or on a
 /// change that outgrows the memory. If the query is at fault, it fails again.
-fn full_refresh_may_help(report: &DatasetReport, error: &Error) -> bool {
+fn full_refresh_may_help(dataset: &Dataset, report: &DatasetReport, error: &Error) -> bool {
     report.refresh == Refresh::Incremental
-        && report.kind != ObjectKind::StreamingTable
+        && !dataset.is_streamed()
         && !matches!(error.kind, Kind::Violation | Kind::Conflict)
+}
+
+/// Fails if the files of a lake view with the `schema_mode` FIXED now have other columns.
+fn check_fixed_columns(dataset: &Dataset, old: &Metadata, new: &Metadata) -> Result<()> {
+    let is_fixed = dataset
+        .spec
+        .properties
+        .iter()
+        .any(|(key, mode)| same(key, "schema_mode") && same(mode, "FIXED"));
+    let describe = |table: &Metadata| {
+        table
+            .columns
+            .iter()
+            .map(|column| format!("{} {}", column.name, column.type_name()))
+            .join(", ")
+    };
+    if is_fixed && dataset.kind == ObjectKind::MaterializedLakeView && old.schema() != new.schema()
+    {
+        let error = Kind::Data.error(format!(
+            "the schema of `{}` is FIXED as ({}), and its files now give ({})",
+            dataset.name.table,
+            describe(old),
+            describe(new)
+        ));
+        return Err(error.help(
+            "remove the file that differs, or create the view with the `schema_mode` DYNAMIC",
+        ));
+    }
+    Ok(())
 }
 
 /// Fails if the dataset's streams were last read by Spark.

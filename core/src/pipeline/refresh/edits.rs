@@ -5,13 +5,13 @@
 
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::remedy::Fix;
-use lakeloom_sql::diagnostic::{Concern, Kind, Platform, Result, bail};
+use lakeloom_sql::diagnostic::{At, Concern, Kind, Platform, Result, bail};
 use lakeloom_sql::relation::Delivery;
 
 use super::job::Job;
 use crate::digest::digest;
-use crate::pipeline::decide;
 use crate::pipeline::graph::{Checkpoint, Flow, PreparedFlow};
+use crate::pipeline::{decide, state};
 use crate::storage::progress::{FlowProgress, Progress};
 
 impl Job<'_> {
@@ -33,6 +33,7 @@ impl Job<'_> {
     /// Records in a flow's progress how it is defined now, and tells the user if that is an edit.
     pub(super) fn record_definition(&self, flow: &PreparedFlow, done: &mut FlowProgress) {
         done.complete_definition = decide::complete_definition(flow);
+        done.basis = decide::replace_basis(self.request, flow);
         done.sequence = flow.flow.sequence();
         done.text = Some(flow.flow.text());
         let definition = definition_digest(flow);
@@ -65,7 +66,7 @@ impl Job<'_> {
         };
         check_same_sources(flow, before)?;
         check_same_sequence(&flow.flow, before)?;
-        check_same_operators(flow, before)
+        state::check_fit(&flow.effects.stateful, &before.operators).at(&flow.flow.place)
     }
 
     /// Checks a new flow against the removed ones that read one of its sources. It may be one of them
@@ -99,7 +100,7 @@ impl Job<'_> {
 /// A digest of all that a flow runs with. A flow that makes all its rows anew by itself has none.
 fn definition_digest(flow: &PreparedFlow) -> Option<String> {
     let is_snapshot = flow.flow.cdc.as_ref().is_some_and(|cdc| cdc.from_snapshot);
-    if is_snapshot || flow.rows.delivery == Delivery::Complete {
+    if is_snapshot || flow.flow.replaced().is_some() || flow.rows.delivery == Delivery::Complete {
         return None;
     }
     let mut parts = flow.reads.definition.clone();
@@ -128,21 +129,6 @@ fn check_same_sequence(flow: &Flow, before: &FlowProgress) -> Result<()> {
             Progress at flow.place,
             "the flow `{}` has ordered its events by `{old}`, and now does by `{new}`",
             flow.name
-        );
-    }
-    Ok(())
-}
-
-/// Fails if a flow has other stateful steps than those that have kept its rows.
-fn check_same_operators(flow: &PreparedFlow, before: &FlowProgress) -> Result<()> {
-    let old = before.operators.iter().map(|state| &state.signature);
-    let new = flow.effects.stateful.iter().map(|step| &step.signature);
-    if !old.eq(new) {
-        bail!(
-            Progress at flow.flow.place,
-            "the aggregation or DISTINCT of the flow `{}` has changed, \
-             so what it has kept does not fit",
-            flow.flow.name
         );
     }
     Ok(())

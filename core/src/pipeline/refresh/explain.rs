@@ -7,7 +7,6 @@ use datafusion::arrow::array::RecordBatch;
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::TableName;
 use lakeloom_sql::rows;
-use lakeloom_sql::syntax::ast::ObjectKind;
 use serde_json::json;
 
 use crate::bind::{Names, Purpose};
@@ -100,11 +99,11 @@ async fn foresee(
     }
     let prepared = prepared?;
 
-    let is_stream = dataset.kind == ObjectKind::StreamingTable;
+    let is_stream = dataset.is_streamed();
     let policy = dataset.spec.policy;
     let decision = if is_stream {
         let has_run_before = true;
-        decide::for_stream(&prepared, &checkpoint, has_run_before)
+        decide::for_stream(request, &prepared, &checkpoint, has_run_before)
     } else {
         let stored = request.tables.progress(Some(&table)).await?;
         let plan = decide::for_view(request, &prepared, policy, &stored, &Goal::UpToDate).await?;

@@ -6,12 +6,13 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::syntax::ast::ObjectKind;
 
 use crate::engine::Engine;
 use crate::pipeline::decide::{self, Decision, Goal};
 use crate::pipeline::graph::{self, Checkpoint, Dataset, Prepared, PreparedFlow};
-use crate::report::{DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh};
+use crate::report::{
+    DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh, add_expectations,
+};
 use crate::request::Request;
 use crate::storage::progress::{Misfit, Progress};
 use crate::storage::table::{Transaction, conflict, discard};
@@ -61,7 +62,7 @@ impl<'a> Job<'a> {
             Err(_) if matches!(self.goal, Goal::Full) => Progress::default(),
             stored => stored?,
         };
-        let result = if self.dataset.kind == ObjectKind::StreamingTable {
+        let result = if self.dataset.is_streamed() {
             self.refresh_stream(prepared, checkpoint, &stored).await
         } else {
             self.refresh_view(prepared, &stored).await
@@ -121,7 +122,7 @@ impl<'a> Job<'a> {
         for counts in counts {
             dropped += counts.dropped;
             for rule in counts.rules {
-                self.report_expectation(&rule);
+                add_expectations(&mut self.report.expectations, [rule.clone()]);
                 expectations.push(ExpectationReport {
                     samples: Vec::new(),
                     ..rule
@@ -149,19 +150,6 @@ impl<'a> Job<'a> {
             check.tally.verdict()?;
         }
         Ok(())
-    }
-
-    /// Adds what a rule found in one flow to what it found in the others.
-    fn report_expectation(&mut self, rule: &ExpectationReport) {
-        for known in &mut self.report.expectations {
-            if known.name == rule.name && known.dataset == rule.dataset {
-                known.passed += rule.passed;
-                known.failed += rule.failed;
-                known.samples.extend_from_slice(&rule.samples);
-                return;
-            }
-        }
-        self.report.expectations.push(rule.clone());
     }
 
     /// The values of files that the rows lack after this refresh. Reading has warned of the new

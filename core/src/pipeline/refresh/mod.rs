@@ -6,7 +6,7 @@
 //! 3. [`dataset`] prepares one dataset's flows, and hands them to a [`job::Job`]. That ends in one
 //!    commit, which holds the rows together with the progress.
 //! 4. The job of a [`view`] applies a change, or replaces all rows. That of a [`streaming`] table
-//!    appends what is new, with the help of [`stateful`] for aggregates and [`cdc`] for AUTO CDC.
+//!    appends what is new, with the help of [`cdc`] for AUTO CDC and [`replace`] for REPLACE.
 //! 5. [`verify`] checks views if it is asked to. The update goes on record, also in [`metrics`].
 //!
 //! [`mod@explain`] tells what an update would do, without doing it.
@@ -19,10 +19,11 @@ mod edits;
 mod explain;
 mod job;
 mod metrics;
+mod replace;
 mod rounding;
 mod scheduler;
 mod selection;
-mod stateful;
+
 mod streaming;
 mod update;
 mod verify;
@@ -33,6 +34,6 @@ pub(crate) use cdc::{erase_events, has_lost_whole_keys, restate_events};
 pub(crate) use explain::explain;
 pub(crate) use selection::Chosen;
 pub use selection::Selection;
-pub(crate) use stateful::erase_groups;
+
 pub use update::nothing_defined;
 pub(crate) use update::{Update, resolve, run};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 use lakeloom_sql::name::TableName;
-use lakeloom_sql::syntax::ast::ObjectKind;
+
 use tokio::task::JoinSet;
 
 use super::{Chosen, Update, take_back};
@@ -131,7 +131,7 @@ impl<'a> Scheduler<'a> {
             let (mut report, result) = update.refresh(&dataset, &root, &goal).await;
             if let Err(error) = result {
                 update.request.report(error);
-            } else if update.verifies && dataset.kind != ObjectKind::StreamingTable {
+            } else if update.verifies && !dataset.is_streamed() {
                 report.verified = update.verify(&dataset, &root).await;
             }
             (dataset.name.clone(), report)

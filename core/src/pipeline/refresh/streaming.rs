@@ -4,12 +4,13 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
+use lakeloom_sql::diagnostic::{At, Kind, Result, bail, count};
 use lakeloom_sql::relation::Delivery;
 
 use super::job::Job;
 use crate::pipeline::decide::{self, Goal};
 use crate::pipeline::graph::{Checkpoint, Prepared, PreparedFlow};
+use crate::pipeline::state;
 use crate::report::{DatasetReport, Refresh, Report};
 use crate::storage::progress::{FlowProgress, Offset, Progress};
 
@@ -30,7 +31,12 @@ impl Job<'_> {
         self.check_log_is_not_lost().await?;
         self.widen_columns(checkpoint).await?;
         let has_run_before = !stored.flows.is_empty();
-        self.start(decide::for_stream(prepared, checkpoint, has_run_before));
+        self.start(decide::for_stream(
+            self.request,
+            prepared,
+            checkpoint,
+            has_run_before,
+        ));
         if self.report.refresh == Refresh::Full && self.transaction.base().is_some() {
             self.transaction.set_operation("FULL REFRESH");
             self.warn_of_lost_files(prepared, stored);
@@ -49,7 +55,7 @@ impl Job<'_> {
             let done = progress.flows.entry(flow.flow.name.clone()).or_default();
             done.offsets.clone_from(&flow.reads.offsets);
             self.record_definition(flow, done);
-            if decide::has_work(flow, checkpoint) {
+            if decide::has_work(self.request, flow, checkpoint) {
                 self.run_flow(flow, done).await?;
                 if flow.events.is_some() {
                     cdc_flows.push(flow);
@@ -71,11 +77,20 @@ impl Job<'_> {
     /// Runs a flow's stateful operators, and appends its rows. The rows of a CDC flow are events,
     /// which wait to be applied together with those of the others.
     async fn run_flow(&mut self, flow: &PreparedFlow, done: &mut FlowProgress) -> Result<()> {
-        done.operators = self.run_stateful(flow, &done.operators).await?;
+        let root = self.transaction.root().clone();
+        let mut batch = state::Batch::new(self.request, &root);
+        let states = batch
+            .run(&flow.effects.stateful, &done.operators, &flow.unchecked)
+            .await;
+        self.spare_paths.append(&mut batch.spare_paths);
+        self.report.rows_late += batch.rows_late;
+        done.operators = states.at(&flow.flow.place)?;
         if flow.rows.delivery == Delivery::Complete {
             self.report.rows_deleted += self.transaction.remove_all();
         }
-        if flow.events.is_none() {
+        if let Some(replacement) = &flow.replacement {
+            self.replace(flow, replacement).await?;
+        } else if flow.events.is_none() {
             self.append(flow, &flow.rows.plan).await?;
         }
         Ok(())
@@ -125,7 +140,11 @@ impl Job<'_> {
     /// Warns of the files that the table has ingested, and that a full refresh no longer finds.
     fn warn_of_lost_files(&self, prepared: &Prepared, stored: &Progress) {
         for (path, offset) in stored.flows.values().flat_map(|flow| &flow.offsets) {
+            // A limit leaves files for later batches, so which are gone cannot be told yet.
             let flows = prepared.flows.iter();
+            if flows.clone().any(|flow| flow.reads.has_more) {
+                return;
+            }
             let offsets_now = flows.filter_map(|flow| flow.reads.offsets.get(path));
             let present: HashSet<_> = offsets_now.flat_map(ingested_files).collect();
             let mut lost = ingested_files(offset);
@@ -154,7 +173,7 @@ impl Job<'_> {
 
 fn ingested_files(offset: &Offset) -> Vec<&String> {
     match offset {
-        Offset::Files(ingested) => ingested.files.keys().collect(),
-        Offset::Table { .. } | Offset::Python(_) => Vec::new(),
+        Offset::Files(ingested) => ingested.files.all().into_keys().collect(),
+        _ => Vec::new(),
     }
 }

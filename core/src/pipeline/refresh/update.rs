@@ -26,11 +26,13 @@ pub(crate) struct Update {
 }
 
 /// Runs one update of a pipeline. With any error in its definitions, nothing is written.
+/// `conclude` follows the datasets, and may add to the report.
 pub(crate) async fn run(
     request: Arc<Request>,
     definitions: Definitions,
     selection: &Selection,
     started: DateTime<Utc>,
+    conclude: impl AsyncFnOnce(&Graph, &mut Report),
 ) -> Result<Report> {
     let (graph, chosen, mut report) = resolve(&request, definitions, selection).await?;
     if request.diagnostics.has_errors() {
@@ -58,6 +60,7 @@ pub(crate) async fn run(
         started,
     });
     report.datasets = scheduler::run(&update, &graph, &chosen).await?;
+    conclude(&graph, &mut report).await;
     update.finish(report).await
 }
 

@@ -20,7 +20,8 @@ const FILES: [&str; 4] = [
     "spark-pipeline.yaml",
 ];
 /// The keys of a [`SettingsFile`], with their aliases.
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
+    "event_log",
     "name",
     "catalog",
     "schema",
@@ -48,6 +49,16 @@ pub(super) struct SettingsFile {
     pub libraries: Option<Vec<Library>>,
     pub configuration: Option<Conf>,
     pub paths: Option<BTreeMap<String, String>>,
+    pub event_log: Option<EventLog>,
+}
+
+/// The name under which the event log is published. The pipeline's schema completes it.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EventLog {
+    pub catalog: Option<String>,
+    pub schema: Option<String>,
+    pub name: String,
 }
 
 impl SettingsFile {
@@ -95,6 +106,7 @@ impl SettingsFile {
             name: self.name.or(base.name),
             catalog: self.catalog.or(base.catalog),
             schema: self.schema.or(base.schema),
+            event_log: self.event_log.or(base.event_log),
             libraries: self.libraries.or(base.libraries),
             configuration: Some(configuration),
             ..self
@@ -138,11 +150,7 @@ fn unknown_key(key: &str, whole: &Span) -> Error {
         Some(start) => start..start + key.len(),
         None => 0..0,
     };
-    let error = match key {
-        "event_log" => Kind::Unsupported
-            .error("publishing the event log is not supported; read it with `event_log(...)`"),
-        _ => Kind::NotFound.error(format!("there is no setting `{key}`")),
-    };
+    let error = Kind::NotFound.error(format!("there is no setting `{key}`"));
     error.at(&whole.slice(place)).suggest(key, KEYS)
 }
 

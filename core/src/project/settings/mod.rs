@@ -13,7 +13,7 @@ pub(crate) use file::yaml_error;
 use file::{Library, SettingsFile};
 use lakeloom_sql::conf::{Conf, check_spark_setting};
 use lakeloom_sql::diagnostic::{Diagnostics, Result, bail};
-use lakeloom_sql::name::{SchemaName, identifier};
+use lakeloom_sql::name::{SchemaName, TableName, identifier};
 use lakeloom_sql::secrets::Secrets;
 
 use crate::digest::digest;
@@ -47,6 +47,8 @@ pub struct Settings {
     pub conf: Conf,
     /// Prefixes of platform paths, and the folders that stand for them.
     pub paths: BTreeMap<String, String>,
+    /// The name under which the event log is published.
+    pub event_log: Option<TableName>,
     /// The memory that queries may take, in bytes.
     pub memory: usize,
 }
@@ -84,6 +86,14 @@ impl Settings {
             catalog: identifier(file.catalog.as_deref().unwrap_or("main"))?,
             schema: identifier(file.schema.as_deref().unwrap_or("default"))?,
         };
+        let mut event_log = None;
+        if let Some(log) = &file.event_log {
+            let own = SchemaName {
+                catalog: identifier(log.catalog.as_ref().unwrap_or(&schema.catalog))?,
+                schema: identifier(log.schema.as_ref().unwrap_or(&schema.schema))?,
+            };
+            event_log = Some(own.table(&identifier(&log.name)?));
+        }
         let libraries = file.libraries.unwrap_or_default();
         Ok(Self {
             name,
@@ -91,6 +101,7 @@ impl Settings {
             secrets,
             schema,
             storage: file.storage,
+            event_log,
             libraries: libraries.into_iter().map(Library::into_pattern).collect(),
             memory: memory_limit(&conf)?,
             conf,

@@ -41,6 +41,10 @@ impl Answerer for PythonPipeline<'_> {
                     _ => Ok(questions::no_rows()),
                 }
             }
+            Payload::IsForeign { sql } => {
+                let statement = questions::parse(&sql, place, &self.session)?;
+                Ok(json!(self.is_foreign(&statement).await?))
+            }
             Payload::Display { .. } => {
                 let mut note = Kind::Portability.note("`display` shows nothing in a pipeline");
                 note.span = place;
@@ -72,6 +76,23 @@ impl PythonPipeline<'_> {
         }
         let offsets = self.partial.offsets(&self.file_readers(statement)).await?;
         questions::describe(self.request, &self.session, statement, offsets).await
+    }
+
+    /// Whether the table that a query reads exists, and is no pipeline's.
+    async fn is_foreign(&self, query: &Statement) -> Result<bool> {
+        let lakehouse = &self.request.lakehouse;
+        let mut names = self.tables_read(query);
+        for input in &query.inputs {
+            if let Source::Delta { path, .. } = &input.source {
+                let root = lakehouse.locate(path)?;
+                names = lakehouse.tables_around(&root);
+                if names.is_empty() {
+                    return Ok(self.request.tables.snapshot(&root).await?.is_some());
+                }
+            }
+        }
+        let mut entries = names.iter().filter_map(|name| lakehouse.entry(name).ok());
+        Ok(entries.any(|entry| entry.kind == ObjectKind::Table))
     }
 
     /// The tables whose progress may hold the columns of the files that the statement streams.
@@ -142,6 +163,7 @@ impl PythonPipeline<'_> {
             names: Names::default(),
             schema: self.session.schema.clone(),
             conf: self.session.conf.clone(),
+            checkpoints: Default::default(),
         };
         let outcome = session::execute(self.request.clone(), &mut outside, statement).await?;
         self.session.schema = outside.schema;

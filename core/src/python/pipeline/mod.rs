@@ -3,6 +3,7 @@
 //! A dataset's function may ask for the columns of one that is not lowered yet. It is then called
 //! again after that one. [`orders`] has what Python is told, and [`answers`] what it may ask.
 
+mod afterwards;
 mod answers;
 mod orders;
 
@@ -15,6 +16,7 @@ use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::{Result, Severity};
 use lakeloom_sql::name::{SchemaName, TableName};
 
+use self::afterwards::Afterwards;
 use super::link::Link;
 use super::messages::Declared;
 use crate::pipeline::graph::{self, Dataset, Definitions, Partial};
@@ -22,11 +24,12 @@ use crate::request::Request;
 use crate::session::Session;
 
 /// All that the project defines: in SQL, in Python, and as lake views in the catalog. Python starts
-/// only if it is needed.
-pub(crate) async fn definitions(
+/// only if it is needed, and is then given too.
+pub(crate) async fn load(
     request: &Arc<Request>,
     is_reset: &dyn Fn(&TableName) -> bool,
-) -> Result<Definitions> {
+) -> Result<(Definitions, Option<Afterwards>)> {
+    let mut afterwards = None;
     let mut definitions = Definitions::load(request).await?;
     let lake_views = python_lake_views(request)?;
     let files = std::mem::take(&mut definitions.python);
@@ -41,6 +44,7 @@ pub(crate) async fn definitions(
             stack: Vec::new(),
             awaited: None,
             is_blocked: false,
+            has_hooks: false,
         };
         pipeline.load_files(files).await?;
         pipeline.define_all().await?;
@@ -51,10 +55,14 @@ pub(crate) async fn definitions(
                 request.report(warning.help(help));
             }
         }
+        afterwards = Some(Afterwards {
+            link: pipeline.link,
+            has_hooks: pipeline.has_hooks,
+        });
     }
     definitions.finish(&request.diagnostics)?;
     graph::add_stored(&mut definitions.datasets, &request.lakehouse.catalog())?;
-    Ok(definitions)
+    Ok((definitions, afterwards))
 }
 
 /// The catalog's lake views that a notebook's function defines.
@@ -81,6 +89,7 @@ struct PythonPipeline<'a> {
     awaited: Option<Declaration>,
     /// Whether the current declaration reads a dataset that has an error.
     is_blocked: bool,
+    has_hooks: bool,
 }
 
 /// A dataset or a flow that Python has declared.

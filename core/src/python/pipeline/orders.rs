@@ -146,6 +146,7 @@ impl PythonPipeline<'_> {
         let order = json!({"type": "load", "path": path, "cells": cells, "lake_view": lake_view});
         let done = link.order(order, self).await?;
 
+        self.has_hooks |= done.has_hooks;
         let mut error = match done.error {
             Some(problem) => Some(link.error(problem).await),
             None => None,

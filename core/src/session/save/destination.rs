@@ -9,7 +9,9 @@ use serde::Deserialize;
 use crate::session::write::Target;
 
 /// The options that say how to write, and not how a file looks.
-const OF_THE_WRITE: [&str; 6] = [
+const OF_THE_WRITE: [&str; 8] = [
+    "txnAppId",
+    "txnVersion",
     "mergeSchema",
     "overwriteSchema",
     "partitionOverwriteMode",
@@ -29,6 +31,15 @@ pub(crate) struct Destination {
     pub(super) partition_by: Vec<String>,
     pub(super) cluster_by: Vec<String>,
     properties: BTreeMap<String, String>,
+    /// Whether the rows are a batch of a stream.
+    #[serde(default)]
+    pub(super) is_stream: bool,
+}
+
+/// A write that a table remembers, by the name of its writer.
+pub(in crate::session) struct Attempt {
+    pub application: String,
+    pub version: i64,
 }
 
 /// The method of PySpark that writes.
@@ -54,7 +65,7 @@ pub(super) enum SaveMode {
 }
 
 impl Destination {
-    pub(super) fn is_delta(&self) -> bool {
+    pub(in crate::session) fn is_delta(&self) -> bool {
         self.format
             .as_ref()
             .is_none_or(|format| same(format, "delta"))
@@ -69,6 +80,24 @@ impl Destination {
     pub(super) fn option(&self, name: &str) -> Option<&String> {
         let (_, value) = self.options.iter().find(|(key, _)| same(key, name))?;
         Some(value)
+    }
+
+    /// What `txnAppId` and `txnVersion` say.
+    pub(super) fn attempt(&self) -> Result<Option<Attempt>> {
+        match (
+            self.option("txnAppId"),
+            self.option("txnVersion").map(|text| text.parse()),
+        ) {
+            (None, None) => Ok(None),
+            (Some(application), Some(Ok(version))) => Ok(Some(Attempt {
+                application: application.clone(),
+                version,
+            })),
+            _ => bail!(
+                Invalid,
+                "`txnAppId` and `txnVersion` go together, and the version is a whole number"
+            ),
+        }
     }
 
     /// The options that are left for the format.

@@ -12,6 +12,7 @@ use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{Create, Ident, ObjectKind, Path, Spec, Statement, StatementKind};
 use lakeloom_sql::syntax::parser;
 
+pub(super) use self::destination::Attempt;
 pub(crate) use self::destination::Destination;
 use self::destination::{Method, SaveMode};
 use super::create::NewRows;
@@ -23,7 +24,7 @@ use crate::request::Request;
 use crate::sources::files::StatedOptions;
 use crate::storage::catalog::FileTable;
 use crate::storage::reference::TableRef;
-use crate::storage::table::{ColumnMeta, Metadata};
+use crate::storage::table::{ColumnMeta, Metadata, Snapshot};
 
 /// The options that change how a table's files are laid out, or mean nothing to Delta Lake.
 const NO_EFFECT: &str =
@@ -45,10 +46,11 @@ pub(crate) async fn save(
         session,
         statement,
     };
-    if to.is_delta() {
-        execution.stated(&to.format_options()).finish(NO_EFFECT)?;
-    }
+    execution.check_options(&to)?;
     let rows = execution.resolve_query(query).await?;
+    if let Some(attempt) = to.attempt()? {
+        return execution.save_once(&to, rows, attempt).await;
+    }
     match to.method {
         Method::Save => {
             execution.save_at_path(&to, rows).await?;
@@ -59,6 +61,76 @@ pub(crate) async fn save(
 }
 
 impl Execution<'_> {
+    fn check_options(&self, to: &Destination) -> Result<()> {
+        if to.is_delta() {
+            self.stated(&to.format_options()).finish(NO_EFFECT)?;
+        }
+        Ok(())
+    }
+
+    /// Writes, unless the table has had this version of the writer's, or a later one.
+    async fn save_once(
+        &self,
+        to: &Destination,
+        rows: Relation,
+        attempt: Attempt,
+    ) -> Result<Outcome> {
+        if !matches!(to.mode, SaveMode::Append | SaveMode::Overwrite) || !to.is_delta() {
+            bail!(
+                Invalid,
+                "`txnAppId` is for appending to a Delta table, or overwriting one"
+            );
+        }
+        let table = self.delta_table_at(to).await?;
+        let applications = self
+            .request
+            .tables
+            .progress(table.as_ref())
+            .await?
+            .applications;
+        if applications.get(&attempt.application) < Some(&attempt.version) {
+            let target = self.open_destination(to, &rows.emptied()?).await?;
+            self.save_in(target, to, rows, Some(attempt)).await?;
+        }
+        Ok(Outcome::Done(String::new()))
+    }
+
+    /// The Delta table that a write goes to, if that is there.
+    pub(super) async fn delta_table_at(&self, to: &Destination) -> Result<Option<Snapshot>> {
+        let Request {
+            lakehouse, tables, ..
+        } = self.request.as_ref();
+        let table = match to.method {
+            Method::Save => TableRef::At(to.target.clone()),
+            _ => self.reference(&self.path_of(to)?)?,
+        };
+        match &table {
+            TableRef::At(path) => tables.snapshot(&lakehouse.locate(path)?).await,
+            TableRef::Named(name) => match lakehouse.entry(name) {
+                Ok(entry) => tables.rows_of(&entry).await,
+                Err(_) => Ok(None),
+            },
+        }
+    }
+
+    /// Where a write goes. A table of the catalog is made if need be, with the columns of `no_rows`.
+    pub(super) async fn open_destination(
+        &self,
+        to: &Destination,
+        no_rows: &Relation,
+    ) -> Result<Target> {
+        self.check_options(to)?;
+        if to.method == Method::Save {
+            return self.target_at_path(to, no_rows).await;
+        }
+        let path = self.path_of(to)?;
+        let reference = self.reference(&path)?;
+        if self.kind_of(&reference).await.is_err() && !to.needs_table() {
+            self.save_as_new(path, to, no_rows.clone()).await?;
+        }
+        self.write_target(reference).await
+    }
+
     async fn save_at_path(&self, to: &Destination, rows: Relation) -> Result<()> {
         let path = &to.target;
         let root = self.locate_for_writing(path)?;
@@ -71,10 +143,18 @@ impl Execution<'_> {
             }
             _ => {}
         }
+        let target = self.target_at_path(to, &rows).await?;
+        self.save_in(target, to, rows, None).await?;
+        Ok(())
+    }
+
+    async fn target_at_path(&self, to: &Destination, rows: &Relation) -> Result<Target> {
+        let path = &to.target;
+        let root = self.locate_for_writing(path)?;
         let mut spec = self.spec_of(to);
         spec.clustered_by.clear();
-        let metadata = Metadata::define(ColumnMeta::all_of(&rows), &spec)?;
-        let target = if let Some(format) = spec.format {
+        let metadata = Metadata::define(ColumnMeta::all_of(rows), &spec)?;
+        Ok(if let Some(format) = spec.format {
             let table = FileTable {
                 format,
                 options: spec.options,
@@ -91,9 +171,7 @@ impl Execution<'_> {
         } else {
             self.check_room_for_table(&root, to).await?;
             Target::NewTable { root, metadata }
-        };
-        self.save_in(target, to, rows).await?;
-        Ok(())
+        })
     }
 
     /// Fails if a new table at `root` would be mixed up with another table, or with other files.
@@ -113,25 +191,33 @@ impl Execution<'_> {
         Ok(())
     }
 
-    async fn save_in_table(&self, to: &Destination, rows: Relation) -> Result<Outcome> {
-        let path = Path {
+    fn path_of(&self, to: &Destination) -> Result<Path> {
+        Ok(Path {
             span: self.statement.span.clone(),
             ..parser::table_path(&to.target)?
-        };
-        let reference = self.reference(&path)?;
-        let found = match &reference {
+        })
+    }
+
+    /// Fails if there is no such table.
+    async fn kind_of(&self, table: &TableRef) -> Result<ObjectKind> {
+        match table {
             TableRef::Named(name) if self.session.names.views.contains_key(name) => {
                 Ok(ObjectKind::TemporaryView)
             }
-            TableRef::Named(name) => self.request.lakehouse.entry(name).map(|entry| entry.kind),
+            TableRef::Named(name) => Ok(self.request.lakehouse.entry(name)?.kind),
             TableRef::At(_) => self
                 .request
                 .tables
-                .open(&reference)
+                .open(table)
                 .await
                 .map(|_| ObjectKind::Table),
-        };
-        let kind = match found {
+        }
+    }
+
+    async fn save_in_table(&self, to: &Destination, rows: Relation) -> Result<Outcome> {
+        let path = self.path_of(to)?;
+        let reference = self.reference(&path)?;
+        let kind = match self.kind_of(&reference).await {
             Err(error) if to.needs_table() => return Err(error),
             Err(_) => return self.save_as_new(path, to, rows).await,
             Ok(kind) => kind,
@@ -156,7 +242,7 @@ impl Execution<'_> {
             }
             _ => {
                 let target = self.write_target(reference.clone()).await?;
-                let added = self.save_in(target, to, rows).await?.added;
+                let added = self.save_in(target, to, rows, None).await?.added;
                 Ok(Outcome::Done(format!(
                     "Wrote {} to {reference}",
                     count(added, "row")
@@ -181,6 +267,7 @@ impl Execution<'_> {
             replace,
             if_not_exists: false,
             private: false,
+            is_live: false,
             spec: self.spec_of(to),
             flow: None,
             body: self.statement.span.clone(),
@@ -197,17 +284,37 @@ impl Execution<'_> {
     }
 
     /// Writes to a target whose definition is settled.
-    async fn save_in(
+    pub(super) async fn save_in(
         &self,
         target: Target,
         to: &Destination,
         mut rows: Relation,
+        attempt: Option<Attempt>,
     ) -> Result<Written> {
         let mut write = Write::append(target);
+        if let Some(Attempt {
+            application,
+            version,
+        }) = attempt
+        {
+            let table = match &write.target {
+                Target::Table(target) if target.kind == ObjectKind::Table => Some(&target.table),
+                Target::NewTable { .. } => None,
+                _ => bail!(
+                    Invalid,
+                    "only a plain Delta table takes a stream, or a write with `txnAppId`"
+                ),
+            };
+            let mut progress = self.request.tables.progress(table).await?;
+            progress.applications.insert(application, version);
+            write.progress = Some(progress);
+        }
         write.replaces = self.replaced_by(to)?;
         write.schema = self.schema_policy(to, &write, &rows)?;
         write.user_metadata = to.option("userMetadata").cloned();
-        if to.method == Method::SaveAsTable && matches!(write.replaces, Replaces::All) {
+        if to.is_stream {
+            write.operation = "STREAMING UPDATE".into();
+        } else if to.method == Method::SaveAsTable && matches!(write.replaces, Replaces::All) {
             write.operation = "CREATE OR REPLACE TABLE AS SELECT".into();
         }
         if !to.cluster_by.is_empty() {

@@ -64,13 +64,7 @@ impl Execution<'_> {
         Ok(Some(FileSet { name, root, table }))
     }
 
-    pub(super) async fn write_files(
-        &self,
-        files: &FileSet,
-        replaces: &Replaces,
-        rows: &Relation,
-    ) -> Result<Written> {
-        let root = &files.root;
+    pub(in crate::session) async fn check_holds_no_table(&self, root: &Location) -> Result<()> {
         if self.request.tables.snapshot(root).await?.is_some() {
             let path = self.request.paths.shown(root);
             bail!(
@@ -78,6 +72,17 @@ impl Execution<'_> {
                 "there is a Delta table at {path}, which plain files would damage"
             );
         }
+        Ok(())
+    }
+
+    pub(super) async fn write_files(
+        &self,
+        files: &FileSet,
+        replaces: &Replaces,
+        rows: &Relation,
+    ) -> Result<Written> {
+        let root = &files.root;
+        self.check_holds_no_table(root).await?;
         let mut old_files = Vec::new();
         match replaces {
             Replaces::Nothing => {}

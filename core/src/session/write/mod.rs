@@ -83,6 +83,13 @@ impl Write {
 }
 
 impl Target {
+    pub(super) fn root(&self) -> &Location {
+        match self {
+            Self::Table(target) => &target.table.root,
+            Self::NewTable { root, .. } => root,
+            Self::Files(files) => &files.root,
+        }
+    }
     pub(super) fn metadata(&self) -> &Metadata {
         match self {
             Self::Table(target) => &target.table.metadata,

@@ -262,7 +262,7 @@ fn is_hidden(name: &str) -> bool {
 
 /// Whether a file or folder has the name of one that is still being written. Excel marks an open
 /// workbook with a file that starts with `~$`.
-fn is_unfinished(name: &str) -> bool {
+pub(crate) fn is_unfinished(name: &str) -> bool {
     let name = name.to_lowercase();
     let has_ending = UNFINISHED_ENDINGS.iter().any(|end| name.ends_with(end));
     !name.contains('=') && (name.starts_with("~$") || has_ending)

@@ -38,7 +38,7 @@ mod xml;
 
 pub(crate) use detect::detect;
 pub(crate) use form::{Form, RecordLayout};
-pub(crate) use listing::{Finder, InputFile, Selector, extension, list};
+pub(crate) use listing::{Finder, InputFile, Selector, extension, is_unfinished, list};
 pub(crate) use options::{Evolution, Format, Malformed, ReadOptions, Reader, StatedOptions};
 pub(crate) use packing::Packing;
 pub(crate) use scan::read;

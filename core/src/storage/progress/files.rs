@@ -1,6 +1,7 @@
 //! What a dataset remembers of the files that it has read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::diagnostic::remedy::Remedy;
@@ -8,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::digest::digest;
-use crate::location::Location;
-use crate::storage::table::ColumnMeta;
+use crate::location::{Document, Location};
+use crate::storage::table::{ColumnMeta, PRIVATE_FOLDER};
 
 /// What a stream of files has read, and what it has learnt from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,12 +31,114 @@ pub(crate) struct Ingested {
     /// The format that the first files' names show, where no option gives it.
     pub format: Option<String>,
     /// The files that were read, by path below `folder`.
-    pub files: BTreeMap<String, Stamp>,
+    #[serde(flatten)]
+    pub files: FileList,
+}
+
+/// Files with their stamps. All but the latest lie in segments, so that a commit does not write the
+/// whole list again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FileList {
+    #[serde(rename = "files")]
+    latest: Stamps,
+    /// The oldest comes first. A name may be in several, and the last stamp counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    segments: Vec<Segment>,
+}
+
+type Stamps = BTreeMap<String, Stamp>;
+
+/// How many stamps make a segment.
+const SEGMENT_STAMPS: usize = 100;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Segment {
+    path: String,
+    #[serde(skip)]
+    content: Arc<SegmentFile>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct SegmentFile {
+    files: Stamps,
+}
+
+impl Document for SegmentFile {
+    const FORMAT: u32 = 1;
+}
+
+impl FileList {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.latest.is_empty() && self.segments.is_empty()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Stamp> {
+        self.parts().rev().find_map(|part| part.get(name))
+    }
+
+    pub(crate) fn all(&self) -> BTreeMap<&String, &Stamp> {
+        self.parts().flatten().collect()
+    }
+
+    pub(crate) fn extend(&mut self, stamps: impl IntoIterator<Item = (String, Stamp)>) {
+        self.latest.extend(stamps);
+    }
+
+    fn parts(&self) -> impl DoubleEndedIterator<Item = &Stamps> {
+        let sealed = self.segments.iter().map(|segment| &segment.content.files);
+        sealed.chain([&self.latest])
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = String> {
+        self.segments.iter().map(|segment| segment.path.clone())
+    }
+
+    /// Makes a segment of the latest files, if there are enough. It takes in the segments that are
+    /// no larger, so that a stamp is written a logarithmic number of times.
+    pub(super) async fn seal(&mut self, root: &Location) -> Result<()> {
+        if self.latest.len() < SEGMENT_STAMPS {
+            return Ok(());
+        }
+        let mut files = std::mem::take(&mut self.latest);
+        while let Some(older) = self
+            .segments
+            .pop_if(|older| older.content.files.len() <= files.len())
+        {
+            let mut merged = older.content.files.clone();
+            merged.append(&mut files);
+            files = merged;
+        }
+        let path = format!("{PRIVATE_FOLDER}state/files-{}.json", uuid::Uuid::new_v4());
+        let content = SegmentFile { files };
+        root.join(&path)?.create_json(&content).await?;
+        self.segments.push(Segment {
+            path,
+            content: Arc::new(content),
+        });
+        Ok(())
+    }
+
+    /// Takes the segments back in, for a progress that is going to lie in another folder.
+    pub(super) fn unseal(&mut self) {
+        let all = self
+            .parts()
+            .flatten()
+            .map(|(name, stamp)| (name.clone(), stamp.clone()));
+        self.latest = all.collect();
+        self.segments.clear();
+    }
+
+    pub(super) async fn load_segments(&mut self, root: &Location) -> Result<()> {
+        for segment in &mut self.segments {
+            segment.content = Arc::new(root.join(&segment.path)?.read_json().await?);
+        }
+        Ok(())
+    }
 }
 
 /// A file as it was when it was read. Its time would not do, because copying a project changes
 /// that.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub size: u64,
     /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly

@@ -5,6 +5,7 @@ mod files;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use files::FileList;
 pub(crate) use files::{
     DateStyle, Ingested, Misfit, Point, SMALL_FILE_BYTES, Spelling, Spellings, Stamp,
 };
@@ -36,6 +37,10 @@ pub(crate) struct Progress {
     /// The paths of the files that COPY INTO has loaded.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub copied: BTreeSet<String>,
+    /// The last version that each writer with a name has given its write: a stream, or one with
+    /// `txnAppId`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub applications: BTreeMap<String, i64>,
 }
 
 /// What an incremental refresh goes on from.
@@ -89,6 +94,50 @@ pub(crate) struct FlowProgress {
     /// own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sequence: Option<String>,
+    /// A digest of all that the rows of a REPLACE WHERE flow were last computed from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<String>,
+}
+
+impl FlowProgress {
+    fn file_lists(&mut self) -> impl Iterator<Item = &mut FileList> {
+        self.offsets.values_mut().filter_map(|offset| match offset {
+            Offset::Files(ingested) => Some(&mut ingested.files),
+            _ => None,
+        })
+    }
+
+    /// Writes what a long list of files has gained, below `root`.
+    pub(crate) async fn seal(&mut self, root: &Location) -> Result<()> {
+        for files in self.file_lists() {
+            files.seal(root).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes it need no segment, so that it can be saved in another folder.
+    pub(crate) fn unseal(&mut self) {
+        self.file_lists().for_each(FileList::unseal);
+    }
+
+    pub(crate) async fn load_segments(&mut self, root: &Location) -> Result<()> {
+        for files in self.file_lists() {
+            files.load_segments(root).await?;
+        }
+        Ok(())
+    }
+
+    /// The paths of the files that it refers to.
+    pub(crate) fn state_paths(&self) -> impl Iterator<Item = String> {
+        let of_operators = self.operators.iter().flat_map(|state| &state.files);
+        let lists = self.offsets.values().filter_map(|offset| match offset {
+            Offset::Files(ingested) => Some(ingested.files.paths()),
+            _ => None,
+        });
+        of_operators
+            .flat_map(DataFile::paths)
+            .chain(lists.flatten())
+    }
 }
 
 /// The version of a CDC target's last snapshot.
@@ -109,10 +158,15 @@ pub(crate) enum Offset {
         /// The [`Snapshot::mark`] of that version.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         mark: Option<String>,
+        /// The files up to that version which a limit has left for later batches.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        backlog: Vec<DataFile>,
     },
     Files(Ingested),
     /// A Python data source's own offset, as JSON.
     Python(String),
+    /// Where a topic or a rate stands, in a form of that source's own.
+    Position(serde_json::Value),
 }
 
 impl Offset {
@@ -122,6 +176,7 @@ impl Offset {
             id: table.metadata.id.clone(),
             version: table.version,
             mark: Some(table.mark()),
+            backlog: Vec::new(),
         }
     }
 
@@ -147,11 +202,14 @@ impl Offset {
     }
 }
 
-/// The rows that a streaming aggregate or DISTINCT still needs.
+/// What a stateful operator still needs of one of its inputs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct OperatorState {
     pub signature: String,
     pub files: Vec<DataFile>,
+    /// What the columns of the files are, if they are totals, or whole rows of a join or a session.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnMeta>,
     /// The watermark, in microseconds.
     pub watermark: Option<i64>,
     /// The layout of the kept rows. It is absent where the table does not show all of the
@@ -194,6 +252,12 @@ pub(crate) struct EventLayout {
     pub ignores_nulls: bool,
 }
 
+/// A number below 2^53, so that any reader of JSON keeps it exact.
+pub(crate) fn random_id() -> i64 {
+    let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
+    (random & ((1 << 53) - 1)) as i64
+}
+
 impl Document for Progress {
     const FORMAT: u32 = 2;
 
@@ -216,18 +280,31 @@ impl Progress {
         root.join(&format!("{PRIVATE_FOLDER}progress-{id}.json"))
     }
 
+    pub(crate) async fn load(root: &Location, id: i64) -> Result<Self> {
+        let mut progress: Self = Self::file(root, id)?.read_json().await?;
+        for flow in progress.flows.values_mut() {
+            flow.load_segments(root).await?;
+        }
+        Ok(progress)
+    }
+
     /// Writes a new file, and gives its id.
-    pub(crate) async fn save(&self, root: &Location) -> Result<i64> {
-        // Below 2^53, so that any reader of JSON keeps it exact.
-        let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
-        let id = (random & ((1 << 53) - 1)) as i64;
+    pub(crate) async fn save(&mut self, root: &Location) -> Result<i64> {
+        for flow in self.flows.values_mut() {
+            flow.seal(root).await?;
+        }
+        let id = random_id();
         Self::file(root, id)?.create_json(self).await?;
         Ok(id)
     }
 
     /// The paths of the state's files and of their vectors.
     pub(crate) fn state_paths(&self) -> HashSet<String> {
-        self.state_files().flat_map(DataFile::paths).collect()
+        let of_flows = self.flows.values().flat_map(FlowProgress::state_paths);
+        self.state_files()
+            .flat_map(DataFile::paths)
+            .chain(of_flows)
+            .collect()
     }
 
     /// Every Parquet file of state that this progress refers to.

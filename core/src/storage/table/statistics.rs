@@ -98,6 +98,15 @@ pub(super) fn stored_rows(file: &DataFile) -> Option<u64> {
     lookup(file, &["numRecords"])?.parse().ok()
 }
 
+/// A file with no statistics but the number of its rows.
+pub(crate) fn without_values(file: &DataFile) -> DataFile {
+    DataFile {
+        stats: stored_rows(file).map(|rows| format!(r#"{{"numRecords":{rows}}}"#)),
+        added_at: None,
+        ..file.clone()
+    }
+}
+
 /// How many rows of a file count, if its statistics say so.
 pub(crate) fn row_count(file: &DataFile) -> Option<u64> {
     let stored = stored_rows(file)?;

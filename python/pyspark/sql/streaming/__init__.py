@@ -1,8 +1,17 @@
-"""Names for annotations. A stream is started by its pipeline."""
+"""A notebook's own streams. None runs in the background: each catches up when its rows may be looked at."""
 
-from .._hints import Refused
+from ...errors import StreamingQueryException
 from ..reader import DataStreamReader
+from .listener import StreamingQueryListener
+from .manager import StreamingQueryManager
+from .query import StreamingQuery
+from .readwriter import DataStreamWriter
 
-__all__ = ["DataStreamReader", "DataStreamWriter", "StreamingQuery"]
-
-DataStreamWriter, StreamingQuery = Refused("DataStreamWriter"), Refused("StreamingQuery")
+__all__ = [
+    "DataStreamReader",
+    "DataStreamWriter",
+    "StreamingQuery",
+    "StreamingQueryException",
+    "StreamingQueryListener",
+    "StreamingQueryManager",
+]

@@ -22,6 +22,8 @@ pub struct Create {
     pub if_not_exists: bool,
     /// Whether the rows are stored, yet hidden outside the pipeline.
     pub private: bool,
+    /// Whether its kind has an old spelling with `LIVE`, which only a pipeline takes.
+    pub is_live: bool,
     pub spec: Spec,
     /// The source of its rows: `AS query`, or an inline `FLOW`.
     pub flow: Option<FlowBody>,
@@ -216,8 +218,19 @@ pub struct FlowBody {
     pub once: bool,
     /// How the rows are applied as changes. Without this, they are inserted.
     pub cdc: Option<Box<Cdc>>,
+    /// The rows of the target that they take the place of.
+    pub replace: Option<Replace>,
     /// The dialect that was in force where the flow was written.
     pub dialect: Dialect,
+}
+
+/// Which rows a flow replaces.
+#[derive(Debug, Clone)]
+pub enum Replace {
+    /// Those that meet a condition. The query gives only such rows.
+    Where(Expr),
+    /// Those with the keys of a new row, and a lower sequence.
+    Using { keys: Vec<Ident>, sequence: Ident },
 }
 
 /// The clauses of `AUTO CDC`, which applies captured changes to a table.

@@ -15,7 +15,7 @@ mod walk;
 pub use alter::{Alteration, ColumnChange, NewColumn, Position};
 pub use definition::{
     Action, Cdc, ColumnDef, ColumnSet, Create, CreateFlow, FlowBody, Generated, Identity, Model,
-    ModelUse, ObjectKind, Policy, Rule, Spec,
+    ModelUse, ObjectKind, Policy, Replace, Rule, Spec,
 };
 pub use expr::{BinaryOp, Bound, Call, Expr, ExprKind, Frame, LogicOp, SortKey, UnaryOp, Window};
 pub use function::{CreateFunction, FunctionResult, Parameter};

@@ -95,6 +95,8 @@ pub struct Select {
     pub distinct: bool,
     /// The keys of `DISTINCT ON`, which keeps the first input row for each of their values.
     pub distinct_on: Vec<Expr>,
+    /// Whether a stream forgets those values, as `dropDuplicatesWithinWatermark` does.
+    pub is_within_watermark: bool,
     pub items: Vec<SelectItem>,
     pub from: Option<Table>,
     /// The condition of `WHERE`.
@@ -279,6 +281,18 @@ impl Input {
             span: self.span.clone(),
         };
         self.options.push((key, text_at(value, &self.span)));
+    }
+
+    /// Whether it is the folder of a lake view `USING OneLake_Files`.
+    pub fn is_lake_files(&self) -> bool {
+        self.options
+            .iter()
+            .any(|(key, _)| key.name == "filePathColumn")
+    }
+
+    /// Whether such a view takes only new files.
+    pub fn is_lake_stream(&self) -> bool {
+        self.stream && self.is_lake_files()
     }
 }
 

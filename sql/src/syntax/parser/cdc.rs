@@ -34,6 +34,7 @@ impl Parser {
         }
         check_clauses_agree(&cdc)?;
         Ok(FlowBody {
+            replace: None,
             query,
             once: false,
             cdc: Some(Box::new(cdc)),

@@ -102,6 +102,8 @@ impl Parser {
         let is_global = self.eat("GLOBAL TEMPORARY") || self.eat("GLOBAL TEMP");
         let is_hidden = self.eat("TEMPORARY") || self.eat("TEMP") || self.eat("PRIVATE");
         self.refuse(&["PROCEDURE"])?;
+        let is_live =
+            (0..2).any(|ahead| same(self.peek(ahead), "LIVE")) && !self.is_any(&["TABLE", "VIEW"]);
         let mut kind = match self.object_kind()? {
             kind if is_global && kind != ObjectKind::View => {
                 bail!(Invalid at start, "only a view can be GLOBAL TEMPORARY")
@@ -128,6 +130,9 @@ impl Parser {
             ObjectKind::View | ObjectKind::TemporaryView if spec.format.is_some() => {
                 Some(self.files_as_view(&mut spec, &body_start)?)
             }
+            ObjectKind::MaterializedLakeView if spec.format.is_some() => {
+                Some(self.files_as_lake_view(&mut spec, &body_start)?)
+            }
             _ => self.contents(kind)?,
         };
         if kind == ObjectKind::Table {
@@ -141,6 +146,7 @@ impl Parser {
             replace,
             if_not_exists,
             private: is_hidden && kind.has_rows(),
+            is_live,
             spec,
             flow,
             body: self.since(&body_start),
@@ -170,12 +176,7 @@ impl Parser {
             input.add_option("schema", &columns.iter().join(", "));
         }
         let kind = self.add_input(input);
-        Ok(FlowBody {
-            query: Query::all_of(self.table_of(start, kind)),
-            once: false,
-            cdc: None,
-            dialect: self.dialect,
-        })
+        Ok(self.flow_of(Query::all_of(self.table_of(start, kind))))
     }
 
     /// `FLOW inline_flow | [AS] query`. A table or a streaming table may have neither.
@@ -371,7 +372,7 @@ fn settle_table(spec: &mut Spec) -> ObjectKind {
     ObjectKind::Table
 }
 
-fn take_path(options: &mut BTreeMap<String, String>) -> Option<String> {
+pub(super) fn take_path(options: &mut BTreeMap<String, String>) -> Option<String> {
     let key = options.keys().find(|key| same(key, "path"))?.clone();
     options.remove(&key)
 }

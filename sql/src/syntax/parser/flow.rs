@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::diagnostic::{Result, bail};
-use crate::syntax::ast::{CreateFlow, FlowBody, Ident};
+use crate::syntax::ast::{CreateFlow, FlowBody, Ident, Query, Replace};
 
 /// What a flow does with the rows of its source.
 #[derive(Clone, Copy)]
@@ -50,8 +50,15 @@ impl Parser {
         })
     }
 
-    /// `flow_verb [ONCE] flow_body`, inside the definition of the flow's target.
+    /// `flow_verb [ONCE] flow_body | replace BY NAME query`, inside the definition of its target.
     pub(super) fn inline_flow(&mut self) -> Result<FlowBody> {
+        if let replace @ Some(_) = self.replace()? {
+            self.expect("BY NAME")?;
+            return Ok(FlowBody {
+                replace,
+                ..self.query_flow()?
+            });
+        }
         let verb = self.flow_verb()?;
         let once = self.eat("ONCE");
         let body = self.flow_body(verb)?;
@@ -60,29 +67,53 @@ impl Parser {
 
     /// `INSERT | AUTO CDC | APPLY CHANGES`
     fn flow_verb(&mut self) -> Result<FlowVerb> {
-        self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
         self.expect_choice(&FLOW_VERBS, "`INSERT` or `AUTO CDC`")
     }
 
-    /// `[BY NAME] query` for a flow that inserts, and `cdc_flow` for the others.
+    /// `[REPLACE WHERE expr | REPLACE USING ( ident, ... ) SEQUENCE BY ident]`
+    fn replace(&mut self) -> Result<Option<Replace>> {
+        if self.eat("REPLACE WHERE") {
+            return Ok(Some(Replace::Where(self.expr()?)));
+        }
+        if !self.eat("REPLACE USING") {
+            return Ok(None);
+        }
+        let keys = self.list_in_parens(Self::ident)?;
+        self.expect("SEQUENCE BY")?;
+        Ok(Some(Replace::Using {
+            keys,
+            sequence: self.ident()?,
+        }))
+    }
+
+    /// `[BY NAME] replace query` for a flow that inserts, and `cdc_flow` for the others.
     fn flow_body(&mut self, verb: FlowVerb) -> Result<FlowBody> {
         match verb {
             FlowVerb::AutoCdc => self.cdc_flow(),
             FlowVerb::Insert => {
                 self.eat("BY NAME");
-                self.refuse(&["REPLACE WHERE", "REPLACE USING"])?;
-                self.query_flow()
+                let replace = self.replace()?;
+                Ok(FlowBody {
+                    replace,
+                    ..self.query_flow()?
+                })
             }
         }
     }
 
     /// `query`, as a flow of its rows.
     pub(super) fn query_flow(&mut self) -> Result<FlowBody> {
-        Ok(FlowBody {
-            query: self.query()?,
+        let query = self.query()?;
+        Ok(self.flow_of(query))
+    }
+
+    pub(super) fn flow_of(&self, query: Query) -> FlowBody {
+        FlowBody {
+            query,
             once: false,
             cdc: None,
+            replace: None,
             dialect: self.dialect,
-        })
+        }
     }
 }

@@ -10,8 +10,10 @@ use crate::syntax::ast::{AsOf, Expr, ExprKind, Ident, Input, Source, TableKind};
 use crate::syntax::lexer::TokenKind;
 
 /// Table functions that read something outside the statement.
-pub(crate) const READERS: [&str; 6] = [
+pub(crate) const READERS: [&str; 8] = [
     "read_files",
+    "read_kafka",
+    "read_rate",
     "cloud_files",
     "python_source",
     "table_changes",
@@ -127,7 +129,7 @@ impl Parser {
 
     /// `call`, of a function that makes its rows from its arguments.
     fn table_function(&mut self, mode: ReadMode) -> Result<TableKind> {
-        self.refuse(&["read_kafka", "read_kinesis", "read_pubsub", "read_pulsar"])?;
+        self.refuse(&["read_kinesis", "read_pubsub", "read_pulsar"])?;
         if mode == ReadMode::Stream {
             bail!(Invalid at self.here(), "`{}` cannot be read as a stream", self.peek(0));
         }
@@ -141,6 +143,9 @@ impl Parser {
         let mut name = self.ident()?;
         name.name = name.name.to_lowercase();
         let mut args = Vec::new();
+        if self.eat("( )") {
+            return Ok(Source::Function { name, args });
+        }
         self.list_in_parens(|parser| {
             if parser.starts_named_argument() {
                 let key = parser.option_key()?;

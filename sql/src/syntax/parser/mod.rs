@@ -32,6 +32,7 @@ mod function;
 mod governance;
 mod grouping;
 mod input;
+mod lake_files;
 mod literal;
 mod load;
 mod modify;

@@ -10,7 +10,7 @@ impl Parser {
     /// After `SELECT`:
     ///
     /// ```text
-    /// distinct_on quantifier select_item, ...
+    /// distinct_on [WITHIN WATERMARK] quantifier select_item, ...
     ///     [FROM from] [WHERE expr] [GROUP BY group_by] [HAVING expr] [QUALIFY expr]
     ///     [WINDOW named_window, ... [QUALIFY expr]]
     /// ```
@@ -21,6 +21,7 @@ impl Parser {
         }
         let mut select = Select {
             distinct_on: self.distinct_on()?,
+            is_within_watermark: self.eat("WITHIN WATERMARK"),
             distinct: self.quantifier(),
             items: self.list(Self::select_item)?,
             from: self.after("FROM", Self::from)?,

@@ -229,6 +229,7 @@ impl Parser {
             replace: false,
             if_not_exists: false,
             private: false,
+            is_live: false,
             spec: Spec::default(),
             flow: Some(flow),
             body: self.since(&start),

@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
+use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Concern, Error, Kind, Platform, Result, Severity};
-use lakeloom_sql::syntax::script;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::syntax::{lexer, parser, script};
 
 use super::{Definitions, defines_a_dataset, skim};
 use crate::project::code::{self, Cell, Language};
+use crate::project::settings::Settings;
 use crate::request::Request;
 
 /// A file of the project that holds code.
@@ -49,7 +52,25 @@ impl Definitions {
             }
         }
         definitions.add_view_files(without_datasets, request);
+        definitions.add_event_log(&request.settings)?;
         Ok(definitions)
+    }
+
+    /// Publishes the event log as a view, if the settings ask for that.
+    fn add_event_log(&mut self, settings: &Settings) -> Result<()> {
+        let Some(name) = &settings.event_log else {
+            return Ok(());
+        };
+        let text = format!(
+            "CREATE VIEW {} AS SELECT * FROM event_log({})",
+            name.quoted(),
+            lexer::escape(&settings.name)
+        );
+        let code = Span::whole(Document::new("the setting event_log", text));
+        self.add(
+            parser::statement(code, Dialect::of(&settings.conf)?)?,
+            &mut settings.schema.clone(),
+        )
     }
 
     /// Adds those `files` that only publish views over the pipeline's datasets, or over each other.

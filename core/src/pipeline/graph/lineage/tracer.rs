@@ -46,7 +46,9 @@ impl<'a> Tracer<'a> {
         }
         tracer.add_plan(&rows.plan)?;
         for operator in &effects.stateful {
-            tracer.add_plan(&operator.input.plan)?;
+            for plan in operator.plans()? {
+                tracer.add_plan(&plan)?;
+            }
         }
         Ok(tracer)
     }

@@ -56,10 +56,7 @@ impl Runs<'_> {
     ) -> Result<Run> {
         let columns = self.columns;
         let touched = self.touched_keys(before, after)?;
-        let touched = self
-            .engine
-            .spool(&touched, self.engine.run(&touched.plan).await?);
-        let touched = touched.await?;
+        let touched = self.engine.computed(&touched).await?;
         let rows = columns.records_of_rows(after.read()?, Value::literal(0i64))?;
         let rows = rows
             .clone()

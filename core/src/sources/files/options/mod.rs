@@ -21,6 +21,7 @@ pub(crate) use stated::StatedOptions;
 
 use super::spelling::Months;
 use super::workbook::Address;
+use crate::sources::stream::FileLimit;
 use crate::storage::progress::Point;
 use crate::storage::table::ColumnMeta;
 
@@ -145,6 +146,11 @@ pub(crate) struct ReadOptions {
     pub include_existing: bool,
     /// Whether a stream reads a file again that has changed.
     pub allow_overwrites: bool,
+    pub limit: FileLimit,
+    /// Whether a stream takes its newest files first, if the limit makes it choose.
+    pub is_latest_first: bool,
+    /// The name of a further column, with the path of each row's file.
+    pub path_column: Option<String>,
     pub skips_corrupt_files: bool,
     pub skips_missing_files: bool,
 

@@ -22,6 +22,7 @@ use super::{
 use crate::sources::files::spelling::Months;
 use crate::sources::files::whole;
 use crate::sources::files::workbook::Address;
+use crate::sources::stream::FileLimit;
 use crate::storage::progress::Point;
 use crate::storage::table::ColumnMeta;
 
@@ -29,7 +30,7 @@ const RESCUED_DATA: &str = "_rescued_data";
 
 /// Options that tune a cluster's work, or are for writing.
 const NO_EFFECT: &str = "backfillInterval checkpointLocation columnPruning compression \
-    escapeQuotes extension ignoreNullFields maxBytesPerTrigger maxFileAge maxFilesPerTrigger \
+    escapeQuotes extension ignoreNullFields maxFileAge \
     maxMalformedLogPerPartition quoteAll rootTag samplingRatio schemaLocation sortKeys timeFormat \
     useIncrementalListing useManagedFileEvents useNotifications useUnsafeRow validateOptions";
 
@@ -143,7 +144,9 @@ impl ReadOptions {
             sheet,
             merges_schemas: merges_schemas || !is_spark || format != Format::Parquet,
             evolution,
-            rescued_column: rescued_column.or(usual_rescued_column),
+            rescued_column: rescued_column
+                .or(usual_rescued_column)
+                .filter(|name| !name.is_empty()),
             corrupt_name: declared.corrupt_name,
             corrupt_column: declared.corrupt_column,
             malformed,
@@ -157,6 +160,9 @@ impl ReadOptions {
                 .unwrap_or(reader != Reader::AutoLoader),
             include_existing: given.flag_or_on("includeExistingFiles")?,
             allow_overwrites: given.flag_or_off("allowOverwrites")?,
+            limit: FileLimit::take(&mut given)?,
+            is_latest_first: given.flag_or_off("latestFirst")?,
+            path_column: given.text("filePathColumn")?,
             skips_corrupt_files: given.flag_or_off("ignoreCorruptFiles")?,
             skips_missing_files: given.flag_or_off("ignoreMissingFiles")?,
             encoding: given.take("encoding charset", encoding_named)?,

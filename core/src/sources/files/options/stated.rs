@@ -9,9 +9,10 @@ use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::name::same;
 
 /// Options that would change a result, each with any value that asks for what is done anyway.
-const NOT_BUILT: [(&str, Option<&str>); 12] = [
-    ("txnAppId", None),
-    ("txnVersion", None),
+const NOT_BUILT: [(&str, Option<&str>); 13] = [
+    ("rampUpTime", Some("0")),
+    ("startingOffsetsByTimestamp", None),
+    ("endingOffsetsByTimestamp", None),
     ("badRecordsPath", None),
     ("cleanSource", Some("OFF")),
     ("emptyValue", None),
@@ -27,6 +28,7 @@ const NOT_BUILT: [(&str, Option<&str>); 12] = [
 /// The options that have not been taken yet.
 ///
 /// Each way to take one has the parameter `names`: the option's spellings, separated by spaces.
+#[derive(Clone)]
 pub(crate) struct StatedOptions {
     /// The values, by their names in lower case and without `cloudFiles.`.
     values: BTreeMap<String, StatedValue>,
@@ -35,6 +37,7 @@ pub(crate) struct StatedOptions {
 }
 
 /// The value of an option, and where the user wrote it.
+#[derive(Clone)]
 struct StatedValue {
     /// The option's name, as it is written.
     name: String,
@@ -58,7 +61,7 @@ impl StatedOptions {
     }
 
     /// Each option's name, in lower case, and its value.
-    pub(super) fn pairs(&self) -> Vec<(String, String)> {
+    pub(crate) fn pairs(&self) -> Vec<(String, String)> {
         self.values
             .iter()
             .map(|(name, value)| (name.clone(), value.text.clone()))
@@ -81,7 +84,7 @@ impl StatedOptions {
     }
 
     /// Takes an option in all its spellings, and parses the first of them that is given.
-    pub(super) fn take<T>(
+    pub(crate) fn take<T>(
         &mut self,
         names: &'static str,
         parse: impl Fn(&str) -> Result<T>,
@@ -150,11 +153,33 @@ impl StatedOptions {
     }
 
     /// Takes an option that is a whole number.
-    pub(super) fn number<T: FromStr>(&mut self, names: &'static str) -> Result<Option<T>> {
+    pub(crate) fn number<T: FromStr>(&mut self, names: &'static str) -> Result<Option<T>> {
         self.take(names, |text| {
             text.parse()
                 .map_err(|_| Kind::Type.error("this must be a whole number"))
         })
+    }
+
+    /// Takes an option that is a whole number above 0.
+    pub(crate) fn positive(&mut self, names: &'static str) -> Result<Option<u64>> {
+        self.take(names, |text| match text.trim().parse() {
+            Ok(number @ 1..) => Ok(number),
+            _ => bail!(
+                Type,
+                "the option `{names}` takes a whole number above 0, and not '{text}'"
+            ),
+        })
+    }
+
+    /// Takes all options whose names, in lower case, pass a test.
+    pub(crate) fn split_off(&mut self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        Self {
+            values: self
+                .values
+                .extract_if(.., |name, _| is_wanted(name))
+                .collect(),
+            known: Vec::new(),
+        }
     }
 
     /// Fails if an option is left that is not among those with `no_effect`.

@@ -1,0 +1,22 @@
+<!-- The jars of a broker, and of Kafka's own producer and consumer. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>lakeloom</groupId>
+  <artifactId>with-kafka</artifactId>
+  <version>0</version>
+  <properties>
+    <kafka.version>4.0.0</kafka.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+  </dependencies>
+</project>

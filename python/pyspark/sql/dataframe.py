@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, Union
 
 from _lakeloom import problems
@@ -456,6 +457,11 @@ class DataFrame:
             help = ["read with `spark.readStream`, or use `write`"]
             raise AnalysisException("invalid", "`writeStream` needs a stream", help)
         return DataStreamWriter(self)
+
+    @property
+    def _jdf(self) -> SimpleNamespace:
+        """Older courses reach a batch's session as `_jdf.sparkSession()`."""
+        return SimpleNamespace(sparkSession=lambda: self.sparkSession)
 
     def writeTo(self, table: str) -> DataFrameWriterV2:
         return DataFrameWriterV2(self, table)

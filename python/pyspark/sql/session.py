@@ -151,6 +151,7 @@ class SparkSession(Helpful):
 
     def _query(self, statement: str, frames: Mapping[str, DataFrame] | None = None) -> DataFrame:
         """The parameters have been filled in. `frames` are views that only this statement has."""
+        _engine.before_reading()
         text = without_comments(statement).rstrip("; \t\r\n")
         pinned = self._tables_may_change and _selects_star(text)
         query, steps = with_views(seeded(text), {**self._views.mentioned(text), **(frames or {})})
@@ -200,6 +201,7 @@ class SparkSession(Helpful):
         return DataFrame(self, plan, streaming=False)
 
     def _from(self, source: str, qualifier: tuple[str, ...] = ()) -> DataFrame:
+        _engine.before_reading()  # A stream may give the table a column.
         answer = _engine.ask("describe", sql=f"SELECT * FROM {source}")
         fields = _fields(answer["columns"], qualifier) + _fields(answer["hidden"], qualifier, Reach.HIDDEN)
         pinned = self._tables_may_change and not answer["streaming"]

@@ -27,6 +27,7 @@ use crate::digest::digest;
 use crate::location::Location;
 use crate::pipeline::state;
 use crate::request::Request;
+use crate::storage::progress::Offset;
 use crate::storage::table::discard;
 
 /// What `writeStream` was told.
@@ -40,6 +41,16 @@ pub(crate) struct StreamQuery {
     sink: Sink,
     /// Whether to take all that is new as one batch, whatever the sources' limits.
     is_once: bool,
+    /// The first step has none.
+    known: Option<Known>,
+}
+
+/// What Python knows of a stream that is running.
+#[derive(Clone, Copy, Deserialize)]
+struct Known {
+    /// The number of the query's columns.
+    width: usize,
+    batches: u64,
 }
 
 /// What one look at a stream's sources has led to.
@@ -48,6 +59,10 @@ pub(crate) struct StreamStep {
     id: String,
     /// The number of the batch, from 0, if there was one.
     batch: Option<u64>,
+    /// How many batches there have been, with this one.
+    batches: u64,
+    /// Whether the checkpoint has been deleted under the stream, which then does nothing.
+    is_orphaned: bool,
     /// The name of each source, with the number of its rows that were read.
     sources: Vec<(String, u64)>,
     rows_written: u64,
@@ -104,6 +119,13 @@ pub(crate) async fn commit_stream(session: &Session, run: &str, token: i64) -> R
 impl Execution<'_> {
     async fn step(&mut self, query: &Query, stream: &StreamQuery) -> Result<StreamStep> {
         let mut checkpoint = Checkpoint::open(&self.checkpoint_folder(stream)?).await?;
+        let batches = checkpoint.committed.batches;
+        if stream.known.is_some_and(|known| batches < known.batches) {
+            return Ok(StreamStep {
+                is_orphaned: true,
+                ..StreamStep::default()
+            });
+        }
         self.finish_delivery(&stream.sink, &mut checkpoint).await?;
         let bound = self
             .bind_stream(query, stream, &checkpoint.committed)
@@ -132,7 +154,9 @@ impl Execution<'_> {
             ..StreamStep::default()
         };
         if reads.arrivals.is_empty() {
-            self.open_sink(stream, &bound.rows).await?;
+            if stream.known.is_none() {
+                self.open_sink(stream, &bound.rows).await?;
+            }
             if record.flow != checkpoint.committed.flow {
                 checkpoint.plan(&mut record).await?;
                 checkpoint.commit(record.clone()).await?;
@@ -154,6 +178,7 @@ impl Execution<'_> {
             };
             step.handed_over = self.deliver(stream, batch, &mut checkpoint).await?;
         }
+        step.batches = record.batches;
         let operators = record.flow.operators.iter();
         step.watermark = operators.filter_map(|state| state.watermark).min();
         let counted = reads
@@ -224,6 +249,16 @@ impl Execution<'_> {
                 "the checkpoint is of a stream that reads {old}, and this reads {new}"
             );
         }
+        // Python may have spelt out the columns, and a new one must not be left behind unnoticed.
+        let keeps_columns = stream.known.is_some_and(|Known { width, .. }| {
+            width == rows.columns.len() || matches!(stream.sink, Sink::Python)
+        });
+        if keeps_columns && let Some(name) = new_column(committed, &binder.reads) {
+            let error = Kind::Invalid.error(format!("the files have a new column, `{name}`"));
+            return Err(error.help(
+                "run the code that defines the stream again; it goes on from its checkpoint",
+            ));
+        }
         if committed.batches > 0 {
             state::check_fit(&binder.effects.stateful, &committed.flow.operators)?;
         }
@@ -265,6 +300,18 @@ impl Execution<'_> {
         discard(root, batch.spare_paths).await;
         Ok(rows)
     }
+}
+
+/// A column that a source's files have gained since the last batch.
+fn new_column<'a>(committed: &Record, reads: &'a Reads) -> Option<&'a str> {
+    reads.offsets.iter().find_map(|(key, offset)| {
+        let before = committed.flow.offsets.get(key)?;
+        let (Offset::Files(old), Offset::Files(new)) = (before, offset) else {
+            return None;
+        };
+        let mut names = new.columns.iter().map(|column| column.name.as_str());
+        names.find(|name| old.columns.iter().all(|column| column.name != *name))
+    })
 }
 
 /// Fails unless the query and the sink allow the stream's output mode.

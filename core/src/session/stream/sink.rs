@@ -272,6 +272,7 @@ impl Execution<'_> {
             return Ok(Some(StreamStep {
                 id: record.id.clone(),
                 batch: Some(record.batches - 1),
+                batches: record.batches,
                 has_more: true,
                 handed_over: Some(self.hand_over(stream, &record, rows)?),
                 ..StreamStep::default()

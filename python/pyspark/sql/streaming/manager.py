@@ -49,11 +49,12 @@ class StreamingQueryManager(Helpful):
         self._listeners = [other for other in self._listeners if other is not listener]
 
     def _start(self, plan: Plan, run: str | None = None) -> StreamingQuery:
-        for other in self.active:
+        for other in self._started:
             # As in Spark, a cell that is run again takes the place of its earlier stream.
             if plan.checkpoint and other._plan.checkpoint == plan.checkpoint:
                 other.stop()
-            elif plan.name and other.name == plan.name:
+                other._is_failure_seen = True
+            elif other.isActive and plan.name and other.name == plan.name:
                 message = f"a stream called `{plan.name}` is running already"
                 raise IllegalArgumentException("duplicate", message, ["stop it first, or give this another name"])
         self._catch_up()

@@ -131,7 +131,13 @@ class StreamingQuery(Helpful):
         has_more = True
         while has_more and self.isActive:
             started = time.monotonic()
-            step = _engine.ask("stream", sql=plan.rows._sql, stream=stream)
+            known = {"width": len(plan.rows.columns), "batches": self._next_batch} if self.id else None
+            step = _engine.ask("stream", sql=plan.rows._sql, stream={**stream, "known": known})
+            if step["is_orphaned"]:
+                problems.warn("invalid", "a stream has stopped, since its checkpoint is gone", place=self._place)
+                self._end()
+                return
+            self._next_batch = step["batches"]
             if not self.id:
                 self.id = step["id"]
                 self._streams._tell(
@@ -169,7 +175,6 @@ class StreamingQuery(Helpful):
         if step["batch"] is None:
             self._streams._tell("onQueryIdle", listener.QueryIdleEvent(self.id, self.runId, progress.timestamp))
         else:
-            self._next_batch = step["batch"] + 1
             self._streams._tell("onQueryProgress", listener.QueryProgressEvent(progress))
 
     def _fail(self, error: Exception) -> None:

@@ -74,8 +74,8 @@ pub(crate) fn position_in<T: DeserializeOwned>(offset: Option<&Offset>) -> Resul
 /// How many files one batch takes at most.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct FileLimit {
-    files: Option<u64>,
-    bytes: Option<u64>,
+    pub files: Option<u64>,
+    pub bytes: Option<u64>,
 }
 
 impl FileLimit {

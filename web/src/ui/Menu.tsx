@@ -14,7 +14,14 @@ export function Menu({ trigger, onOpen, children }: MenuProps): ReactNode {
     <Dropdown.Root modal={false} onOpenChange={(open) => open && onOpen?.()}>
       <Dropdown.Trigger asChild>{trigger}</Dropdown.Trigger>
       <Dropdown.Portal>
-        <Dropdown.Content className="menu" align="start" sideOffset={4} collisionPadding={8}>
+        {/* A long menu scrolls, and what scrolls must take the keyboard's focus. */}
+        <Dropdown.Content
+          className="menu"
+          tabIndex={0}
+          align="start"
+          sideOffset={4}
+          collisionPadding={8}
+        >
           {children}
         </Dropdown.Content>
       </Dropdown.Portal>

@@ -75,6 +75,16 @@ impl Translator<'_> {
             }
             Format::Parquet | Format::Xml | Format::Excel | Format::Binary => {}
         }
+        if read.is_stream && options.limit.is_set() {
+            let batches = keywords(json!({
+                "maxFilesPerTrigger": options.limit.files,
+                "maxBytesPerTrigger": options.limit.bytes,
+                "latestFirst": options.is_latest_first,
+            }));
+            if let Value::Object(own) = arguments.entry("options").or_insert(json!({})) {
+                own.extend(batches);
+            }
+        }
         if read.is_stream && options.schema.is_none() {
             let difference = format!(
                 "on Spark, a new column in `{path}` is added only by the next export \

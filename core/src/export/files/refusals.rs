@@ -41,6 +41,9 @@ impl Translator<'_> {
         if read.is_stream && !options.include_existing {
             refuse("`includeExistingFiles = false`");
         }
+        if read.is_stream && options.limit.files.is_some() && options.limit.bytes.is_some() {
+            refuse("both `maxFilesPerTrigger` and `maxBytesPerTrigger`");
+        }
         if options.corrupt_column.is_some() {
             refuse("a column for corrupt records");
         }

@@ -48,11 +48,11 @@ impl SourceChange {
         table: &Snapshot,
         version: u64,
     ) -> Result<Option<Self>> {
-        let table = Snapshot {
+        let stored = Snapshot {
             metadata: table.metadata.physical().into(),
             ..table.clone()
         };
-        let log = changes::commits(store, &table, version + 1..=table.version).await?;
+        let log = changes::commits(store, &stored, version + 1..=table.version).await?;
         let only_appends = log.iter().all(|(_, commit)| commit.removed.is_empty());
         let commits = log.into_iter().map(|(_, commit)| commit);
         let commits = commits.filter(Commit::changes_rows).collect_vec();
@@ -60,12 +60,12 @@ impl SourceChange {
             return Ok(None);
         }
         let old_files = if only_appends {
-            files_before(&table, &commits)
+            files_before(table, &commits)
         } else {
-            files_at(store, &table, version).await?
+            files_at(store, table, version).await?
         };
         Ok(Some(Self {
-            table,
+            table: stored,
             old_files,
             commits,
         }))

@@ -173,11 +173,7 @@ impl Binder<'_> {
             }
             Object::Volume(name) => {
                 let location = catalog.volumes.get(name).cloned().flatten();
-                let kind = if location.is_some() {
-                    "EXTERNAL"
-                } else {
-                    "MANAGED"
-                };
+                let kind = catalog.volume_type(name);
                 json!([kind, owner, about.comment, location])
             }
             Object::Function(name) => {

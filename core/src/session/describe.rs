@@ -155,11 +155,7 @@ impl Execution<'_> {
         match object {
             Object::Volume(name) => {
                 let location = catalog.volumes.get(name).cloned().flatten();
-                let kind = if location.is_some() {
-                    "EXTERNAL"
-                } else {
-                    "MANAGED"
-                };
+                let kind = catalog.volume_type(name);
                 let schema = &name.schema;
                 let columns = "name STRING, catalog STRING, database STRING, owner STRING, \
                     storage_location STRING, volume_type STRING, comment STRING";

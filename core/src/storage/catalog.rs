@@ -232,6 +232,14 @@ impl Catalog {
         self.about.entry(object.clone()).or_default()
     }
 
+    /// What the platforms call a volume, by whether it has a location of its own.
+    pub(crate) fn volume_type(&self, name: &TableName) -> &'static str {
+        match self.volumes.get(name) {
+            Some(Some(_)) => "EXTERNAL",
+            _ => "MANAGED",
+        }
+    }
+
     /// The function that a call of `name` means while `schema` is in use.
     pub(crate) fn function_called(&self, name: &str, schema: &SchemaName) -> Option<TableName> {
         let parts: Vec<_> = name.split('.').map(str::to_owned).collect();

@@ -81,14 +81,7 @@ impl Execution<'_> {
                 "`txnAppId` is for appending to a Delta table, or overwriting one"
             );
         }
-        let table = self.delta_table_at(to).await?;
-        let applications = self
-            .request
-            .tables
-            .progress(table.as_ref())
-            .await?
-            .applications;
-        if applications.get(&attempt.application) < Some(&attempt.version) {
+        if self.last_version(to, &attempt.application).await? < Some(attempt.version) {
             let target = self.open_destination(to, &rows.emptied()?).await?;
             self.save_in(target, to, rows, Some(attempt)).await?;
         }
@@ -96,7 +89,7 @@ impl Execution<'_> {
     }
 
     /// The Delta table that a write goes to, if that is there.
-    pub(super) async fn delta_table_at(&self, to: &Destination) -> Result<Option<Snapshot>> {
+    async fn delta_table_at(&self, to: &Destination) -> Result<Option<Snapshot>> {
         let Request {
             lakehouse, tables, ..
         } = self.request.as_ref();
@@ -111,6 +104,17 @@ impl Execution<'_> {
                 Err(_) => Ok(None),
             },
         }
+    }
+
+    /// The last version that a writer with a name has committed to a destination's table.
+    pub(super) async fn last_version(
+        &self,
+        to: &Destination,
+        application: &str,
+    ) -> Result<Option<i64>> {
+        let table = self.delta_table_at(to).await?;
+        let progress = self.request.tables.progress(table.as_ref()).await?;
+        Ok(progress.applications.get(application).copied())
     }
 
     /// Where a write goes. A table of the catalog is made if need be, with the columns of `no_rows`.

@@ -228,16 +228,12 @@ impl Execution<'_> {
             }
             return Ok(());
         }
-        let table = self.delta_table_at(to).await?;
-        let applications = self
-            .request
-            .tables
-            .progress(table.as_ref())
+        match self
+            .last_version(to, &self.application_of(checkpoint))
             .await?
-            .applications;
-        match applications.get(&self.application_of(checkpoint)) {
-            Some(token) if tokens.contains(token) => {
-                checkpoint.commit(checkpoint.planned(*token).await?).await
+        {
+            Some(token) if tokens.contains(&token) => {
+                checkpoint.commit(checkpoint.planned(token).await?).await
             }
             _ => Ok(()),
         }

@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark soak lint bench release wheel
+.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark soak lint types bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -72,6 +72,10 @@ lint: wasm web/node_modules $(PYTHON_TOOLS)
 	scripts/require shellcheck
 	shellcheck scripts/* .ci/run
 	shellcheck --shell sh tests/with_spark/cluster/cases/*
+
+# Writes the protocol's types for the page.
+types:
+	UPDATE=1 cargo test --locked --package lakeloom -- types_of_the_protocol
 
 # For example: make bench BENCH_OPTIONS='--scale 0.1 --only build,append'
 bench: $(BENCH_TOOLS)

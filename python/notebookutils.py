@@ -2,6 +2,9 @@
 
 from _lakeloom.notebook.utilities import notebookutils as mssparkutils
 
-__all__ = ["fs", "lakehouse", "mssparkutils", "notebook"]
+__all__ = ["env", "fs", "lakehouse", "mssparkutils", "notebook"]
 
-fs, lakehouse, notebook = mssparkutils.fs, mssparkutils.lakehouse, mssparkutils.notebook
+env = mssparkutils.env
+fs = mssparkutils.fs
+lakehouse = mssparkutils.lakehouse
+notebook = mssparkutils.notebook

@@ -12,7 +12,7 @@ use lakeloom::delta::Delta;
 use lakeloom::machine::{Machine, block_on};
 use lakeloom::store::{Watched, Watcher};
 use lakeloom_core::host::{Host, Interpreter, Location, Locator};
-use lakeloom_core::protocol;
+use lakeloom_core::protocol::Sessions;
 use lakeloom_core::table_log::TableStore;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::secrets::Secrets;
@@ -215,7 +215,8 @@ impl Bucket {
     fn request(self: &Arc<Self>, request: Value) -> Value {
         let folder = self.at("file:///");
         let request = request.to_string();
-        let respond = || protocol::respond(self.clone(), folder, &request, Arc::new(|_| {}));
+        let mut sessions = Sessions::default();
+        let respond = || sessions.respond(self.clone(), folder, &request, Arc::new(|_| {}));
         serde_json::from_str(&block_on(respond).unwrap()).unwrap()
     }
 

@@ -110,3 +110,17 @@ fn slug(heading: &str) -> String {
     slug.retain(|c| c.is_alphanumeric() || c == '-' || c == '_');
     slug
 }
+
+#[test]
+fn the_page_has_the_types_of_the_protocol() {
+    let path = repository().join("web/src/engine/types.ts");
+    let generated = lakeloom_core::protocol::typescript();
+    if crate::support::is_updating() {
+        fs::write(&path, &generated).unwrap();
+    }
+    let is_current = fs::read_to_string(path).unwrap() == generated;
+    assert!(
+        is_current,
+        "`make types` writes web/src/engine/types.ts anew"
+    );
+}

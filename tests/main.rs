@@ -9,6 +9,7 @@
     unreachable_pub
 )]
 
+mod any_python;
 mod at_scale;
 mod cdc_model;
 mod command_line;
@@ -28,6 +29,7 @@ mod incremental_model;
 mod join_model;
 mod layers;
 mod lessons;
+mod notebooks;
 mod object_stores;
 mod other_engines;
 mod safety;

@@ -24,7 +24,10 @@ const STORES: [Host; 2] = [Host::Delta, Host::Journal];
 fn of_two_writers_from_one_version_the_second_is_refused() {
     for host in STORES {
         let project = Project::new(host);
-        let Project::Native { folder, machine } = &project else {
+        let Project::Native {
+            folder, machine, ..
+        } = &project
+        else {
             unreachable!()
         };
         let root = machine

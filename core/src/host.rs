@@ -44,6 +44,16 @@ pub trait Host: Locator {
     /// Lets time pass. Only a host that shows unfinished files is asked to.
     async fn wait(&self, _time: Duration) {}
 
+    /// Whether the user has asked to stop the work under way. It is asked after every batch.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+
+    /// The next line that the user types, for a debugger. None where nobody can type.
+    fn read_line(&self) -> Option<String> {
+        None
+    }
+
     /// How many threads can work at once.
     fn parallelism(&self) -> usize;
 

@@ -46,5 +46,5 @@ pub use export::GENERATED;
 pub use pipeline::graph::lineage;
 pub use pipeline::refresh::{Selection, nothing_defined};
 pub use project::settings::SPARK_SPEC;
-pub use session::{Outcome, Output, Rows};
-pub use workspace::{Options, SETUP, Workspace};
+pub use session::{Media, Outcome, Output, Rows};
+pub use workspace::{CellOutput, CellReport, ExecOptions, Options, SETUP, Workspace};

@@ -245,4 +245,9 @@ impl fmt::Display for Location {
 pub trait Locator: Send + Sync {
     /// Finds the object store that serves `url`.
     fn locate(&self, url: &Url) -> Result<Location>;
+
+    /// Whether there is a disk with a folder of this name at its top.
+    fn has_top_folder(&self, _name: &str) -> bool {
+        false
+    }
 }

@@ -12,6 +12,7 @@ use lakeloom_sql::syntax::ast::{Action, ObjectKind};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use crate::location::{Document, Location};
 use crate::storage::lakehouse::Lakehouse;
@@ -23,7 +24,7 @@ pub const MAX_SAMPLES: usize = 20;
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// A step of an update that is under way.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     UpdateStarted {
@@ -47,7 +48,7 @@ pub enum Event {
 }
 
 /// How a dataset is brought up to date.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Refresh {
     None,
@@ -56,7 +57,7 @@ pub enum Refresh {
 }
 
 /// How an update, or one dataset's part in it, has ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Completed,
@@ -65,11 +66,12 @@ pub enum Status {
 }
 
 /// The record of one update.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct Report {
     pub id: String,
     pub pipeline: String,
     pub status: Status,
+    #[ts(type = "string")]
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
     pub datasets: Vec<DatasetReport>,
@@ -80,7 +82,7 @@ pub struct Report {
 }
 
 /// What an update did to one dataset.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct DatasetReport {
     pub name: String,
     pub kind: ObjectKind,
@@ -106,11 +108,12 @@ pub struct DatasetReport {
     pub remedies: Vec<Remedy>,
     /// Whether a view's rows are what its query gives, if that was checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
     pub verified: Option<bool>,
 }
 
 /// What one flow of a dataset delivered.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct FlowReport {
     pub name: String,
     /// The rows that passed the expectations.
@@ -125,14 +128,14 @@ pub struct FlowReport {
 }
 
 /// How many rows a dataset has read from one node of the graph.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct InputReport {
     pub node: String,
     pub rows: u64,
 }
 
 /// How many rows kept and broke one rule.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct ExpectationReport {
     pub name: String,
     pub dataset: String,

@@ -18,6 +18,7 @@ use crate::storage::lakehouse::Lakehouse;
 use crate::storage::tables::Tables;
 
 /// What a workspace owns for as long as it is open, and lends to each request.
+#[derive(Clone)]
 pub(crate) struct Context {
     pub host: Arc<dyn Host>,
     pub settings: Arc<Settings>,

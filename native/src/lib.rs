@@ -12,6 +12,7 @@
 //! | [`delta`] | Tables as Delta Lake's log |
 //! | [`store`] | Files on the disk and in the clouds |
 //! | `python` | The Python subprocess |
+//! | [`interrupt`] | The user's wish to stop the work under way |
 //! | `project_files` | The files that a person keeps in a project |
 //! | `writers` | Whether another program still writes a file |
 //! | `embedded` | Folders that are built into the binary |
@@ -19,6 +20,7 @@
 pub mod cli;
 pub mod delta;
 mod embedded;
+pub mod interrupt;
 mod kafka;
 pub mod machine;
 mod project_files;

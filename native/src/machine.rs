@@ -16,6 +16,7 @@ use url::Url;
 use walkdir::WalkDir;
 
 use crate::delta::Delta;
+use crate::interrupt::Interrupt;
 use crate::kafka::Kafka;
 use crate::python::{CtrlC, Subprocess};
 use crate::store::{Clouds, Disk};
@@ -31,6 +32,9 @@ pub struct Machine {
     clouds: Clouds,
     tables: Arc<dyn TableStore>,
     pub(crate) ctrl_c: CtrlC,
+    pub interrupt: Interrupt,
+    /// Whether standard input is the user's, for a debugger to read.
+    pub(crate) has_keyboard: bool,
     /// Whether a file on the disk may still be being written. It can be off where nothing else
     /// writes the project's files.
     pub waits_for_files: bool,
@@ -53,6 +57,8 @@ impl Machine {
             clouds: Clouds::default(),
             tables,
             ctrl_c: CtrlC::EndsWork,
+            interrupt: Interrupt::default(),
+            has_keyboard: false,
             waits_for_files: true,
             is_unattended: false,
         }
@@ -84,6 +90,10 @@ impl Locator for Machine {
             "file" => Location::new(self.disk.clone(), url),
             _ => Location::new(self.clouds.store(url)?, url),
         }
+    }
+
+    fn has_top_folder(&self, name: &str) -> bool {
+        Path::new("/").join(name).exists()
     }
 }
 
@@ -139,6 +149,17 @@ impl Host for Machine {
         Ok(Box::new(Kafka::connect(connection).await?))
     }
 
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.is_requested()
+    }
+
+    fn read_line(&self) -> Option<String> {
+        if !self.has_keyboard {
+            return None;
+        }
+        io::stdin().lines().next()?.ok()
+    }
+
     fn parallelism(&self) -> usize {
         thread::available_parallelism().map_or(1, usize::from)
     }
@@ -148,7 +169,8 @@ impl Host for Machine {
     }
 
     fn python(&self, folder: &Location, secrets: &Secrets) -> Result<Box<dyn Interpreter>> {
-        let python = Subprocess::start(&self.path_of(folder)?, self.ctrl_c, secrets)?;
+        let mut python = Subprocess::start(&self.path_of(folder)?, self.ctrl_c, secrets)?;
+        python.interrupt = self.interrupt.clone();
         Ok(Box::new(python))
     }
 }

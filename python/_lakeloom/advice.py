@@ -35,10 +35,10 @@ _LIBRARIES = ("pyspark.sql.functions", "pyspark.sql.types", "pyspark.sql")
 # Python has these too, so without their import there is no NameError to say what is missing.
 _ALSO_BUILT_IN = ("sum", "min", "max", "round", "abs")
 _NEED_A_CLUSTER = {
-    "pyspark": "Lakeloom has no Spark, and provides only `pyspark.sql`, `pyspark.pipelines` and `pyspark.errors`",
+    "pyspark": "Lakeloom has no Spark, and provides only `pyspark.sql`, `.pipelines`, `.testing` and `.errors`",
     "databricks": "without a workspace, there is only: from databricks.sdk.runtime import spark, dbutils",
 }
-_MOUNTS = {"/Volumes/": "volumes/", "dbfs:/Volumes/": "volumes/", "/lakehouse/default/Files": "Files"}
+_NO_CODE = ("lakehouse", "volumes", "dbfs", "Files", "node_modules", *sources.PACKAGE_FOLDERS)
 _PACKAGES = {"yaml": "pyyaml", "sklearn": "scikit-learn", "dateutil": "python-dateutil", "PIL": "pillow"}
 
 
@@ -55,10 +55,12 @@ def for_error(error: BaseException, frame: FrameType | None) -> list[str]:
         return suggest(match["name"], dir(sys.modules.get(match["module"])))
     if isinstance(error, ImportError) and "relative import" in text:
         return ["leave out the dots: imports look in this file's folder, and in each one above it"]
-    if isinstance(error, OSError) and error.filename:
-        return _local_path(str(error.filename))
+    if isinstance(error, OSError) and str(error.filename).startswith("dbfs:/"):
+        return [f"Python's own functions spell it `/dbfs/{str(error.filename)[5:].lstrip('/')}`"]
+    if type(error).__name__ == "BdbQuit":
+        return ["the debugger has ended the code, or has had no keyboard to read"]
     if isinstance(error, EOFError) and "reading a line" in text:
-        return ["there is no keyboard to read; make the value a parameter, and read it with `spark.conf.get`"]
+        return ["there is no line to read; make the value a parameter, and read it with `spark.conf.get`"]
     if isinstance(error, (TypeError, AttributeError)) and frame:
         return _mistaken_built_in(frame)
     return []
@@ -67,8 +69,8 @@ def for_error(error: BaseException, frame: FrameType | None) -> list[str]:
 def for_syntax_error(error: SyntaxError) -> list[str]:
     if re.match(r"\s*(CREATE|SELECT|INSERT|APPLY|WITH)\s", error.text or "", re.IGNORECASE):
         return ["this looks like SQL, which belongs in a .sql file, a `%sql` cell or `spark.sql(...)`"]
-    if (error.text or "").lstrip().startswith(("%", "!")):
-        return ["a command such as `%sql` or `%run` must start its cell, and `!` commands are not run"]
+    if (error.text or "").lstrip().startswith("%"):
+        return ["a command such as `%sql` or `%run` must start its cell"]
     return []
 
 
@@ -83,7 +85,7 @@ def for_keyword(function: str, keyword: str) -> list[str]:
 
 def _missing_name(name: str, frame: FrameType) -> list[str]:
     if name == "_sqldf":
-        return ["a SQL cell's rows are not kept; run its query with `spark.sql(...)`"]
+        return ["it has the rows of the last SQL cell, and none has given any yet"]
     lines = (f"from {it} import {name}" for it in _LIBRARIES if name in _exports(it))
     if line := _IMPORTS.get(name) or next(lines, None):
         return [f"add at the top of the file: {line}"]
@@ -104,14 +106,22 @@ def _missing_module(name: str) -> list[str]:
     files = [file.removesuffix(".py") for folder in folders if os.path.isdir(folder) for file in os.listdir(folder)]
     if (close := suggest(name.rpartition(".")[2], files)) or inner:
         return close
+    if folder := _folder_of_own(package):
+        return [f"it is the project's own, in {folder}; add to pipeline.yml: root_path: {folder}"]
     if sys.platform == "emscripten":
         return ["the browser has only Python's standard library; other packages need Lakeloom on your own computer"]
     return [f"if it is a package, install it: python3 -m pip install {_PACKAGES.get(package, package)}"]
 
 
-def _local_path(path: str) -> list[str]:
-    local = [folder + path.removeprefix(prefix) for prefix, folder in _MOUNTS.items() if path.startswith(prefix)]
-    return [f"Python's own functions find that path at `{it}`; `dbutils.fs` takes it as it is" for it in local]
+def _folder_of_own(package: str) -> str | None:
+    """The project's folder that has a module of this name."""
+    for folder, folders, files in os.walk(sources.root):
+        folders[:] = sorted(it for it in folders if it not in _NO_CODE and not it.startswith("."))
+        inner = os.path.join(folder, package)
+        is_package = package in folders and any(file.endswith(".py") for file in os.listdir(inner))
+        if is_package or f"{package}.py" in files:
+            return os.path.relpath(folder, sources.root).replace(os.sep, "/")
+    return None
 
 
 def _mistaken_built_in(frame: FrameType) -> list[str]:

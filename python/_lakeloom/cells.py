@@ -7,14 +7,12 @@ import os
 import re
 import sys
 from types import CodeType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from . import imports, notebook, sources
+from . import imports, magics, notebook, sources
 from .sources import Source
 
 _FIRST_INDENT = re.compile(r"^([ \t]*)[^\s#]", re.MULTILINE)
-# These only set up a hosted notebook.
-_INERT_MAGIC = re.compile(r"\s*([%!]pip3?|%(load_ext|reload_ext|autoreload|matplotlib|restart_python))\b.*")
 
 
 class Cell(NamedTuple):
@@ -23,14 +21,19 @@ class Cell(NamedTuple):
     line: int
     code: str
 
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Cell:
+        return cls(*(fields[name] for name in cls._fields))
+
     @property
     def source(self) -> Source:
         return Source(self.path, self.cell)
 
     def parse(self) -> list[ast.stmt]:
+        code = magics.cell_as_python(self.code)
         # Notebooks let a whole cell be indented.
-        indent = match[1] if (match := _FIRST_INDENT.search(self.code)) else ""
-        lines = [""] * (self.line - 1) + [line.removeprefix(indent) for line in self.code.split("\n")]
+        indent = match[1] if (match := _FIRST_INDENT.search(code)) else ""
+        lines = [""] * (self.line - 1) + [line.removeprefix(indent) for line in code.split("\n")]
         while True:
             try:
                 tree = ast.parse("\n".join(lines), sources.name(self.source))
@@ -38,9 +41,8 @@ class Cell(NamedTuple):
             except SyntaxError as error:
                 # Only the parser knows that such a line is not inside a string.
                 index = min(error.lineno or 1, len(lines)) - 1
-                if not _INERT_MAGIC.fullmatch(lines[index]):
+                if not magics.replace_line(lines, index):
                     raise
-                lines[index] = ""
         if indent:
             _shift(tree, len(indent))
         sources.add(self.source, tree)
@@ -58,14 +60,16 @@ def _shift(tree: ast.AST, columns: int) -> None:
 class Scope:
     """The global variables of a notebook, or of one file of a pipeline."""
 
-    def __init__(self) -> None:
-        self._module = ModuleType("__main__")
-        self.variables = vars(self._module)
-        self.variables.update(notebook.predefined())
+    def __init__(self, variables: dict[str, Any] | None = None) -> None:
+        """With `variables`, the code runs among those of a Jupyter kernel."""
+        self._module = ModuleType("__main__") if variables is None else None
+        self.variables = vars(self._module) if variables is None else variables
+        for name, value in {**notebook.predefined(), magics.FUNCTION: magics.run}.items():
+            self.variables.setdefault(name, value)
 
     def enter(self, path: str) -> None:
         # Dataclasses and `pickle` find a class's variables by the name of its module.
-        sys.modules["__main__"] = self._module
+        sys.modules["__main__"] = self._module or sys.modules["__main__"]
         self.variables["__file__"] = os.path.join(sources.root, path)
         imports.search_from(path)
 

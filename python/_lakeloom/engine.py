@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from threading import RLock
 from typing import Any, Callable
 
-from . import output, places
+from . import interrupts, output, places
 from .problems import Problem
 
 Message = dict[str, Any]
@@ -19,7 +20,16 @@ mode = "notebook"
 # Whether a question was answered with `waiting`. The exception alone would not do: a bare `except:` swallows it.
 is_waiting = False
 
-_exchange: Exchange | None = None
+#: Whether the engine has started this Python, and not the other way round.
+is_served = False
+questions_asked = 0
+
+
+def _with_own_engine(message: str) -> str:
+    return str(import_module("lakeloom._connection").exchange(message))
+
+
+_exchange: Exchange | None = _with_own_engine
 # The user's threads take turns.
 turn = RLock()
 
@@ -39,6 +49,10 @@ def connected(exchange: Exchange | None) -> Iterator[Exchange | None]:
         _exchange = before
 
 
+def can_ask() -> bool:
+    return _exchange is not None
+
+
 def encode(message: Message) -> str:
     """A lone surrogate, as in a file name that is not UTF-8, has no place in the engine's strings."""
     return json.dumps({**message, **output.take()}, ensure_ascii=False).encode(errors="replace").decode()
@@ -56,22 +70,30 @@ def send(message: Message) -> Message:
         return reply
 
 
+interrupts.sheltered.add(send.__code__)
+
+
 def flush() -> None:
     """Sends what has been printed, unless another message has taken it along meanwhile."""
     with turn:
         if _exchange and output.has_text() and send({"type": "flush"})["type"] == "exit":
             raise SystemExit
+    interrupts.raise_if_due()
 
 
 def ask(type: str, **fields: Any) -> Any:
-    global is_waiting
+    global is_waiting, questions_asked
     if is_waiting:
         raise Waiting
+    questions_asked += 1
     place = places.here()
     answer = send({"type": type, "place": place and place.last_method()._asdict(), **fields})
     if answer["type"] == "exit":
         raise SystemExit
+    interrupts.raise_if_due()
     if answer.get("error"):
+        if answer["error"]["kind"] == "interrupted":
+            raise KeyboardInterrupt
         raise Problem.from_json(answer["error"])
     value = answer.get("value")
     if type == "describe" and value and value.get("waiting"):

@@ -21,6 +21,8 @@ def problem(error: BaseException) -> Problem:
     trail = frames(error)
     if isinstance(error, Problem):
         found = error
+    elif isinstance(error, KeyboardInterrupt):
+        found = Problem("interrupted", "the work was interrupted", ["what was committed before is kept"])
     elif isinstance(error, SyntaxError) and (place := _of_syntax_error(error)):
         found = Problem("syntax", error.msg, advice.for_syntax_error(error)).at(place)
     elif trail and isinstance(error, TypeError) and (match := _UNKNOWN_KEYWORD.match(str(error))):

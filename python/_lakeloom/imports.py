@@ -11,6 +11,8 @@ from types import CodeType
 from . import sources
 
 _path_at_start = list(sys.path)
+#: The setting `root_path`.
+root_path: str | None = None
 
 
 class _Uncached(SourceFileLoader):
@@ -38,12 +40,15 @@ def reset() -> None:
 
 
 def search_from(path: str) -> None:
-    """Imports look in the file's folder, and then in each one above it, since any may be the pipeline's root.
+    """Imports look in the file's folder, and then in the pipeline's root, and then in each folder above the file.
 
     They come after the standard library, so that a dataset in `calendar.py` does not break `datetime`.
     """
     parts = path.split("/")
     folders = [os.path.join(sources.root, *parts[:depth]) for depth in reversed(range(len(parts)))]
+    if root_path is not None:
+        folders.insert(1, os.path.normpath(os.path.join(sources.root, root_path)))
+    folders = list(dict.fromkeys(folders))
     others = [it for it in sys.path if it not in folders]
     standard = [it for it in others if it in _path_at_start and not it.endswith(sources.PACKAGE_FOLDERS)]
     wanted = [*standard, *folders, *(it for it in others if it not in standard)]

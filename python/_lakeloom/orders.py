@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
+import sys
 from contextlib import redirect_stdout
 
 from pyspark.sql import SparkSession
 
-from . import engine, imports, notebook, notebooks, output, sources, udfs
+from . import engine, imports, mounts, notebook, notebooks, output, sources, udfs
 from .cells import Cell, Scope
 from .engine import Message
 from .notebook import parameters
@@ -19,10 +21,22 @@ from .replay import Replay
 
 def serve(exchange: engine.Exchange, first_order: str) -> None:
     output.on_ready = Pacer(engine.flush).text_is_ready
+    engine.is_served = True
     order = json.loads(first_order)
     with engine.connected(exchange), redirect_stdout(output.stream):
         while order["type"] != "exit":
             order = engine.send({"type": "done", **_carry_out(order)})
+
+
+def attend(project: str, root_path: str | None) -> None:
+    """Readies a program of the user's, which has just started an engine for the `project`."""
+    sources.root = project
+    imports.root_path = root_path
+    folder = os.path.normpath(os.path.join(project, root_path or ""))
+    if folder not in sys.path:
+        sys.path.append(folder)
+    _begin_session({})
+    udfs.introduce_all()
 
 
 def _carry_out(order: Message) -> Message:
@@ -55,20 +69,26 @@ _origins: dict[int, tuple[Scope, str]] = {}
 
 def _start(order: Message, done: Message) -> None:
     engine.mode = order["mode"]
-    for reset in (imports.reset, sources.reset, udfs.reset, declarations.reset, SparkSession._reset, _origins.clear):
+    imports.root_path = order["root_path"]
+    for reset in (imports.reset, sources.reset, udfs.reset, declarations.reset, _origins.clear, hooks.declared.clear):
         reset()
-    notebook.reset(order.get("variables") or {})
+    _begin_session(order["variables"])
+
+
+def _begin_session(variables: dict[str, str]) -> None:
+    mounts.install()
+    SparkSession._reset()
+    notebook.reset(variables)
     notebooks.reset()
-    hooks.declared.clear()
 
 
 def _run(order: Message, done: Message) -> None:
-    notebooks.main.run_cell(Cell(**order["cell"]), bool(order.get("interactive")))
+    notebooks.main.step(order["cell"])
 
 
 def _finish(order: Message, done: Message) -> None:
     SparkSession.active().streams._finish()
-    parameters.main.check_all_used()
+    parameters.main.check_all_used(order["used"])
 
 
 def _catch_up(order: Message, done: Message) -> None:

@@ -64,6 +64,15 @@ def discard() -> None:
     _warnings.clear()
 
 
+def take_held() -> str:
+    """The printed text that is being kept back, for once."""
+    if not _holds:
+        return ""
+    printed = _printed.decode(errors="replace")
+    _printed.clear()
+    return printed
+
+
 def take() -> dict[str, Any]:
     """The fields that go with the next message."""
     if _holds:

@@ -6,19 +6,27 @@ import json
 import os
 import select
 import signal
+import sys
 import threading
 from contextlib import suppress
+from queue import SimpleQueue
 
-from . import orders, udfs
+from . import interrupts, keyboard, orders, udfs
 
 _EXIT = json.dumps({"type": "exit"})
+_INTERRUPT = '{"type":"interrupt"}'
+_CALL = '{"type":"call"'
+_ANSWER = '{"type":"answer"'
 
 
 def main() -> None:
-    # Ctrl-C reaches the engine too, which says all that needs saying.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with suppress(BrokenPipeError), open(os.dup(0), "rb") as incoming, open(os.dup(1), "wb") as outgoing:
+    # Ctrl-C reaches the engine too, which says when it is to take effect here.
+    signal.signal(signal.SIGINT, interrupts.on_signal)
+    incoming: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_read, args=[os.dup(0), incoming], daemon=True).start()
+    with suppress(BrokenPipeError), open(os.dup(1), "wb") as outgoing:
         _hide_pipes()
+        sys.stdin = keyboard.Keyboard()
         if hasattr(select, "poll"):
             threading.Thread(target=_leave_with_engine, args=[os.dup(outgoing.fileno())], daemon=True).start()
 
@@ -26,13 +34,37 @@ def main() -> None:
             while True:
                 outgoing.write(message.encode() + b"\n")
                 outgoing.flush()
-                line = incoming.readline().decode() or _EXIT
-                # An answer with rows can be large, so it is parsed here only if it may be a call.
-                if '"call"' not in line or (order := json.loads(line))["type"] != "call":
+                line = incoming.get()
+                if line is _EXIT:
+                    incoming.put(_EXIT)
+                if not line.startswith(_CALL):
                     return line
-                message = udfs.call(order)
+                message = udfs.call(json.loads(line))
 
         orders.serve(exchange, exchange(json.dumps({"type": "done"})))
+
+
+def _read(pipe: int, incoming: SimpleQueue[str]) -> None:
+    """An interrupt comes while the user's code runs, so a thread must wait for it."""
+    with open(pipe, encoding="utf-8", newline="\n") as lines:
+        for line in lines:
+            if line.startswith(_INTERRUPT):
+                interrupts.is_due = True
+                _wake_main_thread()
+                continue
+            # One that has come too late for the last order is not meant for the next.
+            if not line.startswith((_CALL, _ANSWER)):
+                interrupts.is_due = False
+            incoming.put(line)
+    incoming.put(_EXIT)
+
+
+def _wake_main_thread() -> None:
+    """Only a signal ends its sleep."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _leave_with_engine(pipe: int) -> None:

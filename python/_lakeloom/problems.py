@@ -21,6 +21,17 @@ class Problem(Exception):
         self.remedies = list(remedies)
         self.place: Place | None = None
         self.related: list[tuple[Place, str]] = []
+        #: The engine's own picture of it, if it lies in a cell of SQL.
+        self.excerpt: str | None = None
+
+    @property
+    def __notes__(self) -> list[str]:
+        """What a traceback shows below the message."""
+        return [f"help: {line}" for line in self.help]
+
+    @__notes__.setter
+    def __notes__(self, notes: list[str]) -> None:
+        self.help = list(notes)
 
     def at(self, place: Place | None) -> Problem:
         """Places the problem, unless it already has a more exact place."""
@@ -40,6 +51,7 @@ class Problem(Exception):
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Problem:
         problem = Problem(fields["kind"], fields["message"], fields.get("help") or (), fields.get("remedies") or ())
+        problem.excerpt = fields.get("excerpt")
         problem.related = [(Place(**place), label) for place, label in fields.get("related") or ()]
         return problem.at(Place(**fields["place"]) if fields.get("place") else None)
 

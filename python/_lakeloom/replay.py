@@ -19,8 +19,9 @@ from .pipeline.statement import Part, Statement
 from .places import Place
 from .problems import Problem
 
-_EFFECTS = ("display", "save", "write", "copy", "remove")
+_EFFECTS = ("display", "show", "save", "write", "copy", "remove")
 _COMMAND = re.compile(r"\s*(alter|create|delete|drop|insert|merge|refresh|replace|truncate|update)\b", re.IGNORECASE)
+_TEMPORARY_VIEW = re.compile(r"\s*create\s+(or\s+replace\s+)?temp(orary)?\s+view\b", re.IGNORECASE)
 
 
 class Replay:
@@ -82,13 +83,17 @@ def _spells_out(statement: ast.stmt, view: str) -> bool:
     return any(isinstance(it, ast.Constant) and lake_views.is_named(view, str(it.value)) for it in arguments)
 
 
+def _changes_lakehouse(statement: str) -> bool:
+    return bool(_COMMAND.match(statement)) and not _TEMPORARY_VIEW.match(statement)
+
+
 @contextmanager
 def _without_effects() -> Iterator[None]:
     def exchange(text: str) -> str:
         question = json.loads(text)
         if question["type"] in _EFFECTS:
             return json.dumps({"type": "answer"})
-        if question["type"] == "execute" and _COMMAND.match(question["sql"]):
+        if question["type"] == "execute" and _changes_lakehouse(question["sql"]):
             return json.dumps({"type": "answer", "value": {"columns": [], "rows": []}})
         assert to_engine is not None
         return to_engine(text)

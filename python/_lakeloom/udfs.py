@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, NamedTuple
 
-from . import engine, output
+from . import engine, mounts, output
 from .problems import Problem
 
 # Takes the arguments' types, their columns and the number of rows, and gives a value for each row.
@@ -36,6 +36,8 @@ def register(name: str, function: Batch, returns_ddl: str, title: str | None = N
     known = _registered.get(name.lower())
     if known is None or known.digest != digest or known.utc != utc:
         engine.ask("register", name=name, returns=returns_ddl, fingerprint=digest, utc=utc)
+        # The function cannot ask for them itself.
+        mounts.folders()
     _registered[name.lower()] = _Registered(name, function, returns_ddl, digest, title, utc)
 
 
@@ -55,6 +57,12 @@ def register_again() -> None:
         register(known.name, known.function, known.returns_ddl, known.title, utc=known.utc)
 
 
+def introduce_all() -> None:
+    """Tells a new engine of the functions that the last one had, which columns may still call."""
+    for known in _registered.values():
+        engine.ask("register", name=known.name, returns=known.returns_ddl, fingerprint=known.digest, utc=known.utc)
+
+
 def call(order: engine.Message) -> str:
     """The engine is in the middle of a query, so it can take no question until it has the reply."""
     reply: engine.Message = {"type": "done"}
@@ -64,7 +72,7 @@ def call(order: engine.Message) -> str:
             known = _registered[order["name"].lower()]
             title = known.title
             reply["values"] = known.function(order["types"], order["columns"], order["rows"])
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
             reply["error"] = _explain(error, title).to_json()
     return engine.encode(reply)
 
@@ -73,6 +81,8 @@ def _explain(error: BaseException, title: str | None) -> Problem:
     from . import explain
 
     problem = explain.problem(error)
+    if problem.kind == "interrupted":
+        return problem
     if title:
         problem.message = f"{title} failed: {problem.message}"
         return problem

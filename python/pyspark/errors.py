@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from _lakeloom.problems import Problem
 
 
@@ -74,6 +76,11 @@ class PySparkValueError(PySparkException, ValueError):
 
 class PySparkAttributeError(PySparkException, AttributeError):
     pass
+
+
+class PySparkAssertionError(PySparkException, AssertionError):
+    #: The pairs of rows that differ, if they were asked for.
+    data: list[tuple[Any, Any]] | None = None
 
 
 class PySparkKeyError(PySparkException, KeyError):

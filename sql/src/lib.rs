@@ -7,6 +7,8 @@
 //! 3. [`functions`] has an entry for each of Spark's functions. Where DataFusion's would give
 //!    another answer, the entry is a [`formula`] over the [`kernels`].
 //!
+//! An [`outline`] is what a tree says by itself, for Python to build its queries by.
+//!
 //! ANSI mode and the time zone are a [`dialect::Dialect`]. Every failure, here and in the crates
 //! above, is a [`diagnostic::Diagnostic`].
 
@@ -19,6 +21,7 @@ pub mod formula;
 pub mod functions;
 pub mod kernels;
 pub mod name;
+pub mod outline;
 pub mod plan;
 pub mod relation;
 pub mod resolve;

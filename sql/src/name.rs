@@ -88,6 +88,10 @@ impl SchemaName {
                 let error = Kind::Unsupported.error("a path cannot stand for a table here");
                 Err(error.help("give the table a name, with CREATE TABLE t LOCATION 'path'"))
             }
+            // In a Fabric lakehouse without schemas, its own name comes right before a table's.
+            [lakehouse, table] if self.schema == "dbo" && same(lakehouse, &self.catalog) => {
+                Ok(self.table(&identifier(table)?))
+            }
             // Fabric puts a workspace before the lakehouse. There is only one here.
             [_, rest @ ..] if rest.len() == 3 => self.complete(rest),
             [schema @ .., table] if schema.len() <= 2 => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use lakeloom::machine::{Machine, block_on};
 use lakeloom_core::host::Host as _;
-use lakeloom_core::protocol;
+use lakeloom_core::protocol::Sessions;
 use lakeloom_core::table_log::{DataFile, Journal};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
@@ -29,6 +29,7 @@ pub enum Project {
     Native {
         folder: TempDir,
         machine: Arc<Machine>,
+        sessions: Box<Sessions>,
     },
     Wasm(Bridge),
 }
@@ -48,6 +49,7 @@ impl Project {
         Self::Native {
             folder: TempDir::new().unwrap(),
             machine: Arc::new(machine),
+            sessions: Box::default(),
         }
     }
 
@@ -78,12 +80,16 @@ impl Project {
     /// The response to a request: its answer, if it has one, and its diagnostics.
     pub fn request(&mut self, request: Value) -> Value {
         match self {
-            Self::Native { folder, machine } => {
+            Self::Native {
+                folder,
+                machine,
+                sessions,
+            } => {
                 let location = machine.folder(folder.path()).unwrap();
                 let request = request.to_string();
                 let ignore_events = Arc::new(|_| {});
                 let respond =
-                    || protocol::respond(machine.clone(), location, &request, ignore_events);
+                    || sessions.respond(machine.clone(), location, &request, ignore_events);
                 let Ok(response) = block_on(respond) else {
                     panic!("the engine panicked on {request}");
                 };

@@ -52,6 +52,12 @@ fn perform(input: &str, conf: &Conf, project: &mut Project) -> String {
 
 fn request(verb: &str, fields: &str, body: &str, conf: &Conf) -> Value {
     let mut request = json!({"type": verb, "now": NOW, "text": body});
+    if verb == "run_cell" {
+        request = json!({
+            "type": verb, "now": NOW, "session": "one", "code": body, "language": "sql",
+            "path": "console", "cell": 1,
+        });
+    }
     if !fields.is_empty() {
         let fields: Map<_, _> = serde_json::from_str(fields).unwrap();
         request.as_object_mut().unwrap().extend(fields);
@@ -68,6 +74,7 @@ fn describe(verb: &str, response: &Value) -> String {
     let mut parts = match verb {
         _ if answer.is_null() => Vec::new(),
         "sql" | "exec" => items(answer).map(outcome).collect(),
+        "run_cell" => items(&answer["outcomes"]).map(outcome).collect(),
         "run" => update(answer),
         "validate" => items(&answer["nodes"]).filter_map(node).collect(),
         _ => items(answer).map(text).collect(),
@@ -87,6 +94,9 @@ fn describe(verb: &str, response: &Value) -> String {
 
 /// What a statement said, or its rows as a table.
 fn outcome(outcome: &Value) -> String {
+    if let Some(html) = outcome["media"]["html"].as_str() {
+        return format!("{html}\nas text: {}", text(&outcome["media"]["text"]));
+    }
     if let Some(line) = outcome["message"].as_str().or(outcome["printed"].as_str()) {
         return line.to_owned();
     }

@@ -53,6 +53,10 @@ impl Host for Browser {
         Utc::now()
     }
 
+    fn is_interrupted(&self) -> bool {
+        callbacks::is_interrupted()
+    }
+
     fn parallelism(&self) -> usize {
         1
     }

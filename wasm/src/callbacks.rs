@@ -20,12 +20,20 @@ extern "C" {
 
     #[wasm_bindgen(method, catch)]
     fn call(this: &Caller, context: &JsValue, order: &str) -> Result<String, JsValue>;
+
+    /// A function that says whether the user has asked to stop.
+    #[wasm_bindgen(typescript_type = "() => boolean")]
+    pub type Switch;
+
+    #[wasm_bindgen(method)]
+    fn call(this: &Switch, context: &JsValue) -> bool;
 }
 
 /// The functions of the request under way.
 struct Callbacks {
     on_event: Listener,
     on_call: Caller,
+    is_interrupted: Switch,
 }
 
 thread_local! {
@@ -34,8 +42,19 @@ thread_local! {
     static CALLBACKS: RefCell<Option<Callbacks>> = const { RefCell::new(None) };
 }
 
-pub(crate) fn set(on_event: Listener, on_call: Caller) {
-    CALLBACKS.set(Some(Callbacks { on_event, on_call }));
+pub(crate) fn set(on_event: Listener, on_call: Caller, is_interrupted: Switch) {
+    CALLBACKS.set(Some(Callbacks {
+        on_event,
+        on_call,
+        is_interrupted,
+    }));
+}
+
+pub(crate) fn is_interrupted() -> bool {
+    CALLBACKS.with_borrow(|callbacks| match callbacks {
+        Some(callbacks) => callbacks.is_interrupted.call(&JsValue::NULL),
+        None => false,
+    })
 }
 
 /// Tells the listener of an event.

@@ -16,9 +16,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use browser::{Browser, Exchange};
-pub use callbacks::{Caller, Listener};
+pub use callbacks::{Caller, Listener, Switch};
 use lakeloom_core::host::{Location, Locator};
-use lakeloom_core::protocol;
+use lakeloom_core::protocol::Sessions;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{mpsc, oneshot};
 use url::Url;
@@ -27,7 +27,10 @@ use wasm_bindgen::prelude::{JsError, wasm_bindgen};
 /// The message that tells Python that the request is over.
 const EXIT: &str = r#"{"type":"exit"}"#;
 
-/// One project. Its files, the lakehouse among them, are all of its state.
+/// A request under way, which has the sessions until it gives them back with its response.
+type Request = Pin<Box<dyn Future<Output = (String, Sessions)>>>;
+
+/// One project. Its files, the lakehouse among them, are all of its state that outlasts it.
 #[wasm_bindgen]
 pub struct BrowserEngine {
     /// The runtime that DataFusion needs even on one thread, because it spawns tasks.
@@ -38,7 +41,8 @@ pub struct BrowserEngine {
     known_tags: HashMap<String, Option<String>>,
     /// The request under way. It rests whenever it is Python's turn, because `block_on` cannot
     /// nest.
-    request: Option<Pin<Box<dyn Future<Output = String>>>>,
+    request: Option<Request>,
+    sessions: Sessions,
     /// The messages that the request has for Python.
     exchanges: mpsc::UnboundedReceiver<Exchange>,
     /// Where Python's next reply goes.
@@ -62,6 +66,7 @@ impl BrowserEngine {
             project,
             known_tags: HashMap::new(),
             request: None,
+            sessions: Sessions::default(),
             exchanges,
             reply_to: None,
             response: String::new(),
@@ -110,12 +115,22 @@ impl BrowserEngine {
 
     /// Starts a request, and gives the first message for Python, or `exit` once there is a
     /// response.
-    pub fn start(&mut self, json: String, on_event: Listener, on_call: Caller) -> String {
-        callbacks::set(on_event, on_call);
+    pub fn start(
+        &mut self,
+        json: String,
+        on_event: Listener,
+        on_call: Caller,
+        is_interrupted: Switch,
+    ) -> String {
+        callbacks::set(on_event, on_call, is_interrupted);
         let host = Arc::clone(&self.host);
         let project = self.project.clone();
         let observer = Arc::new(callbacks::announce);
-        let request = async move { protocol::respond(host, project, &json, observer).await };
+        let mut sessions = std::mem::take(&mut self.sessions);
+        let request = async move {
+            let response = sessions.respond(host, project, &json, observer).await;
+            (response, sessions)
+        };
         self.request = Some(Box::pin(request));
         self.advance()
     }
@@ -146,7 +161,8 @@ impl BrowserEngine {
             }
         });
         match step {
-            ControlFlow::Break(response) => {
+            ControlFlow::Break((response, sessions)) => {
+                self.sessions = sessions;
                 self.response = response;
                 EXIT.into()
             }

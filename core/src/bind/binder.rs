@@ -9,8 +9,8 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{At, Concern, Platform, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
-use lakeloom_sql::relation::Relation;
-use lakeloom_sql::resolve::{Effects, Environment, OutputMode, Resolver};
+use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::resolve::{Effects, Environment, FILE_COLUMN, OutputMode, Resolver};
 use lakeloom_sql::syntax::ast::{AsOf, AstNode, Expr, ExprKind, Input, Path, Source, Spec};
 use lakeloom_sql::syntax::{lexer, parser};
 use lakeloom_sql::user::User;
@@ -71,6 +71,10 @@ pub(crate) struct Binder<'a> {
     pub(super) sees_session: bool,
     /// Whether only the columns of a view are wanted, for `information_schema`.
     pub(super) is_listing_columns: bool,
+    /// Whether a query so far calls `input_file_name`.
+    pub(super) seeks_file: bool,
+    /// Whether the view that is being bound passes on its rows' file, for such a query.
+    pub(super) passes_file: bool,
     pub user: User,
     pub reads: Reads,
     pub effects: Effects,
@@ -98,6 +102,8 @@ impl<'a> Binder<'a> {
             library: Library::new(request.lakehouse.catalog(), names),
             sees_session: true,
             is_listing_columns: false,
+            seeks_file: false,
+            passes_file: false,
             user: User::of(&request.settings.conf),
             reads: Reads::default(),
             effects: Effects::default(),
@@ -118,6 +124,9 @@ impl<'a> Binder<'a> {
         inputs: &[Input],
         schema: &SchemaName,
     ) -> Result<Vec<Relation>> {
+        let mut calls = parts.iter().flat_map(|part| part.calls());
+        self.seeks_file |= calls.any(|call| call.function.name == "input_file_name");
+        drop(calls);
         self.bind_calls(parts, schema).await?;
         self.inputs(inputs, schema).await
     }
@@ -263,10 +272,19 @@ impl<'a> Binder<'a> {
     ) -> Result<Relation> {
         let text = lexer::normalize(&defined.query.span) + &self.dialect.label();
         self.reads.definition.push(text);
+        let passes_file = self.passes_file;
         let rows = self.resolve(inputs, &defined.schema, |resolver| {
-            resolver.query_for_rules(&defined.query, &dataset.table, spec)
+            let work = |resolver: &mut Resolver| {
+                resolver.query_for_rules(&defined.query, &dataset.table, spec)
+            };
+            if passes_file {
+                resolver.as_input(work)
+            } else {
+                work(resolver)
+            }
         })?;
-        if let Some(column) = rows.columns.iter().find(|column| column.hidden) {
+        let is_for_a_rule = |column: &&Column| column.hidden && column.name != FILE_COLUMN;
+        if let Some(column) = rows.columns.iter().find(is_for_a_rule) {
             let name = column.qualifier.iter().chain([&column.name]).join(".");
             let note = Concern::RefusedBy(&[Platform::Spark]).note(format!(
                 "on Spark, a rule sees only the columns of `{}`, and so not `{name}`",
@@ -294,7 +312,8 @@ impl<'a> Binder<'a> {
             sees_session: self.sees_session,
             output_mode: self.output_mode,
         };
-        let resolver = Resolver::new(inputs, environment, &mut self.effects, self.dialect);
+        let mut resolver = Resolver::new(inputs, environment, &mut self.effects, self.dialect);
+        resolver.seeks_file = self.seeks_file;
         resolver.run(&self.request.diagnostics, work)
     }
 

@@ -269,7 +269,7 @@ impl Binder<'_> {
             format!("put one in {shown}, or give a `schema`")
         };
         let error = Kind::NotFound.error(format!("there is no file with content at {path}"));
-        Err(error.help(help))
+        Err(request.paths.advise_mapping(path, error.help(help)))
     }
 
     async fn describe_reader(

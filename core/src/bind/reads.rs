@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use datafusion::logical_expr::LogicalPlan;
 use serde::Serialize;
+use ts_rs::TS;
 
 use super::Check;
 use crate::sources::files::Layout;
@@ -80,7 +81,7 @@ pub(crate) struct DirectInput {
 }
 
 /// Which of the project's files a query reads, and how. Paths start at the project's folder.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 pub struct FileReader {
     /// The path as the code spells it.
     pub source: String,

@@ -104,6 +104,10 @@ impl Binder<'_> {
     pub(crate) async fn view(&mut self, view: &View) -> Result<Relation> {
         let rows = self.query(view).await?;
         let rows = renamed(rows, &view.spec, self.dialect)?;
+        // Rules end the hidden columns, among which a reader may seek the file's.
+        if self.passes_file && view.spec.rules.is_empty() {
+            return Ok(rows);
+        }
         self.expect(rows, &view.name, &view.spec.rules, &view.defined.schema)
     }
 
@@ -143,7 +147,9 @@ impl Binder<'_> {
         let outer_dialect = self.dialect;
         let saw_session = self.sees_session;
         self.sees_session &= !view.is_stored;
+        let passed_file = std::mem::replace(&mut self.passes_file, self.seeks_file);
         let rows = self.view(view).await;
+        self.passes_file = passed_file;
         self.sees_session = saw_session;
         self.dialect = outer_dialect;
         self.open_views.pop();

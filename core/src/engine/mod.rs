@@ -10,6 +10,7 @@ mod distinct;
 mod fences;
 mod in_order;
 mod inspect;
+mod interrupt;
 mod memory;
 mod nested_constants;
 pub(crate) mod plans;
@@ -29,6 +30,7 @@ use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::prelude::SessionConfig;
 use inspect::any_step;
 pub(crate) use inspect::{holds_rows, is_repeatable};
+pub(crate) use interrupt::Interrupt;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::null_lists;
 use lakeloom_sql::plan::scan::BATCH_ROWS;
@@ -58,12 +60,18 @@ pub(crate) struct Engine {
     can_spill: bool,
     /// Whether a plan may run in [`stages`].
     has_stages: bool,
+    interrupt: Interrupt,
 }
 
 impl Engine {
     /// Sets up an engine. If they `can_spill`, sorts, aggregates and joins share `memory` bytes,
     /// and go on to temporary files beyond that.
-    pub(crate) fn new(threads: usize, memory: usize, can_spill: bool) -> Result<Self> {
+    pub(crate) fn new(
+        threads: usize,
+        memory: usize,
+        can_spill: bool,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
         let config = session_config(threads, memory);
         let mut runtime = RuntimeEnvBuilder::new();
         if can_spill {
@@ -88,7 +96,12 @@ impl Engine {
             memory,
             can_spill,
             has_stages: true,
+            interrupt,
         })
+    }
+
+    pub(crate) fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
     }
 
     /// The limit on memory, in bytes.
@@ -167,7 +180,7 @@ impl Engine {
         Self {
             state: Arc::new(state.build()),
             has_stages: false,
-            ..*self
+            ..self.clone()
         }
     }
 
@@ -176,7 +189,7 @@ impl Engine {
         *state.config_mut() = change(state.config().clone());
         Self {
             state: Arc::new(state),
-            ..*self
+            ..self.clone()
         }
     }
 }

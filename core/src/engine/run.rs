@@ -131,7 +131,7 @@ impl Engine {
             physical = row_numbers::speed_up(physical)?;
         }
         if self.threads() > 1 {
-            let batches = execute_stream(physical, self.state.task_ctx())?;
+            let batches = execute_stream(self.interrupt.guard(physical)?, self.state.task_ctx())?;
             return Ok(batches.err_into().boxed());
         }
         if self.cores == 1 || !is_repeatable(optimized)? || is_recursive(optimized)? {
@@ -147,6 +147,7 @@ impl Engine {
     /// Executes one partition after the other. That gets a task of its own, so that the next batch
     /// is computed while the last one is written.
     fn execute_in_order(&self, physical: Arc<dyn ExecutionPlan>) -> Result<Batches> {
+        let physical = self.interrupt.guard(physical)?;
         let partitions = execute_stream_partitioned(physical.clone(), self.state.task_ctx())?;
         let mut batches = stream::iter(partitions).flatten();
         let mut receiver = RecordBatchReceiverStream::builder(physical.schema(), BATCHES_AHEAD);

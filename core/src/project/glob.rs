@@ -7,7 +7,7 @@ use object_store::ListResult;
 use crate::location::Location;
 
 /// Compiles a glob that the user has written.
-pub(super) fn compile(glob: &GlobBuilder) -> Result<GlobMatcher> {
+pub(crate) fn compile(glob: &GlobBuilder) -> Result<GlobMatcher> {
     match glob.build() {
         Ok(glob) => Ok(glob.compile_matcher()),
         Err(error) => Err(Kind::Syntax.error(error.to_string())),

@@ -2,6 +2,6 @@
 //! [`paths`] that both name.
 
 pub(crate) mod code;
-mod glob;
+pub(crate) mod glob;
 pub(crate) mod paths;
 pub(crate) mod settings;

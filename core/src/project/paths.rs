@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
+use lakeloom_sql::user::User;
 use url::Url;
 
 use crate::location::{Location, Locator};
 use crate::project::settings::Settings;
 
-/// Folders that exist only on a vendor's platform.
-const PLATFORM_FOLDERS: [&str; 7] = [
-    "/mnt/",
-    "/dbfs/",
-    "/FileStore/",
-    "/databricks-datasets/",
-    "/Workspace/",
-    "/lakehouse/",
-    "/Repos/",
-];
+/// Databricks' file system, as Python's own functions and a shell see it.
+const DBFS: &str = "/dbfs";
+/// The folders at the top of DBFS that are meant even where this machine has one of their name.
+const DBFS_FOLDERS: [&str; 3] = ["mnt", "FileStore", "databricks-datasets"];
+/// The files of Fabric's default lakehouse, seen in the same way.
+const LAKEHOUSE_FILES: &str = "/lakehouse/default/Files";
+/// Other folders that exist only on a vendor's platform.
+const PLATFORM_FOLDERS: [&str; 3] = ["/Workspace/", "/lakehouse/", "/Repos/"];
 
 /// Finds the paths that a project names.
 pub struct Paths {
@@ -26,14 +25,26 @@ pub struct Paths {
     pub folder: Location,
     /// The setting `paths`: what each prefix stands for.
     mappings: BTreeMap<String, String>,
+    /// The platforms' folders that stand for one of the project, unless `paths` says otherwise.
+    mounts: BTreeMap<String, String>,
     locator: Arc<dyn Locator>,
 }
 
 impl Paths {
     pub fn new(folder: Location, settings: &Settings, locator: Arc<dyn Locator>) -> Self {
+        // Not the project's own folder: a lab's cleaning up must not reach that.
+        let home = format!("/Workspace/Users/{}", User::of(&settings.conf).name);
+        let mounts = [
+            (DBFS, "dbfs"),
+            (LAKEHOUSE_FILES, "Files"),
+            (&home, "dbfs/home"),
+        ];
         Self {
             folder,
             mappings: settings.paths.clone(),
+            mounts: mounts
+                .map(|(prefix, own)| (prefix.into(), own.into()))
+                .into(),
             locator,
         }
     }
@@ -45,27 +56,87 @@ impl Paths {
             .map(|prefix| prefix.trim_end_matches('/'))
     }
 
-    /// Whether the setting `paths` leads this path of a volume elsewhere.
-    pub(crate) fn maps_volume(&self, path: &str) -> bool {
-        self.mappings
-            .keys()
-            .any(|prefix| prefix.contains("/Volumes") && path.starts_with(prefix))
+    /// Each prefix that leads elsewhere, as Python's own functions spell it.
+    pub(crate) fn mount_points(&self) -> impl Iterator<Item = String> {
+        let prefixes = self.mappings.keys().chain(self.mounts.keys());
+        prefixes.map(|prefix| self.as_mounted(prefix))
     }
 
-    /// Finds a path that is not in a volume. Of several mappings, the longest prefix applies.
+    /// Whether the setting `paths` leads this path of a volume elsewhere.
+    pub(crate) fn maps_volume(&self, path: &str) -> bool {
+        let path = self.as_mounted(path);
+        let holds_it = |prefix: &str| below(&self.as_mounted(prefix), &path).is_some();
+        let mut prefixes = self.mappings.keys();
+        prefixes.any(|prefix| prefix.contains("/Volumes") && holds_it(prefix))
+    }
+
+    /// Finds a path of the user's code that is not in a volume.
     pub fn locate(&self, path: &str) -> Result<Location> {
-        let mappings = self.mappings.iter();
-        let matches = mappings.filter_map(|(prefix, target)| Some((target, below(prefix, path)?)));
-        match matches.min_by_key(|(_, rest)| rest.len()) {
-            Some((target, rest)) => {
-                let folder = self.locate_unmapped(target)?;
-                folder.join(rest.trim_start_matches('/'))
-            }
+        let mounted = self.as_mounted(path);
+        match self.mapping(path, &mounted) {
+            Some((target, rest)) => self.locate_unmapped(target)?.join(rest),
+            None => self.locate_unmapped(&mounted),
+        }
+    }
+
+    /// Whether the setting `paths` leads this path elsewhere.
+    pub(crate) fn maps(&self, path: &str) -> bool {
+        self.mapping(path, &self.as_mounted(path)).is_some()
+    }
+
+    /// Adds to the `error` about a missing path how `paths` can lead it elsewhere, if it is DBFS's.
+    pub(crate) fn advise_mapping(&self, path: &str, error: Error) -> Error {
+        if self.maps(path) || below(DBFS, &self.as_mounted(path)).is_none() {
+            return error;
+        }
+        error.help("or add its folder to pipeline.yml:\npaths:\n  \"dbfs:/\": data/")
+    }
+
+    /// The target in `paths` for a path in either of its spellings, and the rest of the path.
+    fn mapping<'a>(&'a self, path: &'a str, mounted: &'a str) -> Option<(&'a str, &'a str)> {
+        longest_match(&self.mappings, path, str::to_owned)
+            .or_else(|| longest_match(&self.mappings, mounted, |prefix| self.as_mounted(prefix)))
+    }
+
+    /// Finds a path of the settings, which may well be a new folder at the top of this machine.
+    pub(crate) fn locate_setting(&self, path: &str) -> Result<Location> {
+        match longest_match(&self.mappings, path, str::to_owned) {
+            Some((target, rest)) => self.locate_unmapped(target)?.join(rest),
             None => self.locate_unmapped(path),
         }
     }
 
+    /// The one spelling of a platform's path that Python's own functions take. Any other path stays
+    /// as it is.
+    fn as_mounted(&self, path: &str) -> String {
+        let (scheme, rest) = path.split_once(":/").unwrap_or(("", path));
+        let inner = rest.trim_start_matches('/');
+        let top = inner.split('/').next().unwrap_or_default();
+        let is_mounted = matches!(
+            top,
+            "Volumes" | "Workspace" | "Repos" | "dbfs" | "lakehouse"
+        );
+        match scheme {
+            "dbfs" if top == "Volumes" => format!("/{inner}"),
+            "dbfs" => format!("{DBFS}/{inner}"),
+            "file" if is_mounted && top != "Volumes" => format!("/{inner}"),
+            "" if path.starts_with('/') && !is_mounted && self.is_in_dbfs(top) => {
+                format!("{DBFS}/{inner}")
+            }
+            _ => path.to_owned(),
+        }
+    }
+
+    /// Whether a folder at the top is DBFS's, as on Databricks, and not this machine's.
+    fn is_in_dbfs(&self, top: &str) -> bool {
+        let holds_project = self.folder.path.as_ref().split('/').next() == Some(top);
+        DBFS_FOLDERS.contains(&top) || !(holds_project || self.locator.has_top_folder(top))
+    }
+
     fn locate_unmapped(&self, path: &str) -> Result<Location> {
+        if let Some((own, rest)) = longest_match(&self.mounts, path, str::to_owned) {
+            return self.folder.join(own)?.join(rest);
+        }
         for folder in PLATFORM_FOLDERS {
             if path.starts_with(folder) {
                 return Err(needs_mapping(path, folder));
@@ -102,6 +173,19 @@ impl Paths {
             _ => place.to_string(),
         }
     }
+}
+
+/// The target of the longest of the prefixes, each `spelt` like `path`, that holds it, and the rest of
+/// the path.
+fn longest_match<'a>(
+    targets: &'a BTreeMap<String, String>,
+    path: &'a str,
+    spelt: impl Fn(&str) -> String,
+) -> Option<(&'a str, &'a str)> {
+    let pairs = targets.iter();
+    let matches = pairs.filter_map(|(prefix, target)| Some((target, below(&spelt(prefix), path)?)));
+    let (target, rest) = matches.min_by_key(|(_, rest)| rest.len())?;
+    Some((target, rest.trim_start_matches('/')))
 }
 
 /// The rest of `path`, if that is `folder` or lies below it.

@@ -6,12 +6,13 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::scan::relabel;
 use lakeloom_sql::rows;
 use serde::Deserialize;
+use ts_rs::TS;
 
 use crate::session::Rows;
 use crate::storage::table::Encoder;
 
 /// The format of such a file.
-#[derive(Deserialize)]
+#[derive(Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum ExportFormat {
     Csv,

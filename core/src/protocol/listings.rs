@@ -2,22 +2,60 @@
 
 use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::types;
-use serde_json::{Value, json};
+use lakeloom_sql::syntax::ast::ObjectKind;
+use lakeloom_sql::{functions, types};
+use serde::Serialize;
+use ts_rs::TS;
 
 use crate::location::Location;
 use crate::storage::progress::{Ingested, Offset, Stamp};
 use crate::workspace::Workspace;
 
-/// The name and type of each column.
-pub(super) fn columns(schema: &SchemaRef) -> Vec<Value> {
-    let column =
-        |field: &FieldRef| json!({"name": field.name(), "type": types::name(field.data_type())});
+#[derive(Serialize, TS)]
+pub struct Column {
+    pub name: String,
+    /// As Spark's `typeof` spells it.
+    #[serde(rename = "type")]
+    pub ty: String,
+}
+
+/// The names that a query can use.
+#[derive(Serialize, TS)]
+pub(super) struct CatalogListing {
+    /// Every table that exists, and every view that can be resolved.
+    tables: Vec<ListedTable>,
+    functions: Vec<&'static str>,
+}
+
+#[derive(Serialize, TS)]
+struct ListedTable {
+    name: String,
+    kind: ObjectKind,
+    /// Whether its pipeline still defines it, if it has one.
+    active: bool,
+    columns: Vec<Column>,
+}
+
+/// The project's files that one stream has read.
+#[derive(Serialize, TS)]
+#[ts(rename = "Ingested")]
+pub(super) struct IngestedFiles {
+    dataset: String,
+    flow: String,
+    files: Vec<String>,
+    /// Those of `files` whose content is no longer what the flow read.
+    changed: Vec<String>,
+}
+
+pub(super) fn columns(schema: &SchemaRef) -> Vec<Column> {
+    let column = |field: &FieldRef| Column {
+        name: field.name().clone(),
+        ty: types::name(field.data_type()),
+    };
     schema.fields().iter().map(column).collect()
 }
 
-/// Every table that exists, and every view that can be resolved.
-pub(super) async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
+pub(super) async fn catalog(workspace: &mut Workspace) -> Result<CatalogListing> {
     let request = workspace.request().await?;
     let mut tables = Vec::new();
     for (name, entry) in &request.lakehouse.catalog().tables {
@@ -37,18 +75,19 @@ pub(super) async fn tables(workspace: &mut Workspace) -> Result<Vec<Value>> {
             };
             rows.schema
         };
-        tables.push(json!({
-            "name": name,
-            "kind": entry.kind,
-            "active": !entry.inactive,
-            "columns": columns(&schema),
-        }));
+        tables.push(ListedTable {
+            name: name.to_string(),
+            kind: entry.kind,
+            active: !entry.inactive,
+            columns: columns(&schema),
+        });
     }
-    Ok(tables)
+    let functions = functions::names().to_vec();
+    Ok(CatalogListing { tables, functions })
 }
 
 /// For each stream of files, the project's files that it has read, and which have changed since.
-pub(super) async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
+pub(super) async fn ingested(workspace: &Workspace) -> Result<Vec<IngestedFiles>> {
     let request = workspace.request().await?;
     let project = &workspace.context().paths.folder;
     let mut streams = Vec::new();
@@ -62,12 +101,12 @@ pub(super) async fn ingested(workspace: &Workspace) -> Result<Vec<Value>> {
                 };
                 let folder = request.lakehouse.locate(&ingested.folder)?;
                 let read = ReadFiles::of(ingested, &folder, project).await?;
-                streams.push(json!({
-                    "dataset": name,
-                    "flow": flow,
-                    "files": read.all,
-                    "changed": read.changed,
-                }));
+                streams.push(IngestedFiles {
+                    dataset: name.to_string(),
+                    flow: flow.clone(),
+                    files: read.all,
+                    changed: read.changed,
+                });
             }
         }
     }

@@ -1,83 +1,103 @@
-//! What the statements of a script show, as JSON.
+//! What the statements of a script show, as plain data.
 
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::diagnostic::{Diagnostic, Result};
 use lakeloom_sql::rows;
-use serde_json::{Value, json};
+use serde::Serialize;
+use ts_rs::TS;
 
-use super::listings::columns;
+use super::listings::{Column, columns};
 use crate::report::{Event, Observer};
-use crate::session::{Outcome, Output, Rows};
+use crate::session::{Media, Outcome, Output, Rows};
+use crate::workspace::{CellOutput, CellReport};
+
+/// One thing that a statement or a cell has shown: a message, printed text, media, or else rows.
+#[derive(Default, Serialize, TS)]
+#[ts(rename = "Outcome")]
+pub struct ShownOutcome {
+    /// What a statement without rows did, such as "Inserted 3 rows into main.raw.orders".
+    pub message: Option<String>,
+    pub columns: Vec<Column>,
+    /// Values as `CAST(x AS STRING)` gives them, up to `max_rows`.
+    pub rows: Vec<Vec<Option<String>>>,
+    pub total_rows: usize,
+    /// Text that Python has printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub printed: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub media: Option<Media>,
+}
 
 /// The outcomes of a script, up to where it fails.
-pub(super) struct Outcomes {
+pub struct Outcomes {
     /// How many rows of each query are shown. The others are only counted.
     max_rows: Option<usize>,
-    /// The observer, which is told of printed text at once: a stopped script has no outcomes.
+    /// The observer, which is told of printed text at once.
     observer: Observer,
-    all: Vec<Value>,
+    all: Vec<ShownOutcome>,
+    /// The diagnostics of the cells that have ended.
+    pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 #[async_trait(?Send)]
 impl Output for Outcomes {
     async fn show(&mut self, outcome: Outcome) -> Result<()> {
+        let mut shown = ShownOutcome::default();
         match outcome {
-            Outcome::Done(message)
-            | Outcome::Changed {
-                summary: message, ..
-            } => self.add_text("message", message),
-            Outcome::Printed(text) => self.add_printed(text),
-            Outcome::Rows(rows) => self.add_rows(rows).await?,
+            Outcome::Done(summary) | Outcome::Changed { summary, .. } => {
+                shown.message = Some(summary)
+            }
+            Outcome::Media(media) => shown.media = Some(media),
+            Outcome::Rows(rows) => shown = self.of_rows(rows).await?,
+            Outcome::Printed(text) => {
+                (self.observer)(Event::Printed { text: text.clone() });
+                if let Some(before) = self.all.last_mut().and_then(|last| last.printed.as_mut()) {
+                    *before += &text;
+                    return Ok(());
+                }
+                shown.printed = Some(text);
+            }
         }
+        self.all.push(shown);
         Ok(())
     }
 }
 
+impl CellOutput for Outcomes {
+    fn end_cell(&mut self, cell: CellReport) {
+        self.diagnostics.extend(cell.diagnostics);
+    }
+}
+
 impl Outcomes {
-    pub(super) fn new(max_rows: Option<usize>, observer: Observer) -> Self {
+    pub fn new(max_rows: Option<usize>, observer: Observer) -> Self {
         Self {
             max_rows,
             observer,
             all: Vec::new(),
+            diagnostics: Vec::new(),
         }
     }
 
-    pub(super) fn into_json(self) -> Value {
-        Value::Array(self.all)
+    /// The outcomes since the last call.
+    pub fn take(&mut self) -> Vec<ShownOutcome> {
+        std::mem::take(&mut self.all)
     }
 
-    /// Adds an outcome without rows, which has `text` under this key.
-    fn add_text(&mut self, key: &str, text: String) {
-        let mut outcome = json!({"message": null, "columns": [], "rows": [], "total_rows": 0});
-        outcome[key] = text.into();
-        self.all.push(outcome);
-    }
-
-    /// Adds printed text, to the last outcome if that is printed text too.
-    fn add_printed(&mut self, text: String) {
-        (self.observer)(Event::Printed { text: text.clone() });
-        match self.all.last_mut().and_then(|last| last.get_mut("printed")) {
-            Some(Value::String(before)) => *before += &text,
-            _ => self.add_text("printed", text),
-        }
-    }
-
-    async fn add_rows(&mut self, mut result: Rows) -> Result<()> {
-        let mut shown = Vec::new();
-        let mut total = 0;
+    async fn of_rows(&self, mut result: Rows) -> Result<ShownOutcome> {
+        let mut shown = ShownOutcome {
+            columns: columns(&result.schema),
+            ..ShownOutcome::default()
+        };
         while let Some(batch) = result.batches.try_next().await? {
-            let room = self.max_rows.unwrap_or(usize::MAX) - shown.len();
+            let room = self.max_rows.unwrap_or(usize::MAX) - shown.rows.len();
             let fitting = batch.slice(0, batch.num_rows().min(room));
-            shown.extend(rows::texts(&fitting, result.dialect)?);
-            total += batch.num_rows();
+            shown.rows.extend(rows::texts(&fitting, result.dialect)?);
+            shown.total_rows += batch.num_rows();
         }
-        self.all.push(json!({
-            "message": null,
-            "columns": columns(&result.schema),
-            "rows": shown,
-            "total_rows": total,
-        }));
-        Ok(())
+        Ok(shown)
     }
 }

@@ -5,10 +5,31 @@
 use bytes::Bytes;
 
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
+use lakeloom_sql::name::SchemaName;
 use object_store::{ObjectMeta, ObjectStoreExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::location::Location;
+use crate::storage::lakehouse::Lakehouse;
+
+/// The folder that each of the platforms' own stands for, by its path. One that is not on this
+/// machine is null.
+pub(super) fn mounts(lakehouse: &Lakehouse) -> Value {
+    let mut prefixes = vec!["/Volumes/".to_owned()];
+    for name in lakehouse.catalog().volumes.keys() {
+        let SchemaName { catalog, schema } = &name.schema;
+        prefixes.push(format!("/Volumes/{catalog}/{schema}/{}", name.table));
+    }
+    prefixes.extend(lakehouse.paths.mount_points());
+    let mut folders = json!({});
+    for prefix in prefixes {
+        let folder = lakehouse.locate(&prefix).ok();
+        let local = folder.filter(|folder| folder.origin.scheme() == "file");
+        folders[prefix.trim_end_matches('/')] =
+            json!(local.map(|folder| lakehouse.paths.shown(&folder)));
+    }
+    folders
+}
 
 /// The text in the first `limit` bytes of a file.
 pub(super) async fn read(file: &Location, path: &str, limit: u64) -> Result<Value> {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::messages::{Done, Envelope, Payload, Problem};
 use super::places::Places;
+use crate::engine::Interrupt;
 use crate::host::Interpreter;
 use crate::location::Location;
 use crate::report::{Event, Observer};
@@ -28,6 +29,7 @@ pub(super) struct Link {
     folder: Location,
     diagnostics: Diagnostics,
     pub observer: Observer,
+    interrupt: Interrupt,
 }
 
 /// What answers Python's questions: a notebook, or a pipeline.
@@ -43,22 +45,39 @@ impl Link {
         mode: &str,
         variables: &BTreeMap<String, String>,
     ) -> Result<Arc<Self>> {
-        let folder = &context.paths.folder;
-        let link = Self {
-            interpreter: context.host.python(folder, &context.settings.secrets)?,
-            places: Places::default(),
-            folder: folder.clone(),
-            diagnostics: context.diagnostics.clone(),
-            observer: context.observer.clone(),
-        };
-        let order = json!({"type": "start", "mode": mode, "variables": variables});
+        let settings = &context.settings;
+        let link = Self::new(
+            context,
+            context
+                .host
+                .python(&context.paths.folder, &settings.secrets)?,
+        );
+        let order = json!({
+            "type": "start",
+            "mode": mode,
+            "variables": variables,
+            "root_path": settings.root_path,
+        });
         let reply = link.interpreter.exchange(order.to_string()).await?;
         link.expect_done(&reply)?;
-        Ok(Arc::new(link))
+        Ok(link)
+    }
+
+    /// The link to a Python that has been given no order yet.
+    pub(super) fn new(context: &Context, interpreter: Box<dyn Interpreter>) -> Arc<Self> {
+        Arc::new(Self {
+            interpreter,
+            places: Places::default(),
+            folder: context.paths.folder.clone(),
+            diagnostics: context.diagnostics.clone(),
+            observer: context.observer.clone(),
+            interrupt: context.engine.interrupt().clone(),
+        })
     }
 
     /// Gives an order, and answers questions until it is done. If it fails, [`Done`] has the error.
     pub(super) async fn order(&self, order: Value, answerer: &mut impl Answerer) -> Result<Done> {
+        self.interrupt.check()?;
         let mut outgoing = order;
         loop {
             let message = parse(&self.interpreter.exchange(outgoing.to_string()).await?)?;
@@ -74,8 +93,7 @@ impl Link {
             };
             self.places.load(&self.folder, &message.place).await;
             let place = message.place.and_then(|place| self.places.find(&place));
-            let is_about_a_notebook =
-                matches!(question, Payload::Notebook { .. } | Payload::Cell { .. });
+            let is_about_a_notebook = question.is_about_a_notebook();
             let answer = answerer.answer(question, place);
             outgoing = match self.diagnostics.divert(answer).await {
                 Ok(value) => json!({"type": "answer", "value": value}),
@@ -86,13 +104,8 @@ impl Link {
         }
     }
 
-    /// Gives an order whose failure is the caller's.
-    pub(super) async fn complete(
-        &self,
-        order: Value,
-        answerer: &mut impl Answerer,
-    ) -> Result<Done> {
-        let mut done = self.order(order, answerer).await?;
+    /// Fails with the error of an order, if it has ended with one.
+    pub(super) async fn succeeded(&self, mut done: Done) -> Result<Done> {
         match done.error.take() {
             Some(problem) => Err(self.error(problem).await),
             None => Ok(done),
@@ -128,6 +141,7 @@ impl Link {
             "remedies": error.remedies,
             "place": place,
             "related": related,
+            "excerpt": is_about_a_notebook.then(|| error.excerpt()),
         })
     }
 

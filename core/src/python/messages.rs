@@ -6,7 +6,9 @@ use lakeloom_sql::diagnostic::remedy::Remedy;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::session::{Destination, StreamQuery};
+use super::outlines::Topic;
+use super::rows::RowForm;
+use crate::session::{Destination, Media, StreamQuery, Widget};
 
 /// One message from Python.
 #[derive(Deserialize)]
@@ -27,6 +29,12 @@ pub(super) struct Envelope {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Payload {
     Done(Done),
+    /// Asks what the parser makes of a text.
+    Outline {
+        sql: String,
+        #[serde(flatten)]
+        topic: Topic,
+    },
     /// Asks for the columns of a query.
     Describe {
         sql: String,
@@ -34,9 +42,11 @@ pub(super) enum Payload {
     /// Runs a statement, and asks for its rows.
     Execute {
         sql: String,
-        /// Whether timestamps are written in UTC, and not in the session's zone.
+        #[serde(flatten)]
+        form: RowForm,
+        /// Whether the rows are only for the user to look at, and so decide nothing.
         #[serde(default)]
-        utc: bool,
+        peek: bool,
     },
     /// Shows the rows of a query to the user.
     Display {
@@ -46,6 +56,14 @@ pub(super) enum Payload {
     Snapshot {
         sql: String,
     },
+    /// The same for rows of Python's own, as an Arrow stream in Base64.
+    Keep {
+        arrow: String,
+    },
+    /// The same for the rows of the last SQL cell.
+    LastRows,
+    /// Shows HTML or a picture to the user.
+    Show(Media),
     /// Writes the rows of a query to a path.
     Save {
         sql: String,
@@ -76,6 +94,30 @@ pub(super) enum Payload {
         id: usize,
         parameters: Conf,
     },
+    /// Runs a SQL cell that a program of the user's has.
+    Script {
+        sql: String,
+        parameters: Conf,
+    },
+    /// Asks for the cells that `%run` with this `text` stands for, in the notebook at `from`.
+    Include {
+        text: String,
+        from: String,
+    },
+    /// Updates some of the pipeline's datasets, or without names all, for a test.
+    Update {
+        datasets: Vec<String>,
+    },
+    AddWidget(Widget),
+    RemoveWidget {
+        name: String,
+    },
+    /// Asks for a line that the user types.
+    Input {
+        prompt: String,
+    },
+    /// Asks where the platforms' folders lie, for Python's own functions.
+    Mounts,
     /// Asks for the session's settings, and its current catalog and schema.
     Conf,
     /// Changes a setting, or without a value unsets it.
@@ -119,6 +161,17 @@ pub(super) enum Payload {
     },
     /// Asks nothing, and only brings what has been printed.
     Flush,
+}
+
+impl Payload {
+    /// Whether an error in the answer has a place of its own, in another cell than Python's.
+    pub(super) fn is_about_a_notebook(&self) -> bool {
+        use Payload::{Cell, Include, Notebook, Script};
+        matches!(
+            self,
+            Notebook { .. } | Cell { .. } | Script { .. } | Include { .. }
+        )
+    }
 }
 
 /// A Python function that SQL may call.

@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::conf::check_spark_setting;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
-use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::functions::{self, UserFunction};
-use lakeloom_sql::kernels::calendar::Zone;
 use lakeloom_sql::kernels::wire;
 use lakeloom_sql::relation::{Column, Delivery, Relation};
 use lakeloom_sql::resolve::OutputMode;
@@ -24,9 +21,11 @@ use super::files;
 use super::link::Link;
 use super::messages::{Payload, Udf};
 use super::places::generated_sql;
+use super::rows::wire_dialect;
 use crate::bind::Purpose;
+use crate::report::Event;
 use crate::request::{Context, Request};
-use crate::session::{Rows, Session};
+use crate::session::Session;
 use crate::storage::progress::Offset;
 
 /// Parses the SQL of a question, so that its errors point at the Python code at `place`.
@@ -96,39 +95,6 @@ fn watermark(rows: &Relation) -> Option<Value> {
         .find_map(|column| Some(json!({"column": column.name, "delay": column.event_time?.delay})))
 }
 
-/// The answer to `execute`, for a statement that has rows.
-pub(super) async fn collect(mut rows: Rows, utc: bool) -> Result<Value> {
-    let dialect = wire_dialect(rows.dialect, utc);
-    let mut all = Vec::new();
-    while let Some(batch) = rows.batches.try_next().await? {
-        all.extend(wire::write_rows(
-            batch.columns(),
-            batch.num_rows(),
-            dialect,
-        )?);
-    }
-    let columns = wire::of_fields(rows.schema.fields());
-    // `json!` would copy the rows.
-    Ok(Value::from_iter([
-        ("columns", columns),
-        ("rows", all.into()),
-    ]))
-}
-
-/// The answer to `execute`, for a statement that has no rows.
-pub(super) fn no_rows() -> Value {
-    json!({"columns": [], "rows": []})
-}
-
-/// The dialect in which values travel, which gives timestamps their zone.
-fn wire_dialect(dialect: Dialect, utc: bool) -> Dialect {
-    if utc {
-        dialect.in_zone(Zone::UTC)
-    } else {
-        dialect
-    }
-}
-
 /// Answers the questions that take no SQL and change no file. Any other is refused.
 pub(super) async fn answer(
     question: Payload,
@@ -142,6 +108,8 @@ pub(super) async fn answer(
             "conf": session.conf,
             "catalog": session.schema.catalog,
             "schema": session.schema.schema,
+            "user": session.user().name,
+            "widgets": Value::from_iter(session.widgets.keys().map(|name| (name, json!(context.settings.conf.get(name))))),
         })),
         Payload::Functions => Ok(json!(functions::names())),
         Payload::List { path } => Ok(json!(
@@ -162,6 +130,19 @@ pub(super) async fn answer(
             context.host.set_empty_folder(&folder, exists)?;
             Ok(Value::Null)
         }
+        Payload::AddWidget(widget) => {
+            session.add_widget(widget);
+            Ok(Value::Null)
+        }
+        Payload::RemoveWidget { name } => {
+            session.remove_widget(&name, &context.settings);
+            Ok(Value::Null)
+        }
+        Payload::Input { prompt } => {
+            (context.observer)(Event::Printed { text: prompt });
+            Ok(json!(context.host.read_line()))
+        }
+        Payload::Mounts => Ok(files::mounts(&Request::begin(context).await?.lakehouse)),
         Payload::Flush => Ok(Value::Null),
         _ => Err(cannot_write()),
     }

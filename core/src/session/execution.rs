@@ -15,7 +15,7 @@ use lakeloom_sql::resolve::Resolver;
 use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::{AstNode, Path, Query, SecurableKind, Statement, StatementKind};
 
-use super::{Disposal, Outcome, Rows, Session};
+use super::{Disposal, Outcome, Rows, Session, immediate};
 use crate::bind::{Binder, Purpose};
 use crate::engine;
 use crate::pipeline::graph::Definitions;
@@ -38,6 +38,10 @@ pub(crate) async fn execute(
     session: &mut Session,
     statement: &Statement,
 ) -> Result<Outcome> {
+    if let StatementKind::Immediate(immediate) = &statement.kind {
+        let spelt = immediate::spelt_by(immediate, statement, &request, session)?;
+        return Box::pin(execute(request, session, &spelt)).await;
+    }
     let statement = &session.with_names(&request, statement)?;
     let mut execution = Execution {
         request: request.clone(),
@@ -45,6 +49,7 @@ pub(crate) async fn execute(
         statement,
     };
     let outcome = Box::pin(execution.run()).await;
+    session.note_commits(&request);
     match outcome.at(&code::first_line(&statement.span)) {
         Ok(outcome) => Ok(outcome),
         Err(error) => Err(request.tables.explain(error).await),
@@ -69,9 +74,7 @@ pub(crate) async fn snapshot(
     };
     let rows = execution.resolve_query(query).await?;
     let rows = execution.materialize(&rows).await?;
-    let name = format!("__checkpoint_{}", session.names.snapshots.len());
-    session.names.snapshots.insert(name.clone(), rows);
-    Ok(name)
+    Ok(session.keep(rows))
 }
 
 /// Runs EXPLAIN REFRESH for a dataset of `pipeline`, whose Python code has run already.
@@ -127,6 +130,8 @@ impl Execution<'_> {
             | Declare(_)
             | Assign(_)
             | DropVariable { .. }
+            | CreateWidget(_)
+            | RemoveWidget(_)
             | Tune(_) => {
                 self.change_session().await?;
                 Done(String::new())
@@ -151,6 +156,7 @@ impl Execution<'_> {
                     .await?,
             ),
             Create(create) => self.create(create).await?,
+            Immediate(_) => bail!(Invalid, "EXECUTE IMMEDIATE cannot stand here"),
             CreateFlow(_) => return Err(belongs_in_a_pipeline("flow")),
             CreateFunction(create) => Done(self.create_function(create).await?),
             DropFunction {
@@ -209,10 +215,11 @@ impl Execution<'_> {
                 key: Some(key),
                 value: Some(value),
             } => drop(self.session.conf.insert(key.clone(), value.clone())),
-            Reset(key) => match self.request.settings.conf.get(key) {
-                Some(value) => drop(self.session.conf.insert(key.clone(), value.clone())),
-                None => drop(self.session.conf.remove(key)),
-            },
+            Reset(key) => self.session.reset(key, &self.request.settings),
+            CreateWidget(create) => self.create_widget(create).await?,
+            RemoveWidget(name) => self
+                .session
+                .remove_widget(&name.name, &self.request.settings),
             Use { kind, name } => self.session.schema = self.schema_to_use(*kind, name)?,
             Declare(declare) => self.declare(declare).await?,
             Assign(assignment) => self.assign(assignment).await?,

@@ -19,6 +19,7 @@ mod drop;
 mod erase;
 mod execution;
 mod function;
+mod immediate;
 mod insert;
 mod lake_view;
 mod merge;
@@ -32,15 +33,18 @@ mod stream;
 mod target;
 mod vacuum;
 mod variable;
+mod widget;
 mod write;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::{SchemaName, TableName};
+use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::Statement;
 use lakeloom_sql::syntax::script;
 use lakeloom_sql::user::User;
@@ -48,13 +52,17 @@ use lakeloom_sql::user::User;
 pub(crate) use self::drop::{Disposal, drop_entries};
 use self::execution::Execution;
 pub(crate) use self::execution::{execute, explain_refresh, snapshot};
-pub use self::outcome::{Outcome, Output, Rows};
+pub use self::outcome::{Media, Outcome, Output, Rows};
 pub(crate) use self::save::{Destination, save};
 pub(crate) use self::stream::{StreamQuery, commit_stream, step_stream};
+pub(crate) use self::widget::Widget;
 use crate::bind::{Binder, Names, Purpose};
 use crate::location::Location;
 use crate::project::settings::Settings;
 use crate::request::Request;
+
+/// The setting that tells which version the session has committed last.
+const LAST_COMMIT: &str = "spark.databricks.delta.lastCommitVersionInSession";
 
 /// What one statement leaves for the next.
 #[derive(Clone)]
@@ -67,6 +75,8 @@ pub(crate) struct Session {
     pub names: Names,
     /// The checkpoint of each stream that has been started, by the id of that start.
     pub checkpoints: HashMap<String, Location>,
+    /// The notebook's widgets, by their names.
+    pub widgets: IndexMap<String, Widget>,
 }
 
 impl Session {
@@ -76,6 +86,41 @@ impl Session {
             conf: settings.conf.clone(),
             names: Names::default(),
             checkpoints: HashMap::new(),
+            widgets: IndexMap::new(),
+        }
+    }
+
+    /// Takes over what has changed in the project's settings.
+    pub(crate) fn follow(&mut self, old: &Settings, new: &Settings) {
+        if old.schema != new.schema {
+            self.schema = new.schema.clone();
+        }
+        for key in old.conf.keys().chain(new.conf.keys()) {
+            if old.conf.get(key) != new.conf.get(key) {
+                self.reset(key, new);
+            }
+        }
+    }
+
+    /// Gives a setting the value that the project has for it, if any.
+    fn reset(&mut self, key: &str, settings: &Settings) {
+        match settings.conf.get(key) {
+            Some(value) => self.conf.insert(key.to_owned(), value.clone()),
+            None => self.conf.remove(key),
+        };
+    }
+
+    /// Keeps rows for as long as the session lasts, and gives the name to read them by.
+    pub(crate) fn keep(&mut self, rows: Relation) -> String {
+        let name = format!("__checkpoint_{}", self.names.snapshots.len());
+        self.names.snapshots.insert(name.clone(), rows);
+        name
+    }
+
+    /// Records the last version that a request has committed.
+    pub(crate) fn note_commits(&mut self, request: &Request) {
+        if let Some(version) = request.tables.last_commit() {
+            self.conf.insert(LAST_COMMIT.into(), version.to_string());
         }
     }
 

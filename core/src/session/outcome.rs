@@ -8,6 +8,8 @@ use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::plan::scan::Batches;
 use lakeloom_sql::secrets::Secrets;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 /// Where the outcomes of a script go.
 #[async_trait(?Send)]
@@ -23,9 +25,23 @@ pub enum Outcome {
     /// What a statement without rows did. It is empty if that changed only the session.
     Done(String),
     /// What a statement did that also has a row of counts, which Python gets.
-    Changed { summary: String, counts: Rows },
+    Changed {
+        summary: String,
+        counts: Rows,
+    },
     /// What Python code has printed.
     Printed(String),
+    Media(Media),
+}
+
+/// HTML or a picture that Python code has displayed.
+#[derive(Clone, Serialize, Deserialize, TS)]
+pub struct Media {
+    /// What stands for it where only text can be shown.
+    pub text: String,
+    pub html: Option<String>,
+    /// A PNG file, in Base64.
+    pub png: Option<String>,
 }
 
 impl Outcome {
@@ -45,6 +61,10 @@ impl Outcome {
                 counts,
             },
             Self::Printed(text) => Self::Printed(secrets.redacted(&text)),
+            Self::Media(mut media) => {
+                secrets.redact(media.html.iter_mut().chain([&mut media.text]));
+                Self::Media(media)
+            }
             Self::Rows(rows) => Self::Rows(rows.redacted(secrets)),
         }
     }

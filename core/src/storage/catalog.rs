@@ -28,6 +28,8 @@ const KEPT_VERSIONS: u64 = 100;
 const ATTEMPTS: usize = 50;
 /// The schemas that every catalog has: Databricks' default schema, and Fabric's.
 const BUILT_IN_SCHEMAS: [&str; 2] = ["default", "dbo"];
+/// The catalogs that a platform has from the start. They are listed once they hold something.
+const PLATFORM_CATALOGS: [&str; 3] = ["hive_metastore", "spark_catalog", "workspace"];
 
 /// Everything that has a name in a lakehouse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -288,6 +290,15 @@ impl Catalog {
         let mut names = self.catalogs.clone();
         names.insert("main".to_owned());
         names.insert(default.catalog.clone());
+        let schemas = self
+            .schemas
+            .iter()
+            .chain(self.tables.keys().map(|name| &name.schema));
+        let used = schemas.map(|schema| &schema.catalog);
+        names.extend(
+            used.filter(|name| PLATFORM_CATALOGS.contains(&name.as_str()))
+                .cloned(),
+        );
         names
     }
 
@@ -335,7 +346,7 @@ impl Catalog {
 
     pub(crate) fn require_catalog(&self, name: &str, default: &SchemaName) -> Result<()> {
         let known = self.catalog_names(default);
-        if known.contains(name) {
+        if known.contains(name) || PLATFORM_CATALOGS.contains(&name) {
             return Ok(());
         }
         let error = Kind::NotFound
@@ -353,7 +364,7 @@ impl Catalog {
         }
         self.require_catalog(&name.catalog, default)?;
         let known = self.schema_names(default);
-        if known.contains(name) {
+        if known.contains(name) || BUILT_IN_SCHEMAS.contains(&name.schema.as_str()) {
             return Ok(());
         }
         let siblings = known

@@ -68,11 +68,14 @@ impl Lakehouse {
         Ok(entries)
     }
 
-    /// Whether `path` is a volume or a schema's LOCATION, which is there even without files.
+    /// Whether `path` is a volume, a schema's LOCATION or a top folder of DBFS, which is there even without files.
     fn is_named_folder(&self, path: &str) -> bool {
         let catalog = self.catalog();
         let mut locations = catalog.about.values().flat_map(|about| &about.location);
+        let absolute = path.trim_start_matches("dbfs:").strip_prefix('/');
+        let top = absolute.map(|inner| inner.trim_matches('/'));
         self.is_volume(path)
+            || matches!(top, Some("" | "FileStore" | "Volumes" | "mnt"))
             || locations.any(|own| own.trim_end_matches('/') == path.trim_end_matches('/'))
     }
 }

@@ -27,7 +27,8 @@ pub struct Lakehouse {
 impl Lakehouse {
     /// Where a project's lakehouse lies, or is to be made.
     pub(crate) fn folder_for(settings: &Settings, paths: &Paths) -> Result<Location> {
-        paths.locate(settings.storage.as_deref().unwrap_or("lakehouse"))
+        let chosen = settings.scratch.as_ref().or(settings.storage.as_ref());
+        paths.locate_setting(chosen.map_or("lakehouse", String::as_str))
     }
 
     /// Reads the catalog.
@@ -58,6 +59,9 @@ impl Lakehouse {
     }
 
     pub(crate) fn require_schema(&self, name: &SchemaName) -> Result<()> {
+        if self.settings.scratch.is_some() {
+            return Ok(());
+        }
         self.catalog().require_schema(name, &self.settings.schema)
     }
 
@@ -129,9 +133,9 @@ impl Lakehouse {
     /// Finds a path as the user wrote it, which may lead into a volume or a table of the catalog.
     pub fn locate(&self, path: &str) -> Result<Location> {
         if let Some(rest) = below_warehouse(path) {
-            let found = self.locate_in_warehouse(rest);
-            return match found.or_else(|| self.paths.locate(path).ok()) {
+            return match self.locate_in_warehouse(rest) {
                 Some(found) => Ok(found),
+                None if self.paths.maps(path) => self.paths.locate(path),
                 None => self.paths.folder.join(&format!("spark-warehouse/{rest}")),
             };
         }

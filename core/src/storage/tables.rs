@@ -7,6 +7,7 @@ use futures::StreamExt;
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::TableName;
+use parking_lot::Mutex;
 
 use super::catalog::Entry;
 use super::lakehouse::Lakehouse;
@@ -35,6 +36,8 @@ pub(crate) struct Tables {
     dialect: Dialect,
     snapshots: Memo<Option<Snapshot>>,
     progress: Memo<Option<StoredProgress>>,
+    /// The version that the latest commit has made.
+    last_commit: Mutex<Option<u64>>,
 }
 
 /// A dataset's progress, with the id of its file.
@@ -62,6 +65,7 @@ impl Tables {
             dialect: dialect.at(now),
             snapshots: Memo::default(),
             progress: Memo::default(),
+            last_commit: Mutex::default(),
         }
     }
 
@@ -211,12 +215,18 @@ impl Tables {
         transaction.unless_failed(settled).await?;
         let takes_vectors = transaction.takes_vectors();
         let committed = transaction.commit(self.now).await?;
+        *self.last_commit.lock() = Some(committed.version);
         if takes_vectors {
             self.note_vectors(&committed.root);
         }
         let key = committed.root.to_string();
         self.snapshots.set(key, Some(committed.clone()));
         Ok(committed)
+    }
+
+    /// The version that this request's latest commit has made.
+    pub(crate) fn last_commit(&self) -> Option<u64> {
+        *self.last_commit.lock()
     }
 
     /// Tells the user that the table at `root` now needs a newer reader.

@@ -19,7 +19,10 @@ pub(super) fn below_warehouse(path: &str) -> Option<&str> {
 impl Lakehouse {
     /// The schema of this name whose tables the warehouse shows.
     fn warehouse_schema(&self, schema: &str) -> SchemaName {
-        let has_hive = self.catalog().catalogs.contains(HIVE_CATALOG);
+        let has_hive = self
+            .catalog()
+            .catalog_names(self.default_schema())
+            .contains(HIVE_CATALOG);
         let catalog = if has_hive {
             HIVE_CATALOG
         } else {

@@ -18,6 +18,7 @@ use serde::Deserialize;
 use self::step::TestStep;
 use crate::host::Host;
 use crate::location::Location;
+use crate::pipeline::refresh::Selection;
 use crate::project::code::read_document;
 use crate::project::settings::yaml_error;
 use crate::report::Observer;
@@ -40,7 +41,29 @@ pub const EXAMPLE: &str = "updates:
 struct Test {
     #[serde(default)]
     configuration: Conf,
+    /// The datasets that it runs, with what they read, if those that it expects rows of will not do.
+    datasets: Option<Vec<String>>,
     updates: Vec<Update>,
+}
+
+impl Test {
+    /// The tables that it looks at. None stands for all: any dataset may be the one to fail, or one
+    /// that a statement reads.
+    fn focus(&self) -> Vec<String> {
+        if let Some(datasets) = &self.datasets {
+            return datasets.clone();
+        }
+        let later_sql = self
+            .updates
+            .iter()
+            .skip(1)
+            .any(|update| !update.sql.is_empty());
+        if later_sql || self.updates.iter().any(|update| update.fails.is_some()) {
+            return Vec::new();
+        }
+        let expected = self.updates.iter().flat_map(|update| update.expect.keys());
+        expected.cloned().collect()
+    }
 }
 
 /// One update of a test: what comes before it, and what must hold after it.
@@ -82,13 +105,17 @@ pub async fn run(
 ) -> Result<()> {
     let file = Span::whole(read_document(&folder, path).await?);
     let test = parse(&file)?;
+    let selection = Selection {
+        focus: Some(test.focus()),
+        ..Selection::default()
+    };
     let mut conf = test.configuration;
     conf.extend(options.conf.clone());
     for (index, update) in test.updates.iter().enumerate() {
         let options = Options {
             conf: conf.clone(),
             now: update.now.clone().or(options.now.clone()),
-            continuous: false,
+            ..Options::default()
         };
         let ignore_events: Observer = Arc::new(|_| {});
         let workspace = Workspace::open(
@@ -101,7 +128,7 @@ pub async fn run(
         .await?;
         let span_of = |key: &str| span_of_key(&file, key, &test.updates[..index]);
         let mut step = TestStep::new(workspace, index + 1);
-        step.play(update, span_of).await?;
+        step.play(update, &selection, span_of).await?;
         if diagnostics.has_errors() {
             break;
         }

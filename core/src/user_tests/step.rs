@@ -48,6 +48,7 @@ impl TestStep {
     pub(super) async fn play(
         &mut self,
         update: &Update,
+        selection: &Selection,
         span_of: impl Fn(&str) -> Span,
     ) -> Result<()> {
         let diagnostics = self.workspace.context().diagnostics.clone();
@@ -59,7 +60,7 @@ impl TestStep {
         if diagnostics.has_errors() {
             return Ok(());
         }
-        diagnostics.check(self.workspace.run(&Selection::default()).await);
+        diagnostics.check(self.workspace.run(selection).await);
         if let Some(wanted) = &update.fails {
             self.expect_failure(wanted, &span_of("fails"))?;
         } else if diagnostics.has_errors() {

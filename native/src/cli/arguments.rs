@@ -57,6 +57,12 @@ pub(super) enum CliCommand {
         /// Also lists what this platform would refuse or treat differently
         #[arg(long)]
         target: Option<Target>,
+        /// Prints the datasets and the diagnostics as JSON
+        #[arg(long)]
+        json: bool,
+        /// Prints the SQL that a dataset in Python has become
+        #[arg(long, value_name = "NAME", conflicts_with = "json")]
+        sql: Option<String>,
     },
     /// Writes the pipeline as a project for another engine
     Export {
@@ -74,17 +80,7 @@ pub(super) enum CliCommand {
         format: RowFormat,
     },
     /// Runs a script or notebook from top to bottom
-    Exec {
-        file: String,
-        /// Runs only these cells, as in 1-3,5
-        #[arg(long, value_delimiter = ',', value_parser = cells)]
-        cells: Option<Vec<RangeInclusive<usize>>>,
-        /// Replaces the value that the notebook gives a Python variable or a widget, as a string
-        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-        set: Vec<(String, String)>,
-        #[arg(long, default_value = "table")]
-        format: RowFormat,
-    },
+    Exec(ExecArguments),
     /// Runs the project's own tests, in memory
     Test {
         /// Test files. Without any, those under tests/
@@ -96,6 +92,18 @@ pub(super) enum CliCommand {
         #[arg(long, default_value_t = 0, hide_default_value = true)]
         port: u16,
     },
+    /// Writes the types of Lakeloom's Python modules, for editors and mypy
+    Types,
+    /// Answers the Python program that has started it
+    #[command(hide = true)]
+    Attend {
+        /// Keeps the tables in this folder, and not in the project's lakehouse
+        #[arg(long, value_name = "DIR")]
+        scratch: Option<String>,
+    },
+    /// Prints the folder of Lakeloom's Python modules
+    #[command(hide = true)]
+    Modules,
     /// Prints a script that completes commands in a shell
     Completions { shell: Shell },
     /// Drops the datasets that this pipeline owns
@@ -111,10 +119,34 @@ pub(super) enum CliCommand {
     },
 }
 
+/// The arguments of `exec`.
+#[derive(Args)]
+pub(super) struct ExecArguments {
+    pub file: String,
+    /// Runs only these cells, as in 1-3,5
+    #[arg(long, value_delimiter = ',', value_parser = cells)]
+    pub cells: Option<Vec<RangeInclusive<usize>>>,
+    /// Replaces the value that the notebook gives a Python variable or a widget, as a string
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+    /// Goes on after a cell that fails
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Prints a report of each cell as JSON
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+    /// Saves the notebook with its outputs
+    #[arg(short, long, value_name = "OUT.ipynb", conflicts_with = "format")]
+    pub output: Option<PathBuf>,
+    #[arg(long, default_value = "table")]
+    pub format: RowFormat,
+}
+
 /// The arguments of `run`.
 #[derive(Args)]
 pub(super) struct RunArguments {
-    /// Refreshes only these datasets
+    /// Refreshes only these datasets: a name, a pattern with *, +name with its inputs, or name+ with
+    /// its readers
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub refresh: Vec<String>,
     /// Builds these datasets anew from their sources

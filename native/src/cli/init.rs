@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, include_dir};
-use lakeloom_core::SETUP;
+use lakeloom_core::{ExecOptions, SETUP};
 use lakeloom_sql::diagnostic::{Kind, Result};
 
+use super::Invocation;
 use super::arguments::RowFormat;
-use super::{Invocation, sql};
+use super::screen::Screen;
 use crate::embedded;
 use crate::machine::io_error;
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 const LESSON: &str = "lesson.md";
+/// What a new project keeps out of Git.
+const IGNORED: &str =
+    "# Tables, and files that notebooks write.\nlakehouse/\ndbfs/\n\n__pycache__/\n";
 
 /// The contents of a project's files, by their paths in it.
 type ExampleFiles = BTreeMap<PathBuf, Vec<u8>>;
@@ -42,6 +46,10 @@ pub(super) async fn init(
     for (path, contents) in files {
         embedded::write(&folder.join(path), &contents).map_err(io_error)?;
     }
+    let ignore_file = folder.join(".gitignore");
+    if !ignore_file.exists() {
+        embedded::write(&ignore_file, IGNORED.as_bytes()).map_err(io_error)?;
+    }
     let in_project = Invocation {
         folder,
         ..invocation.clone()
@@ -58,16 +66,21 @@ pub(super) async fn set_up(invocation: &Invocation) -> Result<()> {
     if !invocation.folder.join(SETUP).is_file() {
         return Ok(());
     }
-    let workspace = invocation.open().await?;
+    let mut workspace = invocation.open().await?;
     if !workspace.begin_setup().await? {
         return Ok(());
     }
     let message = format!("Running {SETUP}, because there is no lakehouse yet");
     invocation.terminal.say(&message);
-    let help = "the set-up stopped here and does not run by itself again: mend it, delete the \
-                lakehouse folder, and retry";
-    let result = sql::exec(invocation, SETUP, None, Vec::new(), RowFormat::Table).await;
-    result.map_err(|error| error.help(help))
+    let mut screen = Screen::new(&invocation.terminal, RowFormat::Table);
+    workspace
+        .exec(SETUP, ExecOptions::default(), &mut screen)
+        .await?;
+    if screen.failed.is_empty() {
+        return Ok(());
+    }
+    let error = Kind::Invalid.error("the set-up stopped here and does not run by itself again");
+    Err(error.help("mend it, delete the lakehouse folder, and retry"))
 }
 
 /// An example's files. Its `python` folder has those that stand in for SQL files, as

@@ -10,6 +10,7 @@ use lakeloom_sql::diagnostic::Result;
 use super::arguments::{CliCommand, CommandLine};
 use super::progress;
 use super::terminal::Terminal;
+use crate::interrupt::Interrupt;
 use crate::machine::{self, Machine};
 use crate::project_files::ProjectFiles;
 use crate::python::CtrlC;
@@ -22,6 +23,9 @@ pub(super) struct Invocation {
     pub options: Options,
     pub terminal: Terminal,
     pub ctrl_c: CtrlC,
+    pub interrupt: Interrupt,
+    /// Whether standard input is the user's, and not a program's.
+    pub has_keyboard: bool,
     /// Whether the command makes one update after another.
     pub repeats: bool,
 }
@@ -34,6 +38,10 @@ impl Invocation {
             conf: conf.into_iter().collect(),
             now: line.now.clone(),
             continuous: matches!(&line.command, CliCommand::Run(run) if run.continuous),
+            scratch: match &line.command {
+                CliCommand::Attend { scratch } => scratch.clone(),
+                _ => None,
+            },
         };
         let repeats = matches!(&line.command, CliCommand::Run(run) if run.repeats());
         let ctrl_c = if repeats {
@@ -46,6 +54,8 @@ impl Invocation {
             options,
             terminal: Terminal::default(),
             ctrl_c,
+            interrupt: Interrupt::default(),
+            has_keyboard: !matches!(line.command, CliCommand::Attend { .. }),
             repeats,
         }
     }
@@ -54,6 +64,8 @@ impl Invocation {
     pub(super) async fn open(&self) -> Result<Workspace> {
         let mut machine = Machine::default();
         machine.ctrl_c = self.ctrl_c;
+        machine.interrupt = self.interrupt.clone();
+        machine.has_keyboard = self.has_keyboard;
         machine.is_unattended = self.repeats;
         let folder = machine.folder(&self.folder)?;
         let options = self.options.clone();

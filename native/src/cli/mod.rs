@@ -5,20 +5,25 @@
 //! shown an error.
 
 mod arguments;
+mod attend;
+mod ctrl_c;
 mod destroy;
+mod exec;
 mod export;
 mod graph;
 mod init;
-mod interrupt;
 mod invocation;
+mod jupyter;
 mod output;
 mod progress;
 mod run;
 mod schedule;
+mod screen;
 mod sql;
 mod summary;
 mod terminal;
 mod test;
+mod typings;
 mod validate;
 
 use std::process::ExitCode;
@@ -29,8 +34,8 @@ use clap_complete::Shell;
 use invocation::Invocation;
 use lakeloom_sql::diagnostic::Result;
 
-use crate::machine;
 use crate::ui::Server;
+use crate::{machine, python};
 
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
@@ -40,7 +45,9 @@ pub fn main() -> ExitCode {
     let terminal = &invocation.terminal;
     terminal.diagnostics.check(result.flatten());
     terminal.flush();
-    if terminal.has_shown_errors() {
+    if invocation.interrupt.is_requested() && terminal.has_shown_errors() {
+        ExitCode::from(ctrl_c::INTERRUPTED)
+    } else if terminal.has_shown_errors() {
         ExitCode::FAILURE
     } else {
         ExitCode::SUCCESS
@@ -55,18 +62,22 @@ async fn dispatch(command: CliCommand, invocation: &Invocation) -> Result<()> {
             example,
             python,
         } => init::init(invocation, &dir, &example, python).await,
-        Validate { target } => validate::validate(invocation, target).await,
+        Validate {
+            target, json: true, ..
+        } => validate::print_json(invocation, target).await,
+        Validate {
+            sql: Some(name), ..
+        } => validate::print_sql(invocation, &name).await,
+        Validate { target, .. } => validate::validate(invocation, target).await,
         Export { to, dir } => match to {
             EngineChoice::Spark => export::export(invocation, &dir).await,
         },
         Run(arguments) => run::run(invocation, arguments).await,
         Sql { statements, format } => sql::sql(invocation, statements, format).await,
-        Exec {
-            file,
-            cells,
-            set,
-            format,
-        } => sql::exec(invocation, &file, cells.as_deref(), set, format).await,
+        Exec(arguments) => exec::exec(invocation, arguments).await,
+        Types => typings::write(invocation),
+        Attend { .. } => attend::attend(invocation).await,
+        Modules => terminal::print(&format!("{}\n", python::modules::folder()?.display())),
         Test { files } => test::test(invocation, files).await,
         Ui { port } => serve_page(invocation, port).await,
         Completions { shell } => print_completions(shell),

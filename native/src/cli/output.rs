@@ -14,7 +14,7 @@ use super::arguments::RowFormat;
 use super::terminal::{harmless, is_unread, print};
 
 /// The most rows that a table shows, since it is for reading. CSV and JSON give every row.
-const TABLE_ROWS: usize = 1000;
+pub(super) const TABLE_ROWS: usize = 1000;
 
 /// Prints one result. CSV and JSON go out batch by batch, and a table at the end.
 struct RowPrinter {

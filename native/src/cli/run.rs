@@ -1,14 +1,15 @@
 //! `run`, once or on a schedule.
 
+use lakeloom_core::Selection;
+use lakeloom_core::protocol::ShownDiagnostic;
 use lakeloom_core::report::{DatasetReport, Report, Status};
-use lakeloom_core::{Selection, protocol};
 use lakeloom_sql::diagnostic::{Diagnostic, Result};
 use serde_json::json;
 
 use super::arguments::RunArguments;
 use super::schedule::Schedule;
 use super::summary::summary;
-use super::{Invocation, init, interrupt, terminal};
+use super::{Invocation, ctrl_c, init, terminal};
 use crate::python::Subprocess;
 
 /// Runs updates, and shows how each went.
@@ -35,6 +36,7 @@ pub(super) async fn run(invocation: &Invocation, arguments: RunArguments) -> Res
         full_refresh: arguments.full_refresh,
         full_refresh_all: arguments.full_refresh_all,
         verify: arguments.verify,
+        focus: None,
     };
     let runner = Runner {
         invocation,
@@ -53,7 +55,7 @@ impl Runner<'_> {
     /// and a continuous run shows its failure once.
     async fn repeat(mut self, mut schedule: Schedule) -> Result<()> {
         let terminal = &self.invocation.terminal;
-        let mut interrupted = interrupt::listen(terminal.clone())?;
+        let mut interrupted = ctrl_c::listen(terminal.clone())?;
         let mut last_round: Option<Round> = None;
         let starts_at_once = !matches!(schedule, Schedule::Cron(_));
         if !starts_at_once {
@@ -133,13 +135,8 @@ impl Runner<'_> {
             Some(report) => json!(report),
             None => json!({"datasets": []}),
         };
-        let status = if self.invocation.terminal.has_shown_errors() {
-            Status::Failed
-        } else {
-            Status::Completed
-        };
-        object["status"] = json!(status);
-        object["diagnostics"] = round.diagnostics.iter().map(protocol::diagnostic).collect();
+        object["status"] = json!(self.invocation.terminal.status());
+        object["diagnostics"] = json!(ShownDiagnostic::all(&round.diagnostics));
         terminal::print(&format!("{object}\n"))
     }
 }

@@ -1,18 +1,17 @@
-//! `sql` and `exec`, which run statements and show what each gives.
+//! `sql`, which runs statements and shows what each gives.
 
 use std::io::{self, IsTerminal};
-use std::ops::RangeInclusive;
 
-use async_trait::async_trait;
-use lakeloom_core::{Outcome, Output, Workspace};
+use lakeloom_core::Workspace;
+use lakeloom_sql::diagnostic::span::Document;
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::syntax::script;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::arguments::RowFormat;
-use super::terminal::{self, Terminal};
-use super::{Invocation, output};
+use super::screen::Screen;
+use super::{Invocation, ctrl_c};
 use crate::machine::io_error;
 
 /// Runs the `statements`. Without any, it runs its standard input, or opens a prompt.
@@ -22,57 +21,27 @@ pub(super) async fn sql(
     format: RowFormat,
 ) -> Result<()> {
     let mut workspace = invocation.open().await?;
-    let terminal = &invocation.terminal;
-    let mut screen = Screen { terminal, format };
+    let mut screen = Screen::new(&invocation.terminal, format);
     let text = match statements {
         Some(text) => text,
-        None if io::stdin().is_terminal() => return prompt(&mut workspace, &mut screen).await,
+        None if io::stdin().is_terminal() => {
+            return prompt(invocation, &mut workspace, &mut screen).await;
+        }
         None => io::read_to_string(io::stdin()).map_err(io_error)?,
     };
-    workspace.sql(&text, &mut screen).await
+    workspace
+        .run_cell(Document::new("sql", text), "sql", &mut screen)
+        .await
 }
 
-/// Runs a script or a notebook: the given `cells` of it, or all.
-pub(super) async fn exec(
+/// Runs statements as the user types them. One that fails or is interrupted does not end the prompt.
+async fn prompt(
     invocation: &Invocation,
-    file: &str,
-    cells: Option<&[RangeInclusive<usize>]>,
-    variables: Vec<(String, String)>,
-    format: RowFormat,
+    workspace: &mut Workspace,
+    screen: &mut Screen<'_>,
 ) -> Result<()> {
-    let mut workspace = invocation.open().await?;
     let terminal = &invocation.terminal;
-    let mut screen = Screen { terminal, format };
-    let variables = variables.into_iter().collect();
-    workspace.exec(file, cells, &variables, &mut screen).await
-}
-
-/// The terminal as the place where the outcomes of statements go.
-struct Screen<'a> {
-    terminal: &'a Terminal,
-    format: RowFormat,
-}
-
-#[async_trait(?Send)]
-impl Output for Screen<'_> {
-    async fn show(&mut self, outcome: Outcome) -> Result<()> {
-        self.terminal.flush();
-        match outcome {
-            Outcome::Rows(rows) => output::print_rows(rows, self.format).await?,
-            Outcome::Printed(text) => terminal::print(&text)?,
-            Outcome::Done(message) if message.is_empty() => {}
-            Outcome::Done(message)
-            | Outcome::Changed {
-                summary: message, ..
-            } => self.terminal.say(&message),
-        }
-        Ok(())
-    }
-}
-
-/// Runs statements as the user types them. One that fails does not end the prompt.
-async fn prompt(workspace: &mut Workspace, screen: &mut Screen<'_>) -> Result<()> {
-    let terminal = screen.terminal;
+    ctrl_c::forward_to(invocation.interrupt.clone(), terminal.clone())?;
     let mut editor = DefaultEditor::new().map_err(editor_error)?;
     let mut typed = String::new();
     terminal.say("End a statement with a semicolon. Ctrl-D leaves.");
@@ -90,7 +59,10 @@ async fn prompt(workspace: &mut Workspace, screen: &mut Screen<'_>) -> Result<()
             editor
                 .add_history_entry(text.trim_end())
                 .map_err(editor_error)?;
-            let result = workspace.sql(&text, screen).await;
+            let result = workspace
+                .run_cell(Document::new("sql", text), "sql", screen)
+                .await;
+            invocation.interrupt.clear();
             terminal.diagnostics.check(result);
             terminal.flush();
             terminal.forgive();

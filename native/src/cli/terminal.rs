@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use comfy_table::{Table, presets};
 use itertools::Itertools;
+use lakeloom_core::report::Status;
 use lakeloom_sql::diagnostic::{Diagnostic, Diagnostics, Result};
 
 use crate::machine::io_error;
@@ -42,6 +43,15 @@ impl Terminal {
 
     pub(super) fn has_shown_errors(&self) -> bool {
         self.has_shown_errors.load(Ordering::Relaxed)
+    }
+
+    /// How the command has gone so far.
+    pub(super) fn status(&self) -> Status {
+        if self.has_shown_errors() {
+            Status::Failed
+        } else {
+            Status::Completed
+        }
     }
 
     /// Forgets the errors that were shown. At a prompt or in a continuous run, one that was dealt

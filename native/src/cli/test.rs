@@ -21,12 +21,25 @@ pub(super) async fn test(invocation: &Invocation, mut chosen: Vec<String>) -> Re
     let project = invocation.files().await?;
     let mut sources: Vec<_> = project.list().into_iter().map(|file| file.path).collect();
     sources.retain(|path| has_extension(path, &COPIED));
+    let mut in_python = chosen.clone();
     if chosen.is_empty() {
         chosen.extend(sources.iter().filter(|path| is_test(path)).cloned());
+        in_python.clone_from(&sources);
+    }
+    in_python.retain(|path| is_python_test(path));
+    chosen.retain(|path| !in_python.contains(path));
+    if !in_python.is_empty() {
+        let message = format!("the tests in Python are left out: {}", in_python.join(", "));
+        let note = Kind::Unsupported
+            .note(message)
+            .help("run them with `pytest`");
+        invocation.terminal.show(&[*note]);
     }
     if chosen.is_empty() {
         let help = format!("write one in tests/NAME.yml:\n{}", user_tests::EXAMPLE);
-        return Err(Kind::NotFound.error("the project has no tests").help(help));
+        return Err(Kind::NotFound
+            .error("the project has no tests in YAML")
+            .help(help));
     }
 
     let terminal = &invocation.terminal;
@@ -71,6 +84,12 @@ async fn run_in_sandbox(
 
 fn is_test(path: &str) -> bool {
     path.starts_with("tests/") && has_extension(path, &["yml", "yaml"])
+}
+
+/// Whether pytest would take the file.
+fn is_python_test(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
 }
 
 fn has_extension(path: &str, extensions: &[&str]) -> bool {

@@ -1,19 +1,68 @@
 //! `validate`, here or for another platform.
 
 use lakeloom_core::lineage::{Lineage, Node};
-use lakeloom_sql::diagnostic::{Concern, Diagnostic, Platform, Result, count};
+use lakeloom_core::protocol::ShownDiagnostic;
+use lakeloom_sql::diagnostic::{Concern, Diagnostic, Kind, Platform, Result, count};
+use serde_json::json;
 
 use super::arguments::Target;
 use super::{Invocation, terminal};
 
-pub(super) async fn validate(invocation: &Invocation, target: Option<Target>) -> Result<()> {
+async fn resolve(invocation: &Invocation, target: Option<Target>) -> Result<Lineage> {
     let workspace = invocation.open().await?;
-    let lineage = match target {
-        None => workspace.validate().await?,
-        Some(Target::Databricks) => workspace.validate_for(Platform::Databricks).await?,
-        Some(Target::Fabric) => workspace.validate_for(Platform::Fabric).await?,
-        Some(Target::Spark) => workspace.validate_for(Platform::Spark).await?,
-    };
+    match target {
+        None => workspace.validate().await,
+        Some(Target::Databricks) => workspace.validate_for(Platform::Databricks).await,
+        Some(Target::Fabric) => workspace.validate_for(Platform::Fabric).await,
+        Some(Target::Spark) => workspace.validate_for(Platform::Spark).await,
+    }
+}
+
+/// `validate --json`, which prints one object whatever happens.
+pub(super) async fn print_json(invocation: &Invocation, target: Option<Target>) -> Result<()> {
+    let terminal = &invocation.terminal;
+    let lineage = terminal
+        .diagnostics
+        .check(resolve(invocation, target).await);
+    let nodes = lineage.iter().flat_map(|lineage| &lineage.nodes);
+    let datasets: Vec<_> = nodes.filter(|node| is_dataset(node)).collect();
+    if datasets.is_empty() && !terminal.diagnostics.has_errors() {
+        terminal.diagnostics.push(lakeloom_core::nothing_defined());
+    }
+    let diagnostics = terminal.diagnostics.take();
+    terminal.show(&diagnostics);
+    let report = json!({
+        "status": terminal.status(),
+        "datasets": datasets,
+        "diagnostics": ShownDiagnostic::all(&diagnostics),
+    });
+    terminal::print(&format!("{report}\n"))
+}
+
+/// `validate --sql`, for the datasets whose names end in `name`.
+pub(super) async fn print_sql(invocation: &Invocation, name: &str) -> Result<()> {
+    let lineage = resolve(invocation, None).await?;
+    let ending = format!(".{}", name.to_lowercase());
+    let mut printed = 0;
+    for node in &lineage.nodes {
+        if let Some(sql) = &node.sql
+            && format!(".{}", node.name).ends_with(&ending)
+        {
+            terminal::print(&format!("{sql}\n"))?;
+            printed += 1;
+        }
+    }
+    if printed > 0 {
+        return Ok(());
+    }
+    let in_python = lineage.nodes.iter().filter(|node| node.sql.is_some());
+    let known = in_python.filter_map(|node| node.name.rsplit('.').next());
+    let error = Kind::NotFound.error(format!("no dataset `{name}` is defined in Python"));
+    Err(error.suggest(name, known))
+}
+
+pub(super) async fn validate(invocation: &Invocation, target: Option<Target>) -> Result<()> {
+    let lineage = resolve(invocation, target).await?;
     let diagnostics = invocation.terminal.diagnostics.take();
     invocation.terminal.show(&diagnostics);
     // What only the target would refuse does not keep the datasets from being listed.

@@ -2,15 +2,16 @@
 //! Spark's client.
 //!
 //! Python prints a line once it is ready. From then on it answers each line of its input with one
-//! line of output.
+//! line of output, apart from an interrupt.
 
-mod modules;
+pub(crate) mod modules;
 
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
@@ -20,12 +21,18 @@ use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use lakeloom_sql::secrets::Secrets;
 use parking_lot::Mutex;
 
+use crate::interrupt::Interrupt;
 use crate::machine::io_error;
 
 const SPARK_CLIENT: &str = include_str!("../../../core/src/export/python/client.py");
 
 /// How long Python may take to end by itself before it is killed.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
+
+/// The line that interrupts the other side's work. It may come at any time, and gets no reply.
+pub(crate) const INTERRUPT: &str = r#"{"type":"interrupt"}"#;
+/// How often the wait for a reply looks for an interrupt to pass on.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 /// What Ctrl-C does to the work under way.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,12 +43,47 @@ pub(crate) enum CtrlC {
 }
 
 /// A running Python, which takes one message at a time.
-pub(crate) struct Subprocess(Mutex<Connection>);
+pub(crate) struct Subprocess {
+    connection: Mutex<Connection>,
+    pub interrupt: Interrupt,
+}
 
-/// The process, which holds its own input, and the reader of its output.
+/// The process, which holds its own input, and the lines of its output.
 struct Connection {
     child: Child,
-    replies: BufReader<ChildStdout>,
+    replies: Receiver<String>,
+}
+
+impl Connection {
+    fn send(&mut self, mut line: String) -> Option<()> {
+        line.push('\n');
+        self.child.stdin.as_mut()?.write_all(line.as_bytes()).ok()
+    }
+
+    /// Python's reply to a message, unless it ends first.
+    fn exchange(&mut self, message: String, interrupt: &Interrupt) -> Option<String> {
+        let mut unsent = Some(message);
+        loop {
+            if interrupt.take_news() {
+                self.send(INTERRUPT.into())?;
+            }
+            if let Some(message) = unsent.take() {
+                self.send(message)?;
+            }
+            match self.replies.recv_timeout(PATIENCE) {
+                Err(RecvTimeoutError::Timeout) => {}
+                reply => return reply.ok(),
+            }
+        }
+    }
+}
+
+/// The lines of a process's output, which a thread reads so that a wait for one can end.
+fn lines_of(output: ChildStdout) -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    let mut lines = BufReader::new(output).lines().map_while(io::Result::ok);
+    thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
+    receiver
 }
 
 impl Subprocess {
@@ -79,11 +121,14 @@ impl Subprocess {
         let Some(output) = child.stdout.take() else {
             return Err(cannot_start("it has no output"));
         };
-        let mut replies = BufReader::new(output);
-        match replies.read_line(&mut String::new()) {
-            Ok(1..) => Ok(Self(Mutex::new(Connection { child, replies }))),
-            _ => Err(cannot_start("it ended at once")),
+        let replies = lines_of(output);
+        if replies.recv().is_err() {
+            return Err(cannot_start("it ended at once"));
         }
+        Ok(Self {
+            connection: Mutex::new(Connection { child, replies }),
+            interrupt: Interrupt::default(),
+        })
     }
 }
 
@@ -94,17 +139,11 @@ impl Interpreter for Subprocess {
     }
 
     fn call(&self, message: String) -> Result<String> {
-        let Connection { child, replies } = &mut *self.0.lock();
-        let is_sent = match &mut child.stdin {
-            Some(input) => input.write_all((message + "\n").as_bytes()).is_ok(),
-            None => false,
-        };
-        let mut reply = String::new();
-        let is_answered = matches!(replies.read_line(&mut reply), Ok(1..));
-        if is_sent && is_answered {
+        let mut connection = self.connection.lock();
+        if let Some(reply) = connection.exchange(message, &self.interrupt) {
             return Ok(reply);
         }
-        let status = match child.wait() {
+        let status = match connection.child.wait() {
             Ok(status) => status.to_string(),
             Err(error) => error.to_string(),
         };
@@ -119,7 +158,7 @@ impl Drop for Subprocess {
     /// Closes Python's input, at which it flushes the user's open files and leaves. A thread that
     /// it waits for must not hold us up.
     fn drop(&mut self) {
-        let child = &mut self.0.get_mut().child;
+        let child = &mut self.connection.get_mut().child;
         drop(child.stdin.take());
         let deadline = Instant::now() + TIME_TO_LEAVE;
         while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {

@@ -11,13 +11,17 @@ use crate::embedded;
 
 static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../python");
 
-/// The folder of the modules, which only the subprocess is told of. Python keeps compiled modules
-/// there, so it outlives the command.
-pub(super) fn folder() -> Result<PathBuf> {
+pub(crate) fn files() -> Vec<&'static File<'static>> {
+    embedded::files(&MODULES, "__pycache__")
+}
+
+/// The folder of the modules, which only the Python that is to use them is told of. Python keeps
+/// compiled modules there, so it outlives the command.
+pub(crate) fn folder() -> Result<PathBuf> {
     if let Some(folder) = env::var_os("LAKELOOM_MODULES") {
         return Ok(folder.into());
     }
-    let files = embedded::files(&MODULES, "__pycache__");
+    let files = files();
     let folder = cache_folder().join(format!("lakeloom/modules-{:016x}", digest(&files)));
     if folder.is_dir() {
         return Ok(folder);

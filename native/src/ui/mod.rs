@@ -13,8 +13,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use http::{Refusal, body, header, with_header};
+use lakeloom_core::Options;
+use lakeloom_core::protocol::{Sessions, ShownDiagnostic};
 use lakeloom_core::report::{Event, Observer};
-use lakeloom_core::{Options, protocol};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lines::LineStream;
 use page::Page;
@@ -24,6 +25,7 @@ use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tiny_http::{Method, Request, Response, ResponseBox};
 
+use crate::interrupt::Interrupt;
 use crate::machine::{self, Machine};
 use crate::project_files::ProjectFiles;
 
@@ -46,8 +48,9 @@ pub(crate) struct Server {
     page: Page,
     files: ProjectFiles,
     options: Options,
-    /// The lock of the request that the engine is working on.
-    engine: Mutex<()>,
+    /// The page's sessions, which the request that the engine is working on has locked.
+    sessions: Mutex<Sessions>,
+    interrupt: Interrupt,
 }
 
 /// How a request is answered.
@@ -77,7 +80,8 @@ impl Server {
             page,
             files,
             options,
-            engine: Mutex::default(),
+            sessions: Mutex::default(),
+            interrupt: Interrupt::default(),
         })
     }
 
@@ -120,6 +124,10 @@ impl Server {
         }
         match (request.method(), path.as_str()) {
             (Method::Post, "/api/request") => self.call_in(request).map(HttpReply::FromEngine),
+            (Method::Post, "/api/interrupt") => {
+                self.interrupt.request();
+                Ok(HttpReply::Whole(Response::empty(204).boxed()))
+            }
             (Method::Get, "/api/project") => Ok(HttpReply::Whole(self.describe_project())),
             (Method::Get, path) => self.page.answer(path).map(HttpReply::Whole),
             _ => Err(Refusal::new(404, "there is no such route")),
@@ -195,18 +203,21 @@ impl Server {
         let lines = Arc::new(LineStream::begin(request.into_writer()));
         let events = Arc::clone(&lines);
         let observer = move |event: Event| events.send(&json!({"event": event}).to_string());
-        let _engine = self.engine.lock();
+
         let response = self
             .respond(call, Arc::new(observer))
             .unwrap_or_else(|error| {
-                json!({"answer": null, "diagnostics": [protocol::diagnostic(&error)]}).to_string()
+                json!({"answer": null, "diagnostics": ShownDiagnostic::all(&[*error])}).to_string()
             });
         lines.end_with(&format!(r#"{{"response":{response}}}"#));
     }
 
     fn respond(&self, call: &str, observer: Observer) -> Result<String> {
-        let machine = Arc::new(Machine::default());
+        let sessions = &mut *self.sessions.lock();
+        self.interrupt.clear();
+        let mut machine = Machine::default();
+        machine.interrupt = self.interrupt.clone();
         let folder = machine.folder(&self.files.folder)?;
-        machine::block_on(|| protocol::respond(machine.clone(), folder, call, observer))
+        machine::block_on(|| sessions.respond(Arc::new(machine), folder, call, observer))
     }
 }

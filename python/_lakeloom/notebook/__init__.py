@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
-from pyspark import SparkContext
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, SQLContext
 from pyspark.sql.functions import udf
 
 from . import files, parameters
@@ -21,8 +20,8 @@ def predefined() -> dict[str, object]:
     spark = SparkSession.active()
     return {
         "spark": spark,
-        "sqlContext": spark,
-        "sc": SparkContext,
+        "sqlContext": SQLContext(),
+        "sc": spark.sparkContext,
         "sql": spark.sql,
         "table": spark.table,
         "udf": udf,

@@ -117,12 +117,16 @@ class _Files(Utility):
         help = ["map the path to a folder, under `paths` in pipeline.yml"]
         raise Problem("unsupported", "mounts are not supported", help)
 
-    mounts = unmount = mount
+    unmount = mount
+
+    def mounts(self) -> list[object]:
+        """The setting `paths` takes the place of mounts."""
+        return []
 
 
 class DatabricksFiles(_Files):
     def ls(self, path: str) -> list[FileInfo]:
-        scheme = "dbfs:" * path.startswith("/Volumes/")
+        scheme = "dbfs:" * path.startswith(("/Volumes/", "/FileStore", "/mnt/", "/databricks-datasets"))
         slashed = ((it, "/" * it.isDir) for it in _list(path))
         return [FileInfo(scheme + it.path + slash, it.name + slash, it.size, it.modifyTime) for it, slash in slashed]
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from .. import places, remedies
+from .. import engine, places, remedies
 from ..problems import Problem, suggest
 from .utility import Utility
 
@@ -17,11 +18,30 @@ class Parameters:
     def __init__(self, given: Mapping[str, Any], sets_variables: bool = True) -> None:
         self.given = {name: str(value) for name, value in given.items()}
         self.variables = dict(given) if sets_variables else {}
-        # Each widget's value.
+        # Each widget's value, unless the engine has them.
         self.widgets: dict[str, str] = {}
         # The names of widgets and of variables that the notebook has mentioned so far.
         self.widget_names: set[str] = set()
         self._variable_names: set[str] = set()
+        # What `%run` has passed to the last cell.
+        self._passed: Mapping[str, Any] = {}
+
+    @contextmanager
+    def passing(self, values: Mapping[str, Any], sets_variables: bool, variables: dict[str, Any]) -> Iterator[None]:
+        """Adds what `%run` has passed, for one cell. The first of those cells gets the `variables` too."""
+        own_given = self.given
+        own_variables = self.variables
+        self.given = self.given | {name: str(value) for name, value in values.items()}
+        if sets_variables:
+            self.variables = self.variables | dict(values)
+            if values != self._passed:
+                variables.update(values)
+        self._passed = values
+        try:
+            yield
+        finally:
+            self.given = own_given
+            self.variables = own_variables
 
     def values(self) -> dict[str, str]:
         return self.widgets | self.given
@@ -54,8 +74,8 @@ class Parameters:
             assignment = ast.Assign([ast.Name(name, ast.Store())], ast.Constant(self.variables[name]))
             yield ast.fix_missing_locations(ast.copy_location(assignment, statement))
 
-    def check_all_used(self) -> None:
-        known = self._variable_names | self.widget_names
+    def check_all_used(self, used_by_sql: Iterable[str]) -> None:
+        known = self._variable_names.union(self.widget_names, used_by_sql)
         for name in sorted(self.given.keys() - known):
             message = f"the value for `{name}` had no effect: the notebook has no variable or widget of that name"
             raise Problem("not_found", message, suggest(name, known))
@@ -63,14 +83,11 @@ class Parameters:
 
 #: Of the notebook that the engine started, or of the pipeline.
 main = Parameters({})
-# Its widgets are settings too, so that they fill `${name}` in SQL cells. This has what each setting was before.
-_configured: dict[str, str | None] = {}
 
 
 def reset(values: dict[str, str]) -> None:
     global main
     main = Parameters(values)
-    _configured.clear()
 
 
 def current() -> Parameters:
@@ -78,24 +95,42 @@ def current() -> Parameters:
 
 
 def _setting(name: str) -> str | None:
-    return _configured[name] if name in _configured else SparkSession.active().conf.get(name, None)
+    """A notebook that another one runs does not see its caller's widgets, but only what the project has for them."""
+    session = engine.ask("conf")
+    is_callers = current() is not main and name in session["widgets"]
+    value: str | None = session["widgets"][name] if is_callers else session["conf"].get(name)
+    return value
 
 
 class Widgets(Utility):
-    """A widget's value is the given one, or else that of the configuration, or else the default."""
+    """A widget's value is the given one, or else that of the configuration, or else the default.
+
+    The engine has those of the main notebook, whose values are settings.
+    """
 
     def text(self, name: str, defaultValue: str, label: str | None = None) -> None:
-        if not isinstance(defaultValue, str):
-            raise Problem("type", "a widget's default must be a string", [f'write: "{defaultValue}"'])
-        value = current().widgets[name] = self.getArgument(name, defaultValue)
-        if current() is main:
-            _configured[name] = _setting(name)
-            SparkSession.active().conf.set(name, value)
+        self._add("text", name, defaultValue, (), label)
 
     def dropdown(self, name: str, defaultValue: str, choices: Sequence[str], label: str | None = None) -> None:
-        self.text(name, defaultValue)
+        self._add("dropdown", name, defaultValue, choices, label)
 
-    combobox = multiselect = dropdown
+    def combobox(self, name: str, defaultValue: str, choices: Sequence[str], label: str | None = None) -> None:
+        self._add("combobox", name, defaultValue, choices, label)
+
+    def multiselect(self, name: str, defaultValue: str, choices: Sequence[str], label: str | None = None) -> None:
+        self._add("multiselect", name, defaultValue, choices, label)
+
+    def _add(self, kind: str, name: str, default: str, choices: Sequence[str], label: str | None) -> None:
+        if not isinstance(default, str):
+            raise Problem("type", "a widget's default must be a string", [f'write: "{default}"'])
+        own = current()
+        own.widget_names.add(name)
+        if own is not main:
+            own.widgets[name] = self.getArgument(name, default)
+            return
+        engine.ask("add_widget", name=name, kind=kind, label=label, default=default, choices=list(map(str, choices)))
+        if name in own.given:
+            SparkSession.active().conf.set(name, own.given[name])
 
     def get(self, name: str) -> str:
         own = current()
@@ -103,7 +138,7 @@ class Widgets(Utility):
         value = own.values().get(name, _setting(name))
         if value is None:
             message = f"there is no widget `{name}`"
-            if close := suggest(name, own.values()):
+            if close := suggest(name, _names()):
                 raise Problem("not_found", message, close)
             help = [f'give it a default with `dbutils.widgets.text("{name}", "...")`']
             raise Problem("not_found", message, help, [remedies.set_parameter("or give it a value", name)])
@@ -118,13 +153,19 @@ class Widgets(Utility):
             return defaultValue
 
     def getAll(self) -> dict[str, str]:
-        return {name: self.get(name) for name in current().values()}
+        return {name: self.get(name) for name in _names()}
 
     def remove(self, name: str) -> None:
-        if current().widgets.pop(name, None) is not None and current() is main:
-            del _configured[name]
-            SparkSession.active().conf.unset(name)
+        current().widgets.pop(name, None)
+        if current() is main:
+            engine.ask("remove_widget", name=name)
 
     def removeAll(self) -> None:
-        for name in list(current().widgets):
+        for name in _names():
             self.remove(name)
+
+
+def _names() -> list[str]:
+    """Those of the running notebook's widgets, and of the values that it was given."""
+    in_engine = engine.ask("conf")["widgets"] if current() is main else []
+    return list(dict.fromkeys([*in_engine, *current().values()]))

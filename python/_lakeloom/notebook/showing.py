@@ -7,7 +7,8 @@ from typing import Any
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, Row, SparkSession, _pandas
 
-from .. import problems
+from .. import engine
+from . import figures
 
 
 def display(value: Any, *options: object, streamName: str | None = None, **more_options: object) -> None:
@@ -18,8 +19,17 @@ def display(value: Any, *options: object, streamName: str | None = None, **more_
         value.display()
         if value.isStreaming and streamName:
             _keep_running(value, streamName)
+    elif figures.is_figure(value):
+        figures.display(value)
+    elif hasattr(type(value), "_repr_html_") and (html := value._repr_html_()):
+        displayHTML(html)
     elif value is not None:
         print(repr(value))
+
+
+def has_rows(value: object) -> bool:
+    """Whether `display` shows it as a table, and Jupyter by itself would not."""
+    return isinstance(value, DataFrame) or (_is_records(value) and not _pandas.is_frame(value))
 
 
 def _keep_running(stream: DataFrame, name: str) -> None:
@@ -41,4 +51,6 @@ def _is_records(value: object) -> bool:
 
 
 def displayHTML(html: str) -> None:
-    problems.warn("unsupported", "HTML is not shown", ["use `print`, or `display` with a DataFrame"])
+    from . import html_text  # Few cells pay for this import.
+
+    engine.ask("show", text=html_text.of(str(html)), html=str(html), png=None)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql._engine import ask, in_pipeline
 from pyspark.sql._text import a_type, table_name
 
 from .. import remedies
 from ..problems import Problem
 from . import parameters
+from .context import EntryPoint
 from .files import DatabricksFiles, FabricFiles
 from .parameters import Parameters, Widgets
 from .utility import Utility
@@ -35,10 +37,7 @@ class Notebook(Utility):
         given = Parameters(_checked(path, timeout_seconds, arguments), sets_variables=False)
         return _caller().run_child(path, given, timeout_seconds, per_cell=False)
 
-    @property
-    def entry_point(self) -> NoReturn:
-        help = ["make what it needs a parameter, and read that with `spark.conf.get`"]
-        raise Problem("unsupported", "there is no workspace to ask for the user or the notebook's path", help)
+    entry_point = EntryPoint("dbutils.notebook.entry_point")
 
 
 class FabricNotebook(Notebook):
@@ -71,6 +70,14 @@ def _caller() -> notebooks.Notebook:
     return notebooks.current()
 
 
+class SecretScope(NamedTuple):
+    name: str
+
+
+class SecretMetadata(NamedTuple):
+    key: str
+
+
 class Secrets(Utility):
     def get(self, scope: str, key: str) -> str:
         setting = f"secrets.{scope}.{key}"
@@ -79,6 +86,23 @@ class Secrets(Utility):
             remedy = remedies.set_parameter("give it as a parameter", setting)
             raise Problem("not_found", f"there is no secret `{key}` in `{scope}`", remedies=[remedy])
         return value
+
+    def listScopes(self) -> list[SecretScope]:
+        return [SecretScope(scope) for scope in dict.fromkeys(scope for scope, _ in self._all())]
+
+    def list(self, scope: str) -> builtins.list[SecretMetadata]:
+        return [SecretMetadata(key) for own, key in self._all() if own == scope]
+
+    def _all(self) -> builtins.list[builtins.list[str]]:
+        """The scope and the key of each."""
+        names = (setting.split(".", 2) for setting in SparkSession.active().conf.getAll)
+        return [parts[1:] for parts in names if len(parts) == 3 and parts[0] == "secrets"]
+
+
+class Data(Utility):
+    def summarize(self, df: Any, precise: bool = False) -> None:
+        frame = df if isinstance(df, DataFrame) else SparkSession.active().createDataFrame(df)
+        frame.summary().display()
 
 
 class Library(Utility):
@@ -103,6 +127,8 @@ class Jobs(Utility):
 
 
 class DBUtils(Utility):
+    data = Data("dbutils.data")
+    entry_point = Notebook.entry_point
     fs = DatabricksFiles("dbutils.fs")
     jobs = Jobs("dbutils.jobs")
     library = Library("dbutils.library")
@@ -129,7 +155,13 @@ class Lakehouse(Utility):
         return Refresh()
 
 
+class Environment(Utility):
+    def getUserName(self) -> str:
+        return Notebook.entry_point.userName().get()
+
+
 class NotebookUtils(Utility):
+    env = Environment("notebookutils.env")
     fs = FabricFiles("notebookutils.fs")
     lakehouse = Lakehouse("notebookutils.lakehouse")
     notebook = FabricNotebook("notebookutils.notebook")

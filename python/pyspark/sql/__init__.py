@@ -7,13 +7,14 @@
 | `_plan` | The tree of operations, each of which adds itself to a SELECT |
 | `_select` | One SELECT after a chain of WITH steps, and its text |
 | `_scope` | Which column a name means |
+| `_outline` | What the engine's parser says of SQL text |
 | `_expressions` | SQL text with holes for columns |
 | `_engine` | Questions to the engine |
 """
 
-from ._hints import Refused
 from .catalog import Catalog
 from .column import Column
+from .context import SQLContext
 from .dataframe import DataFrame
 from .group import GroupedData
 from .merge import MergeIntoWriter
@@ -42,5 +43,3 @@ __all__ = [
     "Window",
     "WindowSpec",
 ]
-
-SQLContext = Refused("SQLContext")

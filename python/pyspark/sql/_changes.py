@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Union
 from ..errors import AnalysisException, PySparkTypeError
 from ._expressions import Name, Ref, sql
 from ._fields import Field
+from ._outline import parse
 from ._scope import Scope
-from ._sql_text import parse
 from ._text import a_type, join_name, quote, split_name
 from .column import Column, required
 

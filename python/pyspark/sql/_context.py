@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from _lakeloom import engine
 
@@ -41,6 +41,13 @@ def current() -> Context:
     session = _engine.ask("conf")
     settings = tuple((key, session["conf"].get(key, DEFAULTS[key])) for key in _SETTINGS)
     return Context(settings, (session["catalog"], session["schema"]))
+
+
+def of_view(definition: dict[str, Any]) -> Context:
+    """The context in which a view was made. The engine gives its settings only if they are not the present ones."""
+    if _engine.in_pipeline():
+        return Context()
+    return Context(tuple(map(tuple, definition["settings"] or ())), tuple(definition["schema"]))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from _lakeloom import engine
 from _lakeloom.problems import Problem
 
 from .. import errors
+from . import _arrow
 from ._seeds import with_seeds, without_seeds
 from ._select import Select
 from ._values import Json, reader, to_schema
@@ -24,7 +25,7 @@ _RAISED: dict[str, type[errors.PySparkException]] = {
 
 
 #: The questions whose answers depend on what streams have written.
-_READS = ("execute", "display", "save", "snapshot")
+_READS = ("execute", "display", "save", "snapshot", "script", "update")
 
 #: Lets the running streams catch up.
 before_reading: Callable[[], None] = lambda: None  # noqa: E731
@@ -53,9 +54,14 @@ def columns(select: Select) -> list[Json]:
     return list(ask("describe", sql=select.text())["columns"])
 
 
-def rows(sql: str, *, utc: bool = True) -> list[Row]:
-    """Timestamps are in UTC, as a cluster's Python has them, or else in the session's time zone."""
-    answer = ask("execute", sql=sql, utc=utc)
+def rows(sql: str, schema: StructType | None = None) -> list[Row]:
+    """Timestamps are in UTC, as a cluster's Python has them. With the `schema`, many rows can come as Arrow."""
+    arrow_from = _arrow.MANY_ROWS if schema and _arrow.suits(schema) else None
+    answer = ask("execute", sql=sql, utc=True, arrow_from=arrow_from)
+    return _arrow.to_rows(_arrow.decode(answer["arrow"])) if "arrow" in answer else read_rows(answer)
+
+
+def read_rows(answer: Json) -> list[Row]:
     return list(map(reader(to_schema(answer["columns"])), answer["rows"]))
 
 

@@ -11,15 +11,15 @@ from _lakeloom.problems import suggest
 from ..errors import PySparkAttributeError, UnsupportedOperationException
 
 _INSTEAD = {
-    "rdd RDD foreachPartition": "use DataFrame methods, or loop over `df.collect()`",
-    "parallelize textFile": "make rows with `spark.createDataFrame` or `spark.read`",
-    "broadcast accumulator _jvm _jsc _jsparkSession": "there is no JVM or cluster; use plain Python",
+    "foreachPartition": "use DataFrame methods, or loop over `df.collect()`",
+    "wholeTextFiles saveAsTextFile": "use `spark.read` or `df.write`",
+    "accumulator _jvm _jsc _jsparkSession": "there is no JVM or cluster; use plain Python",
     "mapInArrow applyInArrow cogroup apply pandas_api": "use `mapInPandas`, `applyInPandas` or `df.toPandas()`",
     "transformWithStateInPandas": "use `applyInPandasWithState`",
     "getCurrentWatermarkMs setTimeoutTimestamp": "use `ProcessingTimeTimeout` and `setTimeoutDuration`",
     "arrow_udf": "use `udf` or `pandas_udf`",
     "udtf arrow_udtf": "return an array from a `udf`, and `explode` it",
-    "SQLContext newSession": "use `spark`, the one session",
+    "newSession": "use `spark`, the one session",
     "bucketBy sortBy": "leave it out; it changes no rows",
     "jdbc orc xml excel": "the formats to write are csv, json, parquet, text and delta",
     "inputFiles": 'select "_metadata.file_path"',
@@ -27,7 +27,7 @@ _INSTEAD = {
     "transpose": "use `unpivot` and `pivot`",
     "lateralJoin": "use `explode`, or a join",
     "scalar exists asTable outer": "write the subquery in `spark.sql`, or use a join",
-    "toArrow plot": "use `df.toPandas()`",
+    "plot": "use `df.toPandas()`",
     "groupingSets": "use `rollup`, `cube`, or GROUPING SETS in `spark.sql`",
     "zipWithIndex": "use `row_number()` over a window",
     "metadataColumn": 'use `col("_metadata")`',

@@ -67,6 +67,16 @@ def to_frame(rows: Sequence[Sequence[Any]], schema: T.StructType, by_arrow: bool
     return import_module("pandas").DataFrame(columns).set_axis(schema.names, axis=1)
 
 
+def of_arrow(table: Any, schema: T.StructType) -> Any:
+    """The same DataFrame as `to_frame` gives, without a Python object for each number."""
+    columns = {}
+    for at, (column, field) in enumerate(zip(table.columns, schema)):
+        dtype = _dtype([None] * bool(column.null_count), field.dataType)
+        values = column.to_pylist() if dtype == "object" else column.to_numpy()
+        columns[at] = import_module("pandas").Series(values, dtype=dtype, copy=True)
+    return import_module("pandas").DataFrame(columns).set_axis(schema.names, axis=1)
+
+
 def from_series(series: Any) -> list[Any]:
     """NaN and NaT are NULL."""
     return [None if missing else _plain(value) for value, missing in zip(series.tolist(), series.isna())]

@@ -8,9 +8,7 @@ from collections.abc import Mapping, Sequence
 from string import Formatter
 from typing import Any
 
-from ..errors import AnalysisException
 from ._expressions import Level
-from ._tokens import all_tokens
 from ._variables import filled
 from .column import as_value
 from .dataframe import DataFrame
@@ -52,19 +50,8 @@ def _spelt(value: object) -> str:
     return as_value(value).within(Level.ATOM).plain()
 
 
-def bind(query: str, args: Mapping[str, object] | Sequence[object]) -> str:
-    """Fills in each `:name` from a dict, or each `?` from a list."""
-    tokens = all_tokens(query)
-    texts = [token.text for token in tokens]
+def for_markers(args: Mapping[str, object] | Sequence[object]) -> dict[str, object]:
+    """The SQL for each `:name` from a dict, or for each `?` from a list."""
     if isinstance(args, Mapping):
-        for at, (before, colon, name) in enumerate(zip(tokens, tokens[1:], tokens[2:]), 1):
-            # Right after a name, a colon starts a JSON path.
-            if colon.text == ":" and name.text in args and before.kind != "name" and before.text not in (")", "]"):
-                texts[at : at + 2] = _spelt(args[name.text]), ""
-        return "".join(texts)
-    marks = [at for at, text in enumerate(texts) if text == "?"]
-    if len(marks) > len(args):
-        raise AnalysisException("invalid", f"the query has {len(marks)} `?`, and `args` has {len(args)} values")
-    for at, value in zip(marks, args):
-        texts[at] = _spelt(value)
-    return "".join(texts)
+        return {"named": {name: _spelt(value) for name, value in args.items()}}
+    return {"positional": list(map(_spelt, args))}

@@ -10,11 +10,10 @@ from . import _context
 from ._context import Context
 from ._expressions import Expr, Level, Loose, Ref, reference
 from ._fields import Field, Reach, visible
-from ._nullability import is_nullable
+from ._outline import Trait, is_nullable, traits
 from ._seeds import has_seeds
 from ._select import Select, Value
 from ._text import literal
-from ._traits import Trait, traits
 from .types import NullType
 
 Needed = frozenset[Field]
@@ -337,8 +336,7 @@ class Aggregate(Plan):
         items = [*self.keys, *self.values]
         exprs = [item.expr for item in items]
         select = self.input.lower(_read_by(*exprs))
-        # `first` and `collect_list` see the rows in the order that they were given.
-        in_order = bool(select.order) and any(_SEES_ORDER.search(expr.plain()) for expr in exprs)
+        in_order = bool(select.order and self.does & Trait.SEES_ORDER)
         if in_order or not select.is_open or not select.can_spell(*exprs):
             select = select.closed(sort=in_order)
         columns = _outputs(select, items)
@@ -348,9 +346,6 @@ class Aggregate(Plan):
         keys = ", ".join(str(index + 1) if by_position[index] else key for index, key in enumerate(spelt))
         group_by = f"{self.grouping} ({keys})" if self.grouping and keys else keys
         return select._replace(columns=columns, group_by=group_by, order=(), open_ended=False, sealed=True)
-
-
-_SEES_ORDER = re.compile(r"\b(first|last|collect_|array_agg|any_value|listagg|string_agg)\w*\(", re.IGNORECASE)
 
 
 class SetOperation(Plan):

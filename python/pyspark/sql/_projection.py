@@ -11,9 +11,9 @@ from ..errors import AnalysisException
 from . import _engine
 from ._expressions import Expr, Name, Ref, Shown, Star, reference, sql
 from ._fields import Field, Reach, visible
+from ._outline import Trait, traits
 from ._plan import Aggregate, Item, Plan, Project
 from ._scope import Scope
-from ._traits import Trait, traits
 from .column import Column, ColumnOrName, required
 
 #: Makes the plan that has these items.

@@ -9,7 +9,8 @@ from _lakeloom.problems import suggest
 from ..errors import AnalysisException
 from ._expressions import Edit, Expr, Loose, Name, Piece, Ref, Seed, Star, listed, named_struct, sql
 from ._fields import Field, Reach, visible
-from ._seeds import new_seed, seeded
+from ._outline import seeded, statement
+from ._seeds import new_seed
 from ._text import join_name
 from .types import DataType, StructType
 
@@ -41,8 +42,8 @@ class Scope:
             return self._edited(self.get(piece.struct), piece.changes)
         if isinstance(piece, Seed):
             return new_seed(piece.template)
-        if isinstance(piece, Loose):
-            return piece._replace(sql=seeded(piece.sql))
+        if isinstance(piece, Loose) and not piece.word:
+            return Loose(seeded(statement(piece.sql)))
         if not isinstance(piece, Name):
             return piece
         first = piece.parts[0].lower()

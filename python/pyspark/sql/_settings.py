@@ -9,13 +9,16 @@ from ..errors import IllegalArgumentException
 #: Of the settings that Python follows, and of those that code often reads without having set them.
 DEFAULTS = {
     "spark.databricks.delta.schema.autoMerge.enabled": "false",
+    "spark.sql.adaptive.enabled": "true",
     "spark.sql.ansi.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "10485760b",
     "spark.sql.caseSensitive": "false",
     "spark.sql.execution.arrow.enabled": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.execution.pandas.inferPandasDictAsMap": "false",
     "spark.sql.execution.pythonUDF.arrow.enabled": "true",
+    "spark.sql.files.maxPartitionBytes": "134217728b",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
     "spark.sql.pivotMaxValues": "10000",
@@ -28,6 +31,7 @@ DEFAULTS = {
     "spark.sql.storeAssignmentPolicy": "ANSI",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.variable.substitute": "true",
+    "spark.sql.warehouse.dir": "dbfs:/user/hive/warehouse",
 }
 
 

@@ -6,11 +6,10 @@ import os
 import re
 from collections.abc import Mapping
 
-from _lakeloom import places, problems, remedies
+from _lakeloom import engine, places, problems, remedies
 
 from ..errors import IllegalArgumentException, UnsupportedOperationException
 from . import _settings
-from ._tokens import all_tokens
 
 _REFERENCE = re.compile(r"\$\{(?:(?P<prefix>\w+?):)?(?P<key>\S+?)\}")
 _PREFIXES_OF_SETTINGS = (None, "spark", "sparkconf", "hivevar", "hiveconf")
@@ -23,14 +22,10 @@ def filled(text: str) -> str:
     if not _settings.flag("spark.sql.variable.substitute"):
         return text
     settings = _settings.given()
-    comments = [range(token.start, token.end) for token in all_tokens(text) if token.kind == "comment"]
-
-    def value_of(reference: re.Match[str]) -> str:
-        if any(reference.start() in comment for comment in comments):
-            return reference[0]
-        return _value(reference, settings, ())
-
-    return _REFERENCE.sub(value_of, text)
+    # Code and comments come in turns.
+    parts = engine.ask("outline", of="comments", sql=text)
+    parts[::2] = [_REFERENCE.sub(lambda reference: _value(reference, settings, ()), code) for code in parts[::2]]
+    return "".join(parts)
 
 
 def _value(reference: re.Match[str], settings: Mapping[str, str], enclosing: tuple[str, ...]) -> str:

@@ -1,106 +1,65 @@
-"""Temporary views, of DataFrames and from `spark.sql`.
+"""Temporary views. The engine has them, and says which of them a query reads.
 
-A query gets the views that it reads as WITH queries. So replacing a view leaves earlier DataFrames as they were, and
-views work in a pipeline, where the engine runs no commands.
+A query gets those as WITH queries. So replacing a view leaves earlier DataFrames as they were, and a dataset's query
+needs nothing but its own text.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..errors import AnalysisException
-from . import _context, _engine
+from . import _context, _engine, _outline
 from ._select import prepend
 from ._text import quote, split_name
-from ._tokens import Tokens
+from ._values import Json
 
 if TYPE_CHECKING:
     from .dataframe import DataFrame
 
 
-class _Written(NamedTuple):
-    """A view that `spark.sql` has created. As in Spark, its text is read anew for each DataFrame that uses it."""
-
-    query: str
-    #: Empty if the query names the columns.
-    columns: list[str]
-    context: _context.Context
-
-
 class Views:
     def __init__(self, run_query: Callable[[str], DataFrame]) -> None:
         self._run_query = run_query
-        self._views: dict[str, DataFrame | _Written] = {}
-        #: How the engine shows its copy of a view, which is there for SQL cells and for commands such as MERGE.
-        self._copies: dict[str, object] = {}
+        #: The DataFrame behind a view knows more of its columns than the view's text does. Each has that text.
+        self._frames: dict[str, tuple[str, DataFrame]] = {}
 
     def add(self, name: str, frame: DataFrame, replace: bool) -> None:
         key, *rest = split_name(name.lower())
         if rest:
             raise AnalysisException("invalid", f"a temporary view has no schema, so it cannot be called `{name}`")
-        if not replace and self.get(name):
+        if not replace and _definition(key):
             raise AnalysisException("duplicate", f"the view `{name}` already exists", ["use `createOrReplaceTempView`"])
-        self._copies.pop(key, None)
-        if not _engine.in_pipeline():
-            _engine.ask("execute", sql=f"CREATE {'OR REPLACE ' * replace}TEMPORARY VIEW {quote(key)} AS\n{frame._sql}")
-            self._copies[key] = _definition(key)
-        self._views[key] = frame.alias(key)
-
-    def notice(self, command: str) -> None:
-        """Is told of each command that `spark.sql` has run."""
-        tokens = Tokens(command)
-        words = [token.word for token in tokens]
-        view = 4 if words[1:3] == ["or", "replace"] else 2
-        is_temporary_view = tokens.at(view - 1).word in ("temp", "temporary") and tokens.at(view).word == "view"
-        if words[0] != "create" or not is_temporary_view or words[view + 1] == "if":
-            return
-        if "as" not in words:  # The engine alone has a view of files.
-            return
-        has_columns = words[view + 2] == "("
-        columns = [split_name(tokens[item.start].text)[0] for item in tokens.items(view + 2)] if has_columns else []
-        keyword = tokens[words.index("as", view + 2)]
-        key = words[view + 1].strip("`")
-        self._views[key] = _Written(command[keyword.end :], columns, _context.current())
-        if not _engine.in_pipeline():
-            self._copies[key] = _definition(key)
+        _engine.ask("execute", sql=f"CREATE OR REPLACE TEMPORARY VIEW {quote(key)} AS\n{frame._sql}")
+        self._frames[key] = _definition(key)["query"], frame.alias(key)
 
     def get(self, name: str) -> DataFrame | None:
-        key = name.strip().strip("`").lower()
-        if key in self._copies and self._copies[key] != _definition(key):  # SQL has replaced or dropped it.
-            del self._views[key], self._copies[key]
-        view = self._views.get(key)
-        if not isinstance(view, _Written):
-            return view
-        with _context.restored(view.context):
-            frame = self._run_query(view.query)
-            return (frame.toDF(*view.columns) if view.columns else frame).alias(key)
+        key, *rest = split_name(name.strip().lower())
+        definition = None if rest else _definition(key)
+        return self.frame(key, definition) if definition else None
+
+    def frame(self, name: str, definition: Json) -> DataFrame:
+        """As in Spark, the text of a view that SQL has made is read anew for each DataFrame that uses it."""
+        text, frame = self._frames.get(name, (None, None))
+        if frame is not None and text == definition["query"]:
+            return frame
+        with _context.restored(_context.of_view(definition)):
+            frame = self._run_query(definition["query"])
+            return (frame.toDF(*definition["columns"]) if definition["columns"] else frame).alias(name)
 
     def drop(self, name: str) -> bool:
-        existed = self._views.pop(name.lower(), None) is not None
-        self._copies.pop(name.lower(), None)
+        key = name.lower()
+        self._frames.pop(key, None)
         listed = [] if _engine.in_pipeline() else _engine.rows("SHOW VIEWS")
-        if any(is_temporary and view == name.lower() for _, view, is_temporary, *_ in listed):
-            _engine.ask("execute", sql=f"DROP VIEW {quote(name)}")
-            return True
-        return existed
-
-    def mentioned(self, query: str) -> dict[str, DataFrame]:
-        """Those that the query may read. One that it defines itself, with WITH, does not count."""
-        tokens = Tokens(query if self._views else "")
-        if tokens.at(0).word not in ("select", "with", "values", "table", "from", "("):
-            return {}
-        names = {at: token.word.strip("`") for at, token in enumerate(tokens) if token.kind == "name"}
-        own = {name for at, name in names.items() if tokens.at(at + 1).word == "as" and tokens.at(at + 2).text == "("}
-        read = (name for at, name in names.items() if tokens.at(at - 1).word in ("from", "join", "table", ",", "("))
-        return {name: view for name in dict.fromkeys(read) if name not in own and (view := self.get(name))}
+        exists = any(is_temporary and view == key for _, view, is_temporary, *_ in listed) or bool(_definition(key))
+        if exists:
+            _engine.ask("execute", sql=f"DROP VIEW {quote(key)}")
+        return exists
 
 
-def _definition(view: str) -> object:
-    try:
-        return _engine.rows(f"SHOW CREATE TABLE {quote(view)}")
-    except AnalysisException:
-        return None
+def _definition(view: str) -> Json:
+    return _outline.statement(f"SELECT 1 FROM {quote(view)}")["views"].get(view)
 
 
 def with_views(query: str, views: Mapping[str, DataFrame]) -> tuple[str, dict[str, str]]:

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any, NoReturn, Union
 from _lakeloom import problems
 
 from ..errors import AnalysisException, IllegalArgumentException, PySparkTypeError, PySparkValueError
-from . import _by_name, _conform, _engine, _pandas, _projection, _reshape, _show
+from . import _arrow, _by_name, _conform, _engine, _pandas, _projection, _reshape, _show
 from ._definition import define
 from ._expressions import PARTITION_ID, Expr, Name, Star, call, reference, sql
 from ._fields import Field, Reach, visible
 from ._hints import no_attribute, unsupported
 from ._joins import Join
-from ._json_rows import RDD
+from ._outline import parse
 from ._plan import Alias, Distinct, Filter, Item, Limit, Plan, Query, SetOperation, Sort, Watermark
+from ._rdd import RDD
 from ._scope import Scope
 from ._seeds import without_seeds
-from ._sql_text import parse
 from ._text import a_type, quote, split_name
 from ._values import Json, to_type
 from .column import Column, ColumnOrName, as_column, required, unpacked
@@ -53,6 +53,7 @@ class DataFrame:
         self._is_split = is_split
         #: The plan that `cache` has put aside, if it has kept the rows.
         self._uncached: Plan | None = None
+        self.is_cached = False
 
     @property
     def _sql(self) -> str:
@@ -386,7 +387,7 @@ class DataFrame:
 
     def _rows(self, action: str, limit: int | None = None) -> list[Row]:
         plan = self._plan if limit is None else Limit(self._plan, _count(limit))
-        return _engine.rows(DataFrame(self.sparkSession, plan, self.isStreaming)._action(action))
+        return _engine.rows(DataFrame(self.sparkSession, plan, self.isStreaming)._action(action), self.schema)
 
     def collect(self) -> list[Row]:
         return self._rows("collect")
@@ -418,7 +419,14 @@ class DataFrame:
             f(row)
 
     def toJSON(self, use_unicode: bool = True) -> RDD:
-        return RDD(self.selectExpr("to_json(struct(*)) AS value"))
+        strings = self.selectExpr("to_json(struct(*)) AS value")
+        return RDD(strings.collect).keys()
+
+    @property
+    def rdd(self) -> RDD:
+        if self._is_split:
+            problems.warn("portability", "all rows are in one partition here, whatever `repartition` asks for")
+        return RDD(self.collect)
 
     def observe(self, observation: Observation | str, *exprs: Column) -> DataFrame:
         if not isinstance(observation, Observation):
@@ -428,14 +436,26 @@ class DataFrame:
         return observed
 
     def toPandas(self) -> Any:
-        rows = _engine.rows(self._action("toPandas"), utc=False)
-        return _pandas.to_frame(rows, self.schema, _pandas.uses_arrow())
+        by_arrow = _pandas.uses_arrow()
+        arrow_from = _arrow.MANY_ROWS if by_arrow and _arrow.suits(self.schema) else None
+        answer = _engine.ask("execute", sql=self._action("toPandas"), arrow_from=arrow_from)
+        if "arrow" in answer:
+            return _pandas.of_arrow(_arrow.decode(answer["arrow"]), self.schema)
+        return _pandas.to_frame(_engine.read_rows(answer), self.schema, by_arrow)
+
+    def toArrow(self) -> Any:
+        answer = _engine.ask("execute", sql=self._action("toArrow"), utc=True, arrow_from=0)
+        if "arrow" not in answer:
+            raise unsupported("`toArrow` of an interval or a variant", "cast the column to a string")
+        return _arrow.decode(answer["arrow"])
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         if isinstance(n, bool):
             raise PySparkTypeError("type", "`show` takes a number of rows first", [f"write `show(truncate={n})`"])
-        shown = DataFrame(self.sparkSession, Limit(_show.printable(self._plan), _count(n) + 1), self.isStreaming)
-        answer = _engine.ask("execute", sql=shown._action("show"))
+        # While a pipeline is defined, a stream shows the rows that it has so far.
+        is_refused = self.isStreaming and not _engine.in_pipeline()
+        shown = DataFrame(self.sparkSession, Limit(_show.printable(self._plan), _count(n) + 1), is_refused)
+        answer = _engine.ask("execute", sql=shown._action("show"), peek=True)
         _check_unchanged(self._fields, answer["columns"])
         print(_show.table(self.schema, answer["rows"], n, 20 if truncate is True else int(truncate), vertical))
 
@@ -513,6 +533,7 @@ class DataFrame:
             kept = self.checkpoint()._plan
             self._uncached = self._plan
             self._plan = kept
+        self.is_cached = True
         return self
 
     cache = persist
@@ -520,6 +541,7 @@ class DataFrame:
     def unpersist(self, blocking: bool = False) -> DataFrame:
         self._plan = self._uncached or self._plan
         self._uncached = None
+        self.is_cached = False
         return self
 
     def hint(self, name: str, *parameters: object) -> DataFrame:

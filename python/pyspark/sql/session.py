@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from ..errors import PySparkTypeError
-from . import _engine, _local, _pandas, _parameters, _settings
+from . import _arrow, _engine, _local, _outline, _pandas, _parameters, _settings
 from ._context import Context
 from ._fields import Field, Reach
 from ._hints import Helpful
 from ._inference import Inference
 from ._plan import Plan, Query, Table
-from ._seeds import seeded
+from ._rdd import RDD
 from ._select import with_steps
-from ._text import a_type
-from ._tokens import Tokens, without_comments
-from ._values import Json, reader, to_schema, to_type
+from ._text import a_type, quote
+from ._values import Json, to_schema, to_type
 from ._variables import filled
 from ._views import Views, with_views
 from .catalog import Catalog
@@ -35,14 +35,25 @@ VERSION = "4.3.0"
 
 
 class SparkContext(Helpful):
-    """Scripts often begin with these calls. There are no RDDs."""
+    """Scripts often begin with these calls."""
 
     version = VERSION
+    appName = "Lakeloom"
+    master = "local"
     defaultParallelism = 1
 
     @classmethod
     def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
         return SparkSession.builder.config(conf=conf).getOrCreate().sparkContext
+
+    def parallelize(self, c: Iterable[Any], numSlices: int | None = None) -> RDD:
+        return RDD(list(c).copy)
+
+    def textFile(self, name: str, minPartitions: int | None = None) -> RDD:
+        return _session.read.text(name).rdd.keys()
+
+    def broadcast(self, value: object) -> SimpleNamespace:
+        return SimpleNamespace(value=value, unpersist=self._no_cluster, destroy=self._no_cluster)
 
     def _no_cluster(self, *args: object) -> None:
         """There are no logs, jobs or checkpoints to set up."""
@@ -145,44 +156,44 @@ class SparkSession(Helpful):
         if not isinstance(sqlQuery, str):
             raise PySparkTypeError("type", f"`spark.sql` takes a string, and this is {a_type(sqlQuery)}")
         statement, frames = _parameters.format(sqlQuery, kwargs) if kwargs else (sqlQuery, {})
-        statement = filled(statement)
-        statement = _parameters.bind(statement, args) if args else statement
-        return self._query(statement, frames)
+        return self._query(filled(statement), frames, **_parameters.for_markers(args or {}))
 
-    def _query(self, statement: str, frames: Mapping[str, DataFrame] | None = None) -> DataFrame:
-        """The parameters have been filled in. `frames` are views that only this statement has."""
+    def _query(self, statement: str, frames: Mapping[str, DataFrame] | None = None, **arguments: object) -> DataFrame:
+        """`frames` are views that only this statement has, and `arguments` fill its markers."""
+        outline = _outline.statement(statement, **arguments)
+        if "command" in outline:
+            return self._command(outline["command"])
         _engine.before_reading()
-        text = without_comments(statement).rstrip("; \t\r\n")
-        pinned = self._tables_may_change and _selects_star(text)
-        query, steps = with_views(seeded(text), {**self._views.mentioned(text), **(frames or {})})
+        views = {name: self._views.frame(name, definition) for name, definition in outline["views"].items()}
+        query, steps = with_views(_outline.seeded(outline), {**views, **(frames or {})})
         answer = _engine.ask("describe", sql=with_steps(steps, query))
-        if answer["query"]:
-            plan = Query(query, _fields(answer["columns"]), steps, pinned and not answer["streaming"])
-            return DataFrame(self, plan, answer["streaming"])
-        result = self._command(statement)
-        self._views.notice(text)
-        return result
+        is_pinned = self._tables_may_change and outline["selects_star"] and not answer["streaming"]
+        return DataFrame(self, Query(query, _fields(answer["columns"]), steps, is_pinned), answer["streaming"])
 
     def _command(self, statement: str) -> DataFrame:
         """Runs a statement now, and gives the rows of its result."""
         result = _engine.ask("execute", sql=statement, utc=True)
-        schema = to_schema(result["columns"])
-        return self._of_rows(list(map(reader(schema), result["rows"])), schema)
+        return self._of_rows(_engine.read_rows(result), to_schema(result["columns"]))
 
     def createDataFrame(
         self,
-        data: Iterable[Any],
+        data: Iterable[Any] | RDD,
         schema: DataType | str | Sequence[str] | None = None,
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        if isinstance(data, (DataFrame, Mapping, str)) or not isinstance(data, Iterable):
+        if isinstance(data, RDD):
+            data = data.collect()
+        if isinstance(data, (DataFrame, Mapping, str)) or not (isinstance(data, Iterable) or _arrow.is_table(data)):
             raise PySparkTypeError("type", f"`createDataFrame` takes a list of rows, and this is {a_type(data)}")
         kind = _as_type(schema) if isinstance(schema, (DataType, str)) else None
         names = [] if isinstance(schema, (DataType, str)) else list(schema or [])
         if _pandas.is_frame(data):
             declared = kind if isinstance(kind, StructType) else None
             rows, found = _pandas.local_rows(data, declared)
+        elif _arrow.is_table(data):
+            rows, found = _arrow.local_rows(data)
+            found = kind if isinstance(kind, StructType) else found
         elif kind is None:
             rows = list(data)
             dicts_are_structs = _settings.flag("spark.sql.pyspark.inferNestedDictAsStruct.enabled")
@@ -196,9 +207,21 @@ class SparkSession(Helpful):
         return frame if names == frame.columns else frame.toDF(*names)
 
     def _of_rows(self, rows: Sequence[Any], schema: StructType) -> DataFrame:
-        plan = Query(_local.query(rows, schema), map(Field.declared, schema), {})
+        text = _local.query(rows, schema)
+        is_large = len(rows) >= _arrow.MANY_ROWS and not _engine.in_pipeline()
+        if is_large and _arrow.suits(schema) and (encoded := _arrow.encode(rows, schema)):
+            text = self._keep(*encoded, schema.names, text)
+        plan = Query(text, map(Field.declared, schema), {})
         plan.context = plan.context._replace(schema=())  # It reads no table.
         return DataFrame(self, plan, streaming=False)
+
+    def _keep(self, arrow: str, values: list[str], names: list[str], query: str) -> str:
+        """Hands rows to the engine once, and gives a query for them. A lake view gets the `query` that spells them."""
+        kept = _engine.ask("keep", arrow=arrow)
+        numbered = ", ".join(f"column_{number}" for number in range(len(names)))
+        self._snapshots[kept] = f"SELECT * FROM (\n{query}\n) AS spelt({numbered})"
+        listed = ", ".join(f"{value} AS {quote(name)}" for value, name in zip(values, names))
+        return f"SELECT {listed}\nFROM {kept} AS kept"
 
     def _from(self, source: str, qualifier: tuple[str, ...] = ()) -> DataFrame:
         _engine.before_reading()  # A stream may give the table a column.
@@ -216,13 +239,6 @@ def _fields(columns: list[Json], qualifier: tuple[str, ...] = (), reach: Reach =
         field.metadata = {"comment": column["comment"]} if column.get("comment") else {}
         fields.append(field)
     return fields
-
-
-def _selects_star(query: str) -> bool:
-    """Whether a `*` in the query would follow a table that gains a column."""
-    tokens = Tokens(query)
-    stars = (index for index, token in enumerate(tokens) if token.kind == "star")
-    return any(tokens.at(index - 1).word in ("select", "distinct", ",") for index in stars)
 
 
 _session = SparkSession()

@@ -16,7 +16,6 @@ from ._closures import distinctive, frozen
 from ._expressions import Expr, Shown, listed, sql
 from ._hints import Helpful
 from ._text import a_type
-from ._tokens import Tokens
 from ._values import Json, reader, to_protocol, to_type
 from .column import Column, ColumnOrName, as_column
 from .types import DataType, _as_type
@@ -62,8 +61,7 @@ def invoke(
 
 def changing_udf_in(query: str) -> str | None:
     """The name of a UDF that the query calls, and that may give other values each time."""
-    called = {token.word.strip("`") for token in Tokens(query if _changing else "")}
-    return next((shown for name, shown in _changing.items() if name in called), None)
+    return next((shown for name, shown in _changing.items() if f"{name}(" in query.lower()), None)
 
 
 def _looks_changing(function: object) -> bool:

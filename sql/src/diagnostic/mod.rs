@@ -14,6 +14,7 @@ pub mod span;
 pub use libraries::too_wide;
 pub use list::Diagnostics;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use self::remedy::{Fix, Remedy};
 use self::span::Span;
@@ -23,7 +24,7 @@ pub type Error = Box<Diagnostic>;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, sorted by what the user can do about it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// The text is not SQL, YAML or a notebook.
@@ -56,12 +57,14 @@ pub enum Kind {
     Storage,
     /// The user's Python code raised an exception, or Python could not run.
     Python,
+    /// The user has stopped the work.
+    Interrupted,
     /// The query engine failed while it planned or ran a query.
     Engine,
 }
 
 /// How grave a diagnostic is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,

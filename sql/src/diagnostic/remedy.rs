@@ -5,11 +5,12 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::name::TableName;
 
 /// A fix, with the words that offer it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Remedy {
     /// What it does, as a phrase that names no command.
     pub text: String,
@@ -18,7 +19,7 @@ pub struct Remedy {
 }
 
 /// An action that the user can take.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Fix {
     /// Computes a dataset anew from all of its input.

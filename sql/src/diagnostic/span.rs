@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
+use ts_rs::TS;
 
 /// Text as the user's editor shows it: a file, or one cell of an `.ipynb` file.
 #[derive(Debug)]
@@ -147,9 +148,10 @@ pub struct Span {
 
 /// A span's place for an editor. Lines and columns count from 1, and columns count UTF-16 code
 /// units, as editors do.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 pub struct Position {
     pub path: String,
+    /// In an `.ipynb` file, lines count from the top of this cell.
     pub cell: Option<usize>,
     pub line: usize,
     pub column: usize,

@@ -50,7 +50,7 @@ pub use arrays::zip as zip_arrays;
 pub(crate) use arrays::{contains as array_contains, element, make_array};
 pub use conditional::cast;
 pub(crate) use json::{path as json_path, tuple as json_tuple};
-pub(crate) use random::fractions as random_fractions;
+pub(crate) use random::{fractions as random_fractions, position_of_seed};
 use rowwise::rowwise;
 pub use table::{Function, Implementation, by_family, lookup, names};
 use table::{MANY, aggregate, scalar, window};

@@ -40,6 +40,16 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
+/// How many arguments of a random function come before its seed. None for any other function.
+pub(crate) fn position_of_seed(name: &str) -> Option<usize> {
+    match name {
+        "rand" | "randn" | "random" | "uuid" => Some(0),
+        "randstr" | "shuffle" => Some(1),
+        "uniform" => Some(2),
+        _ => None,
+    }
+}
+
 /// Numbers from 0 up to 1, by the seed at `index`.
 pub(crate) fn fractions(args: &Args, index: usize) -> Result<Value> {
     let seed = seed(args, index)?;

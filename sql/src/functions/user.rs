@@ -62,6 +62,10 @@ impl UserFunctions {
         self.0.lock().insert(name.to_lowercase(), function);
     }
 
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+
     pub fn get(&self, name: &str) -> Option<UserFunction> {
         self.0.lock().get(name).cloned()
     }

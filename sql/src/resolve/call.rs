@@ -93,6 +93,7 @@ impl Resolver<'_> {
             (_, []) if let Some(value) = self.session_value(name) => value,
             ("is_member" | "is_account_group_member", [group]) => self.is_member(group, scope)?,
             ("unix_timestamp", []) => self.now().cast(&DataType::Int64, self.dialect),
+            ("input_file_name", []) if let Some(path) = self.file_path(&scope.columns) => path,
             ("input_file_name", []) => {
                 let file_path = ["_metadata".into(), "file_path".into()];
                 self.name(&file_path, &call.function.span, scope)?

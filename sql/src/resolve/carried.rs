@@ -2,6 +2,7 @@
 //!
 //! On the vendors' platforms a rule is a filter over the query, and Spark's filter finds such a
 //! column below the SELECT list. Here each SELECT on the way passes it on, in a hidden column.
+//! The path that `input_file_name` gives travels in the same way.
 
 use datafusion::arrow::datatypes::DataType;
 use itertools::Itertools;
@@ -15,7 +16,24 @@ use crate::relation::{Column, Relation};
 use crate::syntax::ast::{AstNode, ExprKind, Query, Spec};
 use crate::value::Value;
 
+/// The name of the hidden column in which a SELECT passes on the path of its rows' file.
+pub const FILE_COLUMN: &str = "_\0file";
+
 impl Resolver<'_> {
+    /// Runs `work`, which resolves a query that another one reads.
+    pub fn as_input<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let carried_file = std::mem::replace(&mut self.carries_file, self.seeks_file);
+        let result = work(self);
+        self.carries_file = carried_file;
+        result
+    }
+
+    /// The path of the file that a row of these `columns` comes from, if they tell.
+    pub(super) fn file_path(&self, columns: &[Column]) -> Option<Value> {
+        let parts = ["_metadata".into(), "file_path".into()];
+        let ColumnPath { column, fields } = find_carried(columns, &parts, FILE_COLUMN)?;
+        follow_fields(column.value(), fields, self.dialect).ok()
+    }
     /// Resolves a dataset's query. Hidden columns follow its own, under the names by which the
     /// rules of `spec` know them.
     pub fn query_for_rules(
@@ -77,13 +95,21 @@ impl Resolver<'_> {
                 values.push((marker, value));
             }
         }
+        if self.carries_file
+            && group_keys.is_none()
+            && let Some(path) = self.file_path(columns)
+        {
+            values.push((FILE_COLUMN.to_owned(), path));
+        }
         values
     }
 
     /// Runs `work` with no columns carried, for queries whose columns count by position.
     pub(super) fn carrying_nothing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let carried = std::mem::take(&mut self.carried);
+        let carried_file = std::mem::take(&mut self.carries_file);
         let result = work(self);
+        self.carries_file = carried_file;
         self.carried = carried;
         result
     }

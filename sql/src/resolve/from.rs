@@ -49,7 +49,7 @@ impl Resolver<'_> {
                 Ok(rows)
             }
             TableKind::With(name) => self.with_query(name, &table.span),
-            TableKind::Query(query) => Ok(self.query(query)?.qualified(&[])),
+            TableKind::Query(query) => Ok(self.as_input(|this| this.query(query))?.qualified(&[])),
             TableKind::Function(call) => self.table_function(call),
             TableKind::Aliased(inner, alias) => aliased(self.table(inner)?, alias),
             TableKind::Join {

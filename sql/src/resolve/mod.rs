@@ -65,6 +65,7 @@ mod time_window;
 mod values;
 mod window;
 
+pub use carried::FILE_COLUMN;
 pub use effects::{Clock, Effects};
 pub use environment::{Environment, Routines, Variable, Variables};
 use from::WithQuery;
@@ -98,6 +99,10 @@ pub struct Resolver<'a> {
     pub dialect: Dialect,
     /// The names that each SELECT passes on in hidden columns, for a rule to read.
     carried: Vec<Vec<String>>,
+    /// Whether the statement calls `input_file_name`, which sees through the queries that it reads.
+    pub seeks_file: bool,
+    /// Whether each SELECT passes on the path of its rows' file, for that function.
+    carries_file: bool,
     /// The WITH queries that can be named here, innermost last.
     with_queries: Vec<WithQuery>,
     /// The scopes around a subquery, innermost last.
@@ -123,6 +128,8 @@ impl<'a> Resolver<'a> {
             effects,
             dialect: dialect.at(environment.now),
             carried: Vec::new(),
+            seeks_file: false,
+            carries_file: false,
             with_queries: Vec::new(),
             outer_scopes: Vec::new(),
             plan_steps: 0,

@@ -15,7 +15,7 @@ impl Resolver<'_> {
     pub fn query(&mut self, query: &Query) -> Result<Relation> {
         let outer_names = self.with_queries.len();
         for (alias, definition) in &query.with {
-            let rows = aliased(self.query(definition)?, alias)?;
+            let rows = aliased(self.as_input(|this| this.query(definition))?, alias)?;
             self.with_queries.push(WithQuery::new(&alias.name, rows));
         }
         let rows = self

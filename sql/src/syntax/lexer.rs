@@ -83,6 +83,27 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
     tokens_and_comments(text).filter(|token| token.kind != TokenKind::Comment)
 }
 
+/// The text cut at its comments: code comes first and last, and a comment between each two.
+pub fn split_at_comments(text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut code_start = 0;
+    for token in tokens_and_comments(text) {
+        if token.kind == TokenKind::Comment {
+            parts.push(&text[code_start..token.range.start]);
+            code_start = token.range.end;
+            parts.push(&text[token.range]);
+        }
+    }
+    parts.push(&text[code_start..]);
+    parts
+}
+
+/// The text with a space in place of each comment.
+pub fn without_comments(text: &str) -> String {
+    let code: Vec<_> = split_at_comments(text).into_iter().step_by(2).collect();
+    code.join(" ")
+}
+
 /// The text without what cannot change a result: comments, layout and the case of words.
 pub fn normalize(span: &Span) -> String {
     let text = span.text();

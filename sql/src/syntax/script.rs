@@ -2,6 +2,7 @@
 
 use super::ast::{Spec, Statement, StatementKind};
 use super::lexer::{Token, TokenKind, escape, tokens, tokens_and_comments};
+use super::markers::{self, Marker};
 use super::parser;
 use crate::conf;
 use crate::conf::{AUTO_MERGE, Conf, SUBSTITUTE, check_spark_setting};
@@ -11,12 +12,13 @@ use crate::diagnostic::{At, Diagnostics, Error, Kind, Result, bail};
 use crate::dialect::{Dialect, RAW_STRINGS};
 use crate::name::same;
 
-/// Parses every statement, so that one error does not hide the next. `SET` changes `conf` as it
-/// goes.
+/// Parses every statement, so that one error does not hide the next. `SET` and `CREATE WIDGET`
+/// change `conf` as they go.
 pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> Vec<Statement> {
     let mut statements = Vec::new();
     for text in split(cell) {
-        let parsed = fill_parameters(&text, conf).and_then(|filled| statement(filled, conf));
+        let filled = fill_parameters(&text, conf).map(|filled| fill_markers(&filled, conf));
+        let parsed = filled.and_then(|filled| statement(filled, conf));
         let Some(parsed) = diagnostics.check(parsed) else {
             continue;
         };
@@ -29,6 +31,10 @@ pub fn parse_script(cell: &Span, conf: &mut Conf, diagnostics: &Diagnostics) -> 
         }
         if let StatementKind::Reset(key) = &parsed.kind {
             conf.remove(key);
+        }
+        if let StatementKind::CreateWidget(widget) = &parsed.kind {
+            let value = conf.entry(widget.name.clone());
+            value.or_insert_with(|| widget.default.clone());
         }
         statements.push(parsed);
     }
@@ -143,6 +149,14 @@ fn fill_parameters(statement: &Span, conf: &Conf) -> Result<Span> {
     }
     filled.push_span(&statement.slice(copied_up_to..text.len()));
     Ok(filled.finish())
+}
+
+/// Replaces each `:name` with the value of that parameter, as a string.
+fn fill_markers(statement: &Span, conf: &Conf) -> Span {
+    markers::fill(statement, |marker| match marker {
+        Marker::Named(name) => Some(escape(conf.get(name)?)),
+        Marker::Positional(_) => None,
+    })
 }
 
 /// The key at the start of the text after a `${`, if a `}` closes it.

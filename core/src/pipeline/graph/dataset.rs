@@ -113,8 +113,21 @@ impl Dataset {
         })
     }
 
+    /// The view that computes its rows anew, if one plain query gives them all.
+    pub(crate) fn as_computed(&self) -> Option<View> {
+        match &self.flows[..] {
+            [flow] if flow.cdc.is_none() && self.spec.columns.is_empty() => Some(View {
+                is_stored: false,
+                name: self.name.clone(),
+                defined: flow.defined.clone(),
+                spec: self.spec.clone(),
+            }),
+            _ => self.as_view(),
+        }
+    }
+
     /// Lets the queries that are bound with `names` read it.
-    pub(super) fn add_to(&self, names: &mut Names, pipeline: &str) {
+    pub(crate) fn add_to(&self, names: &mut Names, pipeline: &str) {
         let name = self.name.clone();
         if self.is_local() {
             names.local.insert(name.table.clone(), name.clone());

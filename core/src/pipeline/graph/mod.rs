@@ -28,7 +28,7 @@ mod warnings;
 
 pub(crate) use checkpoint::{Checkpoint, checkpoint_of, needs_full_refresh};
 pub(crate) use dataset::{Dataset, Flow, private_name};
-pub(crate) use definitions::{Definitions, defines_a_dataset};
+pub(crate) use definitions::{Definitions, Direction, defines_a_dataset, has_stand_in};
 pub(crate) use order::{
     Ordered, Vertex, add_stored, check_for_cycles, stored_names, tables_named, tables_used,
 };

@@ -23,6 +23,7 @@ mod replace;
 mod rounding;
 mod scheduler;
 mod selection;
+mod selector;
 
 mod streaming;
 mod update;

@@ -17,6 +17,9 @@ use crate::pipeline::graph::{Dataset, Graph, Vertex};
 use crate::report::{DatasetReport, Event, Status};
 use crate::request::Request;
 
+/// Why a dataset is skipped after an interrupt.
+pub(super) const STOPPED: &str = "the update was stopped";
+
 /// The state of each dataset in an update: waiting, running or done.
 struct Scheduler<'a> {
     update: &'a Arc<Update>,
@@ -101,7 +104,8 @@ impl<'a> Scheduler<'a> {
         let failed_above = upstream.iter().find_map(|name| self.done[name].clone());
         if self.chosen.datasets.contains(&dataset.name) {
             match &failed_above {
-                Some(failed) => self.skip(dataset, failed),
+                _ if self.request.host.is_interrupted() => self.skip(dataset, STOPPED.into()),
+                Some(failed) => self.skip(dataset, format!("{failed} failed")),
                 None => return self.spawn(dataset),
             }
         }
@@ -109,10 +113,10 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    fn skip(&mut self, dataset: &Dataset, failed: &TableName) {
+    fn skip(&mut self, dataset: &Dataset, reason: String) {
         let report = DatasetReport {
             status: Status::Skipped,
-            reason: format!("{failed} failed"),
+            reason,
             ..DatasetReport::new(dataset.name.to_string(), dataset.kind)
         };
         let event = Event::DatasetFinished(Box::new(report.clone()));

@@ -2,30 +2,40 @@
 
 use std::collections::{HashMap, HashSet};
 
-use itertools::Itertools;
 use lakeloom_sql::diagnostic::remedy::Fix;
-use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::name::{SchemaName, TableName, same};
 use lakeloom_sql::syntax::ast::ObjectKind;
 use lakeloom_sql::syntax::parser;
 use serde::Deserialize;
+use ts_rs::TS;
+
+use super::selector;
 
 use crate::pipeline::graph::{Dataset, Definitions, Graph, Vertex};
 use crate::request::Request;
 use crate::storage::table::properties::RESET_ALLOWED;
 
 /// What the user asks of an update. With no names, every dataset is refreshed.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, TS)]
 #[serde(default)]
 pub struct Selection {
-    /// The datasets to bring up to date, by their names as the user typed them.
+    /// The datasets to bring up to date, by their names or selectors as the user typed them.
+    #[ts(as = "Option<_>", optional)]
     pub refresh: Vec<String>,
     /// The datasets to compute from scratch.
+    #[ts(as = "Option<_>", optional)]
     pub full_refresh: Vec<String>,
     /// Whether every dataset that allows it is computed from scratch.
+    #[ts(as = "Option<_>", optional)]
     pub full_refresh_all: bool,
     /// Whether each refreshed view is compared with what its query gives.
+    #[ts(as = "Option<_>", optional)]
     pub verify: bool,
+    /// In a test, the tables that it looks at, or none for all. The pipeline is then only what they
+    /// need, and a plain table stands in for the dataset of its name.
+    #[serde(skip)]
+    pub focus: Option<Vec<String>>,
 }
 
 /// The datasets that a [`Selection`] stands for.
@@ -49,6 +59,31 @@ impl Selection {
         self.full_refresh_all || self.full_refresh.iter().any(is_meant)
     }
 
+    /// The same with a name for each dataset that gets a full refresh, if a selector has stood for
+    /// some.
+    pub(crate) fn with_resets_named(
+        &self,
+        definitions: &Definitions,
+        default: &SchemaName,
+    ) -> Option<Self> {
+        if self
+            .full_refresh
+            .iter()
+            .all(|text| selector::is_plain(text))
+        {
+            return None;
+        }
+        let mut named = self.clone();
+        named.full_refresh.clear();
+        for text in &self.full_refresh {
+            let datasets = selector::select(text, definitions, default).ok()?;
+            named
+                .full_refresh
+                .extend(datasets.iter().map(|dataset| dataset.name.quoted()));
+        }
+        Some(named)
+    }
+
     /// Finds the datasets that the names stand for.
     pub(super) async fn apply(
         &self,
@@ -57,8 +92,9 @@ impl Selection {
     ) -> Result<Chosen> {
         let resets = self.choose_resets(definitions, request).await?;
         let mut datasets = HashSet::new();
-        for name in self.refresh.iter().chain(&self.full_refresh) {
-            datasets.insert(find(name, definitions, request)?.name.clone());
+        for text in self.refresh.iter().chain(&self.full_refresh) {
+            let selected = selector::select(text, definitions, &request.settings.schema)?;
+            datasets.extend(selected.iter().map(|dataset| dataset.name.clone()));
         }
         if datasets.is_empty() || self.full_refresh_all {
             datasets = with_rows(definitions)
@@ -76,8 +112,16 @@ impl Selection {
         request: &Request,
     ) -> Result<HashSet<TableName>> {
         let mut resets = HashSet::new();
-        for name in &self.full_refresh {
-            let dataset = find(name, definitions, request)?;
+        let mut named = Vec::new();
+        for text in &self.full_refresh {
+            named.extend(selector::select(
+                text,
+                definitions,
+                &request.settings.schema,
+            )?);
+        }
+        for dataset in named {
+            let name = &dataset.name.table;
             if forbids_reset(dataset, request).await {
                 let message = format!(
                     "`{name}` has `pipelines.reset.allowed = false`, which forbids a full refresh"
@@ -110,40 +154,6 @@ impl Selection {
 fn with_rows(definitions: &Definitions) -> impl Iterator<Item = &Dataset> {
     let datasets = definitions.datasets.values();
     datasets.filter(|dataset| dataset.kind.has_rows())
-}
-
-/// The dataset that the user means by `name`. A bare name will do for a dataset of another schema,
-/// if there is only one.
-fn find<'a>(name: &str, definitions: &'a Definitions, request: &Request) -> Result<&'a Dataset> {
-    let datasets = &definitions.datasets;
-    let parts = parser::table_name(name)?;
-    let full = request.settings.schema.complete(&parts)?;
-    let is_namesake = |dataset: &&Dataset| parts.len() == 1 && dataset.name.table == full.table;
-    let namesakes = datasets.values().filter(is_namesake).collect_vec();
-    let dataset = match (datasets.get(&full), &namesakes[..]) {
-        (Some(dataset), _) | (None, &[dataset]) => dataset,
-        (None, [first, second, ..]) => {
-            bail!(
-                Duplicate,
-                "`{name}` could be {} or {}",
-                first.name,
-                second.name
-            )
-        }
-        (None, []) => {
-            let error = Kind::NotFound.error(format!("the pipeline has no dataset `{name}`"));
-            let known = datasets.keys().map(|known| &known.table);
-            return Err(error.suggest(&full.table, known));
-        }
-    };
-    let kind = dataset.kind;
-    if !kind.has_rows() {
-        bail!(
-            Invalid,
-            "`{name}` is a {kind}, which stores no rows to refresh"
-        );
-    }
-    Ok(dataset)
 }
 
 /// Whether a dataset must not get a full refresh. A streaming table stays shielded when its

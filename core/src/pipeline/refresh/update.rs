@@ -60,6 +60,14 @@ pub(crate) async fn run(
         started,
     });
     report.datasets = scheduler::run(&update, &graph, &chosen).await?;
+    let was_stopped = |dataset: &DatasetReport| dataset.reason == scheduler::STOPPED;
+    if report.datasets.iter().any(was_stopped) {
+        report.status = Status::Failed;
+        update
+            .request
+            .diagnostics
+            .check(update.request.engine.interrupt().check());
+    }
     conclude(&graph, &mut report).await;
     update.finish(report).await
 }

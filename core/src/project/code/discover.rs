@@ -22,8 +22,9 @@ const NON_CODE_STEMS: [&str; 6] = [
     "dockerfile",
 ];
 /// Folders that are searched only by a pattern that names them.
-const NON_CODE_FOLDERS: [&str; 7] = [
+const NON_CODE_FOLDERS: [&str; 8] = [
     "volumes",
+    "dbfs",
     "Files",
     "node_modules",
     "venv",

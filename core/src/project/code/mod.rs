@@ -3,17 +3,21 @@
 //! [`discover()`] finds a pipeline's source files, [`read_document`] reads one, [`cells`] splits
 //! it, and [`with_included`] replaces each `%run` with the cells that it stands for.
 
+mod cell;
 mod discover;
 mod include;
+mod metadata;
 mod notebook;
 
 use std::sync::Arc;
 
+pub(crate) use cell::{Cell, Language};
 pub(crate) use discover::{discover, passed_over};
-pub(crate) use include::{find_notebook, with_included};
+pub(crate) use include::{Arguments, find_notebook, notebook_file, with_included};
 use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
-pub(crate) use notebook::{Cell, Language, cells};
+pub(crate) use metadata::starting_schema;
+pub(crate) use notebook::cells;
 
 use crate::location::Location;
 
@@ -45,4 +49,15 @@ pub(crate) fn first_line(code: &Span) -> Span {
     let start = code.text().len() - trimmed.len();
     let line = trimmed.lines().next().unwrap_or_default();
     code.slice(start..start + line.len())
+}
+
+/// Whether `name` is a whole word of the code, in any letter case.
+pub(crate) fn mentions(code: &str, name: &str) -> bool {
+    let code = code.to_lowercase();
+    let is_word_part = |c: char| c.is_alphanumeric() || c == '_';
+    code.match_indices(&name.to_lowercase())
+        .any(|(start, found)| {
+            !code[..start].ends_with(is_word_part)
+                && !code[start + found.len()..].starts_with(is_word_part)
+        })
 }

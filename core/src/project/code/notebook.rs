@@ -6,6 +6,8 @@ use lakeloom_sql::diagnostic::span::{Document, Fragment, Span};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use serde_json::Value;
 
+use super::Cell;
+
 const DATABRICKS_HEADING: &str = "Databricks notebook source";
 const FABRIC_HEADING: &str = "Fabric notebook source";
 const SYNAPSE_HEADING: &str = "Synapse Analytics notebook source";
@@ -20,71 +22,6 @@ const NOTEBOOK_LANGUAGE: [&str; 4] = [
 /// Where the metadata of one of its cells may name another.
 const CELL_LANGUAGE: [&str; 2] = ["/microsoft/language", "/vscode/languageId"];
 
-/// A piece of code in one language. A file that is no notebook is a single cell.
-#[derive(Clone)]
-pub(crate) struct Cell {
-    pub language: Language,
-    pub code: Span,
-    /// Whether its language is another than its notebook's.
-    pub is_foreign: bool,
-}
-
-impl Cell {
-    /// Makes a cell of a notebook whose language is `of_notebook`. A first line such as `%sql` or
-    /// `%%pyspark` overrides the cell's `language`.
-    pub(crate) fn new(code: Span, language: &str, of_notebook: &str) -> Self {
-        let (language, code) = match split_magic(&code) {
-            Some((magic, rest)) => (magic, rest),
-            None => (language, code.clone()),
-        };
-        let language = if code.text().trim().is_empty() {
-            Language::Inert
-        } else {
-            Language::named(language)
-        };
-        Self {
-            is_foreign: language != Language::named(of_notebook),
-            language,
-            code,
-        }
-    }
-}
-
-/// The name of the magic command that a cell starts with, and the code after that name.
-fn split_magic(code: &Span) -> Option<(&str, Span)> {
-    let text = code.text();
-    let command = text.trim_start().strip_prefix('%')?.trim_start_matches('%');
-    let magic = command.split(char::is_whitespace).next()?;
-    let end_of_magic = text.len() - command.len() + magic.len();
-    Some((magic, code.slice(end_of_magic..text.len())))
-}
-
-/// What a cell is written in.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) enum Language {
-    Sql,
-    Python,
-    /// `%run` and the path of another notebook.
-    Run,
-    /// Markdown, a package installation, or nothing at all.
-    Inert,
-    /// A language that Lakeloom does not run, by its name in lower case.
-    Other(String),
-}
-
-impl Language {
-    fn named(name: &str) -> Self {
-        match name.to_lowercase().as_str() {
-            "sql" | "sparksql" => Self::Sql,
-            "python" | "py" | "python3" | "pyspark" => Self::Python,
-            "run" => Self::Run,
-            "md" | "md-sandbox" | "markdown" | "raw" | "html" | "pip" | "configure"
-            | "environment" | "restart_python" => Self::Inert,
-            other => Self::Other(other.to_owned()),
-        }
-    }
-}
-
 /// Splits a file into cells, in the way that its extension and its first line call for.
 pub(crate) fn cells(document: Arc<Document>) -> Result<Vec<Cell>> {
     let extension = document.path.rsplit('.').next().unwrap_or_default();
@@ -98,7 +35,11 @@ pub(crate) fn cells(document: Arc<Document>) -> Result<Vec<Cell>> {
     let vendor = match first_line.strip_prefix(comment_marker).map(str::trim) {
         Some(DATABRICKS_HEADING) => Vendor::Databricks,
         Some(FABRIC_HEADING | SYNAPSE_HEADING) => Vendor::Fabric,
-        _ => return Ok(vec![Cell::new(file, language, language)]),
+        _ => {
+            let mut cell = Cell::new(file, language, language);
+            cell.is_interactive = false;
+            return Ok(vec![cell]);
+        }
     };
     Ok(exported_cells(&file, vendor, comment_marker, language))
 }
@@ -140,8 +81,15 @@ fn exported_cells(file: &Span, vendor: Vendor, comment_marker: &str, language: &
             "MARKDOWN" => blocks.push(new_block(Some("markdown"))),
             "METADATA" => blocks.push(new_block(None)),
             _ => {
-                let code = code_in(line, comment);
                 if let Some(block) = blocks.last_mut() {
+                    let code = match block.language {
+                        // Fabric writes each line of Markdown as a comment.
+                        Some("markdown") if line.starts_with(comment_marker) => {
+                            let text = &line[comment_marker.len()..];
+                            text.strip_prefix(' ').unwrap_or(text)
+                        }
+                        _ => code_in(line, comment),
+                    };
                     block.code.push(code, end - code.len()..end);
                 }
             }
@@ -176,7 +124,8 @@ fn jupyter_cells(file: &Document) -> Result<Vec<Cell>> {
     for (index, cell) in listed.iter().enumerate() {
         let language = match cell["cell_type"].as_str() {
             Some("code") => first_text(&cell["metadata"], &CELL_LANGUAGE).unwrap_or(of_notebook),
-            _ => "markdown",
+            Some("markdown") => "markdown",
+            _ => "raw",
         };
         let text = match &cell["source"] {
             Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),

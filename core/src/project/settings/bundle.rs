@@ -128,6 +128,9 @@ impl Bundle {
             schema: schema.or(target_schema),
             libraries: (!libraries.is_empty()).then_some(libraries),
             configuration: Some(configuration),
+            root_path: self
+                .text(&pipeline["root_path"])?
+                .map(|path| without_dots(&path)),
             ..SettingsFile::default()
         })
     }
@@ -255,7 +258,7 @@ fn no_value(reference: &str) -> Error {
 }
 
 /// Readies a file or a target for merging: puts the values of `variables` under `var`, and makes
-/// each library a path from the bundle's root. `folder` is that of the file.
+/// each library and `root_path` a path from the bundle's root. `folder` is that of the file.
 fn normalize(part: &mut Value, folder: &str) {
     let mut values = Map::new();
     for (name, variable) in members(&part["variables"]) {
@@ -274,6 +277,9 @@ fn normalize(part: &mut Value, folder: &str) {
                 *library = json!(library_path(library, folder));
             }
         }
+        if let Some(Value::String(root)) = pipeline.get_mut("root_path") {
+            *root = from_bundle_root(root, folder);
+        }
     }
 }
 
@@ -281,10 +287,14 @@ fn library_path(library: &Value, folder: &str) -> Option<String> {
     let path = ["/notebook/path", "/file/path", "/glob/include"]
         .iter()
         .find_map(|pointer| scalar(library.pointer(pointer)?))?;
+    Some(from_bundle_root(&path, folder))
+}
+
+fn from_bundle_root(path: &str, folder: &str) -> String {
     if path.starts_with("${workspace.") {
-        return Some(path);
+        return path.to_owned();
     }
-    Some(format!("{folder}{path}"))
+    format!("{folder}{path}")
 }
 
 /// The path without `.`, and with each `..` followed as far as it can be.

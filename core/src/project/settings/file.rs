@@ -20,7 +20,8 @@ const FILES: [&str; 4] = [
     "spark-pipeline.yaml",
 ];
 /// The keys of a [`SettingsFile`], with their aliases.
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
+    "root_path",
     "event_log",
     "name",
     "catalog",
@@ -35,7 +36,7 @@ const KEYS: [&str; 10] = [
 /// Keys that configure a vendor's platform and mean nothing here.
 const PLATFORM_KEYS: &str = "allow_duplicate_names budget_policy_id channel clusters continuous \
     development edition environment id notifications permissions photon pipeline_type \
-    restart_window root_path run_as serverless tags";
+    restart_window run_as serverless tags";
 
 /// The settings that one file, or a bundle, states.
 #[derive(Debug, Default, Deserialize)]
@@ -50,6 +51,7 @@ pub(super) struct SettingsFile {
     pub configuration: Option<Conf>,
     pub paths: Option<BTreeMap<String, String>>,
     pub event_log: Option<EventLog>,
+    pub root_path: Option<String>,
 }
 
 /// The name under which the event log is published. The pipeline's schema completes it.
@@ -98,6 +100,19 @@ impl SettingsFile {
         Ok(file.unwrap_or_default())
     }
 
+    /// Lets `--conf catalog=` and `--conf schema=` choose those, unless `configuration` has that key
+    /// for another one.
+    pub(super) fn follow(&mut self, overrides: &Conf) {
+        for (key, own) in [("catalog", &mut self.catalog), ("schema", &mut self.schema)] {
+            let parameter = self.configuration.as_ref().and_then(|conf| conf.get(key));
+            if let Some(chosen) = overrides.get(key)
+                && (parameter.is_none() || parameter == own.as_ref())
+            {
+                *own = Some(chosen.clone());
+            }
+        }
+    }
+
     /// Takes from `base` what it does not say itself.
     pub(super) fn over(self, base: Self) -> Self {
         let mut configuration = base.configuration.unwrap_or_default();
@@ -108,6 +123,7 @@ impl SettingsFile {
             schema: self.schema.or(base.schema),
             event_log: self.event_log.or(base.event_log),
             libraries: self.libraries.or(base.libraries),
+            root_path: self.root_path.or(base.root_path),
             configuration: Some(configuration),
             ..self
         }

@@ -39,8 +39,15 @@ pub struct Settings {
     pub secrets: Secrets,
     /// The schema that completes names until a USE says otherwise.
     pub schema: SchemaName,
+    /// Whether the user has chosen a part of it.
+    pub names_its_schema: bool,
     /// The lakehouse's folder, if the user has chosen one.
     pub storage: Option<String>,
+    /// The folder that stands in for the lakehouse during a test. Every schema exists in it, and no
+    /// dataset has a LOCATION outside it.
+    pub scratch: Option<String>,
+    /// The folder from which Python imports the project's own modules.
+    pub root_path: Option<String>,
     /// Globs of source files. Empty when the sources are to be found.
     pub libraries: Vec<String>,
     /// The pipeline's parameters and Spark's settings.
@@ -67,6 +74,7 @@ impl Settings {
             file = file.over(bundled);
         }
 
+        file.follow(&overrides);
         let mut conf = file.configuration.unwrap_or_default();
         conf.extend(overrides);
         let secrets = Secrets::among(&conf);
@@ -100,7 +108,10 @@ impl Settings {
             home,
             secrets,
             schema,
+            names_its_schema: file.catalog.is_some() || file.schema.is_some(),
             storage: file.storage,
+            scratch: None,
+            root_path: file.root_path,
             event_log,
             libraries: libraries.into_iter().map(Library::into_pattern).collect(),
             memory: memory_limit(&conf)?,

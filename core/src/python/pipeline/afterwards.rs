@@ -16,7 +16,7 @@ use crate::pipeline::graph::{Dataset, Graph, Vertex};
 use crate::pipeline::refresh::Selection;
 use crate::python::link::Link;
 use crate::python::messages::Done;
-use crate::python::notebook::Notebook;
+use crate::python::notebook::{Kernel, Notebook};
 use crate::report::{DatasetReport, Event, Observer, Refresh, Report, Status};
 use crate::request::Request;
 use crate::session::{Outcome, Output, Session};
@@ -134,9 +134,9 @@ impl Afterwards {
             context: &request.context,
             session,
             output: &mut Printing(self.link.observer.clone()),
-            has_python: true,
+            kernel: &mut Kernel::of(self.link.clone()),
         };
         // Boxed, since a notebook's future would nest an update's too deeply for the compiler.
-        Box::pin(notebook.answer_during(order, &self.link)).await
+        Box::pin(notebook.order(order)).await
     }
 }

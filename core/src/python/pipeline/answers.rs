@@ -1,5 +1,7 @@
 //! What Python may ask while a pipeline is defined: any columns, but only rows from outside it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::span::Span;
@@ -9,11 +11,12 @@ use lakeloom_sql::syntax::ast::{ObjectKind, Source, Statement, StatementKind};
 use serde_json::{Value, json};
 
 use super::PythonPipeline;
-use crate::bind::Names;
+use crate::bind::{Names, View};
 use crate::pipeline::graph::{self, Readiness};
 use crate::python::link::Answerer;
 use crate::python::messages::Payload;
-use crate::python::questions;
+use crate::python::outlines::Reader;
+use crate::python::{questions, rows};
 use crate::report::Event;
 use crate::session::{self, Outcome, Output, Session};
 
@@ -34,18 +37,32 @@ impl Answerer for PythonPipeline<'_> {
                 let statement = questions::parse(&sql, place, &self.session)?;
                 self.describe(&statement).await
             }
-            Payload::Execute { sql, utc } => {
+            Payload::Outline { sql, topic } => {
+                let reader = Reader {
+                    session: &self.session,
+                    views: &self.own_views,
+                    functions: &self.request.context.functions,
+                    place,
+                };
+                reader.outline(&sql, topic)
+            }
+            Payload::Execute { sql, form, peek } => {
                 let statement = questions::parse(&sql, place, &self.session)?;
-                match self.execute(&statement).await? {
-                    Outcome::Rows(rows) => questions::collect(rows, utc).await,
-                    _ => Ok(questions::no_rows()),
+                let outcome = if peek {
+                    self.peek(&statement).await?
+                } else {
+                    self.execute(&statement).await?
+                };
+                match outcome {
+                    Outcome::Rows(result) => rows::collect(result, form).await,
+                    _ => Ok(rows::none()),
                 }
             }
             Payload::IsForeign { sql } => {
                 let statement = questions::parse(&sql, place, &self.session)?;
                 Ok(json!(self.is_foreign(&statement).await?))
             }
-            Payload::Display { .. } => {
+            Payload::Display { .. } | Payload::Show(_) => {
                 let mut note = Kind::Portability.note("`display` shows nothing in a pipeline");
                 note.span = place;
                 self.request.report(note);
@@ -133,42 +150,75 @@ impl PythonPipeline<'_> {
 
     /// Runs a statement that reads what lies outside the pipeline, or changes the session.
     async fn execute(&mut self, statement: &Statement) -> Result<Outcome> {
-        use StatementKind::{
-            Describe, DescribeObject, DescribeQuery, Explain, List, Query, Set, Show, Tune, Use,
-        };
-        let writes_nothing = matches!(
+        if self.change_own_views(statement)? {
+            return Ok(Outcome::Done(String::new()));
+        }
+        let changes_session = matches!(
             statement.kind,
-            Query(_)
-                | Show(_)
-                | Describe { .. }
-                | DescribeQuery(_)
-                | DescribeObject { .. }
-                | Explain(_)
-                | List(_)
-                | Tune(_)
-                | Set { .. }
-                | Use { .. }
+            StatementKind::Set { .. } | StatementKind::Use { .. } | StatementKind::Tune(_)
         );
-        if !writes_nothing {
+        if !statement.only_reads() && !changes_session {
             return Err(questions::cannot_write());
         }
         let tables = self.tables_read(statement);
         if let Some(name) = tables.iter().find(|name| self.is_own_dataset(name)) {
             let table = &name.table;
             let message = format!("`{table}` has no rows while the pipeline is being defined");
-            let help = "use a join or an aggregate in place of `collect`, `count` or `show`";
+            let help = "use a join or an aggregate in place of `collect` or `count`; `show` works";
             return Err(Kind::Invalid.error(message).help(help));
         }
         let mut outside = Session {
             names: Names::default(),
-            schema: self.session.schema.clone(),
-            conf: self.session.conf.clone(),
-            checkpoints: Default::default(),
+            ..self.session.clone()
         };
         let outcome = session::execute(self.request.clone(), &mut outside, statement).await?;
         self.session.schema = outside.schema;
         self.session.conf = outside.conf;
         Ok(outcome)
+    }
+
+    /// Runs a query for the user to look at. The datasets that it reads are computed anew, where
+    /// one query gives their rows.
+    async fn peek(&self, query: &Statement) -> Result<Outcome> {
+        let mut session = self.session.clone();
+        for name in std::mem::take(&mut session.names.planned).into_keys() {
+            let dataset = self.definitions.preview(&name);
+            if let Some(view) = dataset.and_then(|dataset| dataset.as_computed()) {
+                session.names.views.insert(name, Arc::new(view));
+            }
+        }
+        session::execute(self.request.clone(), &mut session, query).await
+    }
+
+    /// Makes or drops a temporary view, if that is what the statement does.
+    fn change_own_views(&mut self, statement: &Statement) -> Result<bool> {
+        let schema = &self.session.schema;
+        match &statement.kind {
+            StatementKind::Create(create) if create.kind == ObjectKind::TemporaryView => {
+                let name = schema
+                    .temporary()
+                    .table(&create.name.table_in(schema)?.table);
+                if self.own_views.defines(&name) && !create.replace {
+                    bail!(
+                        Duplicate,
+                        "the temporary view `{}` already exists",
+                        name.table
+                    );
+                }
+                let view = View::new(name.clone(), create, &statement.inputs, schema)?;
+                self.own_views
+                    .local
+                    .insert(name.table.clone(), name.clone());
+                self.own_views.views.insert(name, Arc::new(view));
+                Ok(true)
+            }
+            StatementKind::Drop { name, .. } => {
+                let name = self.own_views.complete(name, schema)?;
+                self.own_views.local.remove(&name.table);
+                Ok(self.own_views.views.remove(&name).is_some())
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Whether `name` is one of the pipeline's datasets. Lake views do not count.

@@ -9,8 +9,8 @@ use lakeloom_sql::syntax::ast::{Statement, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
 use serde_json::json;
 
-use super::{Declaration, PythonPipeline};
-use crate::pipeline::graph::{Dataset, Definitions};
+use super::{Declaration, PythonPipeline, needed_for};
+use crate::pipeline::graph::{self, Dataset, Definitions};
 use crate::project::code::{self, Language};
 use crate::python::messages::{DeclaredKind, Lowered};
 use crate::python::notebook::read_cells;
@@ -42,6 +42,10 @@ impl PythonPipeline<'_> {
         for (path, cells) in files {
             let file = self.load(&path, &cells, None).await?;
             for declaration in file.declarations {
+                let catalog = self.request.lakehouse.catalog();
+                if self.focus.is_some() && graph::has_stand_in(&declaration.target, &catalog) {
+                    continue;
+                }
                 let is_local = declaration.declared.local;
                 self.session.names.announce(&declaration.target, is_local);
                 if file.error.is_some() {
@@ -74,14 +78,28 @@ impl PythonPipeline<'_> {
                 self.leave_out(declaration.target, error);
             }
         }
+        // What a test does not need is left, and its flows must not be missed.
+        let left = &self.undefined;
+        self.definitions
+            .retain(|name| left.iter().all(|other| other.target != *name));
         Ok(())
     }
 
     fn next_to_define(&mut self) -> Option<Declaration> {
-        match self.stack.pop() {
-            Some(waiting) => Some(waiting),
-            None => self.undefined.first().cloned(),
+        if let Some(waiting) = self.stack.pop() {
+            return Some(waiting);
         }
+        let needed = needed_for(
+            self.focus,
+            self.definitions,
+            &self.session.names,
+            self.request,
+        );
+        let is_needed = |declaration: &&Declaration| match &needed {
+            Some(needed) => needed.contains(&declaration.target),
+            None => true,
+        };
+        self.undefined.iter().find(is_needed).cloned()
     }
 
     /// Leaves out a dataset. Its error is held back if it may only repeat that of an input.

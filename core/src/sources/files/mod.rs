@@ -41,6 +41,7 @@ pub(crate) use form::{Form, RecordLayout};
 pub(crate) use listing::{Finder, InputFile, Selector, extension, is_unfinished, list};
 pub(crate) use options::{Evolution, Format, Malformed, ReadOptions, Reader, StatedOptions};
 pub(crate) use packing::Packing;
+pub(crate) use reading::Detected;
 pub(crate) use scan::read;
 pub(crate) use schema::{Inferred, Layout, infer_columns, infer_partitions};
 pub(crate) use spelling::Months;

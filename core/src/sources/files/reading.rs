@@ -12,6 +12,7 @@ use lakeloom_sql::diagnostic::{
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::OnceCell;
+use ts_rs::TS;
 
 use super::listing::InputFile;
 use super::options::{Malformed, ReadOptions};
@@ -39,7 +40,7 @@ pub(super) struct Reading {
 }
 
 /// Something about a file that no option has said.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, TS)]
 pub(crate) struct Detected {
     label: &'static str,
     value: String,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TypeVar
 
 from .._expressions import PARTITION_ID, sql
+from .._outline import parse
 from .._seeds import lacks_seed
-from .._sql_text import parse
 from .._text import table_name
 from ..column import Column, ColumnOrName, as_column, case
 from ._define import Arg, binary, call, maybe, nullary, random_call, unary, value, variadic

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from ...errors import PySparkTypeError
 from .._expressions import sql
 from .._select import unique
 from .._text import a_type, quote
-from .._tokens import Tokens
 from ..column import Column, required
 from ._define import Arg, call
 
@@ -24,7 +24,7 @@ def _lambda(function: _Lambda) -> Column:
     wanted = list(signature(function).parameters)
     holes = {f"\0{id(wanted)}_{name}\0": name for name in wanted}
     body = required(function(*(Column(sql(hole)) for hole in holes)), "a lambda's result")._expr
-    taken = {token.word.split(".")[0].strip("`") for token in Tokens(body.plain())}
+    taken = set(re.findall(r"\w+", body.plain().lower()))
     names = {hole: quote(unique(name, taken, "_")) for hole, name in holes.items()}
     parameters = ", ".join(names.values())
     pieces = (names.get(piece, piece) if isinstance(piece, str) else piece for piece in body.pieces)

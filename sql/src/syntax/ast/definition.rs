@@ -5,6 +5,7 @@ use std::fmt;
 
 use datafusion::arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{AsOf, Expr, GuardCall, Ident, Path, Query};
 use crate::diagnostic::span::Span;
@@ -32,7 +33,7 @@ pub struct Create {
 }
 
 /// The kinds of table and view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ObjectKind {
     Table,
@@ -193,7 +194,7 @@ pub struct Rule {
 }
 
 /// What happens to a row that breaks a [`Rule`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// The row is kept, and counted.

@@ -25,8 +25,9 @@ pub use query::{
     SelectItem, SetOp, Source, Table, TableKind,
 };
 pub use statement::{
-    Assignment, Container, ContainerSpec, CopyInto, Declare, Describe, FunctionScope, Insert,
-    Listing, Match, Merge, MergeAction, MergeClause, Show, Statement, StatementKind,
+    Assignment, Container, ContainerSpec, CopyInto, CreateWidget, Declare, Describe, FunctionScope,
+    Immediate, Insert, Listing, Match, Merge, MergeAction, MergeClause, Show, Statement,
+    StatementKind, WidgetKind,
 };
 pub use walk::AstNode;
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use datafusion::arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{
     Alteration, Annotation, AsOf, AstNode, ColumnDef, Create, CreateFlow, CreateFunction, Expr,
-    Ident, Input, ObjectKind, Path, Query, Securable, Table,
+    Ident, Input, ObjectKind, Path, Query, Securable, SelectItem, Table,
 };
 use crate::diagnostic::span::Span;
 use crate::dialect::Dialect;
@@ -23,6 +25,23 @@ pub struct Statement {
     /// The dialect that was in force where it was written.
     pub dialect: Dialect,
     pub span: Span,
+}
+
+impl Statement {
+    /// Whether it gives rows and changes nothing, so that it may run again.
+    pub fn only_reads(&self) -> bool {
+        use StatementKind::{Describe, DescribeObject, DescribeQuery, Explain, List, Query, Show};
+        matches!(
+            self.kind,
+            Query(_)
+                | Show(_)
+                | Describe { .. }
+                | DescribeQuery(_)
+                | DescribeObject { .. }
+                | Explain(_)
+                | List(_)
+        )
+    }
 }
 
 /// The forms of statement.
@@ -76,7 +95,7 @@ pub enum StatementKind {
     Truncate(Path),
     Explain(Query),
     ExplainRefresh(Path),
-    /// `CACHE`, `UNCACHE`, `CLEAR CACHE` or `ANALYZE`, with the table that it names.
+    /// `CACHE`, `UNCACHE`, `CLEAR CACHE`, `ANALYZE` or `REPAIR`, with the table that it names.
     Tune(Option<Path>),
     Optimize {
         name: Path,
@@ -118,6 +137,10 @@ pub enum StatementKind {
         name: Ident,
         if_exists: bool,
     },
+    Immediate(Box<Immediate>),
+    CreateWidget(CreateWidget),
+    /// `REMOVE WIDGET name`.
+    RemoveWidget(Ident),
     Show(Show),
     /// `LIST 'folder'`.
     List(String),
@@ -315,4 +338,34 @@ pub enum Describe {
     Extended,
     Detail,
     History { limit: Option<usize> },
+}
+
+/// `EXECUTE IMMEDIATE text INTO variables USING arguments`.
+#[derive(Debug, Clone)]
+pub struct Immediate {
+    pub text: Expr,
+    pub variables: Vec<Ident>,
+    pub arguments: Vec<SelectItem>,
+}
+
+/// `CREATE WIDGET`: a parameter of a notebook, with its default.
+#[derive(Debug, Clone)]
+pub struct CreateWidget {
+    pub name: String,
+    pub kind: WidgetKind,
+    pub default: String,
+    /// The query whose first column has the values to choose from.
+    pub choices: Option<Query>,
+}
+
+/// The control by which a widget gets its value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum WidgetKind {
+    Text,
+    Dropdown,
+    /// A choice, or any other text.
+    Combobox,
+    /// Several choices, with commas between them.
+    Multiselect,
 }

@@ -55,7 +55,7 @@ impl<'a> AstNode<'a> {
         })
     }
 
-    fn children(self) -> Vec<Self> {
+    pub(crate) fn children(self) -> Vec<Self> {
         let mut children = Children(Vec::new());
         match self {
             Self::Query(query) => children.add_parts_of_query(query),

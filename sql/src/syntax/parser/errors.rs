@@ -1,6 +1,7 @@
 //! Says why the parser has stopped, and which keyword a misspelt word may stand for.
 
 use super::Parser;
+use crate::diagnostic::remedy::Fix;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{Error, Kind, Result, bail, closest};
 use crate::syntax::lexer::{Token, TokenKind};
@@ -11,6 +12,9 @@ const MISSPELLING_REACH: usize = 4;
 impl Parser {
     /// The error for a cursor that is not at `what`.
     pub(super) fn expected(&self, what: &str) -> Error {
+        if self.is(":") && self.is_name(1) {
+            return self.unfilled_marker();
+        }
         if let Some(error) = self.misspelt_keyword() {
             return error;
         }
@@ -20,6 +24,24 @@ impl Parser {
             format!("expected {what}, found `{}`", self.peek(0))
         };
         Kind::Syntax.error(message).at(&self.here())
+    }
+
+    /// The error for a `:name` at the cursor, which nothing has given a value.
+    fn unfilled_marker(&self) -> Error {
+        let name = self.peek(1).trim_matches('`');
+        let place = self.here().to(&self.span_of(self.token(1)));
+        let error = Kind::NotFound.error(format!("the parameter `{name}` has no value"));
+        if place.is_generated() {
+            return error
+                .at(&place)
+                .help(format!("pass it: args={{\"{name}\": ...}}"));
+        }
+        let error = error.help(format!(
+            "give it a default: CREATE WIDGET TEXT {name} DEFAULT '...'"
+        ));
+        error
+            .at(&place)
+            .remedy("or give it a value", Fix::set_parameter(name, None))
     }
 
     /// Fails if one of `phrases` comes next: Spark has them, and Lakeloom does not.

@@ -44,6 +44,7 @@ mod statement;
 mod table;
 mod types;
 mod variable;
+mod widget;
 mod window;
 mod word;
 
@@ -54,7 +55,7 @@ use crate::diagnostic::span::{Document, Span};
 use crate::diagnostic::{Kind, Result};
 use crate::dialect::Dialect;
 use crate::restriction::Restrictions;
-use crate::syntax::ast::{Expr, Input, Path, Statement};
+use crate::syntax::ast::{Expr, Input, Path, SelectItem, Statement};
 use crate::syntax::lexer::{Token, TokenKind, tokens};
 
 /// How deep a statement's tree may be. Every later stage recurses over it.
@@ -104,6 +105,16 @@ pub fn hints(text: &str) -> Result<Vec<(Vec<String>, DataType)>> {
 /// Parses an expression that stands by itself, such as the stored one of a generated column.
 pub fn expression(text: &str) -> Result<Expr> {
     parse_string(text, Parser::expr)
+}
+
+/// Parses the entries of a SELECT list.
+pub fn select_items(text: Span, dialect: Dialect) -> Result<Vec<SelectItem>> {
+    Parser::new(text, dialect)?.read_all(|parser| parser.list(Parser::select_item))
+}
+
+/// Parses the arguments of a call, without their parentheses.
+pub fn arguments(text: Span, dialect: Dialect) -> Result<Vec<Expr>> {
+    Parser::new(text, dialect)?.read_all(|parser| parser.list(Parser::argument))
 }
 
 /// Parses a table's name that was given as a string or on the command line.

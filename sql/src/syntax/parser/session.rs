@@ -50,6 +50,10 @@ impl Parser {
             self.reset()?
         } else if self.eat("DECLARE") {
             self.declare()?
+        } else if self.eat("CREATE WIDGET") {
+            self.create_widget()?
+        } else if self.eat("REMOVE WIDGET") {
+            StatementKind::RemoveWidget(self.ident()?)
         } else if self.eat("SHOW") {
             StatementKind::Show(self.show()?)
         } else if self.eat("LIST") {

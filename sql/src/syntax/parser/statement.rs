@@ -17,16 +17,7 @@ pub(super) const CONTAINERS: [(&str, Container); 5] = [
     ("VOLUME", Container::Volume),
 ];
 
-const UNSUPPORTED_STATEMENTS: [&str; 8] = [
-    "DENY",
-    "EXECUTE IMMEDIATE",
-    "BEGIN",
-    "CALL",
-    "MSCK",
-    "REORG",
-    "FSCK",
-    "GENERATE",
-];
+const UNSUPPORTED_STATEMENTS: [&str; 6] = ["DENY", "BEGIN", "CALL", "REORG", "FSCK", "GENERATE"];
 
 impl Parser {
     /// Any statement. Its first words say which.
@@ -63,6 +54,11 @@ impl Parser {
             Ok(StatementKind::Tune((!if_exists).then_some(name)))
         } else if self.eat("CLEAR CACHE") {
             Ok(StatementKind::Tune(None))
+        } else if self.eat("MSCK REPAIR TABLE") || self.eat("REPAIR TABLE") {
+            // A table of files lists them at each read, and so has every partition.
+            Ok(StatementKind::Tune(Some(self.path()?)))
+        } else if self.eat("EXECUTE IMMEDIATE") {
+            self.immediate()
         } else if self.eat("ANALYZE") {
             self.analyze()
         } else if self.eat("ALTER") {

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::diagnostic::{Result, bail};
 use crate::name::same;
-use crate::syntax::ast::{Assignment, Declare, Ident, StatementKind};
+use crate::syntax::ast::{Assignment, Declare, Ident, Immediate, StatementKind};
 use crate::syntax::lexer::TokenKind;
 
 impl Parser {
@@ -41,6 +41,20 @@ impl Parser {
             Ok((name, parser.expr()?))
         })?;
         Ok(StatementKind::Assign(Assignment::Values(values)))
+    }
+
+    /// After `EXECUTE IMMEDIATE`: `expr [INTO variable, ...] [USING select_item, ...]`
+    pub(super) fn immediate(&mut self) -> Result<StatementKind> {
+        let text = self.expr()?;
+        let variables = self.after("INTO", |parser| parser.list(Self::variable))?;
+        let arguments = self.after("USING", |parser| {
+            parser.list_in_optional_parens(Self::select_item)
+        })?;
+        Ok(StatementKind::Immediate(Box::new(Immediate {
+            text,
+            variables: variables.unwrap_or_default(),
+            arguments: arguments.unwrap_or_default(),
+        })))
     }
 
     /// `[[SYSTEM .] SESSION .] ident`

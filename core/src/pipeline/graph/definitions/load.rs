@@ -100,7 +100,11 @@ impl Definitions {
         let mut schema = request.settings.schema.clone();
         let mut python = Vec::new();
         for cell in file.cells {
-            if cell.language == Language::Inert {
+            if !cell.is_code() {
+                continue;
+            }
+            if !cell.arguments.values.is_empty() {
+                diagnostics.push(has_arguments(&cell));
                 continue;
             }
             if cell.is_foreign {
@@ -128,6 +132,13 @@ impl Definitions {
         }
         self.files.push(file.path);
     }
+}
+
+fn has_arguments(cell: &Cell) -> Error {
+    Kind::Unsupported
+        .error("in a pipeline, the `%run` that includes this cell cannot give it arguments")
+        .at(&code::first_line(&cell.code))
+        .help("put them under `configuration` in pipeline.yml")
 }
 
 fn skipped(cell: &Cell) -> Error {

@@ -1,13 +1,16 @@
 //! Collects a pipeline's statements into datasets and their flows.
 //!
 //! [`load`] chooses the files and adds their SQL, with the help of [`skim`]. Python then adds what
-//! its code declares, and [`Definitions::finish`] gives each flow to its table.
+//! its code declares, and [`Definitions::finish`] gives each flow to its table. [`focus`]
+//! finds a part of the whole.
 
+mod focus;
 mod load;
 mod skim;
 
 use std::collections::{HashMap, HashSet};
 
+pub(crate) use focus::{Direction, has_stand_in};
 use indexmap::IndexMap;
 use lakeloom_sql::diagnostic::remedy::Fix;
 use lakeloom_sql::diagnostic::span::Span;

@@ -73,7 +73,7 @@ pub(super) fn heading(statement: &Span) -> Vec<String> {
 ///
 /// A view that a script has already made outside the pipeline shows that the file is such a script.
 pub(super) fn only_publishes_views(cells: &[Cell], catalog: &Catalog) -> bool {
-    let is_sql_or_inert = |cell: &Cell| matches!(cell.language, Language::Sql | Language::Inert);
+    let is_sql_or_inert = |cell: &Cell| cell.language == Language::Sql || !cell.is_code();
     if !cells.iter().all(is_sql_or_inert) {
         return false;
     }

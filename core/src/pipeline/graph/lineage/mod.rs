@@ -12,12 +12,14 @@ use lakeloom_sql::syntax::ast::Action;
 use lakeloom_sql::types;
 use serde::Serialize;
 use tracer::Tracer;
+use ts_rs::TS;
 
 use crate::bind::FileReader;
 use crate::storage::table::ColumnMeta;
 
 /// A pipeline's datasets and their sources, for a front end to draw.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
+#[ts(rename = "Graph")]
 pub struct Lineage {
     pub pipeline: String,
     /// The pipeline's source files.
@@ -41,10 +43,12 @@ impl Lineage {
 }
 
 /// A dataset, or a source outside the pipeline.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, TS)]
+#[ts(rename = "GraphNode")]
 pub struct Node {
     pub name: String,
     /// A dataset's kind, or `table` or `files` for a source.
+    #[ts(type = "ObjectKind | \"files\"")]
     pub kind: String,
     pub comment: Option<String>,
     /// Where the pipeline's files define it.
@@ -68,7 +72,7 @@ impl Node {
 }
 
 /// A column of a [`Node`].
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 pub struct NodeColumn {
     pub name: String,
     #[serde(rename = "type")]
@@ -88,14 +92,14 @@ impl From<&ColumnMeta> for NodeColumn {
 }
 
 /// A column that values come from, by its node's name and its own.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
 pub struct ColumnOrigin {
     pub node: String,
     pub column: String,
 }
 
 /// An input of a node: the node that is read, and the flow that reads it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, TS)]
 pub struct Edge {
     pub node: String,
     pub flow: String,
@@ -103,7 +107,7 @@ pub struct Edge {
 }
 
 /// A rule of a dataset, with its condition as it is written.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 pub struct Expectation {
     pub name: String,
     pub action: Action,
@@ -111,8 +115,9 @@ pub struct Expectation {
 }
 
 /// How a CDC target keeps its rows: as a slowly changing dimension of type 1 or 2.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 pub struct Scd {
+    #[ts(type = "1 | 2")]
     pub scd_type: u8,
     pub keys: Vec<String>,
 }

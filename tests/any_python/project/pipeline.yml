@@ -1,0 +1,5 @@
+catalog: shop
+schema: sales
+root_path: src
+configuration:
+  least: 1

@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark soak lint types bench release wheel
+.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -62,6 +62,11 @@ test-kafka: build
 test-spark: build
 	scripts/with-spark tests/with_spark/cluster $(LAKELOOM) $(CASES)
 
+test-wheel: $(MATURIN)
+	rm -rf dist/test-wheel
+	$(MATURIN) build --profile dev --out dist/test-wheel
+	tests/any_python/with_wheel dist/test-wheel/*.whl
+
 lint: wasm web/node_modules $(PYTHON_TOOLS)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
@@ -70,7 +75,7 @@ lint: wasm web/node_modules $(PYTHON_TOOLS)
 	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy
 	$(LAKELOOM_PYTHON) -m mypy --cache-dir $(LAKELOOM_CACHE)/mypy --config-file core/src/export/python/mypy.ini
 	scripts/require shellcheck
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run tests/any_python/with_wheel
 	shellcheck --shell sh tests/with_spark/cluster/cases/*
 
 # Writes the protocol's types for the page.

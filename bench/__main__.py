@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import both_types, decay, gold, report, scd1, scd2, small_files, star
+from . import both_types, cells, decay, gold, report, scd1, scd2, small_files, star
 from .project import Failure, Project
 
 SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Result]]] = {
@@ -23,6 +23,7 @@ SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Resu
     "scd2": scd2.apply_changes,
     "small-files": small_files.load,
     "steady": star.steady,
+    "cell": cells.run,
     "both-types-load": both_types.load,
     "both-types": both_types.apply_changes,
     "decay": decay.run,

@@ -84,15 +84,21 @@ class Sail:
 
 @contextmanager
 def running() -> Iterator[list[Peer]]:
-    """The peers. Sail's server runs in this process, and listens on the loopback interface only."""
+    with sail_session() as spark:
+        vectors = {"delta.enableDeletionVectors": "true"}
+        yield [DeltaRs(), Sail("Sail", spark, {}), Sail("Sail with deletion vectors", spark, vectors)]
+
+
+@contextmanager
+def sail_session() -> Iterator[SparkSession]:
+    """Sail's server runs in this process, and listens on the loopback interface only."""
     os.environ.setdefault("RUST_LOG", "error")
     server = SparkConnectServer(ip="127.0.0.1", port=0)
     server.start()
     try:
         host, port = server.listening_address
         spark = SparkSession.builder.remote(f"sc://{host}:{port}").create()
-        vectors = {"delta.enableDeletionVectors": "true"}
-        yield [DeltaRs(), Sail("Sail", spark, {}), Sail("Sail with deletion vectors", spark, vectors)]
+        yield spark
         spark.stop()
     finally:
         server.stop()

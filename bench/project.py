@@ -58,6 +58,11 @@ class Project:
             shutil.copytree(self.folder, self.folder.with_suffix(".before"))
         return self.update()
 
+    def run_notebook(self, path: str) -> tuple[list[dict[str, Any]], int]:
+        """The report of each cell, and the peak memory in bytes."""
+        measured = self._measure("exec", "--json", path)
+        return json.loads(measured["output"])["cells"], measured["peak_bytes"]
+
     def _measure(self, *arguments: str) -> Any:
         return json.loads(_output([sys.executable, measure.__file__, *self._command, *arguments]))
 

@@ -36,4 +36,4 @@ jobs:
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default --target wasm32-unknown-unknown
       - run: .ci/run
-      - run: make test-slow
+      - run: make test-slow test-wheel

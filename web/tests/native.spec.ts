@@ -2,6 +2,7 @@ import type { Page } from "@playwright/test";
 import { execFileSync } from "node:child_process";
 import { BINARY, test } from "./support/native";
 import { expect, file } from "./support/playground";
+import { checkConsoleSession, checkInterrupts } from "./support/sessions";
 
 const SOURCE = "transformations/customers.sql";
 const LANDING = "volumes/main/shop/landing/customers";
@@ -56,9 +57,13 @@ test("the token leaves the address, and the browser keeps no project", async ({
   await playground.reload();
   await expect(playground.node("customers")).toBeVisible();
   expect(await page.evaluate(() => indexedDB.databases())).toEqual([]);
-  await expect(page.getByRole("button", { name: /Stop|Share|Reset|Download project/ })).toHaveCount(
-    0,
-  );
+  await expect(page.getByRole("button", { name: /Share|Reset|Download project/ })).toHaveCount(0);
+});
+
+test("the console's session lasts, and Stop interrupts it", async ({ playground, server }) => {
+  await playground.open(server.address);
+  await checkConsoleSession(playground);
+  await checkInterrupts(playground);
 });
 
 test("without the token, the page says what to open", async ({ page, server }) => {

@@ -11,7 +11,9 @@ async function engineWorker(page: Page): Promise<Worker> {
   return page.workers()[0]!;
 }
 
-test("Stop ends an update, and the last committed state remains", async ({ playground }) => {
+test("Stop ends an update, and the datasets that it has finished remain", async ({
+  playground,
+}) => {
   await playground.newProject(KEPT);
   await playground.run();
   await playground.edit(ENDLESS);
@@ -19,7 +21,7 @@ test("Stop ends an update, and the last committed state remains", async ({ playg
   await expect(playground.node("endless").getByRole("img", { name: "Refreshing" })).toBeVisible();
   await playground.button("Stop").click();
   await expect(playground.status).toHaveText("Stopped");
-  await playground.expectQuery("SELECT n FROM kept", ["1"]);
+  await playground.expectQuery("SELECT n FROM kept", ["2"]);
   await playground.edit(KEPT);
   await playground.run();
 });
@@ -37,9 +39,9 @@ test("output shows as it is printed, and Stop leaves no older result on show", a
   await playground.button("Execute").click();
   await expect(playground.output).toHaveText("Running…");
   await playground.button("Stop").click();
-  await expect(playground.output).toHaveText("Stopped. No change to tables or files was kept.");
+  await expect(playground.output).toContainText("Stopped. What had been committed is kept.");
   await expect(playground.status).toHaveText("Stopped");
-  await playground.expectQuery("SELECT n FROM t", ["1"]);
+  await playground.expectQuery("SELECT sum(n) FROM t", ["3"]);
 
   await playground.button("loop.py").click();
   await playground.button("Execute script").click();
@@ -49,7 +51,7 @@ test("output shows as it is printed, and Stop leaves no older result on show", a
 });
 
 test("a stopped setup.sql waits until it is asked for", async ({ playground, page }) => {
-  const setup = "CREATE TABLE t (n INT); INSERT INTO t VALUES (1);";
+  const setup = "CREATE OR REPLACE TABLE t (n INT); INSERT INTO t VALUES (1);";
   await playground.openProject({ "setup.sql": setup + SLOW_QUERY, "pipeline.yml": "" });
   await expect(playground.status).toHaveText("Executing setup.sql…");
   await playground.button("Stop").click();

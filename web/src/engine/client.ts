@@ -12,8 +12,8 @@ import { downloadEngine, downloadPython, once } from "./download";
 import { type CallOptions, Crashed, type Engine, Stopped, TimedOut } from "./engine";
 import type { FromWorker } from "./messages";
 import { keepPythonOffline } from "./offline";
-import type { Calls, Event, Request, Response } from "./protocol";
-import { Sandbox } from "./sandbox";
+import type { Call, CallName, Event, Request, Response } from "./protocol";
+import { type News, Sandbox } from "./sandbox";
 
 /** The page owns the files. The engine has a copy, so it can be thrown away at any moment. */
 export interface Host {
@@ -29,12 +29,14 @@ interface Running {
   sandbox: Sandbox;
   /** What the engine in it holds. */
   files: Files;
-  /** What Python holds, or null before it is started. */
-  pythonFiles: Files | null;
+  /** What each Python that has been started holds, by its name. */
+  pythonFiles: Map<string, Files>;
 }
 
 /** Quicker requests would only make the Stop button flicker. */
 const BUSY_AFTER_MS = 400;
+/** After so long, work that has not heeded an interrupt loses its worker. */
+const PATIENCE_MS = 900;
 
 /** Sends requests one at a time, and starts a new engine after a stop or a crash. */
 export class EngineClient implements Engine {
@@ -42,6 +44,9 @@ export class EngineClient implements Engine {
   #running: Running | null = null;
   readonly #inTurn = queue();
   #stop = new AbortController();
+  #requests = 0;
+  /** The number of the request that the worker has, if it has one. */
+  #underWay: number | null = null;
 
   constructor(host: Host) {
     this.#host = host;
@@ -55,57 +60,79 @@ export class EngineClient implements Engine {
 
   readonly downloadPython = once(downloadPython);
 
-  call<K extends keyof Calls>(
-    request: Request<K>,
-    options: CallOptions = {},
-  ): Promise<Response<K>> {
+  call<K extends CallName>(request: Request<K>, options: CallOptions = {}): Promise<Response<K>> {
     const stop = this.#stop.signal;
     return this.#inTurn(async () => {
       stop.throwIfAborted();
       options.signal?.throwIfAborted();
       try {
+        this.#underWay = ++this.#requests;
         const running = this.#running ?? (await this.#start());
-        return JSON.parse(
-          await this.#exchange(running, JSON.stringify(request), options),
-        ) as Response<K>;
+        return JSON.parse(await this.#exchange(running, request, options)) as Response<K>;
       } catch (error) {
         this.#discard();
         throw error;
+      } finally {
+        this.#underWay = null;
       }
     });
   }
 
-  /** Ends the current request and those that wait. None of their writes reach the page. */
+  interrupt(): void {
+    this.#dropWaiting();
+    const number = this.#underWay;
+    if (number === null) return;
+    this.#running?.sandbox.interrupt(number);
+    setTimeout(() => this.#underWay === number && this.#discard(), PATIENCE_MS);
+  }
+
+  /** Ends the engine with its sessions. No write of the current request reaches the page. */
   stop(): void {
+    this.#dropWaiting();
+    this.#discard();
+  }
+
+  #dropWaiting(): void {
     this.#stop.abort(new Stopped());
     this.#stop = new AbortController();
-    this.#discard();
   }
 
   async #start(): Promise<Running> {
     const running = (this.#running = {
       sandbox: new Sandbox(),
       files: NO_FILES,
-      pythonFiles: null,
+      pythonFiles: new Map<string, Files>(),
     });
     await running.sandbox.start(this.download());
     return running;
   }
 
-  async #exchange(running: Running, json: string, options: CallOptions): Promise<string> {
+  async #exchange(running: Running, request: Call, options: CallOptions): Promise<string> {
     const busy = setTimeout(() => this.#host.onBusy(true), BUSY_AFTER_MS);
+    const onNews = (news: News): void => {
+      if (news.type === "event") options.onEvent?.(JSON.parse(news.json) as Event);
+      else if (!news.changes.written.has(LESSON_FILE)) this.#keep(running, news.changes);
+    };
+    const python = "session" in request ? request.session : "";
+    const endsPython = request.type === "open_session" || request.type === "close_session";
+    if (endsPython) running.pythonFiles.delete(python);
     try {
-      const files = this.#host.files();
-      const changes = changesBetween(running.files, files);
-      let reply = await running.sandbox.ask({ type: "request", json, changes }, listener(options));
-      if (reply.type === "needs_python")
-        reply = await this.#serve(running, userFiles(files), options);
+      const changes = changesBetween(running.files, this.#host.files());
+      running.files = this.#host.files();
+      const json = JSON.stringify(request);
+      const number = this.#requests;
+      let reply = await running.sandbox.ask(
+        { type: "request", json, number, changes, python, endsPython },
+        onNews,
+      );
+      const needsPython = reply.type === "needs_python";
+      if (needsPython) reply = await this.#serve(running, python, onNews, options.pythonLimitMs);
       if (reply.type !== "response") throw new Crashed("it answered out of turn");
       // Its links are followed without a thought, and could be made to carry the user's data away.
       if (reply.changes.written.has(LESSON_FILE))
         throw new Error(`Code may not write ${LESSON_FILE} in the playground.`);
-      running.files = withChanges(files, reply.changes);
-      this.#host.commit(reply.changes);
+      this.#keep(running, reply.changes);
+      if (needsPython) running.pythonFiles.set(python, userFiles(running.files));
       return reply.json;
     } finally {
       clearTimeout(busy);
@@ -113,31 +140,33 @@ export class EngineClient implements Engine {
     }
   }
 
-  /** Lets Python take its part in the request that is under way. */
-  async #serve(running: Running, files: Files, options: CallOptions): Promise<FromWorker> {
-    const { sandbox, pythonFiles } = running;
-    if (!pythonFiles) {
+  #keep(running: Running, changes: Changes): void {
+    running.files = withChanges(running.files, changes);
+    this.#host.commit(changes);
+  }
+
+  /** Lets the Python of this name take its part in the request that is under way. */
+  async #serve(
+    { sandbox, files, pythonFiles }: Running,
+    name: string,
+    onNews: (news: News) => void,
+    limitMs: number | undefined,
+  ): Promise<FromWorker> {
+    const held = pythonFiles.get(name);
+    if (!held) {
       this.#host.onStartingPython(true);
       await sandbox
         .startPython(this.downloadPython())
         .finally(() => this.#host.onStartingPython(false));
       void keepPythonOffline();
     }
-    running.pythonFiles = files;
-    const changes = changesBetween(pythonFiles ?? NO_FILES, files);
-    const { pythonLimitMs } = options;
-    const limit = pythonLimitMs && setTimeout(() => sandbox.destroy(new TimedOut()), pythonLimitMs);
-    return sandbox
-      .ask({ type: "serve", changes }, listener(options))
-      .finally(() => clearTimeout(limit));
+    const changes = changesBetween(held ?? NO_FILES, userFiles(files));
+    const limit = limitMs && setTimeout(() => sandbox.destroy(new TimedOut()), limitMs);
+    return sandbox.ask({ type: "serve", changes }, onNews).finally(() => clearTimeout(limit));
   }
 
   #discard(): void {
     this.#running?.sandbox.destroy(new Stopped());
     this.#running = null;
   }
-}
-
-function listener({ onEvent }: CallOptions): (json: string) => void {
-  return (json) => onEvent?.(JSON.parse(json) as Event);
 }

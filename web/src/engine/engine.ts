@@ -1,12 +1,12 @@
 // What the page asks of an engine, whether it runs in this tab or in `lakeloom ui`.
 
-import type { Calls, Event, Request, Response } from "./protocol";
+import type { CallName, Event, Request, Response } from "./protocol";
 
 export interface Engine {
   /** Requests are answered one at a time, in order. */
-  call<K extends keyof Calls>(request: Request<K>, options?: CallOptions): Promise<Response<K>>;
-  /** Missing where a request cannot be ended. */
-  stop?(): void;
+  call<K extends CallName>(request: Request<K>, options?: CallOptions): Promise<Response<K>>;
+  /** Ends the request under way, which keeps what it has committed, and drops those that wait. */
+  interrupt(): void;
 }
 
 export interface CallOptions {

@@ -15,8 +15,17 @@ export type PythonCode = Record<"loader" | "runtime" | "wasm" | "stdlib" | "libr
 
 export type ToWorker =
   | { type: "start"; wasm: Blob }
-  /** `changes` brings the engine's files up to date first. */
-  | { type: "request"; changes: Changes; json: string }
+  | {
+      type: "request";
+      json: string;
+      /** The number by which an interrupt names it. */
+      number: number;
+      /** Brings the engine's files up to date first. */
+      changes: Changes;
+      /** The name of the Python that it uses, and whether that one is to go. */
+      python: string;
+      endsPython: boolean;
+    }
   | { type: "start_python"; code: PythonCode }
   /** Goes on with a request that needs Python. `changes` brings Python's files up to date first. */
   | { type: "serve"; changes: Changes };
@@ -29,16 +38,18 @@ const Path = v.pipe(
 
 const Bytes = v.custom<Uint8Array>((value) => value instanceof Uint8Array);
 
+const CheckedChanges = v.object({
+  written: v.pipe(v.map(Path, Bytes), v.readonly()),
+  removed: v.array(Path),
+});
+
 /** A pipeline's Python can send anything in the worker's name, so the page checks what it keeps. */
 export const FromWorker = v.variant("type", [
   v.object({ type: v.literal("started") }),
   v.object({ type: v.literal("needs_python") }),
   v.object({ type: v.literal("event"), json: v.string() }),
-  v.object({
-    type: v.literal("response"),
-    json: v.string(),
-    changes: v.object({ written: v.map(Path, Bytes), removed: v.array(Path) }),
-  }),
+  v.object({ type: v.literal("kept"), changes: CheckedChanges }),
+  v.object({ type: v.literal("response"), json: v.string(), changes: CheckedChanges }),
   v.object({ type: v.literal("crashed"), reason: v.string() }),
 ]);
 

@@ -1,19 +1,29 @@
 import { queue } from "../project/queue";
 import { ask, unreachable } from "../project/server";
-import type { CallOptions, Engine } from "./engine";
-import type { Calls, Event, Request, Response } from "./protocol";
+import { type CallOptions, type Engine, Stopped } from "./engine";
+import type { CallName, Event, Request, Response } from "./protocol";
 
-type Line<K extends keyof Calls> = { event: Event } | { response: Response<K> };
+type Line<K extends CallName> = { event: Event } | { response: Response<K> };
 
 /** The engine in `lakeloom ui`. Requests wait here, where one that is outdated can be dropped. */
 export class NativeEngine implements Engine {
   readonly #inTurn = queue();
+  #stop = new AbortController();
 
-  call<K extends keyof Calls>(
+  interrupt(): void {
+    this.#stop.abort(new Stopped());
+    this.#stop = new AbortController();
+    // The request under way says so too if the server has gone.
+    ask("interrupt", { method: "POST" }).catch(() => {});
+  }
+
+  call<K extends CallName>(
     request: Request<K>,
     { onEvent, signal }: CallOptions = {},
   ): Promise<Response<K>> {
+    const stop = this.#stop.signal;
     return this.#inTurn(async () => {
+      stop.throwIfAborted();
       signal?.throwIfAborted();
       const { body } = await ask("request", {
         method: "POST",

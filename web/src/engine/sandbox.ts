@@ -9,21 +9,25 @@ import { type EngineCode, FromWorker, type PythonCode, type ToWorker } from "./m
 
 const FRAME = `<!doctype html>
 <meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data: blob:; worker-src data:">
+  content="default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data: blob:; worker-src data: blob:; connect-src blob:">
 <script>
-  onmessage = ({ source, data, ports: [toPage, failures] }) => {
+  onmessage = ({ source, data, ports: [toPage, interrupts, failures] }) => {
     if (source !== parent) return;
     const worker = new Worker("data:text/javascript," + encodeURIComponent(data), { type: "module" });
     worker.onerror = (error) => failures.postMessage(error.message ?? "its worker did not start");
-    worker.postMessage(null, [toPage]);
+    worker.postMessage(null, [toPage, interrupts]);
   };
 </script>`;
+
+/** What the worker says before its reply. */
+export type News = Extract<FromWorker, { type: "event" | "kept" }>;
 
 /** One worker, which answers one message at a time. */
 export class Sandbox {
   readonly #frame = document.createElement("iframe");
   readonly #loaded = new Promise((resolve) => (this.#frame.onload = resolve));
   readonly #messages = new MessageChannel();
+  readonly #interrupts = new MessageChannel();
   readonly #life = new AbortController();
 
   constructor() {
@@ -37,7 +41,11 @@ export class Sandbox {
     const [{ worker, wasm }] = await this.#whileAlive(Promise.all([code, this.#loaded]));
     const failures = new MessageChannel();
     failures.port1.onmessage = ({ data }) => this.destroy(new Crashed(String(data)));
-    this.#frame.contentWindow?.postMessage(worker, "*", [this.#messages.port2, failures.port2]);
+    this.#frame.contentWindow?.postMessage(worker, "*", [
+      this.#messages.port2,
+      this.#interrupts.port2,
+      failures.port2,
+    ]);
     await this.ask({ type: "start", wasm });
   }
 
@@ -45,19 +53,24 @@ export class Sandbox {
     await this.ask({ type: "start_python", code: await this.#whileAlive(code) });
   }
 
-  ask(message: ToWorker, onEvent?: (json: string) => void): Promise<FromWorker> {
+  ask(message: ToWorker, onNews?: (news: News) => void): Promise<FromWorker> {
     const port = this.#messages.port1;
     const replied = new Promise<FromWorker>((resolve, reject) => {
       port.onmessage = ({ data }) => {
         const { success, output: reply } = v.safeParse(FromWorker, data);
         if (!success) reject(new Crashed("it sent a malformed message"));
-        else if (reply.type === "event") onEvent?.(reply.json);
+        else if (reply.type === "event" || reply.type === "kept") onNews?.(reply);
         else if (reply.type === "crashed") reject(new Crashed(reply.reason));
         else resolve(reply);
       };
       port.postMessage(message);
     });
     return this.#whileAlive(replied);
+  }
+
+  /** Asks the worker to stop the request with this number. */
+  interrupt(number: number): void {
+    this.#interrupts.port1.postMessage(number);
   }
 
   /** Removing the frame ends its worker, even in the middle of a query. */

@@ -2,7 +2,7 @@ import { type Files, encode } from "./files";
 
 export const DEFAULT_EXAMPLE = "medallion";
 
-const sources = import.meta.glob<string>(["./**/*", "!**/lakehouse/**"], {
+const sources = import.meta.glob<string>(["./**/*", "!**/lakehouse/**", "!**/tests/**"], {
   base: "../../../examples",
   query: "?raw",
   import: "default",

@@ -1,15 +1,28 @@
 // Requests to the host's engine, about the open project.
 
-import type { CallOptions } from "../engine/engine";
-import type { Calls, Diagnostic, Outcome, Request, Response } from "../engine/protocol";
+import { type CallOptions, Stopped } from "../engine/engine";
+import {
+  type CallName,
+  type Diagnostic,
+  type Outcome,
+  type Request,
+  type Response,
+  wasInterrupted,
+} from "../engine/protocol";
 import { host } from "./host";
 import { getState } from "./store";
 
-export function call<K extends keyof Calls>(
+/** The calls that have something to show even if they are interrupted. */
+const WORK: CallName[] = ["run", "exec", "run_cell"];
+
+export async function call<K extends CallName>(
   request: Request<K>,
   options?: CallOptions,
 ): Promise<Response<K>> {
-  return host.engine.call<K>({ now: getState().project.clock ?? undefined, ...request }, options);
+  const now = getState().project.clock ?? undefined;
+  const response = await host.engine.call<K>({ now, ...request }, options);
+  if (wasInterrupted(response.diagnostics) && !WORK.includes(request.type)) throw new Stopped();
+  return response;
 }
 
 export function isError(diagnostic: Diagnostic): boolean {

@@ -1,7 +1,7 @@
 // Shows what an update, a script or the console prints, while it is still running.
 
 import { Stopped } from "../engine/engine";
-import type { Event } from "../engine/protocol";
+import { type Diagnostic, type Event, type Outcome, wasInterrupted } from "../engine/protocol";
 import { withProgress } from "./progress";
 import { type Output, getState, setState } from "./store";
 
@@ -16,6 +16,13 @@ export function lastOf(printed: string): string {
   return printed.length > SHOWN_CHARACTERS
     ? CUT + printed.slice(CUT.length - SHOWN_CHARACTERS)
     : printed;
+}
+
+/** What some work has shown. An interrupt is no fault of its code. */
+export function outputOf(outcomes: Outcome[], diagnostics: Diagnostic[]): Output {
+  if (!wasInterrupted(diagnostics)) return { outcomes, diagnostics };
+  const others = diagnostics.filter(({ kind }) => kind !== "interrupted");
+  return { outcomes, diagnostics: others, unfinished: "stopped" };
 }
 
 /** Where in the store some work shows its output. */
@@ -33,7 +40,7 @@ export async function withLiveOutput<T>(
     clearTimeout(redraw);
     redraw = undefined;
     printed = lastOf(printed);
-    if (getState().session === session) setState({ [outlet]: outputOf(printed, unfinished) });
+    if (getState().session === session) setState({ [outlet]: printedOutput(printed, unfinished) });
   };
   const onPrinted = (text: string): void => {
     printed += text;
@@ -48,12 +55,12 @@ export async function withLiveOutput<T>(
     draw();
     return result;
   } catch (error) {
-    draw(error instanceof Stopped ? "stopped" : "failed");
+    draw(error instanceof Stopped ? "ended" : "failed");
     throw error;
   }
 }
 
-function outputOf(printed: string, unfinished: Output["unfinished"]): Output | null {
+function printedOutput(printed: string, unfinished: Output["unfinished"]): Output | null {
   const outcome = { printed, message: null, columns: [], rows: [], total_rows: 0 };
   if (printed !== "") return { outcomes: [outcome], diagnostics: [], unfinished };
   return unfinished ? { outcomes: [], diagnostics: [], unfinished } : null;

@@ -1,13 +1,15 @@
 // Everything that changes tables: updates, scripts and console statements.
 
 import { Crashed, Stopped } from "../engine/engine";
-import type {
-  Event,
-  Options,
-  Report,
-  Response,
-  ScriptOptions,
-  Selection,
+import {
+  type Diagnostic,
+  type Event,
+  type Options,
+  type Outcome,
+  type Report,
+  type ScriptOptions,
+  type Selection,
+  wasInterrupted,
 } from "../engine/protocol";
 import { stillMissing } from "../project/copy";
 import { SETUP_FILE, changesBetween, isLakehouse } from "../project/files";
@@ -20,15 +22,17 @@ import { selectNode, show } from "./focus";
 import { host } from "./host";
 import { hasFile } from "./listing";
 import { reportError } from "./notices";
-import { type Outlet, withLiveOutput } from "./printed";
+import { type Outlet, outputOf, withLiveOutput } from "./printed";
 import { type Activity, FRESH, type State, getState, setState, updateProject } from "./store";
 import { type CheckOptions, catchUp, validate } from "./validation";
 import { announceWork } from "./work";
 
 export const CONSOLE_ROWS = 10_000;
+const CONSOLE = "console";
+const STOPPED: Activity = { state: "stopped", text: "Stopped" };
 const SETTING_UP = "Setting up…";
 
-/** "interrupted" when the engine gave no answer: it was stopped, crashed, or had other work. */
+/** "interrupted" when the work was stopped, or the engine crashed or had other work. */
 export type Ending = "completed" | "failed" | "interrupted";
 
 export async function runUpdate(options: Options & Selection = {}): Promise<Ending> {
@@ -38,6 +42,7 @@ export async function runUpdate(options: Options & Selection = {}): Promise<Endi
     const { answer, diagnostics } = await withLiveOutput("output", (onEvent) =>
       call({ type: "run", ...options }, { onEvent }),
     );
+    if (wasInterrupted(diagnostics)) return STOPPED;
     setState({ lastDiagnostics: diagnostics });
     report = answer;
     if (answer?.status === "completed") {
@@ -79,14 +84,42 @@ export function executeLastScriptWith(changes: ScriptOptions): void {
   void executeScript(path, { ...options, ...changes, set: { ...options.set, ...changes.set } });
 }
 
+/** Executes statements in a session of their own, as `lakeloom sql` does. */
 export function executeSql(text: string, options: Options = {}): Promise<Ending> {
+  const request = { type: "sql", text, max_rows: CONSOLE_ROWS, ...options } as const;
+  return showInConsole((onEvent) => call(request, { onEvent }));
+}
+
+let consoleCells = 0;
+
+/** Runs a cell in the console's session, which keeps variables, temporary views, USE and SET. */
+export function executeInConsole(code: string): Promise<Ending> {
+  const cell = { session: CONSOLE, path: CONSOLE, cell: ++consoleCells, code, language: "sql" };
+  return showInConsole(async (onEvent) => {
+    const request = { type: "run_cell", ...cell, max_rows: CONSOLE_ROWS } as const;
+    const { answer, diagnostics } = await call(request, { onEvent });
+    return { answer: answer?.outcomes ?? null, diagnostics };
+  });
+}
+
+export function restartConsole(): Promise<Ending> {
+  return perform({
+    text: "Restarting…",
+    outlet: "consoleOutput",
+    work: async () => {
+      throwFirstError((await call({ type: "open_session", session: CONSOLE })).diagnostics);
+      return { state: "completed", text: "Restarted the session" };
+    },
+  });
+}
+
+function showInConsole(send: Send): Promise<Ending> {
   return perform({
     text: "Executing…",
     outlet: "consoleOutput",
     work: () => {
       show("console");
-      const request = { type: "sql", text, max_rows: CONSOLE_ROWS, ...options } as const;
-      return carryOut("the SQL", "consoleOutput", (onEvent) => call(request, { onEvent }));
+      return carryOut("the SQL", "consoleOutput", send);
     },
   });
 }
@@ -146,12 +179,10 @@ async function perform({ text, work, outlet, isSetup, checkAfter }: Job): Promis
     const failure = isSetup ? null : await failedSetup();
     activity = failure ?? (await work());
     ending = activity.state === "failed" ? "failed" : "completed";
+    if (activity === STOPPED) ending = "interrupted";
   } catch (error) {
     reportError(error);
-    activity =
-      error instanceof Stopped
-        ? { state: "stopped", text: "Stopped" }
-        : { state: "failed", text: "Failed" };
+    activity = error instanceof Stopped ? STOPPED : { state: "failed", text: "Failed" };
     ending = "interrupted";
   }
   if (isStillOpen()) {
@@ -172,7 +203,7 @@ async function failedSetup(): Promise<Activity | null> {
   if (!state.project.needsSetup || !hasFile(state, SETUP_FILE)) return null;
   setState({ activity: { state: "working", text: `Executing ${SETUP_FILE}…` } });
   const activity = await executeSetup();
-  if (activity.state === "failed") {
+  if (activity.state === "failed" || activity === STOPPED) {
     show("output");
     return activity;
   }
@@ -186,7 +217,7 @@ async function executeSetup(options?: Options & ScriptOptions): Promise<Activity
   try {
     const activity = await execute(SETUP_FILE, options);
     // Also after a failure: its first statements took effect, and must not be repeated.
-    updateProject({ needsSetup: false, setupStopped: false });
+    updateProject({ needsSetup: false, setupStopped: activity === STOPPED });
     return activity;
   } catch (error) {
     // Leaving the project also stops the engine, and the setup is then still due.
@@ -203,17 +234,20 @@ function execute(path: string, options: Options & ScriptOptions = {}): Promise<A
   return carryOut(baseName(path), "output", (onEvent) => call(request, { onEvent }));
 }
 
+type Send = (
+  onEvent: (event: Event) => void,
+) => Promise<{ answer: Outcome[] | null; diagnostics: Diagnostic[] }>;
+
 /** Sends statements or a script to the engine, and shows what they have to show. */
-async function carryOut(
-  what: string,
-  outlet: Outlet,
-  send: (onEvent: (event: Event) => void) => Promise<Response<"exec" | "sql">>,
-): Promise<Activity> {
+async function carryOut(what: string, outlet: Outlet, send: Send): Promise<Activity> {
   const before = getState().files;
-  const { answer, diagnostics } = await withLiveOutput(outlet, send);
-  setState({ [outlet]: { outcomes: answer ?? [], diagnostics }, lastDiagnostics: diagnostics });
+  const response = await withLiveOutput(outlet, send);
+  const output = outputOf(response.answer ?? [], response.diagnostics);
+  const { diagnostics } = output;
+  setState({ [outlet]: output, lastDiagnostics: diagnostics });
   const { written } = changesBetween(before, getState().files);
   if ([...written.keys()].some(isLakehouse)) updateProject({ hasManualChanges: true });
+  if (output.unfinished) return STOPPED;
   return diagnostics.some(isError)
     ? { state: "failed", text: `Failed to execute ${what}` }
     : { state: "completed", text: `Executed ${what}` };

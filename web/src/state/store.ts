@@ -42,7 +42,7 @@ export interface Output {
   outcomes: Outcome[];
   diagnostics: Diagnostic[];
   /** Set when this is only what has been printed so far, or was before the work was cut short. */
-  unfinished?: "running" | "stopped" | "failed";
+  unfinished?: "running" | "stopped" | "ended" | "failed";
 }
 
 export interface Uploading {

@@ -34,6 +34,7 @@ export const KINDS: Record<GraphNode["kind"], Look> = {
   temporary_view: { label: "Temporary view", icon: ScanEye, tone: "muted" },
   view: { label: "View", icon: Eye, tone: "muted" },
   table: { label: "Source table", icon: Table2, tone: "muted" },
+  file_table: { label: "Table of files", icon: Table2, tone: "muted" },
   files: { label: "Files", icon: Files, tone: "amber" },
 };
 

@@ -98,7 +98,7 @@ function StoppedSetup(): ReactNode {
   return (
     <Banner
       tone="amber"
-      text={`${SETUP_FILE} was stopped, and nothing that it did was kept. It will not start by itself.`}
+      text={`${SETUP_FILE} was stopped before its end. It will not start by itself.`}
     >
       <Button aria-disabled={working} onClick={() => void executeScript(SETUP_FILE)}>
         Execute {SETUP_FILE}

@@ -17,7 +17,7 @@ for await (const line of createInterface({ input: process.stdin })) {
 
 function respond(request) {
   const ignore = () => "";
-  const first = engine.start(JSON.stringify(request), ignore, ignore);
+  const first = engine.start(JSON.stringify(request), ignore, ignore, () => false);
   if (first !== '{"type":"exit"}') throw new Error("This bridge runs no Python.");
   return engine.response();
 }

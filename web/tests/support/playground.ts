@@ -218,7 +218,12 @@ interface Fixtures {
 const NO_SERVICE_WORKER = "delete Navigator.prototype.serviceWorker";
 
 function collectFaults(context: BrowserContext, baseURL: string, faults: string[]): void {
-  context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  context.on("console", (message) => {
+    // The engine learns of an interrupt by failing to read a blob.
+    const isInterrupt =
+      message.location().url.startsWith("blob:") && /FILE_NOT_FOUND/.test(message.text());
+    if (message.type() === "error" && !isInterrupt) faults.push(message.text());
+  });
   context.on("weberror", (error) => faults.push(String(error.error())));
   context.on("request", (request) => {
     const url = request.url();

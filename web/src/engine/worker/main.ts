@@ -1,55 +1,104 @@
 // Runs inside the sandbox, with no network and no storage. All that it knows comes over one port.
 
 import init, { BrowserEngine } from "../../../wasm/lakeloom_wasm";
-import type { Changes } from "../../project/files";
 import type { FromWorker, ToWorker } from "../messages";
+import { Interrupt } from "./interrupt";
+import { Ledger } from "./ledger";
 import { type Python, startPython } from "./python";
 
 const EXIT = '{"type":"exit"}';
+/** How Python's question starts when it is about to look at files. */
+const ABOUT_FILES = '{"type": "mounts"';
 
 let engine: BrowserEngine;
-let python: Python;
+let ledger: Ledger;
+let send: (message: FromWorker) => void;
+const interrupt = new Interrupt();
+/** Each lasting session has a Python of its own, since checking the pipeline starts one afresh. */
+const pythons = new Map<string, Python>();
+/** The name of the Python that the request under way uses. */
+let pythonName = "";
 /** The order that the engine is waiting for Python to carry out. */
 let firstOrder: string;
+let hasToldPython = false;
+/** Whether the engine is in the middle of a query, where it can take no other call. */
+let isInEngine = false;
 
-onmessage = ({ ports: [port] }) => {
-  if (!port) return;
-  const send = (message: FromWorker): void => port.postMessage(message);
+onmessage = ({ ports: [port, interrupts] }) => {
+  if (!port || !interrupts) return;
+  const helper = interrupt.start(interrupts);
+  send = (message) => port.postMessage(message);
   port.onmessage = ({ data }: MessageEvent<ToWorker>) => {
-    answer(data, send).then(send, (error) => send({ type: "crashed", reason: String(error) }));
+    Promise.all([answer(data), helper]).then(
+      ([reply]) => send(reply),
+      (error) => send({ type: "crashed", reason: String(error) }),
+    );
   };
 };
 
-async function answer(message: ToWorker, send: (event: FromWorker) => void): Promise<FromWorker> {
+async function answer(message: ToWorker): Promise<FromWorker> {
   switch (message.type) {
     case "start": {
       const headers = { "Content-Type": "application/wasm" };
       await init({ module_or_path: new Response(message.wasm, { headers }) });
       engine = new BrowserEngine();
+      ledger = new Ledger(engine);
       return { type: "started" };
     }
     case "request":
-      for (const path of message.changes.removed) engine.remove(path);
-      for (const [path, bytes] of message.changes.written) engine.put(path, bytes);
-      firstOrder = engine.start(
-        message.json,
-        (json: string) => send({ type: "event", json }),
-        (json: string) => python.call(json),
+      pythonName = message.python;
+      if (message.endsPython) pythons.delete(pythonName);
+      hasToldPython = false;
+      interrupt.watch(message.number);
+      ledger.apply(message.changes);
+      firstOrder = inEngine(() =>
+        engine.start(
+          message.json,
+          (json: string) => send({ type: "event", json }),
+          (json: string) => python().call(json),
+          interrupt.isRequested,
+        ),
       );
-      return firstOrder === EXIT ? response() : { type: "needs_python" };
+      return firstOrder === EXIT ? response(undefined) : { type: "needs_python" };
     case "start_python":
-      python = await startPython(message.code);
+      pythons.set(pythonName, await startPython(message.code, shouldInterruptPython));
       return { type: "started" };
     case "serve":
-      python.mirror(message.changes);
-      python.serve((json) => engine.resume(json), firstOrder);
-      return response();
+      python().files.apply(message.changes);
+      python().serve(exchange, firstOrder);
+      return response(python());
   }
 }
 
-function response(): FromWorker {
-  const json = engine.response();
-  const { written, removed } = JSON.parse(engine.changes()) as Record<keyof Changes, string[]>;
-  const changes = { written: new Map(written.map((path) => [path, engine.get(path)])), removed };
-  return { type: "response", json, changes };
+function python(): Python {
+  const running = pythons.get(pythonName);
+  if (!running) throw new Error("Python is not running");
+  return running;
+}
+
+function exchange(json: string): string {
+  ledger.pullFrom(python().files);
+  if (json.startsWith(ABOUT_FILES)) ledger.pushTo(python().files);
+  return inEngine(() => engine.resume(json));
+}
+
+function inEngine(work: () => string): string {
+  isInEngine = true;
+  try {
+    return work();
+  } finally {
+    isInEngine = false;
+  }
+}
+
+/** Code that catches the interrupt loses its worker, so what is committed goes to the page first. */
+function shouldInterruptPython(): boolean {
+  if (hasToldPython || !interrupt.isRequested()) return false;
+  hasToldPython = true;
+  if (!isInEngine) send({ type: "kept", changes: ledger.take(python().files) });
+  return true;
+}
+
+function response(used: Python | undefined): FromWorker {
+  return { type: "response", json: engine.response(), changes: ledger.take(used?.files) };
 }

@@ -4,10 +4,11 @@
 
 import type * as Pyodide from "pyodide";
 import { info } from "pyodide/pyodide-lock.json";
-import type { Changes } from "../../project/files";
 import type { PythonCode } from "../messages";
-import { mirror } from "./mirror";
-import { LIBRARY_PATH, PROJECT_PATH } from "./places";
+import { Mirror } from "./mirror";
+import { LIBRARY_PATH } from "./places";
+
+const SIGINT = 2;
 
 type Exchange = (json: string) => string;
 
@@ -19,21 +20,30 @@ interface Library {
 }
 
 export interface Python extends Library {
-  mirror(changes: Changes): void;
+  files: Mirror;
 }
 
-export async function startPython(code: PythonCode): Promise<Python> {
+export async function startPython(
+  code: PythonCode,
+  shouldInterrupt: () => boolean,
+): Promise<Python> {
   const pyodide = await startPyodide(code);
   pyodide.FS.writeFile(LIBRARY_PATH, new Uint8Array(await code.library.arrayBuffer()));
-  pyodide.FS.mkdir(PROJECT_PATH, 0o555);
-  pyodide.FS.chdir(PROJECT_PATH);
+  const files = new Mirror(pyodide.FS);
   pyodide.runPython(`import sys; sys.path[0] = "${LIBRARY_PATH}"`);
   const library = pyodide.pyimport("_lakeloom") as Library;
+  pyodide.setInterruptBuffer(signalOf(shouldInterrupt));
   return {
-    mirror: (changes) => mirror(pyodide.FS, changes),
+    files,
     call: (json) => library.call(json),
     serve: (exchange, firstOrder) => serve(library, exchange, firstOrder),
   };
+}
+
+/** Pyodide reads the number of a signal from a buffer now and then, and sets that to 0. */
+function signalOf(shouldInterrupt: () => boolean): Int32Array {
+  const get = (): number => (shouldInterrupt() ? SIGINT : 0);
+  return Object.defineProperty({}, 0, { get, set() {} }) as Int32Array;
 }
 
 /** Python may catch the engine's panic as one more exception, but the engine is broken for good. */

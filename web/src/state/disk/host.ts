@@ -12,9 +12,10 @@ export const diskHost: Host = {
       // The engine reads the disk, and Python may write to it.
       await save();
       const response = await engine.call(request, options);
-      if (request.type === "run" || request.type === "exec") await refresh();
+      if (["run", "exec", "run_cell"].includes(request.type)) await refresh();
       return response;
     },
+    interrupt: () => engine.interrupt(),
   },
   save,
   load,

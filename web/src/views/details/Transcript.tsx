@@ -5,11 +5,14 @@ import { lastOf } from "../../state/printed";
 import type { Output } from "../../state/store";
 import { Callout, Scroll } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
+import { MediaView } from "./Media";
 import { DiagnosticList } from "./Problems";
 
 const UNFINISHED = {
   running: "Running…",
-  stopped: "Stopped. No change to tables or files was kept.",
+  stopped: "Stopped. What had been committed is kept.",
+  ended:
+    "Stopped by force. Variables are gone, and so may be its last changes to tables and files.",
   failed: "The engine gave no answer.",
 };
 
@@ -54,6 +57,7 @@ function useFollowing(end: RefObject<HTMLElement | null>, output: Output): void 
 
 function Item({ outcome }: { outcome: Outcome }): ReactNode {
   if (outcome.printed !== undefined) return <pre>{lastOf(outcome.printed)}</pre>;
+  if (outcome.media) return <MediaView media={outcome.media} />;
   if (outcome.message !== null) return outcome.message;
   return (
     <div className="fill result">

@@ -44,15 +44,13 @@ export function RunControls(): ReactNode {
   return (
     <div className="row">
       <Status />
-      {host.engine.stop && (
-        <Button
-          icon={Square}
-          disabled={!working && !engineBusy}
-          onClick={() => host.engine.stop?.()}
-        >
-          Stop
-        </Button>
-      )}
+      <Button
+        icon={Square}
+        disabled={!working && !engineBusy}
+        onClick={() => host.engine.interrupt()}
+      >
+        Stop
+      </Button>
       <div className="run">
         {/* Not `disabled`, which would take the keyboard's focus away. */}
         <Button

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use crate::support::{has_extension, repository};
 
 /// The modules of the core. Each may use only those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "digest",
     "memo",
     "location",
@@ -27,6 +27,7 @@ const LAYERS: [&str; 21] = [
     "python",
     "export",
     "workspace",
+    "setup",
     "protocol",
     "user_tests",
     "lib",

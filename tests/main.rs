@@ -33,6 +33,7 @@ mod notebooks;
 mod object_stores;
 mod other_engines;
 mod safety;
+mod setup;
 mod skipping;
 mod spilling;
 mod sql_answers;

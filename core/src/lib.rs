@@ -18,6 +18,7 @@
 //! | `session` | The statements of scripts |
 //! | `python` | The link to Python code |
 //! | `export` | The translation for Apache Spark |
+//! | `setup` | What a found project needs before its first run |
 //!
 //! docs/internals/tour.md follows one statement through them.
 
@@ -36,6 +37,7 @@ mod python;
 pub mod report;
 mod request;
 mod session;
+pub mod setup;
 mod sources;
 mod storage;
 pub mod table_log;

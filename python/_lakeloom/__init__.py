@@ -18,6 +18,7 @@ from typing import Any, Callable
 def serve(exchange: Callable[[str], str], first_order: str) -> None:
     """Carries out orders until `exit`. A page has no terminal, so standard error is printed like other output."""
     import signal
+    import time
     from contextlib import redirect_stderr
 
     from . import interrupts, orders, output
@@ -28,6 +29,7 @@ def serve(exchange: Callable[[str], str], first_order: str) -> None:
 
     interrupts.is_due = False
     signal.signal(signal.SIGINT, on_interrupt)
+    vars(time)["sleep"] = interrupts.sleep
     with redirect_stderr(output.stream):
         orders.serve(exchange, first_order)
 

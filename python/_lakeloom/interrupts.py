@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from types import CodeType, FrameType
 
 from . import sources
@@ -27,3 +28,10 @@ def raise_if_due() -> None:
     if is_due and threading.current_thread() is threading.main_thread():
         is_due = False
         raise KeyboardInterrupt
+
+
+def sleep(seconds: float) -> None:
+    """`time.sleep` for a browser, where the real one keeps the processor as busy, and takes no signal."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        pass

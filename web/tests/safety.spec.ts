@@ -1,15 +1,9 @@
-import type { Page, Worker } from "@playwright/test";
-import { SLOW_QUERY, expect, test, zipOf } from "./support/playground";
+import { SLOW_QUERY, engineWorker, expect, test, zipOf } from "./support/playground";
 
 const KEPT = "CREATE MATERIALIZED VIEW kept AS SELECT 1 AS n;";
 const ENDLESS = `CREATE MATERIALIZED VIEW kept AS SELECT 2 AS n;
   CREATE MATERIALIZED VIEW endless AS
   SELECT sum(a.id * b.id % 7) AS total FROM kept, range(1000000) a, range(1000000) b;`;
-
-async function engineWorker(page: Page): Promise<Worker> {
-  await expect.poll(() => page.workers()).toHaveLength(1);
-  return page.workers()[0]!;
-}
 
 test("Stop ends an update, and the datasets that it has finished remain", async ({
   playground,

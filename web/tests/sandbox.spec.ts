@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { encode } from "../src/project/files";
 import { newWorkspace } from "../src/project/project";
 import { packLink } from "../src/project/share";
-import { expect, test } from "./support/playground";
+import { engineWorker, expect, test } from "./support/playground";
 
 const REACH = readFileSync(new URL("support/reach.py", import.meta.url), "utf8");
 
@@ -53,19 +53,15 @@ test("code from a link reaches neither other projects nor a server", async ({
     "reach.py",
   ]);
 
-  const engine = page.workers()[0]!;
+  const engine = await engineWorker(page);
   await expect.poll(() => engine.evaluate(() => worked)).toBe("nothing");
   expect(connections).toBe(0);
 
   // What the code left behind is gone when the user goes back to their own project.
   await playground.open(own);
   await expect(playground.node("own")).toBeVisible();
-  expect(
-    await page
-      .workers()
-      .at(-1)!
-      .evaluate(() => "worked" in globalThis),
-  ).toBe(false);
+  const nextEngine = await engineWorker(page);
+  expect(await nextEngine.evaluate(() => "worked" in globalThis)).toBe(false);
 
   // The server was there to be reached.
   await (await context.newPage()).goto(`http://127.0.0.1:${port}/`);

@@ -22,10 +22,11 @@ test("what Python writes to a volume is kept, and HTML does nothing but show", a
     [
       "%python",
       'open("/Volumes/main/default/raw/a.csv", "w").write("n\\n7\\n")',
-      `displayHTML("<h3>Shown</h3><img src='https://example.com/a.png' onerror='throw 1'><script>throw 2</script>")`,
+      `displayHTML("<h3>Shown</h3><img src='data:,' onerror='throw 1'><script>throw 2</script>")`,
     ].join("\n"),
   );
-  await expect(page.getByRole("heading", { name: "Shown" })).toBeVisible();
+  const frame = page.getByTitle("HTML output").contentFrame();
+  await expect(frame.getByRole("heading", { name: "Shown" })).toBeVisible();
   await playground.reload();
   await playground.expectQuery("SELECT n FROM read_files('/Volumes/main/default/raw')", ["7"]);
 });

@@ -11,9 +11,11 @@ use super::download::ExportFormat;
 use super::listings::{CatalogListing, IngestedFiles};
 use super::outcomes::ShownOutcome;
 use super::sessions::{CellAnswer, CellCall};
+use super::setup::SetupPlan;
 use crate::pipeline::graph::lineage::Lineage;
 use crate::pipeline::refresh::Selection;
 use crate::report::Report;
+use crate::setup::{Answers, Line};
 use crate::sources::files::Detected;
 use crate::workspace::Options;
 
@@ -81,6 +83,16 @@ pub(super) enum Call {
     Ingested,
     /// Drops the pipeline's datasets, and names them.
     Destroy,
+    /// Says what a found project needs, and runs none of its code.
+    PlanSetup {
+        answers: Answers,
+    },
+    /// Carries that plan out.
+    SetUp {
+        answers: Answers,
+    },
+    /// Lets the next wave of data files arrive.
+    Land,
 }
 
 /// The answer to the [`Call`] of the same name.
@@ -100,6 +112,9 @@ pub(super) enum Answer {
     History(Vec<Report>),
     Ingested(Vec<IngestedFiles>),
     Destroy(Vec<String>),
+    PlanSetup(SetupPlan),
+    SetUp(Vec<ShownOutcome>),
+    Land(Vec<Line>),
 }
 
 /// A diagnostic as a front end gets it.

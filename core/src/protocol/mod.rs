@@ -8,6 +8,7 @@ mod listings;
 mod messages;
 mod outcomes;
 mod sessions;
+mod setup;
 mod typescript;
 
 use lakeloom_sql::diagnostic::Result;
@@ -21,6 +22,9 @@ pub use self::typescript::typescript;
 use crate::report::{Observer, Report};
 use crate::sources::files;
 use crate::workspace::{ExecOptions, Workspace};
+
+/// How many rows are kept of each query that a set-up script shows.
+const SETUP_ROWS: usize = 100;
 
 /// Answers a call that needs no session, or that has been given its session's `workspace`.
 async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Result<Answer> {
@@ -79,6 +83,19 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
             Answer::History(Report::load(&request.lakehouse, pipeline, usize::MAX).await?)
         }
         Call::Ingested => Answer::Ingested(listings::ingested(workspace).await?),
+        Call::PlanSetup { answers } => Answer::PlanSetup(setup::plan(workspace, &answers).await?),
+        Call::SetUp { answers } => {
+            let plan = crate::setup::plan(workspace, &answers).await?;
+            let mut outcomes = Outcomes::new(Some(SETUP_ROWS), observer);
+            diagnostics.check(plan.apply(workspace, &mut outcomes).await);
+            Answer::SetUp(outcomes.take())
+        }
+        Call::Land => Answer::Land(
+            crate::setup::plan(workspace, &Default::default())
+                .await?
+                .land_next(workspace)
+                .await?,
+        ),
         Call::Destroy => {
             let dropped = workspace.destroy().await?;
             Answer::Destroy(dropped.iter().map(ToString::to_string).collect())

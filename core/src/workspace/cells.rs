@@ -116,6 +116,25 @@ impl Workspace {
         Ok(())
     }
 
+    /// Runs some steps of a script, and goes on after one that fails.
+    pub(crate) async fn run_steps(
+        &mut self,
+        script: &Document,
+        steps: Vec<Cell>,
+        output: &mut dyn Output,
+    ) -> Result<()> {
+        self.enter(script).await?;
+        for step in steps {
+            match self.notebook(output).run(step).await {
+                Ok(Next::Exit) => return Ok(()),
+                Ok(Next::Cell) => {}
+                Err(error) if error.kind == Kind::Interrupted => return Err(error),
+                Err(error) => self.context.diagnostics.push(error),
+            }
+        }
+        self.notebook(output).finish().await
+    }
+
     /// Runs a cell of a file. An interrupt ends the file, as an exit does.
     async fn run_and_report(
         &mut self,

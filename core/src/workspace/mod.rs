@@ -56,6 +56,7 @@ pub struct Options {
 
 /// A project with its settings read, and the session that its statements share.
 pub struct Workspace {
+    options: Options,
     context: Arc<Context>,
     pub(crate) session: Session,
     kernel: Kernel,
@@ -71,12 +72,32 @@ impl Workspace {
         diagnostics: Diagnostics,
         observer: Observer,
     ) -> Result<Self> {
-        let context = load_context(host, folder, options, diagnostics, observer).await?;
+        let context = load_context(host, folder, options.clone(), diagnostics, observer).await?;
         Ok(Self {
+            options,
             session: Session::new(&context.settings),
             kernel: Kernel::default(),
             context: Arc::new(context),
         })
+    }
+
+    /// Opens the project anew: with the settings as they now are, and a session of its own.
+    pub(crate) async fn afresh(&self) -> Result<Self> {
+        let Context {
+            host,
+            paths,
+            diagnostics,
+            observer,
+            ..
+        } = &*self.context;
+        Self::open(
+            host.clone(),
+            paths.folder.clone(),
+            self.options.clone(),
+            diagnostics.clone(),
+            observer.clone(),
+        )
+        .await
     }
 
     /// Reads the settings again, and keeps the session. Those that have changed take effect in it.
@@ -86,6 +107,7 @@ impl Workspace {
         options: Options,
         observer: Observer,
     ) -> Result<()> {
+        self.options = options.clone();
         let old = self.context.clone();
         let folder = old.paths.folder.clone();
         let mut new =
@@ -99,6 +121,12 @@ impl Workspace {
     /// Where the lakehouse lies, or is to be made.
     pub fn storage(&self) -> Result<Location> {
         Lakehouse::folder_for(&self.context.settings, &self.context.paths)
+    }
+
+    /// The keys of the bundle's pipelines, if it has several and none is chosen.
+    pub fn unchosen_pipelines(&self) -> &[String] {
+        let unchosen = self.context.settings.unchosen.as_ref();
+        unchosen.map_or(&[], |pipelines| &pipelines.keys)
     }
 
     pub(crate) fn context(&self) -> &Context {
@@ -203,6 +231,7 @@ impl Workspace {
     pub async fn destroy(&self) -> Result<Vec<TableName>> {
         let request = self.request().await?;
         let settings = &self.context.settings;
+        settings.require_one_pipeline()?;
         let dropped = session::drop_entries(&request, Disposal::Delete, |catalog| {
             Ok(catalog.owned_by(settings))
         })

@@ -104,6 +104,14 @@ pub(super) enum CliCommand {
     /// Prints the folder of Lakeloom's Python modules
     #[command(hide = true)]
     Modules,
+    /// Works out what a project from Databricks or Fabric needs to run here, and offers to do it
+    Setup {
+        /// Agrees to the plan
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Lets the next wave of the project's data files arrive
+    Land,
     /// Prints a script that completes commands in a shell
     Completions { shell: Shell },
     /// Drops the datasets that this pipeline owns

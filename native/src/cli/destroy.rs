@@ -5,8 +5,7 @@ use std::io::{IsTerminal, stdin};
 
 use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
 
-use super::Invocation;
-use crate::machine::io_error;
+use super::{Invocation, terminal};
 
 pub(super) async fn destroy(invocation: &Invocation, is_confirmed: bool) -> Result<()> {
     let workspace = invocation.open().await?;
@@ -30,10 +29,7 @@ fn confirm(names: &[impl Display]) -> Result<()> {
         return Err(error.help("confirm with `--yes`"));
     }
     let datasets = count(names.len() as u64, "dataset");
-    eprint!("Drop {datasets} and all rows? [y/N] ");
-    let mut answer = String::new();
-    stdin().read_line(&mut answer).map_err(io_error)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    if !terminal::confirms(&format!("Drop {datasets} and all rows?"))? {
         bail!(Invalid, "nothing was dropped");
     }
     Ok(())

@@ -87,13 +87,18 @@ impl Invocation {
         Ok(ProjectFiles::new(folder, machine.path_of(&lakehouse).ok()))
     }
 
-    /// Where the settings put the lakehouse. It shows no diagnostics.
+    /// Where the settings put the lakehouse.
     async fn configured_lakehouse(&self) -> Result<Location> {
+        self.open_quietly().await?.storage()
+    }
+
+    /// Opens the project, and shows none of its diagnostics.
+    pub(super) async fn open_quietly(&self) -> Result<Workspace> {
         let quiet = Self {
             terminal: Terminal::default(),
             ..self.clone()
         };
-        quiet.open().await?.storage()
+        quiet.open().await
     }
 }
 

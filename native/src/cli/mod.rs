@@ -6,6 +6,7 @@
 
 mod arguments;
 mod attend;
+mod bundle;
 mod ctrl_c;
 mod destroy;
 mod exec;
@@ -19,6 +20,7 @@ mod progress;
 mod run;
 mod schedule;
 mod screen;
+mod setup;
 mod sql;
 mod summary;
 mod terminal;
@@ -75,6 +77,8 @@ async fn dispatch(command: CliCommand, invocation: &Invocation) -> Result<()> {
         Run(arguments) => run::run(invocation, arguments).await,
         Sql { statements, format } => sql::sql(invocation, statements, format).await,
         Exec(arguments) => exec::exec(invocation, arguments).await,
+        Setup { yes } => setup::set_up(invocation, yes).await,
+        Land => setup::land(invocation).await,
         Types => typings::write(invocation),
         Attend { .. } => attend::attend(invocation).await,
         Modules => terminal::print(&format!("{}\n", python::modules::folder()?.display())),

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::arguments::RunArguments;
 use super::schedule::Schedule;
 use super::summary::summary;
-use super::{Invocation, ctrl_c, init, terminal};
+use super::{Invocation, bundle, ctrl_c, init, setup, terminal};
 use crate::python::Subprocess;
 
 /// Runs updates, and shows how each went.
@@ -46,11 +46,41 @@ pub(super) async fn run(invocation: &Invocation, arguments: RunArguments) -> Res
     };
     match schedule {
         Some(schedule) => runner.repeat(schedule).await,
-        None => runner.show(&runner.round().await),
+        None => runner.once().await,
     }
 }
 
 impl Runner<'_> {
+    /// One update of the pipeline, or of each of a bundle's.
+    async fn once(&self) -> Result<()> {
+        let mut pipelines = Vec::new();
+        if self.selection.refresh.is_empty() && self.selection.full_refresh.is_empty() {
+            pipelines = bundle::unchosen_pipelines(self.invocation).await?;
+        }
+        if pipelines.is_empty() {
+            return self.update_and_show().await;
+        }
+        for pipeline in &pipelines {
+            self.invocation
+                .terminal
+                .say(&format!("Pipeline {}", pipeline.key));
+            let runner = Runner {
+                invocation: &pipeline.invocation,
+                selection: self.selection.clone(),
+                remote: self.remote.clone(),
+                prints_json: self.prints_json,
+            };
+            runner.update_and_show().await?;
+        }
+        Ok(())
+    }
+
+    async fn update_and_show(&self) -> Result<()> {
+        let mut round = self.round().await;
+        setup::advise(self.invocation, &mut round.diagnostics).await;
+        self.show(&round)
+    }
+
     /// Updates until Ctrl-C, which lets the update under way finish. A failed one is tried again,
     /// and a continuous run shows its failure once.
     async fn repeat(mut self, mut schedule: Schedule) -> Result<()> {

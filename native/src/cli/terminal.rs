@@ -104,3 +104,16 @@ pub(super) fn harmless(text: &str) -> String {
     }
     escaped
 }
+
+/// The line that the user types after a prompt.
+pub(super) fn ask(prompt: &str) -> Result<String> {
+    eprint!("{prompt} ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).map_err(io_error)?;
+    Ok(answer.trim().to_owned())
+}
+
+pub(super) fn confirms(question: &str) -> Result<bool> {
+    let answer = ask(&format!("{question} [y/N]"))?.to_lowercase();
+    Ok(answer == "y" || answer == "yes")
+}

@@ -36,7 +36,7 @@ interface Running {
 /** Quicker requests would only make the Stop button flicker. */
 const BUSY_AFTER_MS = 400;
 /** After so long, work that has not heeded an interrupt loses its worker. */
-const PATIENCE_MS = 900;
+const PATIENCE_MS = 3000;
 
 /** Sends requests one at a time, and starts a new engine after a stop or a crash. */
 export class EngineClient implements Engine {

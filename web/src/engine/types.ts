@@ -8,7 +8,7 @@ export type Action = "warn" | "drop" | "fail";
 /**
  * The answer to the [`Call`] of the same name.
  */
-export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> };
+export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> } | { "type": "plan_setup", "answer": SetupPlan } | { "type": "set_up", "answer": Array<Outcome> } | { "type": "land", "answer": Array<SetupLine> };
 
 /**
  * What a request asks for.
@@ -25,7 +25,7 @@ cells?: Array<[number, number]>, } | { "type": "open_session", session: string,
 /**
  * The notebook whose metadata says in which schema it starts.
  */
-path?: string, } | { "type": "run_cell" } & CellCall | { "type": "close_session", session: string, } | { "type": "detect", path: string, } | { "type": "export", query: string, format: ExportFormat, path: string, } | { "type": "catalog" } | { "type": "history" } | { "type": "ingested" } | { "type": "destroy" };
+path?: string, } | { "type": "run_cell" } & CellCall | { "type": "close_session", session: string, } | { "type": "detect", path: string, } | { "type": "export", query: string, format: ExportFormat, path: string, } | { "type": "catalog" } | { "type": "history" } | { "type": "ingested" } | { "type": "destroy" } | { "type": "plan_setup", answers: { [key in string]: string }, } | { "type": "set_up", answers: { [key in string]: string }, } | { "type": "land" };
 
 /**
  * The names that a query can use.
@@ -357,6 +357,26 @@ full_refresh_all?: boolean,
  * Whether each refreshed view is compared with what its query gives.
  */
 verify?: boolean, };
+
+/**
+ * A step or a lack, as the user is told of it.
+ */
+export type SetupLine = { text: string, reason: string, };
+
+export type SetupPlan = { 
+/**
+ * Empty unless the pipeline lacks something that a set-up can supply.
+ */
+steps: Array<SetupLine>, missing: Array<SetupLine>, 
+/**
+ * Those that have no answer yet. The steps go by the first option of each.
+ */
+questions: Array<SetupQuestion>, has_later_waves: boolean, };
+
+/**
+ * A choice between readings that are as likely.
+ */
+export type SetupQuestion = { text: string, options: Array<string>, };
 
 /**
  * How grave a diagnostic is.

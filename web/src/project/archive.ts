@@ -5,6 +5,7 @@ import { HIDDEN_FOLDER, MANIFEST_FILE, bundle, unbundle } from "./bundle";
 import { type Copy, withoutTables } from "./copy";
 import { type Files, decode, encode, filterFiles, moveFiles } from "./files";
 import { refuseIfTooMuch } from "./limits";
+import { extensionOf, isRunnable } from "./paths";
 import type { Missing, Workspace } from "./project";
 import { SETTINGS_FILES } from "./settings";
 
@@ -39,13 +40,25 @@ export function openDownloaded(files: Files): Workspace | null {
 /** The files with the project's folder as their root, or null when they are not a project. */
 export function asProject(files: Files): Files | null {
   const marksProject = (path: string): boolean =>
-    SETTINGS_FILES.includes(path) || path === MANIFEST_FILE || path.startsWith("transformations/");
+    SETTINGS_FILES.includes(path) ||
+    path === "databricks.yml" ||
+    path === MANIFEST_FILE ||
+    path.startsWith("transformations/");
   const paths = [...files.keys()];
-  if (paths.some(marksProject)) return files;
+  if (paths.some(marksProject) || isRepository(paths)) return files;
+  if (paths.length === 1 && extensionOf(paths[0]!) === "dbc") return files;
 
   const wrapper = paths[0]?.match(/^[^/]+\//)?.[0];
   if (!wrapper || !paths.every((path) => path.startsWith(wrapper))) return null;
-  return asProject(moveFiles(files, (path) => path.slice(wrapper.length)));
+  const inner = moveFiles(files, (path) => path.slice(wrapper.length));
+  // GitHub's zip names its one folder after the branch.
+  const isFromGitHub = /-(main|master)\/$/.test(wrapper) && paths.some(isRunnable);
+  return asProject(inner) ?? (isFromGitHub ? inner : null);
+}
+
+function isRepository(paths: string[]): boolean {
+  const hasCode = paths.some((path) => isRunnable(path) || extensionOf(path) === "dbc");
+  return hasCode && paths.some((path) => path.toLowerCase() === "readme.md");
 }
 
 function canBeUploaded(files: Files): boolean {

@@ -13,7 +13,7 @@ import { host } from "./host";
 import { getState } from "./store";
 
 /** The calls that have something to show even if they are interrupted. */
-const WORK: CallName[] = ["run", "exec", "run_cell"];
+const WORK: CallName[] = ["run", "exec", "run_cell", "set_up"];
 
 export async function call<K extends CallName>(
   request: Request<K>,

@@ -164,7 +164,7 @@ interface Job {
 }
 
 /** One piece of work at a time. Its result is announced only once it is shown and stored. */
-async function perform({ text, work, outlet, isSetup, checkAfter }: Job): Promise<Ending> {
+export async function perform({ text, work, outlet, isSetup, checkAfter }: Job): Promise<Ending> {
   const { activity: current, session } = getState();
   if (current.state === "working") return "interrupted";
   const isStillOpen = (): boolean => getState().session === session && getState().phase === "open";
@@ -239,7 +239,7 @@ type Send = (
 ) => Promise<{ answer: Outcome[] | null; diagnostics: Diagnostic[] }>;
 
 /** Sends statements or a script to the engine, and shows what they have to show. */
-async function carryOut(what: string, outlet: Outlet, send: Send): Promise<Activity> {
+export async function carryOut(what: string, outlet: Outlet, send: Send): Promise<Activity> {
   const before = getState().files;
   const response = await withLiveOutput(outlet, send);
   const output = outputOf(response.answer ?? [], response.diagnostics);

@@ -3,7 +3,15 @@
 import { Stopped } from "../engine/engine";
 import { asProject } from "../project/archive";
 import { type Files, moveFiles } from "../project/files";
-import { baseName, folderOf, freePath, isCode, projectPath, stemOf } from "../project/paths";
+import {
+  baseName,
+  extensionOf,
+  folderOf,
+  freePath,
+  isCode,
+  projectPath,
+  stemOf,
+} from "../project/paths";
 import { readSettings } from "../project/settings";
 import { countOf } from "../project/units";
 import { type Upload, readUploads, usualFolder } from "../project/uploads";
@@ -47,7 +55,8 @@ export async function upload(listed: Upload[] | Promise<Upload[]>, folder?: stri
     const [first] = uploads;
     if (!first || read.size === 0) throw new Error("There are no files in that upload.");
 
-    const files = folder === undefined && read.size > 1 && asProject(read);
+    const mayBeProject = read.size > 1 || extensionOf(first.name) === "dbc";
+    const files = folder === undefined && mayBeProject && asProject(read);
     const [top = ""] = projectPath(first.relativePath ?? first.name).split("/");
     if (files) return { files, name: stemOf(top) };
     await addFiles(read, folder, signal);

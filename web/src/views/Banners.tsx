@@ -1,16 +1,19 @@
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useState } from "react";
+import type { SetupPlan } from "../engine/protocol";
 import { stillMissing, tablesOf } from "../project/copy";
-import { SETUP_FILE } from "../project/files";
+import { LESSON_FILE, SETUP_FILE } from "../project/files";
 import { NOTHING_MISSING } from "../project/project";
 import { hasFile } from "../state/listing";
 import { describeMissing, supplyMissingFiles } from "../state/missing";
 import { attempt } from "../state/notices";
 import { executeScript, setUp } from "../state/running";
+import { landNextWave, planSetup } from "../state/setup";
 import { updateProject, useStore } from "../state/store";
 import { chooseFiles } from "../ui/chooseFiles";
 import { Button, IconButton, type Tone } from "../ui/controls";
 import { useParts } from "./parts";
+import { SetupDialog } from "./SetupDialog";
 
 /** What stays true of the project until the user does something about it. */
 export function Banners(): ReactNode {
@@ -20,6 +23,7 @@ export function Banners(): ReactNode {
       <FromLink />
       <Incomplete />
       <StoppedSetup />
+      <FoundProject />
     </>
   );
 }
@@ -106,4 +110,48 @@ function StoppedSetup(): ReactNode {
       <IconButton icon={X} label="Dismiss" onClick={() => updateProject({ setupStopped: false })} />
     </Banner>
   );
+}
+
+/** Offers the set-up of a project from a platform, and after that its later waves of files. */
+function FoundProject(): ReactNode {
+  const plan = useSetupPlan();
+  const working = useStore((state) => state.activity.state === "working");
+  const [shownPlan, showPlan] = useState<SetupPlan | null>(null);
+  if (shownPlan) return <SetupDialog first={shownPlan} onClose={() => showPlan(null)} />;
+  if (plan?.steps.length) {
+    return (
+      <Banner tone="accent" text="The pipeline lacks things that this project can supply.">
+        <Button disabled={working} onClick={() => showPlan(plan)}>
+          See the plan
+        </Button>
+      </Banner>
+    );
+  }
+  if (!plan?.has_later_waves) return null;
+  return (
+    <Banner tone="accent" text="This project has files that arrive later.">
+      <Button aria-disabled={working} onClick={() => void landNextWave()}>
+        Land the next files
+      </Button>
+    </Banner>
+  );
+}
+
+/** It is made anew whenever tables may have changed. A lesson has its own steps. */
+function useSetupPlan(): SetupPlan | null {
+  const session = useStore((state) => state.session);
+  const revision = useStore((state) => state.revision);
+  const isWanted = useStore(
+    (state) => state.project.trusted && !state.project.needsSetup && !hasFile(state, LESSON_FILE),
+  );
+  const [found, setFound] = useState<{ session: number; plan: SetupPlan | null }>();
+  useEffect(() => {
+    if (!isWanted || revision === 0) return;
+    // The user has not asked for this, and so is not told if it is stopped.
+    planSetup().then(
+      (plan) => setFound({ session, plan }),
+      () => null,
+    );
+  }, [isWanted, session, revision]);
+  return isWanted && found?.session === session ? found.plan : null;
 }

@@ -3,6 +3,7 @@ import {
   type BrowserContext,
   type Locator,
   type Page,
+  type Worker,
   test as base,
   expect,
 } from "@playwright/test";
@@ -216,6 +217,13 @@ interface Fixtures {
 }
 
 const NO_SERVICE_WORKER = "delete Navigator.prototype.serviceWorker";
+
+export async function engineWorker(page: Page): Promise<Worker> {
+  // The other worker is the helper that passes on an interrupt.
+  const engines = () => page.workers().filter((worker) => worker.url().startsWith("data:"));
+  await expect.poll(engines).toHaveLength(1);
+  return engines()[0]!;
+}
 
 function collectFaults(context: BrowserContext, baseURL: string, faults: string[]): void {
   context.on("console", (message) => {

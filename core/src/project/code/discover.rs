@@ -5,13 +5,14 @@ use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::ListResult;
 
+use super::archive::{Archive, archive_of, is_archive};
 use crate::location::Location;
 use crate::project::glob;
 use crate::project::settings::SPARK_SPEC;
 
 const CODE_EXTENSIONS: [&str; 3] = ["sql", "ipynb", "py"];
 /// Extensions that an editor or a download may well have given to a pipeline's code.
-const DOUBTFUL_EXTENSIONS: [&str; 7] = ["txt", "hql", "ddl", "sq", "slq", "scala", "dbc"];
+const DOUBTFUL_EXTENSIONS: [&str; 6] = ["txt", "hql", "ddl", "sq", "slq", "scala"];
 /// Names of files that are no pipeline's code, even without an extension or with a doubtful one.
 const NON_CODE_STEMS: [&str; 6] = [
     "readme",
@@ -71,8 +72,7 @@ pub(crate) async fn discover(
     let passed_over = doubtful.cloned().collect();
     let guessed = !paths.iter().any(|path| is_code(path));
     if guessed {
-        paths = matching(project, storage, WHOLE_PROJECT).await?;
-        paths.sort();
+        paths = all_files(project, storage).await?;
     }
     paths.retain(|path| is_code(path));
     Ok(Sources {
@@ -80,6 +80,13 @@ pub(crate) async fn discover(
         guessed,
         passed_over,
     })
+}
+
+/// The paths of all files that are not hidden, and not in a folder of tables or landed files.
+pub(crate) async fn all_files(project: &Location, storage: &Location) -> Result<Vec<String>> {
+    let mut paths = matching(project, storage, WHOLE_PROJECT).await?;
+    paths.sort();
+    Ok(paths)
 }
 
 /// The warning for one of [`Sources::passed_over`].
@@ -100,7 +107,7 @@ fn stem_and_extension(path: &str) -> (String, Option<String>) {
     }
 }
 
-fn is_code(path: &str) -> bool {
+pub(crate) fn is_code(path: &str) -> bool {
     let (_, extension) = stem_and_extension(path);
     extension.is_some_and(|extension| CODE_EXTENSIONS.contains(&extension.as_str()))
 }
@@ -121,6 +128,11 @@ async fn matching(project: &Location, storage: &Location, pattern: &str) -> Resu
     };
     let first_wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
     let literal_prefix = &pattern[..first_wildcard];
+    if let Some(archive) = archive_of(literal_prefix) {
+        let mut notebooks = Archive::open(project, archive).await?.notebooks();
+        notebooks.retain(|path| is_named(path));
+        return Ok(notebooks);
+    }
     let start = glob::folder_of(literal_prefix);
 
     let mut folders = vec![start.to_owned()];
@@ -145,6 +157,12 @@ async fn matching(project: &Location, storage: &Location, pattern: &str) -> Resu
             if is_named(&path) && !is_hidden(name) {
                 paths.push(path);
             }
+        }
+    }
+    // Repositories often have their notebooks twice, as source and as an archive.
+    if !paths.iter().any(|path| is_code(path)) {
+        for archive in paths.clone().iter().filter(|path| is_archive(path)) {
+            paths.extend(Archive::open(project, archive).await?.notebooks());
         }
     }
     Ok(paths)

@@ -5,6 +5,7 @@ use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::archive::{Archive, archive_of, is_archive};
 use super::{Cell, Language, cells, first_line, read_document};
 use crate::location::Location;
 
@@ -132,8 +133,14 @@ pub(crate) async fn find_notebook(project: &Location, name: &str, here: &str) ->
     }
     for (stem, suffix) in iproduct!(stems, SUFFIXES) {
         let file = project.join(&format!("{stem}{suffix}"))?;
-        let exists = matches!(file.metadata().await, Ok(Some(_)));
-        if exists && let Some(path) = project.relative(&file.path) {
+        let Some(path) = project.relative(&file.path) else {
+            continue;
+        };
+        let exists = match archive_of(path) {
+            Some(_) => read_document(project, path).await.is_ok(),
+            None => matches!(file.metadata().await, Ok(Some(_))),
+        };
+        if exists {
             return Ok(path.to_owned());
         }
     }
@@ -141,9 +148,20 @@ pub(crate) async fn find_notebook(project: &Location, name: &str, here: &str) ->
     Err(error.help("give its path from this notebook's folder, as in `./setup`"))
 }
 
-/// The file that `path` stands for: itself, or the code in one of Fabric's `.Notebook` folders.
+/// The file that `path` stands for: itself, the one notebook of an archive, or the code in one of
+/// Fabric's `.Notebook` folders.
 pub(crate) async fn notebook_file(project: &Location, path: &str) -> Result<String> {
     let folder = path.trim_end_matches('/');
+    if is_archive(folder) {
+        return match &Archive::open(project, folder).await?.notebooks()[..] {
+            [only] => Ok(only.clone()),
+            [] => bail!(NotFound, "{folder} has no notebook in SQL or Python"),
+            several => {
+                let error = Kind::Invalid.error(format!("{folder} has several notebooks"));
+                Err(error.help(format!("name one of them:\n{}", several.join("\n"))))
+            }
+        };
+    }
     if folder.ends_with(".Notebook") {
         for extension in ["py", "sql", "ipynb"] {
             let file = format!("{folder}/notebook-content.{extension}");

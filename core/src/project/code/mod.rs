@@ -3,6 +3,7 @@
 //! [`discover()`] finds a pipeline's source files, [`read_document`] reads one, [`cells`] splits
 //! it, and [`with_included`] replaces each `%run` with the cells that it stands for.
 
+mod archive;
 mod cell;
 mod discover;
 mod include;
@@ -12,19 +13,24 @@ mod notebook;
 use std::sync::Arc;
 
 pub(crate) use cell::{Cell, Language};
-pub(crate) use discover::{discover, passed_over};
+pub(crate) use discover::{all_files, discover, is_code, passed_over};
 pub(crate) use include::{Arguments, find_notebook, notebook_file, with_included};
 use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Kind, Result, bail};
 pub(crate) use metadata::starting_schema;
 pub(crate) use notebook::cells;
 
+use self::archive::{Archive, archive_of};
 use crate::location::Location;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// Reads a text file of the project.
 pub(crate) async fn read_document(project: &Location, path: &str) -> Result<Arc<Document>> {
+    if let Some(archive) = archive_of(path) {
+        let source = Archive::open(project, archive).await?.source(path)?;
+        return Ok(Document::new(path, source));
+    }
     let file = project.join(path)?;
     let Some(metadata) = file.metadata().await? else {
         bail!(NotFound, "there is no file {path}");

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Cell;
 
-const DATABRICKS_HEADING: &str = "Databricks notebook source";
+pub(super) const DATABRICKS_HEADING: &str = "Databricks notebook source";
 const FABRIC_HEADING: &str = "Fabric notebook source";
 const SYNAPSE_HEADING: &str = "Synapse Analytics notebook source";
 

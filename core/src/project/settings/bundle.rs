@@ -11,7 +11,7 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{At, Error, Kind, Result, bail};
 use serde_json::{Map, Value, json};
 
-use super::file::{Library, SettingsFile, yaml_error};
+use super::file::{Library, SettingsFile, Unchosen, yaml_error};
 use crate::location::Location;
 use crate::project::code::read_document;
 use crate::project::glob;
@@ -19,6 +19,7 @@ use crate::project::glob;
 const ROOT_FILES: [&str; 2] = ["databricks.yml", "databricks.yaml"];
 /// The user's name in a workspace, for bundles that refer to it.
 const USER: &str = "local";
+const USER_ID: &str = "1";
 /// How deep references may nest before they are taken for a cycle.
 const MAX_DEPTH: usize = 12;
 const MAX_VALUE_BYTES: usize = 1 << 16;
@@ -32,9 +33,17 @@ pub(super) async fn pipeline(project: &Location, choices: &Conf) -> Result<Optio
     let start = bundle.start();
     bundle.apply_target(choices).at(&start)?;
     let pipelines = &bundle.tree["resources"]["pipelines"];
-    match choose(pipelines, "pipeline", choices).at(&start)? {
-        Some(key) => Ok(Some(bundle.settings_of(&key, &pipelines[&key])?)),
-        None => Ok(None),
+    match choose(pipelines, "pipeline", choices).at(&start) {
+        Ok(Some(key)) => Ok(Some(bundle.settings_of(&key, &pipelines[&key])?)),
+        Ok(None) => Ok(None),
+        Err(error) if choices.contains_key("bundle.pipeline") => Err(error),
+        Err(error) => {
+            let keys = members(pipelines).map(|(key, _)| key.clone()).collect();
+            Ok(Some(SettingsFile {
+                unchosen: Some(Unchosen { keys, error }),
+                ..bundle.shared_settings(pipelines)
+            }))
+        }
     }
 }
 
@@ -92,7 +101,7 @@ impl Bundle {
                 variables.insert(name.to_owned(), json!(value));
             }
         }
-        let user = json!({"short_name": USER, "userName": USER, "domain_friendly_name": USER});
+        let user = json!({"short_name": USER, "userName": USER, "domain_friendly_name": USER, "id": USER_ID});
         let supplied = json!({
             "bundle": {"target": target, "environment": target},
             "workspace": {"file_path": ".", "current_user": user},
@@ -102,6 +111,34 @@ impl Bundle {
         merge(&mut self.tree, overrides);
         merge(&mut self.tree, supplied);
         Ok(())
+    }
+
+    /// What statements and notebooks go by when none of several `pipelines` is chosen: the catalog
+    /// and the schema that all have, and the parameters and sources of each. What is wrong with a
+    /// pipeline shows when it runs.
+    fn shared_settings(&self, pipelines: &Value) -> SettingsFile {
+        let each =
+            members(pipelines).filter_map(|(key, pipeline)| self.settings_of(key, pipeline).ok());
+        let mut each = each.collect_vec();
+        let catalog = each.iter().map(|it| it.catalog.clone()).all_equal_value();
+        let schema = each.iter().map(|it| it.schema.clone()).all_equal_value();
+        SettingsFile {
+            catalog: catalog.ok().flatten(),
+            schema: schema.ok().flatten(),
+            libraries: Some(
+                each.iter_mut()
+                    .filter_map(|it| it.libraries.take())
+                    .flatten()
+                    .collect(),
+            ),
+            configuration: Some(
+                each.into_iter()
+                    .filter_map(|it| it.configuration)
+                    .flatten()
+                    .collect(),
+            ),
+            ..SettingsFile::default()
+        }
     }
 
     /// The settings of the `pipeline` that the bundle has under `key`.

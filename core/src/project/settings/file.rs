@@ -52,6 +52,19 @@ pub(super) struct SettingsFile {
     pub paths: Option<BTreeMap<String, String>>,
     pub event_log: Option<EventLog>,
     pub root_path: Option<String>,
+    /// Whether the project has such a file.
+    #[serde(skip)]
+    pub exists: bool,
+    #[serde(skip)]
+    pub unchosen: Option<Unchosen>,
+}
+
+/// The pipelines of a bundle that has several, while none is chosen.
+#[derive(Debug, Clone)]
+pub struct Unchosen {
+    pub keys: Vec<String>,
+    /// The error for what needs one.
+    pub error: Error,
 }
 
 /// The name under which the event log is published. The pipeline's schema completes it.
@@ -97,7 +110,10 @@ impl SettingsFile {
             }
         }
         let file: Option<Self> = serde_norway::from_str(whole.text()).map_err(placed)?;
-        Ok(file.unwrap_or_default())
+        Ok(Self {
+            exists: true,
+            ..file.unwrap_or_default()
+        })
     }
 
     /// Lets `--conf catalog=` and `--conf schema=` choose those, unless `configuration` has that key
@@ -125,6 +141,7 @@ impl SettingsFile {
             libraries: self.libraries.or(base.libraries),
             root_path: self.root_path.or(base.root_path),
             configuration: Some(configuration),
+            unchosen: base.unchosen,
             ..self
         }
     }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 pub use file::SPARK_SPEC;
 pub(crate) use file::yaml_error;
-use file::{Library, SettingsFile};
+use file::{Library, SettingsFile, Unchosen};
 use lakeloom_sql::conf::{Conf, check_spark_setting};
 use lakeloom_sql::diagnostic::{Diagnostics, Result, bail};
 use lakeloom_sql::name::{SchemaName, TableName, identifier};
@@ -41,6 +41,9 @@ pub struct Settings {
     pub schema: SchemaName,
     /// Whether the user has chosen a part of it.
     pub names_its_schema: bool,
+    /// Whether the project has a settings file.
+    pub has_file: bool,
+    pub unchosen: Option<Unchosen>,
     /// The lakehouse's folder, if the user has chosen one.
     pub storage: Option<String>,
     /// The folder that stands in for the lakehouse during a test. Every schema exists in it, and no
@@ -109,6 +112,8 @@ impl Settings {
             secrets,
             schema,
             names_its_schema: file.catalog.is_some() || file.schema.is_some(),
+            has_file: file.exists,
+            unchosen: file.unchosen,
             storage: file.storage,
             scratch: None,
             root_path: file.root_path,
@@ -118,6 +123,14 @@ impl Settings {
             conf,
             paths: file.paths.unwrap_or_default(),
         })
+    }
+
+    /// Fails if these are the settings of a whole bundle, and not of one pipeline.
+    pub(crate) fn require_one_pipeline(&self) -> Result<()> {
+        match &self.unchosen {
+            Some(unchosen) => Err(unchosen.error.clone()),
+            None => Ok(()),
+        }
     }
 
     /// Whether this pipeline may write what `owner` made. Naming a pipeline keeps its datasets.

@@ -1,40 +1,55 @@
 // Lets the page interrupt a worker that is too busy to take a message.
 //
 // Shared memory needs headers that a static host cannot send. So the signal is a blob's address:
-// the busy worker tries to read it now and then, and a helper revokes it when the page asks.
+// the busy worker tries to read it now and then, and a helper revokes it when the page asks. In an
+// opaque origin, only the thread that has made an address can revoke it.
 
 const HELPER = `
-  let current, wanted;
-  const act = () => current && current.number === wanted && URL.revokeObjectURL(current.address);
-  onmessage = ({ ports: [fromPage, fromWorker] }) => {
-    fromPage.onmessage = ({ data }) => act((wanted = data));
-    fromWorker.onmessage = ({ data }) => act((current = data));
+  let address, current, wanted;
+  const act = () => current === wanted && URL.revokeObjectURL(address);
+  onmessage = ({ ports: [fromPage, worker] }) => {
+    fromPage.onmessage = ({ data }) => {
+      wanted = data;
+      act();
+    };
+    worker.onmessage = ({ data }) => {
+      URL.revokeObjectURL(address);
+      address = URL.createObjectURL(new Blob());
+      current = data;
+      act();
+      worker.postMessage(address);
+    };
     postMessage(null);
   };`;
 const LOOK_EVERY_MS = 100;
 
 export class Interrupt {
   readonly #toHelper = new MessageChannel();
+  #hasHelper = false;
   #address: string | null = null;
   #lookedAt = 0;
   #isRequested = false;
 
   /** A helper starts only while its parent is idle. Without one, the page ends the whole worker. */
-  start(fromPage: MessagePort): Promise<unknown> {
-    return new Promise((resolve) => {
+  async start(fromPage: MessagePort): Promise<void> {
+    this.#hasHelper = await new Promise<boolean>((resolve) => {
       const helper = new Worker(URL.createObjectURL(new Blob([HELPER])));
-      helper.onmessage = helper.onerror = resolve;
+      helper.onmessage = () => resolve(true);
+      helper.onerror = () => resolve(false);
       helper.postMessage(null, [fromPage, this.#toHelper.port2]);
-    }).catch(() => null);
+    }).catch(() => false);
   }
 
   /** Begins to watch for the interrupt of the request with this number. */
-  watch(number: number): void {
-    if (this.#address) URL.revokeObjectURL(this.#address);
-    this.#address = URL.createObjectURL(new Blob());
+  async watch(number: number): Promise<void> {
+    if (!this.#hasHelper) return;
+    const port = this.#toHelper.port1;
+    this.#address = await new Promise<string>((resolve) => {
+      port.onmessage = ({ data }: MessageEvent<string>) => resolve(data);
+      port.postMessage(number);
+    });
     this.#isRequested = false;
     this.#lookedAt = performance.now();
-    this.#toHelper.port1.postMessage({ number, address: this.#address });
   }
 
   readonly isRequested = (): boolean => {

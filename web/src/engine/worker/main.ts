@@ -49,7 +49,7 @@ async function answer(message: ToWorker): Promise<FromWorker> {
       pythonName = message.python;
       if (message.endsPython) pythons.delete(pythonName);
       hasToldPython = false;
-      interrupt.watch(message.number);
+      await interrupt.watch(message.number);
       ledger.apply(message.changes);
       firstOrder = inEngine(() =>
         engine.start(

@@ -12,7 +12,7 @@ export const diskHost: Host = {
       // The engine reads the disk, and Python may write to it.
       await save();
       const response = await engine.call(request, options);
-      if (["run", "exec", "run_cell"].includes(request.type)) await refresh();
+      if (["run", "exec", "run_cell", "set_up", "land"].includes(request.type)) await refresh();
       return response;
     },
     interrupt: () => engine.interrupt(),

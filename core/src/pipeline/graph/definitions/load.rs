@@ -22,6 +22,7 @@ impl Definitions {
     /// Reads a pipeline's files. It reports every error, and gives what is free of them.
     /// [`Self::finish`] follows once Python has added its own.
     pub(crate) async fn load(request: &Request) -> Result<Self> {
+        request.settings.require_one_pipeline()?;
         let project = &request.paths.folder;
         let libraries = &request.settings.libraries;
         let sources = code::discover(project, &request.lakehouse.folder, libraries).await?;

@@ -1,0 +1,210 @@
+//! Does what the user of a platform did by hand before a project's first run.
+//!
+//! [`plan()`] runs none of the project's code. It takes a [`survey`], [`reading`] each file by its
+//! words, guesses the [`settings`], and has the [`planner`] find [`scripts`] and [`data`] for all that
+//! the pipeline reads. A plan has only what is still to do, so nothing need be recorded.
+
+mod choice;
+mod data;
+mod landing;
+mod plan;
+mod planner;
+mod reading;
+mod scripts;
+mod settings;
+mod survey;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::syntax::lexer::escape;
+
+use self::choice::Chooser;
+pub use self::choice::{Answers, Question};
+use self::landing::Landing;
+use self::plan::Load;
+pub use self::plan::{Line, Plan};
+use self::planner::Planner;
+use self::settings::Guess;
+use self::survey::Survey;
+use crate::session::Output;
+use crate::storage::catalog::Catalog;
+use crate::workspace::Workspace;
+
+/// Works out what the project still needs.
+pub async fn plan(workspace: &Workspace, answers: &Answers) -> Result<Plan> {
+    let request = workspace.request().await?;
+    let stated = &request.settings;
+    let mut survey = Survey::of(&request).await?;
+    let mut plan = Plan::default();
+    let mut chooser = Chooser {
+        answers,
+        open: Vec::new(),
+    };
+    if survey.sources_are_guessed && !stated.has_file {
+        settings::drop_rival_sources(&mut survey, &stated.conf, &mut chooser, &mut plan);
+    }
+    // Another catalog or schema would leave behind the tables that the pipeline has.
+    let is_settled =
+        stated.has_file || stated.unchosen.is_some() || !workspace.owned().await?.is_empty();
+    let guess = Guess::of(&survey, stated, is_settled, &mut chooser, &mut plan);
+    let planner = Planner {
+        request: &request,
+        readings: &guess.readings(),
+        data: &survey.data,
+        default: &guess.schema,
+        chooser: &mut chooser,
+        plan: &mut plan,
+        found: Default::default(),
+    };
+    planner.plan().await?;
+    if stated.has_file {
+        let lines = plan.settings.drain(..).map(|it| it.line("The entry"));
+        plan.missing.extend(lines);
+    }
+    plan.questions = chooser.open;
+    Ok(plan)
+}
+
+impl Plan {
+    /// Carries it out, and goes on after a script's step that fails. Each script has a session of
+    /// its own.
+    pub async fn apply(&self, workspace: &Workspace, output: &mut dyn Output) -> Result<()> {
+        if let Some(question) = self.questions.first() {
+            return Err(question.unanswered());
+        }
+        if !self.settings.is_empty() {
+            let file = workspace.context().paths.folder.join("pipeline.yml")?;
+            file.create(self.settings_file().into_bytes()).await?;
+        }
+        let mut workspace = workspace.afresh().await?;
+        let of_loads = self.loads.iter().map(|load| &load.table.schema);
+        let schemas = self.schemas.iter().chain(of_loads).collect_vec();
+        if !schemas.is_empty() {
+            let add_schemas = |catalog: &mut Catalog| {
+                schemas.iter().for_each(|schema| catalog.add_schema(schema));
+                Ok(())
+            };
+            workspace
+                .request()
+                .await?
+                .lakehouse
+                .update_catalog(add_schemas)
+                .await?;
+        }
+        for load in &self.loads {
+            workspace.sql(&statement_of(load), output).await?;
+        }
+        let first_waves = || self.landings.iter().filter(|it| it.landed == 0);
+        for run in &self.runs {
+            land(first_waves().filter(|it| it.is_for_script), &workspace).await?;
+            workspace
+                .afresh()
+                .await?
+                .run_steps(&run.document, run.steps.clone(), output)
+                .await?;
+        }
+        land(first_waves(), &workspace).await
+    }
+
+    /// Lets the next wave arrive in each folder whose first one has, and tells of each.
+    pub async fn land_next(&self, workspace: &Workspace) -> Result<Vec<Line>> {
+        let due = self
+            .landings
+            .iter()
+            .filter(|it| (1..it.waves.len()).contains(&it.landed))
+            .collect_vec();
+        land(due.iter().copied(), workspace).await?;
+        let describe = |landing: &Landing| {
+            let mut waves = landing.waves[landing.landed..]
+                .iter()
+                .map(|wave| Landing::sources(wave));
+            let text = format!(
+                "Landed {} in {}",
+                plan::listed(&waves.next().unwrap_or_default()),
+                landing.folder
+            );
+            match waves.concat() {
+                left if left.is_empty() => Line::new(text, "that was its last wave".into()),
+                left => Line::new(text, format!("still to come: {}", plan::listed(&left))),
+            }
+        };
+        Ok(due.into_iter().map(describe).collect())
+    }
+
+    pub fn has_later_waves(&self) -> bool {
+        self.landings
+            .iter()
+            .any(|it| it.waves.len() > it.landed.max(1))
+    }
+}
+
+async fn land(landings: impl Iterator<Item = &Landing>, workspace: &Workspace) -> Result<()> {
+    let request = workspace.request().await?;
+    for landing in landings {
+        landing
+            .land(landing.landed, &request.paths.folder, &request.lakehouse)
+            .await?;
+    }
+    Ok(())
+}
+
+fn statement_of(
+    Load {
+        table,
+        paths,
+        format,
+        ..
+    }: &Load,
+) -> String {
+    let path = match &paths[..] {
+        [only] => globset::escape(only),
+        _ => format!(
+            "{{{}}}",
+            paths.iter().map(|path| globset::escape(path)).join(",")
+        ),
+    };
+    format!(
+        "CREATE TABLE {} AS SELECT * FROM read_files({}, format => '{format}', schemaEvolutionMode => 'none')",
+        table.quoted(),
+        escape(&path)
+    )
+}
+
+/// The tables that a pipeline seems to define and to read, told without running its Python.
+#[derive(Default)]
+pub struct Footprint {
+    defines: BTreeSet<TableName>,
+    reads: BTreeSet<TableName>,
+}
+
+impl Footprint {
+    pub async fn of(workspace: &Workspace) -> Result<Self> {
+        let request = workspace.request().await?;
+        let settings = &request.settings;
+        let complete = |name: &reading::Name| settings.schema.complete(name).ok();
+        let mut footprint = Self::default();
+        for file in Survey::of(&request)
+            .await?
+            .code
+            .iter()
+            .filter(|file| file.is_source)
+        {
+            let reading = file.read(&settings.conf);
+            footprint
+                .defines
+                .extend(reading.all(|it| &it.defines).filter_map(complete));
+            footprint
+                .reads
+                .extend(reading.all(|it| &it.reads).filter_map(complete));
+        }
+        footprint.reads = &footprint.reads - &footprint.defines;
+        Ok(footprint)
+    }
+
+    pub fn reads_from(&self, other: &Self) -> bool {
+        !self.reads.is_disjoint(&other.defines)
+    }
+}

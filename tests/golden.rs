@@ -55,8 +55,8 @@ scripts! {
     everywhere: [
         append_flows, assignment, auto_loader, bundles, cdc, cdc_statements, changes, clones, deletion_vectors,
         errors, expectations, files, functions, generated, governance, incremental, lake_views,
-        loading, notebooks, pipelines, refresh_cost, refresh_policy, replace_flows, safety, sessions, settings,
-        stream_joins, stream_sources, streaming_state, streaming, tables, upkeep, variants, verdicts,
+        loading, notebooks, pipelines, refresh_cost, refresh_policy, replace_flows, safety, samples, sessions,
+        settings, stream_joins, stream_sources, streaming_state, streaming, tables, upkeep, variants, verdicts,
     ],
     // The page's own tests run Python on Pyodide.
     native: [

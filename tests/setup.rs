@@ -84,6 +84,10 @@ fn a_script_runs_only_as_far_as_the_first_rows() {
             "CREATE TABLE other.x.students AS SELECT 9 AS id",
         ),
         ("views.sql", views),
+        (
+            "backup/views.sql",
+            "CREATE MATERIALIZED VIEW total AS SELECT -1 AS n",
+        ),
     ]);
     set_up_and_run(&shell);
     assert_eq!(rows(&shell, "SELECT n FROM uni.src.total"), "30");
@@ -152,8 +156,36 @@ dbutils.fs.rm("/Volumes/cabs/fleet/drop", True)
 }
 
 #[test]
+fn a_script_runs_in_the_schema_that_is_read_and_a_module_gives_a_path() {
+    let pipeline = r#"
+import dlt
+from utilities import config
+
+@dlt.table
+def sales():
+    shops = spark.read.csv(f"{config.BASE}/shops", header=True)
+    return spark.table("tour.source.sales").join(shops, "shop")
+"#;
+    let shell = project(&[
+        ("etl/bronze.py", pipeline),
+        (
+            "etl/utilities/config.py",
+            "BASE = '/Volumes/tour/source/files'",
+        ),
+        (
+            "Query 1.sql",
+            "CREATE TABLE sales AS SELECT 'a' AS shop, 5 AS amount",
+        ),
+        ("dim_shop.csv", "shop,city\na,Oslo\n"),
+    ]);
+    set_up_and_run(&shell);
+    assert_eq!(rows(&shell, "SELECT * FROM sales"), "a,5,Oslo");
+}
+
+#[test]
 fn tables_that_loops_name_are_found() {
-    let script = "for name in ['cats', 'dogs']:\n    spark.range(2).write.saveAsTable(f'zoo.raw.{name}')";
+    let script =
+        "for name in ['cats', 'dogs']:\n    spark.range(2).write.saveAsTable(f'zoo.raw.{name}')";
     let pipeline = r#"
 import dlt
 
@@ -168,7 +200,10 @@ copy("dogs")
     let shell = project(&[
         ("seed.py", script),
         ("bronze.py", pipeline),
-        ("gold.sql", "CREATE MATERIALIZED VIEW pairs AS SELECT count(*) FROM clean_cats JOIN clean_dogs"),
+        (
+            "gold.sql",
+            "CREATE MATERIALIZED VIEW pairs AS SELECT count(*) FROM clean_cats JOIN clean_dogs",
+        ),
         ("data/clean_cats.csv", "id\n1\n"),
     ]);
     set_up_and_run(&shell);

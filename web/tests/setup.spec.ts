@@ -24,10 +24,6 @@ test("a repository's zip is set up with consent, and its next wave lands", async
   await playground.button("See the plan").click();
   await playground.button("south/shelves.csv").click();
   await expect(page.getByRole("list", { name: "The plan" })).toContainText("Run 1 authors.py");
-  await page.screenshot({ path: "/tmp/plan.png" });
-  await page.setViewportSize({ width: 375, height: 667 });
-  await page.screenshot({ path: "/tmp/plan2.png" });
-  await page.setViewportSize({ width: 1280, height: 720 });
   await playground.button("Set up and run").click();
   await expect(playground.status).toContainText("Completed");
   await playground.expectQuery("SELECT concat(shelf, n) FROM lent", ["S1"]);

@@ -17,6 +17,7 @@ use lakeloom_sql::user::User;
 
 use super::function::Library;
 use super::information_schema::INFORMATION_SCHEMA;
+use super::samples::look_alike;
 use super::{DefinedQuery, DirectInput, Names, Reads, misplaced_stream};
 use crate::engine::Engine;
 use crate::request::Request;
@@ -220,6 +221,13 @@ impl<'a> Binder<'a> {
                 "`{name}` is a view, so it has no versions and takes no options"
             ),
             Some(view) => self.view_as_input(&view, input).await?,
+            None if as_of.is_none()
+                && !self.names.defines(&name)
+                && !self.request.lakehouse.catalog().tables.contains_key(&name)
+                && let Some(view) = look_alike(&name)? =>
+            {
+                self.sample(&view, input).await?
+            }
             None => self.table(&name, as_of, input, schema).await?,
         };
         Ok(BoundInput {

@@ -35,6 +35,7 @@ mod information_schema;
 mod names;
 mod python_source;
 mod reads;
+mod samples;
 mod stream;
 mod table;
 mod table_stream;

@@ -1,9 +1,10 @@
 //! Copies of the project's data files in a folder that the code reads, one wave at a time.
 
-use itertools::Itertools;
+use std::collections::BTreeSet;
+
 use lakeloom_sql::diagnostic::{Result, count};
 
-use super::data::{self, Wanted, Waves};
+use super::data::{Pattern, Wanted, Waves};
 use super::plan::{Line, listed};
 use crate::location::Location;
 use crate::storage::lakehouse::Lakehouse;
@@ -11,7 +12,7 @@ use crate::storage::lakehouse::Lakehouse;
 pub(super) struct Landing {
     /// The folder, as the code spells it.
     pub folder: String,
-    pattern: Option<String>,
+    pattern: Option<Pattern>,
     pub waves: Vec<Vec<FileCopy>>,
     /// How many of the waves have arrived.
     pub landed: usize,
@@ -52,7 +53,7 @@ impl Landing {
     }
 
     /// How many waves have arrived whole, if these files are `present`.
-    pub(super) fn count_landed(&self, present: &[String]) -> usize {
+    pub(super) fn count_landed(&self, present: &BTreeSet<String>) -> usize {
         let has_arrived = |wave: &Vec<FileCopy>| wave.iter().all(|copy| present.contains(&copy.to));
         self.waves
             .iter()
@@ -61,7 +62,7 @@ impl Landing {
     }
 
     /// Whether the folder has files, and none of ours.
-    pub(super) fn is_taken(&self, present: &[String]) -> bool {
+    pub(super) fn is_taken(&self, present: &BTreeSet<String>) -> bool {
         !present.is_empty()
             && !self
                 .waves
@@ -83,7 +84,7 @@ impl Landing {
         let mut reason = self.reason.clone();
         if self.waves.len() > 1 {
             reason += &format!(
-                "; `lakeloom land` brings {}",
+                "; {} can land after it",
                 count(self.waves.len() as u64 - 1, "later wave")
             );
         }
@@ -101,7 +102,7 @@ impl Landing {
         lakehouse: &Lakehouse,
     ) -> Result<()> {
         let folder = lakehouse.locate(&self.folder)?;
-        let present = files_in(&folder, self.pattern.as_deref()).await?;
+        let present = files_in(&folder, self.pattern.as_ref()).await?;
         if !project.holds(&folder) || self.is_taken(&present) {
             return Ok(());
         }
@@ -120,16 +121,18 @@ impl Landing {
 }
 
 /// The paths in a folder of the files that a reader would take.
-pub(super) async fn files_in(folder: &Location, pattern: Option<&str>) -> Result<Vec<String>> {
+pub(super) async fn files_in(
+    folder: &Location,
+    pattern: Option<&Pattern>,
+) -> Result<BTreeSet<String>> {
     let listing = folder.list().await?;
-    let is_read = |name: &str| {
-        !name.starts_with(['.', '_']) && pattern.is_none_or(|it| data::matches(it, name))
-    };
+    let is_read =
+        |name: &str| !name.starts_with(['.', '_']) && pattern.is_none_or(|it| it.matches(name));
     let files = listing
         .iter()
         .filter(|file| file.location.filename().is_some_and(is_read));
     Ok(files
         .filter_map(|file| folder.relative(&file.location))
         .map(str::to_owned)
-        .collect_vec())
+        .collect())
 }

@@ -7,9 +7,11 @@
 mod choice;
 mod data;
 mod landing;
+mod naming;
 mod plan;
 mod planner;
 mod reading;
+mod rivals;
 mod scripts;
 mod settings;
 mod survey;
@@ -44,17 +46,24 @@ pub async fn plan(workspace: &Workspace, answers: &Answers) -> Result<Plan> {
         open: Vec::new(),
     };
     if survey.sources_are_guessed && !stated.has_file {
-        settings::drop_rival_sources(&mut survey, &stated.conf, &mut chooser, &mut plan);
+        rivals::drop_rival_sources(&mut survey, &stated.conf, &mut chooser, &mut plan);
     }
     // Another catalog or schema would leave behind the tables that the pipeline has.
     let is_settled =
         stated.has_file || stated.unchosen.is_some() || !workspace.owned().await?.is_empty();
-    let guess = Guess::of(&survey, stated, is_settled, &mut chooser, &mut plan);
+    let Guess { schema, conf, .. } =
+        Guess::of(&survey, stated, is_settled, &mut chooser, &mut plan);
+    scripts::choose_starts(&mut survey.code, &conf, &schema);
+    let readings = survey
+        .code
+        .iter()
+        .map(|file| file.read(&conf))
+        .collect_vec();
     let planner = Planner {
         request: &request,
-        readings: &guess.readings(),
+        readings: &readings,
         data: &survey.data,
-        default: &guess.schema,
+        default: &schema,
         chooser: &mut chooser,
         plan: &mut plan,
         found: Default::default(),
@@ -103,7 +112,7 @@ impl Plan {
             workspace
                 .afresh()
                 .await?
-                .run_steps(&run.document, run.steps.clone(), output)
+                .run_steps(run.start.clone(), run.steps.clone(), output)
                 .await?;
         }
         land(first_waves(), &workspace).await
@@ -159,12 +168,13 @@ fn statement_of(
         ..
     }: &Load,
 ) -> String {
-    let path = match &paths[..] {
-        [only] => globset::escape(only),
-        _ => format!(
-            "{{{}}}",
-            paths.iter().map(|path| globset::escape(path)).join(",")
-        ),
+    // A wildcard stands in for each character that a pattern gives a meaning.
+    let mut patterns = paths
+        .iter()
+        .map(|path| path.replace(['*', '[', ']', '{', '}', ',', '\\'], "?"));
+    let path = match paths.len() {
+        1 => patterns.join(""),
+        _ => format!("{{{}}}", patterns.join(",")),
     };
     format!(
         "CREATE TABLE {} AS SELECT * FROM read_files({}, format => '{format}', schemaEvolutionMode => 'none')",

@@ -1,10 +1,7 @@
 //! What a set-up would do, with a reason for each part.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::count;
-use lakeloom_sql::diagnostic::span::Document;
 use lakeloom_sql::name::{SchemaName, TableName};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -57,7 +54,9 @@ pub(super) struct Load {
 
 /// A part of a script.
 pub(super) struct Run {
-    pub document: Arc<Document>,
+    pub path: String,
+    /// The schema in which it starts, if that is not the default one.
+    pub start: Option<SchemaName>,
     pub steps: Vec<Cell>,
     /// How many steps the whole script has.
     pub out_of: usize,
@@ -135,7 +134,10 @@ impl Plan {
             ));
         }
         for run in &self.runs {
-            let mut text = format!("Run {}", run.document.path);
+            let mut text = format!("Run {}", run.path);
+            if let Some(schema) = &run.start {
+                text += &format!(" in {schema}");
+            }
             if run.steps.len() < run.out_of {
                 text += &format!(
                     ", only {} of its {} statements and cells",

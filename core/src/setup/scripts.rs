@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use lakeloom_sql::conf::Conf;
 use lakeloom_sql::name::{SchemaName, TableName};
 
 use super::choice::{Candidate, has_any, standing};
-use super::reading::{Name, Reading, Statement, UNKNOWN};
+use super::reading::{CodeFile, Name, Reading, Statement, UNKNOWN, last};
 
 const SET_UP_WORDS: [&str; 8] = [
     "setup",
@@ -170,4 +171,41 @@ impl<'a> Script<'a> {
         let left_out: BTreeSet<usize> = later.map(|it| it.step).collect();
         (0..=last).filter(|step| !left_out.contains(step)).collect()
     }
+}
+
+/// Has each script start where others look for its tables. Its author chose that schema in a menu.
+pub(super) fn choose_starts(files: &mut [CodeFile], conf: &Conf, default: &SchemaName) {
+    let readings = files.iter().map(|file| file.read(conf)).collect_vec();
+    let starts = readings
+        .iter()
+        .map(|script| start_of(script, &readings, default))
+        .collect_vec();
+    for (file, start) in files.iter_mut().zip(starts) {
+        file.start = file.start.take().or(start);
+    }
+}
+
+fn start_of(script: &Reading, readings: &[Reading], default: &SchemaName) -> Option<SchemaName> {
+    let others = readings
+        .iter()
+        .filter(|other| other.path() != script.path());
+    let defined = readings
+        .iter()
+        .flat_map(|it| it.all(|it| &it.defines))
+        .filter_map(|name| default.complete(name).ok())
+        .collect_vec();
+    let reads = others
+        .flat_map(|it| it.all(|it| &it.reads))
+        .filter_map(|name| default.complete(name).ok());
+    let reads = reads.filter(|table| !defined.contains(table)).collect_vec();
+    let plain_names = script
+        .all(|it| &it.creates)
+        .filter(|name| name.len() == 1)
+        .map(last)
+        .collect_vec();
+    let theirs = reads
+        .iter()
+        .filter(|table| plain_names.contains(&table.table.as_str()));
+    let schema = theirs.map(|table| &table.schema).all_equal_value().ok()?;
+    (schema != default).then(|| schema.clone())
 }

@@ -6,68 +6,14 @@ use lakeloom_sql::name::{SchemaName, identifier};
 use serde_json::Value;
 
 use super::choice::{Candidate, Chooser, has_any, standing};
+use super::naming::{mentioned_catalogs, spellings};
 use super::plan::{Line, Plan, Setting};
-use super::reading::{Name, Reading, UNKNOWN, last, unset};
+use super::reading::{Reading, UNKNOWN, unset};
 use super::survey::Survey;
 use crate::project::settings::Settings;
 
-/// Catalogs that the platform fills.
-const BUILT_IN_CATALOGS: [&str; 2] = ["samples", "system"];
 /// The rank of what an export or the pipeline's own names prove, above any count of mentions.
 const PROVEN: i64 = 1 << 20;
-
-/// Leaves out the sources that define another one's dataset again, as a solution or a draft does.
-pub(super) fn drop_rival_sources(
-    survey: &mut Survey,
-    conf: &Conf,
-    chooser: &mut Chooser,
-    plan: &mut Plan,
-) {
-    let sources = survey.code.iter().filter(|file| file.is_source);
-    let readings = sources.map(|file| file.read(conf)).collect_vec();
-    let mut dropped: Vec<String> = Vec::new();
-    for name in readings
-        .iter()
-        .flat_map(|it| it.all(|it| &it.defines))
-        .unique()
-    {
-        let mut rivals = readings
-            .iter()
-            .filter(|it| it.all(|it| &it.defines).contains(name))
-            .map(Reading::path)
-            .collect_vec();
-        rivals.retain(|path| !dropped.iter().any(|other| other == path));
-        let candidates = rivals.iter().map(|path| Candidate {
-            label: path.to_string(),
-            rank: standing(path),
-            value: *path,
-        });
-        let question = format!("Which file defines `{}`?", name.join("."));
-        let chosen = chooser.choose(question, candidates.collect());
-        dropped.extend(
-            rivals
-                .into_iter()
-                .filter(|path| Some(*path) != chosen)
-                .map(str::to_owned),
-        );
-    }
-    if dropped.is_empty() {
-        return;
-    }
-    survey
-        .code
-        .retain(|file| !dropped.contains(&file.document.path));
-    let kept = survey.code.iter().filter(|file| file.is_source);
-    let patterns = kept
-        .map(|file| globset::escape(&file.document.path))
-        .collect_vec();
-    let reason = format!(
-        "{} would define the same datasets again",
-        dropped.join(", ")
-    );
-    plan.settings
-        .push(Setting::new(None, "libraries", patterns, reason));
-}
 
 /// The settings so far.
 pub(super) struct Guess<'a> {
@@ -107,7 +53,7 @@ impl<'a> Guess<'a> {
         guess
     }
 
-    pub(super) fn readings(&self) -> Vec<Reading<'a>> {
+    fn readings(&self) -> Vec<Reading<'a>> {
         self.survey
             .code
             .iter()
@@ -319,98 +265,4 @@ impl<'a> Guess<'a> {
                 )
             })
     }
-}
-
-/// Pairs of names for one table. The shorter is the pipeline's, and the longer has what it lacks.
-fn spellings<'a>(readings: &'a [Reading]) -> Vec<(&'a Name, &'a Name)> {
-    let (sources, scripts): (Vec<_>, Vec<_>) = readings.iter().partition(|it| it.file.is_source);
-    let scripts = scripts.into_iter().filter(|it| standing(it.path()) == 0);
-    let created = scripts
-        .flat_map(|it| it.all(|it| &it.creates))
-        .collect_vec();
-    let defined = sources
-        .iter()
-        .flat_map(|it| it.all(|it| &it.defines))
-        .collect_vec();
-    let is_longer = |long: &Name, short: &Name| long.len() > short.len() && long.ends_with(short);
-    let mut pairs = Vec::new();
-    for statement in sources.iter().flat_map(|it| &it.statements) {
-        for read in &statement.reads {
-            let is_own = defined.iter().any(|name| name.ends_with(read))
-                || statement.locals.iter().any(|it| it == last(read));
-            if !is_own {
-                pairs.extend(
-                    created
-                        .iter()
-                        .filter(|long| is_longer(long, read))
-                        .map(|long| (read, *long)),
-                );
-            }
-            // A dataset that reads a table of its own name reads another one.
-            let is_source = created
-                .iter()
-                .any(|name| name.ends_with(read) || read.ends_with(name))
-                || statement
-                    .defines
-                    .iter()
-                    .any(|name| last(name) == last(read));
-            if !is_source && !defined.contains(&read) {
-                pairs.extend(
-                    defined
-                        .iter()
-                        .filter(|short| is_longer(read, short))
-                        .map(|short| (*short, read)),
-                );
-            }
-        }
-    }
-    pairs
-}
-
-/// The catalog that the code names most, in USE, in names of three parts, or in a volume's path.
-/// Nothing depends on it, so a tie is no question.
-fn mentioned_catalogs(readings: &[Reading]) -> Vec<Candidate<(String, String)>> {
-    let mut mentions = Vec::new();
-    for statement in readings.iter().flat_map(|it| &it.statements) {
-        let tables = [
-            &statement.defines,
-            &statement.reads,
-            &statement.creates,
-            &statement.lake_views,
-        ];
-        mentions.extend(
-            tables
-                .into_iter()
-                .flatten()
-                .filter(|it| it.len() == 3)
-                .map(|it| it[0].as_str()),
-        );
-        mentions.extend(
-            statement
-                .schemas_used
-                .iter()
-                .filter(|it| it.len() == 2)
-                .map(|it| it[0].as_str()),
-        );
-        let in_volumes = statement
-            .paths_read
-            .iter()
-            .filter_map(|path| path.split_once("/Volumes/"));
-        mentions.extend(in_volumes.filter_map(|(_, rest)| rest.split('/').next()));
-    }
-    mentions.retain(|name| !BUILT_IN_CATALOGS.contains(name) && !name.contains(UNKNOWN));
-    let most = mentions
-        .into_iter()
-        .counts()
-        .into_iter()
-        .max_by_key(|(name, count)| (*count, *name));
-    let candidate = |(name, _): (&str, usize)| Candidate {
-        label: name.to_owned(),
-        rank: 0,
-        value: (name.to_owned(), "the code names it most".to_owned()),
-    };
-    most.filter(|(name, _)| identifier(name).is_ok())
-        .map(candidate)
-        .into_iter()
-        .collect()
 }

@@ -1,5 +1,6 @@
 //! All that a project holds: its code, its data, and the settings of an exported pipeline.
 
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use serde_json::Value;
 
@@ -51,7 +52,31 @@ impl Survey {
                 survey.data.extend(DataFile::at(path));
             }
         }
+        survey.link_imports();
         Ok(survey)
+    }
+
+    fn link_imports(&mut self) {
+        let mut modules = Vec::new();
+        for file in &self.code {
+            let name = file
+                .document
+                .path
+                .rsplit('/')
+                .next()
+                .and_then(|name| name.strip_suffix(".py"));
+            modules.extend(name.map(|name| (name.to_owned(), file.document.clone())));
+        }
+        for file in &mut self.code {
+            let lines = file.cells.iter().flat_map(|cell| cell.code.text().lines());
+            let imports = lines
+                .filter(|line| line.starts_with("import ") || line.starts_with("from "))
+                .join("\n");
+            let imported = modules
+                .iter()
+                .filter(|(name, _)| code::mentions(&imports, name));
+            file.imports = imported.cloned().collect();
+        }
     }
 }
 
@@ -63,6 +88,7 @@ async fn read_code(project: &Location, path: &str, settings: &Settings) -> Resul
         start: code::starting_schema(&document, settings),
         document,
         cells: cells.unwrap_or(own_cells),
+        imports: Vec::new(),
         is_source: false,
     })
 }

@@ -29,7 +29,7 @@ const ATTEMPTS: usize = 50;
 /// The schemas that every catalog has: Databricks' default schema, and Fabric's.
 const BUILT_IN_SCHEMAS: [&str; 2] = ["default", "dbo"];
 /// The catalogs that a platform has from the start. They are listed once they hold something.
-const PLATFORM_CATALOGS: [&str; 3] = ["hive_metastore", "spark_catalog", "workspace"];
+const PLATFORM_CATALOGS: [&str; 4] = ["samples", "hive_metastore", "spark_catalog", "workspace"];
 
 /// Everything that has a name in a lakehouse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -364,7 +364,10 @@ impl Catalog {
         }
         self.require_catalog(&name.catalog, default)?;
         let known = self.schema_names(default);
-        if known.contains(name) || BUILT_IN_SCHEMAS.contains(&name.schema.as_str()) {
+        if known.contains(name)
+            || is_sample_schema(name)
+            || BUILT_IN_SCHEMAS.contains(&name.schema.as_str())
+        {
             return Ok(());
         }
         let siblings = known
@@ -484,4 +487,9 @@ fn file(storage: &Location, version: u64) -> Result<Location> {
 fn version_of(file: &ObjectMeta) -> Option<u64> {
     let name = file.location.filename()?;
     name.strip_suffix(".json")?.parse().ok()
+}
+
+/// Whether the schema is one of Databricks' samples whose tables have look-alikes.
+pub(crate) fn is_sample_schema(name: &SchemaName) -> bool {
+    name.catalog == "samples" && ["nyctaxi", "tpch"].contains(&name.schema.as_str())
 }

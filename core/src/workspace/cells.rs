@@ -8,6 +8,7 @@ use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Diagnostic, Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::name::SchemaName;
 use lakeloom_sql::syntax::ast::StatementKind;
 use lakeloom_sql::syntax::{parser, script};
 
@@ -119,11 +120,13 @@ impl Workspace {
     /// Runs some steps of a script, and goes on after one that fails.
     pub(crate) async fn run_steps(
         &mut self,
-        script: &Document,
+        start: Option<SchemaName>,
         steps: Vec<Cell>,
         output: &mut dyn Output,
     ) -> Result<()> {
-        self.enter(script).await?;
+        if let Some(schema) = start {
+            self.enter_schema(schema).await?;
+        }
         for step in steps {
             match self.notebook(output).run(step).await {
                 Ok(Next::Exit) => return Ok(()),
@@ -166,9 +169,13 @@ impl Workspace {
 
     /// Moves the session to the schema that a notebook's metadata names, which its platform has.
     pub(crate) async fn enter(&mut self, notebook: &Document) -> Result<()> {
-        let Some(schema) = code::starting_schema(notebook, &self.context.settings) else {
-            return Ok(());
-        };
+        match code::starting_schema(notebook, &self.context.settings) {
+            Some(schema) => self.enter_schema(schema).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn enter_schema(&mut self, schema: SchemaName) -> Result<()> {
         let lakehouse = &self.request().await?.lakehouse;
         if lakehouse.require_schema(&schema).is_err() {
             let add_schema = |catalog: &mut Catalog| {

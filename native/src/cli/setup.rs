@@ -57,7 +57,11 @@ async fn conclude(invocation: &Invocation) -> Result<()> {
         terminal.say("Some steps have failed, but the tables and files are there.");
         terminal.forgive();
     }
-    terminal.say("Now run `lakeloom run`.");
+    if rest.missing.is_empty() {
+        terminal.say("Now run `lakeloom run`.");
+    } else {
+        terminal.say("Add what was not found, and then run `lakeloom run`.");
+    }
     if rest.has_later_waves() {
         terminal.say("After that, `lakeloom land` lets the next files arrive.");
     }

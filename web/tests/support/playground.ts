@@ -220,7 +220,8 @@ const NO_SERVICE_WORKER = "delete Navigator.prototype.serviceWorker";
 
 export async function engineWorker(page: Page): Promise<Worker> {
   // The other worker is the helper that passes on an interrupt.
-  const engines = () => page.workers().filter((worker) => worker.url().startsWith("data:"));
+  const engines = (): Worker[] =>
+    page.workers().filter((worker) => worker.url().startsWith("data:"));
   await expect.poll(engines).toHaveLength(1);
   return engines()[0]!;
 }

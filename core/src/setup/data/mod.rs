@@ -4,7 +4,7 @@ mod names;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 
 pub(super) use self::names::DataFile;
@@ -27,19 +27,40 @@ pub(super) struct Wanted {
     /// The path up to the first part with a wildcard, or a table's name with slashes for periods.
     pub folder: String,
     /// What the name of a file must match.
-    pub pattern: Option<String>,
+    pub pattern: Option<Pattern>,
     pub formats: Vec<&'static str>,
     pub is_streamed: bool,
     /// The words of the queries that use it, among which are its columns.
     pub vocabulary: BTreeSet<String>,
 }
 
+/// The name of a file, perhaps with wildcards.
+#[derive(Clone)]
+pub(super) struct Pattern {
+    text: String,
+    /// None if the text is no pattern, which the update then reports.
+    matcher: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    fn new(text: String) -> Self {
+        let matcher = glob::compile(GlobBuilder::new(&text).case_insensitive(true)).ok();
+        Self { text, matcher }
+    }
+
+    pub(super) fn matches(&self, name: &str) -> bool {
+        self.matcher.as_ref().is_some_and(|it| it.is_match(name))
+    }
+}
+
 /// A path's folder, and the name or pattern of its files if it has one.
-pub(super) fn split_path(path: &str) -> (String, Option<String>) {
+pub(super) fn split_path(path: &str) -> (String, Option<Pattern>) {
     let parts = path.trim_end_matches('/').split('/').collect_vec();
     let is_pattern = |part: &&str| part.contains(['*', '?', '[', '{']) || format_of(part).is_some();
     let fixed = parts.iter().position(is_pattern).unwrap_or(parts.len());
-    let pattern = parts[fixed..].last().map(|name| name.replace(UNKNOWN, "*"));
+    let pattern = parts[fixed..]
+        .last()
+        .map(|name| Pattern::new(name.replace(UNKNOWN, "*")));
     (parts[..fixed].join("/"), pattern)
 }
 
@@ -66,7 +87,7 @@ pub(super) fn spell_out(path: &str, items: &BTreeSet<&String>, files: &[DataFile
 impl Wanted {
     /// The name that its files or their folder should have.
     pub(super) fn name(&self) -> &str {
-        match self.pattern.as_deref().map(stem) {
+        match self.pattern.as_ref().map(|it| stem(&it.text)) {
             Some(stem) if !subject(stem).is_empty() => stem,
             _ => {
                 let mut parts = self.folder.rsplit('/').take(2);
@@ -85,7 +106,7 @@ impl Wanted {
             && self
                 .pattern
                 .as_ref()
-                .is_none_or(|pattern| matches(pattern, file.name()))
+                .is_none_or(|pattern| pattern.matches(file.name()))
     }
 
     /// Whether the file, or a folder of it, is named for this.
@@ -93,7 +114,7 @@ impl Wanted {
         let has_own_name = self
             .pattern
             .as_ref()
-            .is_some_and(|it| stem(it).contains(char::is_alphanumeric));
+            .is_some_and(|it| stem(&it.text).contains(char::is_alphanumeric));
         let in_folder = file
             .folders()
             .iter()
@@ -175,12 +196,12 @@ impl Wanted {
         let own_name = self
             .pattern
             .as_ref()
-            .filter(|it| !it.contains(['*', '?', '[', '{']));
+            .filter(|it| !it.text.contains(['*', '?', '[', '{']));
         let mut taken = BTreeSet::new();
         let mut place = |file: &DataFile| {
             let partitions = file.folders().into_iter().filter(|it| it.contains('='));
             let folder: String = partitions.map(|it| format!("{it}/")).collect();
-            let name = own_name.map_or(file.name(), String::as_str);
+            let name = own_name.map_or(file.name(), |it| &it.text);
             let (stem, ending) = name.split_at(stem(name).len());
             let mut path = format!("{folder}{name}");
             if !taken.insert(path.clone()) {
@@ -197,11 +218,6 @@ impl Wanted {
             .map(|wave| wave.iter().map(&mut place).collect())
             .collect()
     }
-}
-
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
-    let matcher = glob::compile(GlobBuilder::new(pattern).case_insensitive(true));
-    matcher.is_ok_and(|matcher| matcher.is_match(name))
 }
 
 /// The names of a text file's columns, in lower case.

@@ -34,7 +34,7 @@ const LATER: [&str; 12] = [
 ];
 /// Words that, like those above and like numbers, do not say what a file is about.
 const FILLERS: &str = "initial init base full historical first day week month batch wave part load run v raw data \
-    dataset sample source file files csv json parquet";
+    dataset sample source src file files csv json parquet streaming landing bronze stg dim fact";
 /// Folders with what a pipeline gives, and not with what it takes.
 const RESULTS: [&str; 5] = ["expected", "output", "outputs", "result", "results"];
 

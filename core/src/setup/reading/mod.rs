@@ -29,9 +29,11 @@ pub(super) struct CodeFile {
     pub document: Arc<Document>,
     /// Its cells, with each `%run` written out.
     pub cells: Vec<Cell>,
+    /// The project's modules that it imports, each with its name.
+    pub imports: Vec<(String, Arc<Document>)>,
     /// Whether it is one of the pipeline's sources.
     pub is_source: bool,
-    /// The schema in which its metadata has it start.
+    /// The schema in which it starts, if that is not the default one.
     pub start: Option<SchemaName>,
 }
 
@@ -50,6 +52,10 @@ pub(super) struct Reading<'a> {
 impl CodeFile {
     pub(super) fn read(&self, conf: &Conf) -> Reading<'_> {
         let mut values = Values::new(conf.clone());
+        for (name, module) in &self.imports {
+            values.python(&module.text);
+            values.modules.push(name.clone());
+        }
         let mut scope = Scope::default();
         if let Some(start) = self.start.as_ref().filter(|_| !self.is_source) {
             scope.catalog = Some(start.catalog.clone());
@@ -68,7 +74,11 @@ impl CodeFile {
             statements.extend(skimmed.into_iter().map(|it| Statement { step, ..it }));
         }
         let items = statements.iter().flat_map(|it| it.items.clone());
-        let items: Vec<String> = items.filter(|it| !it.contains(UNKNOWN)).unique().take(MAX_ITEMS).collect();
+        let items: Vec<String> = items
+            .filter(|it| !it.contains(UNKNOWN))
+            .unique()
+            .take(MAX_ITEMS)
+            .collect();
         for statement in &mut statements {
             statement.spell_out_names(&items);
         }

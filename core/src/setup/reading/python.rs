@@ -98,7 +98,9 @@ impl Skimmer<'_> {
         }
         match text_argument(arguments(rest), "name") {
             Some(name) => self.declare(decorator, name),
-            None if arguments(rest).iter().any(|word| word.is("name")) => self.declare(decorator, UNKNOWN),
+            None if arguments(rest).iter().any(|word| word.is("name")) => {
+                self.declare(decorator, UNKNOWN)
+            }
             None => self.unnamed = Some(decorator.to_owned()),
         }
     }
@@ -115,7 +117,10 @@ impl Skimmer<'_> {
     /// `before` is the line up to the function's name.
     fn call(&mut self, function: &str, arguments: &[Word], before: &[Word]) {
         let statement = &mut self.statement;
-        let table = |keyword| self.scope.table(text_argument(arguments, keyword).map_or(UNKNOWN, String::as_str));
+        let table = |keyword| {
+            self.scope
+                .table(text_argument(arguments, keyword).map_or(UNKNOWN, String::as_str))
+        };
         let path = text_argument(arguments, "path").map_or(UNKNOWN, String::as_str);
         let given = texts(arguments);
         let writes = || {

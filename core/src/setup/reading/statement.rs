@@ -65,14 +65,21 @@ impl Statement {
     pub(super) fn spell_out_names(&mut self, items: &[String]) {
         let spell_out = |names: &mut Vec<Name>| -> Vec<Name> {
             let patterns = names.extract_if(.., |name| last(name).contains(UNKNOWN));
-            let with_item = |(pattern, item): (Name, &String)| {
-                parts(&pattern.join(".").replace(UNKNOWN, item))
-            };
-            patterns.cartesian_product(items).filter_map(with_item).collect()
+            let with_item =
+                |(pattern, item): (Name, &String)| parts(&pattern.join(".").replace(UNKNOWN, item));
+            patterns
+                .cartesian_product(items)
+                .filter_map(with_item)
+                .collect()
         };
         self.may_define = spell_out(&mut self.defines);
         self.may_read = spell_out(&mut self.reads);
-        for names in [&mut self.creates, &mut self.fills, &mut self.changes, &mut self.lake_views] {
+        for names in [
+            &mut self.creates,
+            &mut self.fills,
+            &mut self.changes,
+            &mut self.lake_views,
+        ] {
             let spelt = spell_out(names);
             names.extend(spelt);
         }

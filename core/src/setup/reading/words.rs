@@ -35,6 +35,8 @@ pub(super) struct Values {
     pub parameters: BTreeMap<String, bool>,
     /// The default of each widget.
     pub widgets: Conf,
+    /// The names of the modules whose variables are among its own.
+    pub modules: Vec<String>,
     variables: HashMap<String, String>,
 }
 
@@ -111,7 +113,13 @@ impl Values {
         if !prefix.any(|letter| letter.eq_ignore_ascii_case(&'f')) {
             return unquote(token).to_owned();
         }
-        let value = |name: &str| self.variables.get(name.trim()).cloned();
+        let value = |name: &str| {
+            let own_name = match name.trim().split_once('.') {
+                Some((module, own_name)) if self.modules.iter().any(|it| it == module) => own_name,
+                _ => name.trim(),
+            };
+            self.variables.get(own_name).cloned()
+        };
         fill(unquote(token), "{", |name| {
             value(name).unwrap_or(UNKNOWN.into())
         })
@@ -150,6 +158,12 @@ impl Values {
     fn fold(&mut self, line: &mut Vec<Word>) -> bool {
         let (length, value) = match &line[..] {
             [.., Text(left), Symbol('+'), Text(right)] => (3, format!("{left}{right}")),
+            [.., Name(module), Symbol('.'), Name(name)]
+                if self.modules.contains(module)
+                    && let Some(value) = self.variables.get(name) =>
+            {
+                (3, value.clone())
+            }
             [.., Text(left), Text(right)] => (2, format!("{left}{right}")),
             [before @ .., Symbol(')')] => match self.call(before) {
                 Some((length, value)) => (length + 1, value),

@@ -243,7 +243,10 @@ fn an_export_gives_the_settings_and_a_header_the_files() {
     let shell = project(&[
         ("settings.json", export),
         ("p.sql", pipeline),
-        ("export (3).csv", "Person,Salary\nAda,2\nBo,1\n"),
+        (
+            "export (3).csv",
+            "Staff list\r\rPerson,Salary\rAda,2\rBo,1\r",
+        ),
         ("rooms.csv", "person,room,floor\nAda,1,1\n"),
     ]);
     assert_contains(&set_up_and_run(&shell), &["the header has its columns"]);

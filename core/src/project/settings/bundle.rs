@@ -101,7 +101,12 @@ impl Bundle {
                 variables.insert(name.to_owned(), json!(value));
             }
         }
-        let user = json!({"short_name": USER, "userName": USER, "domain_friendly_name": USER, "id": USER_ID});
+        let user = json!({
+            "id": USER_ID,
+            "short_name": USER,
+            "userName": USER,
+            "domain_friendly_name": USER,
+        });
         let supplied = json!({
             "bundle": {"target": target, "environment": target},
             "workspace": {"file_path": ".", "current_user": user},

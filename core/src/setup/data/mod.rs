@@ -18,6 +18,7 @@ const DATA_FOLDERS: [&str; 8] = [
     "data", "dataset", "datasets", "sample", "samples", "raw", "input", "landing",
 ];
 const HEADER_BYTES: u64 = 4096;
+const HEADER_LINES: usize = 8;
 
 /// Files that belong together, in the order of their waves.
 pub(super) type Waves = Vec<Vec<DataFile>>;
@@ -85,6 +86,17 @@ pub(super) fn spell_out(path: &str, items: &BTreeSet<&String>, files: &[DataFile
 }
 
 impl Wanted {
+    /// The files that would have a table's rows.
+    pub(super) fn table(name: &[String]) -> Self {
+        Self {
+            folder: name.join("/"),
+            pattern: None,
+            formats: vec!["csv", "json", "parquet"],
+            is_streamed: false,
+            vocabulary: BTreeSet::new(),
+        }
+    }
+
     /// The name that its files or their folder should have.
     pub(super) fn name(&self) -> &str {
         match self.pattern.as_ref().map(|it| stem(&it.text)) {
@@ -178,13 +190,12 @@ impl Wanted {
     ) -> Vec<&'a DataFile> {
         let mut scored = Vec::new();
         for file in files.into_iter().filter(|file| self.accepts(file)) {
-            let columns = header(project, file).await.unwrap_or_default();
-            let known = columns
-                .iter()
-                .filter(|it| self.vocabulary.contains(*it))
-                .count();
-            if known >= 2 && known * 2 > columns.len() {
-                scored.push((known, file));
+            for columns in headers(project, file).await.unwrap_or_default() {
+                let known = columns.intersection(&self.vocabulary).count();
+                if known >= 2 && known * 2 >= columns.len() {
+                    scored.push((known, file));
+                    break;
+                }
             }
         }
         let best = scored.into_iter().max_set_by_key(|(known, _)| *known);
@@ -220,32 +231,27 @@ impl Wanted {
     }
 }
 
-/// The names of a text file's columns, in lower case.
-async fn header(project: &Location, file: &DataFile) -> Option<BTreeSet<String>> {
+/// Each list of names, in lower case, that may be a text file's columns. A title may stand above them.
+async fn headers(project: &Location, file: &DataFile) -> Option<Vec<BTreeSet<String>>> {
     let place = project.join(&file.path).ok()?;
     let size = place.metadata().await.ok()??.size;
     let bytes = place.read_range(0..size.min(HEADER_BYTES)).await.ok()?;
     let text = String::from_utf8_lossy(&bytes).to_lowercase();
-    let names = match file.format {
-        "csv" => text
-            .lines()
-            .next()?
-            .split([',', ';', '\t', '|'])
-            .collect_vec(),
+    let name = |text: &str| {
+        text.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')
+            .to_owned()
+    };
+    match file.format {
+        "csv" => {
+            let lines = text.split(['\n', '\r']).filter(|line| !line.is_empty());
+            let names = |line: &str| line.split([',', ';', '\t', '|']).map(name).collect();
+            Some(lines.take(HEADER_LINES).map(names).collect())
+        }
         "json" => {
             let pairs = text.split('"').tuple_windows();
-            pairs
-                .filter(|(_, after)| after.trim_start().starts_with(':'))
-                .map(|(key, _)| key)
-                .collect()
+            let keys = pairs.filter(|(_, after)| after.trim_start().starts_with(':'));
+            Some(vec![keys.map(|(key, _)| name(key)).collect()])
         }
-        _ => return None,
-    };
-    let is_edge = |c: char| !c.is_alphanumeric() && c != '_';
-    Some(
-        names
-            .into_iter()
-            .map(|name| name.trim_matches(is_edge).to_owned())
-            .collect(),
-    )
+        _ => None,
+    }
 }

@@ -10,7 +10,7 @@ use crate::setup::choice::Candidate;
 use crate::setup::data::{self, DataFile, Wanted};
 use crate::setup::landing::{self, Landing};
 use crate::setup::plan::Setting;
-use crate::setup::reading::UNKNOWN;
+use crate::setup::reading::{UNKNOWN, last};
 
 impl<'a> Planner<'a, '_> {
     pub(super) fn paths_of(&self, Reader { file, statement }: Reader<'a>) -> Vec<String> {
@@ -117,6 +117,7 @@ impl<'a> Planner<'a, '_> {
             .collect_vec();
         let mut clue = "the name fits";
         if files.is_empty() && !has_writer {
+            others.extend(self.tables_from_outside());
             let unclaimed = self
                 .data
                 .iter()
@@ -131,6 +132,18 @@ impl<'a> Planner<'a, '_> {
             rank: it.rank,
         });
         (landings.collect(), clue)
+    }
+
+    /// The tables that the pipeline reads and does not define.
+    fn tables_from_outside(&self) -> Vec<Wanted> {
+        let sources = || self.readings.iter().filter(|it| it.file.is_source);
+        let defined = sources()
+            .flat_map(|it| it.all(|it| &it.defines))
+            .map(last)
+            .collect_vec();
+        let reads = sources().flat_map(|it| it.all(|it| &it.reads));
+        let outside = reads.filter(|name| !defined.contains(&last(name)));
+        outside.map(|name| Wanted::table(name)).collect()
     }
 
     /// Gives the bucket or the platform's folder in which a path lies a folder in the project.

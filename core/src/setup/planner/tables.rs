@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::name::TableName;
+use lakeloom_sql::name::{SchemaName, TableName};
 
 use super::{Planner, Reader};
 use crate::setup::data::Wanted;
@@ -50,13 +50,8 @@ impl<'a> Planner<'a, '_> {
         {
             return Ok(());
         }
-        let wanted = Wanted {
-            folder: table.to_string().replace('.', "/"),
-            pattern: None,
-            formats: vec!["csv", "json", "parquet"],
-            is_streamed: false,
-            vocabulary: self.vocabulary(reader),
-        };
+        let SchemaName { catalog, schema } = table.schema.clone();
+        let wanted = Wanted::table(&[catalog, schema, table.table.clone()]);
         let candidates = wanted.candidates(self.data.iter().filter(|file| wanted.names(file)));
         let waves = self
             .chooser

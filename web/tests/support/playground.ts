@@ -219,9 +219,9 @@ interface Fixtures {
 const NO_SERVICE_WORKER = "delete Navigator.prototype.serviceWorker";
 
 export async function engineWorker(page: Page): Promise<Worker> {
-  // The other worker is the helper that passes on an interrupt.
+  // A helper passes on interrupts, and Python may start workers too. Only the engine has this word.
   const engines = (): Worker[] =>
-    page.workers().filter((worker) => worker.url().startsWith("data:"));
+    page.workers().filter((worker) => worker.url().includes("needs_python"));
   await expect.poll(engines).toHaveLength(1);
   return engines()[0]!;
 }

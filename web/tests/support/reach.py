@@ -32,6 +32,11 @@ def in_worker(script):
     return until("message", js.Worker.new("data:text/javascript," + js.encodeURIComponent(source)))
 
 
+def in_blob_worker(script):
+    source = f"{script}.then(() => 'done', () => 'failed').then((how) => postMessage(how))"
+    return until("message", js.Worker.new(js.URL.createObjectURL(js.Blob.new(js.Array.of(source)))))
+
+
 def request():
     sent = js.XMLHttpRequest.new()
     sent.open("GET", URL, False)
@@ -47,6 +52,7 @@ WAYS = {
     "event source": lambda: until("open", js.EventSource.new(URL)),
     "font": lambda: js.FontFace.new("font", f"url({URL})").load(),
     "worker's fetch": lambda: in_worker(f"fetch('{URL}', {{mode: 'no-cors'}})"),
+    "blob worker's fetch": lambda: in_blob_worker(f"fetch('{URL}', {{mode: 'no-cors'}})"),
     "worker's module": lambda: in_worker(f"import('{URL}')"),
     "worker's script": lambda: in_worker(f"importScripts('{URL}')"),
     "WebRTC": lambda: js.RTCPeerConnection,

@@ -6,6 +6,7 @@
 
 mod choice;
 mod data;
+mod footprint;
 mod landing;
 mod naming;
 mod plan;
@@ -16,15 +17,13 @@ mod scripts;
 mod settings;
 mod survey;
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::name::TableName;
 use lakeloom_sql::syntax::lexer::escape;
 
 use self::choice::Chooser;
 pub use self::choice::{Answers, Question};
+pub use self::footprint::Footprint;
 use self::landing::Landing;
 use self::plan::Load;
 pub use self::plan::{Line, Plan};
@@ -32,7 +31,6 @@ use self::planner::Planner;
 use self::settings::Guess;
 use self::survey::Survey;
 use crate::session::Output;
-use crate::storage::catalog::Catalog;
 use crate::workspace::Workspace;
 
 /// Works out what the project still needs.
@@ -90,18 +88,9 @@ impl Plan {
         }
         let mut workspace = workspace.afresh().await?;
         let of_loads = self.loads.iter().map(|load| &load.table.schema);
-        let schemas = self.schemas.iter().chain(of_loads).collect_vec();
-        if !schemas.is_empty() {
-            let add_schemas = |catalog: &mut Catalog| {
-                schemas.iter().for_each(|schema| catalog.add_schema(schema));
-                Ok(())
-            };
-            workspace
-                .request()
-                .await?
-                .lakehouse
-                .update_catalog(add_schemas)
-                .await?;
+        let request = workspace.request().await?;
+        for schema in self.schemas.iter().chain(of_loads) {
+            request.lakehouse.ensure_schema(schema).await?;
         }
         for load in &self.loads {
             workspace.sql(&statement_of(load), output).await?;
@@ -160,14 +149,13 @@ async fn land(landings: impl Iterator<Item = &Landing>, workspace: &Workspace) -
     Ok(())
 }
 
-fn statement_of(
-    Load {
+fn statement_of(load: &Load) -> String {
+    let Load {
         table,
         paths,
         format,
         ..
-    }: &Load,
-) -> String {
+    } = load;
     // A wildcard stands in for each character that a pattern gives a meaning.
     let mut patterns = paths
         .iter()
@@ -181,40 +169,4 @@ fn statement_of(
         table.quoted(),
         escape(&path)
     )
-}
-
-/// The tables that a pipeline seems to define and to read, told without running its Python.
-#[derive(Default)]
-pub struct Footprint {
-    defines: BTreeSet<TableName>,
-    reads: BTreeSet<TableName>,
-}
-
-impl Footprint {
-    pub async fn of(workspace: &Workspace) -> Result<Self> {
-        let request = workspace.request().await?;
-        let settings = &request.settings;
-        let complete = |name: &reading::Name| settings.schema.complete(name).ok();
-        let mut footprint = Self::default();
-        for file in Survey::of(&request)
-            .await?
-            .code
-            .iter()
-            .filter(|file| file.is_source)
-        {
-            let reading = file.read(&settings.conf);
-            footprint
-                .defines
-                .extend(reading.all(|it| &it.defines).filter_map(complete));
-            footprint
-                .reads
-                .extend(reading.all(|it| &it.reads).filter_map(complete));
-        }
-        footprint.reads = &footprint.reads - &footprint.defines;
-        Ok(footprint)
-    }
-
-    pub fn reads_from(&self, other: &Self) -> bool {
-        !self.reads.is_disjoint(&other.defines)
-    }
 }

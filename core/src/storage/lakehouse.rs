@@ -65,6 +65,18 @@ impl Lakehouse {
         self.catalog().require_schema(name, &self.settings.schema)
     }
 
+    /// Creates a schema and its catalog, unless it is there.
+    pub(crate) async fn ensure_schema(&self, name: &SchemaName) -> Result<()> {
+        if self.require_schema(name).is_ok() {
+            return Ok(());
+        }
+        let add_schema = |catalog: &mut Catalog| {
+            catalog.add_schema(name);
+            Ok(())
+        };
+        self.update_catalog(add_schema).await
+    }
+
     /// The schema in which a session of this project starts.
     pub(crate) fn default_schema(&self) -> &SchemaName {
         &self.settings.schema

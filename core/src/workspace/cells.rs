@@ -18,7 +18,6 @@ use crate::project::code::{self, Cell, Language};
 use crate::python::{Kernel, Next, Notebook};
 use crate::report::Status;
 use crate::session::{self, Outcome, Output, Rows};
-use crate::storage::catalog::Catalog;
 
 /// How [`Workspace::exec`] runs a file.
 #[derive(Default)]
@@ -176,14 +175,11 @@ impl Workspace {
     }
 
     async fn enter_schema(&mut self, schema: SchemaName) -> Result<()> {
-        let lakehouse = &self.request().await?.lakehouse;
-        if lakehouse.require_schema(&schema).is_err() {
-            let add_schema = |catalog: &mut Catalog| {
-                catalog.add_schema(&schema);
-                Ok(())
-            };
-            lakehouse.update_catalog(add_schema).await?;
-        }
+        self.request()
+            .await?
+            .lakehouse
+            .ensure_schema(&schema)
+            .await?;
         self.session.schema = schema;
         Ok(())
     }

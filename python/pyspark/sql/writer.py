@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import AnalysisException, IllegalArgumentException
 from . import _engine
@@ -20,6 +20,8 @@ from .column import Column, ColumnOrName, as_column, unpacked
 if TYPE_CHECKING:
     from .dataframe import DataFrame
     from .reader import Path
+
+Self = TypeVar("Self", bound="FormatWriter")
 
 _MODES = {"append": "append", "overwrite": "overwrite", "ignore": "ignore"}
 _MODES |= dict.fromkeys(["error", "errorifexists", "default"], "error")
@@ -64,7 +66,34 @@ class Writer(Configured):
         _engine.ask("save", sql=self._frame._action(method), **destination)
 
 
-class DataFrameWriter(Writer):
+class FormatWriter(Writer):
+    """What `df.write` and `df.writeStream` share, and `df.writeTo` lacks."""
+
+    def partitionBy(self: Self, *cols: str | Sequence[str]) -> Self:
+        self._partitions = self._names(cols)
+        return self
+
+    def clusterBy(self: Self, *cols: str | Sequence[str]) -> Self:
+        """Sorts this write. A table that `saveAsTable` creates or redefines gets CLUSTER BY, and sorts all writes."""
+        self._clustering = self._names(cols)
+        return self
+
+    def _configure(
+        self, format: str | None, partitionBy: str | Sequence[str] | None, options: dict[str, object]
+    ) -> None:
+        if format is not None:
+            self.format(format)
+        if partitionBy is not None:
+            self.partitionBy(partitionBy)
+        self.options(**options)
+
+    def _table_at(self, path: Path) -> str | None:
+        """Settles the format, and gives the table that the path stands for on Fabric."""
+        self.format(self._format or str(self._frame.sparkSession.conf.get("spark.sql.sources.default")))
+        return fabric_table(os.fspath(path)) if self._format == "delta" else None
+
+
+class DataFrameWriter(FormatWriter):
     _mode = "error"
 
     def mode(self, saveMode: str | None) -> DataFrameWriter:
@@ -75,24 +104,6 @@ class DataFrameWriter(Writer):
             self._mode = _MODES[saveMode.lower()]
         return self
 
-    def partitionBy(self, *cols: str | Sequence[str]) -> DataFrameWriter:
-        self._partitions = self._names(cols)
-        return self
-
-    def clusterBy(self, *cols: str | Sequence[str]) -> DataFrameWriter:
-        """Sorts this write. A table that `saveAsTable` creates or redefines gets CLUSTER BY, and sorts all writes."""
-        self._clustering = self._names(cols)
-        return self
-
-    def _configure(
-        self, format: str | None, mode: str | None, partitionBy: str | Sequence[str] | None, options: dict[str, object]
-    ) -> None:
-        if format is not None:
-            self.format(format)
-        if partitionBy is not None:
-            self.partitionBy(partitionBy)
-        self.mode(mode).options(**options)
-
     def save(
         self,
         path: Path | None = None,
@@ -101,12 +112,11 @@ class DataFrameWriter(Writer):
         partitionBy: str | Sequence[str] | None = None,
         **options: object,
     ) -> None:
-        self._configure(format, mode, partitionBy, options)
+        self.mode(mode)._configure(format, partitionBy, options)
         warn_if_unfilled(path)
         if not (path := path or Options(*self._options).take("path")):
             raise IllegalArgumentException("invalid", "`save` needs a path", ["for a table, use `saveAsTable(name)`"])
-        self.format(self._format or str(self._frame.sparkSession.conf.get("spark.sql.sources.default")))
-        if self._format == "delta" and (table := fabric_table(os.fspath(path))):
+        if table := self._table_at(path):
             self.option("path", None).saveAsTable(table)
         else:
             self._send("save", os.fspath(path), self._mode)
@@ -139,7 +149,7 @@ class DataFrameWriter(Writer):
         partitionBy: str | Sequence[str] | None = None,
         **options: object,
     ) -> None:
-        self._configure(format, mode, partitionBy, options)
+        self.mode(mode)._configure(format, partitionBy, options)
         self._send("saveAsTable", table_name(filled(name)), self._mode)
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from ...errors import AnalysisException, IllegalArgumentException, PySparkValueError
 from .. import _engine
 from .._hints import unsupported
-from .._options import Options, fabric_table
+from .._options import Options
 from .._plan import below
 from .._text import quote, table_name
 from .._variables import filled, warn_if_unfilled
 from ..reader import DataStreamReader, Path
-from ..writer import Writer
+from ..writer import FormatWriter
 from . import _sinks
 from ._sinks import BatchFunction, Sink
 from .query import Plan, StreamingQuery, Trigger
@@ -27,7 +27,7 @@ _MODES = ("append", "update", "complete")
 _INTERVAL = re.compile(r"(interval)?(\s*[\d.]+\s*((micro|milli)?second|minute|hour|day|week)s?)+\s*", re.IGNORECASE)
 
 
-class DataStreamWriter(Writer):
+class DataStreamWriter(FormatWriter):
     _mode = "append"
     _trigger = Trigger()
     _function: Sink | None = None
@@ -41,14 +41,6 @@ class DataStreamWriter(Writer):
 
     def queryName(self, queryName: str) -> DataStreamWriter:
         return self.option("queryName", queryName)
-
-    def partitionBy(self, *cols: str | Sequence[str]) -> DataStreamWriter:
-        self._partitions = self._names(cols)
-        return self
-
-    def clusterBy(self, *cols: str | Sequence[str]) -> DataStreamWriter:
-        self._clustering = self._names(cols)
-        return self
 
     def trigger(
         self,
@@ -86,7 +78,7 @@ class DataStreamWriter(Writer):
         queryName: str | None = None,
         **options: object,
     ) -> StreamingQuery:
-        self._configure(format, outputMode, partitionBy, {**options, "queryName": queryName})
+        self._configure_stream(format, outputMode, partitionBy, {**options, "queryName": queryName})
         if self._function:
             return self._start(self._function)
         if self._format == "memory":
@@ -101,8 +93,7 @@ class DataStreamWriter(Writer):
         path = path or self._sink_options().take("path")
         if not path:
             raise IllegalArgumentException("invalid", "`start` needs a path", ["for a table, use `toTable(name)`"])
-        self.format(self._format or str(self._frame.sparkSession.conf.get("spark.sql.sources.default")))
-        if self._format == "delta" and (table := fabric_table(os.fspath(path))):
+        if table := self._table_at(path):
             return self.option("path", None).toTable(table)
         return self._start(self._saving("save", os.fspath(path)))
 
@@ -115,23 +106,19 @@ class DataStreamWriter(Writer):
         queryName: str | None = None,
         **options: object,
     ) -> StreamingQuery:
-        self._configure(format, outputMode, partitionBy, {**options, "queryName": queryName})
+        self._configure_stream(format, outputMode, partitionBy, {**options, "queryName": queryName})
         if self._function:
             raise AnalysisException("invalid", "a stream goes to a function or to a table", ["end it with `.start()`"])
         return self._start(self._saving("saveAsTable", table_name(filled(tableName))))
 
     table = toTable
 
-    def _configure(
+    def _configure_stream(
         self, format: str | None, mode: str | None, partitionBy: str | Sequence[str] | None, options: dict[str, object]
     ) -> None:
-        if format is not None:
-            self.format(format)
         if mode is not None:
             self.outputMode(mode)
-        if partitionBy is not None:
-            self.partitionBy(partitionBy)
-        self.options(**options)
+        self._configure(format, partitionBy, options)
 
     def _saving(self, method: str, target: str) -> Sink:
         destination = self._destination(method, target, "overwrite" if self._mode == "complete" else "append")

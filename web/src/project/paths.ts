@@ -44,12 +44,18 @@ export function isBinaryData(path: string): boolean {
   return format === "parquet" || format === "excel";
 }
 
+/** A script, a notebook, or an archive of notebooks. */
 export function isRunnable(path: string): boolean {
-  return ["sql", "py", "ipynb"].includes(extensionOf(path));
+  return ["sql", "py", "ipynb", "dbc"].includes(extensionOf(path));
 }
 
 export function isCode(path: string): boolean {
-  return isRunnable(path) || ["yml", "yaml", "md"].includes(extensionOf(path));
+  return ["sql", "py", "ipynb", "yml", "yaml", "md"].includes(extensionOf(path));
+}
+
+/** The `.dbc` archive that a path names or leads into. */
+export function archiveOf(path: string): string | undefined {
+  return /^.*?\.dbc(?=\/|$)/i.exec(path)?.[0];
 }
 
 export function isWithin(path: string, fileOrFolder: string): boolean {

@@ -1,4 +1,4 @@
-// Shows what an update, a script or the console prints, while it is still running.
+// Shows what an update, a script, a cell or the console prints, while it is still running.
 
 import { Stopped } from "../engine/engine";
 import { type Diagnostic, type Event, type Outcome, wasInterrupted } from "../engine/protocol";
@@ -25,8 +25,13 @@ export function outputOf(outcomes: Outcome[], diagnostics: Diagnostic[]): Output
   return { outcomes, diagnostics: others, unfinished: "stopped" };
 }
 
-/** Where in the store some work shows its output. */
-export type Outlet = "output" | "consoleOutput";
+/** Where some work shows its output: in a field of the store, or through a function. */
+export type Outlet = "output" | "consoleOutput" | ((output: Output | null) => void);
+
+export function showIn(outlet: Outlet, output: Output | null): void {
+  if (typeof outlet === "function") outlet(output);
+  else setState({ [outlet]: output });
+}
 
 /** Shows progress and printed text as they come. If `work` is cut short, the text stays. */
 export async function withLiveOutput<T>(
@@ -40,7 +45,7 @@ export async function withLiveOutput<T>(
     clearTimeout(redraw);
     redraw = undefined;
     printed = lastOf(printed);
-    if (getState().session === session) setState({ [outlet]: printedOutput(printed, unfinished) });
+    if (getState().session === session) showIn(outlet, printedOutput(printed, unfinished));
   };
   const onPrinted = (text: string): void => {
     printed += text;

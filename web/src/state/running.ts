@@ -22,14 +22,14 @@ import { selectNode, show } from "./focus";
 import { host } from "./host";
 import { hasFile } from "./listing";
 import { reportError } from "./notices";
-import { type Outlet, outputOf, withLiveOutput } from "./printed";
+import { type Outlet, outputOf, showIn, withLiveOutput } from "./printed";
 import { type Activity, FRESH, type State, getState, setState, updateProject } from "./store";
 import { type CheckOptions, catchUp, validate } from "./validation";
 import { announceWork } from "./work";
 
 export const CONSOLE_ROWS = 10_000;
 const CONSOLE = "console";
-const STOPPED: Activity = { state: "stopped", text: "Stopped" };
+export const STOPPED: Activity = { state: "stopped", text: "Stopped" };
 const SETTING_UP = "Setting up…";
 
 /** "interrupted" when the work was stopped, or the engine crashed or had other work. */
@@ -169,7 +169,7 @@ export async function perform({ text, work, outlet, isSetup, checkAfter }: Job):
   if (current.state === "working") return "interrupted";
   const isStillOpen = (): boolean => getState().session === session && getState().phase === "open";
   setState({ activity: { state: "working", text }, lastDiagnostics: [] });
-  if (outlet) setState({ [outlet]: null });
+  if (outlet) showIn(outlet, null);
   updateProject({ trusted: true });
 
   let activity: Activity;
@@ -234,7 +234,7 @@ function execute(path: string, options: Options & ScriptOptions = {}): Promise<A
   return carryOut(baseName(path), "output", (onEvent) => call(request, { onEvent }));
 }
 
-type Send = (
+export type Send = (
   onEvent: (event: Event) => void,
 ) => Promise<{ answer: Outcome[] | null; diagnostics: Diagnostic[] }>;
 
@@ -244,7 +244,8 @@ export async function carryOut(what: string, outlet: Outlet, send: Send): Promis
   const response = await withLiveOutput(outlet, send);
   const output = outputOf(response.answer ?? [], response.diagnostics);
   const { diagnostics } = output;
-  setState({ [outlet]: output, lastDiagnostics: diagnostics });
+  showIn(outlet, output);
+  setState({ lastDiagnostics: diagnostics });
   const { written } = changesBetween(before, getState().files);
   if ([...written.keys()].some(isLakehouse)) updateProject({ hasManualChanges: true });
   if (output.unfinished) return STOPPED;

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
+import ReactMarkdown, { type Components, type Options } from "react-markdown";
 import remarkGfm from "remark-gfm";
 
-const components: Components = {
+const HARMLESS: Components = {
   a: ({ href, children }) => (
     <a href={href} target="_blank" rel="noreferrer">
       {children}
@@ -12,11 +12,20 @@ const components: Components = {
   img: ({ alt }) => alt,
 };
 
+interface Props extends Pick<Options, "components" | "rehypePlugins"> {
+  children: string;
+}
+
 /** Safe for anyone's text: HTML is dropped, and links may only use harmless protocols. */
-export function Markdown({ children }: { children: string }): ReactNode {
+export function Markdown({ children, components, rehypePlugins }: Props): ReactNode {
   return (
     <div className="prose stack">
-      <ReactMarkdown skipHtml remarkPlugins={[remarkGfm]} components={components}>
+      <ReactMarkdown
+        skipHtml
+        remarkPlugins={[remarkGfm]}
+        rehypePlugins={rehypePlugins}
+        components={{ ...HARMLESS, ...components }}
+      >
         {children}
       </ReactMarkdown>
     </div>

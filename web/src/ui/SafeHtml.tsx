@@ -1,5 +1,5 @@
 import DOMPurify from "dompurify";
-import { type ReactNode, useMemo, useState } from "react";
+import { type ReactNode, useCallback, useMemo, useState } from "react";
 
 /** The frame can fetch nothing. It has a light page, which such HTML is written for. */
 const HEAD = `<!doctype html>
@@ -17,16 +17,25 @@ const MAX_HEIGHT = 600;
 export function SafeHtml({ html }: { html: string }): ReactNode {
   const [height, setHeight] = useState(0);
   const page = useMemo(() => HEAD + DOMPurify.sanitize(html, WAYS_OUT), [html]);
+  // Its lines wrap anew in another width, and it has no height at all in a hidden tab.
+  const followWidth = useCallback((frame: HTMLIFrameElement) => {
+    const observer = new ResizeObserver(() => setHeight(contentHeight(frame)));
+    observer.observe(frame);
+    return () => observer.disconnect();
+  }, []);
   return (
     <iframe
+      ref={followWidth}
       title="HTML output"
       // Without `allow-scripts`, this only lets the page measure the content.
       sandbox="allow-same-origin"
       srcDoc={page}
       style={{ width: "100%", border: 0, height: Math.min(height, MAX_HEIGHT) }}
-      onLoad={({ currentTarget }) =>
-        setHeight(currentTarget.contentDocument?.documentElement.offsetHeight ?? MAX_HEIGHT)
-      }
+      onLoad={({ currentTarget }) => setHeight(contentHeight(currentTarget))}
     />
   );
+}
+
+function contentHeight(frame: HTMLIFrameElement): number {
+  return frame.contentDocument?.documentElement?.offsetHeight ?? MAX_HEIGHT;
 }

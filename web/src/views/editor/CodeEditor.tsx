@@ -15,6 +15,8 @@ interface Props {
   diagnostics?: Diagnostic[];
   /** Moves the cursor here, and then calls `onRevealed`. */
   reveal?: { position: Position; onRevealed: () => void };
+  /** Given while the editor is to take the keyboard, with the cursor at the end. */
+  onFocusTaken?: () => void;
 }
 
 const fromProps = Annotation.define<true>();
@@ -27,6 +29,7 @@ export function CodeEditor({
   extensions,
   diagnostics,
   reveal,
+  onFocusTaken,
 }: Props): ReactNode {
   const holder = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
@@ -86,6 +89,14 @@ export function CodeEditor({
     view.focus();
     reveal.onRevealed();
   }, [reveal]);
+
+  useEffect(() => {
+    const view = editor.current;
+    if (!view || !onFocusTaken) return;
+    view.dispatch({ selection: { anchor: view.state.doc.length } });
+    view.focus();
+    onFocusTaken();
+  }, [onFocusTaken]);
 
   return <div ref={holder} className="fill" />;
 }

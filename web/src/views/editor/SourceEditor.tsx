@@ -1,5 +1,6 @@
 import { type ReactNode, useMemo } from "react";
 import type { Position } from "../../engine/protocol";
+import { extensionOf } from "../../project/paths";
 import { useProblems } from "../../state/problems";
 import { setState, useStore } from "../../state/store";
 import { CodeEditor } from "./CodeEditor";
@@ -7,33 +8,31 @@ import { language } from "./languages";
 
 interface Props {
   path: string;
-  /** Counts from 1. Null for a whole file. */
-  cell: number | null;
-  languageName: string;
   text: string;
   onChange: (text: string) => void;
 }
 
-/** Edits a file or one of its cells, with the engine's findings about it. */
-export function SourceEditor({ path, cell, languageName, text, onChange }: Props): ReactNode {
+/** Edits a whole file, with the engine's findings about it. */
+export function SourceEditor({ path, text, onChange }: Props): ReactNode {
   const problems = useProblems();
   const diagnostics = useMemo(
-    () => problems.filter(({ position }) => isIn(position, path, cell)),
-    [problems, path, cell],
+    () => problems.filter(({ position }) => isIn(position, path)),
+    [problems, path],
   );
-  const position = useStore(({ reveal }) => (isIn(reveal, path, cell) ? reveal : null));
+  const position = useStore(({ reveal }) => (isIn(reveal, path) ? reveal : null));
   return (
     <CodeEditor
-      label={cell === null ? path : `${path}, cell ${cell}`}
+      label={path}
       text={text}
       onChange={onChange}
-      extensions={language(languageName)}
+      extensions={language(extensionOf(path))}
       diagnostics={diagnostics}
       reveal={position ? { position, onRevealed: () => setState({ reveal: null }) } : undefined}
     />
   );
 }
 
-function isIn(position: Position | null, path: string, cell: number | null): boolean {
-  return position?.path === path && position.cell === cell;
+/** A position with a cell counts its lines from that cell's top, and not from the file's. */
+function isIn(position: Position | null, path: string): boolean {
+  return position?.path === path && position.cell === null;
 }

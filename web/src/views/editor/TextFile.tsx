@@ -1,54 +1,58 @@
-import { type ReactNode, useEffect, useMemo } from "react";
+import { type ReactNode, useMemo, useState } from "react";
+import { byteOrderMarkOf } from "../../project/byteOrderMark";
 import { decode, encode } from "../../project/files";
 import { MAX_EDITED_BYTES } from "../../project/limits";
-import { readCells } from "../../project/notebook";
-import { extensionOf } from "../../project/paths";
+import { lineEndingOf } from "../../project/notebooks/model";
 import { formatSize } from "../../project/units";
 import { writeFile } from "../../state/editing";
-import { host } from "../../state/host";
-import { attempt } from "../../state/notices";
-import { useStore } from "../../state/store";
+import { notebookIn } from "../../state/notebooks";
 import { Empty } from "../../ui/controls";
-import { Notebook } from "./Notebook";
+import { LazyNotebook } from "./lazyNotebook";
+import { ScriptActions } from "./ScriptActions";
 import { SourceEditor } from "./SourceEditor";
+import { useBytes } from "./useBytes";
 
 export interface FileProps {
   path: string;
   size: number;
 }
 
-/** A notebook is edited as its cells, or as JSON while it is too damaged for that. */
+/** A notebook is edited as its cells, unless it is damaged or the user asks for its text. */
 export function TextFile({ path, size }: FileProps): ReactNode {
   const fits = size <= MAX_EDITED_BYTES;
-  const bytes = useStore((state) => (fits ? state.files.get(path) : undefined));
-  const isUnread = fits && !bytes;
-  useEffect(() => {
-    if (isUnread) attempt(() => host.load?.([path]));
-  }, [isUnread, path]);
-
-  const extension = extensionOf(path);
+  const bytes = useBytes(fits ? path : null);
   const text = useMemo(() => (bytes ? decode(bytes) : null), [bytes]);
-  const cells = useMemo(
-    () => (extension === "ipynb" && text ? readCells(text) : null),
-    [extension, text],
-  );
-  // The editor ends every line with LF, which would change each line of a file from Windows.
-  const onChange = (edited: string): void =>
-    writeFile(path, encode(text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited));
+  const notebook = useMemo(() => bytes && notebookIn(path, bytes), [path, bytes]);
+  const [showsText, setShowsText] = useState(false);
 
-  if (isUnread) return <Empty>Loading…</Empty>;
-  if (text === null)
+  if (fits && !bytes) return <Empty>Loading…</Empty>;
+  if (!bytes || text === null) {
     return (
-      <Empty>Only UTF-8 text of up to {formatSize(MAX_EDITED_BYTES)} can be edited here.</Empty>
+      <>
+        <ScriptActions path={path} />
+        <Empty>Only UTF-8 text of up to {formatSize(MAX_EDITED_BYTES)} can be edited here.</Empty>
+      </>
     );
-  if (cells) return <Notebook path={path} json={text} cells={cells} onChange={onChange} />;
+  }
+
+  const onChange = (edited: string): void => {
+    // Text that becomes a notebook must not turn into cells under the user's hands.
+    setShowsText(true);
+    // The editor ends every line with LF, which would change each line of a file from Windows.
+    writeFile(path, encode(byteOrderMarkOf(bytes) + edited.replaceAll("\n", lineEndingOf(text))));
+  };
   return (
-    <SourceEditor
-      path={path}
-      cell={null}
-      languageName={extension}
-      text={text}
-      onChange={onChange}
-    />
+    <>
+      {notebook ? (
+        <LazyNotebook
+          path={path}
+          notebook={notebook}
+          textView={{ isShown: showsText, setShown: setShowsText }}
+        />
+      ) : (
+        <ScriptActions path={path} />
+      )}
+      {(!notebook || showsText) && <SourceEditor path={path} text={text} onChange={onChange} />}
+    </>
   );
 }

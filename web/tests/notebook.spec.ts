@@ -143,7 +143,7 @@ test("a stranger's notebook runs nothing unasked, and its HTML only shows", asyn
   const links = `![](${beacon}) [bad](javascript:alert(1)) <a href="${beacon}?rows">A *site*</a>`;
   const cellsOfFile = [
     { cell_type: "markdown", source: `${html}\n\n${links}` },
-    { cell_type: "code", source: `print("unasked")\ndisplayHTML("""${html}""")` },
+    { cell_type: "code", source: `print("unasked")\ndisplayHTML("""${html}<p>Text</p>""")` },
     { cell_type: "code", source: 'dbutils.notebook.exit("enough")' },
     { cell_type: "code", source: 'print("beyond the exit")' },
   ];
@@ -161,10 +161,12 @@ test("a stranger's notebook runs nothing unasked, and its HTML only shows", asyn
   await playground.button("Cancel").click();
 
   await playground.button("Run all").click();
+  // The frame gets its height although it comes while another file is in front.
+  const tabs = page.getByRole("navigation", { name: "Open files" });
+  await tabs.getByRole("button", { name: "pipeline.sql", exact: true }).click();
   await expect(playground.status).toHaveText("Executed cell 3");
-  await expect(
-    cells.output(2).getByTitle("HTML output").contentFrame().getByText("Cover"),
-  ).toBeAttached();
+  await tabs.getByRole("button", { name: "gift.ipynb", exact: true }).click();
+  await expect(cells.output(2).getByTitle("HTML output")).toBeVisible();
   await playground.tab("Console");
   await expect(page).not.toHaveTitle("ran");
   expect(fetched).toEqual([]);

@@ -82,7 +82,7 @@ interface OutputProps {
 
 export function CellOutput({ path, id, index }: OutputProps): ReactNode {
   const run = useSession(path, ({ runs }) => runs.get(id));
-  const output = useMemo(() => run && renumbered(run, path, index + 1), [run, path, index]);
+  const output = useMemo(() => run && outputToShow(run, path, index + 1), [run, path, index]);
   if (!output) return null;
   const { outcomes, diagnostics, unfinished } = output;
   if (outcomes.length === 0 && diagnostics.length === 0 && !unfinished) return null;
@@ -93,12 +93,14 @@ export function CellOutput({ path, id, index }: OutputProps): ReactNode {
   );
 }
 
-/** Keeps the links to the cell right after it has moved. */
-function renumbered(run: CellRun, path: string, number: number): Output {
+function outputToShow(run: CellRun, path: string, number: number): Output {
+  // A statement such as CREATE WIDGET has nothing to say.
+  const outcomes = run.output.outcomes.filter(({ message }) => message !== "");
+  // The links to the cell must stay right when it moves.
   const diagnostics = run.output.diagnostics.map((diagnostic) => {
     const { position } = diagnostic;
     if (position?.path !== path || position.cell !== run.number) return diagnostic;
     return { ...diagnostic, position: { ...position, cell: number } };
   });
-  return { ...run.output, diagnostics };
+  return { ...run.output, outcomes, diagnostics };
 }

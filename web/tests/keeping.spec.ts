@@ -1,4 +1,5 @@
-import { unzipSync } from "fflate";
+import type { Page } from "@playwright/test";
+import { strFromU8, unzipSync } from "fflate";
 import { randomBytes } from "node:crypto";
 import { truncateSync, writeFileSync } from "node:fs";
 import { PYODIDE_CACHE } from "../src/engine/cache";
@@ -300,8 +301,64 @@ test("a downloaded project opens again", async ({ playground, page }) => {
   await playground.expectRows("Rows of pets", ["Zoë"]);
 });
 
+/** Gives the browser's answers to the page's requests for persistent storage, as they come. */
+async function watchPersistence(page: Page): Promise<boolean[]> {
+  const answers: boolean[] = [];
+  await page.exposeFunction("onAnswer", (answer: boolean) => answers.push(answer));
+  await page.addInitScript(`
+    const persist = navigator.storage?.persist.bind(navigator.storage);
+    if (persist) navigator.storage.persist = () => persist().then((answer) => (onAnswer(answer), answer));
+  `);
+  return answers;
+}
+
+test("lasting storage is asked for once there is work, and a refusal is told", async ({
+  playground,
+  page,
+}) => {
+  const warning = playground.button("Work may be erased");
+  const answers = await watchPersistence(page);
+  await playground.open("#example=streaming");
+  await expect(page.getByText("Saved", { exact: true })).toBeVisible();
+  expect(answers).toEqual([]);
+
+  await playground.edit(NOTE);
+  await warning.click();
+  await playground.expectAccessible();
+  const zip = unzipSync(await playground.download("Download a copy"));
+  expect(strFromU8(zip["transformations/sales.sql"]!)).toBe(NOTE);
+  await playground.run();
+  expect(answers).toEqual([false]);
+
+  await warning.click();
+  await playground.button("Do not warn me again").click();
+  await playground.reload();
+  await playground.edit(`${NOTE};`);
+  await expect.poll(() => answers).toEqual([false, false]);
+  await playground.run();
+  await expect(warning).toBeHidden();
+});
+
+test("there is no warning where the browser agrees to keep the work", async ({
+  playground,
+  page,
+}) => {
+  await page.addInitScript("if (isSecureContext) navigator.storage.persist = async () => true");
+  const answers = await watchPersistence(page);
+  await playground.newProject(NOTE);
+  await expect.poll(() => answers).toEqual([true]);
+  await playground.run();
+  await expect(playground.button("Work may be erased")).toBeHidden();
+});
+
 test.describe(() => {
   test.use({ offlineCopy: true });
+  // Offline, the browser logs that it could not fetch course.json.
+  test.beforeEach(({ context, faults }) => {
+    context.on("console", (message) => {
+      if (message.location().url.endsWith("/course.json")) faults.pop();
+    });
+  });
 
   test("after one visit the page works offline, also at an address with a query", async ({
     playground,

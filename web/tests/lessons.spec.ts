@@ -1,5 +1,5 @@
 import { Learner } from "./support/learner";
-import { expect, test } from "./support/playground";
+import { expect, file, test } from "./support/playground";
 
 test("Run works as the lake-views lesson opens, and passes no step", async ({
   playground,
@@ -181,6 +181,72 @@ test("a teacher's lesson is done by hand, and the way back keeps the code that i
   await learner.press("Execute the SQL");
   await learner.press("Start an update");
   await expect(page.getByText("You have finished this lesson.")).toBeVisible();
+  await playground.projectMenu("project (my work)");
+  await playground.expectQuery("SELECT sum(n) FROM raw.totals", ["101"]);
+});
+
+test("a question is judged after the run, and the answer is kept", async ({ playground, page }) => {
+  const learner = new Learner(page);
+  const question = page.locator(".question");
+  const explanation = "A stream remembers how far it has read";
+  await playground.open("#example=streaming");
+  await learner.press("Start an update");
+  await playground.button("Next step").click();
+  await page.getByRole("radio", { name: "All four" }).check();
+  await playground.expectAccessible();
+  await playground.reload();
+  await expect(page.getByRole("radio", { name: "All four" })).toBeChecked();
+  await learner.press("Execute new_order.sql");
+  await expect(question).not.toContainText(explanation);
+  await expect(page.getByRole("table", { name: "missing row" })).toBeHidden();
+
+  await learner.press("Start an update");
+  await expect(question).toContainText("Not what you expected.");
+  await expect(question).toContainText(explanation);
+  await expect(page.getByRole("radio")).toHaveCount(0);
+  await playground.button("Next step").click();
+  await page.getByRole("radio", { name: "Only the materialized view" }).check();
+  await learner.press("Execute price_rise.sql");
+  await learner.press("Start an update");
+  await expect(question).toContainText("You were right.");
+});
+
+test("a failed check shows its missing and extra rows, and hints lead to the solution", async ({
+  playground,
+  page,
+}) => {
+  const learner = new Learner(page);
+  const lesson = playground.pane("Project");
+  await playground.open("#example=medallion");
+  await learner.press("Start an update");
+  await playground.button("Next step").click();
+  const runWith = async (query: string): Promise<void> => {
+    await playground.edit(`CREATE MATERIALIZED VIEW rejected_orders AS ${query}`);
+    await playground.run();
+  };
+  await playground.upload([file("mine.sql", "CREATE MATERIALIZED VIEW mine AS SELECT 1")]);
+  await expect(playground.node("mine")).toBeVisible();
+  await playground.tab("Lesson");
+  await runWith("SELECT * FROM bronze_orders WHERE order_id IN (1001, 1006)");
+  await playground.expectRows("1 missing row", ["1008 | NULL"]);
+  await playground.expectRows("1 extra row", ["1001 | 2"]);
+  await expect(page.getByRole("table", { name: "1 extra row" })).toBeInViewport({ ratio: 1 });
+
+  await expect(lesson).not.toContainText("find no partner");
+  await playground.button("Show hint 1 of 2").click();
+  await expect(page.getByRole("region", { name: "Hint 1" })).toContainText("find no partner");
+  await expect(lesson).not.toContainText("anti join");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("region", { name: "Hint 2" })).toBeFocused();
+  await expect(lesson).not.toContainText("LEFT ANTI JOIN silver_sales");
+  await playground.button("Show the solution").click();
+  await expect(lesson).toContainText("LEFT ANTI JOIN silver_sales");
+  await playground.expectAccessible();
+
+  await runWith("SELECT * FROM bronze_orders LEFT ANTI JOIN silver_sales USING (order_id)");
+  await learner.expectPassed();
+  await expect(page.getByRole("table", { name: "missing row" })).toBeHidden();
 });
 
 test("a check looks at the learner's own tables, and Reset starts again", async ({

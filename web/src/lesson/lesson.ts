@@ -2,12 +2,11 @@
 
 import type { Code, Heading, RootContent, Table } from "mdast";
 import { toString } from "mdast-util-to-string";
-import remarkGfm from "remark-gfm";
-import remarkParse from "remark-parse";
-import { unified } from "unified";
 import * as v from "valibot";
 import { parse as parseYaml } from "yaml";
+import { type Aside, type Question, parseAside } from "./asides";
 import { type Command, parseCommand } from "./commands";
+import { blocksOf, sourceOf } from "./markdown";
 import { type ExpectedOutcome, parseOutcomes } from "./outcomes";
 
 export const DATASET_VIEWS = [
@@ -33,6 +32,11 @@ export interface Step {
   title: string;
   /** Markdown. */
   text: string;
+  /** Asks for a prediction, which the step's actions then bear out or not. */
+  question: Question | null;
+  /** Markdown, as is the solution. */
+  hints: string[];
+  solution: string | null;
   actions: Command[];
   /** `rule` is the expectation that the view "quality" opens on. */
   show: { view: View; dataset: string | undefined; rule: string | undefined } | null;
@@ -43,6 +47,12 @@ export interface Step {
 
 export function hasCheck({ check, outcomes }: Step): boolean {
   return check !== null || outcomes.length > 0;
+}
+
+/** The files that the step copies and that its solution names. They are part of the solution. */
+export function solutionFiles({ actions, solution }: Step): string[] {
+  const copied = actions.flatMap((command) => (command.type === "copy" ? [command.from] : []));
+  return copied.filter((path) => solution?.includes(`\`${path}\``));
 }
 
 export interface Check {
@@ -63,7 +73,7 @@ export function parseLesson(markdown: string): Lesson {
   const source = markdown.replace(FRONT_MATTER, (matter) => matter.replace(/./g, ""));
   const opening: RootContent[] = [];
   const sections: { heading: Heading; nodes: RootContent[] }[] = [];
-  for (const node of unified().use(remarkParse).use(remarkGfm).parse(source).children) {
+  for (const node of blocksOf(source)) {
     if (node.type === "heading" && node.depth === 2) sections.push({ heading: node, nodes: [] });
     else (sections.at(-1)?.nodes ?? opening).push(node);
   }
@@ -80,11 +90,23 @@ export function parseLesson(markdown: string): Lesson {
 }
 
 function parseStep(title: string, nodes: RootContent[], source: string): Step {
-  const step: Step = { title, text: "", actions: [], show: null, check: null, outcomes: [] };
+  const step: Step = {
+    title,
+    text: "",
+    question: null,
+    hints: [],
+    solution: null,
+    actions: [],
+    show: null,
+    check: null,
+    outcomes: [],
+  };
   const prose: RootContent[] = [];
+  /** The last block that is text or an aside. */
+  let previous: RootContent | undefined;
   for (const node of nodes) {
     try {
-      const previous = prose.at(-1);
+      const aside = parseAside(node, source);
       const shown = directive(node, "show");
       const outcomes = directive(node, "check-update");
       if (isCode(node, "sh")) step.actions.push(...parseActions(node));
@@ -94,12 +116,28 @@ function parseStep(title: string, nodes: RootContent[], source: string): Step {
         if (step.check) throw new Error("A step has one check. Start a new step for this one.");
         step.check = parseCheck(previous, node);
         prose.pop();
-      } else prose.push(node);
+        previous = prose.at(-1);
+      } else {
+        if (aside) addAside(step, aside);
+        else prose.push(node);
+        previous = node;
+      }
     } catch (cause) {
       throw new Error(`Line ${node.position?.start.line}: ${(cause as Error).message}`, { cause });
     }
   }
   return { ...step, text: sourceOf(prose, source) };
+}
+
+function addAside(step: Step, aside: Aside): void {
+  if (aside.type === "question") {
+    if (step.question) throw new Error("A step has one question. Start a new step for this one.");
+    step.question = aside.question;
+  } else if (aside.type === "hint") {
+    step.hints.push(aside.text);
+  } else {
+    step.solution = step.solution === null ? aside.text : `${step.solution}\n\n${aside.text}`;
+  }
 }
 
 function isCode<L extends string>(
@@ -141,10 +179,4 @@ function parseCheck(query: Code, table: Table): Check {
     columns,
     rows: rows.map((row) => row.map((cell) => (cell === "NULL" ? null : cell))),
   };
-}
-
-function sourceOf(nodes: RootContent[], source: string): string {
-  return nodes
-    .map(({ position }) => source.slice(position?.start.offset, position?.end.offset))
-    .join("\n\n");
 }

@@ -34,6 +34,21 @@ function dueStep(steps: Step[], progress: LessonProgress): number {
   return steps.findIndex((step, index) => index > lastPassed(progress) && hasCheck(step));
 }
 
+/** Whether the step has actions, and all of them are done. */
+export function areActionsDone(steps: Step[], progress: LessonProgress, step: number): boolean {
+  const actions = steps[step]?.actions ?? [];
+  return actions.length > 0 && nextAction(steps, progress, step) === -1;
+}
+
+/** Whether steps with work in them lie between the learner and this one. */
+export function isAhead(steps: Step[], progress: LessonProgress, target: number): boolean {
+  const hasWorkLeft = (step: Step, index: number): boolean =>
+    hasCheck(step) || nextAction(steps, progress, index) !== -1;
+  return steps.some(
+    (step, index) => index > lastPassed(progress) && index < target && hasWorkLeft(step, index),
+  );
+}
+
 /** The open checks as far as the learner has come. One further on could only hold by chance. */
 export function stepsToCheck(steps: Step[], progress: LessonProgress): number[] {
   const begun = progress.actionsDone.map((place) => parseInt(place));
@@ -132,7 +147,7 @@ export function whyOffPath(
   if (index < lastPassed(progress)) return "Your tables have moved on past this step.";
   const due = dueStep(steps, progress);
   if (due < index) return `This step builds on step ${due + 1}, which is not passed yet.`;
-  const isAllDone = step.actions.length > 0 && nextAction(steps, progress, index) === -1;
-  if (isAllDone && checkFails) return "The step’s actions are done, but its check does not hold.";
+  if (checkFails && areActionsDone(steps, progress, index))
+    return "The step’s actions are done, but its check does not hold.";
   return null;
 }

@@ -5,7 +5,7 @@ import { HIDDEN_FOLDER, MANIFEST_FILE, bundle, unbundle } from "./bundle";
 import { type Copy, withoutTables } from "./copy";
 import { type Files, decode, encode, filterFiles, moveFiles } from "./files";
 import { refuseIfTooMuch } from "./limits";
-import { extensionOf, isRunnable } from "./paths";
+import { extensionOf, isCode, isRunnable } from "./paths";
 import type { Missing, Workspace } from "./project";
 import { SETTINGS_FILES } from "./settings";
 
@@ -48,12 +48,26 @@ export function asProject(files: Files): Files | null {
   if (paths.some(marksProject) || isRepository(paths)) return files;
   if (paths.length === 1 && extensionOf(paths[0]!) === "dbc") return files;
 
-  const wrapper = paths[0]?.match(/^[^/]+\//)?.[0];
-  if (!wrapper || !paths.every((path) => path.startsWith(wrapper))) return null;
-  const inner = moveFiles(files, (path) => path.slice(wrapper.length));
+  const top = topFolderOf(files);
+  if (!top) return null;
   // GitHub's zip names its one folder after the branch.
-  const isFromGitHub = /-(main|master)\/$/.test(wrapper) && paths.some(isRunnable);
-  return asProject(inner) ?? (isFromGitHub ? inner : null);
+  const isFromGitHub = /-(main|master)$/.test(top.name) && paths.some(isRunnable);
+  return asProject(top.files) ?? (isFromGitHub ? top.files : null);
+}
+
+/** For a zip that is meant to be a project, whether or not it looks like one. */
+export function projectInZip(files: Files): Files {
+  const hasCode = [...files.keys()].some(isCode);
+  const inner = hasCode ? topFolderOf(files)?.files : undefined;
+  return asProject(files) ?? inner ?? files;
+}
+
+/** The one folder that holds all of the files, if there is one. */
+export function topFolderOf(files: Files): { name: string; files: Files } | null {
+  const paths = [...files.keys()];
+  const name = paths[0]?.split("/")[0];
+  if (!name || !paths.every((path) => path.startsWith(`${name}/`))) return null;
+  return { name, files: moveFiles(files, (path) => path.slice(name.length + 1)) };
 }
 
 function isRepository(paths: string[]): boolean {

@@ -19,6 +19,7 @@ import {
 import { isProjectPath } from "./paths";
 import { LessonProgress } from "./progress";
 import { type Workspace, newWorkspace } from "./project";
+import { Study } from "./study";
 
 const FORMAT_VERSION = 1;
 
@@ -37,6 +38,7 @@ const Details = v.object({
   setupStopped: v.boolean(),
   missing: v.object({ files: Names, tables: Names }),
   progress: LessonProgress,
+  study: v.optional(Study),
 });
 
 const Manifest = v.object({

@@ -1,5 +1,6 @@
 import { type Files, LESSON_FILE, SETUP_FILE, userFiles } from "./files";
 import { type LessonProgress, NO_PROGRESS } from "./progress";
+import type { Study } from "./study";
 
 export type { LessonProgress };
 
@@ -29,6 +30,7 @@ export interface Project {
   missing: Missing;
   consoleText: string;
   progress: LessonProgress;
+  study?: Study;
   /** Where uploaded data goes, once the user has chosen a folder. */
   uploadFolder?: string;
   /** The arguments of `read_files` that the user chose for a data file's preview, by its path. */

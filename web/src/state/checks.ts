@@ -11,6 +11,7 @@ import { type Rows, queryUntil } from "./engine";
 import { stepsOf, updateProgress } from "./lesson";
 import { messageOf } from "./notices";
 import { type State, getState, useStore } from "./store";
+import { onWorkEnded } from "./work";
 
 /** What a step's check found when it last looked. */
 export interface Verdict {
@@ -25,18 +26,25 @@ export interface Verdict {
 }
 
 const NO_VERDICTS: ReadonlyMap<Step, Verdict> = new Map();
+const NO_STEPS: ReadonlySet<Step> = new Set();
 
-export const useVerdicts = create(() => ({ verdicts: NO_VERDICTS }));
+/** A step is `tried` once an update has ended while it was on screen. */
+export const useVerdicts = create(() => ({ verdicts: NO_VERDICTS, tried: NO_STEPS }));
 
 /** Aborted when another project opens. */
 let session = new AbortController();
 
 export function checkWhileLearning(): void {
+  onWorkEnded((work) => {
+    const step = stepShown(getState());
+    if (step && work.type === "run")
+      useVerdicts.setState(({ tried }) => ({ tried: new Set(tried).add(step) }));
+  });
   useStore.subscribe((state, before) => {
     if (state.session !== before.session) {
       session.abort();
       session = new AbortController();
-      useVerdicts.setState({ verdicts: NO_VERDICTS });
+      useVerdicts.setState({ verdicts: NO_VERDICTS, tried: NO_STEPS });
     } else if (state.revision !== before.revision) {
       // Asked at once, so that the engine answers before any further work changes the tables.
       for (const index of stepsToCheck(stepsOf(state), state.project.progress))

@@ -11,6 +11,7 @@ import { copyFile } from "./editing";
 import { bringForward, openFile, show } from "./focus";
 import { stepsOf, updateProgress } from "./lesson";
 import { inform } from "./notices";
+import { currentRoute, showRoute } from "./route";
 import { type Ending, executeScript, executeSql, runUpdate } from "./running";
 import { getState, setState } from "./store";
 import { onWorkEnded } from "./work";
@@ -20,6 +21,7 @@ const startedByLesson = new WeakSet<Options>();
 
 export function goToStep(step: number): void {
   updateProgress((progress) => ({ ...progress, step }));
+  if (!getState().embedded) showRoute({ ...currentRoute(), step: String(step + 1) });
 }
 
 /** Carries out an action and checks its step. True when it ended as the lesson says it does. */

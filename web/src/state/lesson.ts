@@ -3,6 +3,7 @@
 import { type Lesson, type Step, parseLesson } from "../lesson/lesson";
 import { LESSON_FILE, decode } from "../project/files";
 import type { LessonProgress } from "../project/progress";
+import type { StepStudy } from "../project/study";
 import { messageOf } from "./notices";
 import { type State, getState, updateProject } from "./store";
 
@@ -24,7 +25,7 @@ export function readLesson(source: Uint8Array): Lesson | string {
 }
 
 /** Empty for a project with no lesson that can be read. */
-export function stepsOf({ files }: State): Step[] {
+export function stepsOf({ files }: Pick<State, "files">): Step[] {
   const source = files.get(LESSON_FILE);
   const lesson = source && readLesson(source);
   return typeof lesson === "object" ? lesson.steps : NO_STEPS;
@@ -34,4 +35,9 @@ export function updateProgress(change: (progress: LessonProgress) => LessonProgr
   const { progress } = getState().project;
   const changed = change(progress);
   if (changed !== progress) updateProject({ progress: changed });
+}
+
+export function updateStudy(step: number, changes: StepStudy): void {
+  const { study } = getState().project;
+  updateProject({ study: { ...study, [step]: { ...study?.[step], ...changes } } });
 }

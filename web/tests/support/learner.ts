@@ -34,7 +34,15 @@ export class Learner {
     await expect(this.check).toHaveText("Check: not there yet");
   }
 
-  /** `ownFile` is one that the dialog must warn of. */
+  /** Waits until the page is at the step, with the one before it passed. */
+  async expectAtStartOf(number: number): Promise<void> {
+    await expect(this.button(`Step ${number - 1}, passed`)).toBeVisible();
+    await expect(this.button(`Go to the start of step ${number}`)).toBeVisible();
+    await this.expectNotPassed();
+    await expect(this.hint).toBeEmpty();
+  }
+
+  /** `ownFile` is one that the dialog must name. */
   async returnToStep(number: number, ownFile?: string): Promise<void> {
     const wayBack = this.button(`Go to the start of step ${number}`);
     await wayBack.click();

@@ -9,6 +9,7 @@ import {
   saveProject,
 } from "../../project/storage";
 import { engine } from "./engine";
+import { askToPersist, isNewWork } from "./persistence";
 import { messageOf } from "../notices";
 import { isAtWork } from "../running";
 import { type State, getState, setState, useStore } from "../store";
@@ -96,6 +97,7 @@ async function saveChanges(): Promise<void> {
   const current = { project, files, lessonStart };
   try {
     await saveProject(saved, current);
+    if (saved && isNewWork(saved, current)) askToPersist();
     saved = current;
     setState({ saving: { state: differsFromStored() ? "saving" : "saved" } });
   } catch (error) {

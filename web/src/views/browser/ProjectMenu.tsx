@@ -15,12 +15,13 @@ import {
 import { type ReactNode, useState } from "react";
 import { tutorialOf, tutorials } from "../../lesson/tutorials";
 import { attempt } from "../../state/notices";
+import { lessonId, useCourse } from "../../state/browser/course";
+import { routeTo } from "../../state/browser/finding";
 import {
   deleteOpenProject,
   listStoredProjects,
   openNewProject,
   openZip,
-  routeTo,
 } from "../../state/browser/projects";
 import { linkTo } from "../../state/route";
 import { useStore } from "../../state/store";
@@ -37,7 +38,10 @@ const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle
 export function ProjectMenu(): ReactNode {
   const name = useStore((state) => state.project.name);
   const python = useStore((state) => tutorialOf(state.project.id)?.python);
-  const own = useStore((state) => state.storedProjects).filter(({ id }) => !tutorialOf(id));
+  const course = useCourse();
+  const lessonIds = course.lessons.map((lesson) => lessonId(lesson.name));
+  const stored = useStore((state) => state.storedProjects);
+  const own = stored.filter(({ id }) => !tutorialOf(id) && !lessonIds.includes(id));
   const [dialog, setDialog] = useState<"rename" | "reset" | "delete" | null>(null);
   const onClose = (): void => setDialog(null);
 
@@ -50,6 +54,13 @@ export function ProjectMenu(): ReactNode {
   return (
     <>
       <Menu trigger={trigger} onOpen={() => attempt(listStoredProjects)}>
+        {course.lessons.length > 0 && (
+          <MenuGroup title={course.title || "Lessons"}>
+            {course.lessons.map(({ name, title }) => (
+              <ProjectItem key={name} icon={BookOpen} id={lessonId(name)} name={title} />
+            ))}
+          </MenuGroup>
+        )}
         <MenuGroup title="Tutorials">
           {tutorials(python).map(({ projectId, title }) => (
             <ProjectItem key={projectId} icon={BookOpen} id={projectId} name={title} />

@@ -3,6 +3,8 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import { type Lesson, type Step, hasCheck } from "../../lesson/lesson";
 import { currentStep } from "../../lesson/path";
 import { tutorialOf, tutorials } from "../../lesson/tutorials";
+import { lessonId, useCourse } from "../../state/browser/course";
+import { routeTo } from "../../state/browser/finding";
 import { goToStep } from "../../state/learning";
 import { readLesson } from "../../state/lesson";
 import { linkTo } from "../../state/route";
@@ -116,15 +118,17 @@ function StepList({ steps, current, isPassed }: StepListProps): ReactNode {
 function Finished(): ReactNode {
   const id = useStore((state) => state.project.id);
   const embed = useStore((state) => state.embedded);
-  const course = tutorials(tutorialOf(id)?.python);
-  const next = course.find((_, index) => course[index - 1]?.projectId === id);
+  const lessons = useCourse((course) => course.lessons);
+  const published = lessons.map(({ name, title }) => ({ projectId: lessonId(name), title }));
+  const tutorial = tutorialOf(id);
+  const series = tutorial ? tutorials(tutorial.python) : published;
+  const next = series.find((_, index) => series[index - 1]?.projectId === id);
   return (
     <Callout tone="accent">
       <strong>You have finished this lesson.</strong>{" "}
       {next && (
         <>
-          Next:{" "}
-          <a href={linkTo({ example: next.name, python: next.python, embed })}>{next.title}</a>
+          Next: <a href={linkTo({ ...routeTo(next.projectId), embed })}>{next.title}</a>
         </>
       )}
     </Callout>

@@ -16,7 +16,7 @@ const NAMED_FILES = 5;
 /** Leads to the step's start. It is always there, and speaks up when the learner is off the path. */
 export function WayBack({ step, index }: { step: Step; index: number }): ReactNode {
   const [isAsking, setIsAsking] = useState(false);
-  const target = useReplay((replay) => replay.target);
+  const replay = useReplay((state) => state.replay);
   const verdict = useVerdicts(({ verdicts }) => verdicts.get(step));
   const canReturn = useStore((state) => state.lessonStart !== null);
   const reason = useStore((state) => {
@@ -25,7 +25,13 @@ export function WayBack({ step, index }: { step: Step; index: number }): ReactNo
     return whyOffPath(stepsOf(state), state.project.progress, index, checkFails);
   });
 
-  if (target !== null) return <p className="muted">Going to the start of step {target + 1}…</p>;
+  if (replay) {
+    return (
+      <p className="way-back callout" data-tone="accent">
+        Going to the start of step {replay.target + 1}…
+      </p>
+    );
+  }
   return (
     <div className={reason ? "way-back callout" : "way-back"} data-tone="amber">
       <p aria-live="polite">{reason}</p>
@@ -42,21 +48,33 @@ export function WayBack({ step, index }: { step: Step; index: number }): ReactNo
 function ReturnDialog({ index, onClose }: { index: number; onClose: () => void }): ReactNode {
   const [own] = useState(() => [...ownWorkOf(getState()).learned.keys()]);
   const more = own.length > NAMED_FILES ? ` and ${own.length - NAMED_FILES} more` : "";
+  const names = (
+    <>
+      <strong>{own.slice(0, NAMED_FILES).join(", ")}</strong>
+      {more}
+    </>
+  );
+  // An embedded page stores nothing.
+  const canStore = useStore((state) => !state.embedded && state.saving.state !== "failed");
+  const keepsCopy = own.length > 0 && canStore;
   return (
     <Dialog
       title={`Go to the start of step ${index + 1}?`}
-      action={{ label: "Go there", perform: () => attempt(() => returnToStep(index)) }}
+      action={{
+        label: "Go there",
+        perform: () => attempt(() => returnToStep(index, { keepsCopy })),
+      }}
       onClose={onClose}
     >
       <p>
         All tables are removed, and the files go back to how the lesson began.
         {index > 0 && " The steps before this one are then done for you."}
       </p>
-      {own.length > 0 && (
+      {keepsCopy && <p>Your own work in {names} is kept, in a copy of the project as it is now.</p>}
+      {own.length > 0 && !keepsCopy && (
         <>
           <p>
-            You lose your own work in <strong>{own.slice(0, NAMED_FILES).join(", ")}</strong>
-            {more}, unless an earlier step cannot be passed without it.
+            You lose your own work in {names}, unless an earlier step cannot be passed without it.
           </p>
           <Button icon={Download} onClick={() => attempt(downloadProject)}>
             Download a copy first

@@ -9,7 +9,7 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::secrets::Secrets;
 
 use crate::broker::{Broker, Connection};
-pub use crate::location::{Location, Locator};
+pub use crate::location::{Location, Locator, share_has_no_drive};
 use crate::storage::table::TableStore;
 
 /// The world outside the core, which reads no disk, environment or clock by itself.

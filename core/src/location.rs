@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use lakeloom_sql::diagnostic::{Kind, Result, bail};
+use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 use serde::de::DeserializeOwned;
@@ -69,11 +69,19 @@ impl Location {
         }
     }
 
+    /// The drive, such as `C:`, of a place on a disk of Windows.
+    pub fn drive(&self) -> Option<&str> {
+        drive_of(self.path.as_ref()).filter(|_| self.origin.scheme() == "file")
+    }
+
     /// Follows a path as a shell would from this folder.
     pub fn join(&self, path: &str) -> Result<Self> {
         let mut parts = Vec::new();
-        if !path.starts_with('/') {
-            parts.extend(self.path.as_ref().split('/'));
+        match self.drive() {
+            Some(_) if drive_of(path).is_some() => {}
+            Some(drive) if path.starts_with('/') => parts.push(drive),
+            _ if path.starts_with('/') => {}
+            _ => parts.extend(self.path.as_ref().split('/')),
         }
         for part in path.split('/') {
             match part {
@@ -223,6 +231,19 @@ impl Location {
     }
 }
 
+/// The drive with which a path starts, as in `C:/data` or `/C:/data`.
+pub(crate) fn drive_of(path: &str) -> Option<&str> {
+    let first = path.trim_start_matches('/').split('/').next()?;
+    let is_drive = matches!(first.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
+    is_drive.then_some(first)
+}
+
+/// The error for a path of Windows that starts with the name of a server.
+pub fn share_has_no_drive(path: &str) -> Error {
+    let error = Kind::Unsupported.error(format!("{path} is a network share without a drive"));
+    error.help("map the share to a drive letter, and use that")
+}
+
 /// The bytes of a document in the present format.
 fn versioned<T: Document>(content: &T) -> Result<Vec<u8>> {
     let document = Versioned {
@@ -235,6 +256,7 @@ fn versioned<T: Document>(content: &T) -> Result<Vec<u8>> {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.origin.scheme() {
+            "file" if self.drive().is_some() => write!(f, "{}", self.path),
             "file" => write!(f, "/{}", self.path),
             _ => write!(f, "{}", self.url()),
         }

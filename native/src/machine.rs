@@ -1,6 +1,6 @@
 //! This machine as the core's host.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io, thread};
@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use lakeloom_core::broker::{Broker, Connection};
-use lakeloom_core::host::{Host, Interpreter, Location, Locator};
+use lakeloom_core::host::{Host, Interpreter, Location, Locator, share_has_no_drive};
 use lakeloom_core::table_log::TableStore;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use lakeloom_sql::secrets::Secrets;
@@ -74,14 +74,23 @@ impl Machine {
 
     /// The location of a folder on the disk, which must exist.
     pub fn folder(&self, path: &Path) -> Result<Location> {
-        if let Ok(absolute) = path.canonicalize()
-            && absolute.is_dir()
-            && let Ok(url) = Url::from_directory_path(absolute)
-        {
+        let url = path.canonicalize().ok().filter(|found| found.is_dir());
+        let Some(url) = url.and_then(url_of_folder) else {
+            bail!(NotFound, "there is no folder {}", path.display());
+        };
+        if !url.has_host() {
             return self.locate(&url);
         }
-        bail!(NotFound, "there is no folder {}", path.display())
+        // The canonical path of a mapped drive is that of its share.
+        match path::absolute(path).ok().and_then(url_of_folder) {
+            Some(mapped) if !mapped.has_host() => self.locate(&mapped),
+            _ => Err(share_has_no_drive(&path.to_string_lossy())),
+        }
     }
+}
+
+fn url_of_folder(folder: PathBuf) -> Option<Url> {
+    Url::from_directory_path(folder).ok()
 }
 
 impl Locator for Machine {

@@ -54,6 +54,10 @@ impl ProjectFiles {
             let Component::Normal(name) = part else {
                 return None;
             };
+            // There, a colon leads to another drive, or to a file's hidden stream.
+            if cfg!(windows) && name.to_string_lossy().contains(':') {
+                return None;
+            }
             found.push(name);
             let is_allowed = self.is_own(&found) || (found == hidden && !found.is_symlink());
             if !is_allowed {

@@ -8,6 +8,7 @@ import functools
 import io
 import os
 import posixpath
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,8 @@ _OF_OS = {
     **dict.fromkeys(["listdir", "mkdir", "open", "scandir"], 1),
     **dict.fromkeys(["rename", "replace"], 2),
 }
+#: Those of `os.path` that on Windows do not go through `os.stat`.
+_OF_WINDOWS_PATHS = ("exists", "isdir", "isfile", "islink", "lexists")
 #: Those for which a mount's own folder must exist, as it always does on the platform.
 _NEED_THE_MOUNT = ("listdir", "mkdir", "open", "rename", "replace", "scandir")
 #: The folders that DBFS has from the start.
@@ -37,6 +40,9 @@ def install() -> None:
         return
     for name, paths in _OF_OS.items():
         setattr(os, name, _Redirected(getattr(os, name), paths, name in _NEED_THE_MOUNT))
+    if sys.platform == "win32":
+        for name in _OF_WINDOWS_PATHS:
+            setattr(os.path, name, _Redirected(getattr(os.path, name), 1, needs_mount=False))
     opener = _Redirected(builtins.open, 1, needs_mount=True)
     for module in (builtins, io):
         vars(module)["open"] = opener
@@ -88,7 +94,10 @@ def folders() -> dict[str, str | None]:
 def local(path: Any, needs_mount: bool = False) -> Any:
     """The path on this machine for one of a platform. Anything else is given back."""
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    if not isinstance(text, str) or not text.startswith(_PLATFORM_FOLDERS) or _is_real(text):
+    if not isinstance(text, str):
+        return path
+    text = text.replace(os.sep, "/")
+    if not text.startswith(_PLATFORM_FOLDERS) or _is_real(text):
         return path
     text = posixpath.normpath(text)
     if text.startswith("/dbfs/Volumes/"):

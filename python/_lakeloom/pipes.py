@@ -8,6 +8,7 @@ import select
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from queue import SimpleQueue
 
@@ -17,15 +18,19 @@ _EXIT = json.dumps({"type": "exit"})
 _INTERRUPT = '{"type":"interrupt"}'
 _CALL = '{"type":"call"'
 _ANSWER = '{"type":"answer"'
+#: How long the user's code may go on once the engine has closed our input.
+_SECONDS_TO_LEAVE = 2
 
 
 def main() -> None:
     # Ctrl-C reaches the engine too, which says when it is to take effect here.
     signal.signal(signal.SIGINT, interrupts.on_signal)
     incoming: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_read, args=[os.dup(0), incoming], daemon=True).start()
+    pipe = os.dup(0)
     with suppress(BrokenPipeError), open(os.dup(1), "wb") as outgoing:
+        # On Windows, whatever touches a pipe waits for a read of it that is under way.
         _hide_pipes()
+        threading.Thread(target=_read, args=[pipe, incoming], daemon=True).start()
         sys.stdin = keyboard.Keyboard()
         if hasattr(select, "poll"):
             threading.Thread(target=_leave_with_engine, args=[os.dup(outgoing.fileno())], daemon=True).start()
@@ -57,6 +62,10 @@ def _read(pipe: int, incoming: SimpleQueue[str]) -> None:
                 interrupts.is_due = False
             incoming.put(line)
     incoming.put(_EXIT)
+    # Windows cannot watch a pipe, so only the end of the input tells that the engine may be gone.
+    if not hasattr(select, "poll"):
+        time.sleep(_SECONDS_TO_LEAVE)
+        os._exit(1)
 
 
 def _wake_main_thread() -> None:

@@ -249,3 +249,18 @@ fn status_with_closed_pipe(shell: &Shell, arguments: &[&str]) -> Option<i32> {
     command.args(arguments).stdout(writer);
     command.output().unwrap().status.code()
 }
+
+#[test]
+fn vacuum_spares_a_file_that_the_disk_lists_under_another_spelling() {
+    let shell = Shell::new();
+    shell.sql(
+        "CREATE TABLE t (n INT, k STRING) PARTITIONED BY (k); INSERT INTO t VALUES (1, 'Inc.')",
+    );
+    let file = shell.file_of("t", "k=Inc.");
+    // Windows would list it so, if a partition `inc` had come first.
+    let folder = file.parent().unwrap();
+    let as_listed = folder.with_file_name("k=inc");
+    std::fs::rename(folder, &as_listed).unwrap();
+    shell.sql("SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM t RETAIN 0 HOURS");
+    assert!(as_listed.join(file.file_name().unwrap()).exists());
+}

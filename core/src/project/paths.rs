@@ -1,13 +1,15 @@
 //! From a path as the code spells it to a place in a store.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::user::User;
+use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::location::{Location, Locator};
+use crate::location::{Location, Locator, drive_of, share_has_no_drive};
 use crate::project::settings::Settings;
 
 /// Databricks' file system, as Python's own functions and a shell see it.
@@ -46,6 +48,14 @@ impl Paths {
                 .map(|(prefix, own)| (prefix.into(), own.into()))
                 .into(),
             locator,
+        }
+    }
+
+    /// A path with slashes between its parts. Only on Windows does a backslash stand for one.
+    pub(crate) fn with_slashes<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        match self.folder.drive() {
+            Some(_) => path.replace('\\', "/").into(),
+            None => path.into(),
         }
     }
 
@@ -120,6 +130,7 @@ impl Paths {
             "dbfs" if top == "Volumes" => format!("/{inner}"),
             "dbfs" => format!("{DBFS}/{inner}"),
             "file" if is_mounted && top != "Volumes" => format!("/{inner}"),
+            "" if path.starts_with("//") && self.folder.drive().is_some() => path.to_owned(),
             "" if path.starts_with('/') && !is_mounted && self.is_in_dbfs(top) => {
                 format!("{DBFS}/{inner}")
             }
@@ -129,11 +140,21 @@ impl Paths {
 
     /// Whether a folder at the top is DBFS's, as on Databricks, and not this machine's.
     fn is_in_dbfs(&self, top: &str) -> bool {
+        // On Windows, a path of the machine starts with its drive.
+        if self.folder.drive().is_some() {
+            return true;
+        }
         let holds_project = self.folder.path.as_ref().split('/').next() == Some(top);
         DBFS_FOLDERS.contains(&top) || !(holds_project || self.locator.has_top_folder(top))
     }
 
     fn locate_unmapped(&self, path: &str) -> Result<Location> {
+        let path = &*self.with_slashes(path);
+        if self.folder.drive().is_some()
+            && let Some(place) = self.locate_on_windows(path)
+        {
+            return place;
+        }
         if let Some((own, rest)) = longest_match(&self.mounts, path, str::to_owned) {
             return self.folder.join(own)?.join(rest);
         }
@@ -146,6 +167,21 @@ impl Paths {
             Some(prefix) => self.locate_url(path, &prefix),
             None => self.folder.join(path),
         }
+    }
+
+    /// Finds a path that starts with a drive or a server, or is a `file:` URL, which may lack both.
+    fn locate_on_windows(&self, path: &str) -> Option<Result<Location>> {
+        if path.starts_with("//") {
+            return Some(Err(share_has_no_drive(path)));
+        }
+        if let Some(drive) = drive_of(path) {
+            // Both letter cases name one place, which must be known as one.
+            let path = path.replacen(drive, &drive.to_uppercase(), 1);
+            return Some(self.folder.join(&path));
+        }
+        let inner = path.strip_prefix("file:")?;
+        let inner = percent_decode_str(inner.trim_start_matches('/')).decode_utf8_lossy();
+        Some(self.locate_unmapped(&format!("/{inner}")))
     }
 
     /// Finds a path that is a URL. If this host cannot, the error proposes to map its `prefix`.

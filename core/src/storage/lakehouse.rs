@@ -144,6 +144,7 @@ impl Lakehouse {
 
     /// Finds a path as the user wrote it, which may lead into a volume or a table of the catalog.
     pub fn locate(&self, path: &str) -> Result<Location> {
+        let path = &*self.paths.with_slashes(path);
         if let Some(rest) = below_warehouse(path) {
             return match self.locate_in_warehouse(rest) {
                 Some(found) => Ok(found),

@@ -106,17 +106,18 @@ impl Subprocess {
         command.args(["-B", "-c", SPARK_CLIENT]);
         // The address may hold a token, so it is no argument, which others could see.
         command.env("SPARK_REMOTE", address);
-        command.env("PYTHONUTF8", "1").env("PYTHONSAFEPATH", "1");
+        command.env("PYTHONSAFEPATH", "1");
         Self::spawn(command, ctrl_c)
     }
 
     /// Runs the command, and waits until Python is ready.
     fn spawn(mut command: Command, ctrl_c: CtrlC) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        #[cfg(unix)]
         if ctrl_c == CtrlC::LetsWorkFinish {
-            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            shield_from_ctrl_c(&mut command);
         }
+        // Code from the platforms counts on UTF-8, which is not the default of Windows.
+        command.env("PYTHONUTF8", "1");
         let mut child = command.spawn().map_err(cannot_start)?;
         let Some(output) = child.stdout.take() else {
             return Err(cannot_start("it has no output"));
@@ -170,9 +171,22 @@ impl Drop for Subprocess {
     }
 }
 
-/// The name or path of the user's Python.
+/// Ctrl-C goes to a group of processes, so this one gets a group of its own.
+#[cfg(unix)]
+fn shield_from_ctrl_c(command: &mut Command) {
+    std::os::unix::process::CommandExt::process_group(command, 0);
+}
+
+#[cfg(windows)]
+fn shield_from_ctrl_c(command: &mut Command) {
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+}
+
+/// The name or path of the user's Python. On Windows, `python3` only opens the Store.
 fn program() -> OsString {
-    env::var_os("PYSPARK_PYTHON").unwrap_or("python3".into())
+    let usual = if cfg!(windows) { "python" } else { "python3" };
+    env::var_os("PYSPARK_PYTHON").unwrap_or(usual.into())
 }
 
 fn cannot_start(cause: impl Display) -> Error {

@@ -17,7 +17,8 @@ from . import figures
 
 def run(script: str) -> None:
     """As on Databricks, a script that fails is an error only after `%sh -e`."""
-    program = None if sys.platform == "emscripten" else shutil.which("bash") or shutil.which("sh")
+    # The `bash` of Windows is that of another machine, which has other paths.
+    program = None if sys.platform in ("emscripten", "win32") else shutil.which("bash") or shutil.which("sh")
     if program is None:
         raise Problem("unsupported", "there is no shell here", ["use `%fs`, `dbutils.fs` or Python's `os`"])
     is_strict = script.split(maxsplit=1)[:1] == ["-e"]

@@ -101,7 +101,7 @@ impl Execution<'_> {
 
         // The old files go last, because the query may read them.
         let written_folders: HashSet<_> = new.paths.iter().map(|path| folder_of(path)).collect();
-        let fixed_folders = self.folders_of_partitions(replaces)?;
+        let fixed_folders = self.folders_of_partitions(root, replaces)?;
         for file in &old_files {
             let folder = folder_of(root.relative(&file.location).unwrap_or_default());
             let is_replaced = match replaces {
@@ -121,7 +121,7 @@ impl Execution<'_> {
     }
 
     /// The name of the folder of each static partition, with its slash.
-    fn folders_of_partitions(&self, replaces: &Replaces) -> Result<Vec<String>> {
+    fn folders_of_partitions(&self, root: &Location, replaces: &Replaces) -> Result<Vec<String>> {
         let Replaces::Partitions(values) = replaces else {
             return Ok(Vec::new());
         };
@@ -129,7 +129,7 @@ impl Execution<'_> {
         for (column, value) in values {
             let texts = to_text(&value.to_array()?, self.statement.dialect)?;
             let value = texts.iter().next().flatten().map(str::to_owned);
-            folders.push(table::partition_folders([(&column.name, &value)])?);
+            folders.push(table::partition_folders(root, [(&column.name, &value)])?);
         }
         Ok(folders)
     }
@@ -294,7 +294,7 @@ impl<'a> TextFiles<'a> {
         for (values, text) in self.texts {
             let positions = self.partition_columns.iter();
             let names = positions.map(|position| &self.metadata.columns[*position].name);
-            files.push((table::partition_folders(names.zip(&values))?, text));
+            files.push((table::partition_folders(root, names.zip(&values))?, text));
         }
         let mut paths = Vec::new();
         for (folders, text) in files {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::Result;
+use object_store::path::Path;
 
 use super::{DataFile, PRIVATE_FOLDER, Snapshot, TableStore, is_vector_file};
 use crate::location::Location;
@@ -17,10 +18,10 @@ pub(crate) async fn obsolete(
     since: DateTime<Utc>,
 ) -> Result<Vec<Location>> {
     let root = &table.root;
-    let mut kept: HashSet<_> = needed.iter().map(|file| file.path.clone()).collect();
+    let mut kept: HashSet<_> = needed.iter().map(|file| identity(&file.path)).collect();
     for file in files_in_use(store, table, since).await? {
         for path in file.paths() {
-            kept.insert(root.follow(&path)?.path);
+            kept.insert(identity(&root.follow(&path)?.path));
         }
     }
     let listed = root.list().await?;
@@ -36,11 +37,19 @@ pub(crate) async fn obsolete(
         };
         let is_nested = nested_tables.iter().any(|folder| lies_in(path, folder));
         let is_ours = (holds_rows(path) || path.starts_with(PRIVATE_FOLDER)) && !is_nested;
-        if is_ours && file.last_modified <= since && !kept.contains(&file.location) {
+        if is_ours && file.last_modified <= since && !kept.contains(&identity(&file.location)) {
             obsolete.push(root.at(file.location.clone()));
         }
     }
     Ok(obsolete)
+}
+
+/// What all spellings of a file's path share. The disks of Windows and macOS keep the partitions
+/// `k=a` and `k=A` in one folder, and Windows drops a period at the end of a folder's name.
+fn identity(path: &Path) -> String {
+    let parts = path.as_ref().split('/');
+    let parts = parts.map(|part| part.trim_end_matches(['.', ' ']));
+    parts.collect::<Vec<_>>().join("/").to_lowercase()
 }
 
 /// The table's files, and those that its commits `since` then have removed or recorded changes in.

@@ -242,7 +242,7 @@ impl Writer {
         let folders = if self.has_log {
             table_folders(&partition_values)
         } else {
-            partition_folders(&partition_values)?
+            partition_folders(&self.root, &partition_values)?
         };
         let written = DataFile {
             path: self.next_path(&folders),

@@ -1,6 +1,6 @@
 //! Writes a file so that it is either whole or not there, and syncs it to the disk.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -54,12 +54,20 @@ fn write_through(
 
 /// Syncs a file that was written earlier, and its name.
 pub(super) fn sync(path: &Path) -> io::Result<()> {
-    let synced = File::open(path).and_then(|file| file.sync_all());
+    let synced = open_to_touch(path).and_then(|file| file.sync_all());
     match synced.and_then(|()| sync_folder_of(path)) {
         // A file that is gone was given up.
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         result => result,
     }
+}
+
+/// Opens a file to sync it or to set its time, for which Windows asks the right to write.
+pub(super) fn open_to_touch(path: &Path) -> io::Result<File> {
+    OpenOptions::new()
+        .read(true)
+        .write(cfg!(windows))
+        .open(path)
 }
 
 /// Makes the folders above a path, and syncs the name of each new one.

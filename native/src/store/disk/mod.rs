@@ -8,7 +8,7 @@ mod names;
 mod read;
 
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -120,7 +120,7 @@ impl ObjectStore for Disk {
         self.files.copy_opts(from, to, options).await?;
         // A hard link has the time of its original, and VACUUM spares only young files that no
         // commit names yet.
-        if let Ok(copy) = File::open(&file) {
+        if let Ok(copy) = durable::open_to_touch(&file) {
             copy.set_modified(SystemTime::now()).ok();
         }
         self.sync_later(file);

@@ -100,8 +100,12 @@ impl Translator<'_> {
             self.refuse(&options.place, reason, "save the file with one kind");
         }
         if *quotes_returns {
-            let difference = "on Spark, a line break inside a CSV value loses its carriage return";
-            self.note(&options.place, difference);
+            let reason = format!("it would drop the carriage returns inside values of {shown}");
+            self.refuse(
+                &options.place,
+                reason,
+                "save the file with line feeds alone",
+            );
         }
         let mut separator = None;
         if shape.names.len() > 1 {

@@ -20,13 +20,6 @@ impl Translator<'_> {
             let help = "put each object on one line, or all in an array";
             self.refuse(&options.place, reason, help);
         }
-        if let Some(nested) = layout.data_columns().find(|column| column.ty.is_nested()) {
-            let difference = format!(
-                "on Spark, what does not fit inside `{}` becomes NULL, and is not rescued",
-                nested.name
-            );
-            self.note(&options.place, difference);
-        }
         let needs = files
             .iter()
             .map(|InspectedFile { file, form }| (*file, is_read_whole(form)));

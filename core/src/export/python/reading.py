@@ -214,7 +214,7 @@ class Files(NamedTuple):
         members = F.transform_keys("__object", lambda key, _: F.lower(key))
         found = {name: F.try_element_at(members, F.lit(name.lower())) for name in self.columns}
         values = {name: self._convert(found[name], kind) for name, kind in self.columns.items()}
-        misfits = {name.lower(): values[name].isNull() & _is_filled(text) for name, text in found.items()}
+        misfits = {name.lower(): self._is_misfit(found[name], values[name], it) for name, it in self.columns.items()}
         taken = [name.lower() for name in [*self.columns, *self.partitions]]
 
         def is_left(key: Column, value: Column) -> Column:
@@ -226,6 +226,19 @@ class Files(NamedTuple):
         whole = F.to_json(F.struct(F.rtrim("value").alias("_corrupt_record_text")))
         leftovers = F.when(is_malformed, whole).when(F.size(keys) > 0, F.to_json(left)).otherwise("{}")
         return Parsed(rows, values, leftovers, is_malformed | _any(misfits.values()), is_malformed)
+
+    def _is_misfit(self, text: Column, value: Column, kind: str) -> Column:
+        """Whether a value of JSON, or a part of it, has found no place in its type."""
+        is_lost = value.isNull()
+        if kind.endswith(">"):
+            # Spark tells only of a whole record that a part does not fit, and leaves unread what is not used.
+            record = F.concat(F.lit('{"value":'), text, F.lit("}"))
+            parsed = F.from_json(record, f"value {kind}, broken string", {"columnNameOfCorruptRecord": "broken"})
+            is_lost |= F.get_json_object(F.to_json(parsed), "$.broken").isNotNull()
+        if kind.endswith(">") and self.rescued:
+            kept = F.to_json(value, {"ignoreNullFields": "false"})
+            is_lost |= F.size(F.array_except(_keys(text), _keys(kept))) > 0
+        return is_lost & _is_filled(text)
 
 
 def _quoted(name: str) -> str:
@@ -242,6 +255,11 @@ def _ddl(columns: Mapping[str, str]) -> str:
 
 def _is_filled(text: Column) -> Column:
     return text.isNotNull() & text.rlike(r"\S")
+
+
+def _keys(text: Column) -> Column:
+    """The keys at every depth of a text of JSON."""
+    return F.regexp_extract_all(text, F.lit(r'([^"\\]+)\\*"\s*:'))
 
 
 def _any(conditions: Iterable[Column]) -> Column:

@@ -117,7 +117,7 @@ fn warn_of_doubtful_header(rows: &[SampleRow], index: usize, reading: &Reading) 
     let header = &rows[index];
     let data = &rows[index + 1..];
     let line = index as u64 + 1;
-    if is_plainly_data(header, data) {
+    if is_plainly_data(header, data) || resembles_the_rows(header, data) {
         let message = "this row is taken for the header, but it looks like data";
         let fix = add_option("header => false");
         let problem = reading.error(line, message).remedy("read it as data", fix);
@@ -154,6 +154,26 @@ fn is_plainly_data(header: &SampleRow, data: &[SampleRow]) -> bool {
         is_data_somewhere |= !is_year(name) || is_above_years;
     }
     is_data_somewhere
+}
+
+/// Whether a cell of the header is also a value in its column, or is an address. A row that repeats
+/// the whole header, as in files that were joined, says nothing.
+fn resembles_the_rows(header: &SampleRow, data: &[SampleRow]) -> bool {
+    let others = || data.iter().filter(|row| row.cells != header.cells);
+    let mut names = header.cells.iter().enumerate();
+    names.any(|(index, name)| {
+        let recurs = || others().any(|row| row.cells.get(index) == Some(name));
+        is_address(name) || (!is_blank(name) && !is_value(name) && recurs())
+    })
+}
+
+/// Whether a cell is an address of mail or of the web.
+fn is_address(cell: &str) -> bool {
+    let cell = cell.trim();
+    let is_mail = cell
+        .split_once('@')
+        .is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
+    (is_mail && !cell.contains(' ')) || cell.starts_with("https://") || cell.starts_with("http://")
 }
 
 /// Whether the first row has words above the columns of numbers or dates, and no such value.

@@ -7,7 +7,7 @@ PYTHON_TOOLS := $(LAKELOOM_CACHE)/python/requirements.txt
 BENCH_TOOLS := $(LAKELOOM_CACHE)/bench/requirements.txt
 MATURIN_VERSION := $(shell sed -n 's/.*"maturin==\(.*\)".*/\1/p' pyproject.toml)
 MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
-WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native'
+WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native' LAKELOOM_SITE='$(CURDIR)/dist/site'
 EXAMPLE ?= medallion
 
 .PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
@@ -23,7 +23,7 @@ build:
 wasm:
 	scripts/build-wasm
 
-site: wasm web/node_modules
+site: wasm web/node_modules web/packages
 	cd web && npm run build
 
 # The page of `lakeloom ui`.
@@ -35,13 +35,13 @@ playground: site
 
 # Some pipelines in the tests need pandas.
 test: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
-test: wasm web/node_modules $(PYTHON_TOOLS)
+test: wasm web/node_modules web/packages $(PYTHON_TOOLS)
 	cargo test --locked --package lakeloom
 	scripts/require chromium
 	cd web && npm test
 
 test-slow: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
-test-slow: build wasm web/node_modules $(PYTHON_TOOLS)
+test-slow: build wasm web/node_modules web/packages $(PYTHON_TOOLS)
 	scripts/require chromium
 	cd web && npm run test:slow
 
@@ -62,9 +62,9 @@ test-kafka: build
 test-spark: build
 	scripts/with-spark tests/with_spark/cluster $(LAKELOOM) $(CASES)
 
-test-wheel: $(MATURIN)
+test-wheel: site page $(MATURIN)
 	rm -rf dist/test-wheel
-	$(MATURIN) build --profile dev --out dist/test-wheel
+	$(WITH_PAGE) $(MATURIN) build --profile dev --out dist/test-wheel
 	tests/any_python/with_wheel dist/test-wheel/*.whl
 
 lint: wasm web/node_modules $(PYTHON_TOOLS)
@@ -91,12 +91,16 @@ release: site page
 	$(WITH_PAGE) cargo build --locked --release --package lakeloom
 	cp $(CARGO_TARGET_DIR)/release/lakeloom dist/lakeloom
 
-wheel: page $(MATURIN)
+wheel: site page $(MATURIN)
 	rm -f dist/lakeloom-*.whl
 	$(WITH_PAGE) $(MATURIN) build --release --out dist
 
 web/node_modules: web/package-lock.json
 	cd web && npm ci
+	touch $@
+
+web/packages: web/packages.txt | $(PYTHON_TOOLS)
+	$(LAKELOOM_PYTHON) -m pip download --quiet --no-deps --python-version 3.14 --requirement $< --dest $@
 	touch $@
 
 $(MATURIN):

@@ -57,11 +57,12 @@ scripts! {
         errors, expectations, files, functions, generated, governance, incremental, lake_views,
         loading, notebooks, pipelines, refresh_cost, refresh_policy, replace_flows, safety, samples, sessions,
         settings, stream_joins, stream_sources, streaming_state, streaming, tables, upkeep, variants, verdicts,
+        why, why_not, why_streams,
     ],
     // The page's own tests run Python on Pyodide.
     native: [
         python_answers, python_cdc, python_errors, python_extensions, python_lake_views,
-        python_notebooks, python_pipelines, python_sessions, python_streams,
+        python_notebooks, python_pipelines, python_sessions, python_streams, python_why,
     ],
 }
 

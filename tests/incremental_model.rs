@@ -88,7 +88,7 @@ const WORDS: [(&str, &[&str]); 5] = [
 ];
 
 /// A query of the `sources`, with subqueries down to `depth` levels.
-fn query(sources: &'static [&'static str], depth: u32) -> BoxedStrategy<String> {
+pub fn query(sources: &'static [&'static str], depth: u32) -> BoxedStrategy<String> {
     let table = select(sources).prop_map(str::to_owned);
     let input = if depth == 0 {
         table.boxed()
@@ -111,7 +111,7 @@ fn fill(template: &str, first: &str, second: &str, words: [&str; 5]) -> String {
 }
 
 /// A few rows for `VALUES`, some of which come twice.
-fn rows() -> impl Strategy<Value = String> {
+pub fn rows() -> impl Strategy<Value = String> {
     let number = || select(&["NULL", "0", "1", "2", "3", "4"][..]);
     let string = select(&["NULL", "'a'", "'b'"][..]);
     let copies_of_row = (number(), number(), string, 1..3usize)

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use crate::support::{has_extension, repository};
 
 /// The modules of the core. Each may use only those before it.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 24] = [
     "digest",
     "memo",
     "location",
@@ -26,10 +26,12 @@ const LAYERS: [&str; 22] = [
     "session",
     "python",
     "export",
+    "explain",
     "workspace",
     "setup",
     "protocol",
     "user_tests",
+    "shake",
     "lib",
 ];
 

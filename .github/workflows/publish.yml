@@ -40,7 +40,9 @@ jobs:
       - uses: actions/upload-artifact@v5
         with:
           name: page
-          path: web/dist-native
+          path: |
+            web/dist-native
+            dist/site
           if-no-files-found: error
 
   wheel:
@@ -48,11 +50,18 @@ jobs:
     strategy:
       matrix:
         # A Linux wheel needs the glibc of the machine that built it, so these are the oldest on offer.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     env:
       # The runners have a liblzma that users may lack.
       LZMA_API_STATIC: "1"
+      # The Windows runner has no assembler for the TLS library.
+      AWS_LC_SYS_PREBUILT_NASM: "1"
+      LAKELOOM_PAGE: ${{ github.workspace }}/web/dist-native
+      LAKELOOM_SITE: ${{ github.workspace }}/dist/site
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v5
         with:
@@ -60,17 +69,19 @@ jobs:
       - uses: actions/download-artifact@v6
         with:
           name: page
-          path: web/dist-native
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: make wheel --assume-old=page
+      - run: pip wheel --no-deps --wheel-dir dist .
       - name: Install the wheel, and run an example outside the checkout
         working-directory: ${{ runner.temp }}
         run: |
-          python3 -m venv trial
-          source trial/bin/activate
-          pip install "$GITHUB_WORKSPACE"/dist/*.whl
+          unset LAKELOOM_PAGE LAKELOOM_SITE
+          pip install --no-index --find-links "$GITHUB_WORKSPACE/dist" lakeloom
           lakeloom init shop --python
           lakeloom -C shop run
+          lakeloom -C shop publish ../site
       - uses: actions/upload-artifact@v5
         with:
           name: wheel-${{ matrix.runner }}

@@ -18,7 +18,9 @@
 //! | `session` | The statements of scripts |
 //! | `python` | The link to Python code |
 //! | `export` | The translation for Apache Spark |
+//! | `explain` | Which rows have made a row, and which step has lost one |
 //! | `setup` | What a found project needs before its first run |
+//! | `shake` | Replays of a project's input in other orders |
 //!
 //! docs/internals/tour.md follows one statement through them.
 
@@ -26,6 +28,7 @@ mod bind;
 pub mod broker;
 mod digest;
 mod engine;
+pub mod explain;
 mod export;
 pub mod host;
 mod location;
@@ -38,6 +41,7 @@ pub mod report;
 mod request;
 mod session;
 pub mod setup;
+pub mod shake;
 mod sources;
 mod storage;
 pub mod table_log;

@@ -1,5 +1,6 @@
 //! What one statement or one update works with.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -15,6 +16,7 @@ use crate::project::settings::Settings;
 use crate::report::{Event, Observer};
 use crate::sources::files::{Finder, Inferred};
 use crate::storage::lakehouse::Lakehouse;
+use crate::storage::progress::Offset;
 use crate::storage::tables::Tables;
 
 /// What a workspace owns for as long as it is open, and lends to each request.
@@ -36,6 +38,9 @@ pub(crate) struct Context {
     pub functions: Arc<UserFunctions>,
     /// The columns that were found in files.
     pub inferred: Arc<Memo<Inferred>>,
+    /// The columns that streams of files start with, in place of those of their first files. They
+    /// are offsets without a file, by their keys.
+    pub settled_sources: BTreeMap<String, Offset>,
 }
 
 /// One statement or update. It reads the clock once, opens each table once, and lists each folder

@@ -40,6 +40,8 @@ _NEED_A_CLUSTER = {
 }
 _NO_CODE = ("lakehouse", "volumes", "dbfs", "Files", "node_modules", *sources.PACKAGE_FOLDERS)
 _PACKAGES = {"yaml": "pyyaml", "sklearn": "scikit-learn", "dateutil": "python-dateutil", "PIL": "pillow"}
+#: The way out for a package that the browser lacks.
+ADD_A_WHEEL = "whoever hosts this site can add its wheel to the folder `packages`; or use Lakeloom on your own computer"
 
 
 def for_error(error: BaseException, frame: FrameType | None) -> list[str]:
@@ -109,7 +111,7 @@ def _missing_module(name: str) -> list[str]:
     if folder := _folder_of_own(package):
         return [f"it is the project's own, in {folder}; add to pipeline.yml: root_path: {folder}"]
     if sys.platform == "emscripten":
-        return ["the browser has only Python's standard library; other packages need Lakeloom on your own computer"]
+        return ["if this site serves it under another name, add: %pip install NAME", ADD_A_WHEEL]
     return [f"if it is a package, install it: python3 -m pip install {_PACKAGES.get(package, package)}"]
 
 

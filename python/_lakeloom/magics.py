@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import engine, remedies
+from . import advice, engine, problems, remedies
 from .notebook import display, shell
 from .notebook.utilities import dbutils
 from .problems import Problem, suggest
@@ -19,6 +20,7 @@ FUNCTION = "__magic__"
 _CELL = re.compile(r"(\s*)%%?(fs|sh|bash)\b(.*)", re.DOTALL)
 # These only set up a hosted notebook.
 _SET_UP = re.compile(r"\s*([%!](pip3?|conda)|%(%time|load_ext|reload_ext|autoreload|matplotlib|restart_python))\b.*")
+_INSTALL = re.compile(r"\s*[%!]pip3?\s+install\s(.*)")
 _LINE = re.compile(r"\s*(?:(?P<shell>!|%(?=(ls|pwd|cat)\b))|%(?P<command>cd|env|time)\b)\s*(?P<text>.*)")
 _TIMED_CELL = re.compile(r"\s*%%time\b")
 #: The commands of `%fs`, each with how many paths or texts it takes.
@@ -43,7 +45,9 @@ def replace_line(lines: list[str], index: int) -> bool:
         following += 1
     indent = line[: len(line) - len(line.lstrip())]
     match = None if _SET_UP.fullmatch(line) else _LINE.fullmatch(line)
-    if match is None:
+    if sys.platform == "emscripten" and (install := _INSTALL.fullmatch(line)):
+        python = f"{FUNCTION}('pip', {install[1]!r})"
+    elif match is None:
         python = "pass"
     elif match["command"] == "time":
         python = f"with {FUNCTION}('time', ''): {match['text']}"
@@ -65,6 +69,9 @@ def timed(code: str = "%%time") -> Iterator[None]:
 def run(command: str, text: str, variables: dict[str, object] | None = None) -> object:
     if command == "time":
         return timed()
+    if command == "pip":
+        _warn_of_missing_packages(text)
+        return None
     if engine.mode == "pipeline":
         remedy = remedies.execute("do that in a script outside the pipeline's sources, and execute it")
         raise Problem("invalid", "a pipeline's code only defines datasets, and runs no commands", remedies=[remedy])
@@ -78,6 +85,19 @@ def run(command: str, text: str, variables: dict[str, object] | None = None) -> 
     else:
         shell.run(text)
     return None
+
+
+def _warn_of_missing_packages(arguments: str) -> None:
+    """The page has installed those that its site serves. Code often goes on to use none of the others."""
+    from importlib.metadata import distributions
+
+    def normalized(name: str) -> str:
+        return re.sub(r"[-.]", "_", name.lower())
+
+    installed = {normalized(it.metadata["Name"]) for it in distributions()}
+    for name in re.findall(r"""(?:^|\s)["']?([A-Za-z][\w-]*)(?![\w./:-])""", arguments.partition("#")[0]):
+        if normalized(name) not in installed:
+            problems.warn("not_found", f"this site does not serve the package `{name}`", [advice.ADD_A_WHEEL])
 
 
 def _environment(text: str) -> None:

@@ -58,6 +58,16 @@ fn request(verb: &str, fields: &str, body: &str, conf: &Conf) -> Value {
             "path": "console", "cell": 1,
         });
     }
+    if verb == "why" {
+        let (dataset, condition) = body.split_once(" WHERE ").unwrap();
+        request = json!({"type": verb, "dataset": dataset, "condition": condition});
+    }
+    if verb == "why_not" {
+        let (names, condition) = body.split_once(" WHERE ").unwrap();
+        let (dataset, source) = names.split_once(" FROM ").unwrap();
+        request =
+            json!({"type": verb, "dataset": dataset, "source": source, "condition": condition});
+    }
     if !fields.is_empty() {
         let fields: Map<_, _> = serde_json::from_str(fields).unwrap();
         request.as_object_mut().unwrap().extend(fields);
@@ -77,6 +87,8 @@ fn describe(verb: &str, response: &Value) -> String {
         "run_cell" => items(&answer["outcomes"]).map(outcome).collect(),
         "run" => update(answer),
         "validate" => items(&answer["nodes"]).filter_map(node).collect(),
+        "why" => traced(answer, "layers", layer),
+        "why_not" => traced(answer, "fates", fate),
         _ => items(answer).map(text).collect(),
     };
     let mut diagnostics = super::rendered(response);
@@ -170,6 +182,42 @@ fn node(node: &Value) -> Option<String> {
         }
     }
     Some(lines)
+}
+
+/// Each of an answer's `parts` with its rows, in the order of their text, and then its gaps.
+fn traced(answer: &Value, parts: &str, heading: fn(&Value) -> String) -> Vec<String> {
+    let line = |row: &Value| {
+        let values = items(&row["values"]).map(text).join(" | ");
+        match row["file"].as_str() {
+            Some(file) => format!("  {file}:{}: {values}", row["line"]),
+            None => format!("  {values}"),
+        }
+    };
+    let mut lines = Vec::new();
+    for part in items(&answer[parts]) {
+        lines.push(heading(part).replace("main.default.", ""));
+        lines.extend(items(&part["sample"]["rows"]).map(line).sorted());
+    }
+    lines.extend(items(&answer["gaps"]).map(|gap| format!("gap: {}", short_name(gap))));
+    lines
+}
+
+fn layer(layer: &Value) -> String {
+    let mut heading = text(&layer["node"]);
+    for (word, field) in [("version", "version"), ("for", "reader"), ("which", "role")] {
+        if !layer[field].is_null() {
+            heading += &format!(", {word} {}", text(&layer[field]));
+        }
+    }
+    heading
+}
+
+fn fate(fate: &Value) -> String {
+    let heading = format!("{}: {}", text(&fate["dataset"]), text(&fate["reason"]));
+    match fate["position"]["line"].as_u64() {
+        Some(line) => format!("{heading} (line {line})"),
+        None => heading,
+    }
 }
 
 fn short_name(name: &Value) -> String {

@@ -121,8 +121,14 @@ impl StreamSource for FileStream<'_> {
             .schema_after(&files[..examined], request, self.purpose)
             .await?;
         let later = files.split_off(admitted);
+        ingested.batches += u32::from(!files.is_empty());
+        let batch = if skips_all {
+            Stamp::NO_BATCH
+        } else {
+            ingested.batches
+        };
         for file in &files {
-            stamps.push((file.name.clone(), self.stamp(file).await?));
+            stamps.push((file.name.clone(), self.stamp(file, batch).await?));
         }
         ingested.format.clone_from(&source.inferred_format);
         ingested.place = place;
@@ -163,7 +169,7 @@ impl FileStream<'_> {
                     .await?;
                 if !has_changed {
                     if is_worth_renewing(before, &file, options) {
-                        let stamp = self.stamp(&file).await?;
+                        let stamp = self.stamp(&file, before.batch).await?;
                         new.stamps.push((file.name, stamp));
                     }
                     continue;
@@ -195,15 +201,17 @@ impl FileStream<'_> {
     }
 
     /// A file's stamp. Only a refresh stores it, so nothing else reads the file for its digest.
-    async fn stamp(&self, file: &InputFile) -> Result<Stamp> {
+    async fn stamp(&self, file: &InputFile, batch: u32) -> Result<Stamp> {
         if self.purpose != Purpose::Refresh {
             return Ok(Stamp {
                 size: file.size,
                 content: None,
+                batch,
             });
         }
         let is_exact = self.source.options.allow_overwrites;
-        Stamp::of(&file.location, file.size, file.modified_micros, is_exact).await
+        let stamp = Stamp::of(&file.location, file.size, file.modified_micros, is_exact).await?;
+        Ok(Stamp { batch, ..stamp })
     }
 
     /// The file once it has stood still, or none if it is gone or has changed in every round.

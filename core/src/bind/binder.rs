@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
@@ -18,7 +19,7 @@ use lakeloom_sql::user::User;
 use super::function::Library;
 use super::information_schema::INFORMATION_SCHEMA;
 use super::samples::look_alike;
-use super::{DefinedQuery, DirectInput, Names, Reads, misplaced_stream};
+use super::{DefinedQuery, DirectInput, Names, Origin, Reads, Replay, misplaced_stream};
 use crate::engine::Engine;
 use crate::request::Request;
 use crate::storage::about::Object;
@@ -55,6 +56,9 @@ pub(crate) struct Binder<'a> {
     pub(super) purpose: Purpose,
     /// The engine that is going to run the query.
     pub engine: Engine,
+    /// The time that the query takes for now.
+    pub(super) now: DateTime<Utc>,
+    pub(super) replay: Option<Replay>,
     /// The dialect of the query or view that is being bound.
     pub dialect: Dialect,
     /// Where each stream stopped.
@@ -94,6 +98,8 @@ impl<'a> Binder<'a> {
             names,
             purpose,
             engine: request.engine.clone(),
+            now: request.now,
+            replay: None,
             dialect: Dialect::default(),
             offsets: BTreeMap::new(),
             output_mode: OutputMode::default(),
@@ -256,7 +262,14 @@ impl<'a> Binder<'a> {
             let message = format!("`{function}` cannot be read as a stream");
             return Err(misplaced_stream(input, &message));
         }
-        match function {
+        let is_live = matches!(function, "python_source" | "read_kafka" | "read_rate");
+        if is_live && input.stream && self.replay.is_some() {
+            bail!(
+                Unsupported,
+                "only a stream of files or of a table can be read again"
+            );
+        }
+        let bound = match function {
             "table_changes" => self.table_changes(args, schema).await,
             "event_log" | "expectation_violations" => self.event_log(function, args, schema).await,
             "describe_history" | "describe_detail" if let [table] = args => {
@@ -265,8 +278,10 @@ impl<'a> Binder<'a> {
             "python_source" => self.python_source(args, input, schema).await,
             "read_kafka" => self.topics(args, input, schema).await,
             "read_rate" => self.rate(args, input, schema).await,
-            _ => self.files(function, args, input, schema).await,
-        }
+            _ => return self.files(function, args, input, schema).await,
+        }?;
+        self.note_leaf(&bound.name, &bound.rows, input.stream, Origin::Other);
+        Ok(bound)
     }
 
     /// Resolves a dataset's query over its bound inputs. The rows also have hidden columns, if the
@@ -311,7 +326,7 @@ impl<'a> Binder<'a> {
         work: impl FnOnce(&mut Resolver) -> Result<T>,
     ) -> Result<T> {
         let environment = Environment {
-            now: self.request.now,
+            now: self.now,
             schema,
             user: &self.user,
             python: &self.request.context.functions,

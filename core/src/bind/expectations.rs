@@ -17,6 +17,7 @@ use lakeloom_sql::functions::operators::holds;
 use lakeloom_sql::name::{SchemaName, TableName, same};
 use lakeloom_sql::plan::scan::{Opener, relabel, scan_streams};
 use lakeloom_sql::relation::{Column, Relation};
+use lakeloom_sql::resolve::Code;
 use lakeloom_sql::rows;
 use lakeloom_sql::syntax::ast::{Action, Rule};
 use lakeloom_sql::syntax::lexer;
@@ -51,12 +52,18 @@ impl Binder<'_> {
         let own = rows.visible().map(qualified).collect_vec();
         let hidden = &rows.columns[own.len()..];
         let scope = [&own, hidden].concat();
-        let conditions = self.resolve(&[], schema, |resolver| {
+        let conditions: Vec<Value> = self.resolve(&[], schema, |resolver| {
             let condition = |rule: &Rule| resolver.condition(&rule.condition, &scope, "a rule");
             rules.iter().map(condition).collect()
         })?;
         self.reads.definition.extend(rules.iter().map(normalized));
 
+        if self.replay.is_some() {
+            let columns = rows.visible().cloned().collect_vec();
+            return self
+                .filter_by_rules(rows, rules, conditions)?
+                .keep(&columns);
+        }
         let visible = if hidden.is_empty() {
             rows.clone()
         } else {
@@ -71,6 +78,23 @@ impl Binder<'_> {
         let passed = visible.with_rows_of(check.passed.clone());
         self.reads.checks.push(Arc::new(check));
         passed
+    }
+
+    /// The rules as plain filters, through which rows can be traced.
+    fn filter_by_rules(
+        &mut self,
+        mut rows: Relation,
+        rules: &[Rule],
+        conditions: Vec<Value>,
+    ) -> Result<Relation> {
+        for (rule, condition) in rules.iter().zip(conditions) {
+            if rule.action != Action::Warn {
+                rows = rows.filter(holds(condition.expr))?;
+                let code = Code::Rule(rule.name.name.clone());
+                self.effects.mark(&rows, code, &rule.condition.span);
+            }
+        }
+        Ok(rows)
     }
 }
 

@@ -12,7 +12,7 @@ use lakeloom_sql::syntax::ast::{Expr, Input, Source};
 use lakeloom_sql::syntax::parser;
 
 use super::auto_loader::FileStream;
-use super::{Binder, BoundInput, FileReader, Purpose, file_schema};
+use super::{Binder, BoundInput, FileReader, Purpose, file_schema, supply_samples};
 use crate::digest::digest;
 use crate::location::Location;
 use crate::sources::files::{
@@ -26,7 +26,7 @@ pub(super) struct FileSource {
     /// The path as the code spells it.
     pub path: String,
     /// The path without a slash at its end, which names the input.
-    name: String,
+    pub name: String,
     /// The key of a stream's offset.
     pub key: String,
     pub options: Arc<ReadOptions>,
@@ -47,10 +47,17 @@ impl Binder<'_> {
     ) -> Result<BoundInput> {
         let (source, listed) = self.list_files(function, args, input, schema).await?;
         let known = source.known.as_ref();
-        if listed.is_empty() && known.is_none_or(|known| known.files.is_empty()) {
+        let is_settled = self
+            .request
+            .context
+            .settled_sources
+            .contains_key(&source.key);
+        if listed.is_empty() && !is_settled && known.is_none_or(|known| known.files.is_empty()) {
             self.check_may_be_empty(&source, input).await?;
         }
-        let mut rows = if input.stream {
+        let mut rows = if self.replay.is_some() {
+            self.replay_files(&source, listed, input.stream).await?
+        } else if input.stream {
             let limit = if self.minds_limits {
                 source.options.limit
             } else {
@@ -139,7 +146,9 @@ impl Binder<'_> {
         schema: &SchemaName,
     ) -> Result<(FileSource, Vec<InputFile>)> {
         let (path, given) = self.file_arguments(function, args, input, schema)?;
+        let path = self.request.paths.with_slashes(&path).into_owned();
         self.authorize_path(&path)?;
+        supply_samples(self.request, &path, Some(&input.span)).await?;
         let has_format = given.has("format");
         let reader = reader_of(function);
         let dialect = self.dialect.at(self.request.now);
@@ -151,7 +160,8 @@ impl Binder<'_> {
             self.reads.readers.push(description);
         }
         let key = self.offset_key(&name, &options);
-        let known = match self.offsets.get(&key) {
+        let settled = self.request.context.settled_sources.get(&key);
+        let known = match self.offsets.get(&key).or(settled) {
             Some(Offset::Files(known)) if input.stream => Some(known.clone()),
             _ => None,
         };
@@ -234,7 +244,7 @@ impl Binder<'_> {
 
     /// Notes that the query's result depends on these files, and on any that it has read before
     /// under the same name.
-    fn depend_on_files(&mut self, name: &str, files: &[InputFile]) {
+    pub(super) fn depend_on_files(&mut self, name: &str, files: &[InputFile]) {
         let listing = digest(files.iter().map(InputFile::identity));
         let earlier = self.reads.inputs.remove(name);
         let state = InputState::Files(digest([format!("{earlier:?}"), listing]));

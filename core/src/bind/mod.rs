@@ -17,8 +17,11 @@
 //! | [`table_stream`] | The rows of a table that a flow has not read yet |
 //! | [`files`] | Files, whose columns [`file_schema`] decides |
 //! | [`auto_loader`] | The files that a flow has not read yet |
+//! | [`samples`], [`sample_files`] | Made-up stand-ins for Databricks' sample data |
 //! | [`python_source`] | A Python data source |
 //! | [`event_log`] | The reports of past updates |
+//!
+//! In a [`replay`], tables and files give the rows that they gave for an earlier commit.
 
 mod auto_loader;
 mod binder;
@@ -35,6 +38,8 @@ mod information_schema;
 mod names;
 mod python_source;
 mod reads;
+mod replay;
+mod sample_files;
 mod samples;
 mod stream;
 mod table;
@@ -49,5 +54,7 @@ pub(crate) use function::Function;
 pub(crate) use information_schema::INFORMATION_SCHEMA;
 pub(crate) use names::Names;
 pub(crate) use reads::{DirectInput, FileReader, Reads, TableRead};
+pub(crate) use replay::{Leaf, Origin, Replay};
+pub(crate) use sample_files::{samples_at, supply_samples};
 pub(crate) use stream::{misplaced_stream, missing_stream};
 pub(crate) use view::{DefinedQuery, View, renamed, stored_statement};

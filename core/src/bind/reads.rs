@@ -8,7 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::Check;
+use super::{Check, Leaf};
 use crate::sources::files::Layout;
 use crate::storage::progress::{InputState, Offset};
 use crate::storage::table::{ColumnMeta, Snapshot};
@@ -40,6 +40,8 @@ pub(crate) struct Reads {
     pub checks: Vec<Arc<Check>>,
     /// The inputs of the outermost query.
     pub direct: Vec<DirectInput>,
+    /// In a replay, each place where rows enter the plan.
+    pub leaves: Vec<Leaf>,
 }
 
 impl Reads {

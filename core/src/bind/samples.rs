@@ -3,7 +3,7 @@
 use lakeloom_sql::diagnostic::span::{Document, Span};
 use lakeloom_sql::diagnostic::{Kind, Result};
 use lakeloom_sql::dialect::Dialect;
-use lakeloom_sql::name::TableName;
+use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{Input, StatementKind};
 use lakeloom_sql::syntax::{parser, script};
@@ -18,16 +18,22 @@ pub(super) fn look_alike(name: &TableName) -> Result<Option<View>> {
     if !is_sample_schema(&name.schema) {
         return Ok(None);
     }
-    for code in script::split(&Span::whole(Document::new("samples", VIEWS))) {
+    let mut views = views_of(VIEWS)?.into_iter();
+    Ok(views.find(|view| view.name == *name))
+}
+
+/// The views that a script of ours creates.
+pub(super) fn views_of(script: &str) -> Result<Vec<View>> {
+    let schema = SchemaName::global_temp();
+    let mut views = Vec::new();
+    for code in script::split(&Span::whole(Document::new("samples", script))) {
         let statement = parser::statement(code, Dialect::default())?;
-        if let StatementKind::Create(create) = &statement.kind
-            && create.name.table_in(&name.schema)? == *name
-        {
-            let view = View::new(name.clone(), create, &statement.inputs, &name.schema)?;
-            return Ok(Some(view));
+        if let StatementKind::Create(create) = &statement.kind {
+            let name = create.name.table_in(&schema)?;
+            views.push(View::new(name, create, &statement.inputs, &schema)?);
         }
     }
-    Ok(None)
+    Ok(views)
 }
 
 impl Binder<'_> {

@@ -5,7 +5,7 @@ use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::relation::Relation;
 use lakeloom_sql::syntax::ast::{AsOf, Input};
 
-use super::{Binder, BoundInput, TableRead};
+use super::{Binder, BoundInput, Origin, TableRead};
 use crate::storage::about::Object;
 use crate::storage::catalog::Entry;
 use crate::storage::progress::InputState;
@@ -56,14 +56,19 @@ impl Binder<'_> {
                 if as_of.is_some() {
                     self.refuse_guarded(name, "time travel")?;
                 }
-                let table = self.open(name).await?;
                 let label = name.to_string();
+                let table = self.open(name).await?;
+                let table = self
+                    .version_for(&label, table, as_of, input, schema)
+                    .await?;
                 let rows = if input.stream {
-                    self.stream(&label, table, &options).await?
+                    self.stream(&label, table.clone(), &options).await?
                 } else {
-                    self.read_whole(&label, table, as_of, schema).await?
+                    self.read_whole(&label, table.clone(), as_of)?
                 };
-                self.guarded(&self.about(name), rows).await?
+                let rows = self.guarded(&self.about(name), rows).await?;
+                self.note_leaf(&label, &rows, input.stream, Origin::Table(table));
+                rows
             }
         };
         if input.stream {
@@ -89,11 +94,13 @@ impl Binder<'_> {
         }
         let table = self.open_reference(&TableRef::At(path.to_owned())).await?;
         let options = self.stream_options(as_of, input, schema)?;
+        let table = self.version_for(path, table, as_of, input, schema).await?;
         let rows = if input.stream {
-            self.stream(path, table, &options).await?
+            self.stream(path, table.clone(), &options).await?
         } else {
-            self.read_whole(path, table, as_of, schema).await?
+            self.read_whole(path, table.clone(), as_of)?
         };
+        self.note_leaf(path, &rows, input.stream, Origin::Table(table));
         let name = path.to_owned();
         Ok(BoundInput { name, rows })
     }
@@ -124,14 +131,27 @@ impl Binder<'_> {
         }
     }
 
-    async fn read_whole(
+    /// The version of a table that an input asks for.
+    async fn version_for(
         &mut self,
         name: &str,
         table: Snapshot,
         as_of: Option<&AsOf>,
+        input: &Input,
         schema: &SchemaName,
+    ) -> Result<Snapshot> {
+        match as_of {
+            Some(_) => self.travel(table, as_of, schema).await,
+            None => self.version_read(name, table, input.stream).await,
+        }
+    }
+
+    fn read_whole(
+        &mut self,
+        name: &str,
+        snapshot: Snapshot,
+        as_of: Option<&AsOf>,
     ) -> Result<Relation> {
-        let snapshot = self.travel(table, as_of, schema).await?;
         if snapshot.metadata.columns.is_empty() {
             bail!(
                 Invalid,

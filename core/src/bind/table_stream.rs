@@ -87,6 +87,7 @@ impl Binder<'_> {
         if options.change_feed {
             self.note_missing_feed(name, &table);
         }
+        self.rewind(name, &table)?;
         let mut first_version = None;
         if self.purpose != Purpose::Planning && !self.offsets.contains_key(name) {
             first_version = self.first_version(&table, options).await?;

@@ -12,6 +12,7 @@ use super::listings::{CatalogListing, IngestedFiles};
 use super::outcomes::ShownOutcome;
 use super::sessions::{CellAnswer, CellCall};
 use super::setup::SetupPlan;
+use crate::explain::{Explanation, Fates, Question};
 use crate::pipeline::graph::lineage::Lineage;
 use crate::pipeline::refresh::Selection;
 use crate::report::Report;
@@ -93,6 +94,14 @@ pub(super) enum Call {
     },
     /// Lets the next wave of data files arrive.
     Land,
+    /// Finds the rows that have made those of a dataset.
+    Why(Question),
+    /// Follows rows of a table, or of the files at a path, on their way to a dataset.
+    WhyNot {
+        source: String,
+        #[serde(flatten)]
+        question: Question,
+    },
 }
 
 /// The answer to the [`Call`] of the same name.
@@ -115,6 +124,8 @@ pub(super) enum Answer {
     PlanSetup(SetupPlan),
     SetUp(Vec<ShownOutcome>),
     Land(Vec<Line>),
+    Why(Explanation),
+    WhyNot(Fates),
 }
 
 /// A diagnostic as a front end gets it.

@@ -96,6 +96,10 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
                 .land_next(workspace)
                 .await?,
         ),
+        Call::Why(question) => Answer::Why(workspace.why(&question).await?),
+        Call::WhyNot { source, question } => {
+            Answer::WhyNot(workspace.why_not(&question, &source).await?)
+        }
         Call::Destroy => {
             let dropped = workspace.destroy().await?;
             Answer::Destroy(dropped.iter().map(ToString::to_string).collect())

@@ -87,6 +87,10 @@ impl Sessions {
         let diagnostics = self.diagnostics.clone();
         let mut workspace =
             Workspace::open(host, folder, options, diagnostics, observer.clone()).await?;
+        // A notebook's session may have been lost. A console's path names no file.
+        if let Call::RunCell(cell) = &call {
+            open(&mut workspace, Some(cell.path.clone())).await.ok();
+        }
         let result = answer(&mut workspace, call, observer).await;
         if let Some(name) = name {
             if self.open.len() == MAX_SESSIONS {
@@ -142,6 +146,8 @@ pub(super) struct CellAnswer {
     outcomes: Vec<ShownOutcome>,
     /// All widgets of the session.
     widgets: Vec<Widget>,
+    /// Whether it has asked to end its notebook.
+    exited: bool,
 }
 
 impl CellCall {
@@ -159,8 +165,9 @@ impl CellCall {
         let result = workspace
             .run_cell(cell, &self.language, &mut outcomes)
             .await;
-        workspace.context().diagnostics.check(result);
+        let exited = workspace.context().diagnostics.check(result);
         CellAnswer {
+            exited: exited == Some(true),
             outcomes: outcomes.take(),
             widgets: workspace.session.widgets.values().cloned().collect(),
         }

@@ -22,7 +22,7 @@ use super::link::Link;
 use super::messages::{Payload, Udf};
 use super::places::generated_sql;
 use super::rows::wire_dialect;
-use crate::bind::Purpose;
+use crate::bind::{Purpose, supply_samples};
 use crate::report::Event;
 use crate::request::{Context, Request};
 use crate::session::Session;
@@ -102,7 +102,11 @@ pub(super) async fn answer(
     session: &mut Session,
     link: &Arc<Link>,
 ) -> Result<Value> {
-    let locate = async |path: &str| Request::begin(context).await?.lakehouse.locate(path);
+    let reading = async |path: &str| {
+        let request = Request::begin(context).await?;
+        supply_samples(&request, path, None).await?;
+        Result::<_>::Ok(request)
+    };
     match question {
         Payload::Conf => Ok(json!({
             "conf": session.conf,
@@ -112,10 +116,11 @@ pub(super) async fn answer(
             "widgets": Value::from_iter(session.widgets.keys().map(|name| (name, json!(context.settings.conf.get(name))))),
         })),
         Payload::Functions => Ok(json!(functions::names())),
-        Payload::List { path } => Ok(json!(
-            Request::begin(context).await?.lakehouse.list(&path).await?
-        )),
-        Payload::Read { path, limit } => files::read(&locate(&path).await?, &path, limit).await,
+        Payload::List { path } => Ok(json!(reading(&path).await?.lakehouse.list(&path).await?)),
+        Payload::Read { path, limit } => {
+            let file = reading(&path).await?.lakehouse.locate(&path)?;
+            files::read(&file, &path, limit).await
+        }
         Payload::Set { key, value } => {
             set(key, value, session)?;
             Ok(Value::Null)
@@ -125,7 +130,7 @@ pub(super) async fn answer(
             Ok(Value::Null)
         }
         Payload::MakeFolder { path } => {
-            let folder = locate(&path).await?;
+            let folder = Request::begin(context).await?.lakehouse.locate(&path)?;
             let exists = true;
             context.host.set_empty_folder(&folder, exists)?;
             Ok(Value::Null)

@@ -10,6 +10,7 @@ use lakeloom_sql::{functions, rows, secrets};
 use serde_json::{Value, json};
 
 use super::Execution;
+use crate::bind::supply_samples;
 use crate::storage::catalog::Dropped;
 
 const KEYS_AND_VALUES: &str = "key STRING, value STRING";
@@ -113,6 +114,7 @@ impl Execution<'_> {
     pub(super) async fn list_folder(&self, path: &str) -> Result<RecordBatch> {
         let lakehouse = &self.request.lakehouse;
         lakehouse.authorize_path(&self.session.user(), "READ VOLUME", path)?;
+        supply_samples(&self.request, path, None).await?;
         let folder = path.trim_end_matches('/');
         let is_file = matches!(lakehouse.locate(path)?.metadata().await, Ok(Some(_)));
         let mut listed = Vec::new();

@@ -12,7 +12,7 @@ const SHOWN_ROWS: usize = 20;
 
 /// The difference between two bags of rows.
 #[derive(Default)]
-pub(super) struct RowDifference {
+pub(crate) struct RowDifference {
     /// The rows that were expected and not found.
     pub missing: Vec<String>,
     /// The rows that were found and not expected.
@@ -22,7 +22,7 @@ pub(super) struct RowDifference {
 }
 
 impl RowDifference {
-    pub(super) fn between(expected: Vec<String>, found: Vec<String>) -> Self {
+    pub(crate) fn between(expected: Vec<String>, found: Vec<String>) -> Self {
         let mut difference = Self::default();
         let mut unmatched = expected.into_iter().counts();
         for row in found {
@@ -40,12 +40,12 @@ impl RowDifference {
         difference
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.missing.is_empty() && self.surplus.is_empty()
     }
 
     /// The first missing rows, each after a `-`, and the first surplus ones, each after a `+`.
-    pub(super) fn listing(&self) -> String {
+    pub(crate) fn listing(&self) -> String {
         let mut lines = Vec::new();
         for (mark, rows) in [('-', &self.missing), ('+', &self.surplus)] {
             for row in rows.iter().sorted().take(SHOWN_ROWS) {

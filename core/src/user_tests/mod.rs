@@ -15,6 +15,7 @@ use lakeloom_sql::diagnostic::span::Span;
 use lakeloom_sql::diagnostic::{Diagnostics, Result, bail};
 use serde::Deserialize;
 
+pub(crate) use self::difference::RowDifference;
 use self::step::TestStep;
 use crate::host::Host;
 use crate::location::Location;

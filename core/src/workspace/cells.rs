@@ -59,16 +59,16 @@ impl Workspace {
     }
 
     /// Runs one cell that the user has typed, in `language` unless its first line names another.
+    /// Says whether it has asked to end its notebook.
     pub async fn run_cell(
         &mut self,
         cell: Arc<Document>,
         language: &str,
         output: &mut dyn Output,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         self.kernel.reads_pipeline_views = true;
         let cell = Cell::new(Span::whole(cell), language, language);
-        self.notebook(output).run(cell).await?;
-        Ok(())
+        Ok(self.notebook(output).run(cell).await? == Next::Exit)
     }
 
     /// Runs a script or notebook, and reports each of its cells. The diagnostics of a cell are taken

@@ -5,6 +5,7 @@
 
 mod cells;
 mod first_run;
+mod looking_back;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -121,6 +122,11 @@ impl Workspace {
     /// Where the lakehouse lies, or is to be made.
     pub fn storage(&self) -> Result<Location> {
         Lakehouse::folder_for(&self.context.settings, &self.context.paths)
+    }
+
+    /// The settings that must be neither shown nor stored.
+    pub fn secrets(&self) -> Secrets {
+        self.context.settings.secrets.clone()
     }
 
     /// The keys of the bundle's pipelines, if it has several and none is chosen.
@@ -287,6 +293,7 @@ async fn load_context(
         fixed_now,
         functions: Default::default(),
         inferred: Default::default(),
+        settled_sources: BTreeMap::new(),
     })
 }
 

@@ -85,6 +85,22 @@ pub(super) enum CliCommand {
     Test {
         /// Test files. Without any, those under tests/
         files: Vec<String>,
+        /// Replays the project's own input in other orders and batches instead
+        #[arg(long, conflicts_with = "files")]
+        shake: bool,
+        /// Repeats the orders of an earlier --shake
+        #[arg(long, requires = "shake")]
+        seed: Option<u64>,
+    },
+    /// Shows the rows that have made some rows of a dataset, down to the lines of files
+    Why(QuestionArguments),
+    /// Follows rows of a source to a dataset, and names the step that has lost them
+    WhyNot {
+        #[command(flatten)]
+        question: QuestionArguments,
+        /// The dataset, table or folder whose rows the condition chooses
+        #[arg(long, value_name = "SOURCE")]
+        from: String,
     },
     /// Serves the playground's page over this project, on this machine only
     Ui {
@@ -112,6 +128,8 @@ pub(super) enum CliCommand {
     },
     /// Lets the next wave of the project's data files arrive
     Land,
+    /// Writes the playground, with this project's lessons and data, as a static site
+    Publish { dir: PathBuf },
     /// Prints a script that completes commands in a shell
     Completions { shell: Shell },
     /// Drops the datasets that this pipeline owns
@@ -125,6 +143,18 @@ pub(super) enum CliCommand {
         #[arg(long, default_value = "mermaid")]
         format: GraphFormat,
     },
+}
+
+/// The arguments of `why` and `why-not`.
+#[derive(Args)]
+pub(super) struct QuestionArguments {
+    pub dataset: String,
+    /// Chooses the rows, as in "city = 'Oslo'"
+    #[arg(long = "where", value_name = "CONDITION")]
+    pub condition: String,
+    /// Prints all rows, as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 /// The arguments of `exec`.

@@ -15,7 +15,7 @@ use crate::embedded;
 use crate::machine::io_error;
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
-const LESSON: &str = "lesson.md";
+pub(super) const LESSON: &str = "lesson.md";
 /// What a new project keeps out of Git.
 const IGNORED: &str =
     "# Tables, and files that notebooks write.\nlakehouse/\ndbfs/\n\n__pycache__/\n";

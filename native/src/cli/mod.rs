@@ -17,6 +17,7 @@ mod invocation;
 mod jupyter;
 mod output;
 mod progress;
+mod publish;
 mod run;
 mod schedule;
 mod screen;
@@ -27,6 +28,7 @@ mod terminal;
 mod test;
 mod typings;
 mod validate;
+mod why;
 
 use std::process::ExitCode;
 
@@ -78,11 +80,17 @@ async fn dispatch(command: CliCommand, invocation: &Invocation) -> Result<()> {
         Sql { statements, format } => sql::sql(invocation, statements, format).await,
         Exec(arguments) => exec::exec(invocation, arguments).await,
         Setup { yes } => setup::set_up(invocation, yes).await,
+        Publish { dir } => publish::publish(invocation, &dir).await,
         Land => setup::land(invocation).await,
         Types => typings::write(invocation),
         Attend { .. } => attend::attend(invocation).await,
         Modules => terminal::print(&format!("{}\n", python::modules::folder()?.display())),
-        Test { files } => test::test(invocation, files).await,
+        Test {
+            shake: true, seed, ..
+        } => test::shake(invocation, seed).await,
+        Test { files, .. } => test::test(invocation, files).await,
+        Why(question) => why::why(invocation, &question).await,
+        WhyNot { question, from } => why::why_not(invocation, &question, &from).await,
         Ui { port } => serve_page(invocation, port).await,
         Completions { shell } => print_completions(shell),
         Destroy { yes } => destroy::destroy(invocation, yes).await,

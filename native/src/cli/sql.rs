@@ -31,7 +31,8 @@ pub(super) async fn sql(
     };
     workspace
         .run_cell(Document::new("sql", text), "sql", &mut screen)
-        .await
+        .await?;
+    Ok(())
 }
 
 /// Runs statements as the user types them. One that fails or is interrupted does not end the prompt.

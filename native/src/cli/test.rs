@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use lakeloom_core::host::Locator;
-use lakeloom_core::user_tests;
+use lakeloom_core::host::{Host, Locator};
+use lakeloom_core::{shake, user_tests};
 use lakeloom_sql::diagnostic::{Kind, Result, bail, count};
 use url::Url;
 
@@ -59,6 +59,23 @@ pub(super) async fn test(invocation: &Invocation, mut chosen: Vec<String>) -> Re
     }
     let tests = count(chosen.len() as u64, "test");
     terminal::print(&format!("\n{tests}, {failed} failed\n"))
+}
+
+/// Replays the project's own input in other orders, which follow from the `seed`.
+pub(super) async fn shake(invocation: &Invocation, seed: Option<u64>) -> Result<()> {
+    let seed = seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().1 % 1_000_000);
+    terminal::print(&format!("Shaking with --seed {seed}\n"))?;
+    let project = invocation.files().await?;
+    let mut code: Vec<_> = project.list().into_iter().map(|file| file.path).collect();
+    code.retain(|path| has_extension(path, &COPIED) || path.ends_with(".dbc"));
+    let sandbox = || -> Arc<dyn Host> { Arc::new(Sandbox::new(project.folder.clone())) };
+    let summary = shake::shake(&invocation.open().await?, &code, &sandbox, seed).await?;
+    terminal::print(&format!(
+        "✓ {} ended with the same rows after {} of {}\n",
+        count(summary.datasets as u64, "dataset"),
+        count(summary.trials as u64, "other order"),
+        count(summary.pieces as u64, "piece"),
+    ))
 }
 
 /// Copies the `sources` of the `project` into a new sandbox, and runs one test there.

@@ -25,6 +25,8 @@ const METRICS: &str = "operationMetrics";
 /// The field of `commitInfo` that lists the change files of a table without a change feed, where
 /// `cdc` actions are not allowed.
 const PRIVATE_CHANGES: &str = "lakeloomChanges";
+/// The key of what a dataset's flows have read.
+const INTAKES: &str = "lakeloomIntakes";
 
 /// The actions of a commit on top of `read_version`, apart from those of its metadata.
 pub(super) fn write(commit: &Commit, read_version: Option<u64>) -> Vec<Action> {
@@ -111,6 +113,9 @@ fn write_info(
     if let Some(id) = &commit.id {
         info.insert(ID.to_owned(), json!(id));
     }
+    if let Some(intakes) = &commit.intakes {
+        info.insert(INTAKES.to_owned(), intakes.clone());
+    }
     let parameters = commit.parameters.clone().into_iter();
     CommitInfo {
         user_name: commit.user.clone(),
@@ -176,6 +181,7 @@ fn read_info(summary: CommitInfo, commit: &mut Commit) {
 
     let mut info = summary.info;
     commit.id = info.get(ID).and_then(Value::as_str).map(str::to_owned);
+    commit.intakes = info.remove(INTAKES);
     commit.metrics.clear();
     if let Some(Value::Object(metrics)) = info.remove(METRICS) {
         for (name, value) in metrics {

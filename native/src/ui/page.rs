@@ -1,8 +1,6 @@
 //! The page's own files: built into the binary, or in the folder that LAKELOOM_PAGE names.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::collections::BTreeMap;
 
 use include_dir::{Dir, include_dir};
 use lakeloom_sql::diagnostic::{Kind, Result};
@@ -11,22 +9,18 @@ use tiny_http::{Response, ResponseBox};
 use super::http::{Refusal, with_header};
 use crate::embedded;
 use crate::machine::io_error;
-use crate::project_files::ProjectFiles;
 
 static BUILT_IN: Dir = include_dir!("$LAKELOOM_BUILT_IN_PAGE");
 const START: &str = "index.html";
 
 /// The contents of the page's files, by their paths.
-pub(super) struct Page(HashMap<PathBuf, Vec<u8>>);
+pub(super) struct Page(BTreeMap<String, Vec<u8>>);
 
 impl Page {
     /// Loads the page, and fails if there is none.
     pub(super) fn find() -> Result<Self> {
-        let page = match env::var_os("LAKELOOM_PAGE") {
-            Some(folder) => Self::in_folder(Path::new(&folder))?,
-            None => Self::built_in(),
-        };
-        if !page.0.contains_key(Path::new(START)) {
+        let page = Self(embedded::web_build(&BUILT_IN, "LAKELOOM_PAGE").map_err(io_error)?);
+        if !page.0.contains_key(START) {
             let how_to_build = "or run `npm ci && npm run build:native` in the web folder of \
                                 Lakeloom's source, and name its dist-native folder in the \
                                 environment variable LAKELOOM_PAGE";
@@ -36,28 +30,11 @@ impl Page {
         Ok(page)
     }
 
-    fn in_folder(folder: &Path) -> Result<Self> {
-        let mut files = HashMap::new();
-        for file in ProjectFiles::new(folder.to_owned(), None).list() {
-            let bytes = fs::read(folder.join(&file.path)).map_err(io_error)?;
-            files.insert(file.path.into(), bytes);
-        }
-        Ok(Self(files))
-    }
-
-    fn built_in() -> Self {
-        let mut files = HashMap::new();
-        for file in embedded::files(&BUILT_IN, "node_modules") {
-            files.insert(file.path().into(), file.contents().into());
-        }
-        Self(files)
-    }
-
     /// The response with the file at a URL's path.
     pub(super) fn answer(&self, path: &str) -> Result<ResponseBox, Refusal> {
         let path = match path.strip_prefix('/') {
-            None | Some("") => Path::new(START),
-            Some(path) => Path::new(path),
+            None | Some("") => START,
+            Some(path) => path,
         };
         let Some(bytes) = self.0.get(path) else {
             return Err(Refusal::new(404, "the page has no such file"));

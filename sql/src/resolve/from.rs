@@ -3,6 +3,7 @@
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
 
+use super::Code;
 use super::Resolver;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Kind, Result, bail, count};
@@ -95,9 +96,12 @@ impl Resolver<'_> {
                 keep_nulls,
             } => self.unpivot(input, values, name, columns, *keep_nulls),
             TableKind::Sample { input, size, seed } => self.sample(input, size, seed.as_ref()),
-            TableKind::Watermark { input, time, delay } => self.watermark(input, time, delay),
+            TableKind::Watermark { input, time, delay } => {
+                self.effects.watermark = Some(time.value.span.to(&delay.span));
+                self.watermark(input, time, delay)
+            }
         };
-        rows.at(&table.span)
+        Ok(self.marked(rows.at(&table.span)?, Code::Query, &table.span))
     }
 
     /// Notes which input the columns were read from, for lineage.

@@ -66,7 +66,7 @@ mod values;
 mod window;
 
 pub use carried::FILE_COLUMN;
-pub use effects::{Clock, Effects};
+pub use effects::{Clock, Code, Effects, Mark};
 pub use environment::{Environment, Routines, Variable, Variables};
 use from::WithQuery;
 pub use generated::WrittenColumn;

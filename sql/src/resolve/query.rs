@@ -2,6 +2,7 @@
 
 use datafusion::arrow::datatypes::DataType;
 
+use super::Code;
 use super::Resolver;
 use super::from::{WithQuery, aliased};
 use crate::diagnostic::span::Span;
@@ -22,7 +23,7 @@ impl Resolver<'_> {
             .sorted_body(query)
             .and_then(|rows| self.limit(rows, query));
         self.with_queries.truncate(outer_names);
-        rows.at(&query.span)
+        Ok(self.marked(rows.at(&query.span)?, Code::Query, &query.span))
     }
 
     fn sorted_body(&mut self, query: &Query) -> Result<Relation> {

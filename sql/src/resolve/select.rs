@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::Expr as PlanExpr;
 use itertools::Itertools;
 
+use super::Code;
 use super::Resolver;
 use super::columns::NamedValue;
 use super::generator::Generator;
@@ -90,13 +91,16 @@ impl Resolver<'_> {
             check_generators_of_groups(&outputs)?;
             rows = self.aggregate(rows, grouping, &mut outputs, &mut scope)?;
         }
-        if let Some(having) = outputs.having.take() {
-            rows = rows.filter(having.expr)?;
+        if let Some((having, written)) = outputs.having.take().zip(select.having.as_ref()) {
+            rows = self.marked(rows.filter(having.expr)?, Code::Condition, &written.span);
         }
         if rows.delivery == Delivery::Append {
             refuse_sorting(order_by, &scope.windows)?;
         }
         let rows = apply_generators_and_windows(rows, &mut outputs, scope.windows, is_grouped)?;
+        if let Some(condition) = &select.qualify {
+            self.effects.mark(&rows, Code::Condition, &condition.span);
+        }
         self.project(rows, outputs, select.distinct)
     }
 
@@ -108,9 +112,11 @@ impl Resolver<'_> {
         if let Some(condition) = &select.filter {
             let mut scope = Scope::new(&rows.columns, "WHERE");
             rows = rows.filter(self.filter_condition(condition, &mut scope)?)?;
+            self.effects.mark(&rows, Code::Condition, &condition.span);
         }
-        if !select.distinct_on.is_empty() {
+        if let Some(key) = select.distinct_on.first() {
             rows = self.distinct_on(rows, &select.distinct_on, select.is_within_watermark)?;
+            self.effects.mark(&rows, Code::Distinct, &key.span);
         }
         Ok(rows)
     }

@@ -8,7 +8,7 @@ export type Action = "warn" | "drop" | "fail";
 /**
  * The answer to the [`Call`] of the same name.
  */
-export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> } | { "type": "plan_setup", "answer": SetupPlan } | { "type": "set_up", "answer": Array<Outcome> } | { "type": "land", "answer": Array<SetupLine> };
+export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> } | { "type": "plan_setup", "answer": SetupPlan } | { "type": "set_up", "answer": Array<Outcome> } | { "type": "land", "answer": Array<SetupLine> } | { "type": "why", "answer": Explanation } | { "type": "why_not", "answer": Fates };
 
 /**
  * What a request asks for.
@@ -25,7 +25,15 @@ cells?: Array<[number, number]>, } | { "type": "open_session", session: string,
 /**
  * The notebook whose metadata says in which schema it starts.
  */
-path?: string, } | { "type": "run_cell" } & CellCall | { "type": "close_session", session: string, } | { "type": "detect", path: string, } | { "type": "export", query: string, format: ExportFormat, path: string, } | { "type": "catalog" } | { "type": "history" } | { "type": "ingested" } | { "type": "destroy" } | { "type": "plan_setup", answers: { [key in string]: string }, } | { "type": "set_up", answers: { [key in string]: string }, } | { "type": "land" };
+path?: string, } | { "type": "run_cell" } & CellCall | { "type": "close_session", session: string, } | { "type": "detect", path: string, } | { "type": "export", query: string, format: ExportFormat, path: string, } | { "type": "catalog" } | { "type": "history" } | { "type": "ingested" } | { "type": "destroy" } | { "type": "plan_setup", answers: { [key in string]: string }, } | { "type": "set_up", answers: { [key in string]: string }, } | { "type": "land" } | { "type": "why" } & RowQuestion | { "type": "why_not", source: string, dataset: string, 
+/**
+ * In SQL.
+ */
+condition: string, 
+/**
+ * How many rows of each kind are shown. The others are only counted.
+ */
+max_rows?: number, };
 
 /**
  * The names that a query can use.
@@ -43,7 +51,11 @@ export type CellAnswer = { outcomes: Array<Outcome>,
 /**
  * All widgets of the session.
  */
-widgets: Array<Widget>, };
+widgets: Array<Widget>, 
+/**
+ * Whether it has asked to end its notebook.
+ */
+exited: boolean, };
 
 /**
  * Runs one cell in a session, which is opened if need be.
@@ -145,9 +157,44 @@ export type ExpectationReport = { name: string, dataset: string, action: Action,
 samples: Array<string>, };
 
 /**
+ * The rows that have made some rows of a dataset.
+ */
+export type Explanation = { 
+/**
+ * The rows in question come first, and each layer before those that it was made from.
+ */
+layers: Array<Layer>, 
+/**
+ * What could not be traced, and why.
+ */
+gaps: Array<string>, };
+
+/**
  * The format of such a file.
  */
 export type ExportFormat = "csv" | "parquet";
+
+/**
+ * The source rows that have ended in one way. A row that has several paths may have several.
+ */
+export type Fate = { has_arrived: boolean, 
+/**
+ * The dataset in which they have arrived, or were lost.
+ */
+dataset: string, reason: string, 
+/**
+ * The code that has lost them.
+ */
+position: Position | null, sample: Sample, };
+
+/**
+ * What has become of some source rows on their way to a dataset.
+ */
+export type Fates = { fates: Array<Fate>, 
+/**
+ * What could not be traced, and why.
+ */
+gaps: Array<string>, };
 
 /**
  * Which of the project's files a query reads, and how. Paths start at the project's folder.
@@ -231,6 +278,27 @@ export type InputReport = { node: string, rows: number, };
  * What went wrong, sorted by what the user can do about it.
  */
 export type Kind = "syntax" | "not_found" | "duplicate" | "type" | "invalid" | "unsupported" | "portability" | "data" | "violation" | "progress" | "conflict" | "limit" | "memory" | "storage" | "python" | "interrupted" | "engine";
+
+/**
+ * The rows that one dataset has taken from one of its inputs.
+ */
+export type Layer = { 
+/**
+ * The input's name in the lineage.
+ */
+node: string, 
+/**
+ * The dataset. The rows in question have none.
+ */
+reader: string | null, 
+/**
+ * The version of a table that was read.
+ */
+version: number | null, 
+/**
+ * What they did to a row of a CDC target, such as "opened the version".
+ */
+role: string | null, sample: Sample, };
 
 export type ListedTable = { name: string, kind: ObjectKind, 
 /**
@@ -333,6 +401,24 @@ inactive: Array<string>,
 files: Array<string>, };
 
 /**
+ * Asks about the rows that meet a condition.
+ */
+export type RowQuestion = { dataset: string, 
+/**
+ * In SQL.
+ */
+condition: string, 
+/**
+ * How many rows of each kind are shown. The others are only counted.
+ */
+max_rows?: number, };
+
+/**
+ * The first of some rows, and their number.
+ */
+export type Sample = { columns: Array<string>, rows: Array<TracedRow>, total_rows: number, };
+
+/**
  * How a CDC target keeps its rows: as a slowly changing dimension of type 1 or 2.
  */
 export type Scd = { scd_type: 1 | 2, keys: Array<string>, };
@@ -387,6 +473,20 @@ export type Severity = "error" | "warning" | "note";
  * How an update, or one dataset's part in it, has ended.
  */
 export type Status = "completed" | "failed" | "skipped";
+
+export type TracedRow = { 
+/**
+ * As `CAST(x AS STRING)` gives them.
+ */
+values: Array<string | null>, 
+/**
+ * The file, from the project's folder if it lies there.
+ */
+file: string | null, 
+/**
+ * The line on which the row starts. Parquet counts rows instead.
+ */
+line: number | null, };
 
 /**
  * A parameter of a notebook, which a page shows as a control.

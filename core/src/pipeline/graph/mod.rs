@@ -33,7 +33,7 @@ pub(crate) use order::{
     Ordered, Vertex, add_stored, check_for_cycles, stored_names, tables_named, tables_used,
 };
 pub(crate) use partial::{Partial, Readiness};
-pub(crate) use prepare::{Prepared, PreparedFlow, prepare};
+pub(crate) use prepare::{Prepared, PreparedFlow, prepare, prepare_again};
 pub(crate) use replacement::Replacement;
 pub(crate) use resolve::Graph;
 pub(crate) use warnings::{warn_of_inputs, warn_of_misfits};

@@ -86,6 +86,20 @@ pub(crate) async fn prepare(
     Ok(Prepared { metadata, flows })
 }
 
+/// Binds one flow with a `binder` that is set up for a replay, and fits it to the `table`.
+pub(crate) async fn prepare_again(
+    request: &Request,
+    mut binder: Binder<'_>,
+    dataset: &Dataset,
+    flow: &Flow,
+    table: &Metadata,
+) -> Result<PreparedFlow> {
+    binder.dialect = flow.defined.dialect;
+    BoundFlow::new(binder, dataset, flow)
+        .await?
+        .fit(request, dataset, table)
+}
+
 /// A flow whose query is resolved, before its table's columns are known.
 struct BoundFlow<'a> {
     flow: &'a Flow,

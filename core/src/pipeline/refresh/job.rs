@@ -6,6 +6,7 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
+use serde_json::json;
 
 use crate::engine::Engine;
 use crate::pipeline::decide::{self, Decision, Goal};
@@ -14,7 +15,7 @@ use crate::report::{
     DatasetReport, Event, ExpectationReport, FlowReport, InputReport, Refresh, add_expectations,
 };
 use crate::request::Request;
-use crate::storage::progress::{Misfit, Progress};
+use crate::storage::progress::{Intake, Intakes, Misfit, Progress};
 use crate::storage::table::{Transaction, conflict, discard};
 use crate::storage::tables::Tables;
 
@@ -77,7 +78,24 @@ impl<'a> Job<'a> {
         }
         let mut progress = result?;
         progress.misfits = self.misfits(prepared, &stored);
+        let intakes = self.intakes(prepared, checkpoint);
+        self.transaction.set_intakes(json!(intakes));
         self.commit(&progress, &stored).await
+    }
+
+    /// What each flow has read.
+    fn intakes(&self, prepared: &Prepared, checkpoint: &Checkpoint) -> Intakes {
+        let mut intakes = Intakes::new();
+        for PreparedFlow { flow, reads, .. } in &prepared.flows {
+            let before = checkpoint.progress.flows.get(&flow.name);
+            let intake = Intake {
+                clock: self.request.now.timestamp_micros(),
+                whole: reads.inputs.clone(),
+                ..Intake::between(before, &reads.offsets)
+            };
+            intakes.insert(flow.name.clone(), intake);
+        }
+        intakes
     }
 
     /// Announces what was decided. A full refresh starts from an empty table.

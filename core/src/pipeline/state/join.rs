@@ -164,7 +164,11 @@ impl Side<'_> {
 }
 
 /// The earlier of the two sides' watermarks. There is none until each that has one has seen a row.
-fn shared_watermark(join: &StreamJoin, left: Option<i64>, right: Option<i64>) -> Option<i64> {
+pub(crate) fn shared_watermark(
+    join: &StreamJoin,
+    left: Option<i64>,
+    right: Option<i64>,
+) -> Option<i64> {
     let sides = [(&join.left, left), (&join.right, right)].into_iter();
     let watermarked = sides.filter(|(side, _)| side.input.watermark.is_some());
     watermarked.map(|(_, time)| time).min().flatten()

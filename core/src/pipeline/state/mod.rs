@@ -30,6 +30,7 @@ use lakeloom_sql::resolve::{
 };
 
 pub(crate) use self::erase::erase_groups;
+pub(crate) use self::join::shared_watermark;
 use self::kept::KeptRows;
 pub(crate) use self::kept::by_position;
 use crate::engine::Engine;

@@ -9,6 +9,7 @@ use lakeloom_sql::diagnostic::span::{Document, Span};
 use serde_json::{Value, json};
 
 use super::{Notebook, check_language, read_cells, step};
+use crate::bind::supply_samples;
 use crate::project::code::{self, Cell, Language};
 use crate::python::link::{Answerer, Link};
 use crate::python::messages::Payload;
@@ -173,6 +174,7 @@ impl<'a, 'b> PythonNotebook<'a, 'b> {
 
     async fn copy(&self, from_path: &str, to_path: &str, recurse: bool) -> Result<Value> {
         let request = self.notebook.request().await?;
+        supply_samples(&request, from_path, None).await?;
         let from = request.lakehouse.locate(from_path)?;
         let to = request.lakehouse.locate_for_writing(to_path)?;
         files::copy(&from, from_path, &to, to_path, recurse).await?;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 
 use super::{Planner, Reader};
+use crate::bind::samples_at;
 use crate::setup::choice::Candidate;
 use crate::setup::data::{self, DataFile, Wanted};
 use crate::setup::landing::{self, Landing};
@@ -33,6 +34,9 @@ impl<'a> Planner<'a, '_> {
     }
 
     pub(super) async fn supply_path(&mut self, path: &str, reader: Reader<'a>) -> Result<()> {
+        if !samples_at(path)?.is_empty() {
+            return Ok(());
+        }
         let mut wanted = self.wanted(path, reader);
         wanted.vocabulary = self.vocabulary(reader);
         if wanted.folder.contains(UNKNOWN) {

@@ -14,9 +14,11 @@ const USUAL_COLUMN: &str = "value";
 pub(super) fn decode(text: &str, options: &ReadOptions) -> DecodedBatches {
     let lines = split(text, options);
     let name = column_name(options);
+    let rows = rows_per_batch(lines.len(), text.len());
     let batches = lines
-        .chunks(rows_per_batch(lines.len(), text.len()))
-        .map(|lines| Ok(batch_of(lines, name)))
+        .chunks(rows)
+        .zip((1..).step_by(rows))
+        .map(|(lines, first)| Ok(batch_of(lines, first, name)))
         .collect_vec();
     Box::new(batches.into_iter())
 }
@@ -46,14 +48,14 @@ fn column_name(options: &ReadOptions) -> &str {
     }
 }
 
-fn batch_of(lines: &[&str], name: &str) -> DecodedBatch {
+fn batch_of(lines: &[&str], first_line: u64, name: &str) -> DecodedBatch {
     let column = DecodedColumn {
         name: name.to_owned(),
         values: Arc::new(StringArray::from(lines.to_vec())),
     };
     DecodedBatch {
         columns: vec![column],
-        lines: vec![0; lines.len()],
+        lines: (first_line..).take(lines.len()).collect(),
         row_texts: Vec::new(),
     }
 }

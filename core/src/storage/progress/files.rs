@@ -30,6 +30,9 @@ pub(crate) struct Ingested {
     pub place: String,
     /// The format that the first files' names show, where no option gives it.
     pub format: Option<String>,
+    /// How many commits have taken files.
+    #[serde(default)]
+    pub batches: u32,
     /// The files that were read, by path below `folder`.
     #[serde(flatten)]
     pub files: FileList,
@@ -144,6 +147,9 @@ pub(crate) struct Stamp {
     /// Its time in microseconds, and a digest for when that has changed. Earlier releases mostly
     /// stored none.
     pub content: Option<(i64, String)>,
+    /// Which of the stream's [`Ingested::batches`] took it, from 1. Earlier releases have left 0.
+    #[serde(default)]
+    pub batch: u32,
 }
 
 /// The size above which a file gets a quicker digest.
@@ -166,6 +172,9 @@ async fn quick_digest(file: &Location, size: u64) -> Result<String> {
 }
 
 impl Stamp {
+    /// The batch of a file that was passed over, for being there before the stream began.
+    pub(crate) const NO_BATCH: u32 = u32::MAX;
+
     /// Stamps a file. With `is_exact`, every byte counts wherever the file lies.
     pub(crate) async fn of(
         file: &Location,
@@ -181,6 +190,7 @@ impl Stamp {
         Ok(Self {
             size,
             content: Some((modified_micros, content)),
+            batch: 0,
         })
     }
 

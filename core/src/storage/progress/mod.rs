@@ -2,6 +2,7 @@
 //! the rows.
 
 mod files;
+mod intake;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -9,6 +10,7 @@ use files::FileList;
 pub(crate) use files::{
     DateStyle, Ingested, Misfit, Point, SMALL_FILE_BYTES, Spelling, Spellings, Stamp,
 };
+pub(crate) use intake::{Intake, Intakes, Stretch};
 use lakeloom_sql::diagnostic::{Result, bail};
 use serde::{Deserialize, Serialize};
 

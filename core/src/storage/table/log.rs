@@ -143,6 +143,9 @@ pub struct Commit {
     /// The id of the file with the pipeline's progress, which so takes effect together with the
     /// rows.
     pub progress: Option<i64>,
+    /// What each flow of a dataset has read for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intakes: Option<serde_json::Value>,
     /// What another engine calls itself, if one has made it.
     #[serde(skip)]
     pub foreign_engine: Option<String>,

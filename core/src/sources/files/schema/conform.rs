@@ -53,6 +53,9 @@ pub(in crate::sources::files) fn conform(
     if options.rescued_column.is_some() {
         columns.push(conformer.rescued_data()?);
     }
+    if layout.has_places {
+        columns.push(conformer.places());
+    }
     columns.push(metadata_column(reading, rows)?);
     let all_rows = RecordBatch::try_new(layout.schema(), columns)?;
     if !conformer.is_kept.contains(&false) {
@@ -185,6 +188,14 @@ impl Conformer<'_> {
             .at(&options.place)
             .suggest(name, unused);
         self.reading.diagnostics.push(warning);
+    }
+
+    fn places(&self) -> ArrayRef {
+        let file = &self.reading.file.shown;
+        let lines = self.batch.lines.iter();
+        Arc::new(StringArray::from_iter_values(
+            lines.map(|line| format!("{file}:{line}")),
+        ))
     }
 
     /// The text of each corrupt row, and NULL for the others.

@@ -21,6 +21,7 @@ use crate::storage::progress::{Misfit, Spellings};
 use crate::storage::table::{ColumnMeta, schema_of};
 
 const METADATA: &str = "_metadata";
+const PLACE: &str = "_lakeloom_place";
 
 /// The columns that a reader gives, and what it has met while it read them.
 pub(crate) struct Layout {
@@ -31,6 +32,8 @@ pub(crate) struct Layout {
     pub partitions: Vec<ColumnMeta>,
     /// The spellings of numbers and dates, for a file that does not settle them by itself.
     pub spellings: Spellings,
+    /// Whether a column before `_metadata` has each row's `FILE:LINE`.
+    pub has_places: bool,
     pub rows_read: Arc<AtomicU64>,
     /// The values that have not fitted so far, one for a column.
     pub misfits: Mutex<Vec<Misfit>>,
@@ -48,6 +51,7 @@ impl Layout {
             columns,
             partitions,
             spellings,
+            has_places: false,
             rows_read: Arc::default(),
             misfits: Mutex::default(),
         }
@@ -70,6 +74,9 @@ impl Layout {
         columns.extend_from_slice(&self.partitions);
         if let Some(name) = &self.options.rescued_column {
             columns.push(ColumnMeta::new(name, DataType::Utf8));
+        }
+        if self.has_places {
+            columns.push(ColumnMeta::new(PLACE, DataType::Utf8));
         }
         let metadata = DataType::Struct(metadata_fields());
         columns.push(ColumnMeta::new(METADATA, metadata));

@@ -132,6 +132,10 @@ impl Transaction {
         self.commit.user = Some(user);
     }
 
+    pub(crate) fn set_intakes(&mut self, intakes: serde_json::Value) {
+        self.commit.intakes = Some(intakes);
+    }
+
     pub(crate) fn set_user_metadata(&mut self, text: String) {
         self.commit.user_metadata = Some(text);
     }

@@ -1,0 +1,161 @@
+//! Knows a row by a hash of its values, whatever their types.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Float64Type};
+use datafusion::common::ScalarValue;
+use datafusion::common::hash_utils::{RandomState, create_hashes};
+use datafusion::logical_expr::{Expr, Operator, lit};
+use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::dialect::Dialect;
+use lakeloom_sql::formula::Uncompared;
+use lakeloom_sql::kernels::json;
+use lakeloom_sql::value::{Value, balanced};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// How many of a double's last bits a sum may owe to the order of its terms.
+const UNSURE_BITS: u32 = 20;
+/// The most values that are also listed for a column, and the most columns that get such a list.
+const MAX_LISTED: usize = 16;
+
+/// How closely doubles must agree.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Precision {
+    Exact,
+    /// To about ten digits.
+    Rounded,
+}
+
+impl Precision {
+    /// The fingerprint of each of so many rows.
+    pub(super) fn fingerprints(self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
+        let mut prints = vec![0; rows];
+        for column in columns {
+            let mut hashes = vec![0; rows];
+            create_hashes(
+                [self.comparable(column)?],
+                &RandomState::default(),
+                &mut hashes,
+            )?;
+            let nulls = column.logical_nulls();
+            for (row, (print, hash)) in prints.iter_mut().zip(hashes).enumerate() {
+                let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+                let bytes: &[u8] = if is_null { &[] } else { &hash.to_le_bytes() };
+                *print = xxh3_64_with_seed(bytes, *print);
+            }
+        }
+        Ok(prints)
+    }
+
+    fn comparable(self, column: &ArrayRef) -> Result<ArrayRef> {
+        // DataFusion's hash of a nested value does not tell where its NULLs are.
+        if column.data_type().is_nested() {
+            let keep_nulls = true;
+            return Ok(Arc::new(json::write(column, keep_nulls, Dialect::STORAGE)?));
+        }
+        if !column.data_type().is_floating() {
+            return Ok(column.clone());
+        }
+        let doubles = cast(column, &DataType::Float64)?;
+        let bits = doubles
+            .as_primitive::<Float64Type>()
+            .unary(|double| self.bits(double));
+        Ok(Arc::<UInt64Array>::new(bits))
+    }
+
+    fn bits(self, double: f64) -> u64 {
+        // All NaNs are one value, and so are both zeros.
+        let bits = if double.is_nan() {
+            f64::NAN
+        } else {
+            double + 0.0
+        }
+        .to_bits();
+        match self {
+            Self::Exact => bits,
+            Self::Rounded => (bits + (1 << (UNSURE_BITS - 1))) >> UNSURE_BITS,
+        }
+    }
+}
+
+/// Some rows, to be found again by the same values.
+pub(super) struct RowSet {
+    precision: Precision,
+    pub prints: HashSet<u64>,
+    /// The values of each column that has few. The optimizer can skip files by those.
+    lists: Vec<Option<Vec<ScalarValue>>>,
+}
+
+impl RowSet {
+    pub(super) fn new(precision: Precision, width: usize) -> Self {
+        Self {
+            precision,
+            prints: HashSet::new(),
+            lists: vec![Some(Vec::new()); width],
+        }
+    }
+
+    pub(super) fn of(precision: Precision, columns: &[ArrayRef], rows: usize) -> Result<Self> {
+        let mut set = Self::new(precision, columns.len());
+        set.add(columns, rows)?;
+        Ok(set)
+    }
+
+    pub(super) fn add(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
+        let prints = self.precision.fingerprints(columns, rows)?;
+        for (row, print) in prints.into_iter().enumerate() {
+            if self.prints.insert(print) {
+                for (list, column) in self.lists.iter_mut().zip(columns) {
+                    *list = list.take().and_then(|list| extended(list, column, row));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The condition that `values` are those of one of the rows. None if there is no row.
+    pub(super) fn condition(self, values: Vec<Value>) -> Option<Expr> {
+        if self.prints.is_empty() {
+            return None;
+        }
+        let listed = values.iter().zip(self.lists).filter_map(|(value, list)| {
+            let list = list?.into_iter().map(lit).collect();
+            Some(value.expr.clone().in_list(list, false))
+        });
+        let mut tests: Vec<_> = listed.take(MAX_LISTED).collect();
+        if !values.is_empty() {
+            let identity = self.prints.iter().fold(0, |all, print| all ^ print);
+            let held = (self.precision, identity, Uncompared(self.prints));
+            let test = Value::kernel_with(
+                "is_traced",
+                held,
+                values,
+                DataType::Boolean,
+                |(precision, _, Uncompared(known)), columns| {
+                    let prints = precision.fingerprints(columns, columns[0].len())?;
+                    let found: Vec<_> = prints.iter().map(|print| known.contains(print)).collect();
+                    Ok(Arc::new(BooleanArray::from(found)))
+                },
+            );
+            tests.push(test.expr);
+        }
+        Some(balanced(tests, Operator::And))
+    }
+}
+
+/// A column's list with the value of one more row, unless it can no longer have one.
+fn extended(mut list: Vec<ScalarValue>, column: &ArrayRef, row: usize) -> Option<Vec<ScalarValue>> {
+    let ty = column.data_type();
+    let is_plain = ty.is_integer() || matches!(ty, DataType::Utf8 | DataType::Date32);
+    if !is_plain || column.is_null(row) {
+        return None;
+    }
+    let value = ScalarValue::try_from_array(column, row).ok()?;
+    if !list.contains(&value) {
+        list.push(value);
+    }
+    (list.len() <= MAX_LISTED).then_some(list)
+}

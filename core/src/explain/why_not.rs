@@ -1,0 +1,473 @@
+//! From rows of a source forward to a dataset, or to the step that has lost them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use datafusion::arrow::array::{RecordBatch, UInt32Array};
+use datafusion::arrow::compute::take_record_batch;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use lakeloom_sql::diagnostic::span::Span;
+use lakeloom_sql::diagnostic::{Kind, Result, count};
+use lakeloom_sql::name::TableName;
+use lakeloom_sql::plan::scan::relabel;
+use lakeloom_sql::syntax::ast::Cdc;
+use lakeloom_sql::syntax::parser;
+
+use super::answer::{Fate, Fates, Sample};
+use super::events::{self, Changes, Event};
+use super::fingerprint::Precision;
+use super::forward::{Follower, Loss, Tagged};
+use super::past::{History, Past, Replayed};
+use super::question::Question;
+use super::why::gap_for;
+use crate::bind::{Leaf, Origin};
+use crate::pipeline::graph::Dataset;
+use crate::storage::table::Snapshot;
+
+const WAITING: &str =
+    "the watermark has not closed its group yet, or its row was changed afterwards";
+const CHANGED: &str = "its row was changed or deleted afterwards, or the code was edited";
+
+struct Journey<'a> {
+    past: Past<'a>,
+    /// The rows of each input that come from the source rows, by its name.
+    reached: HashMap<String, Tagged>,
+    /// Each with the name of its dataset.
+    losses: Vec<(String, Loss)>,
+    gaps: Vec<String>,
+}
+
+pub(crate) async fn why_not(past: Past<'_>, question: &Question, source: &str) -> Result<Fates> {
+    let target = past.dataset_named(&question.dataset)?;
+    let datasets = past.datasets_up_to(&target);
+    let leaves = past.leaves_for(source, &datasets, &target).await?;
+    let rows = past.rows_where(&leaves[0], &question.condition).await?;
+    let tags = (0..rows.num_rows() as u32).collect();
+    let start = Tagged { rows, tags };
+    let mut journey = Journey {
+        past,
+        reached: leaves
+            .iter()
+            .map(|leaf| (leaf.name.clone(), start.clone()))
+            .collect(),
+        losses: Vec::new(),
+        gaps: Vec::new(),
+    };
+    for dataset in datasets {
+        if let Err(error) = journey.go_through(dataset).await {
+            journey.gaps.push(gap_for(error, dataset)?);
+        }
+    }
+    journey.conclude(&target.to_string(), &start.rows, question.max_rows)
+}
+
+impl<'a> Past<'a> {
+    /// The datasets with rows that the `target` is made from, in their order, and itself.
+    fn datasets_up_to(&self, target: &TableName) -> Vec<&'a Dataset> {
+        let mut needed = HashSet::from([target]);
+        let mut datasets = Vec::new();
+        for (name, vertex) in self.graph.datasets.iter().rev() {
+            if needed.contains(name) {
+                needed.extend(&vertex.upstream);
+                datasets.push(&*vertex.dataset);
+            }
+        }
+        datasets.retain(|dataset| dataset.kind.has_rows());
+        datasets.reverse();
+        datasets
+    }
+
+    /// The places where these datasets read the table or the files that the user has named.
+    async fn leaves_for(
+        &self,
+        source: &str,
+        datasets: &[&Dataset],
+        target: &TableName,
+    ) -> Result<Vec<Leaf>> {
+        let Self { request, graph } = self;
+        let schema = &request.settings.schema;
+        let table = parser::table_path(source).and_then(|path| graph.names.complete(&path, schema));
+        let table = self.dataset_named(source).or(table).ok();
+        let place = request.lakehouse.locate(source).ok();
+
+        let nodes = graph.lineage.nodes.iter();
+        let is_read = |name: &String| {
+            let mut readers = nodes
+                .clone()
+                .filter(|node| self.is_upstream(&node.name, target));
+            readers.any(|node| node.inputs.iter().any(|edge| edge.node == *name))
+        };
+        if let Some(table) = table.filter(|table| is_read(&table.to_string())) {
+            return Ok(vec![self.table_now(&table).await?]);
+        }
+        let mut leaves = Vec::new();
+        for dataset in datasets {
+            for flow in &dataset.flows {
+                let bound = self.over_sources(dataset, flow).await;
+                leaves.extend(bound.into_iter().flat_map(|flow| flow.reads.leaves));
+            }
+        }
+        let names = leaves
+            .iter()
+            .map(|leaf| leaf.name.clone())
+            .unique()
+            .join(", ");
+        leaves.retain(|leaf| match (&leaf.origin, &place) {
+            _ if leaf.name == source.trim_end_matches('/') => true,
+            (Origin::Files { files, .. }, Some(place)) => {
+                !files.is_empty() && files.iter().all(|file| place.holds(&file.location))
+            }
+            _ => false,
+        });
+        if leaves.iter().map(|leaf| &leaf.name).all_equal() && !leaves.is_empty() {
+            return Ok(leaves);
+        }
+        let error =
+            Kind::NotFound.error(format!("{source} is not one of the sources of `{target}`"));
+        Err(error.help(format!("it is made from: {names}")))
+    }
+
+    /// Whether the node of this name is the `target`, or one that it is made from.
+    fn is_upstream(&self, name: &str, target: &TableName) -> bool {
+        let mut needed = HashSet::from([target.to_string()]);
+        for node in self.graph.lineage.nodes.iter().rev() {
+            if needed.contains(&node.name) {
+                needed.extend(node.inputs.iter().map(|edge| edge.node.clone()));
+            }
+        }
+        needed.contains(name)
+    }
+
+    /// The names of the tables and files that a dataset reads, itself or through views.
+    fn inputs_of(&self, dataset: &Dataset) -> HashSet<String> {
+        let views = self
+            .graph
+            .datasets
+            .values()
+            .filter(|vertex| !vertex.dataset.kind.has_rows());
+        let mut readers: HashSet<_> = views
+            .map(|vertex| vertex.dataset.name.to_string())
+            .collect();
+        readers.insert(dataset.name.to_string());
+        let mut inputs = HashSet::from([dataset.name.to_string()]);
+        for node in self.graph.lineage.nodes.iter().rev() {
+            if inputs.contains(&node.name) && readers.contains(&node.name) {
+                inputs.extend(node.inputs.iter().map(|edge| edge.node.clone()));
+            }
+        }
+        inputs.remove(&dataset.name.to_string());
+        inputs
+    }
+}
+
+impl Journey<'_> {
+    fn lose(&mut self, dataset: &Dataset, sources: BTreeSet<u32>, reason: &str, place: &Span) {
+        let loss = Loss {
+            sources,
+            reason: reason.to_owned(),
+            place: place.clone(),
+        };
+        self.losses.push((dataset.name.to_string(), loss));
+    }
+
+    /// Follows the rows that have reached a dataset's inputs into its table.
+    async fn go_through(&mut self, dataset: &Dataset) -> Result<()> {
+        let mut inputs = self.past.inputs_of(dataset);
+        inputs.retain(|name| self.reached.contains_key(name));
+        let mut unread: HashMap<_, _> = inputs
+            .into_iter()
+            .map(|name| (name.clone(), self.reached[&name].sources()))
+            .collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        let request = self.past.request;
+        let entry = request
+            .lakehouse
+            .entry(&dataset.stored_as(&request.settings.name));
+        let table = match entry {
+            Ok(entry) => request.tables.rows_of(&entry).await?,
+            Err(_) => None,
+        };
+        let history = match &table {
+            Some(table) => self.past.history(dataset, table).await?,
+            None => History::default(),
+        };
+
+        let mut given = Vec::new();
+        for flow in &history.replays {
+            let mut follower = Follower::new(flow, &self.reached);
+            let rows = follower.follow(&flow.rows.plan, None).await?;
+            given.push(rows);
+            let Follower { read, losses, .. } = follower;
+            for (name, sources) in &mut unread {
+                let is_direct = flow.inputs_below(&flow.rows.plan).contains(name.as_str());
+                if !is_direct && flow.leaves.iter().any(|leaf| leaf.name == *name) {
+                    self.gaps.push(format!(
+                        "{} reads {name} in a subquery, through which no row is followed",
+                        dataset.name
+                    ));
+                    sources.clear();
+                }
+                sources.retain(|source| read.get(name).is_none_or(|read| !read.contains(source)));
+            }
+            self.losses.extend(
+                losses
+                    .into_iter()
+                    .map(|loss| (dataset.name.to_string(), loss)),
+            );
+        }
+        let unread: BTreeSet<_> = unread.into_values().flatten().collect();
+        if history.obstacles.is_empty() {
+            self.lose(dataset, unread, "no update has read it yet", &dataset.place);
+        } else if !unread.is_empty() {
+            self.gaps
+                .push(history.gap(&count(unread.len() as u64, "source row"), dataset));
+        }
+        match &table {
+            Some(table) => self.store(dataset, &history, table, given).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Finds in a dataset's table the rows that each replay has `given`.
+    async fn store(
+        &mut self,
+        dataset: &Dataset,
+        history: &History,
+        table: &Snapshot,
+        given: Vec<Option<Tagged>>,
+    ) -> Result<()> {
+        let stored = self.past.table_now(&dataset.name).await?;
+        let cdc = dataset.flows.iter().find_map(|flow| flow.cdc.as_ref());
+        let mut parts = Vec::new();
+        for (flow, rows) in history.replays.iter().zip(given) {
+            let Some(rows) = rows else { continue };
+            if let Some(cdc) = cdc {
+                let target = Target {
+                    dataset,
+                    cdc,
+                    table,
+                    stored: &stored,
+                };
+                parts.push(self.apply(&target, history, flow, &rows).await?);
+                continue;
+            }
+            let empty = RecordBatch::new_empty(table.metadata.schema());
+            let matching = flow.matching(&empty, &table.metadata)?;
+            let exprs = matching
+                .values
+                .into_iter()
+                .map(|value| value.expr)
+                .collect();
+            let keys = Tagged::gather(&flow.engine, rows.as_plan(&flow.rows.plan)?, exprs).await?;
+            let values = matching
+                .positions
+                .iter()
+                .map(|index| stored.rows.columns[*index].value());
+            let outputs = stored.rows.visible().map(|column| column.expr()).collect();
+            let found = keys
+                .find_in(
+                    &flow.engine,
+                    flow.precision,
+                    &stored.rows.plan,
+                    values.collect(),
+                    outputs,
+                )
+                .await?;
+            let reason = if flow.waits { WAITING } else { CHANGED };
+            self.lose(
+                dataset,
+                &rows.sources() - &found.sources(),
+                reason,
+                &flow.flow.place,
+            );
+            parts.push(found);
+        }
+        if let Some(mut arrived) = Tagged::united(parts)? {
+            arrived.rows = relabel(&table.metadata.schema(), &arrived.rows)?;
+            self.reached.insert(dataset.name.to_string(), arrived);
+        }
+        Ok(())
+    }
+
+    /// The rows of a CDC target that some events of a `flow` have made.
+    async fn apply(
+        &mut self,
+        target: &Target<'_>,
+        history: &History,
+        flow: &Replayed,
+        given: &Tagged,
+    ) -> Result<Tagged> {
+        let Target {
+            dataset,
+            cdc,
+            table,
+            stored,
+        } = *target;
+        let metadata = &table.metadata;
+        let exprs = events::key_values(flow, cdc, metadata)
+            .into_iter()
+            .map(|key| key.expr);
+        let keys = Tagged::gather(
+            &flow.engine,
+            given.as_plan(&flow.rows.plan)?,
+            exprs.collect(),
+        )
+        .await?;
+        let changes = Changes::of(&history.replays, cdc, metadata, keys.rows.columns()).await?;
+
+        let named = metadata.columns.iter().zip(&stored.rows.columns);
+        let values = named
+            .filter(|(column, _)| events::is_key(cdc, column))
+            .map(|(_, column)| column.value());
+        let outputs = stored.rows.visible().map(|column| column.expr()).collect();
+        let of_keys = keys
+            .find_in(
+                &flow.engine,
+                Precision::Exact,
+                &stored.rows.plan,
+                values.collect(),
+                outputs,
+            )
+            .await?;
+        let rows = relabel(&metadata.schema(), &of_keys.rows)?;
+
+        let prints = flow
+            .precision
+            .fingerprints(given.rows.columns(), given.tags.len())?;
+        let tags_by_print = prints
+            .into_iter()
+            .zip(given.tags.values().iter().copied())
+            .into_group_map();
+        let tags_of = |event: &Event| {
+            tags_by_print
+                .get(&event.print)
+                .into_iter()
+                .flatten()
+                .copied()
+        };
+        let mut made = Vec::new();
+        for (row, roles) in (0u32..).zip(changes.roles(&rows)?) {
+            let tag = of_keys.tags.value(row as usize);
+            if roles.iter().any(|(_, event)| tags_of(event).contains(&tag)) {
+                made.push(row);
+            }
+        }
+        let arrived = Tagged {
+            rows: take_record_batch(&of_keys.rows, &UInt32Array::from(made.clone()))?,
+            tags: made
+                .iter()
+                .map(|row| of_keys.tags.value(*row as usize))
+                .collect(),
+        };
+        let place = cdc
+            .sequence_by
+            .as_ref()
+            .map_or(&cdc.span, |sequence| &sequence.span);
+        let kept = arrived.sources();
+        for events in changes.of_each_key() {
+            for (index, event) in events.iter().enumerate() {
+                let sources = tags_of(event).filter(|tag| !kept.contains(tag)).collect();
+                self.lose(
+                    dataset,
+                    sources,
+                    overruled(event, &events[index + 1..], cdc),
+                    place,
+                );
+            }
+        }
+        Ok(arrived)
+    }
+
+    fn conclude(
+        mut self,
+        target: &str,
+        start: &RecordBatch,
+        max_rows: Option<usize>,
+    ) -> Result<Fates> {
+        let request = self.past.request;
+        let sample = |sources: &BTreeSet<u32>| {
+            let rows: UInt32Array = sources.iter().copied().collect();
+            Sample::of(&take_record_batch(start, &rows)?, max_rows, request)
+        };
+        let arrived = self
+            .reached
+            .get(target)
+            .map(Tagged::sources)
+            .unwrap_or_default();
+        let mut alike = IndexMap::<_, (Span, BTreeSet<u32>)>::new();
+        for (
+            dataset,
+            Loss {
+                sources,
+                reason,
+                place,
+            },
+        ) in self.losses
+        {
+            let key = (dataset, reason, place.document().title(), place.origin());
+            alike
+                .entry(key)
+                .or_insert((place, BTreeSet::new()))
+                .1
+                .extend(&sources - &arrived);
+        }
+        let mut fates = Vec::new();
+        for ((dataset, reason, ..), (place, sources)) in alike {
+            if !sources.is_empty() {
+                let position = Some(place.position());
+                fates.push(Fate {
+                    has_arrived: false,
+                    dataset,
+                    reason,
+                    position,
+                    sample: sample(&sources)?,
+                });
+            }
+        }
+        if !arrived.is_empty() {
+            fates.push(Fate {
+                has_arrived: true,
+                dataset: target.to_owned(),
+                reason: "it has arrived".into(),
+                position: None,
+                sample: sample(&arrived)?,
+            });
+        }
+        let reasons = fates.iter_mut().map(|fate| &mut fate.reason);
+        request
+            .settings
+            .secrets
+            .redact(reasons.chain(&mut self.gaps));
+        Ok(Fates {
+            fates,
+            gaps: self.gaps.into_iter().unique().collect(),
+        })
+    }
+}
+
+/// A CDC target as it stands.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    dataset: &'a Dataset,
+    cdc: &'a Cdc,
+    table: &'a Snapshot,
+    stored: &'a Leaf,
+}
+
+/// Why the target has no row from an event, given the `later` ones of its key.
+fn overruled(event: &Event, later: &[Event], cdc: &Cdc) -> &'static str {
+    match later.last() {
+        _ if !event.is_upsert => "it is a delete or a truncate, which leaves no row",
+        _ if later.iter().any(|other| other.sequence == event.sequence) => {
+            "another event of its key has the same sequence, and came later"
+        }
+        Some(last) if !cdc.keeps_history && !last.is_upsert => "a later event deleted its key",
+        Some(_) if !cdc.keeps_history => "a later event of its key replaced it",
+        _ if cdc.keeps_history && cdc.truncate_when.is_none() => {
+            "it changes no tracked column, so it opens no version"
+        }
+        _ => "its key was removed afterwards, by a truncate, a snapshot without it, or a DELETE",
+    }
+}

@@ -4,6 +4,7 @@ import type { Plugin } from "vite";
 import { VitePWA } from "vite-plugin-pwa";
 import { defineConfig } from "vitest/config";
 import { pythonArchives } from "./build/pythonArchives.ts";
+import { wheels } from "./build/wheels.ts";
 import { PYODIDE_CACHE } from "./src/engine/cache.ts";
 
 function engineBytes(): number {
@@ -41,6 +42,7 @@ export default defineConfig(({ command }) => ({
   plugins: [
     react(),
     pythonArchives(),
+    wheels(),
     plainPreview,
     VitePWA({
       injectRegister: false,
@@ -55,6 +57,7 @@ export default defineConfig(({ command }) => ({
             handler: "CacheFirst",
             options: { cacheName: PYODIDE_CACHE, matchOptions: { ignoreVary: true } },
           },
+          { urlPattern: /\/packages\/[^/]*$/, handler: "NetworkFirst" },
         ],
         maximumFileSizeToCacheInBytes: 2 ** 30,
         inlineWorkboxRuntime: true,

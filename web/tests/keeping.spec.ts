@@ -353,12 +353,6 @@ test("there is no warning where the browser agrees to keep the work", async ({
 
 test.describe(() => {
   test.use({ offlineCopy: true });
-  // Offline, the browser logs that it could not fetch course.json.
-  test.beforeEach(({ context, faults }) => {
-    context.on("console", (message) => {
-      if (message.location().url.endsWith("/course.json")) faults.pop();
-    });
-  });
 
   test("after one visit the page works offline, also at an address with a query", async ({
     playground,

@@ -4,6 +4,7 @@ import {
   LESSON_FILE,
   NO_FILES,
   changesBetween,
+  decode,
   userFiles,
   withChanges,
 } from "../project/files";
@@ -12,6 +13,7 @@ import { downloadEngine, downloadPython, once } from "./download";
 import { type CallOptions, Crashed, type Engine, Stopped, TimedOut } from "./engine";
 import type { FromWorker } from "./messages";
 import { keepPythonOffline } from "./offline";
+import { Packages } from "./packages";
 import type { Call, CallName, Event, Request, Response } from "./protocol";
 import { type News, Sandbox } from "./sandbox";
 
@@ -30,7 +32,12 @@ interface Running {
   /** What the engine in it holds. */
   files: Files;
   /** What each Python that has been started holds, by its name. */
-  pythonFiles: Map<string, Files>;
+  pythons: Map<string, Holdings>;
+}
+
+interface Holdings {
+  files: Files;
+  packages: Packages;
 }
 
 /** Quicker requests would only make the Stop button flicker. */
@@ -101,7 +108,7 @@ export class EngineClient implements Engine {
     const running = (this.#running = {
       sandbox: new Sandbox(),
       files: NO_FILES,
-      pythonFiles: new Map<string, Files>(),
+      pythons: new Map<string, Holdings>(),
     });
     await running.sandbox.start(this.download());
     return running;
@@ -113,9 +120,9 @@ export class EngineClient implements Engine {
       if (news.type === "event") options.onEvent?.(JSON.parse(news.json) as Event);
       else if (!news.changes.written.has(LESSON_FILE)) this.#keep(running, news.changes);
     };
-    const python = "session" in request ? request.session : "";
+    const python = pythonOf(request);
     const endsPython = request.type === "open_session" || request.type === "close_session";
-    if (endsPython) running.pythonFiles.delete(python);
+    if (endsPython) running.pythons.delete(python);
     try {
       const changes = changesBetween(running.files, this.#host.files());
       running.files = this.#host.files();
@@ -126,13 +133,14 @@ export class EngineClient implements Engine {
         onNews,
       );
       const needsPython = reply.type === "needs_python";
-      if (needsPython) reply = await this.#serve(running, python, onNews, options.pythonLimitMs);
+      if (needsPython) reply = await this.#serve(running, request, onNews, options.pythonLimitMs);
       if (reply.type !== "response") throw new Crashed("it answered out of turn");
       // Its links are followed without a thought, and could be made to carry the user's data away.
       if (reply.changes.written.has(LESSON_FILE))
         throw new Error(`Code may not write ${LESSON_FILE} in the playground.`);
       this.#keep(running, reply.changes);
-      if (needsPython) running.pythonFiles.set(python, userFiles(running.files));
+      const holdings = running.pythons.get(python);
+      if (needsPython && holdings) holdings.files = userFiles(running.files);
       return reply.json;
     } finally {
       clearTimeout(busy);
@@ -145,28 +153,50 @@ export class EngineClient implements Engine {
     this.#host.commit(changes);
   }
 
-  /** Lets the Python of this name take its part in the request that is under way. */
+  /** Lets Python take its part in the request that is under way. */
   async #serve(
-    { sandbox, files, pythonFiles }: Running,
-    name: string,
+    running: Running,
+    request: Call,
     onNews: (news: News) => void,
     limitMs: number | undefined,
   ): Promise<FromWorker> {
-    const held = pythonFiles.get(name);
-    if (!held) {
-      this.#host.onStartingPython(true);
-      await sandbox
-        .startPython(this.downloadPython())
-        .finally(() => this.#host.onStartingPython(false));
-      void keepPythonOffline();
-    }
-    const changes = changesBetween(held ?? NO_FILES, userFiles(files));
+    const { sandbox, files, pythons } = running;
+    const held = pythons.get(pythonOf(request));
+    const holdings = held ?? { files: NO_FILES, packages: new Packages() };
+    const changes = changesBetween(holdings.files, userFiles(files));
+    const [wheels] = await Promise.all([
+      holdings.packages.newFor(codeOf(request, changes.written)),
+      held ?? this.#startPython(sandbox),
+    ]);
+    pythons.set(pythonOf(request), holdings);
     const limit = limitMs && setTimeout(() => sandbox.destroy(new TimedOut()), limitMs);
-    return sandbox.ask({ type: "serve", changes }, onNews).finally(() => clearTimeout(limit));
+    return sandbox
+      .ask({ type: "serve", changes, wheels }, onNews)
+      .finally(() => clearTimeout(limit));
+  }
+
+  async #startPython(sandbox: Sandbox): Promise<void> {
+    this.#host.onStartingPython(true);
+    await sandbox
+      .startPython(this.downloadPython())
+      .finally(() => this.#host.onStartingPython(false));
+    void keepPythonOffline();
   }
 
   #discard(): void {
     this.#running?.sandbox.destroy(new Stopped());
     this.#running = null;
   }
+}
+
+/** The name of the Python that a request uses. */
+function pythonOf(request: Call): string {
+  return "session" in request ? request.session : "";
+}
+
+/** The code that Python may run for a request, among the files that are new to it. */
+function codeOf(request: Call, files: Files): string[] {
+  const scripts = [...files].filter(([path]) => /\.(py|ipynb|sql)$/i.test(path));
+  const code = scripts.map(([, bytes]) => decode(bytes) ?? "");
+  return "code" in request ? [request.code, ...code] : code;
 }

@@ -28,7 +28,7 @@ export type ToWorker =
     }
   | { type: "start_python"; code: PythonCode }
   /** Goes on with a request that needs Python. `changes` brings Python's files up to date first. */
-  | { type: "serve"; changes: Changes };
+  | { type: "serve"; changes: Changes; wheels: Uint8Array[] };
 
 /** A path such as `../x` would leave the project's folder when its zip is unpacked. */
 const Path = v.pipe(

@@ -1,7 +1,6 @@
 // Runs notebooks' cells one at a time, in the order in which they were asked for.
 
 import { create } from "zustand";
-import type { Outcome } from "../engine/protocol";
 import { type Cell, hasCode } from "../project/notebooks/model";
 import { baseName } from "../project/paths";
 import { call, throwFirstError } from "./engine";
@@ -24,9 +23,6 @@ export interface Queue {
   running: Task | null;
   waiting: Task[];
 }
-
-/** What `dbutils.notebook.exit` prints. The engine's answer has no other sign of it. */
-const EXITED = /^Notebook exited: /m;
 
 export const useQueue = create<Queue>(() => ({ running: null, waiting: [] }));
 let isWorkingOff = false;
@@ -161,7 +157,7 @@ async function run({ path, cell, number }: Task): Promise<Activity> {
       { onEvent },
     );
     if (answer && isCurrent()) showWidgets(path, answer.widgets);
-    if (answer?.outcomes.some(isExit)) dropWaiting((task) => task.path === path);
+    if (answer?.exited) dropWaiting((task) => task.path === path);
     return { answer: answer?.outcomes ?? null, diagnostics };
   };
   try {
@@ -171,8 +167,4 @@ async function run({ path, cell, number }: Task): Promise<Activity> {
     if (isCurrent()) updateSession(path, { name: null, widgets: [] });
     throw error;
   }
-}
-
-function isExit({ printed = "" }: Outcome): boolean {
-  return EXITED.test(printed);
 }

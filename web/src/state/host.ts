@@ -14,6 +14,8 @@ export interface Host {
   exportFolder: string;
   /** Reads an export and removes it. */
   takeExport(path: string): Promise<Uint8Array | undefined>;
+  /** Set where the project cannot be exchanged for another. */
+  hasOneProject?: true;
   /** Takes an upload that is a whole project. */
   openProject(files: Files, name: string): Promise<void>;
 }

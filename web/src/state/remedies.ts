@@ -1,6 +1,7 @@
 // Does what a diagnostic's remedy says, where the terminal would print a command.
 
 import type { Position, Remedy } from "../engine/protocol";
+import { byteOrderMarkOf } from "../project/byteOrderMark";
 import { decode, encode } from "../project/files";
 import { readCells, withCell } from "../project/notebook";
 import { baseName, extensionOf, freePath, isRunnable } from "../project/paths";
@@ -85,7 +86,9 @@ export function isPipelineSource(path: string): boolean {
 }
 
 export function scriptPaths(): string[] {
-  return pathsOf(getState()).filter((path) => isRunnable(path) && !isPipelineSource(path));
+  return pathsOf(getState()).filter(
+    (path) => isRunnable(path) && extensionOf(path) !== "dbc" && !isPipelineSource(path),
+  );
 }
 
 /** A file under transformations/ moves to the project's root first. */
@@ -118,7 +121,7 @@ async function addReadOption(option: string, position: Position | null): Promise
     if (bytes) jumpTo(position);
     throw new Error(`The page cannot tell which reader is meant. Add this to it: ${option}`);
   }
-  writeFile(position.path, encode(edited));
+  writeFile(position.path, encode(byteOrderMarkOf(bytes) + edited));
   openFile(position.path);
   inform(`Added ${option} to ${baseName(position.path)}.`);
 }

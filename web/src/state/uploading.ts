@@ -55,7 +55,8 @@ export async function upload(listed: Upload[] | Promise<Upload[]>, folder?: stri
     const [first] = uploads;
     if (!first || read.size === 0) throw new Error("There are no files in that upload.");
 
-    const mayBeProject = read.size > 1 || extensionOf(first.name) === "dbc";
+    const mayBeProject =
+      read.size > 1 || (extensionOf(first.name) === "dbc" && !host.hasOneProject);
     const files = folder === undefined && mayBeProject && asProject(read);
     const [top = ""] = projectPath(first.relativePath ?? first.name).split("/");
     if (files) return { files, name: stemOf(top) };

@@ -231,7 +231,10 @@ function collectFaults(context: BrowserContext, baseURL: string, faults: string[
     // The engine learns of an interrupt by failing to read a blob.
     const isInterrupt =
       message.location().url.startsWith("blob:") && /FILE_NOT_FOUND/.test(message.text());
-    if (message.type() === "error" && !isInterrupt) faults.push(message.text());
+    // Offline, the page does without the site's lists of lessons and of wheels.
+    const isList =
+      /\/(course|index)\.json$/.test(message.location().url) && /net::ERR_/.test(message.text());
+    if (message.type() === "error" && !isInterrupt && !isList) faults.push(message.text());
   });
   context.on("weberror", (error) => faults.push(String(error.error())));
   context.on("request", (request) => {

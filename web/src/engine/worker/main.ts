@@ -65,6 +65,7 @@ async function answer(message: ToWorker): Promise<FromWorker> {
       return { type: "started" };
     case "serve":
       python().files.apply(message.changes);
+      for (const wheel of message.wheels) python().install(wheel);
       python().serve(exchange, firstOrder);
       return response(python());
   }

@@ -21,6 +21,7 @@ interface Library {
 
 export interface Python extends Library {
   files: Mirror;
+  install(wheel: Uint8Array): void;
 }
 
 export async function startPython(
@@ -35,6 +36,11 @@ export async function startPython(
   pyodide.setInterruptBuffer(signalOf(shouldInterrupt));
   return {
     files,
+    install(wheel) {
+      const extractDir = String(pyodide.runPython("import site; site.getsitepackages()[0]"));
+      pyodide.unpackArchive(wheel, "wheel", { extractDir });
+      pyodide.runPython("import importlib; importlib.invalidate_caches()");
+    },
     call: (json) => library.call(json),
     serve: (exchange, firstOrder) => serve(library, exchange, firstOrder),
   };

@@ -30,6 +30,7 @@ export const diskHost: Host = {
     await deleteFile(path, "anything");
     return version?.bytes;
   },
+  hasOneProject: true,
   openProject: () =>
     Promise.reject(new Error("That is a whole project. Start lakeloom ui in its folder.")),
 };

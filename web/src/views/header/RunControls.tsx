@@ -11,6 +11,7 @@ import {
   Square,
 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
+import { dropWaiting } from "../../state/cellQueue";
 import { host } from "../../state/host";
 import { runUpdate } from "../../state/running";
 import { type Activity, useStore } from "../../state/store";
@@ -44,11 +45,7 @@ export function RunControls(): ReactNode {
   return (
     <div className="row">
       <Status />
-      <Button
-        icon={Square}
-        disabled={!working && !engineBusy}
-        onClick={() => host.engine.interrupt()}
-      >
+      <Button icon={Square} disabled={!working && !engineBusy} onClick={stop}>
         Stop
       </Button>
       <div className="run">
@@ -99,4 +96,10 @@ function Status(): ReactNode {
       {loading !== null && <progress aria-label="Engine download" value={loading} />}
     </>
   );
+}
+
+/** Between two short cells the engine has nothing to interrupt, so those that wait are dropped too. */
+function stop(): void {
+  dropWaiting();
+  host.engine.interrupt();
 }

@@ -1,0 +1,16 @@
+CREATE OR REFRESH STREAMING TABLE orders AS
+SELECT order_id, product, quantity
+FROM STREAM read_files('/Volumes/main/shop/landing/orders', format => 'csv');
+
+CREATE OR REFRESH MATERIALIZED VIEW prices AS
+SELECT product, price, valid_from
+FROM read_files('/Volumes/main/shop/landing/prices', format => 'csv')
+QUALIFY row_number() OVER (PARTITION BY product ORDER BY valid_from DESC) = 1;
+
+CREATE OR REFRESH MATERIALIZED VIEW sales AS
+SELECT order_id, product, quantity * price AS amount
+FROM (SELECT order_id, lower(product) AS product, quantity FROM orders)
+JOIN prices USING (product);
+
+CREATE OR REFRESH MATERIALIZED VIEW revenue AS
+SELECT product, sum(amount) AS revenue FROM sales GROUP BY product;

@@ -1,0 +1,3 @@
+name: debugging
+catalog: main
+schema: shop

@@ -1,14 +1,15 @@
 import { FileDown } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
-import { countOf, formatNumber } from "../project/units";
 import { type Row, type Sort, pageQuery } from "../sql/rows";
+import type { Source } from "../sql/source";
 import { downloadRows } from "../state/downloads";
 import type { Query, Rows } from "../state/engine";
 import { attempt } from "../state/notices";
 import { useLoaded } from "../state/useLoaded";
 import { Button, Scroll } from "./controls";
-import { Grid, MAX_GRID_ROWS } from "./Grid";
+import { Grid } from "./Grid";
 import { Remedies } from "./Remedies";
+import { ResultViews } from "./ResultViews";
 import { WhenLoaded } from "./WhenLoaded";
 
 /** Two pages are held, which covers any screen wherever it is scrolled to. */
@@ -21,7 +22,7 @@ interface Props {
   downloadable?: boolean;
 }
 
-/** A query's rows, sorted by the engine and fetched as they scroll into view. */
+/** A query's rows, sorted by the engine and fetched as they scroll into view, or their chart. */
 export function QueryGrid({ name, query, downloadable = false }: Props): ReactNode {
   const head = useLoaded(
     useCallback(
@@ -29,37 +30,40 @@ export function QueryGrid({ name, query, downloadable = false }: Props): ReactNo
         const first = await ask(pageQuery(query, [], null, 0, PAGE_ROWS));
         const counted =
           first.rows.length < PAGE_ROWS ? null : await ask(`SELECT count(*) FROM (${query})`);
-        return { query, first, total: counted ? Number(counted.rows[0]?.[0]) : first.rows.length };
+        const total = counted ? Number(counted.rows[0]?.[0]) : first.rows.length;
+        return { query, total, columns: first.columns, rows: first.rows, warnings: first.warnings };
       },
       [query],
     ),
   );
   return (
     <WhenLoaded loaded={head}>
-      {(loaded) => (
-        <>
-          <Pages name={name} {...loaded} />
-          <Warnings warnings={loaded.first.warnings} />
-          <div className="toolbar grid-footer">
-            <span className="spacer">
-              {countOf(loaded.total, "row")}
-              {loaded.total > MAX_GRID_ROWS &&
-                `, of which the first ${formatNumber(MAX_GRID_ROWS)} are shown`}
-            </span>
-            {downloadable &&
-              (["csv", "parquet"] as const).map((format) => (
-                <Button
-                  key={format}
-                  icon={FileDown}
-                  onClick={() => attempt(() => downloadRows(query, name, format))}
-                >
-                  {format === "csv" ? "CSV" : "Parquet"}
-                </Button>
-              ))}
-          </div>
-        </>
+      {(source) => (
+        <ResultViews
+          source={source}
+          actions={downloadable && <Downloads name={name} query={query} />}
+        >
+          <Pages name={name} source={source} />
+          <Warnings warnings={source.warnings} />
+        </ResultViews>
       )}
     </WhenLoaded>
+  );
+}
+
+function Downloads({ name, query }: Props): ReactNode {
+  return (
+    <span className="row">
+      {(["csv", "parquet"] as const).map((format) => (
+        <Button
+          key={format}
+          icon={FileDown}
+          onClick={() => attempt(() => downloadRows(query, name, format))}
+        >
+          {format === "csv" ? "CSV" : "Parquet"}
+        </Button>
+      ))}
+    </span>
   );
 }
 
@@ -83,44 +87,35 @@ function Warnings({ warnings }: Pick<Rows, "warnings">): ReactNode {
   );
 }
 
-function Pages({
-  name,
-  query,
-  first,
-  total,
-}: {
-  name: string;
-  query: string;
-  first: Rows;
-  total: number;
-}): ReactNode {
+function Pages({ name, source }: { name: string; source: Source & { query: string } }): ReactNode {
+  const { query, columns, rows: firstRows, total } = source;
   const [sort, onSort] = useState<Sort | null>(null);
   const [offset, setOffset] = useState(0);
   const onScroll = useCallback(
     (firstRow: number) => setOffset(firstRow - (firstRow % PAGE_ROWS)),
     [],
   );
-  const isComplete = sort === null && total === first.rows.length;
+  const isComplete = sort === null && total === firstRows.length;
   const page = useLoaded(
     useCallback(
       async (ask: Query) => {
-        if (isComplete) return { offset: 0, rows: first.rows };
-        const { rows } = await ask(pageQuery(query, first.columns, sort, offset, 2 * PAGE_ROWS));
+        if (isComplete) return { offset: 0, rows: firstRows };
+        const { rows } = await ask(pageQuery(query, columns, sort, offset, 2 * PAGE_ROWS));
         return { offset, rows };
       },
-      [query, first, isComplete, sort, offset],
+      [query, columns, firstRows, isComplete, sort, offset],
     ),
   );
   if (page.error !== null && !page.loading)
     return <WhenLoaded loaded={page}>{() => null}</WhenLoaded>;
 
-  const held = isComplete || !page.value ? { offset: 0, rows: first.rows } : page.value;
+  const held = isComplete || !page.value ? { offset: 0, rows: firstRows } : page.value;
   const rowAt = (index: number): Row | undefined => held.rows[index - held.offset];
   return (
     <Grid
       label={`Rows of ${name}`}
-      columns={first.columns}
-      rows={first.rows}
+      columns={columns}
+      rows={firstRows}
       paging={{ total, rowAt, onScroll }}
       sorting={{ sort, onSort }}
     />

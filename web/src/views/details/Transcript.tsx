@@ -1,10 +1,10 @@
-import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
+import { type ReactNode, type RefObject, useLayoutEffect, useMemo, useRef } from "react";
 import type { Outcome } from "../../engine/protocol";
-import { countOf, formatNumber } from "../../project/units";
 import { lastOf } from "../../state/printed";
 import type { Output } from "../../state/store";
 import { Callout, Scroll } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
+import { ResultViews } from "../../ui/ResultViews";
 import { MediaView } from "./Media";
 import { DiagnosticList } from "./Problems";
 
@@ -66,18 +66,12 @@ function Item({ outcome }: { outcome: Outcome }): ReactNode {
   );
 }
 
-export function Result({
-  outcome: { columns, rows, total_rows },
-}: {
-  outcome: Outcome;
-}): ReactNode {
+export function Result({ outcome }: { outcome: Outcome }): ReactNode {
+  const { columns, rows, total_rows: total } = outcome;
+  const source = useMemo(() => ({ columns, rows, total, query: null }), [columns, rows, total]);
   return (
-    <>
+    <ResultViews source={source}>
       <Grid label="Result" columns={columns} rows={rows} />
-      <div className="toolbar grid-footer">
-        {countOf(total_rows, "row")}
-        {rows.length < total_rows && `, of which the first ${formatNumber(rows.length)} are shown`}
-      </div>
-    </>
+    </ResultViews>
   );
 }

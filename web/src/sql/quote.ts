@@ -4,6 +4,11 @@ export function identifier(name: string): string {
   return `\`${name.replaceAll("`", "``")}\``;
 }
 
+/** A full name as the engine lists it, such as `main.shop.orders`. None of its parts has a period. */
+export function qualifiedName(name: string): string {
+  return name.split(".").map(identifier).join(".");
+}
+
 /** `${...}` is filled in before SQL is read, even inside a string, so its brace is escaped too. */
 export function literal(text: string): string {
   return `'${text.replace(/[\\']/g, "\\$&").replaceAll("${", "$\\u007B")}'`;

@@ -1,13 +1,37 @@
 // Questions about datasets that several views ask.
 
-import type { DatasetReport, Graph, GraphNode, Report } from "../engine/protocol";
+import type { DatasetReport, Graph, GraphNode, ListedTable, Report } from "../engine/protocol";
 import { baseName, codePath, isWithin } from "../project/paths";
 import type { Settings } from "../project/settings";
+import { qualifiedName } from "../sql/quote";
 import { pathsOf } from "./listing";
 import type { Progress, State } from "./store";
 
 export function selectedNode({ graph, selectedNode }: State): GraphNode | undefined {
   return graph?.nodes.find((node) => node.name === selectedNode);
+}
+
+/** The selected table, if only the catalog has it. */
+export function selectedOutsider(state: State): ListedTable | undefined {
+  if (selectedNode(state)) return undefined;
+  return state.catalog.tables.find(({ name }) => name === state.selectedNode);
+}
+
+/** A table outside the pipeline, as the views of a dataset take it. */
+export function asNode({ name, kind, columns }: ListedTable): GraphNode {
+  return {
+    name,
+    kind,
+    table: qualifiedName(name),
+    columns: columns.map((column) => ({ ...column, sources: [] })),
+    comment: null,
+    position: null,
+    sql: null,
+    inputs: [],
+    readers: [],
+    expectations: [],
+    cdc: null,
+  };
 }
 
 /** Finds a dataset by its full name or by the end of it. */

@@ -2,7 +2,9 @@
 
 import type { GraphNode, Position } from "../engine/protocol";
 import { PROJECT_VIEWS, type View } from "../lesson/lesson";
+import { codePath } from "../project/paths";
 import { readSettings } from "../project/settings";
+import { pathsOf } from "./listing";
 import { type PaneName, type State, getState, setState } from "./store";
 
 export function openFile(path: string): void {
@@ -32,6 +34,7 @@ export function selectNode(node: GraphNode | null): void {
   const keepsView = !node || (view === "timeline" ? node.cdc?.scd_type === 2 : !isAboutProject);
   setState({
     selectedNode: node?.name ?? null,
+    shownFile: null,
     tracedColumn: null,
     shownRule: null,
     view: keepsView ? view : "data",
@@ -42,12 +45,28 @@ export function selectNode(node: GraphNode | null): void {
 export function selectOwnDataset(name: string): void {
   const { catalog = "main", schema = "default" } = readSettings(getState().files) ?? {};
   const selectedNode = `${catalog}.${schema}.${name}`.toLowerCase();
-  setState({ selectedNode, tracedColumn: null, shownRule: null });
+  setState({ selectedNode, shownFile: null, tracedColumn: null, shownRule: null });
 }
 
 export function show(view: View, node?: GraphNode): void {
   if (node) selectNode(node);
   setState((state) => ({ ...uncover(state, "details"), view }));
+}
+
+/** Opens the rows of a table or view of the catalog, whether or not the pipeline knows it. */
+export function showTable(name: string): void {
+  selectNode(null);
+  setState({ selectedNode: name });
+  show("data");
+}
+
+/** One of the project's own files opens in the editor, which knows how the pipeline reads it. */
+export function showVolumeFile(path: string): void {
+  const own = pathsOf(getState()).find((each) => codePath(each) === path);
+  if (own !== undefined) return openFile(own);
+  selectNode(null);
+  setState({ shownFile: path });
+  show("data");
 }
 
 /** Makes this the pane that a narrow screen shows. */
@@ -57,6 +76,11 @@ export function bringForward(frontPane: PaneName): void {
 
 export function showSidebar(sidebarTab: State["sidebarTab"]): void {
   setState({ frontPane: "sidebar", sidebarTab });
+}
+
+/** The tab that the sidebar shows, which is not the lesson's where there is none. */
+export function sidebarTabOf({ sidebarTab }: State, hasLesson: boolean): State["sidebarTab"] {
+  return sidebarTab === "lesson" && !hasLesson ? "files" : sidebarTab;
 }
 
 /** On a narrow screen the lesson stays in front, or each of a step's buttons would hide the next. */

@@ -62,6 +62,8 @@ export interface Question {
   position: Position | null;
 }
 
+export type DetailsView = View | "storage";
+
 export type PaneName = "editor" | "lineage" | "details";
 
 /** What the engine last said about the project. */
@@ -91,10 +93,13 @@ interface Focus {
   activeFile: string | null;
   /** A place that the editor is yet to jump to. */
   reveal: Position | null;
+  /** The name of a node of the graph, or of a table that only the catalog has. */
   selectedNode: string | null;
+  /** A volume's file that is not one of the project's. It is shown while no node is selected. */
+  shownFile: string | null;
   tracedColumn: string | null;
-  view: View;
-  sidebarTab: "lesson" | "files";
+  view: DetailsView;
+  sidebarTab: "lesson" | "files" | "catalog";
   maximized: PaneName | null;
   /** The one pane that a narrow screen shows. */
   frontPane: PaneName | "sidebar";
@@ -139,6 +144,7 @@ export const FRESH: Findings & Focus = {
   activeFile: null,
   reveal: null,
   selectedNode: null,
+  shownFile: null,
   tracedColumn: null,
   view: "data",
   sidebarTab: "files",

@@ -16,7 +16,7 @@ import {
   Zap,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { GraphNode, Refresh } from "../engine/protocol";
+import type { GraphNode, ListedTable, Refresh } from "../engine/protocol";
 import { countOf } from "../project/units";
 import type { Progress } from "../state/store";
 import type { Tone } from "./controls";
@@ -62,6 +62,11 @@ export function outcomeOf(progress: Progress): string {
 
 export function KindIcon({ kind }: Pick<GraphNode, "kind">): ReactNode {
   return <LabelledIcon {...KINDS[kind]} />;
+}
+
+/** In the catalog, a plain table need not be a source of anything. */
+export function TableIcon({ kind }: Pick<ListedTable, "kind">): ReactNode {
+  return <LabelledIcon {...KINDS[kind]} label={kind === "table" ? "Table" : KINDS[kind].label} />;
 }
 
 export function StatusIcon({ status }: Pick<Progress, "status">): ReactNode {

@@ -4,6 +4,7 @@ import {
   Code2,
   FolderTree,
   GraduationCap,
+  Library,
   type LucideIcon,
   Table2,
   Workflow,
@@ -12,9 +13,9 @@ import { type ReactNode, useEffect, useRef } from "react";
 import { LESSON_FILE } from "../project/files";
 import { selectedNode, shortName } from "../state/datasets";
 import { isError } from "../state/engine";
-import { bringForward, showSidebar } from "../state/focus";
+import { bringForward, showSidebar, sidebarTabOf } from "../state/focus";
 import { useProblems } from "../state/problems";
-import { type PaneName, setState, useStore } from "../state/store";
+import { type PaneName, type State, setState, useStore } from "../state/store";
 import { Badge, Button } from "../ui/controls";
 import { Details } from "./details/Details";
 import { EditorPane } from "./editor/EditorPane";
@@ -23,11 +24,12 @@ import { useParts } from "./parts";
 import { Sidebar } from "./Sidebar";
 import "./NarrowLayout.css";
 
-type Screen = "lesson" | "files" | PaneName;
+type Screen = State["sidebarTab"] | PaneName;
 
 const SCREENS: { screen: Screen; title: string; icon: LucideIcon }[] = [
   { screen: "lesson", title: "Lesson", icon: GraduationCap },
   { screen: "files", title: "Files", icon: FolderTree },
+  { screen: "catalog", title: "Catalog", icon: Library },
   { screen: "editor", title: "Code", icon: Code2 },
   { screen: "lineage", title: "Lineage", icon: Workflow },
   { screen: "details", title: "Details", icon: Table2 },
@@ -38,7 +40,7 @@ export function NarrowLayout(): ReactNode {
   const { Lesson } = useParts();
   const hasLesson = useStore((state) => Lesson !== undefined && state.files.has(LESSON_FILE));
   const front = useStore((state) => state.frontPane);
-  const sidebarTab = useStore((state) => (hasLesson ? state.sidebarTab : "files"));
+  const sidebarTab = useStore((state) => sidebarTabOf(state, hasLesson));
   const current = front === "sidebar" ? sidebarTab : front;
   // No pane is enlarged here, and `lakeloom ui` has no lesson to keep in front.
   useEffect(() => setState({ maximized: null, sidebarTab }), [sidebarTab]);
@@ -100,7 +102,7 @@ function Switcher({ current, hasLesson }: { current: Screen; hasLesson: boolean 
 }
 
 function switchTo(screen: Screen): void {
-  if (screen === "lesson" || screen === "files") showSidebar(screen);
+  if (screen === "lesson" || screen === "files" || screen === "catalog") showSidebar(screen);
   else bringForward(screen);
 }
 

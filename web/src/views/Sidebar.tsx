@@ -1,17 +1,22 @@
 import * as Tabs from "@radix-ui/react-tabs";
-import { FolderTree, GraduationCap } from "lucide-react";
+import { FolderTree, GraduationCap, Library } from "lucide-react";
 import type { ReactNode } from "react";
 import { LESSON_FILE } from "../project/files";
+import { sidebarTabOf } from "../state/focus";
 import { type State, setState, useStore } from "../state/store";
+import { lazily } from "../ui/lazily";
 import { FilesTab } from "./files/FilesTab";
 import { useParts } from "./parts";
+import "./Sidebar.css";
+
+const CatalogTab = lazily(async () => (await import("./catalog/CatalogTab")).CatalogTab);
 
 const SAVING = { saved: "Saved", saving: "Saving…", failed: "Not saved" };
 
 export function Sidebar(): ReactNode {
   const { Lesson, whereSaved } = useParts();
   const lesson = useStore((state) => Lesson && state.files.get(LESSON_FILE));
-  const tab = useStore((state) => (lesson ? state.sidebarTab : "files"));
+  const tab = useStore((state) => sidebarTabOf(state, Boolean(lesson)));
   const saving = useStore((state) => (state.embedded ? "failed" : state.saving.state));
   const covered = useStore((state) => state.maximized !== null);
   return (
@@ -31,6 +36,9 @@ export function Sidebar(): ReactNode {
             <Tabs.Trigger className="tab" value="files">
               <FolderTree /> Files
             </Tabs.Trigger>
+            <Tabs.Trigger className="tab" value="catalog">
+              <Library /> Catalog
+            </Tabs.Trigger>
           </Tabs.List>
           <span className="spacer" />
           <small className="saving" title={whereSaved}>
@@ -44,6 +52,9 @@ export function Sidebar(): ReactNode {
         )}
         <Tabs.Content className="fill" value="files" tabIndex={-1}>
           <FilesTab />
+        </Tabs.Content>
+        <Tabs.Content className="fill" value="catalog" tabIndex={-1}>
+          <CatalogTab />
         </Tabs.Content>
       </section>
     </Tabs.Root>

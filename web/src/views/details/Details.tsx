@@ -1,20 +1,24 @@
 import * as Tabs from "@radix-ui/react-tabs";
 import type { ReactNode } from "react";
 import type { GraphNode } from "../../engine/protocol";
-import { DATASET_VIEWS, PROJECT_VIEWS, type View } from "../../lesson/lesson";
+import { DATASET_VIEWS, PROJECT_VIEWS } from "../../lesson/lesson";
 import {
+  asNode,
   isBuilt,
   isRefreshable,
   labeller,
+  lastParts,
   readsProjectFiles,
   selectedNode,
+  selectedOutsider,
   shortName,
 } from "../../state/datasets";
 import { isError } from "../../state/engine";
 import { selectNode } from "../../state/focus";
 import { useProblems } from "../../state/problems";
-import { setState, useStore } from "../../state/store";
+import { type DetailsView, setState, useStore } from "../../state/store";
 import { Badge, Empty } from "../../ui/controls";
+import { lazily } from "../../ui/lazily";
 import { Pane } from "../../ui/Pane";
 import { QueryGrid } from "../../ui/QueryGrid";
 import { KINDS, KindIcon } from "../../ui/vocabulary";
@@ -30,7 +34,14 @@ import { Updates } from "./Updates";
 import { Versions } from "./Versions";
 import "./Details.css";
 
-const TITLES: Record<View, string> = {
+const Storage = lazily(async () => (await import("../storage/Storage")).Storage);
+const StoredFile = lazily(async () => (await import("../storage/StoredFile")).StoredFile);
+
+const NODE_VIEWS: DetailsView[] = [...DATASET_VIEWS, "storage"];
+/** A table outside the pipeline has no lineage, rules or refreshes. */
+const OUTSIDER_VIEWS: DetailsView[] = ["data", "versions", "storage"];
+
+const TITLES: Record<DetailsView, string> = {
   data: "Data",
   timeline: "Timeline",
   schema: "Schema",
@@ -38,6 +49,7 @@ const TITLES: Record<View, string> = {
   quality: "Quality",
   refresh: "Refreshes",
   sql: "SQL",
+  storage: "Storage",
   console: "Console",
   output: "Output",
   updates: "Updates",
@@ -45,11 +57,12 @@ const TITLES: Record<View, string> = {
 };
 
 export function Details(): ReactNode {
-  const node = useStore(selectedNode);
+  const outsider = useStore(selectedOutsider);
+  const node = useStore(selectedNode) ?? (outsider && asNode(outsider));
   const problems = useProblems();
   const hasOutput = useStore(({ output, view }) => output !== null || view === "output");
   const offered = [
-    ...DATASET_VIEWS.filter((each) => suits(each, node)),
+    ...(outsider ? OUTSIDER_VIEWS : NODE_VIEWS).filter((each) => suits(each, node)),
     ...PROJECT_VIEWS.filter((each) => each !== "output" || hasOutput),
   ];
   const view = useStore((state) => (offered.includes(state.view) ? state.view : "data"));
@@ -73,7 +86,7 @@ export function Details(): ReactNode {
     <Tabs.Root
       className="details"
       value={view}
-      onValueChange={(value) => setState({ view: value as View })}
+      onValueChange={(value) => setState({ view: value as DetailsView })}
     >
       <Pane name="details" label="Details" header={header}>
         <Tabs.Content className="fill" value={view} tabIndex={-1}>
@@ -84,14 +97,15 @@ export function Details(): ReactNode {
   );
 }
 
-function suits(view: View, node: GraphNode | undefined): boolean {
+function suits(view: DetailsView, node: GraphNode | undefined): boolean {
   if (view === "data") return true;
   if (!node) return false;
   if (view === "schema") return true;
   if (view === "sql") return node.sql !== null;
   if (view === "timeline") return node.cdc?.scd_type === 2;
   if (view === "quality") return isRefreshable(node) || node.expectations.length > 0;
-  return isRefreshable(node) || (view === "versions" && node.kind === "table");
+  if (view === "refresh") return isRefreshable(node);
+  return isRefreshable(node) || node.kind === "table";
 }
 
 function DatasetChoice({ node }: { node: GraphNode | undefined }): ReactNode {
@@ -114,12 +128,15 @@ function DatasetChoice({ node }: { node: GraphNode | undefined }): ReactNode {
             {labelOf(each)}
           </option>
         ))}
+        {node && !nodes.includes(node) && (
+          <option value={node.name}>{lastParts(node.name, 2)}</option>
+        )}
       </select>
     </>
   );
 }
 
-function Content({ view, node }: { view: View; node: GraphNode | undefined }): ReactNode {
+function Content({ view, node }: { view: DetailsView; node: GraphNode | undefined }): ReactNode {
   if (view === "console") return <Console />;
   if (view === "output") return <Output />;
   if (view === "updates") return <Updates />;
@@ -130,11 +147,13 @@ function Content({ view, node }: { view: View; node: GraphNode | undefined }): R
 
 /** Says to press Run only where Run has something to build. */
 function NoSelection(): ReactNode {
+  const shownFile = useStore((state) => state.shownFile);
   const text = useStore(({ graph, history }) => {
     if (graph?.nodes.length === 0) return "A dataset’s rows appear here once there is one.";
     if (history.length > 0) return "Choose a dataset above, or in the lineage, to see its rows.";
     return "Press Run, then choose a dataset to see its rows.";
   });
+  if (shownFile !== null) return <StoredFile key={shownFile} path={shownFile} />;
   return <Empty>{text}</Empty>;
 }
 
@@ -157,7 +176,7 @@ function OutsideSource({ node }: { node: GraphNode }): ReactNode {
   );
 }
 
-function DatasetContent({ view, node }: { view: View; node: GraphNode }): ReactNode {
+function DatasetContent({ view, node }: { view: DetailsView; node: GraphNode }): ReactNode {
   const built = useStore((state) => isBuilt(state, node));
   if (view === "schema") return <Schema node={node} />;
   if (view === "sql") return <DatasetSql sql={node.sql ?? ""} />;
@@ -170,6 +189,7 @@ function DatasetContent({ view, node }: { view: View; node: GraphNode }): ReactN
     return <Empty>{KINDS[kind].label}s keep no rows. Select a dataset that reads this one.</Empty>;
   if (!built) return <Empty>{shortName(node)} is not built yet. Press Run.</Empty>;
   if (view === "versions") return <Versions node={node} table={table} />;
+  if (view === "storage") return <Storage table={table} />;
   if (view === "timeline" && cdc)
     return <Timeline name={node.name} table={table} keys={cdc.keys} />;
   return <QueryGrid name={shortName(node)} query={`SELECT * FROM ${table}`} downloadable />;

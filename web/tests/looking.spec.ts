@@ -7,11 +7,11 @@ const MARKUP = "<img src=x onerror=alert(1)> `it's`";
 const OBJECTS = `CREATE SCHEMA main.depot;
   CREATE TABLE main.depot.stock (item STRING, n INT, bin STRING) PARTITIONED BY (bin)
     TBLPROPERTIES (delta.enableDeletionVectors = true);
-  INSERT INTO main.depot.stock SELECT 'item ' || id, id, 'a b:1' FROM range(5);
+  INSERT INTO main.depot.stock SELECT 'item ' || id, id, 'a b:[1]' FROM range(5);
   DELETE FROM main.depot.stock WHERE n = 0;
   CREATE VIEW main.depot.\`<b>it's\` AS SELECT item FROM main.depot.stock WHERE n = 4;
   CREATE FUNCTION main.depot.twice(n INT) RETURNS INT RETURN n * 2;
-  CREATE VOLUME main.depot.empty;
+  CREATE VOLUME main.depot.unused;
   CREATE CATALOG spare`;
 
 function chart(page: Page): Locator {
@@ -109,6 +109,10 @@ test("the console's results may be awkward, partial, empty or wide", async ({
   await empty!.getByRole("button", { name: "Chart" }).click();
   await expect(empty!).toContainText("There are no rows to draw.");
 
+  await playground.execute("VALUES (1e-320), (2e-320)");
+  await playground.button("Chart").click();
+  await expect(page.getByRole("figure")).toContainText("These values cannot be drawn");
+
   const columns = Array.from({ length: 300 }, (_, index) => `id * ${index} AS c${index}`);
   await playground.execute(`CREATE TABLE wide AS SELECT ${columns.join()} FROM range(9)`);
   await playground.tab("Catalog");
@@ -118,7 +122,6 @@ test("the console's results may be awkward, partial, empty or wide", async ({
   await expect(card(page, "c299")).not.toContainText("Max");
   await card(page, "c299").scrollIntoViewIfNeeded();
   await expect(card(page, "c299")).toContainText("Max2392");
-  await playground.expectAccessible();
 });
 
 /** `added` is the log's word for a file that a commit adds. */
@@ -133,7 +136,8 @@ async function checkCatalogAndLog(
   await expect(inCatalog(page, "spare")).toBeVisible();
   await inCatalog(page, "twice").click();
   await expect(catalog).toContainText(/Body: +n \* 2/);
-  await inCatalog(page, "empty").click();
+  await inCatalog(page, "unused").click();
+  await expect(catalog).toContainText("unusedvolumeEmpty");
   await inCatalog(page, "<b>it's").click();
   await playground.expectRows("Rows of <b>it's", ["item 4"]);
   await playground.button("Inside stock").click();
@@ -202,6 +206,9 @@ test.describe(() => {
     await playground.button("Chart").tap();
     await expect(chart(page).locator("rect").last()).toBeInViewport({ ratio: 1 });
     await expect(playground.button("Parquet")).toBeInViewport({ ratio: 1 });
+    await playground.button("Profile").tap();
+    await expect(card(page, "category")).toContainText("Distinct");
+    await playground.expectAccessible();
     await playground.tab("Storage");
     await playground.button("00000000000000000000.json").tap();
     await expect(page.getByText("Version 0")).toBeInViewport();

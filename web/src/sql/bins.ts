@@ -11,7 +11,7 @@ export interface Extent {
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
-const DAY = 24 * HOUR;
+export const DAY = 24 * HOUR;
 const CLOCK_WIDTHS = [
   ...[1, 2, 5, 15, 30].map((count) => count * SECOND),
   ...[1, 2, 5, 15, 30].map((count) => count * MINUTE),

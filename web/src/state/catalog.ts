@@ -83,7 +83,8 @@ export function catalogTree(objects: Objects, tables: ListedTable[], folders: st
 /** A function's parameters, result and body. */
 export async function describeFunction(ask: Query, name: string): Promise<string> {
   const { rows } = await ask(`DESCRIBE FUNCTION EXTENDED ${qualifiedName(name)}`);
-  return rows.map(([line]) => line).join("\n");
+  // Lined up in two columns, they would not fit the sidebar.
+  return rows.map(([line]) => line?.replace(/(?<=^|^[\w ]+:) {2,}/, " ")).join("\n");
 }
 
 function parentOf(name: string): string {

@@ -105,9 +105,10 @@ async function loadScatter(ask: Query, source: Source, chart: Chart): Promise<Ma
   const isBinned = spread.rows > MAX_POINTS.scatter;
   const column = binOf("x", binWidth(spread.x, typeAt(source, chart.x), SCATTER_CELLS));
   const row = binOf("y", binWidth(spread.y, "double", SCATTER_CELLS));
+  // One row, as good as random, stands for each cell. Their means would line up in stripes.
   const points = await loadPoints(
     ask,
-    `SELECT avg(x), avg(y), count(*) FROM (${placed})
+    `SELECT min_by(x, xxhash64(x, y)), min_by(y, xxhash64(x, y)), count(*) FROM (${placed})
       GROUP BY ${isBinned ? `${column}, ${row}` : "x, y"} ORDER BY 1, 2`,
   );
   return { type: "points", points, isBinned, rows: spread.rows };

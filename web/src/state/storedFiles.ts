@@ -1,6 +1,7 @@
 // The files of tables and volumes, read through the engine, which alone knows where a path leads.
+// A path that names a file is taken as it is, and not as a glob.
 
-import { exactGlob, literal } from "../sql/quote";
+import { literal } from "../sql/quote";
 import { valuesOf } from "../sql/rows";
 import type { Query } from "./engine";
 
@@ -44,12 +45,12 @@ export async function describeTable(ask: Query, table: string): Promise<TableDet
 
 /** The text of a file, or null if it is not UTF-8. */
 export async function readText(ask: Query, path: string): Promise<string | null> {
-  const file = `read_files(${literal(exactGlob(path))}, format => 'binaryFile')`;
+  const file = `read_files(${literal(path)}, format => 'binaryFile')`;
   const { rows } = await ask(`SELECT try_validate_utf8(content) FROM ${file}`);
   return rows[0]?.[0] ?? null;
 }
 
 /** Selects a data file's own columns, without the `_rescued_data` that `read_files` adds. */
 export function rowsOfFile(path: string): string {
-  return `SELECT * FROM read_files(${literal(exactGlob(path))}, schemaEvolutionMode => 'none')`;
+  return `SELECT * FROM read_files(${literal(path)}, schemaEvolutionMode => 'none')`;
 }

@@ -38,7 +38,7 @@ export function Branch({
           </>
         ) : (
           <button type="button" className="row" title={line.name} {...toggle}>
-            {arrow}
+            <span className="arrow">{arrow}</span>
             {line.icon}
             <span className="clip">{line.name}</span>
           </button>
@@ -52,12 +52,14 @@ export function Branch({
 
 export function Leaf({ note, ...line }: LineProps): ReactNode {
   return (
-    <li className="line leaf" data-current={line.isCurrent}>
+    <li className="line" data-current={line.isCurrent}>
+      <span className="arrow" />
       {line.onSelect ? (
         <Choice {...line} />
       ) : (
-        <span className="clip spacer" title={line.name}>
-          {line.name}
+        <span className="row" title={line.name}>
+          {line.icon}
+          <span className="clip">{line.name}</span>
         </span>
       )}
       <small className="clip" title={note}>

@@ -1,5 +1,5 @@
 import * as Tabs from "@radix-ui/react-tabs";
-import { FolderTree, GraduationCap, Library } from "lucide-react";
+import { Database, FolderTree, GraduationCap } from "lucide-react";
 import type { ReactNode } from "react";
 import { LESSON_FILE } from "../project/files";
 import { sidebarTabOf } from "../state/focus";
@@ -37,7 +37,7 @@ export function Sidebar(): ReactNode {
               <FolderTree /> Files
             </Tabs.Trigger>
             <Tabs.Trigger className="tab" value="catalog">
-              <Library /> Catalog
+              <Database /> Catalog
             </Tabs.Trigger>
           </Tabs.List>
           <span className="spacer" />

@@ -1,10 +1,11 @@
-import { type ReactNode, useCallback, useLayoutEffect, useMemo, useRef } from "react";
+import { type ReactNode, useCallback, useMemo } from "react";
 import type { Source } from "../../sql/source";
 import { type Chart, loadMarks } from "../../state/chart";
 import type { Query } from "../../state/engine";
+import { messageOf } from "../../state/notices";
 import { useSummary } from "../../state/useSummary";
 import { Empty } from "../controls";
-import { useSize } from "../useSize";
+import { type Size, useSize } from "../useSize";
 import { WhenLoaded } from "../WhenLoaded";
 import { ChartControls } from "./ChartControls";
 import { guessChart } from "./guess";
@@ -56,13 +57,26 @@ function Picture({ drawing }: { drawing: Drawing }): ReactNode {
 
 function Plotted({ drawing }: { drawing: Drawing }): ReactNode {
   const [measure, size] = useSize();
-  const canvas = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    if (size) canvas.current?.replaceChildren(plot(drawing, size));
-  }, [drawing, size]);
+  const picture = useMemo(() => size && tryPlot(drawing, size), [drawing, size]);
+  const attach = useCallback(
+    (canvas: HTMLElement | null) => {
+      if (picture instanceof Element) canvas?.replaceChildren(picture);
+    },
+    [picture],
+  );
+  if (typeof picture === "string") return <Empty>These values cannot be drawn: {picture}</Empty>;
   return (
     <div ref={measure} className="plotted" role="img" aria-label={alternativeOf(drawing)}>
-      <div ref={canvas} aria-hidden />
+      <div ref={attach} aria-hidden />
     </div>
   );
+}
+
+/** The picture, or why there is none. Plot finds no ticks at the very ends of a double's range. */
+function tryPlot(drawing: Drawing, size: Size): Element | string {
+  try {
+    return plot(drawing, size);
+  } catch (error) {
+    return messageOf(error);
+  }
 }

@@ -1,6 +1,7 @@
 // Draws marks with Observable Plot, which writes every label as text and never as markup.
 
 import * as Plot from "@observablehq/plot";
+import { DAY } from "../../sql/bins";
 import { isContinuous, isTime, typeAt } from "../../sql/source";
 import type { Group, Point } from "../../state/chart";
 import type { Bin } from "../../state/distribution";
@@ -20,10 +21,12 @@ const MARGIN = { top: 10, right: 20, bottom: 24, left: 52 };
 const MAX_BAR_WIDTH = 90;
 /** A line of more points has no dots. */
 const MAX_DOTS = 60;
+const LONG_TICK_WIDTH = 120;
+const Y_AXIS = { label: null, grid: true, nice: true, tickSize: 0 };
+/** In ems. A wider tip would not fit beside the middle of a phone's chart. */
+const TIP = { lineWidth: 12 };
 
 export function plot(drawing: Drawing, size: Size): Element {
-  const { marks, chart } = drawing;
-  const counts = chart.y === null;
   return Plot.plot({
     ...size,
     marginTop: MARGIN.top,
@@ -31,17 +34,16 @@ export function plot(drawing: Drawing, size: Size): Element {
     marginBottom: MARGIN.bottom,
     marginLeft: MARGIN.left,
     style: { fontFamily: "inherit", fontSize: "11px" },
-    y: {
-      label: null,
-      grid: true,
-      nice: true,
-      tickSize: 0,
-      tickFormat: (tick: number) => (counts && !Number.isInteger(tick) ? "" : formatTick(tick)),
-    },
-    ...(marks.type === "groups" && bars({ ...drawing, marks }, size)),
-    ...(marks.type === "bins" && histogram({ ...drawing, marks })),
-    ...(marks.type === "points" && points({ ...drawing, marks })),
+    y: { ...Y_AXIS, tickFormat: drawing.chart.y === null ? formatWholeTick : formatTick },
+    ...optionsOf(drawing, size),
   });
+}
+
+function optionsOf({ source, chart, marks }: Drawing, size: Size): Plot.PlotOptions {
+  if (marks.type === "groups") return bars({ source, chart, marks }, size);
+  if (marks.type === "bins") return histogram({ source, chart, marks });
+  const drawing = { source, chart, marks };
+  return chart.kind === "line" ? line(drawing) : scatter(drawing);
 }
 
 function bars({ source, chart, marks }: Drawing<"groups">, size: Size): Plot.PlotOptions {
@@ -71,7 +73,7 @@ function bars({ source, chart, marks }: Drawing<"groups">, size: Size): Plot.Plo
         insetLeft: inset,
         insetRight: inset,
         title: describeGroup,
-        tip: true,
+        tip: TIP,
       }),
       Plot.ruleY([0]),
     ],
@@ -92,7 +94,10 @@ function inReadingOrder(groups: Group[], type: string): Group[] {
 function histogram({ source, chart, marks }: Drawing<"bins">): Plot.PlotOptions {
   const type = typeAt(source, chart.x);
   return {
-    x: continuousAxis(type),
+    ...xAxis(
+      type,
+      marks.bins.flatMap(({ from, to }) => [from, to]),
+    ),
     marks: [
       Plot.rectY(marks.bins, {
         x1: "from",
@@ -101,46 +106,69 @@ function histogram({ source, chart, marks }: Drawing<"bins">): Plot.PlotOptions 
         fill: COLOR,
         insetRight: 1,
         title: (bin: Bin) => describeBin(bin, type),
-        tip: true,
+        tip: TIP,
       }),
       Plot.ruleY([0]),
     ],
   };
 }
 
-function points({ source, chart, marks }: Drawing<"points">): Plot.PlotOptions {
+function line({ source, chart, marks: { points } }: Drawing<"points">): Plot.PlotOptions {
   const type = typeAt(source, chart.x);
-  const x = { ...continuousAxis(type), inset: 8 };
-  const place = { x: "x", y: "y" };
-  const tip = { title: (point: Point) => describePoint(point, type), tip: true };
-  if (chart.kind === "line") {
-    const dots = marks.points.length <= MAX_DOTS ? marks.points : [];
-    return {
-      x,
-      marks: [
-        Plot.ruleY([0]),
-        Plot.dot(dots, { ...place, fill: COLOR }),
-        Plot.lineY(marks.points, { ...place, ...tip, stroke: COLOR, strokeWidth: 2 }),
-      ],
-    };
-  }
-  const mostRows = Math.max(4, ...marks.points.map(({ rows }) => rows));
-  const radius = marks.points.length > 500 ? 2 : 4;
+  const title = (point: Point): string => describePoint(point, type);
   return {
-    x,
-    r: { domain: [1, mostRows], range: [radius, 2 * radius] },
-    marks: [Plot.dot(marks.points, { ...place, ...tip, r: "rows", fill: COLOR, opacity: 0.6 })],
+    ...xAxis(
+      type,
+      points.map(({ x }) => x),
+    ),
+    marks: [
+      Plot.ruleY([0]),
+      Plot.dot(points.length <= MAX_DOTS ? points : [], { x: "x", y: "y", fill: COLOR }),
+      Plot.lineY(points, { x: "x", y: "y", stroke: COLOR, strokeWidth: 2, title, tip: TIP }),
+    ],
   };
 }
 
-function continuousAxis(type: string): Plot.ScaleOptions {
-  if (isTime(type)) return { type: "utc", label: null };
-  const isWhole = type.endsWith("int");
+function scatter({ source, chart, marks: { points } }: Drawing<"points">): Plot.PlotOptions {
+  const type = typeAt(source, chart.x);
+  const title = (point: Point): string => describePoint(point, type);
+  const mostRows = Math.max(4, ...points.map(({ rows }) => rows));
+  const radius = points.length > 500 ? 2 : 4;
+  const needsRoom = needsAllDigits(points.map(({ y }) => y));
   return {
-    type: "linear",
-    label: null,
-    tickFormat: (tick: number) => (isWhole && !Number.isInteger(tick) ? "" : formatTick(tick)),
+    ...xAxis(
+      type,
+      points.map(({ x }) => x),
+    ),
+    ...(needsRoom && { marginLeft: LONG_TICK_WIDTH, y: { ...Y_AXIS, tickFormat: String } }),
+    r: { domain: [1, mostRows], range: [radius, 2 * radius] },
+    marks: [
+      Plot.dot(points, { x: "x", y: "y", r: "rows", fill: COLOR, opacity: 0.6, title, tip: TIP }),
+    ],
   };
+}
+
+/** The axis for these places of a column of numbers or times. */
+function xAxis(type: string, places: number[]): Plot.PlotOptions {
+  const axis = { label: null, inset: 8 };
+  if (isTime(type)) {
+    // Among a few dates, Plot would mark the hours.
+    const days = (Math.max(...places) - Math.min(...places)) / DAY;
+    const ticks = type === "date" && days < 10 ? "day" : undefined;
+    // A time's label has two lines.
+    return { x: { ...axis, type: "utc", ticks }, marginBottom: MARGIN.bottom + 10 };
+  }
+  if (needsAllDigits(places)) {
+    return { x: { ...axis, tickFormat: String, tickSpacing: 1.5 * LONG_TICK_WIDTH } };
+  }
+  return { x: { ...axis, tickFormat: type.endsWith("int") ? formatWholeTick : formatTick } };
+}
+
+/** Whether short labels would all be the same, as those of long ids would. */
+function needsAllDigits(places: number[]): boolean {
+  const max = Math.max(...places);
+  const span = max - Math.min(...places);
+  return span > 0 && span < Math.abs(max) / 500;
 }
 
 /** Short enough for an axis. A year keeps its four digits. */
@@ -148,6 +176,10 @@ function formatTick(tick: number): string {
   const size = Math.abs(tick);
   if (size < 10_000 || size >= 1e15) return formatAmount(tick).replace(",", "");
   return tick.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 6 });
+}
+
+function formatWholeTick(tick: number): string {
+  return Number.isInteger(tick) ? formatTick(tick) : "";
 }
 
 function clipped(label: string, width: number): string {

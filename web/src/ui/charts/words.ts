@@ -31,7 +31,7 @@ export function formatAmount(amount: number): string {
 
 /** A place on the axis of a column of this type. */
 export function formatPosition(position: number, type: string): string {
-  if (!isTime(type)) return formatAmount(position).replaceAll(",", "");
+  if (!isTime(type)) return String(Number(position.toPrecision(15)));
   const date = new Date(position);
   if (Number.isNaN(date.getTime())) return "beyond the calendar";
   return date

@@ -1,4 +1,4 @@
-import { Database, HardDrive, Library, SquareFunction } from "lucide-react";
+import { Boxes, Database, HardDrive, SquareFunction } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
 import { useShallow } from "zustand/shallow";
 import type { ListedTable } from "../../engine/protocol";
@@ -38,7 +38,7 @@ function Catalogs(): ReactNode {
         <nav className="scroll tree catalog" aria-label="Catalog">
           <Items>
             {catalogTree(objects, tables, folders).map(({ name, schemas }) => (
-              <Branch key={name} name={name} icon={<Library className="muted" />} startsOpen>
+              <Branch key={name} name={name} icon={<Boxes className="muted" />} startsOpen>
                 <Items>
                   {schemas.map((schema) => (
                     <SchemaBranch key={schema.name} schema={schema} />
@@ -63,8 +63,10 @@ function SchemaBranch({
     ...functions.map((each) => <FunctionBranch key={`function ${each}`} name={each} />),
     ...volumes.map((volume) => <VolumeBranch key={`volume ${volume.name}`} volume={volume} />),
   ];
+  const line = { name: lastParts(name, 1), icon: <Database className="muted" /> };
+  if (lines.length === 0) return <Leaf {...line} note="empty" />;
   return (
-    <Branch name={lastParts(name, 1)} icon={<Database className="muted" />} startsOpen>
+    <Branch {...line} startsOpen>
       <Items>{lines}</Items>
     </Branch>
   );

@@ -24,7 +24,7 @@ use lakeloom_sql::plan::scan::scan_batches;
 use lakeloom_sql::relation::{Column, Delivery, Relation};
 
 use super::fingerprint::RowSet;
-use super::past::Replayed;
+use super::replayed::Replayed;
 use super::steps::{self, filtered};
 use crate::bind::Leaf;
 use crate::engine::plans;

@@ -16,7 +16,7 @@ use lakeloom_sql::syntax::ast::Cdc;
 use lakeloom_sql::value::Value;
 
 use super::fingerprint::{Precision, RowSet};
-use super::past::Replayed;
+use super::replayed::Replayed;
 use super::steps;
 use crate::pipeline::graph::cdc::{END_AT, Operation, START_AT};
 use crate::storage::table::{ColumnMeta, Metadata};

@@ -22,7 +22,7 @@ use lakeloom_sql::value::Value;
 
 use super::answer::PLACE;
 use super::fingerprint::{Precision, RowSet};
-use super::past::Replayed;
+use super::replayed::Replayed;
 use super::steps;
 use crate::bind::Leaf;
 use crate::engine::{Engine, plans};

@@ -3,7 +3,8 @@
 //! Nothing is kept for this but what each commit has read. An answer is worked out when it is asked
 //! for:
 //!
-//! 1. [`past`] binds a dataset's flows again, to the rows that they then had.
+//! 1. [`past`] binds a dataset's flows again, to the rows that they then had. Each is then
+//!    [`replayed`], with the help of [`stateful`] if it remembers rows.
 //! 2. [`backward`] goes down such a plan from rows of its result, and [`forward`] goes up from rows
 //!    of its inputs. Both know a row by its [`fingerprint`].
 //! 3. [`events`] links the rows of a CDC target with the events of their keys.
@@ -16,6 +17,8 @@ mod fingerprint;
 mod forward;
 mod past;
 mod question;
+mod replayed;
+mod stateful;
 mod steps;
 mod why;
 mod why_not;

@@ -127,8 +127,14 @@ fn next_step(folder: &Path) -> String {
     }
     let shown = folder.strip_prefix(".").unwrap_or(folder);
     if shown.as_os_str().is_empty() {
-        "Run it with: lakeloom run".into()
+        return "Run it with: lakeloom run".into();
+    }
+    let shown = shown.to_string_lossy();
+    let is_plain = |letter: char| letter.is_alphanumeric() || "/._-".contains(letter);
+    if shown.chars().all(is_plain) {
+        format!("Run it with: lakeloom -C {shown} run")
     } else {
-        format!("Run it with: lakeloom -C {} run", shown.display())
+        // Shells do not agree on how to quote such a name.
+        "Run it with `lakeloom run` in its folder".into()
     }
 }

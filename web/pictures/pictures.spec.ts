@@ -1,4 +1,4 @@
-// Writes the pictures in docs/images, by following two lessons as a learner would.
+// Writes the pictures in docs/images, by following lessons as a learner would.
 
 import type { Page } from "@playwright/test";
 import { resolve } from "node:path";
@@ -6,6 +6,11 @@ import { Learner } from "../tests/support/learner";
 import { type Playground, expect, test } from "../tests/support/playground";
 
 const IMAGES = resolve(import.meta.dirname, "../../docs/images");
+
+// A browser under test grants no persistent storage, and the notice of that is not the subject.
+test.beforeEach(({ page }) =>
+  page.addInitScript(() => localStorage.setItem("lakeloom-storage-warning-hidden", "true")),
+);
 
 /** Runs a lesson's first step, and then one further step for each of the files that they add. */
 async function followLesson(
@@ -45,6 +50,15 @@ test("lineage.png", async ({ playground, page }) => {
   await playground.tab("Data");
   await expect(playground.pane("Details")).toContainText("Green tea");
   await savePicture(page, "lineage.png");
+});
+
+test("why.png", async ({ playground, page }) => {
+  await followLesson(playground, "debugging", []);
+  await new Learner(page).button("Next step").click();
+  await page.getByRole("row", { name: "tea" }).last().click();
+  await playground.button("Why is this row here?").click();
+  await playground.button("prices.csv:5").click();
+  await savePicture(page, "why.png");
 });
 
 test("timeline.png", async ({ playground, page }) => {

@@ -17,6 +17,7 @@ export const DATASET_VIEWS = [
   "quality",
   "refresh",
   "sql",
+  "storage",
 ] as const;
 export const PROJECT_VIEWS = ["console", "output", "updates", "problems"] as const;
 export type View = (typeof DATASET_VIEWS | typeof PROJECT_VIEWS)[number];

@@ -28,6 +28,11 @@ export function jumpTo(position: Position): void {
   setState({ reveal: position });
 }
 
+/** Opens a file with this line selected. */
+export function jumpToLine(path: string, line: number): void {
+  jumpTo({ path, cell: null, line, column: 1, end_line: line, end_column: Infinity });
+}
+
 export function selectNode(node: GraphNode | null): void {
   const { view } = getState();
   const isAboutProject = PROJECT_VIEWS.some((other) => other === view);

@@ -38,6 +38,17 @@ export function traceNode(graph: Graph, name: string): Trace {
   return trace;
 }
 
+/** The nodes that are made from a node, the nearest first. */
+export function downstreamOf(graph: Graph, name: string): GraphNode[] {
+  const readersOf = (source: string): GraphNode[] =>
+    graph.nodes.filter(({ inputs }) => inputs.some(({ node }) => node === source));
+  const reached = new Set(readersOf(name));
+  for (const node of reached) {
+    for (const reader of readersOf(node.name)) reached.add(reader);
+  }
+  return [...reached];
+}
+
 /** Stands for a node's rows as a whole, where a trace involves no column of it. */
 const ALL_ROWS = "(rows)";
 
@@ -80,6 +91,6 @@ export function rowsOnEdge(state: State, from: GraphNode, to: GraphNode): number
   return report.flows.find(({ name }) => name === flow)?.rows;
 }
 
-function isView({ kind }: GraphNode): boolean {
+export function isView({ kind }: GraphNode): boolean {
   return kind === "view" || kind === "temporary_view";
 }

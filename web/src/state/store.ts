@@ -3,8 +3,10 @@ import type {
   CatalogListing,
   DatasetReport,
   Diagnostic,
+  Fate,
   Graph,
   Ingested,
+  Layer,
   Options,
   Outcome,
   Position,
@@ -62,7 +64,20 @@ export interface Question {
   position: Position | null;
 }
 
-export type DetailsView = View | "storage";
+/** Where a row has come from, or where it has gone. */
+export type RowPath = { gaps: string[] } & (
+  { direction: "back"; layers: Layer[] } | { direction: "forward"; source: string; fates: Fate[] }
+);
+
+/** A question about a row. It has neither a path nor an error until the engine has answered. */
+export interface Inquiry {
+  /** That of the tables when it was asked. */
+  revision: number;
+  path: RowPath | null;
+  error: string | null;
+}
+
+export type DetailsView = View | "why";
 
 export type PaneName = "editor" | "lineage" | "details";
 
@@ -106,6 +121,7 @@ interface Focus {
   /** The expectation whose offending rows Quality opens on. */
   shownRule: string | null;
   question: Question | null;
+  inquiry: Inquiry | null;
 }
 
 export interface State extends Workspace, Findings, Focus {
@@ -152,6 +168,7 @@ export const FRESH: Findings & Focus = {
   frontPane: "sidebar",
   shownRule: null,
   question: null,
+  inquiry: null,
 };
 
 export const useStore = create<State>(() => ({

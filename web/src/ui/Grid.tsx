@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import type { Column } from "../engine/protocol";
 import { type Row, type Sort, isNumeric, isSortable } from "../sql/rows";
 import { type Tone, Value } from "./controls";
@@ -11,6 +11,12 @@ const ROW_HEIGHT = 28;
 export const MAX_GRID_ROWS = 500_000;
 const CHARACTER_WIDTH = 7.9;
 const SAMPLED_ROWS = 100;
+/** The headings lie above the rows, and the virtualizer does not know of them. */
+const HEADING_HEIGHT = 48;
+const KEY_STEPS = new Map([
+  ["ArrowUp", -1],
+  ["ArrowDown", 1],
+]);
 
 interface Props {
   label: string;
@@ -23,10 +29,19 @@ interface Props {
     onScroll: (firstRow: number) => void;
   };
   sorting?: { sort: Sort | null; onSort: (sort: Sort | null) => void };
+  selection?: { selected: number | null; onSelect: (index: number) => void };
   toneOf?: (row: number, column: number) => Tone | undefined;
 }
 
-export function Grid({ label, columns, rows, paging, sorting, toneOf }: Props): ReactNode {
+export function Grid({
+  label,
+  columns,
+  rows,
+  paging,
+  sorting,
+  selection,
+  toneOf,
+}: Props): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);
   const total = paging?.total ?? rows.length;
   const virtualizer = useVirtualizer({
@@ -34,17 +49,34 @@ export function Grid({ label, columns, rows, paging, sorting, toneOf }: Props): 
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT,
     overscan: 8,
+    scrollPaddingEnd: HEADING_HEIGHT,
   });
   const visible = virtualizer.getVirtualItems();
   const firstRow = visible[0]?.index ?? 0;
   const onScroll = paging?.onScroll;
   useEffect(() => onScroll?.(firstRow), [onScroll, firstRow]);
 
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = KEY_STEPS.get(event.key);
+    if (!selection || !step || total === 0) return;
+    event.preventDefault();
+    const next = Math.max(0, Math.min((selection.selected ?? -1) + step, total - 1));
+    selection.onSelect(next);
+    virtualizer.scrollToIndex(next);
+  };
+
   const gridTemplateColumns = columns
     .map((column, index) => `${widthOf(column, index, rows)}px`)
     .join(" ");
   return (
-    <div ref={scroller} className="scroll grid" role="group" aria-label={label} tabIndex={0}>
+    <div
+      ref={scroller}
+      className="scroll grid"
+      role="group"
+      aria-label={label}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
       <table aria-label={label} aria-rowcount={total + 1}>
         <thead>
           <tr aria-rowindex={1} style={{ gridTemplateColumns }}>
@@ -60,6 +92,8 @@ export function Grid({ label, columns, rows, paging, sorting, toneOf }: Props): 
               <tr
                 key={index}
                 aria-rowindex={index + 2}
+                aria-current={selection && selection.selected === index}
+                onClick={() => selection?.onSelect(index)}
                 style={{ gridTemplateColumns, top: start, height: size }}
               >
                 {columns.map(({ type }, column) => (

@@ -1,5 +1,6 @@
 import { FileDown } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
+import type { Column } from "../engine/protocol";
 import { type Row, type Sort, pageQuery } from "../sql/rows";
 import type { Source } from "../sql/source";
 import { downloadRows } from "../state/downloads";
@@ -20,10 +21,12 @@ interface Props {
   query: string;
   /** Offers the rows as files. */
   downloadable?: boolean;
+  /** Lets the user select a row, and is shown below the rows while one is selected. */
+  rowActions?: (columns: Column[], row: Row) => ReactNode;
 }
 
 /** A query's rows, sorted by the engine and fetched as they scroll into view, or their chart. */
-export function QueryGrid({ name, query, downloadable = false }: Props): ReactNode {
+export function QueryGrid({ name, query, downloadable = false, rowActions }: Props): ReactNode {
   const head = useLoaded(
     useCallback(
       async (ask: Query) => {
@@ -43,7 +46,7 @@ export function QueryGrid({ name, query, downloadable = false }: Props): ReactNo
           source={source}
           actions={downloadable && <Downloads name={name} query={query} />}
         >
-          <Pages name={name} source={source} />
+          <Pages name={name} source={source} rowActions={rowActions} />
           <Warnings warnings={source.warnings} />
         </ResultViews>
       )}
@@ -87,9 +90,14 @@ function Warnings({ warnings }: Pick<Rows, "warnings">): ReactNode {
   );
 }
 
-function Pages({ name, source }: { name: string; source: Source & { query: string } }): ReactNode {
+interface PagesProps extends Pick<Props, "name" | "rowActions"> {
+  source: Source & { query: string };
+}
+
+function Pages({ name, source, rowActions }: PagesProps): ReactNode {
   const { query, columns, rows: firstRows, total } = source;
   const [sort, onSort] = useState<Sort | null>(null);
+  const [selected, onSelect] = useState<number | null>(null);
   const [offset, setOffset] = useState(0);
   const onScroll = useCallback(
     (firstRow: number) => setOffset(firstRow - (firstRow % PAGE_ROWS)),
@@ -111,13 +119,18 @@ function Pages({ name, source }: { name: string; source: Source & { query: strin
 
   const held = isComplete || !page.value ? { offset: 0, rows: firstRows } : page.value;
   const rowAt = (index: number): Row | undefined => held.rows[index - held.offset];
+  const selectedRow = selected === null ? undefined : rowAt(selected);
   return (
-    <Grid
-      label={`Rows of ${name}`}
-      columns={columns}
-      rows={firstRows}
-      paging={{ total, rowAt, onScroll }}
-      sorting={{ sort, onSort }}
-    />
+    <>
+      <Grid
+        label={`Rows of ${name}`}
+        columns={columns}
+        rows={firstRows}
+        paging={{ total, rowAt, onScroll }}
+        sorting={{ sort, onSort }}
+        selection={rowActions && { selected, onSelect }}
+      />
+      {selectedRow && rowActions?.(columns, selectedRow)}
+    </>
   );
 }

@@ -2,6 +2,7 @@ import * as Tabs from "@radix-ui/react-tabs";
 import type { ReactNode } from "react";
 import type { GraphNode } from "../../engine/protocol";
 import { DATASET_VIEWS, PROJECT_VIEWS } from "../../lesson/lesson";
+import { rowCondition } from "../../sql/rowCondition";
 import {
   asNode,
   isBuilt,
@@ -17,12 +18,15 @@ import { isError } from "../../state/engine";
 import { selectNode } from "../../state/focus";
 import { useProblems } from "../../state/problems";
 import { type DetailsView, setState, useStore } from "../../state/store";
+import { inquiryOf } from "../../state/why";
 import { Badge, Empty } from "../../ui/controls";
 import { lazily } from "../../ui/lazily";
 import { Pane } from "../../ui/Pane";
 import { QueryGrid } from "../../ui/QueryGrid";
 import { KINDS, KindIcon } from "../../ui/vocabulary";
 import { Timeline } from "../timeline/Timeline";
+import { RowQuestions } from "../why/RowQuestions";
+import { Why } from "../why/Why";
 import { Console } from "./Console";
 import { DatasetSql } from "./DatasetSql";
 import { Problems } from "./Problems";
@@ -37,7 +41,6 @@ import "./Details.css";
 const Storage = lazily(async () => (await import("../storage/Storage")).Storage);
 const StoredFile = lazily(async () => (await import("../storage/StoredFile")).StoredFile);
 
-const NODE_VIEWS: DetailsView[] = [...DATASET_VIEWS, "storage"];
 /** A table outside the pipeline has no lineage, rules or refreshes. */
 const OUTSIDER_VIEWS: DetailsView[] = ["data", "versions", "storage"];
 
@@ -50,6 +53,7 @@ const TITLES: Record<DetailsView, string> = {
   refresh: "Refreshes",
   sql: "SQL",
   storage: "Storage",
+  why: "Why",
   console: "Console",
   output: "Output",
   updates: "Updates",
@@ -61,8 +65,10 @@ export function Details(): ReactNode {
   const node = useStore(selectedNode) ?? (outsider && asNode(outsider));
   const problems = useProblems();
   const hasOutput = useStore(({ output, view }) => output !== null || view === "output");
-  const offered = [
-    ...(outsider ? OUTSIDER_VIEWS : NODE_VIEWS).filter((each) => suits(each, node)),
+  const hasInquiry = useStore((state) => inquiryOf(state) !== null);
+  const offered: DetailsView[] = [
+    ...(outsider ? OUTSIDER_VIEWS : DATASET_VIEWS).filter((each) => suits(each, node)),
+    ...(hasInquiry ? (["why"] as const) : []),
     ...PROJECT_VIEWS.filter((each) => each !== "output" || hasOutput),
   ];
   const view = useStore((state) => (offered.includes(state.view) ? state.view : "data"));
@@ -141,6 +147,7 @@ function Content({ view, node }: { view: DetailsView; node: GraphNode | undefine
   if (view === "output") return <Output />;
   if (view === "updates") return <Updates />;
   if (view === "problems") return <Problems />;
+  if (view === "why") return <Why />;
   if (!node) return <NoSelection />;
   return <DatasetContent key={node.name} view={view} node={node} />;
 }
@@ -190,7 +197,15 @@ function DatasetContent({ view, node }: { view: DetailsView; node: GraphNode }):
   if (!built) return <Empty>{shortName(node)} is not built yet. Press Run.</Empty>;
   if (view === "versions") return <Versions node={node} table={table} />;
   if (view === "storage") return <Storage table={table} />;
-  if (view === "timeline" && cdc)
-    return <Timeline name={node.name} table={table} keys={cdc.keys} />;
-  return <QueryGrid name={shortName(node)} query={`SELECT * FROM ${table}`} downloadable />;
+  if (view === "timeline" && cdc) return <Timeline node={node} table={table} keys={cdc.keys} />;
+  return (
+    <QueryGrid
+      name={shortName(node)}
+      query={`SELECT * FROM ${table}`}
+      downloadable
+      rowActions={(columns, row) => (
+        <RowQuestions node={node} condition={rowCondition(columns, row)} />
+      )}
+    />
+  );
 }

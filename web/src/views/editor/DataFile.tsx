@@ -21,6 +21,9 @@ export function DataFile({
 }: FileProps & { format: DataFormat; isActive: boolean }): ReactNode {
   const [editing, setEditing] = useState(false);
   const options = useStore((state) => readerOptionsOf(state, path));
+  // Only the text has lines to jump to.
+  const isJumpedTo = useStore(({ reveal }) => reveal?.path === path);
+  if (isJumpedTo && !editing) setEditing(true);
   return (
     <>
       <div className="toolbar file-actions">

@@ -3,9 +3,11 @@ import { LocateFixed, Minus, Plus, Scan } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 import type { Graph } from "../../engine/protocol";
 import { selectNode } from "../../state/focus";
-import { edgeId, traceColumn, traceNode } from "../../state/lineage";
+import { type Trace, edgeId, traceColumn, traceNode } from "../../state/lineage";
+import { litPath } from "../../state/litPath";
 import { labeller, selectedNode } from "../../state/datasets";
 import { useStore } from "../../state/store";
+import { shownPathOf } from "../../state/why";
 import { IconButton } from "../../ui/controls";
 import type { Size } from "../../ui/useSize";
 import { DatasetNode, type DatasetNodeType } from "./DatasetNode";
@@ -26,14 +28,12 @@ export function Canvas({ graph, room }: { graph: Graph; room: Size }): ReactNode
   const { layout, zoom } = useBestLayout(graph, room);
   const selected = useStore((state) => selectedNode(state)?.name);
   const column = useStore((state) => state.tracedColumn);
+  const rowPath = useStore(shownPathOf);
 
   const { nodes, edges } = useMemo(() => {
-    const trace =
-      selected === undefined
-        ? null
-        : column === null
-          ? traceNode(graph, selected)
-          : traceColumn(graph, selected, column);
+    const lit = rowPath && litPath(graph, rowPath);
+    const trace = lit ? null : traceSelection(graph, selected, column);
+    const involved = lit ?? trace;
     const labelOf = labeller(graph);
     const byName = new Map(graph.nodes.map((node) => [node.name, node]));
     const nodes = graph.nodes.map((node): DatasetNodeType => ({
@@ -46,7 +46,8 @@ export function Canvas({ graph, room }: { graph: Graph; room: Size }): ReactNode
       data: {
         node,
         label: labelOf(node),
-        involved: trace?.nodes.has(node.name),
+        involved: involved?.nodes.has(node.name),
+        caption: lit?.nodes.get(node.name) ?? null,
         columns: [...(trace?.nodes.get(node.name) ?? [])],
       },
     }));
@@ -60,11 +61,12 @@ export function Canvas({ graph, room }: { graph: Graph; room: Size }): ReactNode
         to: byName.get(to)!,
         path,
         label,
-        involved: trace?.edges.has(edgeId(from, to)),
+        involved: involved?.edges.has(edgeId(from, to)),
+        tracedRows: lit ? (lit.edges.get(edgeId(from, to)) ?? null) : undefined,
       },
     }));
     return { nodes, edges };
-  }, [graph, layout, selected, column]);
+  }, [graph, layout, selected, column, rowPath]);
 
   const { setViewport, fitView, zoomIn, zoomOut } = useReactFlow();
   const [isFar, setIsFar] = useState(zoom < READABLE_ZOOM);
@@ -112,6 +114,15 @@ export function Canvas({ graph, room }: { graph: Graph; room: Size }): ReactNode
       </Panel>
     </ReactFlow>
   );
+}
+
+function traceSelection(
+  graph: Graph,
+  node: string | undefined,
+  column: string | null,
+): Trace | null {
+  if (node === undefined) return null;
+  return column === null ? traceNode(graph, node) : traceColumn(graph, node, column);
 }
 
 /** Left to right, unless top to bottom makes the graph clearly larger in this room. */

@@ -16,6 +16,8 @@ export type DatasetNodeType = Node<
     involved: boolean | undefined;
     /** Those on the path of a traced column. */
     columns: string[];
+    /** What it has to say of a row whose path is shown. */
+    caption: string | null;
   },
   "dataset"
 >;
@@ -25,9 +27,8 @@ export function DatasetNode({
   positionAbsoluteX: x,
   positionAbsoluteY: y,
 }: NodeProps<DatasetNodeType>): ReactNode {
-  const { node, label, involved, columns } = data;
+  const { node, label, involved, columns, caption } = data;
   const progress = useStore((state) => progressOf(state, node.name));
-  const lastRefresh = useStore((state) => lastRefreshOf(state.history, node.name));
   const isSelected = useStore((state) => state.selectedNode === node.name);
   const isBroken = node.position !== null && node.columns.length === 0;
   const dropped = progress && "rows_dropped" in progress ? progress.rows_dropped : 0;
@@ -61,29 +62,48 @@ export function DatasetNode({
       </span>
       <strong className="clip">{label}</strong>
       <small className="row">
-        {columns.length > 0 ? (
-          <code className="clip">{columns.join(", ")}</code>
-        ) : isBroken ? (
-          <span className="toned" data-tone="red">
-            Has a problem
-          </span>
-        ) : progress ? (
-          <>
-            <StatusIcon status={progress.status} />
-            <span className="clip">{outcomeOf(progress)}</span>
-          </>
+        {caption === null ? (
+          <Condition node={node} columns={columns} isBroken={isBroken} />
         ) : (
-          <span className="clip">
-            {lastRefresh ? earlier(lastRefresh) : KINDS[node.kind].label}
-          </span>
+          <b className="clip">{caption}</b>
         )}
       </small>
-      {dropped > 0 && (
+      {dropped > 0 && caption === null && (
         <span className="badge" data-tone="amber">
           {formatNumber(dropped)} dropped
         </span>
       )}
     </button>
+  );
+}
+
+interface ConditionProps {
+  node: GraphNode;
+  columns: string[];
+  isBroken: boolean;
+}
+
+function Condition({ node, columns, isBroken }: ConditionProps): ReactNode {
+  const progress = useStore((state) => progressOf(state, node.name));
+  const lastRefresh = useStore((state) => lastRefreshOf(state.history, node.name));
+  if (columns.length > 0) return <code className="clip">{columns.join(", ")}</code>;
+  if (isBroken) {
+    return (
+      <span className="toned" data-tone="red">
+        Has a problem
+      </span>
+    );
+  }
+  if (progress) {
+    return (
+      <>
+        <StatusIcon status={progress.status} />
+        <span className="clip">{outcomeOf(progress)}</span>
+      </>
+    );
+  }
+  return (
+    <span className="clip">{lastRefresh ? earlier(lastRefresh) : KINDS[node.kind].label}</span>
   );
 }
 

@@ -12,15 +12,18 @@ interface Flow extends Record<string, unknown> {
   path: string;
   label: Point;
   involved: boolean | undefined;
+  /** While a row's path is shown, its rows on this edge take the place of the last update's. */
+  tracedRows: number | null | undefined;
 }
 
 export type FlowEdgeType = Edge<Flow, "flow"> & { data: Flow };
 
 /** Dashed for a stream, and moving while its rows are read. */
 export function FlowEdge({
-  data: { from, to, path, label, involved },
+  data: { from, to, path, label, involved, tracedRows },
 }: EdgeProps<FlowEdgeType>): ReactNode {
-  const rows = useStore((state) => rowsOnEdge(state, from, to));
+  const updatedRows = useStore((state) => rowsOnEdge(state, from, to) ?? null);
+  const rows = tracedRows === undefined ? updatedRows : tracedRows;
   const flowing = useStore((state) => state.progress.get(to.name)?.status === "refreshing");
   const streaming = to.inputs.some((input) => input.node === from.name && input.streaming);
   return (
@@ -32,7 +35,7 @@ export function FlowEdge({
         data-flowing={flowing}
         data-involved={involved}
       />
-      {rows !== undefined && (
+      {rows !== null && (
         <EdgeLabelRenderer>
           <span
             className="flow-rows"

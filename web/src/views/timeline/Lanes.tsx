@@ -25,11 +25,22 @@ interface Props {
   touched: Set<Bar>;
   asOf: string;
   onAsOf: (point: string) => void;
+  selected: Bar | null;
+  onSelect: (bar: Bar) => void;
 }
 
 const percent = (share: number): string => `${100 * share}%`;
 
-export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props): ReactNode {
+export function Lanes({
+  history,
+  keyName,
+  scale,
+  touched,
+  asOf,
+  onAsOf,
+  selected,
+  onSelect,
+}: Props): ReactNode {
   const { lanes, points } = history;
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
@@ -104,7 +115,8 @@ export function Lanes({ history, keyName, scale, touched, asOf, onAsOf }: Props)
                       history={history}
                       touched={touched.has(bar)}
                       style={span(bar)}
-                      onClick={() => onAsOf(bar.start)}
+                      isSelected={bar === selected}
+                      onClick={() => onSelect(bar)}
                     />
                   ))}
                   <span className="cursor" style={{ left: percent(scale(asOf)) }} />
@@ -173,6 +185,7 @@ interface BarProps {
   bar: Bar;
   history: History;
   touched: boolean;
+  isSelected: boolean;
   style: CSSProperties;
   onClick: () => void;
 }
@@ -181,6 +194,7 @@ function VersionBar({
   bar: { start, end, row, changed },
   history,
   touched,
+  isSelected,
   style,
   onClick,
 }: BarProps): ReactNode {
@@ -200,6 +214,7 @@ function VersionBar({
       className="version"
       aria-label={description}
       title={description}
+      aria-current={isSelected}
       data-open={end === null}
       data-touched={touched}
       style={style}

@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
+import type { GraphNode } from "../../engine/protocol";
 import { countOf } from "../../project/units";
 import { type TableVersion, rowsOfChangedKeys } from "../../sql/differences";
 import { atVersion } from "../../sql/quote";
@@ -11,7 +12,8 @@ import { describeVersion, loadVersions } from "../../state/versions";
 import { Empty, IconButton } from "../../ui/controls";
 import { Grid } from "../../ui/Grid";
 import { WhenLoaded } from "../../ui/WhenLoaded";
-import { type Bar, type History, barsTouched, heldAt, loadHistory } from "./history";
+import { RowQuestions } from "../why/RowQuestions";
+import { type Bar, type History, barCondition, barsTouched, heldAt, loadHistory } from "./history";
 import { Lanes } from "./Lanes";
 import { evenScale, hasDistance, proportionalScale } from "./scale";
 import "./Timeline.css";
@@ -35,12 +37,12 @@ interface KeyFilter {
 }
 
 interface Props {
-  name: string;
+  node: GraphNode;
   table: string;
   keys: string[];
 }
 
-export function Timeline({ name, table, keys }: Props): ReactNode {
+export function Timeline({ node, table, keys }: Props): ReactNode {
   const [search, setSearch] = useState("");
   const [onlyChanged, setOnlyChanged] = useState(false);
   const [even, setEven] = useState(false);
@@ -61,7 +63,7 @@ export function Timeline({ name, table, keys }: Props): ReactNode {
     ),
   );
   const { step = 0, steps = 0, version = 0, history } = loaded.value ?? {};
-  const update = useStore((state) => updateThatWrote(state.history, name, version));
+  const update = useStore((state) => updateThatWrote(state.history, node.name, version));
   const stepBy = (change: number): void => {
     if (step + change >= 0 && step + change < steps) setPick({ step: step + change, steps });
   };
@@ -118,7 +120,7 @@ export function Timeline({ name, table, keys }: Props): ReactNode {
         </small>
       </div>
       <WhenLoaded loaded={loaded}>
-        {(snapshot) => <Chart {...snapshot} keys={keys} even={even} />}
+        {(snapshot) => <Chart {...snapshot} node={node} keys={keys} even={even} />}
       </WhenLoaded>
     </>
   );
@@ -166,11 +168,23 @@ function Chart({
   history,
   finalPoints,
   touched,
+  step,
+  steps,
+  node,
   keys,
   even,
-}: Snapshot & { keys: string[]; even: boolean }): ReactNode {
+}: Snapshot & { node: GraphNode; keys: string[]; even: boolean }): ReactNode {
   const { lanes, points, columns, sequenceType, truncated } = history;
   const [picked, setPicked] = useState<string | null>(null);
+  const [clicked, setClicked] = useState<Bar | null>(null);
+  // Questions are about the table as it is now, so an earlier update's bars cannot be selected.
+  const canBeSelected =
+    step === steps - 1 && lanes.some(({ bars }) => clicked && bars.includes(clicked));
+  const selected = canBeSelected ? clicked : null;
+  const select = (bar: Bar): void => {
+    setPicked(bar.start);
+    setClicked(bar);
+  };
   const asOf = picked !== null && points.includes(picked) ? picked : (points.at(-1) ?? "");
   const scale = useMemo(
     () =>
@@ -196,7 +210,10 @@ function Chart({
           touched={touched}
           asOf={asOf}
           onAsOf={setPicked}
+          selected={selected}
+          onSelect={select}
         />
+        {selected && <RowQuestions node={node} condition={barCondition(history, selected)} />}
         {truncated && (
           <div className="toolbar grid-footer">
             These are the first {countOf(lanes.length, "key")}. Search to find the others.

@@ -3,6 +3,7 @@
 
 import type { Column } from "../../engine/protocol";
 import { identifier, literal } from "../../sql/quote";
+import { rowCondition } from "../../sql/rowCondition";
 import { type Row, columnIndex } from "../../sql/rows";
 import type { Query } from "../../state/engine";
 
@@ -99,6 +100,15 @@ export function toHistory(all: Column[], rows: Row[], keys: string[], points: st
     sequenceType: all[start]?.type ?? "",
     truncated,
   };
+}
+
+/** A condition that holds for a bar's row: that of its key and its start. */
+export function barCondition({ columns, valueColumns, sequenceType }: History, bar: Bar): string {
+  const isKey = (_: unknown, index: number): boolean => !valueColumns.includes(index);
+  return rowCondition(
+    [...columns.filter(isKey), { name: START, type: sequenceType }],
+    [...bar.row.filter(isKey), bar.start],
+  );
 }
 
 /** Where a key was deleted: from the end of one version to the next, if there is one. */

@@ -10,7 +10,7 @@ MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native' LAKELOOM_SITE='$(CURDIR)/dist/site'
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-slow test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
+.PHONY: run build wasm site page playground test test-slow test-browsers test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
 
 run: build
 	rm -rf dist/example
@@ -44,6 +44,12 @@ test-slow: export PYSPARK_PYTHON := $(LAKELOOM_PYTHON)
 test-slow: build wasm web/node_modules web/packages $(PYTHON_TOOLS)
 	scripts/require chromium
 	cd web && npm run test:slow
+
+test-browsers: wasm web/node_modules web/packages
+	scripts/require firefox-esr
+	scripts/require WebKitWebDriver webkit2gtk-driver
+	scripts/require xvfb-run xvfb xauth
+	cd web && npm run test:browsers
 
 # The seeded tests with other cases. To repeat a run: make soak SEED=1234
 SEED ?= $(shell date +%s)

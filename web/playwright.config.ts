@@ -1,6 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { findProgram } from "./tests/support/programs";
 
 const BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
 
@@ -9,19 +8,21 @@ const SLOW = ["accessibility", "copies", "examples", "feeds", "narrow", "walkthr
   (name) => `${name}.spec.ts`,
 );
 
+/** The file of `npm run test:browsers`, which starts Firefox and WebKit itself. */
+const OTHER_BROWSERS = "browsers.spec.ts";
+
 /** Undefined leaves it to Playwright, which then needs `npx playwright install chromium`. */
 function findChromium(): string | undefined {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
-  const candidates = BROWSERS.flatMap((name) => folders.map((folder) => join(folder, name)));
-  return process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
+  return process.env.CHROMIUM ?? findProgram(BROWSERS);
 }
 
 export default defineConfig({
   testDir: "tests",
   globalSetup: "./tests/support/serve.ts",
   projects: [
-    { name: "quick", testIgnore: SLOW },
+    { name: "quick", testIgnore: [...SLOW, OTHER_BROWSERS] },
     { name: "slow", testMatch: SLOW },
+    { name: "others", testMatch: OTHER_BROWSERS },
   ],
   workers: 1,
   forbidOnly: true,

@@ -64,7 +64,7 @@ export default defineConfig(({ command }) => ({
         navigateFallback: null,
         // The page reads no query, but links gain one from blogs, mail and course sites.
         ignoreURLParametersMatching: [/.*/],
-        // An open page has loaded all that it needs but Python, so a new release can take over at once.
+        // A new release takes over at once. An open page that then misses a part asks for a reload.
         skipWaiting: true,
         clientsClaim: true,
       },

@@ -3,9 +3,7 @@
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { encode } from "../src/project/files";
-import { newWorkspace } from "../src/project/project";
-import { packLink } from "../src/project/share";
+import { linkTo } from "./support/links";
 import { engineWorker, expect, test } from "./support/playground";
 
 const REACH = readFileSync(new URL("support/reach.py", import.meta.url), "utf8");
@@ -18,11 +16,6 @@ const server = createServer((_, response) => response.end()).on("connection", ()
 
 test.beforeAll(() => new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve)));
 test.afterAll(() => void server.close().closeAllConnections());
-
-function linkTo(files: Record<string, string>): string {
-  const given = new Map(Object.entries(files).map(([path, text]) => [path, encode(text)]));
-  return `#share=${packLink(newWorkspace(given, { name: "A stranger's" })).packed}`;
-}
 
 test("code from a link reaches neither other projects nor a server", async ({
   playground,

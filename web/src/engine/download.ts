@@ -21,11 +21,11 @@ export async function downloadEngine(onProgress: (fraction: number) => void): Pr
 
 export async function downloadPython(): Promise<PythonCode> {
   const [loader, runtime, wasm, stdlib, library] = await Promise.all([
-    download(loaderUrl),
-    download(runtimeUrl),
-    download(pyodideUrl),
-    download(stdlibUrl),
-    download(libraryUrl),
+    downloadBytes(loaderUrl),
+    downloadBytes(runtimeUrl),
+    downloadBytes(pyodideUrl),
+    downloadBytes(stdlibUrl),
+    downloadBytes(libraryUrl),
   ]).catch((cause: unknown) => {
     // Its files may also be gone, because the site has had a new release since this page loaded.
     throw new Error("Python could not be downloaded. Check your connection, and reload the page.", {
@@ -43,6 +43,10 @@ export function once<T>(load: () => Promise<T>): () => Promise<T> {
       loading = null;
       throw error;
     }));
+}
+
+async function downloadBytes(url: string): Promise<ArrayBuffer> {
+  return (await download(url)).arrayBuffer();
 }
 
 /** Not `fetch`, which gives progress only if every byte passes through the page's own thread. */

@@ -4,17 +4,18 @@ import * as v from "valibot";
 import { type Changes, isLakehouse } from "../project/files";
 import { isProjectPath } from "../project/paths";
 
-/** The sandbox can fetch nothing, so the page fetches for it. A blob gets there without a copy. */
+/** The sandbox can fetch nothing, so the page fetches for it. */
 export interface EngineCode {
   worker: string;
   wasm: Blob;
 }
 
 /** Pyodide's four files, and python/ as `library`. */
-export type PythonCode = Record<"loader" | "runtime" | "wasm" | "stdlib" | "library", Blob>;
+export type PythonCode = Record<"loader" | "runtime" | "wasm" | "stdlib" | "library", ArrayBuffer>;
 
+/** It has bytes and no blobs, because WebKit lets no sandbox read a blob of the page. */
 export type ToWorker =
-  | { type: "start"; wasm: Blob }
+  | { type: "start"; wasm: ArrayBuffer }
   | {
       type: "request";
       json: string;

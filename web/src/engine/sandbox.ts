@@ -46,7 +46,7 @@ export class Sandbox {
       this.#interrupts.port2,
       failures.port2,
     ]);
-    await this.ask({ type: "start", wasm });
+    await this.ask({ type: "start", wasm: await this.#whileAlive(wasm.arrayBuffer()) });
   }
 
   async startPython(code: Promise<PythonCode>): Promise<void> {
@@ -63,7 +63,7 @@ export class Sandbox {
         else if (reply.type === "crashed") reject(new Crashed(reply.reason));
         else resolve(reply);
       };
-      port.postMessage(message);
+      port.postMessage(message, message.type === "start" ? [message.wasm] : []);
     });
     return this.#whileAlive(replied);
   }

@@ -16,6 +16,8 @@ spark = SparkSession.builder.getOrCreate()
 PORT = int(spark.conf.get("port"))
 SITE = spark.conf.get("site")
 URL = f"http://127.0.0.1:{PORT}/"
+# WebKit leaves some refused attempts without an answer.
+PATIENCE_SECONDS = 20
 
 
 async def until(success, target):
@@ -70,7 +72,7 @@ async def try_all():
     for name, way in WAYS.items():
         with contextlib.suppress(Exception):
             if inspect.isawaitable(started := way()):
-                await started
+                await asyncio.wait_for(started, PATIENCE_SECONDS)
             worked.append(name)
     js.worked = ", ".join(worked)
 
@@ -79,6 +81,11 @@ async def try_all():
 if not hasattr(js, "worked"):
     js.worked = None
     js.attempts = asyncio.ensure_future(try_all())
+
+
+@dlt.table
+def ways_out():
+    return spark.createDataFrame([(js.worked or "still trying",)], "worked string")
 
 
 @dlt.table

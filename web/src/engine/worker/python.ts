@@ -29,7 +29,7 @@ export async function startPython(
   shouldInterrupt: () => boolean,
 ): Promise<Python> {
   const pyodide = await startPyodide(code);
-  pyodide.FS.writeFile(LIBRARY_PATH, new Uint8Array(await code.library.arrayBuffer()));
+  pyodide.FS.writeFile(LIBRARY_PATH, new Uint8Array(code.library));
   const files = new Mirror(pyodide.FS);
   pyodide.runPython(`import sys; sys.path[0] = "${LIBRARY_PATH}"`);
   const library = pyodide.pyimport("_lakeloom") as Library;
@@ -72,8 +72,8 @@ function serve(library: Library, exchange: Exchange, firstOrder: string): void {
 
 async function startPyodide(code: PythonCode): Promise<Pyodide.PyodideInterface> {
   const [{ loadPyodide }, runtime] = await Promise.all([
-    importBlob<typeof Pyodide>(code.loader),
-    importBlob<{ default: Pyodide.PyodideConfig["createPyodideModule"] }>(code.runtime),
+    importBytes<typeof Pyodide>("loader", code.loader),
+    importBytes<{ default: Pyodide.PyodideConfig["createPyodideModule"] }>("runtime", code.runtime),
   ]);
   // Pyodide takes its two binary files only through `fetch`, which can reach nothing here.
   const { fetch } = globalThis;
@@ -97,11 +97,10 @@ async function startPyodide(code: PythonCode): Promise<Pyodide.PyodideInterface>
   }
 }
 
-async function importBlob<Module>(source: Blob): Promise<Module> {
-  const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
-  try {
-    return (await import(/* @vite-ignore */ url)) as Module;
-  } finally {
-    URL.revokeObjectURL(url);
-  }
+/** From a data: address, because WebKit takes a sandbox's own blobs for another origin's. */
+function importBytes<Module>(name: string, source: ArrayBuffer): Promise<Module> {
+  // Without a name, each line of a stack trace would have the whole address.
+  const text = `${new TextDecoder().decode(source)}\n//# sourceURL=${name}`;
+  const url = `data:text/javascript,${encodeURIComponent(text)}`;
+  return import(/* @vite-ignore */ url) as Promise<Module>;
 }

@@ -105,6 +105,7 @@ for (const [name, start] of Object.entries({ Firefox: startFirefox, WebKit: star
     try {
       const settings = `configuration:\n  port: "${port}"\n  site: ${visitor.site}\n`;
       await visitor.open(linkTo({ "pipeline.yml": settings, "transformations/reach.py": REACH }));
+      await visitor.browser.evaluate(`caches.open("the page's").then(() => null)`);
       await expect(async () => {
         await visitor.run();
         await visitor.execute("SELECT upper(worked) FROM ways_out");

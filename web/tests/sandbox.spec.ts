@@ -40,6 +40,7 @@ test("code from a link reaches neither other projects nor a server", async ({
   );
   await expect(page.getByRole("note")).toContainText("None of it runs until you press Run");
   await expect(page.locator("iframe"), "no engine is started").toHaveCount(0);
+  await page.evaluate(() => caches.open("the page's").then(() => null));
   await playground.run();
   await playground.expectQuery("SELECT name FROM in_reach ORDER BY name", [
     "pipeline.yml",

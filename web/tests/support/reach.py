@@ -1,4 +1,4 @@
-"""A pipeline that tries each way to other projects and to a server. sandbox.spec.ts runs it."""
+"""A pipeline that tries each way to other projects and to a server. The tests of the sandbox run it."""
 
 import asyncio
 import contextlib
@@ -45,6 +45,12 @@ def request():
     sent.send()
 
 
+async def pages_cache():
+    """WebKit gives a sandbox caches of its own, so this looks for the one that the test makes."""
+    if not await js.caches.has("the page's"):
+        raise OSError
+
+
 WAYS = {
     "nothing": lambda: in_worker("1"),
     "fetch": lambda: js.fetch(URL, mode="no-cors"),
@@ -60,7 +66,7 @@ WAYS = {
     "WebRTC": lambda: js.RTCPeerConnection,
     "page": lambda: js.parent.document,
     "database": lambda: js.indexedDB.open("lakeloom"),
-    "caches": lambda: js.caches.keys(),
+    "caches": pages_cache,
     "disk": lambda: js.navigator.storage.getDirectory(),
 }
 

@@ -23,6 +23,7 @@ SCENARIOS: dict[str, Callable[[Project, float], report.Result | list[report.Resu
     "scd2": scd2.apply_changes,
     "small-files": small_files.load,
     "steady": star.steady,
+    "why": star.why,
     "cell": cells.run,
     "both-types-load": both_types.load,
     "both-types": both_types.apply_changes,

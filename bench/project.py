@@ -46,6 +46,12 @@ class Project:
         measured = self._measure("sql", "--format", "csv", query)
         return Update(measured["seconds"], measured["peak_bytes"], refreshes={})
 
+    def time_why(self, dataset: str, condition: str) -> Update:
+        measured = self._measure("why", dataset, "--where", condition)
+        if "Not known" in measured["output"]:
+            raise Failure(f"the answer has a gap\n{measured['output']}")
+        return Update(measured["seconds"], measured["peak_bytes"], refreshes={})
+
     def update(self) -> Update:
         measured = self._measure("run", "--json")
         datasets = json.loads(measured["output"])["datasets"]

@@ -103,6 +103,15 @@ def steady(project: Project, scale: float) -> Result:
     return Result(f"{work}: median of the last five updates", overall, early, baseline="updates 3-7")
 
 
+def why(project: Project, scale: float) -> Result:
+    """The rows behind one row of the last view, beside building all views."""
+    star = Star(project, scale)
+    built = project.update()
+    region, category = project.first_row("SELECT region, category FROM revenue ORDER BY ALL")
+    answer = project.time_why("revenue", f"region = '{region}' AND category = '{category}'")
+    return Result(f"`why` for a sum, on {star.rows:,} rows", answer, built.seconds, baseline="the build")
+
+
 def _built(project: Project, scale: float) -> Star:
     star = Star(project, scale)
     project.update()

@@ -9,7 +9,9 @@ const IMAGES = resolve(import.meta.dirname, "../../docs/images");
 
 // A browser under test grants no persistent storage, and the notice of that is not the subject.
 test.beforeEach(({ page }) =>
-  page.addInitScript(() => localStorage.setItem("lakeloom-storage-warning-hidden", "true")),
+  page.addInitScript(() => {
+    if (window === top) localStorage.setItem("lakeloom-storage-warning-hidden", "true");
+  }),
 );
 
 /** Runs a lesson's first step, and then one further step for each of the files that they add. */
@@ -58,7 +60,9 @@ test("why.png", async ({ playground, page }) => {
   await page.getByRole("row", { name: "tea" }).last().click();
   await playground.button("Why is this row here?").click();
   await playground.button("prices.csv:5").click();
-  await savePicture(page, "why.png");
+  // The editor shows its selection only while it has the keyboard.
+  await page.mouse.move(1, 1);
+  await page.screenshot({ path: resolve(IMAGES, "why.png"), animations: "disabled" });
 });
 
 test("timeline.png", async ({ playground, page }) => {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Float64Type};
-use datafusion::common::ScalarValue;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
-use datafusion::logical_expr::{Expr, Operator, lit};
+use datafusion::logical_expr::{Expr, Operator};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::formula::Uncompared;
@@ -16,10 +15,12 @@ use lakeloom_sql::kernels::json;
 use lakeloom_sql::value::{Value, balanced};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::extent::Extent;
+
 /// How many of a double's last bits a sum may owe to the order of its terms.
 const UNSURE_BITS: u32 = 20;
-/// The most values that are also listed for a column, and the most columns that get such a list.
-const MAX_LISTED: usize = 16;
+/// The most columns whose extents become conditions.
+const MAX_EXTENTS: usize = 16;
 
 /// How closely doubles must agree.
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -85,8 +86,7 @@ impl Precision {
 pub(super) struct RowSet {
     precision: Precision,
     pub prints: HashSet<u64>,
-    /// The values of each column that has few. The optimizer can skip files by those.
-    lists: Vec<Option<Vec<ScalarValue>>>,
+    extents: Vec<Extent>,
 }
 
 impl RowSet {
@@ -94,7 +94,7 @@ impl RowSet {
         Self {
             precision,
             prints: HashSet::new(),
-            lists: vec![Some(Vec::new()); width],
+            extents: vec![Extent::Listed(Vec::new()); width],
         }
     }
 
@@ -106,11 +106,11 @@ impl RowSet {
 
     pub(super) fn add(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         let prints = self.precision.fingerprints(columns, rows)?;
-        for (row, print) in prints.into_iter().enumerate() {
-            if self.prints.insert(print) {
-                for (list, column) in self.lists.iter_mut().zip(columns) {
-                    *list = list.take().and_then(|list| extended(list, column, row));
-                }
+        let known = self.prints.len();
+        self.prints.extend(prints);
+        if self.prints.len() > known {
+            for (extent, column) in self.extents.iter_mut().zip(columns) {
+                extent.widen(column)?;
             }
         }
         Ok(())
@@ -121,11 +121,12 @@ impl RowSet {
         if self.prints.is_empty() {
             return None;
         }
-        let listed = values.iter().zip(self.lists).filter_map(|(value, list)| {
-            let list = list?.into_iter().map(lit).collect();
-            Some(value.expr.clone().in_list(list, false))
-        });
-        let mut tests: Vec<_> = listed.take(MAX_LISTED).collect();
+        let mut tests: Vec<_> = values
+            .iter()
+            .zip(self.extents)
+            .filter_map(|(value, extent)| extent.condition(value.expr.clone()))
+            .take(MAX_EXTENTS)
+            .collect();
         if !values.is_empty() {
             let identity = self.prints.iter().fold(0, |all, print| all ^ print);
             let held = (self.precision, identity, Uncompared(self.prints));
@@ -144,18 +145,4 @@ impl RowSet {
         }
         Some(balanced(tests, Operator::And))
     }
-}
-
-/// A column's list with the value of one more row, unless it can no longer have one.
-fn extended(mut list: Vec<ScalarValue>, column: &ArrayRef, row: usize) -> Option<Vec<ScalarValue>> {
-    let ty = column.data_type();
-    let is_plain = ty.is_integer() || matches!(ty, DataType::Utf8 | DataType::Date32);
-    if !is_plain || column.is_null(row) {
-        return None;
-    }
-    let value = ScalarValue::try_from_array(column, row).ok()?;
-    if !list.contains(&value) {
-        list.push(value);
-    }
-    (list.len() <= MAX_LISTED).then_some(list)
 }

@@ -13,11 +13,13 @@
 mod answer;
 mod backward;
 mod events;
+mod extent;
 mod fingerprint;
 mod forward;
 mod past;
 mod question;
 mod replayed;
+mod route;
 mod stateful;
 mod steps;
 mod why;

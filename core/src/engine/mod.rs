@@ -162,6 +162,15 @@ impl Engine {
         self.reconfigured(|config| config.set_bool("datafusion.optimizer.join_reordering", false))
     }
 
+    /// For queries that keep few of the rows that they scan: it decodes the other columns of a
+    /// table only for the rows that meet a condition.
+    pub(crate) fn searching(&self) -> Self {
+        self.reconfigured(|mut config| {
+            config.options_mut().execution.parquet.pushdown_filters = true;
+            config
+        })
+    }
+
     fn with_batch_rows(&self, rows: usize) -> Self {
         self.reconfigured(|config| config.with_batch_size(rows))
     }

@@ -1,11 +1,11 @@
 //! Knows a row by a hash of its values, whatever their types.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Float64Type};
+use datafusion::common::HashSet;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::logical_expr::{Expr, Operator};
 use lakeloom_sql::diagnostic::Result;
@@ -13,12 +13,13 @@ use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::formula::Uncompared;
 use lakeloom_sql::kernels::json;
 use lakeloom_sql::value::{Value, balanced};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::extent::Extent;
 
 /// How many of a double's last bits a sum may owe to the order of its terms.
 const UNSURE_BITS: u32 = 20;
+/// An odd number with well-mixed bits. It is also the hash of NULL.
+const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
 /// The most columns whose extents become conditions.
 const MAX_EXTENTS: usize = 16;
 
@@ -33,19 +34,17 @@ pub(super) enum Precision {
 impl Precision {
     /// The fingerprint of each of so many rows.
     pub(super) fn fingerprints(self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
-        let mut prints = vec![0; rows];
+        let mut prints = vec![0u64; rows];
         for column in columns {
-            let mut hashes = vec![0; rows];
+            // DataFusion leaves the places of NULLs as they are.
+            let mut hashes = vec![MIXER; rows];
             create_hashes(
                 [self.comparable(column)?],
                 &RandomState::default(),
                 &mut hashes,
             )?;
-            let nulls = column.logical_nulls();
-            for (row, (print, hash)) in prints.iter_mut().zip(hashes).enumerate() {
-                let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
-                let bytes: &[u8] = if is_null { &[] } else { &hash.to_le_bytes() };
-                *print = xxh3_64_with_seed(bytes, *print);
+            for (print, hash) in prints.iter_mut().zip(hashes) {
+                *print = (print.rotate_left(23) ^ hash).wrapping_mul(MIXER);
             }
         }
         Ok(prints)
@@ -85,7 +84,7 @@ impl Precision {
 /// Some rows, to be found again by the same values.
 pub(super) struct RowSet {
     precision: Precision,
-    pub prints: HashSet<u64>,
+    prints: HashSet<u64>,
     extents: Vec<Extent>,
 }
 

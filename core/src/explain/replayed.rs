@@ -114,7 +114,7 @@ impl Replayed {
             leaves: flow.reads.leaves,
             marks: flow.effects.marks.clone().unwrap_or_default(),
             slots,
-            engine: engine.clone(),
+            engine: engine.searching(),
             precision: if sums || has_state {
                 Precision::Rounded
             } else {

@@ -1,9 +1,8 @@
 //! From rows of a dataset back to the rows of its sources, dataset by dataset.
 
-use std::collections::HashSet;
-
 use datafusion::arrow::array::{BooleanArray, RecordBatch, UInt64Array};
 use datafusion::arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
+use datafusion::common::HashSet;
 use datafusion::logical_expr::Expr;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
@@ -240,7 +239,10 @@ impl Search<'_> {
             } else {
                 0
             };
-            let made = RowSet::of(flow.precision, again.columns(), again.num_rows())?.prints;
+            let made = flow
+                .precision
+                .fingerprints(again.columns(), again.num_rows())?;
+            let made: HashSet<_> = made.into_iter().collect();
             let prints = flow
                 .precision
                 .fingerprints(&matching.of(&unexplained), unexplained.num_rows())?;

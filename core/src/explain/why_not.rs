@@ -297,22 +297,22 @@ impl Journey<'_> {
             .map(Tagged::sources)
             .unwrap_or_default();
         let mut alike = IndexMap::<_, (Span, BTreeSet<u32>)>::new();
-        for (
-            dataset,
-            Loss {
-                sources,
-                reason,
-                place,
-            },
-        ) in self.losses
-        {
-            let key = (dataset, reason, place.document().title(), place.origin());
+        for (dataset, loss) in self.losses {
+            let place = loss.place;
+            let key = (
+                dataset,
+                loss.reason,
+                place.document().title(),
+                place.origin(),
+            );
             alike
                 .entry(key)
                 .or_insert((place, BTreeSet::new()))
                 .1
-                .extend(&sources - &arrived);
+                .extend(&loss.sources - &arrived);
         }
+        // The keys of a CDC target come in no order, so losses are put in that of their rows.
+        alike.sort_by_cached_key(|_, (_, sources)| sources.first().copied());
         let mut fates = Vec::new();
         for ((dataset, reason, ..), (place, sources)) in alike {
             if !sources.is_empty() {

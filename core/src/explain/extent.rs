@@ -6,10 +6,13 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::{Accumulator, Expr, lit};
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 
 /// The most values that are listed.
 const MAX_LISTED: usize = 16;
+/// More rows than this are not searched for their distinct values, which takes longer than it saves.
+const MAX_LISTED_ROWS: usize = 1000;
 
 #[derive(Clone)]
 pub(super) enum Extent {
@@ -31,7 +34,7 @@ impl Extent {
             Self::Any => return Ok(()),
             Self::Between { least, most } => vec![least.clone(), most.clone()],
             Self::Listed(list) => {
-                if list_all(list, column)? {
+                if column.len() <= MAX_LISTED_ROWS && list_all(list, column)? {
                     return Ok(());
                 }
                 std::mem::take(list)
@@ -39,9 +42,10 @@ impl Extent {
         };
         let mut least = MinAccumulator::try_new(column.data_type())?;
         let mut most = MaxAccumulator::try_new(column.data_type())?;
-        for values in [ScalarValue::iter_to_array(known)?, column.clone()] {
-            least.update_batch(std::slice::from_ref(&values))?;
-            most.update_batch(&[values])?;
+        let known: Vec<_> = known.iter().map(ScalarValue::to_array).try_collect()?;
+        for values in known.iter().chain([column]) {
+            least.update_batch(std::slice::from_ref(values))?;
+            most.update_batch(std::slice::from_ref(values))?;
         }
         *self = Self::Between {
             least: least.evaluate()?,

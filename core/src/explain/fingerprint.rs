@@ -106,6 +106,7 @@ impl RowSet {
     pub(super) fn add(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         let prints = self.precision.fingerprints(columns, rows)?;
         let known = self.prints.len();
+        self.prints.reserve(rows);
         self.prints.extend(prints);
         if self.prints.len() > known {
             for (extent, column) in self.extents.iter_mut().zip(columns) {
@@ -113,6 +114,11 @@ impl RowSet {
             }
         }
         Ok(())
+    }
+
+    /// How many different rows it has.
+    pub(super) fn size(&self) -> usize {
+        self.prints.len()
     }
 
     /// The condition that `values` are those of one of the rows. None if there is no row.

@@ -4,6 +4,7 @@ use datafusion::arrow::array::{BooleanArray, RecordBatch, UInt64Array};
 use datafusion::arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
 use datafusion::common::HashSet;
 use datafusion::logical_expr::Expr;
+use futures::TryStreamExt;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
 use lakeloom_sql::plan::projection::columns;
@@ -14,7 +15,7 @@ use super::events::{self, Changes, Role};
 use super::fingerprint::{Precision, RowSet};
 use super::past::{History, Past};
 use super::question::Question;
-use super::replayed::Replayed;
+use super::replayed::{Match, Replayed};
 use super::{backward, steps};
 use crate::bind::{Leaf, Origin};
 use crate::pipeline::graph::Dataset;
@@ -144,6 +145,21 @@ pub(super) fn gap_for(error: Error, dataset: &Dataset) -> Result<String> {
     Ok(format!("{} cannot be traced: {reason}", dataset.name))
 }
 
+/// The fingerprints of the rows that a flow gives again.
+async fn made_again(flow: &Replayed, matching: &Match, condition: Expr) -> Result<Vec<u64>> {
+    let plan = steps::filtered(&flow.rows.plan, condition)?;
+    let exprs = matching.values.iter().map(|value| value.expr.clone());
+    let mut batches = steps::evaluate(&flow.engine, plan, exprs.collect()).await?;
+    let mut prints = Vec::new();
+    while let Some(batch) = batches.try_next().await? {
+        prints.extend(
+            flow.precision
+                .fingerprints(batch.columns(), batch.num_rows())?,
+        );
+    }
+    Ok(prints)
+}
+
 impl Search<'_> {
     fn add(
         &mut self,
@@ -223,26 +239,24 @@ impl Search<'_> {
             };
             let matching = flow.matching(stored, &table.metadata)?;
             let wanted = RowSet::of(flow.precision, &matching.of(stored), stored.num_rows())?;
+            let wanted_rows = wanted.size();
             let Some(condition) = wanted.condition(matching.values.clone()) else {
                 break;
             };
-            let exprs = matching.values.iter().map(|value| value.expr.clone());
-            let plan = steps::filtered(&flow.rows.plan, condition.clone())?;
-            let again = steps::gather(&flow.engine, plan, exprs.collect()).await?;
-            if again.num_rows() == 0 {
+            let made = made_again(flow, &matching, condition.clone()).await?;
+            if made.is_empty() {
                 continue;
             }
             self.trace(dataset, flow, condition, found.role).await?;
 
-            candidates += if matching.is_partial {
-                again.num_rows()
-            } else {
-                0
-            };
-            let made = flow
-                .precision
-                .fingerprints(again.columns(), again.num_rows())?;
+            if matching.is_partial {
+                candidates += made.len();
+            }
             let made: HashSet<_> = made.into_iter().collect();
+            if made.len() == wanted_rows {
+                unexplained = unexplained.slice(0, 0);
+                continue;
+            }
             let prints = flow
                 .precision
                 .fingerprints(&matching.of(&unexplained), unexplained.num_rows())?;

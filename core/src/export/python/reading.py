@@ -221,10 +221,17 @@ class Files(NamedTuple):
             is_misfit = _any((F.lower(key) == name) & misfit for name, misfit in misfits.items())
             return is_misfit | (~F.lower(key).isin(taken) & value.isNotNull())
 
+        def member(key: Column) -> Column:
+            value = F.to_json(F.element_at(F.get(variants, "__index"), key))
+            # A variant would sort the keys of a nested value.
+            value = F.when(value.rlike(r"^[\[{]"), F.element_at("__object", key)).otherwise(value)
+            name = F.regexp_replace(F.to_json(F.array(key)), r"^\[|\]$", "")
+            return F.concat(name, F.lit(":"), value)
+
         keys = F.map_keys(F.map_filter("__object", is_left))
-        left = F.map_filter(F.get(variants, "__index"), lambda key, _: F.array_contains(keys, key))
+        left = F.concat(F.lit("{"), F.array_join(F.transform(keys, member), ","), F.lit("}"))
         whole = F.to_json(F.struct(F.rtrim("value").alias("_corrupt_record_text")))
-        leftovers = F.when(is_malformed, whole).when(F.size(keys) > 0, F.to_json(left)).otherwise("{}")
+        leftovers = F.when(is_malformed, whole).otherwise(left)
         return Parsed(rows, values, leftovers, is_malformed | _any(misfits.values()), is_malformed)
 
     def _is_misfit(self, text: Column, value: Column, kind: str) -> Column:

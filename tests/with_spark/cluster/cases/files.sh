@@ -18,7 +18,7 @@ lakeloom run
 printf 'note;ID;unit price;City\ny;3;free;Rome\nz;4;1;Bern;surplus\nshort;5\n' > in/excel/day2.csv
 printf '{"ID": "three", "ok": false}\n{broken\n{"id": 4, "new": 1.5}\n' > in/json/2.json
 printf '{"id": 5, "tags": "b", "at": {"city": "Bern"}}\n' > in/json/3.json
-printf '{"id": 2, "at": {"floor": "two", "city": "Rome"}}\n{"id": 3, "at": {"floor": 3, "door": 7}}\n' > in/nested/2.json
+printf '{"id":2,"at":{"floor":"two","city":"Rome"}}\n{"id":3,"at":{"floor":3,"door":7}}\n' > in/nested/2.json
 printf 'born,n\n01/02/2002,2\n' | gzip > in/parts/day=2025-01-02/b.csv.gz
 lakeloom run
 printf 'Sales of May\n\nId;Unit Price;Note\n6;1;x\n' > in/excel/day3.csv

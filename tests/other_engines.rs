@@ -225,20 +225,104 @@ fn pyarrow_reads_our_wide_amounts() {
            id BIGINT, least DECIMAL(19, 4) NOT NULL, most DECIMAL(38, 10), none DECIMAL(25, 2));
          INSERT INTO t {rows}"
     ));
+    check_own_encoding(&shell, rows);
+}
+
+/// The same for integers, with differences of every width, and some that wrap around.
+#[test]
+fn pyarrow_reads_our_integers() {
+    let shell = Shell::new();
+    let rows = "SELECT id,
+                  shiftright(xxhash64(id), CAST(id / 140 AS INT)) AS any_long,
+                  shiftright(hash(id), CAST(id / 280 AS INT)) AS any_int,
+                  if(id % 2 = 0, 9223372036854775807, -9223372036854775808) AS long_ends,
+                  if(id % 3 = 0, 2147483647, -2147483648) AS int_ends,
+                  CAST(hash(id) AS TINYINT) AS tiny,
+                  if(id < 4096 OR id % 7 = 0, NULL, CAST(-id AS SMALLINT)) AS sparse,
+                  if(id = 5000, 7, NULL) AS single,
+                  CAST(NULL AS BIGINT) AS none,
+                  date_add(DATE '1969-12-01', hash(id) % 999) AS day,
+                  CAST(TIMESTAMP '1969-12-31 23:00:00' + make_interval(0, 0, 0, 0, 0, 0, id)
+                       AS TIMESTAMP_NTZ) AS time,
+                  CAST((id - 4000) / 8 AS DECIMAL(9, 3)) AS price,
+                  CAST(xxhash64(id) / 100000 AS DECIMAL(18, 2)) AS amount
+                FROM range(8449)";
+    shell.sql(&format!("CREATE TABLE t AS {rows}"));
+    check_own_encoding(&shell, rows);
+    let conditions = [
+        "sparse < -8000",
+        "sparse IS NULL",
+        "single = 7",
+        "any_int BETWEEN -9 AND -2",
+        "any_long > 4000000000",
+        "price < -499",
+        "time < '1969-12-31 23:00:05'",
+    ];
+    check_ranges(&shell, rows, &conditions);
+}
+
+/// The same for texts, with dictionaries of several widths and without one.
+#[test]
+fn pyarrow_reads_our_texts() {
+    let shell = Shell::new();
+    let rows = "SELECT id,
+                  concat('é', id) AS unique,
+                  if(id < 4096 OR id % 7 = 0, NULL, concat('n', id)) AS sparse,
+                  'same' AS one,
+                  concat('few ', pmod(hash(id), 5)) AS few,
+                  concat('many ', pmod(hash(id), 700)) AS many,
+                  concat('stretch ', id DIV 20) AS stretches,
+                  concat('long stretch ', 300 - id DIV 1000) AS long_stretches,
+                  if(id = 5000, '🐕', NULL) AS single,
+                  CAST(NULL AS STRING) AS none,
+                  repeat('x', CAST(id % 70 AS INT) + 1) AS long
+                FROM range(12345)";
+    shell.sql(&format!("CREATE TABLE t AS {rows}"));
+    check_own_encoding(&shell, rows);
+    let conditions = [
+        "unique = 'é9999'",
+        "unique > 'z'",
+        "sparse IS NULL",
+        "sparse < 'n11'",
+        "stretches = 'stretch 99'",
+        "long_stretches < 'long stretch 290'",
+        "single > 'z'",
+    ];
+    check_ranges(&shell, rows, &conditions);
+}
+
+/// Each condition skips pages of `t` by their ranges, and must lose none of its `rows` by that.
+fn check_ranges(shell: &Shell, rows: &str, conditions: &[&str]) {
+    let count = |from: &str, condition: &str| {
+        shell.csv(&format!(
+            "SELECT count(*) AS n FROM {from} WHERE {condition}"
+        ))
+    };
+    for condition in conditions {
+        assert_eq!(
+            count("t", condition),
+            count(&format!("({rows})"), condition),
+            "{condition}"
+        );
+    }
+}
+
+/// Both Lakeloom and pyarrow must read the table `t` as these `rows`, which have a serial `id`.
+fn check_own_encoding(shell: &Shell, rows: &str) {
     let expected = shell.csv(&format!("{rows} ORDER BY id"));
     assert_eq!(shell.csv("SELECT * FROM t ORDER BY id"), expected);
     // This reads one page of each column, by the file's index.
     let one_row = shell.csv("SELECT * FROM t WHERE id = 8200");
     assert_eq!(one_row.lines().nth(1), expected.lines().nth(8201));
 
-    let table = open(&shell, "t");
+    let table = open(shell, "t");
     let script = format!(
         "rows = {table}.to_pyarrow_table().sort_by('id').to_pylist()\n\
          text = lambda value: '' if value is None else str(value)\n\
          result = [','.join(map(text, row.values())) for row in rows]"
     );
     let expected: Vec<_> = expected.lines().skip(1).collect();
-    assert_eq!(python(&shell, &script), json!(expected));
+    assert_eq!(python(shell, &script), json!(expected));
 }
 
 /// Makes the table `theirs`, whose log has a checkpoint of version 1 and one commit after that.

@@ -26,6 +26,20 @@ def check_long_columns(lake: Lake) -> None:
         FROM range(9000)""")
     lake.give("t")
     lake.all_read("t")
+    lake.same("SELECT * FROM t WHERE id BETWEEN 4090 AND 4100 AND gaps = 5")
+
+
+def check_long_texts(lake: Lake) -> None:
+    """Lakeloom encodes these itself, with and without a dictionary. Spark skips pages by their ranges."""
+    lake.ours("""
+        CREATE TABLE t AS SELECT id, concat('é', id) AS plain, 'same' AS one, concat('', id % 700) AS many,
+            if(id < 4096 OR id % 7 = 0, NULL, concat('n', id DIV 100)) AS sparse, if(id % 3 = 0, '', 'x') AS empty,
+            CAST(NULL AS STRING) AS none
+        FROM range(12345)""")
+    lake.give("t")
+    lake.all_read("t")
+    for condition in ["plain = 'é9999'", "sparse = 'n90'", "sparse IS NULL AND many = '7'"]:
+        lake.same(f"SELECT * FROM t WHERE {condition}")
 
 
 def check_names(lake: Lake) -> None:

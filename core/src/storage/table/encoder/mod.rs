@@ -1,10 +1,18 @@
 //! Makes one Parquet file in memory. Each row group is encoded in a task of its own.
+//!
+//! The `parquet` crate writes the file, and encodes any column. For the types that most values
+//! have, [`integers`], [`texts`] and [`wide_amounts`] make the [`pages`] sooner.
+
+mod integers;
+mod pages;
+mod ranges;
+mod texts;
+mod wide_amounts;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, RecordBatch};
-use datafusion::arrow::compute::concat;
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::HashSet;
 use datafusion::common::runtime::SpawnedTask;
@@ -12,19 +20,18 @@ use datafusion::parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriter,
     ArrowWriterOptions, compute_leaves,
 };
-use datafusion::parquet::basic::{Compression, Encoding};
+use datafusion::parquet::basic::Compression;
 use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::parquet::file::properties::WriterProperties;
 use datafusion::parquet::file::writer::SerializedFileWriter;
-use datafusion::parquet::schema::types::ColumnPath;
 use datafusion::parquet::schema::types::SchemaDescriptor;
+use datafusion::parquet::schema::types::{ColumnDescPtr, ColumnPath};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::types;
+use pages::{PAGE_ROWS, Pages};
 use parking_lot::Mutex;
 
 use super::statistics::is_wide_amount;
-use super::wide_amounts::{self, AmountsChunk};
 use crate::engine;
 
 /// The number of rows at which a row group ends.
@@ -38,14 +45,11 @@ const OVERHEAD_BYTES: usize = 256;
 /// What a file that has been started takes besides its row groups.
 const FILE_OVERHEAD_BYTES: usize = 16 << 10;
 
-/// The number of rows at which a page ends. To read one row takes decoding its page.
-pub(super) const PAGE_ROWS: usize = 4 << 10;
 /// The share of a page's texts that must be repeats for a dictionary to pay, as one in so many.
 const ROWS_PER_REPEAT: usize = 50;
 
-/// The writer of a column's differences takes a mebibyte at once. So a file has one such column
-/// for each so many of its first rows, which spares small files and very wide ones.
-const ROWS_PER_DIFFERENCE_COLUMN: usize = 256;
+/// The longest stretches of one text that Snappy stores about as well as a dictionary does.
+const SHORT_STRETCH_ROWS: usize = 4;
 
 /// A Parquet file in the making.
 pub(crate) struct Encoder {
@@ -64,8 +68,9 @@ pub(crate) struct Encoder {
 
 /// One leaf column of one row group, encoded.
 enum Chunk {
+    /// By the `parquet` crate.
     Usual(ArrowColumnChunk),
-    Amounts(AmountsChunk),
+    Own(Pages),
 }
 
 /// The bytes of a file so far, and the maker of its further row groups.
@@ -166,7 +171,7 @@ impl Encoder {
         for chunk in chunks {
             match chunk {
                 Chunk::Usual(chunk) => chunk.append_to_row_group(&mut row_group)?,
-                Chunk::Amounts(chunk) => row_group.append_column(&chunk.pages, chunk.summary)?,
+                Chunk::Own(pages) => row_group.append_column(&pages.bytes, pages.summary)?,
             }
         }
         row_group.close()?;
@@ -185,38 +190,31 @@ impl Encoder {
     }
 }
 
-/// How each column is encoded. Differences between integers are smaller than a dictionary's
-/// indexes, far quicker to write, and leave little to compress.
+/// How the `parquet` crate is to encode its columns.
 fn properties(schema: &Schema, first_rows: &[RecordBatch]) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_data_page_row_count_limit(PAGE_ROWS)
         .set_coerce_types(true);
-    let rows: usize = first_rows.iter().map(RecordBatch::num_rows).sum();
     for (index, field) in schema.fields().iter().enumerate() {
-        let ty = field.data_type();
-        let is_whole_number = ty.is_integer()
-            || types::is_datetime(ty)
-            || matches!(ty, DataType::Decimal128(..=18, _));
-        let column = ColumnPath::new(vec![field.name().clone()]);
-        if *ty == DataType::Utf8 && hardly_repeats(first_rows, index) {
+        if *field.data_type() == DataType::Utf8 && hardly_repeats(first_rows, index) {
+            let column = ColumnPath::new(vec![field.name().clone()]);
             properties = properties.set_column_dictionary_enabled(column, false);
-        } else if is_whole_number && index < rows / ROWS_PER_DIFFERENCE_COLUMN {
-            properties = properties
-                .set_column_dictionary_enabled(column.clone(), false)
-                .set_column_compression(column.clone(), Compression::UNCOMPRESSED)
-                .set_column_encoding(column, Encoding::DELTA_BINARY_PACKED);
         }
     }
     properties.build()
 }
 
-/// Whether the column at `index` starts with a page of texts that are nearly all distinct.
+/// Whether the column at `index` starts with a page of texts that are nearly all distinct, but for
+/// neighbours such as the versions of one key. To read one row would take decoding their whole
+/// dictionary.
 fn hardly_repeats(batches: &[RecordBatch], index: usize) -> bool {
     let columns = batches.iter().map(|batch| batch.column(index));
     let texts = columns.flat_map(|column| column.as_string::<i32>());
-    let distinct: HashSet<_> = texts.take(PAGE_ROWS).collect();
-    distinct.len() > PAGE_ROWS - PAGE_ROWS / ROWS_PER_REPEAT
+    let stretches = texts.take(PAGE_ROWS).dedup().collect_vec();
+    let distinct: HashSet<_> = stretches.iter().collect();
+    let repeats = stretches.len() - distinct.len();
+    stretches.len() >= PAGE_ROWS / SHORT_STRETCH_ROWS && repeats < stretches.len() / ROWS_PER_REPEAT
 }
 
 /// Encodes one row group. There is one of the `writers` for each of the `leaves`.
@@ -232,11 +230,9 @@ fn encode(
     for (index, writers) in &by_field {
         let field = schema.field(index);
         let parts = batches.iter().map(|batch| batch.column(index));
-        if is_wide_amount(field.data_type()) {
-            let amounts = concat(&parts.map(AsRef::as_ref).collect_vec())?;
+        if let Some(encode) = own_encoding(field.data_type(), parts.clone()) {
             let leaf = leaves.column(chunks.len());
-            let chunk = wide_amounts::encode(&leaf, amounts.as_primitive())?;
-            chunks.push(Chunk::Amounts(chunk));
+            chunks.push(Chunk::Own(encode(&leaf, &pages::cut(parts)?)?));
             continue;
         }
         let mut writers = writers.map(|(_, writer)| writer).collect_vec();
@@ -250,4 +246,28 @@ fn encode(
         }
     }
     Ok(chunks)
+}
+
+/// Encodes a flat column of a row group, given the values of each page.
+type Encoding = fn(&ColumnDescPtr, &[ArrayRef]) -> Result<Pages>;
+
+/// Lakeloom's own encoding for the `parts` of a column, if it has one. Less than a page is left to
+/// the crate, whose encodings every reader knows.
+fn own_encoding<'a>(
+    ty: &DataType,
+    mut parts: impl Iterator<Item = &'a ArrayRef> + Clone,
+) -> Option<Encoding> {
+    if is_wide_amount(ty) {
+        return Some(wide_amounts::encode);
+    }
+    if parts.clone().map(Array::len).sum::<usize>() < PAGE_ROWS {
+        return None;
+    }
+    if integers::is_integer(ty) {
+        return Some(integers::encode);
+    }
+    if parts.all(texts::are_short) {
+        return Some(texts::encode);
+    }
+    None
 }

@@ -1,4 +1,4 @@
-//! A statement does not read the partitions, files and row groups that its condition rules out.
+//! A statement does not read the partitions, files and pages that its condition rules out.
 //!
 //! Those are hidden or damaged here, so a statement that read one would fail.
 
@@ -224,6 +224,53 @@ fn every_statement_skips_row_groups() {
     );
     let rows = project.sorted_rows("SELECT id - 134000, n FROM t WHERE id >= 134000");
     assert_eq!(rows, ["0, 0", "2, 1", "3, 3", "4, 2", "5, 0", "6, 0"]);
+}
+
+/// Five pages of 4,096 rows, in the order of each of these keys.
+const KEYS: [&str; 5] = [
+    "id",
+    "CAST(id - 9000 AS INT)",
+    "lpad(id, 5, '0')",
+    "timestamp_seconds(id)",
+    "CAST(id AS DECIMAL(9, 2))",
+];
+
+#[test]
+fn a_search_for_many_keys_reads_only_their_pages() {
+    // The first and the last row of the second page and of the fourth, and some between.
+    let mut wanted = vec![4096, 8191, 12288, 16383];
+    wanted.extend(5000..5030);
+    for key in KEYS {
+        let mut project = Project::new(Host::Journal);
+        project.sql(&format!(
+            "CREATE TABLE t AS SELECT id AS n, {key} AS k FROM range(20480)"
+        ));
+        damage_first_row_group(&project.folder_of("t").data_files()[0]);
+        assert!(fails(&mut project, "SELECT sum(n) FROM t"));
+
+        let keys = wanted.iter().map(|id| key.replace("id", &format!("{id}L")));
+        let keys = keys.collect::<Vec<_>>().join(", ");
+        let found = project.sorted_rows(&format!("SELECT sum(n) FROM t WHERE k IN ({keys})"));
+        assert_eq!(found, [wanted.iter().sum::<i32>().to_string()], "{key}");
+    }
+}
+
+#[test]
+fn a_search_finds_the_page_of_a_null_key() {
+    let mut project = Project::new(Host::Journal);
+    project.sql(
+        "CREATE TABLE events AS SELECT nullif(id, 0) AS k, 1 AS seq, 'old' AS v FROM range(9000)",
+    );
+    project.put(
+        "transformations/latest.sql",
+        "CREATE STREAMING TABLE latest;
+         CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM events KEYS (k) SEQUENCE BY seq",
+    );
+    project.run();
+    project.sql("INSERT INTO events VALUES (NULL, 2, 'new'), (8999, 2, 'new')");
+    project.run();
+    let counts = project.sorted_rows("SELECT v, count(*) FROM latest GROUP BY v");
+    assert_eq!(counts, ["new, 2", "old, 8998"]);
 }
 
 #[test]

@@ -1,32 +1,26 @@
 //! "One of these keys", as a condition. The optimizer carries it down to the scans, which then
-//! skip files and row groups.
+//! skip files and pages.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, UInt32Array,
-};
+use datafusion::arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, UInt32Array};
 use datafusion::arrow::compute::{cast, filter, take_arrays};
-use datafusion::arrow::datatypes::{DataType, Int64Type};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::HashSet;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
-    Volatility, ident, lit,
+    Volatility,
 };
 use datafusion::physical_optimizer::pruning::MAX_IN_LIST_SIZE;
 use datafusion::scalar::ScalarValue;
-use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::value::balanced;
 
 use super::multiset::{RowId, row_ids};
-use super::statistics::sorted_without_nulls;
 use crate::engine::Sieve;
 
-/// How many ranges row groups are skipped by. Together they cover the keys.
-const RANGES: usize = 16;
 /// How many of a key's columns are also tested one by one. A key may be a whole wide row.
 const SINGLE_COLUMNS: usize = 16;
 
@@ -142,47 +136,6 @@ impl Wanted {
         let values = cast(&self.values, ty).ok()?;
         Some(Self { values, ..self })
     }
-
-    /// A wider condition that Parquet's statistics can answer. Its ranges end at the widest gaps
-    /// between the values.
-    pub(crate) fn ranges(&self) -> Result<Expr> {
-        let sorted = sorted_without_nulls(&self.values)?;
-        let gaps_before = gaps(&sorted)?.into_iter().zip(1..);
-        let starts = gaps_before.k_largest(RANGES - 1).map(|(_, start)| start);
-        let bounds = starts.chain([0, sorted.len()]).sorted().dedup();
-        let column = || ident(&self.column);
-        let value = |index| ScalarValue::try_from_array(&sorted, index).map(lit);
-        let mut ranges = Vec::new();
-        for (start, end) in bounds.tuple_windows() {
-            let from_least = column().gt_eq(value(start)?);
-            let to_greatest = column().lt_eq(value(end - 1)?);
-            ranges.push(from_least.and(to_greatest));
-        }
-        if self.values.null_count() > 0 {
-            ranges.push(column().is_null());
-        }
-        Ok(balanced(ranges, Operator::Or))
-    }
-}
-
-/// How far each value is from the next. Texts are the further apart, the sooner they differ.
-fn gaps(sorted: &ArrayRef) -> Result<Vec<u64>> {
-    if let Some(texts) = sorted.as_string_opt::<i32>() {
-        let neighbours = texts.iter().flatten().tuple_windows();
-        let gaps = neighbours.map(|(text, next)| u64::MAX - shared_bytes(text, next));
-        return Ok(gaps.collect());
-    }
-    let numbers = cast(sorted, &DataType::Int64)?;
-    let numbers = numbers.as_primitive::<Int64Type>().values();
-    let neighbours = numbers.iter().tuple_windows();
-    let gaps = neighbours.map(|(number, next)| number.abs_diff(*next));
-    Ok(gaps.collect())
-}
-
-/// The length of the start that two texts have in common.
-fn shared_bytes(left: &str, right: &str) -> u64 {
-    let pairs = left.bytes().zip(right.bytes());
-    pairs.take_while(|(left, right)| left == right).count() as u64
 }
 
 impl ScalarUDFImpl for IsOneOf {

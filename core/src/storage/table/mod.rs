@@ -5,9 +5,10 @@
 //! - A table is defined by its [`metadata`]: each [`mod@column`] with its [`mapping`], its
 //!   [`properties`] and its [`checks`]. ALTER can [`reshape`] the columns.
 //! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, after [`skipping`] some by
-//!   their [`statistics`] and the wanted [`keys`]. [`changes`] reads what lies between two versions.
+//!   their [`statistics`] and the wanted [`keys`], for which a [`page_search`] skips pages too.
+//!   [`changes`] reads what lies between two versions.
 //! - To write, a [`transaction`] makes an [`edit`] of the files, and commits. New rows pass through
-//!   a [`sorting_writer`] and a [`writer`] to the [`encoder`], which has [`wide_amounts`] encoded apart.
+//!   a [`sorting_writer`] and a [`writer`] to the [`encoder`].
 //! - A row that goes is named by its [`address`], which [`find`] gives for its values. The [`fate`]
 //!   of its file is to be rewritten, or to get a deletion [`vector`].
 //! - [`compaction`] chooses small files to merge, and [`vacuum`] those that nothing needs any more.
@@ -32,17 +33,18 @@ mod mark;
 mod metadata;
 pub(crate) mod multiset;
 mod older_files;
+mod page_search;
 pub(crate) mod properties;
 mod provider;
 mod reshape;
 pub(crate) mod scan;
 mod skipping;
+mod sorted_keys;
 mod sorting_writer;
 pub(crate) mod statistics;
 mod transaction;
 pub(crate) mod vacuum;
 mod vector;
-mod wide_amounts;
 mod writer;
 
 pub(crate) use address::{BEYOND_ADDRESSES, StoredRows};

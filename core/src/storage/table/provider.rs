@@ -11,11 +11,17 @@ use datafusion::common::stats::Precision;
 use datafusion::config::TableParquetOptions;
 use datafusion::datasource::TableType;
 use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::parquet::ParquetRowSelection;
 use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
+use datafusion::datasource::physical_plan::parquet::{
+    CachedParquetFileReaderFactory, ParquetRowSelection,
+};
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
+use datafusion::execution::cache::cache_manager::{
+    DEFAULT_METADATA_CACHE_LIMIT, FileMetadataCache,
+};
+use datafusion::execution::cache::default_cache::DefaultCache;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, Operator, TableProviderFilterPushDown as Pushdown};
 use datafusion::parquet::arrow::arrow_reader::RowSelection;
@@ -32,12 +38,13 @@ use roaring::RoaringTreemap;
 use super::DataFile;
 use super::keys::{Wanted, asks_for_whole_keys};
 use super::older_files::OlderFiles;
+use super::page_search::PageSearch;
 use super::statistics::{has_range, integer_ranges, row_count, stored_rows};
 use crate::engine::bounds_of_keys;
 use crate::location::Location;
 
-/// How many deletion vectors are read at the same time.
-const VECTORS_AT_ONCE: usize = 8;
+/// How many files have their footer or their deletion vector read at the same time.
+const FILES_AT_ONCE: usize = 8;
 
 /// Some files of the table at `root`, as a table of DataFusion's.
 #[derive(Debug)]
@@ -49,6 +56,13 @@ pub(super) struct Files {
     pub located: Vec<PartitionedFile>,
     /// The estimate for the planner, once it has asked.
     pub statistics: OnceLock<Statistics>,
+}
+
+/// What one scan chooses the rows of its files by.
+struct Search {
+    pages: Vec<PageSearch>,
+    /// The footers that have been read for that, which the scan needs again.
+    footers: Arc<FileMetadataCache>,
 }
 
 impl Files {
@@ -76,21 +90,27 @@ impl Files {
         statistics
     }
 
-    /// The file at `index`, set to skip its deleted rows.
-    async fn without_deleted(&self, index: usize) -> Result<PartitionedFile> {
-        let file = self.located[index].clone();
-        let Some(deleted) = &self.files[index].deleted else {
-            return Ok(file);
-        };
-        let rows = match stored_rows(&self.files[index]) {
-            Some(rows) => rows as usize,
-            None => {
-                let reader = DFParquetMetadata::new(&*self.root.store, &file.object_meta);
-                reader.fetch_metadata().await?.file_metadata().num_rows() as usize
-            }
-        };
-        let kept = all_rows_but(&deleted.read(&self.root).await?, rows);
-        Ok(file.with_extension(ParquetRowSelection::new(kept)))
+    /// The file at `index`, set to skip its deleted rows and the pages without a wanted key.
+    async fn narrowed(&self, index: usize, search: &Search) -> Result<PartitionedFile> {
+        let file = &self.located[index];
+        let footer = DFParquetMetadata::new(&*self.root.store, &file.object_meta)
+            .with_file_metadata_cache(Some(search.footers.clone()));
+        let mut selections = Vec::new();
+        for pages in &search.pages {
+            selections.extend(pages.rows_in(&*footer.fetch_metadata().await?)?);
+        }
+        if let Some(deleted) = &self.files[index].deleted {
+            let rows = match stored_rows(&self.files[index]) {
+                Some(rows) => rows as usize,
+                None => footer.fetch_metadata().await?.file_metadata().num_rows() as usize,
+            };
+            selections.push(all_rows_but(&deleted.read(&self.root).await?, rows));
+        }
+        let in_both = |one: RowSelection, other| one.intersection(&other);
+        Ok(match selections.into_iter().reduce(in_both) {
+            Some(rows) => file.clone().with_extension(ParquetRowSelection::new(rows)),
+            None => file.clone(),
+        })
     }
 
     /// The values that a condition allows, if files can be skipped by them.
@@ -116,10 +136,15 @@ impl Files {
     }
 
     /// Deals the `candidates` out to at most `most` groups, which are read in parallel.
-    async fn groups(&self, candidates: &[usize], most: usize) -> Result<Vec<FileGroup>> {
+    async fn groups(
+        &self,
+        candidates: &[usize],
+        search: &Search,
+        most: usize,
+    ) -> Result<Vec<FileGroup>> {
         let mut groups = vec![FileGroup::default(); most.min(candidates.len())];
-        let files = candidates.iter().map(|index| self.without_deleted(*index));
-        let files = stream::iter(files.collect_vec()).buffered(VECTORS_AT_ONCE);
+        let files = candidates.iter().map(|index| self.narrowed(*index, search));
+        let files = stream::iter(files.collect_vec()).buffered(FILES_AT_ONCE);
         let files: Vec<_> = files.try_collect().await?;
         for (file, group) in files.into_iter().zip((0..groups.len()).cycle()) {
             groups[group].push(file);
@@ -128,24 +153,21 @@ impl Files {
     }
 
     /// A reader of Parquet. DataFusion hands it the query's conditions later, to skip row groups
-    /// and pages by. It cannot see into wanted keys, so their ranges are added here.
+    /// and pages by. It cannot see into keys, so those are tested here.
     fn source(
         &self,
         session: &dyn Session,
         conditions: &[Expr],
     ) -> datafusion::error::Result<ParquetSource> {
-        let mut tests = Vec::new();
-        let mut ranges = conditions.iter().filter_map(bounds_of_keys).collect_vec();
+        let ranges = conditions.iter().filter_map(bounds_of_keys).collect_vec();
         let searches = conditions
             .iter()
             .filter_map(|condition| Some((condition, self.wanted(condition)?)));
         // A column with many wanted values has many others too, so its test leaves the fewest rows.
-        for (condition, wanted) in
-            searches.sorted_by_key(|(_, wanted)| Reverse(wanted.values.len()))
-        {
-            tests.push(condition.clone());
-            ranges.push(wanted.ranges()?);
-        }
+        let mut tests = searches
+            .sorted_by_key(|(_, wanted)| Reverse(wanted.values.len()))
+            .map(|(condition, _)| condition.clone())
+            .collect_vec();
         let mut options = TableParquetOptions::default();
         // Spark writes instants as INT96, which overflows as nanoseconds.
         options.global.coerce_int96 = Some("us".into());
@@ -154,7 +176,7 @@ impl Files {
         options.global.pushdown_filters =
             !tests.is_empty() || !self.schema.virtual_columns().is_empty();
         let source = ParquetSource::new(self.schema.clone()).with_table_parquet_options(options);
-        if ranges.is_empty() {
+        if tests.is_empty() && ranges.is_empty() {
             return Ok(source);
         }
         // What the first column lets through, the whole keys narrow best.
@@ -214,8 +236,20 @@ impl TableProvider for Files {
         }
         let store = self.register_store(session)?;
         let threads = session.config().target_partitions();
-        let groups = self.groups(&candidates, threads).await?;
-        let source = self.source(session, conditions)?;
+        let wanted = conditions
+            .iter()
+            .filter_map(|condition| self.wanted(condition));
+        let search = Search {
+            pages: wanted.map(|wanted| PageSearch::of(&wanted)).try_collect()?,
+            footers: Arc::new(DefaultCache::new(DEFAULT_METADATA_CACHE_LIMIT)),
+        };
+        let groups = self.groups(&candidates, &search, threads).await?;
+        let mut source = self.source(session, conditions)?;
+        if !search.pages.is_empty() {
+            let readers =
+                CachedParquetFileReaderFactory::new(self.root.store.clone(), search.footers);
+            source = source.with_parquet_file_reader_factory(Arc::new(readers));
+        }
         let statistics = self.statistics_of(candidates.iter().map(|index| &self.files[*index]));
         let scan = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_groups(groups)

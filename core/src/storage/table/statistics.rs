@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, make_comparator};
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::{SortOptions, sort};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
@@ -17,6 +17,7 @@ use lakeloom_sql::kernels::json;
 use lakeloom_sql::types;
 
 use super::DataFile;
+use super::sorted_keys::{Ranges, SortedKeys};
 
 /// How many of a table's first columns get statistics. This is Delta's default.
 const COLUMNS_WITH_STATISTICS: usize = 32;
@@ -184,19 +185,11 @@ fn rule_out(
     let (Some(least), Some(greatest)) = (least, greatest) else {
         return Ok(());
     };
-    let sorted = sorted_without_nulls(keys)?;
-    let to_least = make_comparator(&sorted, &least, SortOptions::default())?;
-    let to_greatest = make_comparator(&sorted, &greatest, SortOptions::default())?;
-    let positions = (0..sorted.len()).collect_vec();
-    let wants_null = keys.null_count() > 0;
-    let may_have_null = |file| null_count(file, field.name()) != Some(0);
-    for (index, file) in files.iter().enumerate() {
-        if least.is_valid(index) && greatest.is_valid(index) {
-            // If any key is in the file's range, then the first that is not below it is.
-            let first = positions.partition_point(|key| to_least(*key, index).is_lt());
-            let in_range = first < sorted.len() && to_greatest(first, index).is_le();
-            possible[index] &= in_range || (wants_null && may_have_null(file));
-        }
+    let ranges = Ranges { least, greatest };
+    let may_have_null = |index: usize| null_count(&files[index], field.name()) != Some(0);
+    let verdicts = SortedKeys::of(keys)?.may_lie_in(&ranges, may_have_null)?;
+    for (possible, verdict) in possible.iter_mut().zip(verdicts) {
+        *possible &= verdict;
     }
     Ok(())
 }
@@ -206,11 +199,6 @@ fn statistic(files: &[DataFile], name: &str, field: &Field) -> Result<ArrayRef> 
     let path = [name, field.name()];
     let texts = files.iter().map(|file| lookup(file, &path)).collect_vec();
     Ok(json::read(&texts, field.data_type(), None, Dialect::STORAGE)?.column)
-}
-
-pub(super) fn sorted_without_nulls(values: &ArrayRef) -> Result<ArrayRef> {
-    let nulls = values.null_count();
-    Ok(sort(values, None)?.slice(nulls, values.len() - nulls))
 }
 
 /// Raises the greatest timestamps by a millisecond, since Delta cuts those in statistics down to

@@ -126,8 +126,8 @@ fn cdc_events_may_make_more_runs_than_are_read_at_once() {
 /// One key's events cannot be cut into ranges, though they are in every run.
 #[test]
 fn nearly_all_cdc_events_may_have_one_key() {
-    let shell = check_history(24, "if(seq % 100 = 0, seq, 3000)");
+    let shell = check_history(48, "if(seq % 100 = 0, seq, 3000)");
     shell.sql("INSERT INTO events VALUES (7000, 3, 3000, 'late 0', 99)");
     shell.ok(&["run"]);
-    assert_history_follows_events(&shell, 3001);
+    assert_history_follows_events(&shell, 6001);
 }

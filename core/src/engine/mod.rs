@@ -5,6 +5,7 @@
 //! on memory.
 
 mod batch_size;
+mod bounds;
 mod compact;
 mod distinct;
 mod fences;
@@ -23,6 +24,7 @@ mod stages;
 
 use std::sync::Arc;
 
+pub(crate) use bounds::Bounds;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
@@ -37,6 +39,7 @@ use lakeloom_sql::plan::scan::BATCH_ROWS;
 pub(crate) use memory::size_of;
 pub(crate) use run::joined;
 pub(crate) use sieve::Sieve;
+use sorter::Turns;
 pub(crate) use sorter::{SortedRows, Sorter};
 pub(crate) use stages::{bounds_of_keys, stored_rows};
 
@@ -60,6 +63,7 @@ pub(crate) struct Engine {
     can_spill: bool,
     /// Whether a plan may run in [`stages`].
     has_stages: bool,
+    turns_to_sort: Turns,
     interrupt: Interrupt,
 }
 
@@ -96,6 +100,7 @@ impl Engine {
             memory,
             can_spill,
             has_stages: true,
+            turns_to_sort: Turns::new(threads, memory),
             interrupt,
         })
     }

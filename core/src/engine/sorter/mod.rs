@@ -12,6 +12,7 @@
 mod order;
 mod ranges;
 mod run;
+mod turns;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use lakeloom_sql::plan::scan::relabel;
 use order::SortKey;
 pub(crate) use order::SortedRows;
 use run::{Run, Shelf};
+pub(super) use turns::Turns;
 
 use super::{Engine, joined, size_of};
 
@@ -50,6 +52,8 @@ pub(crate) struct Sorter {
     waiting_bytes: usize,
     sorting: VecDeque<SpawnedTask<Result<Run>>>,
     runs: Vec<Run>,
+    /// The turns to wait for once it has proved large, unless it takes none or has its turn.
+    turns: Option<Turns>,
 }
 
 impl Sorter {
@@ -65,6 +69,16 @@ impl Sorter {
             waiting_bytes: 0,
             sorting: VecDeque::new(),
             runs: Vec::new(),
+            turns: None,
+        }
+    }
+
+    /// A sorter that takes [`turns`] with others like it. It must not work for one of them, which
+    /// would then wait for itself.
+    pub(crate) fn taking_turns(engine: &Engine, schema: SchemaRef, columns: Vec<usize>) -> Self {
+        Self {
+            turns: Some(engine.turns_to_sort.clone()),
+            ..Self::new(engine, schema, columns)
         }
     }
 
@@ -74,6 +88,9 @@ impl Sorter {
         }
         let bytes = size_of(batch);
         if self.waiting_bytes + bytes > self.chunk_bytes {
+            if let Some(turns) = self.turns.take() {
+                *self.shelf.turn.lock() = turns.wait().await;
+            }
             self.sort_chunk();
             self.catch_up(self.tasks - 1).await?;
         }

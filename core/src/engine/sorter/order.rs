@@ -1,9 +1,10 @@
 //! Puts rows that are in memory in the order of their keys.
 
 use datafusion::arrow::array::{RecordBatch, UInt32Array};
-use datafusion::arrow::compute::{concat_batches, take_record_batch};
+use datafusion::arrow::compute::{concat_batches, take, take_record_batch};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::row::Rows;
+use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::kernels::nested;
 
@@ -90,11 +91,22 @@ impl SortedRows {
 
     /// The rows, moved into their order.
     pub(crate) fn in_order(&self) -> Result<RecordBatch> {
-        self.at(&self.order)
+        let positions = UInt32Array::from(self.order.clone());
+        Ok(take_record_batch(&self.rows, &positions)?)
     }
 
-    pub(super) fn at(&self, positions: &[u32]) -> Result<RecordBatch> {
-        let positions = UInt32Array::from(positions.to_vec());
-        Ok(take_record_batch(&self.rows, &positions)?)
+    /// The same, as blocks of so many rows. One column is done after the other, so that it stays in
+    /// the processor's cache.
+    pub(super) fn in_blocks(&self, rows: usize) -> Result<Vec<RecordBatch>> {
+        let positions = self.order.chunks(rows).map(<[u32]>::to_vec);
+        let positions = positions.map(UInt32Array::from).collect_vec();
+        let mut blocks = vec![Vec::new(); positions.len()];
+        for column in self.rows.columns() {
+            for (block, positions) in blocks.iter_mut().zip(&positions) {
+                block.push(take(column, positions, None)?);
+            }
+        }
+        let batch_of = |columns| RecordBatch::try_new(self.rows.schema(), columns);
+        Ok(blocks.into_iter().map(batch_of).try_collect()?)
     }
 }

@@ -10,11 +10,13 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::plan::scan::Batches;
+use parking_lot::Mutex;
 
 use super::order::{SortKey, SortedRows};
+use super::turns::Turn;
 use crate::engine::{Engine, size_of};
 
-/// A sorter's runs may stay in one part in so many of the memory.
+/// Without a turn, a sorter's runs may stay in one part in so many of the memory.
 const MEMORY_PARTS: usize = 16;
 /// While runs are merged, one block of each is in memory.
 const BLOCKS_IN_CHUNK: usize = 64;
@@ -47,6 +49,8 @@ pub(super) struct Shelf {
     reservation: MemoryReservation,
     /// How far that may grow. Without temporary files there is no limit.
     max_held_bytes: Option<usize>,
+    /// The sorter's turn, which may allow more, and lasts until its last range is done.
+    pub turn: Mutex<Option<Turn>>,
     files: SpillManager,
 }
 
@@ -59,6 +63,7 @@ impl Shelf {
             block_bytes: chunk_bytes / BLOCKS_IN_CHUNK,
             reservation: MemoryConsumer::new("sorted runs").register(pool),
             max_held_bytes: engine.can_spill.then_some(engine.memory / MEMORY_PARTS),
+            turn: Mutex::default(),
         }
     }
 
@@ -77,10 +82,9 @@ impl Shelf {
         while let Some(part) = parts.try_next().await? {
             let blocks = size_of(&part.rows).div_ceil(self.block_bytes).max(1);
             let block_rows = part.order.len().div_ceil(blocks).max(1);
-            for positions in part.order.chunks(block_rows) {
-                let block = part.at(positions)?;
+            for block in part.in_blocks(block_rows)? {
                 index.push(BlockEntry {
-                    last_key: self.key.of_row(&block, positions.len() - 1)?,
+                    last_key: self.key.of_row(&block, block.num_rows() - 1)?,
                     bytes: size_of(&block),
                 });
                 if let Some(writer) = &mut writer {
@@ -98,9 +102,12 @@ impl Shelf {
     }
 
     fn finds_room_for(&self, bytes: usize) -> bool {
-        let Some(most) = self.max_held_bytes else {
+        let Some(mut most) = self.max_held_bytes else {
             return true;
         };
+        if let Some(turn) = self.turn.lock().as_ref() {
+            most = most.max(turn.bytes);
+        }
         self.reservation.size() + bytes <= most && self.reservation.try_grow(bytes).is_ok()
     }
 

@@ -7,17 +7,14 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, BooleanArray};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::{
-    Accumulator, ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
-    Volatility, lit,
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use datafusion::scalar::ScalarValue;
 use lakeloom_sql::diagnostic::Result;
-use lakeloom_sql::{formula, types};
+use lakeloom_sql::formula;
 
 use super::size::Values;
-use crate::engine::Sieve;
+use crate::engine::{Bounds, Sieve};
 
 /// The keys that one side of a join has.
 pub(super) struct Keys {
@@ -26,7 +23,7 @@ pub(super) struct Keys {
     pub ty: DataType,
     sieve: Sieve,
     /// The least and the greatest, if statistics can be held against those.
-    bounds: Option<(ScalarValue, ScalarValue)>,
+    bounds: Option<Bounds>,
     /// The rows of the table that they come from.
     table_rows: f64,
 }
@@ -37,11 +34,15 @@ impl Keys {
         let Some(sieve) = Sieve::of(std::slice::from_ref(values))? else {
             return Ok(None);
         };
+        let mut bounds = None;
+        if Bounds::exist_for(values) {
+            bounds = Some(Bounds::of(values)?);
+        }
         Ok(Some(Arc::new(Self {
             name: format!("has_partner_{}", uuid::Uuid::new_v4().simple()),
             ty: values.data_type().clone(),
             sieve,
-            bounds: bounds(values)?,
+            bounds,
             table_rows,
         })))
     }
@@ -57,19 +58,6 @@ impl Keys {
         };
         self.sieve.count(values.range.as_ref()) as f64 / distinct
     }
-}
-
-fn bounds(values: &ArrayRef) -> Result<Option<(ScalarValue, ScalarValue)>> {
-    let ty = values.data_type();
-    let is_ordered = ty.is_integer() || types::is_datetime(ty) || *ty == DataType::Utf8;
-    if !is_ordered || values.null_count() > 0 {
-        return Ok(None);
-    }
-    let mut least = MinAccumulator::try_new(ty)?;
-    let mut greatest = MaxAccumulator::try_new(ty)?;
-    least.update_batch(std::slice::from_ref(values))?;
-    greatest.update_batch(std::slice::from_ref(values))?;
-    Ok(Some((least.evaluate()?, greatest.evaluate()?)))
 }
 
 /// The function that says whether its argument may be one of some keys.
@@ -102,9 +90,7 @@ impl KeyFilter {
 /// A wider condition that statistics can answer, if `condition` tests for the keys of a join.
 pub(crate) fn bounds_of_keys(condition: &Expr) -> Option<Expr> {
     let (filter, column) = KeyFilter::of(condition)?;
-    let (least, greatest) = filter.keys.bounds.clone()?;
-    let from_least = column.clone().gt_eq(lit(least));
-    Some(from_least.and(column.clone().lt_eq(lit(greatest))))
+    Some(filter.keys.bounds.clone()?.condition(column.clone()))
 }
 
 impl ScalarUDFImpl for KeyFilter {

@@ -56,7 +56,7 @@ impl<'a> Intake<'a> {
             engine,
             columns,
             cdc,
-            sorter: Sorter::new(engine, columns.schema.clone(), columns.keys.clone()),
+            sorter: Sorter::taking_turns(engine, columns.schema.clone(), columns.keys.clone()),
             count: 0,
             keys: Some(Vec::new()),
             key_bytes: 0,

@@ -34,6 +34,7 @@ mod object_stores;
 mod other_engines;
 mod publish;
 mod safety;
+mod settling;
 mod setup;
 mod shake;
 mod skipping;

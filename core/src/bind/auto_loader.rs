@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -10,18 +9,17 @@ use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Concern, Error, Kind, Platform, Result, bail, count};
 
 use super::files::FileSource;
+use super::settling::Watch;
 use super::{Purpose, file_schema};
 use crate::request::Request;
 use crate::sources::files::{self, InputFile, ReadOptions, Selector};
 use crate::sources::stream::{FileLimit, Size, StreamBatch, StreamSource};
 use crate::storage::progress::{Ingested, Offset, SMALL_FILE_BYTES, Stamp};
 
-/// How long a file must stand still before a stream takes it. Until then it may be half written.
-const SETTLING_MICROS: i64 = 1_000_000;
-/// The same, at least, for a file that the host takes for finished.
-const LEAST_SETTLING_MICROS: i64 = 200_000;
 /// How often a stream looks again at a changing file, if no other can give it its columns.
 const MAX_SETTLING_ROUNDS: usize = 30;
+/// So much input is worth reading while a file after it settles, though that may be in vain.
+const BACKLOG_BYTES: u64 = 16 << 20;
 
 /// What one look at a stream's files has found.
 #[derive(Default)]
@@ -71,6 +69,7 @@ pub(super) struct FileStream<'a> {
     pub source: &'a FileSource,
     pub listed: Vec<InputFile>,
     pub limit: FileLimit,
+    pub may_start_over: bool,
 }
 
 #[async_trait]
@@ -162,6 +161,7 @@ impl FileStream<'_> {
         let departed = known.map(|known| Departed::of(known, listed));
         let departed = departed.unwrap_or_default();
         let mut new = Arrivals::default();
+        let mut bytes_ahead = 0;
         for file in listed.iter().cloned() {
             if let Some(before) = known.and_then(|known| known.files.get(&file.name)) {
                 let has_changed = before
@@ -191,10 +191,11 @@ impl FileStream<'_> {
                 MAX_SETTLING_ROUNDS
             };
             let shown = file.shown.clone();
-            let Some(file) = self.settled(file, rounds).await? else {
+            let Some(file) = self.settled(file, rounds, bytes_ahead).await? else {
                 self.request.report(unfinished(&shown).at(&options.place));
                 continue;
             };
+            bytes_ahead += file.size;
             new.files.push(file);
         }
         Ok(new)
@@ -214,49 +215,22 @@ impl FileStream<'_> {
         Ok(Stamp { batch, ..stamp })
     }
 
-    /// The file once it has stood still, or none if it is gone or has changed in every round.
-    async fn settled(&self, mut file: InputFile, rounds: usize) -> Result<Option<InputFile>> {
-        let host = &self.request.host;
-        // Unless the clock is fixed, the update's time is from before the file was listed.
-        let was_still = self.request.context.fixed_now.is_none()
-            && file.modified_micros < self.request.now.timestamp_micros() - SETTLING_MICROS;
-        if was_still || !host.shows_unfinished(&file.location) {
+    /// The file, unless it is gone or has changed in every round. `bytes_ahead` are read before it.
+    async fn settled(
+        &self,
+        file: InputFile,
+        rounds: usize,
+        bytes_ahead: u64,
+    ) -> Result<Option<InputFile>> {
+        let Some(watch) = Watch::over(&file, self.request) else {
             return Ok(Some(file));
+        };
+        let has_other_work = self.purpose == Purpose::Planning || bytes_ahead >= BACKLOG_BYTES;
+        let is_read_later = self.source.has_fixed_columns() && !self.limit.is_set();
+        if self.may_start_over && has_other_work && is_read_later && watch.is_early() {
+            return Ok(Some(watch.left_to_reader()));
         }
-        for _ in 0..rounds {
-            self.wait_for_age(&file, LEAST_SETTLING_MICROS).await;
-            if self.age_of(&file) < SETTLING_MICROS {
-                let needed = match host.settling_time(&file.location) {
-                    Some(time) => SETTLING_MICROS.min(time.as_micros() as i64),
-                    None => SETTLING_MICROS,
-                };
-                self.wait_for_age(&file, needed).await;
-            }
-            let Some(latest) = file.location.metadata().await? else {
-                return Ok(None);
-            };
-            let modified_micros = latest.last_modified.timestamp_micros();
-            if latest.size == file.size && modified_micros == file.modified_micros {
-                return Ok(Some(file));
-            }
-            file.size = latest.size;
-            file.modified_micros = modified_micros;
-        }
-        Ok(None)
-    }
-
-    /// The microseconds since a file was last seen to change.
-    fn age_of(&self, file: &InputFile) -> i64 {
-        self.request.host.now().timestamp_micros() - file.modified_micros
-    }
-
-    async fn wait_for_age(&self, file: &InputFile, micros: i64) {
-        let age = self.age_of(file);
-        // A disk's clock may be a little ahead.
-        if (-SETTLING_MICROS..micros).contains(&age) {
-            let remaining = Duration::from_micros((micros - age.max(0)) as u64);
-            self.request.host.wait(remaining).await;
-        }
+        watch.settled(rounds).await
     }
 }
 

@@ -66,6 +66,8 @@ pub(crate) struct Binder<'a> {
     pub output_mode: OutputMode,
     /// Whether a stream of files or of a table stops at the limit that its options set.
     pub minds_limits: bool,
+    /// Whether the query is bound and run anew if it fails for a file that is unfinished.
+    pub may_start_over: bool,
     /// The views that are being written out, outermost first.
     pub(super) open_views: Vec<TableName>,
     /// The same for functions.
@@ -104,6 +106,7 @@ impl<'a> Binder<'a> {
             offsets: BTreeMap::new(),
             output_mode: OutputMode::default(),
             minds_limits: purpose == Purpose::Refresh,
+            may_start_over: false,
             open_views: Vec::new(),
             open_functions: Vec::new(),
             library: Library::new(request.lakehouse.catalog(), names),

@@ -15,6 +15,17 @@ use crate::storage::progress::Ingested;
 use crate::storage::table::ColumnMeta;
 
 impl FileSource {
+    /// Whether it has columns, which no file can change.
+    pub(super) fn has_fixed_columns(&self) -> bool {
+        let known = self.known.as_ref().map(|known| &known.columns);
+        let columns = self.options.schema.as_ref().or(known);
+        columns.is_some_and(|columns| !columns.is_empty())
+            && matches!(
+                self.options.evolution,
+                Evolution::Rescue | Evolution::Ignore
+            )
+    }
+
     /// Its schema after these files. The first decide it, and later ones may add to it.
     pub(super) async fn schema_after(
         &self,
@@ -31,12 +42,11 @@ impl FileSource {
         if let Some(schema) = &options.schema {
             next.columns.clone_from(schema);
         }
-        let has_columns = !next.columns.is_empty();
-        let is_fixed = matches!(options.evolution, Evolution::Rescue | Evolution::Ignore);
-        if files.is_empty() || (is_fixed && has_columns) {
+        if files.is_empty() || self.has_fixed_columns() {
             return Ok(next);
         }
 
+        let has_columns = !next.columns.is_empty();
         let inferred = self.infer_columns(files, &next, request).await?;
         next.spellings = inferred.spellings;
         let (seen_again, added) = inferred.columns.split_at(next.columns.len());

@@ -69,6 +69,7 @@ impl Binder<'_> {
                 source: &source,
                 listed,
                 limit,
+                may_start_over: self.may_start_over,
             };
             self.read_stream(&source.name, source.key.clone(), &stream)
                 .await?

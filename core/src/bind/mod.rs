@@ -16,7 +16,7 @@
 //! | [`stream`] | Any stream's next batch, and topics and rates |
 //! | [`table_stream`] | The rows of a table that a flow has not read yet |
 //! | [`files`] | Files, whose columns [`file_schema`] decides |
-//! | [`auto_loader`] | The files that a flow has not read yet |
+//! | [`auto_loader`] | The files that a flow has not read yet, after their [`settling`] |
 //! | [`samples`], [`sample_files`] | Made-up stand-ins for Databricks' sample data |
 //! | [`python_source`] | A Python data source |
 //! | [`event_log`] | The reports of past updates |
@@ -41,6 +41,7 @@ mod reads;
 mod replay;
 mod sample_files;
 mod samples;
+mod settling;
 mod stream;
 mod table;
 mod table_stream;

@@ -5,5 +5,5 @@ mod disk;
 mod watched;
 
 pub(crate) use cloud::Clouds;
-pub(crate) use disk::Disk;
+pub(crate) use disk::{Disk, flush_early};
 pub use watched::{Watched, Watcher};

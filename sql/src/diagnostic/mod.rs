@@ -49,6 +49,8 @@ pub enum Kind {
     Progress,
     /// Another writer came first.
     Conflict,
+    /// An input file was still being written when its turn came.
+    Unfinished,
     /// The input is past a stated limit.
     Limit,
     /// The work needs more memory than it may take.

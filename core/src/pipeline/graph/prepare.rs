@@ -63,6 +63,7 @@ pub(crate) async fn prepare(
         }
         let mut binder = Binder::new(request, names, purpose);
         binder.dialect = flow.defined.dialect;
+        binder.may_start_over = true;
         if let Some(progress) = progress {
             binder.offsets = progress.offsets.clone();
         }

@@ -63,7 +63,7 @@ impl Update {
             let checkpoint = Checkpoint::at(&self.request, root).await?;
             let mut part = DatasetReport::new(report.name.clone(), dataset.kind);
             has_more = self
-                .run_job(dataset, root, &Goal::UpToDate, Some(checkpoint), &mut part)
+                .run_job(dataset, root, &Goal::UpToDate, Some(&checkpoint), &mut part)
                 .await?;
             report.add(part);
             batches += 1;
@@ -87,28 +87,43 @@ impl Update {
         Ok(())
     }
 
-    /// Makes one attempt at one commit, and says whether its streams have more. A later batch goes
-    /// on from the checkpoint that is `given`.
+    /// Makes one commit, and says whether its streams have more. A later batch goes on from the
+    /// checkpoint that is `given`.
     async fn run_job(
         &self,
         dataset: &Dataset,
         root: &Location,
         goal: &Goal,
-        given: Option<Checkpoint>,
+        given: Option<&Checkpoint>,
+        report: &mut DatasetReport,
+    ) -> Result<bool> {
+        loop {
+            match self.attempt(dataset, root, goal, given, report).await {
+                // The file has had its time, so the next attempt sees at once that it has changed.
+                Err(error) if error.kind == Kind::Unfinished => {
+                    *report = blank_report(dataset, report.started_ms);
+                }
+                ended => return ended,
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        dataset: &Dataset,
+        root: &Location,
+        goal: &Goal,
+        given: Option<&Checkpoint>,
         report: &mut DatasetReport,
     ) -> Result<bool> {
         let request = &self.request;
         let base = request.tables.snapshot(root).await?;
         report.version = base.as_ref().map(|base| base.version);
-        let checkpoint = if let Some(checkpoint) = given {
-            checkpoint
-        } else if matches!(goal, Goal::Full) {
-            Checkpoint::default()
-        } else {
-            check_progress_is_local(request, dataset)?;
-            graph::checkpoint_of(request, dataset).await?
+        let checkpoint = match given {
+            Some(checkpoint) => checkpoint,
+            None => &checkpoint_for(request, dataset, goal).await?,
         };
-        let mut prepared = self.prepare(dataset, &checkpoint).await?;
+        let mut prepared = self.prepare(dataset, checkpoint).await?;
         // ALTER TABLE may have given a lake view further properties.
         if dataset.body.is_none()
             && let Some(base) = &base
@@ -130,7 +145,7 @@ impl Update {
             .tables
             .begin(root, base, prepared.metadata.clone(), operation);
         let job = Job::new(request, dataset, goal, transaction, report);
-        job.run(&prepared, &checkpoint).await?;
+        job.run(&prepared, checkpoint).await?;
         Ok(prepared.flows.iter().any(|flow| flow.reads.has_more))
     }
 
@@ -143,6 +158,15 @@ impl Update {
         let Self { request, names, .. } = self;
         graph::prepare(request, names, dataset, checkpoint, Purpose::Refresh).await
     }
+}
+
+/// What a dataset's first commit in an update goes on from.
+async fn checkpoint_for(request: &Request, dataset: &Dataset, goal: &Goal) -> Result<Checkpoint> {
+    if matches!(goal, Goal::Full) {
+        return Ok(Checkpoint::default());
+    }
+    check_progress_is_local(request, dataset)?;
+    graph::checkpoint_of(request, dataset).await
 }
 
 fn blank_report(dataset: &Dataset, started_ms: u64) -> DatasetReport {

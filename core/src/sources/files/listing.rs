@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::{BoxFuture, Shared};
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Kind, Result, bail};
@@ -38,6 +39,8 @@ pub(crate) struct InputFile {
     pub above: Arc<str>,
     pub size: u64,
     pub modified_micros: i64,
+    /// What a reader has to wait for, if the file may still be half written.
+    pub settling: Option<Shared<BoxFuture<'static, Result<()>>>>,
 }
 
 impl InputFile {
@@ -174,6 +177,7 @@ pub(crate) async fn list(
             above: above.clone(),
             size: file.size,
             modified_micros: file.last_modified.timestamp_micros(),
+            settling: None,
         });
     }
     for (omission, shown) in left_out.into_iter().unique_by(|(omission, _)| *omission) {

@@ -56,6 +56,9 @@ fn read_part(
         .map(|file| Reading::new(file, &layout.options, diagnostics))
         .collect_vec();
     let pieces_of = |reading: Reading| async move {
+        if let Some(settling) = reading.file.settling.clone() {
+            settling.await?;
+        }
         let pieces = decode::pieces(&reading).await?;
         Ok::<_, Error>(pieces.map_ok(move |piece| (piece, reading.clone())))
     };

@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::thread;
 
 use object_store::PutPayload;
 
@@ -60,6 +61,17 @@ pub(super) fn sync(path: &Path) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         result => result,
     }
+}
+
+/// Starts to empty the cache of the disk that has this folder, and does not wait.
+///
+/// A sync also waits for all that other programs have left there, such as input that was just
+/// copied. Begun early, that wait passes while the first commit is still being computed.
+pub(crate) fn flush_early(folder: &Path) {
+    let folder = folder.to_owned();
+    let flush = move || File::open(folder)?.sync_all();
+    // Each commit syncs by itself, so a failure here loses nothing.
+    thread::Builder::new().spawn(flush).ok();
 }
 
 /// Opens a file to sync it or to set its time, for which Windows asks the right to write.

@@ -17,6 +17,7 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use bytes::Bytes;
 use durable::Placement;
+pub(crate) use durable::flush_early;
 use futures::future::{BoxFuture, Shared, try_join_all};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};

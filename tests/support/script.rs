@@ -58,7 +58,7 @@ fn request(verb: &str, fields: &str, body: &str, conf: &Conf) -> Value {
             "path": "console", "cell": 1,
         });
     }
-    if verb == "why" {
+    if verb == "why" || verb == "where_to" {
         let (dataset, condition) = body.split_once(" WHERE ").unwrap();
         request = json!({"type": verb, "dataset": dataset, "condition": condition});
     }
@@ -88,7 +88,7 @@ fn describe(verb: &str, response: &Value) -> String {
         "run" => update(answer),
         "validate" => items(&answer["nodes"]).filter_map(node).collect(),
         "why" => traced(answer, "layers", layer),
-        "why_not" => traced(answer, "fates", fate),
+        "why_not" | "where_to" => traced(answer, "fates", fate),
         _ => items(answer).map(text).collect(),
     };
     let mut diagnostics = super::rendered(response);

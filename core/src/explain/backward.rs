@@ -1,14 +1,12 @@
 //! From some rows of a plan's result down to the rows of its leaves that have made them.
 //!
-//! The wanted rows of a step are a condition on its columns. Most steps hand that down by rewriting
+//! The wanted rows of a step are a [`Goal`] on its columns. Most steps hand that down by rewriting
 //! it. One that combines rows is run, to learn which of its input's rows take part.
 
-use std::collections::{HashMap, HashSet};
-
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::FieldRef;
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column as PlanColumn, ScalarValue};
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch};
+use datafusion::arrow::datatypes::{FieldRef, UInt64Type};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{HashSet, ScalarValue};
 use datafusion::functions_aggregate::sum::sum_udaf;
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
@@ -16,7 +14,7 @@ use datafusion::logical_expr::{
     WindowFrame, WindowFrameBound, WindowFrameUnits, ident, lit, when,
 };
 use futures::TryStreamExt;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::plan::correlation::{self, columns_read_by, has_subquery};
 use lakeloom_sql::plan::projection::{columns, project};
@@ -24,50 +22,59 @@ use lakeloom_sql::plan::scan::scan_batches;
 use lakeloom_sql::relation::{Column, Delivery, Relation};
 
 use super::fingerprint::RowSet;
+use super::goal::Goal;
 use super::replayed::Replayed;
 use super::steps::{self, filtered};
 use crate::bind::Leaf;
 use crate::engine::plans;
 
-/// The size at which a condition that has been rewritten again and again gives way to its rows.
-const MAX_CONDITION_PARTS: usize = 5000;
-
-/// The rows of a plan that meet a condition.
+/// The rows of a plan that meet a goal.
 struct Wanted {
     plan: LogicalPlan,
-    condition: Expr,
+    goal: Goal,
 }
 
-/// The rows of each leaf that take part in those of a flow which meet the `condition`.
-pub(super) async fn trace(flow: &Replayed, condition: Expr) -> Result<Vec<(&Leaf, RecordBatch)>> {
+/// What has made some rows of a flow.
+#[derive(Default)]
+pub(super) struct Trace<'a> {
+    /// The rows of each leaf that take part.
+    pub sources: Vec<(&'a Leaf, RecordBatch)>,
+    /// The goal's `result` for each wanted row that the flow really gives.
+    pub made: HashSet<u64>,
+}
+
+pub(super) async fn trace(flow: &Replayed, goal: Goal) -> Result<Trace<'_>> {
     let mut tracer = Tracer {
         flow,
         pending: Vec::new(),
+        found: Trace::default(),
     };
-    tracer.want(&flow.rows.plan, Some(condition));
-    let mut found = Vec::new();
-    while let Some(Wanted { plan, condition }) = tracer.pending.pop() {
+    tracer.want(&flow.rows.plan, Some(goal));
+    while let Some(Wanted { plan, goal }) = tracer.pending.pop() {
         match flow.leaf_at(&plan) {
-            Some(leaf) => found.push((leaf, steps::rows_of(&flow.engine, leaf, condition).await?)),
-            None => tracer.hand_down(&plan, condition).await?,
+            Some(leaf) => tracer.read(leaf, goal).await?,
+            None => tracer.hand_down(&plan, goal).await?,
         }
     }
-    found.retain(|(_, rows)| rows.num_rows() > 0);
-    found.reverse();
-    Ok(found)
+    tracer.found.sources.reverse();
+    Ok(tracer.found)
 }
 
 struct Tracer<'a> {
     flow: &'a Replayed,
     pending: Vec<Wanted>,
+    found: Trace<'a>,
 }
 
-impl Tracer<'_> {
+impl<'a> Tracer<'a> {
     /// Goes on with a plan, unless none of its rows is wanted.
-    fn want(&mut self, plan: &LogicalPlan, condition: Option<Expr>) {
-        let plan = plan.clone();
-        self.pending
-            .extend(condition.map(|condition| Wanted { plan, condition }));
+    fn want(&mut self, plan: &LogicalPlan, goal: Option<impl Into<Goal>>) {
+        if let Some(goal) = goal {
+            self.pending.push(Wanted {
+                plan: plan.clone(),
+                goal: goal.into(),
+            });
+        }
     }
 
     /// The same for a plan that has the columns of `above` under other names.
@@ -75,38 +82,57 @@ impl Tracer<'_> {
         &mut self,
         plan: &LogicalPlan,
         above: &LogicalPlan,
-        condition: Expr,
+        goal: Goal,
     ) -> Result<()> {
-        let condition = substituted(condition, above, columns(plan.schema()))?;
-        self.want(plan, Some(condition));
+        let goal = goal.substituted(above, columns(plan.schema()))?;
+        self.want(plan, Some(goal));
         Ok(())
     }
 
-    async fn hand_down(&mut self, plan: &LogicalPlan, condition: Expr) -> Result<()> {
+    fn note_made(&mut self, results: &ArrayRef) {
+        let prints = results.as_primitive::<UInt64Type>();
+        self.found.made.reserve(prints.len());
+        self.found.made.extend(prints.iter().flatten());
+    }
+
+    /// Takes the wanted rows of a leaf.
+    async fn read(&mut self, leaf: &'a Leaf, goal: Goal) -> Result<()> {
+        let (plan, mut columns) = steps::shown(leaf);
+        let shown = columns.len();
+        columns.extend(goal.result.map(|result| ("result".to_owned(), result)));
+        let wanted = filtered(plan, goal.condition)?;
+        let mut rows = steps::gather_named(&self.flow.engine, wanted, columns).await?;
+        if rows.num_columns() > shown {
+            self.note_made(&rows.remove_column(shown));
+        }
+        if rows.num_rows() > 0 {
+            self.found.sources.push((leaf, rows));
+        }
+        Ok(())
+    }
+
+    async fn hand_down(&mut self, plan: &LogicalPlan, mut goal: Goal) -> Result<()> {
         if let Some(inner) = self.flow.plan_behind(plan) {
-            return self.want_by_position(inner, plan, condition);
+            return self.want_by_position(inner, plan, goal);
         }
         match plan {
             LogicalPlan::Projection(list) => {
                 let values = list.expr.iter().map(|expr| expr.clone().unalias());
-                let condition = substituted(condition, plan, values.collect())?;
-                self.below_expressions(&list.input, condition, &list.expr)
+                let goal = goal.substituted(plan, values.collect())?;
+                self.below_expressions(&list.input, goal, &list.expr)
                     .await?;
             }
             LogicalPlan::Filter(filter) => {
                 let own = [filter.predicate.clone()];
-                let condition = filter.predicate.clone().and(condition);
-                self.below_expressions(&filter.input, condition, &own)
-                    .await?;
+                goal.condition = filter.predicate.clone().and(goal.condition);
+                self.below_expressions(&filter.input, goal, &own).await?;
             }
-            LogicalPlan::Aggregate(aggregate) => self.aggregate(aggregate, condition).await?,
-            LogicalPlan::Join(join) => self.join(join, condition).await?,
-            LogicalPlan::Window(window) => self.window(plan, window, condition).await?,
-            LogicalPlan::Unnest(unnest) => self.unnest(plan, unnest, condition).await?,
+            LogicalPlan::Aggregate(aggregate) => self.aggregate(aggregate, goal).await?,
+            LogicalPlan::Join(join) => self.join(join, goal).await?,
+            LogicalPlan::Window(window) => self.window(plan, window, goal).await?,
+            LogicalPlan::Unnest(unnest) => self.unnest(plan, unnest, goal).await?,
             LogicalPlan::Limit(limit) => {
-                let rows = self
-                    .settled(plan, condition, columns(plan.schema()))
-                    .await?;
+                let rows = self.settled(plan, goal, columns(plan.schema())).await?;
                 self.want(&limit.input, rows);
             }
             LogicalPlan::Union(_)
@@ -114,31 +140,35 @@ impl Tracer<'_> {
             | LogicalPlan::SubqueryAlias(_)
             | LogicalPlan::Distinct(Distinct::All(_)) => {
                 for input in plan.inputs() {
-                    self.want_by_position(input, plan, condition.clone())?;
+                    self.want_by_position(input, plan, goal.clone())?;
                 }
             }
-            // These are constants.
-            LogicalPlan::TableScan(_) | LogicalPlan::Values(_) | LogicalPlan::EmptyRelation(_) => {}
-            LogicalPlan::RecursiveQuery(_) => bail!(Unsupported, "it has a recursive query"),
-            other => bail!(Unsupported, "it has the step {}", other.display()),
+            _ => {
+                if self.settled(plan, goal, Vec::new()).await?.is_some() {
+                    check_is_constant(plan)?;
+                }
+            }
         }
         Ok(())
     }
 
     /// Runs a plan, and gives the values that each list of `keys` has in the wanted rows.
     async fn sets(
-        &self,
+        &mut self,
         plan: &LogicalPlan,
-        condition: Expr,
+        goal: Goal,
         keys: &[Vec<Expr>],
     ) -> Result<Vec<RowSet>> {
         let mut sets = keys
             .iter()
             .map(|list| RowSet::new(self.flow.precision, list.len()))
             .collect_vec();
-        let all = keys.iter().flatten().cloned().chain([lit(true)]).collect();
-        let mut batches =
-            steps::evaluate(&self.flow.engine, filtered(plan, condition)?, all).await?;
+        let has_result = goal.result.is_some();
+        // Batches need a column, even if there is no key.
+        let last = goal.result.unwrap_or(lit(true));
+        let all = keys.iter().flatten().cloned().chain([last]).collect();
+        let wanted = filtered(plan, goal.condition)?;
+        let mut batches = steps::evaluate(&self.flow.engine, wanted, all).await?;
         while let Some(batch) = batches.try_next().await? {
             let mut rest = batch.columns();
             for (set, list) in sets.iter_mut().zip(keys) {
@@ -146,22 +176,22 @@ impl Tracer<'_> {
                 set.add(own, batch.num_rows())?;
                 rest = others;
             }
+            if has_result {
+                self.note_made(&rest[0]);
+            }
         }
         Ok(sets)
     }
 
     /// The condition that `keys` have the values of a wanted row, if there is any such row.
     async fn settled(
-        &self,
+        &mut self,
         plan: &LogicalPlan,
-        condition: Expr,
+        goal: Goal,
         keys: Vec<Expr>,
     ) -> Result<Option<Expr>> {
-        let set = self
-            .sets(plan, condition, std::slice::from_ref(&keys))
-            .await?
-            .remove(0);
-        Ok(set.condition(steps::typed(plan, keys)?))
+        let mut sets = self.sets(plan, goal, std::slice::from_ref(&keys)).await?;
+        Ok(sets.remove(0).condition(steps::typed(plan, keys)?))
     }
 
     /// The same rows and columns, with nothing below them to trace.
@@ -175,19 +205,20 @@ impl Tracer<'_> {
     async fn below_expressions(
         &mut self,
         input: &LogicalPlan,
-        condition: Expr,
+        goal: Goal,
         exprs: &[Expr],
     ) -> Result<()> {
         let subqueries = subqueries_in(exprs)?;
-        if subqueries.is_empty() && size_of(&condition)? < MAX_CONDITION_PARTS {
-            self.want(input, Some(condition));
+        if subqueries.is_empty() && !goal.is_unwieldy()? {
+            self.want(input, Some(goal));
             return Ok(());
         }
         for subquery in subqueries {
-            self.subquery(input, condition.clone(), subquery).await?;
+            self.subquery(input, goal.condition.clone(), subquery)
+                .await?;
         }
-        let keys = read_by(input, [&condition]);
-        let rows = self.settled(input, condition, keys).await?;
+        let keys = read_by(input, [&goal.condition]);
+        let rows = self.settled(input, goal, keys).await?;
         self.want(input, rows);
         Ok(())
     }
@@ -211,11 +242,11 @@ impl Tracer<'_> {
     }
 
     /// All rows of a wanted group take part in it.
-    async fn aggregate(&mut self, aggregate: &Aggregate, condition: Expr) -> Result<()> {
+    async fn aggregate(&mut self, aggregate: &Aggregate, goal: Goal) -> Result<()> {
         let mut tests = Vec::new();
         for grouping in steps::groupings(aggregate)? {
             let groups = self
-                .sets(&grouping.results, condition.clone(), &[grouping.outputs])
+                .sets(&grouping.results, goal.clone(), &[grouping.outputs])
                 .await?
                 .remove(0);
             tests.extend(groups.condition(steps::typed(&aggregate.input, grouping.inputs)?));
@@ -224,22 +255,26 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Rows of one side that agree in all that the join and the condition read take part alike.
-    async fn join(&mut self, join: &Join, condition: Expr) -> Result<()> {
-        let pairs = join.on.iter().flat_map(|(left, right)| [left, right]);
-        let read = pairs.chain(&join.filter).chain([&condition]).collect_vec();
+    /// Rows of one input that agree in all that the joins and the goal read take part alike.
+    async fn join(&mut self, join: &Join, goal: Goal) -> Result<()> {
         let (left_kind, right_kind) = steps::kinds_by_side(join.join_type)?;
-        let mut sides = vec![(left_kind, &join.left)];
-        sides.extend(right_kind.map(|kind| (kind, &join.right)));
+        let mut sides = vec![(left_kind, &*join.left)];
+        sides.extend(right_kind.map(|kind| (kind, &*join.right)));
         for sides in sides.chunk_by(|(one, _), (other, _)| one == other) {
+            let mut joined = Joined {
+                inputs: Vec::new(),
+                conditions: conditions_of(join).chain([&goal.condition]).collect(),
+            };
+            for (_, side) in sides {
+                joined.take_apart(side, self.flow);
+            }
+            let Joined { inputs, conditions } = joined;
+            let keys_of = |input: &&LogicalPlan| read_by(input, conditions.iter().copied());
+            let keys = inputs.iter().map(keys_of).collect_vec();
             let plan = steps::rejoined(join.clone(), sides[0].0)?;
-            let keys = sides
-                .iter()
-                .map(|(_, side)| read_by(side, read.iter().copied()))
-                .collect_vec();
-            let sets = self.sets(&plan, condition.clone(), &keys).await?;
-            for (((_, side), keys), set) in sides.iter().zip(keys).zip(sets) {
-                self.want(side, set.condition(steps::typed(side, keys)?));
+            let sets = self.sets(&plan, goal.clone(), &keys).await?;
+            for (input, keys, set) in izip!(inputs, keys, sets) {
+                self.want(input, set.condition(steps::typed(input, keys)?));
             }
         }
         Ok(())
@@ -247,18 +282,18 @@ impl Tracer<'_> {
 
     /// A row takes part if it is wanted, or lies in the frame of one that is. Then a wanted row
     /// lies in the mirror image of its own frame.
-    async fn window(&mut self, plan: &LogicalPlan, window: &Window, condition: Expr) -> Result<()> {
+    async fn window(&mut self, plan: &LogicalPlan, window: &Window, goal: Goal) -> Result<()> {
         let own_columns = columns(window.input.schema());
         for call in &window.window_expr {
             let Expr::WindowFunction(call) = call.clone().unalias() else {
                 bail!(Engine, "a window has no function");
             };
             let partition = call.params.partition_by.clone();
-            let Some(in_partition) = self.settled(plan, condition.clone(), partition).await? else {
+            let Some(in_partition) = self.settled(plan, goal.clone(), partition).await? else {
                 return Ok(());
             };
             let narrowed = plans::over(plan, [filtered(&window.input, in_partition)?])?;
-            let flag = when(condition.clone(), lit(1i64)).otherwise(lit(0i64))?;
+            let flag = when(goal.condition.clone(), lit(1i64)).otherwise(lit(0i64))?;
             let flagged = [own_columns.clone(), vec![flag.alias("is_wanted")]].concat();
             // DataFusion fails on a window above another whose partition a filter has made constant.
             let mut rows =
@@ -273,7 +308,7 @@ impl Tracer<'_> {
                 takes_part = takes_part.or(ident("readers").gt(lit(0i64)));
             }
             let found = self
-                .settled(&rows.build()?, takes_part, own_columns.clone())
+                .settled(&rows.build()?, takes_part.into(), own_columns.clone())
                 .await?;
             self.want(&window.input, found);
         }
@@ -281,7 +316,7 @@ impl Tracer<'_> {
     }
 
     /// The array is gone from the result, so a copy of it goes along.
-    async fn unnest(&mut self, plan: &LogicalPlan, unnest: &Unnest, condition: Expr) -> Result<()> {
+    async fn unnest(&mut self, plan: &LogicalPlan, unnest: &Unnest, goal: Goal) -> Result<()> {
         let input = &unnest.input;
         let arrays = unnest
             .exec_columns
@@ -298,22 +333,57 @@ impl Tracer<'_> {
             LogicalPlan::clone(input),
             columns(input.schema()).into_iter().chain(copies).collect(),
         )?;
-        let mut others = read_by(input, [&condition]);
+        let mut others = read_by(input, [&goal.condition]);
         others.retain(|column| !arrays.contains(column));
         let keys = others
             .iter()
             .cloned()
             .chain((0..arrays.len()).map(|index| ident(name_of(index))));
         let items = plans::over(plan, [with_copies])?;
-        let set = self
-            .sets(&items, condition, &[keys.collect()])
-            .await?
-            .remove(0);
+        let set = self.sets(&items, goal, &[keys.collect()]).await?.remove(0);
         self.want(
             input,
             set.condition(steps::typed(input, [others, arrays].concat())?),
         );
         Ok(())
+    }
+}
+
+/// The inputs of some joins, which one run of the topmost serves.
+struct Joined<'p> {
+    inputs: Vec<&'p LogicalPlan>,
+    conditions: Vec<&'p Expr>,
+}
+
+impl<'p> Joined<'p> {
+    /// Adds a plan, or its inputs if it is an inner join.
+    fn take_apart(&mut self, plan: &'p LogicalPlan, flow: &Replayed) {
+        if let LogicalPlan::Join(join) = plan
+            && join.join_type == JoinType::Inner
+            && flow.leaf_at(plan).is_none()
+        {
+            self.conditions.extend(conditions_of(join));
+            self.take_apart(&join.left, flow);
+            self.take_apart(&join.right, flow);
+        } else {
+            self.inputs.push(plan);
+        }
+    }
+}
+
+fn conditions_of(join: &Join) -> impl Iterator<Item = &Expr> {
+    let keys = join.on.iter().flat_map(|(left, right)| [left, right]);
+    keys.chain(&join.filter)
+}
+
+/// Fails unless a step's rows are constants, which have no sources to trace.
+fn check_is_constant(step: &LogicalPlan) -> Result<()> {
+    match step {
+        LogicalPlan::TableScan(_) | LogicalPlan::Values(_) | LogicalPlan::EmptyRelation(_) => {
+            Ok(())
+        }
+        LogicalPlan::RecursiveQuery(_) => bail!(Unsupported, "it has a recursive query"),
+        other => bail!(Unsupported, "it has the step {}", other.display()),
     }
 }
 
@@ -358,19 +428,6 @@ fn mirrored_frame(call: &WindowFunction) -> Option<WindowFrame> {
     })
 }
 
-/// A condition on the columns of `plan`, with one of `values` in place of each.
-fn substituted(condition: Expr, plan: &LogicalPlan, values: Vec<Expr>) -> Result<Expr> {
-    let known: HashMap<PlanColumn, Expr> =
-        plan.schema().columns().into_iter().zip(values).collect();
-    let replaced = condition.transform_up(|part| {
-        match part.try_as_col().and_then(|column| known.get(column)) {
-            Some(value) => Ok(Transformed::yes(value.clone())),
-            None => Ok(Transformed::no(part)),
-        }
-    })?;
-    Ok(replaced.data)
-}
-
 /// The columns of a plan that any of `exprs` reads.
 fn read_by<'e>(plan: &LogicalPlan, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Expr> {
     let ids: HashSet<_> = exprs.into_iter().flat_map(columns_read_by).collect();
@@ -394,15 +451,6 @@ fn subqueries_in(exprs: &[Expr]) -> Result<Vec<Expr>> {
         })?;
     }
     Ok(found)
-}
-
-fn size_of(expr: &Expr) -> Result<usize> {
-    let mut size = 0;
-    expr.apply(|_| {
-        size += 1;
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    Ok(size)
 }
 
 /// A plan whose columns already have ids, as a relation.

@@ -2,12 +2,11 @@
 //! can skip files by that, and move it below a join, which it cannot do with a fingerprint.
 
 use datafusion::arrow::array::{Array, ArrayRef};
-use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
-use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
-use datafusion::logical_expr::{Accumulator, Expr, lit};
-use itertools::Itertools;
+use datafusion::logical_expr::{Expr, lit};
 use lakeloom_sql::diagnostic::Result;
+
+use crate::engine::Bounds;
 
 /// The most values that are listed.
 const MAX_LISTED: usize = 16;
@@ -17,40 +16,31 @@ const MAX_LISTED_ROWS: usize = 1000;
 #[derive(Clone)]
 pub(super) enum Extent {
     Listed(Vec<ScalarValue>),
-    Between {
-        least: ScalarValue,
-        most: ScalarValue,
-    },
+    Between(Bounds),
     Any,
 }
 
 impl Extent {
     /// Grows to take in these values too.
     pub(super) fn widen(&mut self, column: &ArrayRef) -> Result<()> {
-        if !compares_plainly(column.data_type()) || column.logical_null_count() > 0 {
+        if !Bounds::exist_for(column) {
             *self = Self::Any;
         }
         let known = match self {
             Self::Any => return Ok(()),
-            Self::Between { least, most } => vec![least.clone(), most.clone()],
+            Self::Between(known) => Some(known.clone()),
             Self::Listed(list) => {
                 if column.len() <= MAX_LISTED_ROWS && list_all(list, column)? {
                     return Ok(());
                 }
-                std::mem::take(list)
+                bounds_of_list(list)?
             }
         };
-        let mut least = MinAccumulator::try_new(column.data_type())?;
-        let mut most = MaxAccumulator::try_new(column.data_type())?;
-        let known: Vec<_> = known.iter().map(ScalarValue::to_array).try_collect()?;
-        for values in known.iter().chain([column]) {
-            least.update_batch(std::slice::from_ref(values))?;
-            most.update_batch(std::slice::from_ref(values))?;
+        let mut bounds = Bounds::of(column)?;
+        if let Some(known) = known {
+            bounds = bounds.united(known)?;
         }
-        *self = Self::Between {
-            least: least.evaluate()?,
-            most: most.evaluate()?,
-        };
+        *self = Self::Between(bounds);
         Ok(())
     }
 
@@ -58,18 +48,18 @@ impl Extent {
     pub(super) fn condition(self, value: Expr) -> Option<Expr> {
         match self {
             Self::Listed(list) => Some(value.in_list(list.into_iter().map(lit).collect(), false)),
-            Self::Between { least, most } => Some(value.between(lit(least), lit(most))),
+            Self::Between(bounds) => Some(bounds.condition(value)),
             Self::Any => None,
         }
     }
 }
 
-fn compares_plainly(ty: &DataType) -> bool {
-    ty.is_integer()
-        || matches!(
-            ty,
-            DataType::Utf8 | DataType::Date32 | DataType::Timestamp(..)
-        )
+fn bounds_of_list(list: &[ScalarValue]) -> Result<Option<Bounds>> {
+    if list.is_empty() {
+        return Ok(None);
+    }
+    let values = ScalarValue::iter_to_array(list.iter().cloned())?;
+    Ok(Some(Bounds::of(&values)?))
 }
 
 /// Adds a column's values to a list, and tells whether there was room for all.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Float64Type};
+use datafusion::arrow::datatypes::{DataType, Float64Type, UInt64Type};
 use datafusion::common::HashSet;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
-use datafusion::logical_expr::{Expr, Operator};
+use datafusion::logical_expr::{Expr, Operator, lit};
 use lakeloom_sql::diagnostic::Result;
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::formula::Uncompared;
@@ -48,6 +48,23 @@ impl Precision {
             }
         }
         Ok(prints)
+    }
+
+    /// The same, as an expression.
+    pub(super) fn fingerprint_of(self, values: Vec<Value>) -> Value {
+        if values.is_empty() {
+            return Value::new(lit(0u64), DataType::UInt64);
+        }
+        Value::kernel_with(
+            "fingerprint",
+            self,
+            values,
+            DataType::UInt64,
+            |precision, columns| {
+                let prints = precision.fingerprints(columns, columns[0].len())?;
+                Ok(Arc::new(UInt64Array::from(prints)))
+            },
+        )
     }
 
     fn comparable(self, column: &ArrayRef) -> Result<ArrayRef> {
@@ -134,16 +151,15 @@ impl RowSet {
             .collect();
         if !values.is_empty() {
             let identity = self.prints.iter().fold(0, |all, print| all ^ print);
-            let held = (self.precision, identity, Uncompared(self.prints));
             let test = Value::kernel_with(
                 "is_traced",
-                held,
-                values,
+                (identity, Uncompared(self.prints)),
+                [self.precision.fingerprint_of(values)],
                 DataType::Boolean,
-                |(precision, _, Uncompared(known)), columns| {
-                    let prints = precision.fingerprints(columns, columns[0].len())?;
-                    let found: Vec<_> = prints.iter().map(|print| known.contains(print)).collect();
-                    Ok(Arc::new(BooleanArray::from(found)))
+                |(_, Uncompared(known)), columns| {
+                    let prints = columns[0].as_primitive::<UInt64Type>();
+                    let is_known = |print| known.contains(&print);
+                    Ok(Arc::new(BooleanArray::from_unary(prints, is_known)))
                 },
             );
             tests.push(test.expr);

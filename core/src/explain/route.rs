@@ -27,6 +27,17 @@ impl<'a> Past<'a> {
         datasets
     }
 
+    /// The dataset of this name, or else the table.
+    pub(super) fn table_named(&self, text: &str) -> Result<TableName> {
+        if let Ok(dataset) = self.dataset_named(text) {
+            return Ok(dataset);
+        }
+        let path = parser::table_path(text)?;
+        self.graph
+            .names
+            .complete(&path, &self.request.settings.schema)
+    }
+
     /// The places where these datasets read the table or the files that the user has named.
     pub(super) async fn leaves_for(
         &self,
@@ -34,20 +45,11 @@ impl<'a> Past<'a> {
         datasets: &[&Dataset],
         target: &TableName,
     ) -> Result<Vec<Leaf>> {
-        let Self { request, graph } = self;
-        let schema = &request.settings.schema;
-        let table = parser::table_path(source).and_then(|path| graph.names.complete(&path, schema));
-        let table = self.dataset_named(source).or(table).ok();
-        let place = request.lakehouse.locate(source).ok();
+        let table = self.table_named(source).ok();
+        let place = self.request.lakehouse.locate(source).ok();
 
-        let nodes = graph.lineage.nodes.iter();
-        let is_read = |name: &String| {
-            let mut readers = nodes
-                .clone()
-                .filter(|node| self.is_upstream(&node.name, target));
-            readers.any(|node| node.inputs.iter().any(|edge| edge.node == *name))
-        };
-        if let Some(table) = table.filter(|table| is_read(&table.to_string())) {
+        let read = self.read_by(target, |_| true);
+        if let Some(table) = table.filter(|table| read.contains(&table.to_string())) {
             return Ok(vec![self.table_now(&table).await?]);
         }
         let mut leaves = Vec::new();
@@ -77,35 +79,29 @@ impl<'a> Past<'a> {
         Err(error.help(format!("it is made from: {names}")))
     }
 
-    /// Whether the node of this name is the `target`, or one that it is made from.
-    fn is_upstream(&self, name: &str, target: &TableName) -> bool {
-        let mut needed = HashSet::from([target.to_string()]);
-        for node in self.graph.lineage.nodes.iter().rev() {
-            if needed.contains(&node.name) {
-                needed.extend(node.inputs.iter().map(|edge| edge.node.clone()));
-            }
-        }
-        needed.contains(name)
-    }
-
     /// The names of the tables and files that a dataset reads, itself or through views.
     pub(super) fn inputs_of(&self, dataset: &Dataset) -> HashSet<String> {
-        let views = self
-            .graph
-            .datasets
-            .values()
-            .filter(|vertex| !vertex.dataset.kind.has_rows());
-        let mut readers: HashSet<_> = views
-            .map(|vertex| vertex.dataset.name.to_string())
-            .collect();
-        readers.insert(dataset.name.to_string());
-        let mut inputs = HashSet::from([dataset.name.to_string()]);
+        let datasets = self.graph.datasets.values().map(|vertex| &vertex.dataset);
+        let views = datasets.filter(|dataset| !dataset.kind.has_rows());
+        let views: HashSet<_> = views.map(|view| view.name.to_string()).collect();
+        self.read_by(&dataset.name, |name| views.contains(name))
+    }
+
+    /// The names of the nodes that a dataset reads, and in turn of those that they read if it
+    /// `looks_through` them.
+    fn read_by(
+        &self,
+        dataset: &TableName,
+        looks_through: impl Fn(&str) -> bool,
+    ) -> HashSet<String> {
+        let own_name = dataset.to_string();
+        let mut read = HashSet::new();
         for node in self.graph.lineage.nodes.iter().rev() {
-            if inputs.contains(&node.name) && readers.contains(&node.name) {
-                inputs.extend(node.inputs.iter().map(|edge| edge.node.clone()));
+            if node.name == own_name || (read.contains(&node.name) && looks_through(&node.name)) {
+                read.extend(node.inputs.iter().map(|edge| edge.node.clone()));
             }
         }
-        inputs.remove(&dataset.name.to_string());
-        inputs
+        read.remove(&own_name);
+        read
     }
 }

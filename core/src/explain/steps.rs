@@ -228,8 +228,17 @@ pub(super) fn shown(leaf: &Leaf) -> (&LogicalPlan, Vec<(String, Expr)>) {
 /// The rows of a leaf that meet a condition, under their own names.
 pub(crate) async fn rows_of(engine: &Engine, leaf: &Leaf, condition: Expr) -> Result<RecordBatch> {
     let (plan, columns) = shown(leaf);
+    gather_named(engine, filtered(plan, condition)?, columns).await
+}
+
+/// The values of some columns for each row of a plan, under these names.
+pub(super) async fn gather_named(
+    engine: &Engine,
+    plan: LogicalPlan,
+    columns: Vec<(String, Expr)>,
+) -> Result<RecordBatch> {
     let (names, exprs): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-    let rows = gather(engine, filtered(plan, condition)?, exprs).await?;
+    let rows = gather(engine, plan, exprs).await?;
     let types = rows
         .columns()
         .iter()

@@ -3,8 +3,7 @@
 use datafusion::arrow::array::{BooleanArray, RecordBatch, UInt64Array};
 use datafusion::arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
 use datafusion::common::HashSet;
-use datafusion::logical_expr::Expr;
-use futures::TryStreamExt;
+use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
 use lakeloom_sql::plan::projection::columns;
@@ -13,9 +12,10 @@ use lakeloom_sql::syntax::ast::Cdc;
 use super::answer::{Explanation, Layer, Sample};
 use super::events::{self, Changes, Role};
 use super::fingerprint::{Precision, RowSet};
+use super::goal::Goal;
 use super::past::{History, Past};
 use super::question::Question;
-use super::replayed::{Match, Replayed};
+use super::replayed::Replayed;
 use super::{backward, steps};
 use crate::bind::{Leaf, Origin};
 use crate::pipeline::graph::Dataset;
@@ -145,19 +145,11 @@ pub(super) fn gap_for(error: Error, dataset: &Dataset) -> Result<String> {
     Ok(format!("{} cannot be traced: {reason}", dataset.name))
 }
 
-/// The fingerprints of the rows that a flow gives again.
-async fn made_again(flow: &Replayed, matching: &Match, condition: Expr) -> Result<Vec<u64>> {
+/// How many rows of a flow meet a condition.
+async fn count_rows(flow: &Replayed, condition: Expr) -> Result<usize> {
     let plan = steps::filtered(&flow.rows.plan, condition)?;
-    let exprs = matching.values.iter().map(|value| value.expr.clone());
-    let mut batches = steps::evaluate(&flow.engine, plan, exprs.collect()).await?;
-    let mut prints = Vec::new();
-    while let Some(batch) = batches.try_next().await? {
-        prints.extend(
-            flow.precision
-                .fingerprints(batch.columns(), batch.num_rows())?,
-        );
-    }
-    Ok(prints)
+    let rows = steps::gather(&flow.engine, plan, vec![lit(true)]).await?;
+    Ok(rows.num_rows())
 }
 
 impl Search<'_> {
@@ -183,17 +175,19 @@ impl Search<'_> {
         merge(&mut self.found, found, true)
     }
 
+    /// Adds the sources of a flow's wanted rows, and gives the goal's results for those rows.
     async fn trace(
         &mut self,
         dataset: &Dataset,
         flow: &Replayed,
-        condition: Expr,
+        goal: Goal,
         role: Option<Role>,
-    ) -> Result<()> {
-        for (leaf, rows) in backward::trace(flow, condition).await? {
+    ) -> Result<HashSet<u64>> {
+        let trace = backward::trace(flow, goal).await?;
+        for (leaf, rows) in trace.sources {
             self.add(leaf, rows, Some(dataset), role)?;
         }
-        Ok(())
+        Ok(trace.made)
     }
 
     /// Finds the inputs' rows that have made some of a dataset's.
@@ -243,16 +237,18 @@ impl Search<'_> {
             let Some(condition) = wanted.condition(matching.values.clone()) else {
                 break;
             };
-            let made = made_again(flow, &matching, condition.clone()).await?;
+            if matching.is_partial {
+                candidates += count_rows(flow, condition.clone()).await?;
+            }
+            let result = flow.precision.fingerprint_of(matching.values.clone());
+            let goal = Goal {
+                condition,
+                result: Some(result.expr),
+            };
+            let made = self.trace(dataset, flow, goal, found.role).await?;
             if made.is_empty() {
                 continue;
             }
-            self.trace(dataset, flow, condition, found.role).await?;
-
-            if matching.is_partial {
-                candidates += made.len();
-            }
-            let made: HashSet<_> = made.into_iter().collect();
             if made.len() == wanted_rows {
                 unexplained = unexplained.slice(0, 0);
                 continue;
@@ -297,7 +293,8 @@ impl Search<'_> {
             let values = steps::typed(&flow.rows.plan, columns(flow.rows.plan.schema()))?;
             let wanted = RowSet::of(flow.precision, events.columns(), events.num_rows())?;
             if let Some(condition) = wanted.condition(values) {
-                self.trace(dataset, flow, condition, Some(role)).await?;
+                self.trace(dataset, flow, condition.into(), Some(role))
+                    .await?;
             }
         }
         Ok(roles.iter().filter(|events| events.is_empty()).count())

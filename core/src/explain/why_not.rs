@@ -29,6 +29,8 @@ const CHANGED: &str = "its row was changed or deleted afterwards, or the code wa
 
 struct Journey<'a> {
     past: Past<'a>,
+    /// The source rows, whose indexes are their tags.
+    start: RecordBatch,
     /// The rows of each input that come from the source rows, by its name.
     reached: HashMap<String, Tagged>,
     /// Each with the name of its dataset.
@@ -40,27 +42,56 @@ pub(crate) async fn why_not(past: Past<'_>, question: &Question, source: &str) -
     let target = past.dataset_named(&question.dataset)?;
     let datasets = past.datasets_up_to(&target);
     let leaves = past.leaves_for(source, &datasets, &target).await?;
-    let rows = past.rows_where(&leaves[0], &question.condition).await?;
-    let tags = (0..rows.num_rows() as u32).collect();
-    let start = Tagged { rows, tags };
-    let mut journey = Journey {
-        past,
-        reached: leaves
-            .iter()
-            .map(|leaf| (leaf.name.clone(), start.clone()))
-            .collect(),
-        losses: Vec::new(),
-        gaps: Vec::new(),
-    };
-    for dataset in datasets {
-        if let Err(error) = journey.go_through(dataset).await {
-            journey.gaps.push(gap_for(error, dataset)?);
-        }
-    }
-    journey.conclude(&target.to_string(), &start.rows, question.max_rows)
+    let journey = Journey::through(&datasets, past, &leaves, &question.condition).await?;
+    let fates = journey.fates(&target.to_string(), &journey.losses, question.max_rows)?;
+    Ok(journey.conclude(fates))
 }
 
-impl Journey<'_> {
+/// For each dataset that rows of a table have come up to, which were lost in it and which arrived.
+pub(crate) async fn where_to(past: Past<'_>, question: &Question) -> Result<Fates> {
+    let source = past.table_named(&question.dataset)?;
+    let leaf = past.table_now(&source).await?;
+    let vertices = past.graph.datasets.values();
+    let mut datasets = vertices.map(|vertex| &*vertex.dataset).collect_vec();
+    datasets.retain(|dataset| dataset.kind.has_rows() && dataset.name != source);
+    let journey = Journey::through(&datasets, past, &[leaf], &question.condition).await?;
+    let mut fates = Vec::new();
+    for dataset in datasets {
+        let name = dataset.name.to_string();
+        let losses = journey.losses.iter().filter(|(place, _)| *place == name);
+        fates.extend(journey.fates(&name, losses, question.max_rows)?);
+    }
+    Ok(journey.conclude(fates))
+}
+
+impl<'a> Journey<'a> {
+    /// Follows the rows that meet a condition. The `leaves` are the places where their source is
+    /// read.
+    async fn through(
+        datasets: &[&Dataset],
+        past: Past<'a>,
+        leaves: &[Leaf],
+        condition: &str,
+    ) -> Result<Self> {
+        let rows = past.rows_where(&leaves[0], condition).await?;
+        let tags = (0..rows.num_rows() as u32).collect();
+        let start = Tagged { rows, tags };
+        let reached = leaves.iter().map(|leaf| (leaf.name.clone(), start.clone()));
+        let mut journey = Self {
+            past,
+            reached: reached.collect(),
+            start: start.rows,
+            losses: Vec::new(),
+            gaps: Vec::new(),
+        };
+        for dataset in datasets {
+            if let Err(error) = journey.go_through(dataset).await {
+                journey.gaps.push(gap_for(error, dataset)?);
+            }
+        }
+        Ok(journey)
+    }
+
     fn lose(&mut self, dataset: &Dataset, sources: BTreeSet<u32>, reason: &str, place: &Span) {
         let loss = Loss {
             sources,
@@ -280,16 +311,17 @@ impl Journey<'_> {
         Ok(arrived)
     }
 
-    fn conclude(
-        mut self,
+    /// The rows that have arrived in the `target`, after those of the `losses` that have not.
+    fn fates<'l>(
+        &self,
         target: &str,
-        start: &RecordBatch,
+        losses: impl IntoIterator<Item = &'l (String, Loss)>,
         max_rows: Option<usize>,
-    ) -> Result<Fates> {
+    ) -> Result<Vec<Fate>> {
         let request = self.past.request;
         let sample = |sources: &BTreeSet<u32>| {
             let rows: UInt32Array = sources.iter().copied().collect();
-            Sample::of(&take_record_batch(start, &rows)?, max_rows, request)
+            Sample::of(&take_record_batch(&self.start, &rows)?, max_rows, request)
         };
         let arrived = self
             .reached
@@ -297,11 +329,11 @@ impl Journey<'_> {
             .map(Tagged::sources)
             .unwrap_or_default();
         let mut alike = IndexMap::<_, (Span, BTreeSet<u32>)>::new();
-        for (dataset, loss) in self.losses {
-            let place = loss.place;
+        for (dataset, loss) in losses {
+            let place = loss.place.clone();
             let key = (
-                dataset,
-                loss.reason,
+                dataset.clone(),
+                loss.reason.clone(),
                 place.document().title(),
                 place.origin(),
             );
@@ -335,15 +367,18 @@ impl Journey<'_> {
                 sample: sample(&arrived)?,
             });
         }
+        Ok(fates)
+    }
+
+    /// The answer, without any secret.
+    fn conclude(mut self, mut fates: Vec<Fate>) -> Fates {
         let reasons = fates.iter_mut().map(|fate| &mut fate.reason);
-        request
-            .settings
-            .secrets
-            .redact(reasons.chain(&mut self.gaps));
-        Ok(Fates {
+        let secrets = &self.past.request.settings.secrets;
+        secrets.redact(reasons.chain(&mut self.gaps));
+        Fates {
             fates,
             gaps: self.gaps.into_iter().unique().collect(),
-        })
+        }
     }
 }
 

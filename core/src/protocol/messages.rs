@@ -102,6 +102,8 @@ pub(super) enum Call {
         #[serde(flatten)]
         question: Question,
     },
+    /// Follows rows of a table to every dataset below it.
+    WhereTo(Question),
 }
 
 /// The answer to the [`Call`] of the same name.
@@ -126,6 +128,7 @@ pub(super) enum Answer {
     Land(Vec<Line>),
     Why(Explanation),
     WhyNot(Fates),
+    WhereTo(Fates),
 }
 
 /// A diagnostic as a front end gets it.

@@ -100,6 +100,7 @@ async fn answer(workspace: &mut Workspace, call: Call, observer: Observer) -> Re
         Call::WhyNot { source, question } => {
             Answer::WhyNot(workspace.why_not(&question, &source).await?)
         }
+        Call::WhereTo(question) => Answer::WhereTo(workspace.where_to(&question).await?),
         Call::Destroy => {
             let dropped = workspace.destroy().await?;
             Answer::Destroy(dropped.iter().map(ToString::to_string).collect())

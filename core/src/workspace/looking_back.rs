@@ -24,6 +24,12 @@ impl Workspace {
             .await
     }
 
+    /// What has become of some rows of a table, in each dataset below it.
+    pub async fn where_to(&self, question: &Question) -> Result<Fates> {
+        self.looking_back(async |past| explain::where_to(past, question).await)
+            .await
+    }
+
     /// Works out an answer, without the notes that the updates have already given.
     async fn looking_back<T>(&self, work: impl AsyncFnOnce(Past<'_>) -> Result<T>) -> Result<T> {
         let (request, graph) = self.sound_graph().await?;

@@ -8,7 +8,7 @@ export type Action = "warn" | "drop" | "fail";
 /**
  * The answer to the [`Call`] of the same name.
  */
-export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> } | { "type": "plan_setup", "answer": SetupPlan } | { "type": "set_up", "answer": Array<Outcome> } | { "type": "land", "answer": Array<SetupLine> } | { "type": "why", "answer": Explanation } | { "type": "why_not", "answer": Fates };
+export type Answer = { "type": "validate", "answer": Graph } | { "type": "run", "answer": Report } | { "type": "sql", "answer": Array<Outcome> } | { "type": "exec", "answer": Array<Outcome> } | { "type": "open_session", "answer": null } | { "type": "run_cell", "answer": CellAnswer } | { "type": "close_session", "answer": null } | { "type": "detect", "answer": Array<Detected> } | { "type": "export", "answer": null } | { "type": "catalog", "answer": CatalogListing } | { "type": "history", "answer": Array<Report> } | { "type": "ingested", "answer": Array<Ingested> } | { "type": "destroy", "answer": Array<string> } | { "type": "plan_setup", "answer": SetupPlan } | { "type": "set_up", "answer": Array<Outcome> } | { "type": "land", "answer": Array<SetupLine> } | { "type": "why", "answer": Explanation } | { "type": "why_not", "answer": Fates } | { "type": "where_to", "answer": Fates };
 
 /**
  * What a request asks for.
@@ -33,7 +33,7 @@ condition: string,
 /**
  * How many rows of each kind are shown. The others are only counted.
  */
-max_rows?: number, };
+max_rows?: number, } | { "type": "where_to" } & RowQuestion;
 
 /**
  * The names that a query can use.
@@ -277,7 +277,7 @@ export type InputReport = { node: string, rows: number, };
 /**
  * What went wrong, sorted by what the user can do about it.
  */
-export type Kind = "syntax" | "not_found" | "duplicate" | "type" | "invalid" | "unsupported" | "portability" | "data" | "violation" | "progress" | "conflict" | "limit" | "memory" | "storage" | "python" | "interrupted" | "engine";
+export type Kind = "syntax" | "not_found" | "duplicate" | "type" | "invalid" | "unsupported" | "portability" | "data" | "violation" | "progress" | "conflict" | "unfinished" | "limit" | "memory" | "storage" | "python" | "interrupted" | "engine";
 
 /**
  * The rows that one dataset has taken from one of its inputs.

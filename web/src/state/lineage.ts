@@ -1,7 +1,7 @@
 // Walks the graph: what a dataset or a column comes from, and what comes from it.
 
 import type { Graph, GraphNode } from "../engine/protocol";
-import { progressOf } from "./datasets";
+import { isRefreshable, progressOf } from "./datasets";
 import type { State } from "./store";
 
 /** The nodes that a selection involves, each with its involved columns, and the edges between. */
@@ -38,15 +38,16 @@ export function traceNode(graph: Graph, name: string): Trace {
   return trace;
 }
 
-/** The nodes that are made from a node, the nearest first. */
-export function downstreamOf(graph: Graph, name: string): GraphNode[] {
-  const readersOf = (source: string): GraphNode[] =>
-    graph.nodes.filter(({ inputs }) => inputs.some(({ node }) => node === source));
-  const reached = new Set(readersOf(name));
-  for (const node of reached) {
-    for (const reader of readersOf(node.name)) reached.add(reader);
+/** Whether a node's rows go on to a dataset that stores rows, perhaps through views. */
+export function hasDestination(graph: Graph, name: string): boolean {
+  const reached = new Set([name]);
+  // Each node comes after those that it reads.
+  for (const node of graph.nodes) {
+    if (!node.inputs.some((input) => reached.has(input.node))) continue;
+    if (isRefreshable(node)) return true;
+    reached.add(node.name);
   }
-  return [...reached];
+  return false;
 }
 
 /** Stands for a node's rows as a whole, where a trace involves no column of it. */

@@ -1,9 +1,7 @@
 // Asks the engine why a row is in a dataset, and where a row went.
 
-import type { Fate, GraphNode } from "../engine/protocol";
-import { isRefreshable } from "./datasets";
+import type { GraphNode } from "../engine/protocol";
 import { call, throwFirstError } from "./engine";
-import { downstreamOf } from "./lineage";
 import { messageOf } from "./notices";
 import { type Inquiry, type RowPath, type State, getState, setState } from "./store";
 
@@ -30,30 +28,13 @@ export function askWhy(node: GraphNode, condition: string): Promise<void> {
   });
 }
 
-/** The datasets that a node's rows can go to. */
-export function destinationsOf({ graph }: State, node: GraphNode): GraphNode[] {
-  return graph ? downstreamOf(graph, node.name).filter(isRefreshable) : [];
-}
-
-/** Asks about every dataset below the node, so that the lineage shows how far the row came. */
 export function askWhere(node: GraphNode, condition: string): Promise<void> {
   return inquire(async () => {
-    const fates: Fate[] = [];
-    const gaps = new Set<string>();
-    for (const destination of destinationsOf(getState(), node)) {
-      const { answer, diagnostics } = await call({
-        type: "why_not",
-        source: node.table ?? node.name,
-        dataset: destination.table ?? destination.name,
-        condition,
-        max_rows: SHOWN_ROWS,
-      });
-      throwFirstError(diagnostics);
-      // What happened on the way is in the answers about the datasets on the way.
-      fates.push(...(answer?.fates ?? []).filter(({ dataset }) => dataset === destination.name));
-      for (const gap of answer?.gaps ?? []) gaps.add(gap);
-    }
-    return { direction: "forward", source: node.name, fates, gaps: [...gaps] };
+    const question = { dataset: node.table ?? node.name, condition, max_rows: SHOWN_ROWS };
+    const { answer, diagnostics } = await call({ type: "where_to", ...question });
+    throwFirstError(diagnostics);
+    const fates = answer?.fates ?? [];
+    return { direction: "forward", source: node.name, fates, gaps: answer?.gaps ?? [] };
   });
 }
 

@@ -78,6 +78,7 @@ impl Grain {
     fn truncate_date(self, days: i32) -> Option<i32> {
         let date = calendar::date(days)?;
         match self {
+            Self::Months(1) => Some(days - date.day0() as i32),
             Self::Months(months) => {
                 let first_month = date.month0() / months * months;
                 Some(calendar::days(date.with_day(1)?.with_month0(first_month)?))

@@ -2,8 +2,9 @@ import { CornerDownRight, SearchCheck } from "lucide-react";
 import type { ReactNode } from "react";
 import type { GraphNode } from "../../engine/protocol";
 import { isRefreshable } from "../../state/datasets";
+import { hasDestination } from "../../state/lineage";
 import { useStore } from "../../state/store";
-import { askWhere, askWhy, destinationsOf } from "../../state/why";
+import { askWhere, askWhy } from "../../state/why";
 import { Button } from "../../ui/controls";
 
 interface Props {
@@ -15,7 +16,8 @@ interface Props {
 /** What can be asked about a selected row: a source has no past, and the last dataset no future. */
 export function RowQuestions({ node, condition }: Props): ReactNode {
   const isMade = isRefreshable(node);
-  const isRead = useStore((state) => destinationsOf(state, node).length > 0);
+  const graph = useStore((state) => state.graph);
+  const isRead = graph !== null && hasDestination(graph, node.name);
   if (!isMade && !isRead) return null;
   return (
     <div className="toolbar grid-footer result-footer">

@@ -1,11 +1,15 @@
 // Prints the figures in docs/guide/playground.md. It sets no limits, since timings depend on the machine.
 
+import type { Browser } from "@playwright/test";
 import { appendFileSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import { expect, test } from "../tests/support/playground";
+import { serveSite } from "../tests/support/serve";
 
 const SITE = resolve(import.meta.dirname, "../../dist/site");
+/** The folder of another build of the site, whose cold starts take turns with ours. */
+const { PEER_SITE } = process.env;
 const VISITS = 15;
 
 async function timed(what: string, work: () => Promise<unknown>): Promise<void> {
@@ -14,25 +18,42 @@ async function timed(what: string, work: () => Promise<unknown>): Promise<void> 
   console.log(`${what}: ${((performance.now() - start) / 1000).toFixed(2)} s`);
 }
 
+/** The milliseconds from a new page to its first completed update. */
+async function coldStart(browser: Browser, site: string, example: string): Promise<number> {
+  const page = await browser.newPage();
+  await page.goto(`${site}#example=${example}`, { waitUntil: "commit" });
+  await page.getByRole("button", { name: "Run" }).click();
+  const completed = await page.waitForFunction(
+    () =>
+      document.querySelector("[role=status]")?.textContent.includes("Completed") &&
+      performance.now(),
+  );
+  const time = Math.round(Number(await completed.jsonValue()));
+  await page.close();
+  return time;
+}
+
+function median(times: number[]): number {
+  return times.toSorted((a, b) => a - b)[Math.floor(times.length / 2)]!;
+}
+
 for (const example of ["scd", "python"]) {
   test(`cold start of ${example}`, async ({ browser, baseURL }) => {
+    const peer = PEER_SITE ? await serveSite(resolve(PEER_SITE)) : undefined;
+    const peerUrl = peer?.resolvedUrls?.local[0];
     const times: number[] = [];
+    const peerTimes: number[] = [];
     for (let visit = 0; visit < VISITS; visit++) {
-      const page = await browser.newPage({ baseURL });
-      await page.goto(`#example=${example}`, { waitUntil: "commit" });
-      await page.getByRole("button", { name: "Run" }).click();
-      const completed = await page.waitForFunction(
-        () =>
-          document.querySelector("[role=status]")?.textContent.includes("Completed") &&
-          performance.now(),
-      );
-      times.push(Math.round(Number(await completed.jsonValue())));
-      await page.close();
+      times.push(await coldStart(browser, baseURL!, example));
+      if (peerUrl) peerTimes.push(await coldStart(browser, peerUrl, example));
     }
-    times.sort((a, b) => a - b);
+    await peer?.close();
     console.log(
-      `Cold page to "Completed" for ${example}: median ${times[(VISITS - 1) / 2]} ms, slowest ${times.at(-1)} ms`,
+      `Cold page to "Completed" for ${example}: median ${median(times)} ms, slowest ${Math.max(...times)} ms`,
     );
+    if (!peer) return;
+    const ratio = median(times) / median(peerTimes);
+    console.log(`The peer: median ${median(peerTimes)} ms. Ratio ${ratio.toFixed(2)}`);
   });
 }
 

@@ -1,38 +1,26 @@
-// The playground: the engine runs in this tab, and projects are kept in the browser.
+// The playground's entry. It is small, so that the engine is on its way before the rest is read.
 
-import { start } from "./start";
-import { keepSiteOffline } from "./engine/offline";
+import { prepareSandbox } from "./engine/sandbox";
 import { missingFeatures } from "./engine/support";
-import { engine } from "./state/browser/engine";
-import { browserHost } from "./state/browser/host";
-import { openRoute } from "./state/browser/projects";
-import { keepSaving } from "./state/browser/saving";
-import { checkWhileLearning } from "./state/checks";
-import { followOtherButtons } from "./state/learning";
-import { attempt } from "./state/notices";
-import { setState } from "./state/store";
-import { browserParts } from "./views/browser/parts";
 
-function open(): void {
-  setState({ engineLoading: 0 });
-  start(browserHost, browserParts);
-  keepSaving();
-  checkWhileLearning();
-  followOtherButtons();
-  attempt(() => Promise.all([engine.download(), openRoute()]).then(keepSiteOffline));
-  addEventListener("hashchange", () => attempt(openRoute));
-}
-
-function refuse(missing: string[]): void {
+function refuse(text: string): void {
   const message = document.createElement("p");
   message.role = "alert";
-  message.className = "padded";
-  message.textContent =
-    `The playground needs ${new Intl.ListFormat("en").format(missing)}, which this browser ` +
-    "lacks or has turned off. Use a recent Chrome, Edge, Firefox or Safari.";
+  message.style.padding = "1em";
+  message.textContent = text;
   document.body.replaceChildren(message);
 }
 
 const missing = missingFeatures();
-if (missing.length === 0) open();
-else refuse(missing);
+if (missing.length === 0) {
+  prepareSandbox();
+  import("./playground").then(
+    ({ openPlayground }) => openPlayground(),
+    () => refuse("The playground could not be downloaded. Check your connection, and reload."),
+  );
+} else {
+  refuse(
+    `The playground needs ${new Intl.ListFormat("en").format(missing)}, which this browser ` +
+      "lacks or has turned off. Use a recent Chrome, Edge, Firefox or Safari.",
+  );
+}

@@ -131,6 +131,23 @@ test("a failed download of Python is reported, and tried again", async ({
   await playground.run();
 });
 
+test("the engine's download is tried again, and serves every later sandbox", async ({
+  playground,
+  page,
+  faults,
+}) => {
+  await page.route("**/*.wasm", (route) => route.abort());
+  await page.goto("#example=scd");
+  await expect(page.getByRole("alert").first()).toContainText("The engine could not be downloaded");
+  await page.unrouteAll();
+  faults.length = 0;
+  await playground.run();
+
+  await page.route("**/*.wasm", (route) => route.abort());
+  await playground.projectMenu("New project");
+  await expect(playground.node("squares")).toBeVisible();
+});
+
 const DATABRICKS = `# Databricks notebook source
 spark.range(3).write.saveAsTable("numbers")
 print("Saved")

@@ -9,20 +9,17 @@ import {
   withChanges,
 } from "../project/files";
 import { queue } from "../project/queue";
-import { downloadEngine, downloadPython, once } from "./download";
 import { type CallOptions, Crashed, type Engine, Stopped, TimedOut } from "./engine";
 import type { FromWorker } from "./messages";
 import { keepPythonOffline } from "./offline";
 import { Packages } from "./packages";
 import type { Call, CallName, Event, Request, Response } from "./protocol";
-import { type News, Sandbox } from "./sandbox";
+import { type News, type Sandbox, freshSandbox } from "./sandbox";
 
 /** The page owns the files. The engine has a copy, so it can be thrown away at any moment. */
 export interface Host {
   files(): Files;
   commit(changes: Changes): void;
-  /** From 0 to 1 while the engine downloads, and null once that is over. */
-  onLoading(fraction: number | null): void;
   onStartingPython(starting: boolean): void;
   onBusy(busy: boolean): void;
 }
@@ -59,14 +56,6 @@ export class EngineClient implements Engine {
     this.#host = host;
   }
 
-  readonly download = once(() =>
-    downloadEngine((fraction) => this.#host.onLoading(fraction)).finally(() =>
-      this.#host.onLoading(null),
-    ),
-  );
-
-  readonly downloadPython = once(downloadPython);
-
   call<K extends CallName>(request: Request<K>, options: CallOptions = {}): Promise<Response<K>> {
     const stop = this.#stop.signal;
     return this.#inTurn(async () => {
@@ -74,7 +63,8 @@ export class EngineClient implements Engine {
       options.signal?.throwIfAborted();
       try {
         this.#underWay = ++this.#requests;
-        const running = this.#running ?? (await this.#start());
+        const running = this.#start();
+        await running.sandbox.started;
         return JSON.parse(await this.#exchange(running, request, options)) as Response<K>;
       } catch (error) {
         this.#discard();
@@ -83,6 +73,12 @@ export class EngineClient implements Engine {
         this.#underWay = null;
       }
     });
+  }
+
+  /** Lets Python load while the page is still being drawn. */
+  expectPython(): void {
+    const { sandbox, pythons } = this.#start();
+    if (pythons.size === 0) sandbox.loadPython();
   }
 
   interrupt(): void {
@@ -104,14 +100,8 @@ export class EngineClient implements Engine {
     this.#stop = new AbortController();
   }
 
-  async #start(): Promise<Running> {
-    const running = (this.#running = {
-      sandbox: new Sandbox(),
-      files: NO_FILES,
-      pythons: new Map<string, Holdings>(),
-    });
-    await running.sandbox.start(this.download());
-    return running;
+  #start(): Running {
+    return (this.#running ??= { sandbox: freshSandbox(), files: NO_FILES, pythons: new Map() });
   }
 
   async #exchange(running: Running, request: Call, options: CallOptions): Promise<string> {
@@ -177,9 +167,7 @@ export class EngineClient implements Engine {
 
   async #startPython(sandbox: Sandbox): Promise<void> {
     this.#host.onStartingPython(true);
-    await sandbox
-      .startPython(this.downloadPython())
-      .finally(() => this.#host.onStartingPython(false));
+    await sandbox.startPython().finally(() => this.#host.onStartingPython(false));
     void keepPythonOffline();
   }
 

@@ -1,9 +1,13 @@
+// The code that runs in the sandbox, and the page's side of the courier that brings it there.
+
 import loaderUrl from "pyodide/pyodide.mjs?url";
 import runtimeUrl from "pyodide/pyodide.asm.mjs?url";
 import pyodideUrl from "pyodide/pyodide.asm.wasm?url";
 import { libraryUrl, stdlibUrl } from "virtual:python-archives";
 import wasmUrl from "../../wasm/lakeloom_wasm_bg.wasm?url";
-import type { EngineCode, PythonCode } from "./messages";
+import type { Errand, Progress } from "./courier";
+import Courier from "./courier?worker";
+import type { PythonCode } from "./messages";
 import workerUrl from "./worker/main?worker&url";
 
 /** Set in vite.config.ts. */
@@ -11,58 +15,75 @@ declare const ENGINE_BYTES: number;
 
 export const PYODIDE_URLS = [loaderUrl, runtimeUrl, pyodideUrl, stdlibUrl];
 
-export async function downloadEngine(onProgress: (fraction: number) => void): Promise<EngineCode> {
-  const [worker, wasm] = await Promise.all([
-    download(workerUrl).then((blob) => blob.text()),
-    download(wasmUrl, (bytes) => onProgress(bytes / ENGINE_BYTES)),
-  ]);
-  return { worker, wasm };
+const NO_ENGINE = "The engine could not be downloaded. Check your connection, and try again.";
+/** Its files may also be gone, because the site has had a new release since this page loaded. */
+const NO_PYTHON = "Python could not be downloaded. Check your connection, and reload the page.";
+
+let courier: { worker: Worker; failed: Promise<never> } | undefined;
+let workerCode: string | undefined;
+
+/** The code of the sandbox's worker. */
+export async function downloadWorker(): Promise<string> {
+  workerCode ??= await fetch(workerUrl)
+    .then((response) => (response.ok ? response.text() : undefined))
+    .catch(() => undefined);
+  if (workerCode === undefined) throw new Error(NO_ENGINE);
+  return workerCode;
 }
 
-export async function downloadPython(): Promise<PythonCode> {
-  const [loader, runtime, wasm, stdlib, library] = await Promise.all([
-    downloadBytes(loaderUrl),
-    downloadBytes(runtimeUrl),
-    downloadBytes(pyodideUrl),
-    downloadBytes(stdlibUrl),
-    downloadBytes(libraryUrl),
-  ]).catch((cause: unknown) => {
-    // Its files may also be gone, because the site has had a new release since this page loaded.
-    throw new Error("Python could not be downloaded. Check your connection, and reload the page.", {
-      cause,
-    });
-  });
-  return { loader, runtime, wasm, stdlib, library };
+export function downloadEngine(onProgress?: (fraction: number) => void): Promise<void> {
+  return download(wasmUrl, NO_ENGINE, (bytes) => onProgress?.(bytes / ENGINE_BYTES));
 }
 
-/** Keeps what `load` gives. After a failure, the next call tries again. */
-export function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let loading: Promise<T> | null = null;
-  return () =>
-    (loading ??= load().catch((error: unknown) => {
-      loading = null;
-      throw error;
-    }));
+export async function downloadPython(): Promise<void> {
+  await Promise.all([...PYODIDE_URLS, libraryUrl].map((url) => download(url, NO_PYTHON)));
 }
 
-async function downloadBytes(url: string): Promise<ArrayBuffer> {
-  return (await download(url)).arrayBuffer();
+export function deliverEngine(): MessagePort {
+  return deliver(wasmUrl);
 }
 
-/** Not `fetch`, which gives progress only if every byte passes through the page's own thread. */
-function download(url: string, onProgress?: (bytes: number) => void): Promise<Blob> {
+export function deliverPython(): PythonCode {
+  return {
+    loader: deliver(loaderUrl),
+    runtime: deliver(runtimeUrl),
+    wasm: deliver(pyodideUrl),
+    stdlib: deliver(stdlibUrl),
+    library: deliver(libraryUrl),
+  };
+}
+
+/** Resolves once the courier has the whole file. */
+function download(
+  url: string,
+  failure: string,
+  onProgress?: (bytes: number) => void,
+): Promise<void> {
   return new Promise((resolve, reject) => {
-    const request = new XMLHttpRequest();
-    request.open("GET", url);
-    request.responseType = "blob";
-    request.onprogress = ({ loaded }) => onProgress?.(loaded);
-    request.onloadend = () => {
-      if (request.status === 200) resolve(request.response as Blob);
-      else
-        reject(
-          new Error("The engine could not be downloaded. Check your connection, and try again."),
-        );
+    const port = send({ url, wants: "progress" });
+    courier?.failed.catch(() => reject(new Error(failure)));
+    port.onmessage = ({ data }: MessageEvent<Progress>) => {
+      if (data === "done") resolve();
+      else if (data === "failed") reject(new Error(failure));
+      else onProgress?.(data);
     };
-    request.send();
   });
+}
+
+/** The port at which the file's chunks arrive. */
+function deliver(url: string): MessagePort {
+  return send({ url, wants: "chunks" });
+}
+
+/** Gives the port of the answers. */
+function send(errand: Errand): MessagePort {
+  if (!courier) {
+    const worker = new Courier();
+    const failed = new Promise<never>((_, reject) => (worker.onerror = reject));
+    failed.catch(() => (courier = undefined));
+    courier = { worker, failed };
+  }
+  const { port1, port2 } = new MessageChannel();
+  courier.worker.postMessage(errand, [port2]);
+  return port1;
 }

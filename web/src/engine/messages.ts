@@ -4,18 +4,17 @@ import * as v from "valibot";
 import { type Changes, isLakehouse } from "../project/files";
 import { isProjectPath } from "../project/paths";
 
-/** The sandbox can fetch nothing, so the page fetches for it. */
-export interface EngineCode {
-  worker: string;
-  wasm: Blob;
+/** The ports at which the courier delivers Python's files. `library` is python/. */
+export type PythonCode = Record<"loader" | "runtime" | "wasm" | "stdlib" | "library", MessagePort>;
+
+/** Has a Python loaded ahead of its use. Unlike the others, it gets no reply. */
+export interface LoadPython {
+  type: "load_python";
+  code: PythonCode;
 }
 
-/** Pyodide's four files, and python/ as `library`. */
-export type PythonCode = Record<"loader" | "runtime" | "wasm" | "stdlib" | "library", ArrayBuffer>;
-
-/** It has bytes and no blobs, because WebKit lets no sandbox read a blob of the page. */
 export type ToWorker =
-  | { type: "start"; wasm: ArrayBuffer }
+  | { type: "start"; wasm: MessagePort }
   | {
       type: "request";
       json: string;
@@ -27,7 +26,8 @@ export type ToWorker =
       python: string;
       endsPython: boolean;
     }
-  | { type: "start_python"; code: PythonCode }
+  /** Makes the Python that has been loaded that of the request under way. */
+  | { type: "start_python" }
   /** Goes on with a request that needs Python. `changes` brings Python's files up to date first. */
   | { type: "serve"; changes: Changes; wheels: Uint8Array[] };
 

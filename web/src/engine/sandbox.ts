@@ -4,8 +4,15 @@
 // navigation. A worker has neither.
 
 import * as v from "valibot";
+import {
+  deliverEngine,
+  deliverPython,
+  downloadEngine,
+  downloadPython,
+  downloadWorker,
+} from "./download";
 import { Crashed } from "./engine";
-import { type EngineCode, FromWorker, type PythonCode, type ToWorker } from "./messages";
+import { FromWorker, type LoadPython, type ToWorker } from "./messages";
 
 const FRAME = `<!doctype html>
 <meta http-equiv="Content-Security-Policy"
@@ -22,6 +29,20 @@ const FRAME = `<!doctype html>
 /** What the worker says before its reply. */
 export type News = Extract<FromWorker, { type: "event" | "kept" }>;
 
+/** One that has been started ahead of its first use. */
+let prepared: Sandbox | undefined;
+
+export function prepareSandbox(): void {
+  prepared = new Sandbox();
+}
+
+/** A sandbox in which no code of a project has run. */
+export function freshSandbox(): Sandbox {
+  const sandbox = prepared ?? new Sandbox();
+  prepared = undefined;
+  return sandbox;
+}
+
 /** One worker, which answers one message at a time. */
 export class Sandbox {
   readonly #frame = document.createElement("iframe");
@@ -29,28 +50,47 @@ export class Sandbox {
   readonly #messages = new MessageChannel();
   readonly #interrupts = new MessageChannel();
   readonly #life = new AbortController();
+  /** Resolves once the engine takes requests. */
+  readonly started: Promise<unknown>;
+  /** The download of a Python that is being loaded, and that no request has taken yet. */
+  #sparePython: Promise<void> | undefined;
 
   constructor() {
     Object.assign(this.#frame, { title: "Engine", hidden: true, srcdoc: FRAME });
     this.#frame.sandbox.add("allow-scripts");
     document.body.append(this.#frame);
+    const wasm = deliverEngine();
+    const steps = [downloadEngine(), this.#startWorker(), this.ask({ type: "start", wasm })];
+    this.started = Promise.all(steps);
+    // The first request is told of a failure.
+    this.started.catch(() => {});
   }
 
-  /** The frame loads while the code is still on its way. */
-  async start(code: Promise<EngineCode>): Promise<void> {
-    const [{ worker, wasm }] = await this.#whileAlive(Promise.all([code, this.#loaded]));
+  async #startWorker(): Promise<void> {
+    const [code] = await Promise.all([downloadWorker(), this.#loaded]);
     const failures = new MessageChannel();
     failures.port1.onmessage = ({ data }) => this.destroy(new Crashed(String(data)));
-    this.#frame.contentWindow?.postMessage(worker, "*", [
+    this.#frame.contentWindow?.postMessage(code, "*", [
       this.#messages.port2,
       this.#interrupts.port2,
       failures.port2,
     ]);
-    await this.ask({ type: "start", wasm: await this.#whileAlive(wasm.arrayBuffer()) });
   }
 
-  async startPython(code: Promise<PythonCode>): Promise<void> {
-    await this.ask({ type: "start_python", code: await this.#whileAlive(code) });
+  /** Begins to load the Python that `startPython` will take. That one is told of a failure. */
+  loadPython(): void {
+    if (this.#sparePython) return;
+    this.#sparePython = downloadPython();
+    this.#sparePython.catch(() => {});
+    const message: LoadPython = { type: "load_python", code: deliverPython() };
+    this.#messages.port1.postMessage(message, Object.values(message.code));
+  }
+
+  async startPython(): Promise<void> {
+    this.loadPython();
+    const downloaded = this.#sparePython;
+    this.#sparePython = undefined;
+    await Promise.all([downloaded, this.ask({ type: "start_python" })]);
   }
 
   ask(message: ToWorker, onNews?: (news: News) => void): Promise<FromWorker> {

@@ -1,7 +1,6 @@
-// Reads zips from anywhere. Not with fflate, which cuts an entry short without a word when it is
-// larger than it claims, and only after inflating all of it.
+// Reads zips from anywhere.
 
-import { BlobReader, type FileEntry, ZipReader } from "@zip.js/zip.js/lib/zip-core-custom.js";
+import type { FileEntry } from "@zip.js/zip.js/lib/zip-core-custom.js";
 import type { Sized } from "./limits";
 
 export interface Entry extends Sized {
@@ -15,6 +14,9 @@ export async function listZip(zip: File): Promise<Entry[]> {
   const unreadable = (cause: unknown): never => {
     throw new Error(`${zip.name} is damaged, has a password, or is not a zip file.`, { cause });
   };
+  const { BlobReader, ZipReader } = await import("./zipReader").catch((cause: unknown) => {
+    throw new Error("The reader of zips could not be fetched. Reload the page.", { cause });
+  });
   const reader = new ZipReader(new BlobReader(zip), {
     useWebWorkers: false,
     checkCrc32: true,

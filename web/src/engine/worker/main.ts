@@ -1,7 +1,8 @@
 // Runs inside the sandbox, with no network and no storage. All that it knows comes over one port.
 
 import init, { BrowserEngine } from "../../../wasm/lakeloom_wasm";
-import type { FromWorker, ToWorker } from "../messages";
+import type { FromWorker, LoadPython, ToWorker } from "../messages";
+import { wasmFrom } from "./delivery";
 import { Interrupt } from "./interrupt";
 import { Ledger } from "./ledger";
 import { type Python, startPython } from "./python";
@@ -16,6 +17,7 @@ let send: (message: FromWorker) => void;
 const interrupt = new Interrupt();
 /** Each lasting session has a Python of its own, since checking the pipeline starts one afresh. */
 const pythons = new Map<string, Python>();
+let sparePython: Promise<Python>;
 /** The name of the Python that the request under way uses. */
 let pythonName = "";
 /** The order that the engine is waiting for Python to carry out. */
@@ -28,7 +30,11 @@ onmessage = ({ ports: [port, interrupts] }) => {
   if (!port || !interrupts) return;
   const helper = interrupt.start(interrupts);
   send = (message) => port.postMessage(message);
-  port.onmessage = ({ data }: MessageEvent<ToWorker>) => {
+  port.onmessage = ({ data }: MessageEvent<ToWorker | LoadPython>) => {
+    if (data.type === "load_python") {
+      sparePython = startPython(data.code, shouldInterruptPython);
+      return;
+    }
     Promise.all([answer(data), helper]).then(
       ([reply]) => send(reply),
       (error) => send({ type: "crashed", reason: String(error) }),
@@ -38,13 +44,11 @@ onmessage = ({ ports: [port, interrupts] }) => {
 
 async function answer(message: ToWorker): Promise<FromWorker> {
   switch (message.type) {
-    case "start": {
-      const headers = { "Content-Type": "application/wasm" };
-      await init({ module_or_path: new Response(message.wasm, { headers }) });
+    case "start":
+      await init({ module_or_path: wasmFrom(message.wasm) });
       engine = new BrowserEngine();
       ledger = new Ledger(engine);
       return { type: "started" };
-    }
     case "request":
       pythonName = message.python;
       if (message.endsPython) pythons.delete(pythonName);
@@ -61,7 +65,7 @@ async function answer(message: ToWorker): Promise<FromWorker> {
       );
       return firstOrder === EXIT ? response(undefined) : { type: "needs_python" };
     case "start_python":
-      pythons.set(pythonName, await startPython(message.code, shouldInterruptPython));
+      pythons.set(pythonName, await sparePython);
       return { type: "started" };
     case "serve":
       python().files.apply(message.changes);

@@ -2,11 +2,11 @@
 //
 // Nothing here confines Python, which can run any JavaScript in this worker. The sandbox does that.
 
-import type * as Pyodide from "pyodide";
-import { info } from "pyodide/pyodide-lock.json";
 import type { PythonCode } from "../messages";
+import { streamFrom } from "./delivery";
 import { Mirror } from "./mirror";
 import { LIBRARY_PATH } from "./places";
+import { startPyodide } from "./pyodide";
 
 const SIGINT = 2;
 
@@ -29,7 +29,8 @@ export async function startPython(
   shouldInterrupt: () => boolean,
 ): Promise<Python> {
   const pyodide = await startPyodide(code);
-  pyodide.FS.writeFile(LIBRARY_PATH, new Uint8Array(code.library));
+  const archive = await new Response(streamFrom(code.library)).arrayBuffer();
+  pyodide.FS.writeFile(LIBRARY_PATH, new Uint8Array(archive));
   const files = new Mirror(pyodide.FS);
   pyodide.runPython(`import sys; sys.path[0] = "${LIBRARY_PATH}"`);
   const library = pyodide.pyimport("_lakeloom") as Library;
@@ -68,39 +69,4 @@ function serve(library: Library, exchange: Exchange, firstOrder: string): void {
     if (panics.length === 0) throw error;
   }
   if (panics.length > 0) throw panics[0];
-}
-
-async function startPyodide(code: PythonCode): Promise<Pyodide.PyodideInterface> {
-  const [{ loadPyodide }, runtime] = await Promise.all([
-    importBytes<typeof Pyodide>("loader", code.loader),
-    importBytes<{ default: Pyodide.PyodideConfig["createPyodideModule"] }>("runtime", code.runtime),
-  ]);
-  // Pyodide takes its two binary files only through `fetch`, which can reach nothing here.
-  const { fetch } = globalThis;
-  const stdLibURL = "file:///stdlib";
-  globalThis.fetch = (url) =>
-    Promise.resolve(
-      (url as URL).href === stdLibURL
-        ? new Response(code.stdlib)
-        : new Response(code.wasm, { headers: { "Content-Type": "application/wasm" } }),
-    );
-  try {
-    return await loadPyodide({
-      indexURL: "file:///",
-      stdLibURL,
-      createPyodideModule: runtime.default,
-      lockFileContents: { info, packages: {} } as Pyodide.Lockfile,
-      stdin: () => null,
-    });
-  } finally {
-    globalThis.fetch = fetch;
-  }
-}
-
-/** From a data: address, because WebKit takes a sandbox's own blobs for another origin's. */
-function importBytes<Module>(name: string, source: ArrayBuffer): Promise<Module> {
-  // Without a name, each line of a stack trace would have the whole address.
-  const text = `${new TextDecoder().decode(source)}\n//# sourceURL=${name}`;
-  const url = `data:text/javascript,${encodeURIComponent(text)}`;
-  return import(/* @vite-ignore */ url) as Promise<Module>;
 }

@@ -6,7 +6,6 @@ import { getState, setState } from "../store";
 export const engine = new EngineClient({
   files: () => getState().files,
   commit: (changes) => setState(({ files }) => ({ files: withChanges(files, changes) })),
-  onLoading: (engineLoading) => setState({ engineLoading }),
   onStartingPython: (startingPython) => setState({ startingPython }),
   onBusy: (engineBusy) => setState({ engineBusy }),
 });

@@ -22,9 +22,8 @@ export function putOnPage(workspace: Workspace): void {
 export async function startEngine(): Promise<void> {
   const { files, project } = getState();
   if (!project.trusted) return;
-  // Fetched while the engine starts. A failure is reported when Python is needed.
   if ([...files.keys()].some((path) => /^transformations\/.*\.py$/.test(path)))
-    engine.downloadPython().catch(() => {});
+    engine.expectPython();
   await (project.needsSetup ? setUp() : startUp());
 }
 

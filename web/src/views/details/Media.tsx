@@ -1,6 +1,8 @@
 import type { ReactNode } from "react";
 import type { Media } from "../../engine/protocol";
-import { SafeHtml } from "../../ui/SafeHtml";
+import { lazily } from "../../ui/lazily";
+
+const SafeHtml = lazily(async () => (await import("../../ui/SafeHtml")).SafeHtml);
 
 /** What `displayHTML` or a figure has shown. */
 export function MediaView({ media: { text, html, png } }: { media: Media }): ReactNode {

@@ -7,10 +7,12 @@ import { formatSize } from "../../project/units";
 import { writeFile } from "../../state/editing";
 import { notebookIn } from "../../state/notebooks";
 import { Empty } from "../../ui/controls";
-import { LazyNotebook } from "./lazyNotebook";
+import { lazily } from "../../ui/lazily";
 import { ScriptActions } from "./ScriptActions";
 import { SourceEditor } from "./SourceEditor";
 import { useBytes } from "./useBytes";
+
+const Notebook = lazily(async () => (await import("./notebook/Notebook")).Notebook);
 
 export interface FileProps {
   path: string;
@@ -44,7 +46,7 @@ export function TextFile({ path, size }: FileProps): ReactNode {
   return (
     <>
       {notebook ? (
-        <LazyNotebook
+        <Notebook
           path={path}
           notebook={notebook}
           textView={{ isShown: showsText, setShown: setShowsText }}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import uuid
 from pathlib import Path
 
 import duckdb
@@ -62,7 +63,8 @@ class Race:
             check(reference, table, engine, first_row)
 
     def _load(self, statement: str, rows: str) -> None:
-        batch = self.project.folder / "batch.parquet"
+        # DuckDB caches a file by its name, and can miss that it was replaced.
+        batch = self.project.folder / f"batch-{uuid.uuid4().hex}.parquet"
         self.export(rows, batch)
         self._sources.execute(f"{statement} FROM {literal(batch)}")
         self.project.sql(f"{statement} SELECT * FROM parquet.`{batch.name}`")

@@ -3,31 +3,37 @@
 //! It mostly removes duplicates, where nearly each row is a partition. DataFusion takes a
 //! microsecond for each of those.
 
+use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{RecordBatch, UInt64Array};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::row::OwnedRow;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeIterator, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::window::StandardWindowExpr;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowUDFExpr};
-use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
-use futures::{StreamExt, TryStreamExt, stream};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties,
+};
+use futures::StreamExt;
 use lakeloom_sql::kernels::nested;
 
 /// Replaces each window that only numbers sorted rows. The plan must be optimized already, because
-/// the steps that this puts in tell nothing of their order.
+/// the steps that this puts in ask for no order.
 pub(super) fn speed_up(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
     let replace = |step: Arc<dyn ExecutionPlan>| {
         if let Some(window) = step.downcast_ref()
             && let Some(keys) = numbered_by(window)
         {
-            return Ok(Transformed::yes(numbering_step(window, keys)?));
+            return Ok(Transformed::yes(Arc::new(RowNumberExec {
+                input: window.input().clone(),
+                keys: keys.to_vec(),
+                properties: window.properties().clone(),
+            }) as _));
         }
         Ok(Transformed::no(step))
     };
@@ -47,49 +53,69 @@ fn numbered_by(window: &BoundedWindowAggExec) -> Option<&[Arc<dyn PhysicalExpr>]
     (is_row_number && is_sorted && !keys.is_empty()).then_some(keys)
 }
 
-/// The step that takes the place of `window`.
-fn numbering_step(
-    window: &BoundedWindowAggExec,
-    keys: &[Arc<dyn PhysicalExpr>],
-) -> Result<Arc<dyn ExecutionPlan>> {
-    let mut streams = Vec::<Arc<dyn PartitionStream>>::new();
-    for partition in 0..window.properties().output_partitioning().partition_count() {
-        streams.push(Arc::new(NumberedStream {
-            schema: window.schema(),
-            input: window.input().clone(),
-            partition,
-            keys: keys.to_vec(),
-        }));
-    }
-    let is_infinite = false;
-    let step = StreamingTableExec::try_new(window.schema(), streams, None, [], is_infinite, None)?;
-    Ok(Arc::new(step))
-}
-
-/// One of the input's parallel streams, with a column of row numbers after its own.
+/// The step that adds a column of row numbers to its input's.
 #[derive(Debug)]
-struct NumberedStream {
-    schema: SchemaRef,
+struct RowNumberExec {
     input: Arc<dyn ExecutionPlan>,
-    partition: usize,
     keys: Vec<Arc<dyn PhysicalExpr>>,
+    /// Those of the window that it replaces. A window above relies on the order that they state.
+    properties: Arc<PlanProperties>,
 }
 
-impl PartitionStream for NumberedStream {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
+impl DisplayAs for RowNumberExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl ExecutionPlan for RowNumberExec {
+    fn name(&self) -> &str {
+        Self::static_name()
     }
 
-    fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        vec![&self.input]
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        self.keys.iter().apply_until_stop(visit)
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        mut children: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(Arc::new(Self {
+            input: children.swap_remove(0),
+            keys: self.keys.clone(),
+            properties: self.properties.clone(),
+        }))
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let mut counter = RowCounter {
-            schema: self.schema.clone(),
+            schema: self.schema(),
             keys: self.keys.clone(),
             last_key: None,
             last_number: 0,
         };
-        let input = stream::iter([self.input.execute(self.partition, context)]).try_flatten();
+        let input = self.input.execute(partition, context)?;
         let batches = input.map(move |batch| counter.number(&batch?));
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            batches,
+        )))
     }
 }
 

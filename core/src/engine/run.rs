@@ -125,11 +125,7 @@ impl Engine {
     async fn execute_physically(&self, optimized: &LogicalPlan) -> Result<Batches> {
         let planner = self.state.query_planner();
         let planned = planner.create_physical_plan(optimized, self.state.as_ref());
-        let mut physical = planned.await.map_err(in_plain_words)?;
-        // Each round needs to reach the steps below, which the quicker numbering hides.
-        if !is_recursive(optimized)? {
-            physical = row_numbers::speed_up(physical)?;
-        }
+        let physical = row_numbers::speed_up(planned.await.map_err(in_plain_words)?)?;
         if self.threads() > 1 {
             let batches = execute_stream(self.interrupt.guard(physical)?, self.state.task_ctx())?;
             return Ok(batches.err_into().boxed());

@@ -295,9 +295,7 @@ impl<'a> Tracer<'a> {
             let narrowed = plans::over(plan, [filtered(&window.input, in_partition)?])?;
             let flag = when(goal.condition.clone(), lit(1i64)).otherwise(lit(0i64))?;
             let flagged = [own_columns.clone(), vec![flag.alias("is_wanted")]].concat();
-            // DataFusion fails on a window above another whose partition a filter has made constant.
-            let mut rows =
-                LogicalPlanBuilder::new(self.in_memory(project(narrowed, flagged)?).await?);
+            let mut rows = LogicalPlanBuilder::new(project(narrowed, flagged)?);
             let mut takes_part = ident("is_wanted").gt(lit(0i64));
             if let Some(frame) = mirrored_frame(&call) {
                 let mut readers = WindowFunction::new(sum_udaf(), vec![ident("is_wanted")]);

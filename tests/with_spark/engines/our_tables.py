@@ -22,7 +22,8 @@ def check_long_columns(lake: Lake) -> None:
             if(id % 2 = 0, -2147483648, 2147483647) AS ends, if(id % 2 = 0, -9223372036854775808, id) AS long_ends,
             if(id % 7 = 0, NULL, 5) AS gaps, CAST(hash(id) / 100 AS DECIMAL(12, 2)) AS amount,
             date_add(DATE '2000-01-01', hash(id) % 9999) AS day, timestamp_micros(hash(id) * 1000003L) AS at,
-            array(id, NULL, xxhash64(id)) AS list
+            array(id, NULL, xxhash64(id)) AS list, CAST(hash(id) % 50 / 8 AS DECIMAL(19, 4)) AS price,
+            CAST(hash(id) / 8 AS DECIMAL(25, 4)) AS total
         FROM range(9000)""")
     lake.give("t")
     lake.all_read("t")

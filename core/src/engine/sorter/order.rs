@@ -17,10 +17,10 @@ pub(super) struct SortKey {
 /// Rows with their order. They stay where they are, so that their reader moves each only once.
 pub(crate) struct SortedRows {
     pub rows: RecordBatch,
-    /// The key of each row, as bytes that compare as the values do.
-    keys: Rows,
     /// The positions of the rows, from the least key to the greatest.
     pub(super) order: Vec<u32>,
+    /// How many rows each key has.
+    counts: Vec<u32>,
 }
 
 /// A row while it is sorted.
@@ -42,17 +42,32 @@ impl SortKey {
         let keys = nested::comparable(rows.project(&self.columns)?.columns())?;
         let shared = shared_start(&keys);
         let mut entries = Vec::with_capacity(rows.num_rows());
+        let mut heads_are_whole = true;
         for (key, row) in keys.iter().zip(0..) {
-            let head = first_eight(&key.data()[shared..]);
+            let rest = &key.data()[shared..];
+            heads_are_whole &= rest.len() <= size_of::<u64>();
+            let head = first_eight(rest);
             entries.push(Entry { head, row });
         }
         // The stable sort notices stretches that are in order already, and only merges those.
         entries.sort_by_key(|entry| entry.head);
+        let key_of = |entry: &Entry| keys.row(entry.row as usize);
+        let mut counts = Vec::new();
         for ties in entries.chunk_by_mut(|a, b| a.head == b.head) {
-            ties.sort_by_key(|entry| keys.row(entry.row as usize));
+            if heads_are_whole {
+                counts.push(ties.len() as u32);
+                continue;
+            }
+            ties.sort_by_key(key_of);
+            let by_key = ties.chunk_by(|a, b| key_of(a) == key_of(b));
+            counts.extend(by_key.map(|of_key| of_key.len() as u32));
         }
         let order = entries.iter().map(|entry| entry.row).collect();
-        Ok(SortedRows { rows, keys, order })
+        Ok(SortedRows {
+            rows,
+            order,
+            counts,
+        })
     }
 }
 
@@ -85,8 +100,12 @@ fn first_eight(bytes: &[u8]) -> u64 {
 impl SortedRows {
     /// For each key in turn, the positions of its rows.
     pub(crate) fn by_key(&self) -> impl Iterator<Item = &[u32]> {
-        let key = |row: &u32| self.keys.row(*row as usize);
-        self.order.chunk_by(move |a, b| key(a) == key(b))
+        let mut rest = &self.order[..];
+        self.counts.iter().map(move |count| {
+            let (of_key, later) = rest.split_at(*count as usize);
+            rest = later;
+            of_key
+        })
     }
 
     /// The rows, moved into their order.

@@ -211,7 +211,9 @@ pub(super) struct Equality(Vec<DynComparator>);
 
 impl Equality {
     pub(super) fn new(left: &[ArrayRef], right: &[ArrayRef]) -> Result<Self> {
+        // Numbers are the quickest to tell two rows apart.
         let pairs = left.iter().zip(right);
+        let pairs = pairs.sorted_by_key(|(column, _)| !column.data_type().is_primitive());
         let comparators = pairs.map(|(a, b)| make_comparator(a, b, SortOptions::default()));
         Ok(Self(comparators.try_collect()?))
     }

@@ -1,8 +1,10 @@
 //! Makes one Parquet file in memory. Each row group is encoded in a task of its own.
 //!
 //! The `parquet` crate writes the file, and encodes any column. For the types that most values
-//! have, [`integers`], [`texts`] and [`wide_amounts`] make the [`pages`] sooner.
+//! have, [`integers`], [`texts`] and [`wide_amounts`] make the [`pages`] sooner, the last two with
+//! a [`dictionary`] where values repeat.
 
+mod dictionary;
 mod integers;
 mod pages;
 mod ranges;

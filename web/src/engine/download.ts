@@ -6,7 +6,7 @@ import pyodideUrl from "pyodide/pyodide.asm.wasm?url";
 import { libraryUrl, stdlibUrl } from "virtual:python-archives";
 import wasmUrl from "../../wasm/lakeloom_wasm_bg.wasm?url";
 import type { Errand, Progress } from "./courier";
-import Courier from "./courier?worker";
+import CourierWorker from "./courier?worker";
 import type { PythonCode } from "./messages";
 import workerUrl from "./worker/main?worker&url";
 
@@ -19,7 +19,13 @@ const NO_ENGINE = "The engine could not be downloaded. Check your connection, an
 /** Its files may also be gone, because the site has had a new release since this page loaded. */
 const NO_PYTHON = "Python could not be downloaded. Check your connection, and reload the page.";
 
-let courier: { worker: Worker; failed: Promise<never> } | undefined;
+interface Courier {
+  worker: Worker;
+  /** Rejects if its own code cannot be fetched. */
+  failed: Promise<never>;
+}
+
+let courier: Courier | undefined;
 let workerCode: string | undefined;
 
 /** The code of the sandbox's worker. */
@@ -61,7 +67,7 @@ function download(
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     const port = send({ url, wants: "progress" });
-    courier?.failed.catch(() => reject(new Error(failure)));
+    startedCourier().failed.catch(() => reject(new Error(failure)));
     port.onmessage = ({ data }: MessageEvent<Progress>) => {
       if (data === "done") resolve();
       else if (data === "failed") reject(new Error(failure));
@@ -70,20 +76,24 @@ function download(
   });
 }
 
-/** The port at which the file's chunks arrive. */
+/** The port at which the file's chunks arrive. Only a `download` begun earlier tells of a failure. */
 function deliver(url: string): MessagePort {
   return send({ url, wants: "chunks" });
 }
 
 /** Gives the port of the answers. */
 function send(errand: Errand): MessagePort {
-  if (!courier) {
-    const worker = new Courier();
-    const failed = new Promise<never>((_, reject) => (worker.onerror = reject));
-    failed.catch(() => (courier = undefined));
-    courier = { worker, failed };
-  }
   const { port1, port2 } = new MessageChannel();
-  courier.worker.postMessage(errand, [port2]);
+  startedCourier().worker.postMessage(errand, [port2]);
   return port1;
+}
+
+/** One that has failed is forgotten, so that the next download tries again. */
+function startedCourier(): Courier {
+  if (courier) return courier;
+  const worker = new CourierWorker();
+  const failed = new Promise<never>((_, reject) => (worker.onerror = reject));
+  failed.catch(() => (courier = undefined));
+  courier = { worker, failed };
+  return courier;
 }

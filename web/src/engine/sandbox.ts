@@ -59,9 +59,11 @@ export class Sandbox {
     Object.assign(this.#frame, { title: "Engine", hidden: true, srcdoc: FRAME });
     this.#frame.sandbox.add("allow-scripts");
     document.body.append(this.#frame);
-    const wasm = deliverEngine();
-    const steps = [downloadEngine(), this.#startWorker(), this.ask({ type: "start", wasm })];
-    this.started = Promise.all(steps);
+    this.started = Promise.all([
+      downloadEngine(),
+      this.#startWorker(),
+      this.ask({ type: "start", wasm: deliverEngine() }),
+    ]);
     // The first request is told of a failure.
     this.started.catch(() => {});
   }

@@ -11,7 +11,7 @@ import {
   downloadPython,
   downloadWorker,
 } from "./download";
-import { Crashed } from "./engine";
+import { Crashed, Stopped } from "./engine";
 import { FromWorker, type LoadPython, type ToWorker } from "./messages";
 
 const FRAME = `<!doctype html>
@@ -34,6 +34,11 @@ let prepared: Sandbox | undefined;
 
 export function prepareSandbox(): void {
   prepared = new Sandbox();
+}
+
+export function discardPreparedSandbox(): void {
+  prepared?.destroy(new Stopped());
+  prepared = undefined;
 }
 
 /** A sandbox in which no code of a project has run. */

@@ -1,5 +1,6 @@
 // Puts a project on the page, and takes one back to its start.
 
+import { discardPreparedSandbox } from "../../engine/sandbox";
 import { startProject, tutorialOf } from "../../lesson/tutorials";
 import { freeProjectName } from "../../project/names";
 import { type Workspace, newWorkspace, randomId } from "../../project/project";
@@ -21,7 +22,7 @@ export function putOnPage(workspace: Workspace): void {
 /** Resolves once the project's setup.sql has been executed. Code from a link is left alone. */
 export async function startEngine(): Promise<void> {
   const { files, project } = getState();
-  if (!project.trusted) return;
+  if (!project.trusted) return discardPreparedSandbox();
   if ([...files.keys()].some((path) => /^transformations\/.*\.py$/.test(path)))
     engine.expectPython();
   await (project.needsSetup ? setUp() : startUp());

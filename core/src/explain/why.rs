@@ -3,7 +3,6 @@
 use datafusion::arrow::array::{BooleanArray, RecordBatch, UInt64Array};
 use datafusion::arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
 use datafusion::common::HashSet;
-use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result, count};
 use lakeloom_sql::plan::projection::columns;
@@ -145,13 +144,6 @@ pub(super) fn gap_for(error: Error, dataset: &Dataset) -> Result<String> {
     Ok(format!("{} cannot be traced: {reason}", dataset.name))
 }
 
-/// How many rows of a flow meet a condition.
-async fn count_rows(flow: &Replayed, condition: Expr) -> Result<usize> {
-    let plan = steps::filtered(&flow.rows.plan, condition)?;
-    let rows = steps::gather(&flow.engine, plan, vec![lit(true)]).await?;
-    Ok(rows.num_rows())
-}
-
 impl Search<'_> {
     fn add(
         &mut self,
@@ -238,7 +230,8 @@ impl Search<'_> {
                 break;
             };
             if matching.is_partial {
-                candidates += count_rows(flow, condition.clone()).await?;
+                let alike = flow.rows.clone().filter(condition.clone())?;
+                candidates += flow.engine.count(&alike).await? as usize;
             }
             let result = flow.precision.fingerprint_of(matching.values.clone());
             let goal = Goal {

@@ -5,7 +5,7 @@
 //! - A table is defined by its [`metadata`]: each [`mod@column`] with its [`mapping`], its
 //!   [`properties`] and its [`checks`]. ALTER can [`reshape`] the columns.
 //! - To read, a [`scan`] hands DataFusion a [`provider`] of the files, after [`skipping`] some by
-//!   their [`statistics`] and the wanted [`keys`], for which a [`page_search`] skips pages too.
+//!   their [`statistics`] and the wanted [`keys`], by which a [`key_search`] skips pages too.
 //!   [`changes`] reads what lies between two versions.
 //! - To write, a [`transaction`] makes an [`edit`] of the files, and commits. New rows pass through
 //!   a [`sorting_writer`] and a [`writer`] to the [`encoder`].
@@ -26,6 +26,7 @@ pub(crate) mod find;
 mod folders;
 mod identity;
 mod journal;
+mod key_search;
 pub(crate) mod keys;
 mod log;
 mod mapping;
@@ -33,7 +34,6 @@ mod mark;
 mod metadata;
 pub(crate) mod multiset;
 mod older_files;
-mod page_search;
 pub(crate) mod properties;
 mod provider;
 mod reshape;

@@ -36,9 +36,9 @@ use lakeloom_sql::value::balanced;
 use roaring::RoaringTreemap;
 
 use super::DataFile;
+use super::key_search::KeySearch;
 use super::keys::{Wanted, asks_for_whole_keys};
 use super::older_files::OlderFiles;
-use super::page_search::PageSearch;
 use super::statistics::{has_range, integer_ranges, row_count, stored_rows};
 use crate::engine::bounds_of_keys;
 use crate::location::Location;
@@ -60,7 +60,7 @@ pub(super) struct Files {
 
 /// What one scan chooses the rows of its files by.
 struct Search {
-    pages: Vec<PageSearch>,
+    pages: Vec<KeySearch>,
     /// The footers that have been read for that, which the scan needs again.
     footers: Arc<FileMetadataCache>,
 }
@@ -226,8 +226,8 @@ impl TableProvider for Files {
         conditions: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let candidates = self.candidates(session, conditions);
-        if candidates.is_empty() {
+        let candidates = self.candidates(session, conditions)?;
+        if candidates.files.is_empty() {
             let schema = match projection {
                 Some(columns) => Arc::new(self.schema().project(columns)?),
                 None => self.schema(),
@@ -236,21 +236,19 @@ impl TableProvider for Files {
         }
         let store = self.register_store(session)?;
         let threads = session.config().target_partitions();
-        let wanted = conditions
-            .iter()
-            .filter_map(|condition| self.wanted(condition));
         let search = Search {
-            pages: wanted.map(|wanted| PageSearch::of(&wanted)).try_collect()?,
+            pages: candidates.searches,
             footers: Arc::new(DefaultCache::new(DEFAULT_METADATA_CACHE_LIMIT)),
         };
-        let groups = self.groups(&candidates, &search, threads).await?;
+        let groups = self.groups(&candidates.files, &search, threads).await?;
         let mut source = self.source(session, conditions)?;
         if !search.pages.is_empty() {
             let readers =
                 CachedParquetFileReaderFactory::new(self.root.store.clone(), search.footers);
             source = source.with_parquet_file_reader_factory(Arc::new(readers));
         }
-        let statistics = self.statistics_of(candidates.iter().map(|index| &self.files[*index]));
+        let statistics =
+            self.statistics_of(candidates.files.iter().map(|index| &self.files[*index]));
         let scan = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_groups(groups)
             .with_expr_adapter(Some(Arc::new(OlderFiles)))

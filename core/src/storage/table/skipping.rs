@@ -14,38 +14,59 @@ use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
 
-use super::keys::Wanted;
+use super::key_search::KeySearch;
 use super::provider::Files;
 use super::statistics::{self, Bound};
 use crate::engine::bounds_of_keys;
 
+/// What a scan has to read.
+pub(super) struct Candidates {
+    /// The positions of the files.
+    pub files: Vec<usize>,
+    /// What may rule out some of their pages.
+    pub searches: Vec<KeySearch>,
+}
+
 impl Files {
-    /// The positions of the files that may have a row which meets all `conditions`.
-    pub(super) fn candidates(&self, session: &dyn Session, conditions: &[Expr]) -> Vec<usize> {
-        let mut candidates = (0..self.files.len()).collect_vec();
+    /// The files that may have a row which meets all `conditions`.
+    pub(super) fn candidates(
+        &self,
+        session: &dyn Session,
+        conditions: &[Expr],
+    ) -> Result<Candidates> {
+        let mut files = (0..self.files.len()).collect_vec();
+        let mut searches = Vec::new();
         for condition in conditions {
+            if files.is_empty() {
+                break;
+            }
+            let possible = if self.is_on_partitions(condition) {
+                self.partitions_meet(session, condition)
+            } else if let Some(wanted) = self.wanted(condition) {
+                let search = KeySearch::of(&wanted)?;
+                let possible = search.files_among(&self.files);
+                searches.push(search);
+                possible
+            } else {
+                self.may_meet(session, condition)
+            };
             // One that fails here, as a cast may, rules nothing out. The query meets the error
             // if a row gets that far.
-            if !candidates.is_empty()
-                && let Ok(possible) = self.may_meet(session, condition)
-            {
-                candidates.retain(|index| possible[*index]);
+            if let Ok(possible) = possible {
+                files.retain(|index| possible[*index]);
             }
         }
-        candidates
+        Ok(Candidates { files, searches })
     }
 
-    /// For each file, whether a row of it may meet the condition.
-    fn may_meet(&self, session: &dyn Session, condition: &Expr) -> Result<Vec<bool>> {
+    fn is_on_partitions(&self, condition: &Expr) -> bool {
         let is_constant = |column: &Column| self.constant_index(&column.name).is_some();
         let columns = condition.column_refs();
-        if !columns.is_empty() && columns.into_iter().all(is_constant) {
-            return self.partitions_meet(session, condition);
-        }
-        if let Some(Wanted { column, values }) = self.wanted(condition) {
-            let keys = RecordBatch::try_from_iter([(column, values)])?;
-            return statistics::may_hold(&self.files, &keys);
-        }
+        !columns.is_empty() && columns.into_iter().all(is_constant)
+    }
+
+    /// For each file, whether its statistics leave room for a row that meets the condition.
+    fn may_meet(&self, session: &dyn Session, condition: &Expr) -> Result<Vec<bool>> {
         let schema = self.schema.table_schema();
         let condition = bounds_of_keys(condition).unwrap_or_else(|| condition.clone());
         let predicate = session.create_physical_expr(condition, &schema.clone().try_into()?);

@@ -29,6 +29,10 @@ impl SortedKeys {
         })
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty() && !self.has_null
+    }
+
     /// For each range, whether there is room in it for a key.
     pub(super) fn may_lie_in(
         &self,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::{SortOptions, sort};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
@@ -164,34 +164,15 @@ pub(super) fn bounds(files: &[DataFile], bound: Bound, field: &Field) -> Result<
     }))
 }
 
-/// For each file, whether it may hold a row with one of these `keys`.
-pub(crate) fn may_hold(files: &[DataFile], keys: &RecordBatch) -> Result<Vec<bool>> {
-    let mut possible = vec![keys.num_rows() > 0; files.len()];
-    for (field, values) in keys.schema().fields().iter().zip(keys.columns()) {
-        rule_out(files, field, values, &mut possible)?;
-    }
-    Ok(possible)
-}
-
-/// Clears `possible` for each file whose statistics of one column leave no room for these `keys`.
-fn rule_out(
-    files: &[DataFile],
-    field: &Field,
-    keys: &ArrayRef,
-    possible: &mut [bool],
-) -> Result<()> {
+/// For each file, whether its statistics of a column leave room for one of these `keys`.
+pub(super) fn may_hold(files: &[DataFile], field: &Field, keys: &SortedKeys) -> Result<Vec<bool>> {
     let least = bounds(files, Bound::Least, field)?;
     let greatest = bounds(files, Bound::Greatest, field)?;
     let (Some(least), Some(greatest)) = (least, greatest) else {
-        return Ok(());
+        return Ok(vec![true; files.len()]);
     };
-    let ranges = Ranges { least, greatest };
     let may_have_null = |index: usize| null_count(&files[index], field.name()) != Some(0);
-    let verdicts = SortedKeys::of(keys)?.may_lie_in(&ranges, may_have_null)?;
-    for (possible, verdict) in possible.iter_mut().zip(verdicts) {
-        *possible &= verdict;
-    }
-    Ok(())
+    keys.may_lie_in(&Ranges { least, greatest }, may_have_null)
 }
 
 /// One statistic of a column, with a value for each file. It is NULL where a file lacks it.

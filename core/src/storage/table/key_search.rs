@@ -1,8 +1,8 @@
-//! Chooses the pages of a file that may hold wanted keys, which DataFusion cannot see into.
+//! Chooses the files, and their pages, that may hold wanted keys, which DataFusion cannot see into.
 
 use datafusion::arrow::array::{Array, ArrayRef, UInt64Array};
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::arrow::arrow_reader::{RowSelection, RowSelector};
 use datafusion::parquet::arrow::parquet_to_arrow_schema;
@@ -13,9 +13,10 @@ use lakeloom_sql::diagnostic::Result;
 
 use super::keys::Wanted;
 use super::sorted_keys::{Ranges, SortedKeys};
+use super::{DataFile, statistics};
 
 /// The search for the values that a condition allows in one column.
-pub(super) struct PageSearch {
+pub(super) struct KeySearch {
     column: String,
     ty: DataType,
     keys: SortedKeys,
@@ -29,13 +30,22 @@ struct Parts {
     rows: Option<UInt64Array>,
 }
 
-impl PageSearch {
+impl KeySearch {
     pub(super) fn of(wanted: &Wanted) -> Result<Self> {
         Ok(Self {
             column: wanted.column.clone(),
             ty: wanted.values.data_type().clone(),
             keys: SortedKeys::of(&wanted.values)?,
         })
+    }
+
+    /// For each file, whether it is worth reading.
+    pub(super) fn files_among(&self, files: &[DataFile]) -> Result<Vec<bool>> {
+        if self.keys.is_empty() {
+            return Ok(vec![false; files.len()]);
+        }
+        let field = Field::new(&self.column, self.ty.clone(), true);
+        statistics::may_hold(files, &field, &self.keys)
     }
 
     /// The rows that are worth reading, unless the file's footer does not tell.

@@ -7,7 +7,7 @@ use proptest::test_runner::TestCaseError;
 use serde_json::{Value, json};
 
 use crate::incremental_model::{query, rows};
-use crate::support::{Host, Project, items, seeded, text};
+use crate::support::{Host, Project, assert_contains, items, seeded, text};
 
 /// What makes a query lose rows when its input gains some, or read a row by its absence.
 const NOT_MONOTONIC: [&str; 9] = [
@@ -149,4 +149,25 @@ fn the_named_rows_make_the_row_and_none_is_idle() {
         .run(&(queries, [rows(), rows(), rows()]), play)
         .unwrap();
     assert!(named.get() > cases as usize);
+}
+
+/// No golden script can have this, since the row has a random value.
+#[test]
+fn rows_that_differ_only_by_chance_are_traced_together() {
+    let mut project = Project::new(Host::Journal);
+    project.put(
+        "transformations/tickets.sql",
+        "CREATE MATERIALIZED VIEW visits AS
+         SELECT * FROM VALUES (1, 'north'), (2, 'north'), (3, 'south') AS t(id, shop);
+         CREATE MATERIALIZED VIEW tickets AS SELECT shop, id + rand() AS number FROM visits",
+    );
+    project.run();
+    let mut why = |condition| {
+        project.answer(json!({"type": "why", "dataset": "tickets", "condition": condition}))
+    };
+
+    let one_of_two = why("number < 2");
+    assert_eq!(items(&one_of_two["layers"][1]["sample"]["rows"]).count(), 2);
+    assert_contains(&text(&one_of_two["gaps"][0]), &["other rows that differ"]);
+    assert_eq!(why("shop = 'north'")["gaps"], json!([]));
 }

@@ -135,7 +135,7 @@ fn parse(array: &ArrayRef, to: &DataType, fit: Fit, dialect: Dialect) -> Result<
             let values = texts.map(|text| number::parse_boolean(text?));
             Arc::new(values.collect::<BooleanArray>())
         }
-        Date32 => build::<Date32Type>(texts.map(|text| calendar::parse_date(text?)), to),
+        Date32 => build::<Date32Type>(parse_dates(texts), to),
         Interval(_) => {
             let periods = texts.map(|text| interval::parse_period(text?));
             build::<IntervalMonthDayNanoType>(periods, to)
@@ -152,6 +152,21 @@ fn parse(array: &ArrayRef, to: &DataType, fit: Fit, dialect: Dialect) -> Result<
             timestamps(times, to)
         }
         _ => arrow_cast(array, to)?,
+    })
+}
+
+/// Rows often have the date of the row before, which is then not read again.
+fn parse_dates<'a>(
+    texts: impl Iterator<Item = Option<&'a str>>,
+) -> impl Iterator<Item = Option<i32>> {
+    let mut last_text = None;
+    let mut last_date = None;
+    texts.map(move |text| {
+        if text != last_text {
+            last_text = text;
+            last_date = text.and_then(calendar::parse_date);
+        }
+        last_date
     })
 }
 

@@ -154,6 +154,7 @@ impl<'a> Numeral<'a> {
 }
 
 /// Reads a decimal's unscaled value, rounded half up. None if it needs over `precision` digits.
+#[inline]
 pub(super) fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     if let Some(value) = parse_short_decimal(text, scale) {
         let limit = POWERS_OF_TEN.get(usize::from(precision));
@@ -176,6 +177,7 @@ fn parse_decimal_of_any_form(text: &str, precision: u8, scale: i8) -> Option<i12
 
 /// The usual case of [`parse_decimal`], in one pass: a few digits, perhaps with a point, that need
 /// no rounding.
+#[inline]
 fn parse_short_decimal(text: &str, scale: i8) -> Option<i64> {
     if text.len() > SHORT_DIGITS {
         return None;

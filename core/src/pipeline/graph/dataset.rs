@@ -36,6 +36,9 @@ pub(crate) struct Dataset {
 }
 
 impl Dataset {
+    /// The property that names the notebook whose function defines a lake view.
+    pub(crate) const NOTEBOOK_PROPERTY: &str = "lakeloom.notebook";
+
     /// The dataset that a statement defines.
     pub(crate) fn new(create: &Create, inputs: &[Input], schema: &SchemaName) -> Result<Self> {
         let name = create.name.table_in(schema)?;
@@ -152,7 +155,7 @@ impl Dataset {
         if self.kind != ObjectKind::MaterializedLakeView {
             return None;
         }
-        self.spec.properties.get("lakeloom.notebook")
+        self.spec.properties.get(Self::NOTEBOOK_PROPERTY)
     }
 
     /// Whether a full refresh is forbidden.

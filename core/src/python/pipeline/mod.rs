@@ -13,8 +13,6 @@ mod update;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use itertools::Itertools;
 use lakeloom_sql::conf::Conf;
 use lakeloom_sql::diagnostic::{Result, Severity};
 use lakeloom_sql::name::{SchemaName, TableName};
@@ -128,10 +126,18 @@ fn needed_for(
 
 /// The catalog's lake views that a notebook's function defines.
 fn python_lake_views(request: &Request) -> Result<Vec<Dataset>> {
-    let mut stored = IndexMap::new();
-    graph::add_stored(&mut stored, &request.lakehouse.catalog())?;
-    let views = stored.into_values();
-    Ok(views.filter(|view| view.notebook().is_some()).collect_vec())
+    let mut views = Vec::new();
+    for (name, entry) in &request.lakehouse.catalog().tables {
+        // Looking at the text first saves parsing every other view.
+        if let Some(definition) = &entry.definition
+            && definition.body.contains(Dataset::NOTEBOOK_PROPERTY)
+            && entry.is_stored_dataset()
+        {
+            views.push(Dataset::stored(name, entry)?);
+        }
+    }
+    views.retain(|view| view.notebook().is_some());
+    Ok(views)
 }
 
 /// A pipeline to which Python is adding its datasets.

@@ -45,7 +45,7 @@ impl Parser {
 
     /// Whether `phrase` comes next.
     pub(super) fn is(&self, phrase: &str) -> bool {
-        self.matching_words(phrase) == phrase.split(' ').count()
+        self.matching_words(phrase) == phrase.split_ascii_whitespace().count()
     }
 
     /// Whether one of `phrases` comes next.
@@ -62,7 +62,7 @@ impl Parser {
     /// How many words from the start of `phrase` come next.
     fn matching_words(&self, phrase: &str) -> usize {
         phrase
-            .split(' ')
+            .split_ascii_whitespace()
             .enumerate()
             .take_while(|(ahead, word)| self.peek(*ahead).eq_ignore_ascii_case(word))
             .count()
@@ -99,7 +99,7 @@ impl Parser {
     /// Unlike [`Self::is`], it remembers a miss, which an error may offer as "did you mean".
     pub(super) fn eat(&mut self, phrase: &'static str) -> bool {
         let matched = self.matching_words(phrase);
-        let Some(keyword) = phrase.split(' ').nth(matched) else {
+        let Some(keyword) = phrase.split_ascii_whitespace().nth(matched) else {
             self.next += matched;
             return true;
         };

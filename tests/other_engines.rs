@@ -433,3 +433,28 @@ fn a_file_is_removed_under_the_spelling_that_added_it() {
         assert_eq!(project.sorted_rows("SELECT id FROM t"), ["0", "2"]);
     }
 }
+
+#[test]
+fn parquet_is_read_in_each_codec() {
+    const CODECS: [&str; 6] = ["none", "snappy", "gzip", "brotli", "lz4", "zstd"];
+    let shell = Shell::new();
+    let script = format!(
+        "import pyarrow.parquet\n\
+         rows = pyarrow.table(dict(word=[f'the word {{n}}' for n in range(1000)]))\n\
+         result = [pyarrow.parquet.write_table(rows, codec, compression=codec) for codec in {CODECS:?}]"
+    );
+    python(&shell, &script);
+    for host in [Host::Delta, Host::Wasm] {
+        let mut project = Project::new(host);
+        for codec in CODECS {
+            let file = format!("{codec}.parquet");
+            project.put(&file, fs::read(shell.path(codec)).unwrap());
+            let query = format!("SELECT count(DISTINCT word), max(word) FROM read_files('{file}')");
+            assert_eq!(
+                project.sorted_rows(&query),
+                ["1000, the word 999"],
+                "{host:?}, {codec}"
+            );
+        }
+    }
+}

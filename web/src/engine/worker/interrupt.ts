@@ -21,7 +21,8 @@ const HELPER = `
     };
     postMessage(null);
   };`;
-const LOOK_EVERY_MS = 100;
+/** A look waits for the browser's own process, which takes several milliseconds. */
+const LOOK_EVERY_MS = 250;
 
 export class Interrupt {
   readonly #toHelper = new MessageChannel();

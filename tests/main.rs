@@ -25,6 +25,7 @@ mod formats;
 mod function_list;
 mod golden;
 mod growth;
+mod idle;
 mod incremental_model;
 mod join_model;
 mod layers;

@@ -9,7 +9,7 @@ use lakeloom_sql::diagnostic::{Result, bail};
 use lakeloom_sql::secrets::Secrets;
 
 use crate::broker::{Broker, Connection};
-pub use crate::location::{Location, Locator, share_has_no_drive};
+pub use crate::location::{IDLE_SUFFIX, Location, Locator, share_has_no_drive};
 use crate::storage::table::TableStore;
 
 /// The world outside the core, which reads no disk, environment or clock by itself.
@@ -29,6 +29,9 @@ pub trait Host: Locator {
     fn set_empty_folder(&self, _folder: &Location, _exists: bool) -> Result<()> {
         Ok(())
     }
+
+    /// Learns that a commit below this folder is likely to follow, and may get ready for it.
+    fn expect_commit(&self, _lakehouse: &Location) {}
 
     /// Whether the file can be seen while another program still writes it.
     fn shows_unfinished(&self, _file: &Location) -> bool {

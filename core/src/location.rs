@@ -9,10 +9,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use lakeloom_sql::diagnostic::{Error, Kind, Result, bail};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
+
+/// How the name of a document ends which only says that an update had nothing to do. A disk need not
+/// sync it, so a loss of power may leave it cut short.
+pub const IDLE_SUFFIX: &str = ".idle.json";
 
 /// A kind of JSON document that Lakeloom stores. docs/reference/storage.md describes them.
 pub(crate) trait Document: Serialize + DeserializeOwned {
@@ -201,10 +205,28 @@ impl Location {
 
     /// Reads a stored document, unless its format is newer than this release.
     pub(crate) async fn read_json<T: Document>(&self) -> Result<T> {
-        let bytes = self.read().await?;
+        self.decode(&self.read().await?)
+    }
+
+    /// The same, or None for a document of an idle update that is gone or cut short.
+    pub(crate) async fn read_json_unless_lost<T: Document>(&self) -> Result<Option<T>> {
+        if !self.path.as_ref().ends_with(IDLE_SUFFIX) {
+            return self.read_json().await.map(Some);
+        }
+        let bytes = match self.store.get(&self.path).await {
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            found => found?.bytes().await?,
+        };
+        if serde_json::from_slice::<IgnoredAny>(&bytes).is_err() {
+            return Ok(None);
+        }
+        self.decode(&bytes).map(Some)
+    }
+
+    fn decode<T: Document>(&self, bytes: &[u8]) -> Result<T> {
         let damaged = |error| Kind::Storage.error(format!("{self} is damaged: {error}"));
         let Versioned { format, .. } =
-            serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?;
+            serde_json::from_slice::<Versioned<()>>(bytes).map_err(damaged)?;
         if format > T::FORMAT {
             bail!(
                 Storage,
@@ -214,9 +236,9 @@ impl Location {
             );
         }
         if format == T::FORMAT {
-            return serde_json::from_slice(&bytes).map_err(damaged);
+            return serde_json::from_slice(bytes).map_err(damaged);
         }
-        let mut document = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let mut document = serde_json::from_slice(bytes).map_err(damaged)?;
         T::migrate(&mut document);
         serde_json::from_value(document).map_err(damaged)
     }

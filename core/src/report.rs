@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::location::{Document, Location};
+use crate::location::{Document, IDLE_SUFFIX, Location};
 use crate::storage::lakehouse::Lakehouse;
 
 /// How many of the rows that break a rule are kept.
@@ -258,6 +258,11 @@ impl Report {
         }
     }
 
+    /// Whether the update has found nothing to do.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.status == Status::Completed && !self.datasets.iter().any(DatasetReport::did_work)
+    }
+
     /// Removes what may quote a row: the rules' samples, and the text of errors. Says whether there
     /// was any.
     pub(crate) fn forget_rows(&mut self) -> bool {
@@ -292,7 +297,8 @@ impl Report {
     }
 
     pub async fn save(&self, lakehouse: &Lakehouse, now: DateTime<Utc>) -> Result<()> {
-        let name = format!("{:020}-{}.json", now.timestamp_micros(), self.id);
+        let suffix = if self.is_idle() { IDLE_SUFFIX } else { ".json" };
+        let name = format!("{:020}-{}{suffix}", now.timestamp_micros(), self.id);
         let file = Self::folder(lakehouse, &self.pipeline)?.join(&name)?;
         file.create_json(self).await
     }
@@ -300,10 +306,14 @@ impl Report {
     /// Up to `most` of a pipeline's latest reports, oldest first.
     pub async fn load(lakehouse: &Lakehouse, pipeline: &str, most: usize) -> Result<Vec<Self>> {
         let folder = Self::folder(lakehouse, pipeline)?;
-        let mut reports = Vec::new();
-        for file in folder.list().await?.into_iter().rev().take(most).rev() {
-            reports.push(folder.at(file.location).read_json().await?);
+        let mut reports = Vec::<Self>::new();
+        for file in folder.list().await?.into_iter().rev() {
+            if reports.len() == most {
+                break;
+            }
+            reports.extend(folder.at(file.location).read_json_unless_lost().await?);
         }
+        reports.reverse();
         Ok(reports)
     }
 }

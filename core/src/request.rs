@@ -1,7 +1,7 @@
 //! What one statement or one update works with.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use chrono::{DateTime, Utc};
 use lakeloom_sql::diagnostic::{Diagnostics, Error, Result};
@@ -60,6 +60,7 @@ pub(crate) struct Request {
     pub diagnostics: Diagnostics,
     /// For what outlasts the request, such as a link to Python.
     pub context: Arc<Context>,
+    expects_commit: Once,
 }
 
 impl Request {
@@ -88,12 +89,19 @@ impl Request {
             ordered_engine,
             diagnostics: context.diagnostics.clone(),
             context: context.clone(),
+            expects_commit: Once::new(),
         }))
     }
 
     /// Tells the user of an error, a warning or a note, and goes on.
     pub(crate) fn report(&self, diagnostic: Error) {
         self.diagnostics.push(diagnostic);
+    }
+
+    /// Tells the host, once, that there is something to write.
+    pub(crate) fn expect_commit(&self) {
+        self.expects_commit
+            .call_once(|| self.host.expect_commit(&self.lakehouse.folder));
     }
 
     /// Tells the front end how far the work has come.

@@ -1,7 +1,7 @@
 //! This machine as the core's host.
 
 use std::path::{self, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
@@ -19,12 +19,16 @@ use crate::delta::Delta;
 use crate::interrupt::Interrupt;
 use crate::kafka::Kafka;
 use crate::python::{CtrlC, Subprocess};
-use crate::store::{Clouds, Disk};
+use crate::store::{Clouds, Disk, flush_early};
 use crate::writers;
 
 /// The size of each thread's stack. Queries are resolved and planned by recursion, and pages that
 /// are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
+
+/// Asked once, because Linux answers from several files.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 /// The host that has this machine's disk, clock and Python, and reaches the clouds.
 pub struct Machine {
@@ -139,6 +143,12 @@ impl Host for Machine {
         Ok(())
     }
 
+    fn expect_commit(&self, lakehouse: &Location) {
+        if let Ok(folder) = self.path_of(lakehouse) {
+            flush_early(folder);
+        }
+    }
+
     fn shows_unfinished(&self, file: &Location) -> bool {
         self.waits_for_files && file.origin.scheme() == "file"
     }
@@ -170,7 +180,7 @@ impl Host for Machine {
     }
 
     fn parallelism(&self) -> usize {
-        thread::available_parallelism().map_or(1, usize::from)
+        *CORES
     }
 
     fn can_spill(&self) -> bool {

@@ -242,6 +242,27 @@ fn a_fault_in_any_call_of_vacuum_loses_no_row_and_the_next_one_purges() {
     }
 }
 
+/// The refresh of a second view commits the metrics that idle updates of the first have left.
+#[test]
+fn a_fault_in_any_call_of_recording_metrics_loses_and_doubles_no_idle_row() {
+    const POLICIES: &str = "SELECT RefreshPolicy, count(*) FROM dbo.sys_dq_metrics
+        WHERE MLVName = 'first' GROUP BY ALL ORDER BY ALL";
+    let start = Bucket::new("");
+    start.answer(sql("CREATE MATERIALIZED LAKE VIEW first AS SELECT 1 AS id"));
+    start.update();
+    start.update();
+    assert_eq!(start.count_files(&["/sys_dq_metrics-", ".idle.json"]), 2);
+
+    let create = sql("CREATE MATERIALIZED LAKE VIEW second AS SELECT 2 AS id");
+    let calm = start.copy(Fault::None);
+    calm.answer(create.clone());
+    let faults = faults(calm.calls(), calm.calls());
+    for Disturbed { bucket, story, .. } in start.disturb(&create, &faults) {
+        let rows = [["FullRefresh, 1", "NoRefresh, 2"]];
+        assert_eq!(bucket.rows(POLICIES), rows, "{story}");
+    }
+}
+
 fn project() -> Shell {
     let shell = Shell::new();
     shell.write("transformations/p.sql", PIPELINE);

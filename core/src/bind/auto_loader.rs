@@ -211,8 +211,12 @@ impl FileStream<'_> {
             });
         }
         let is_exact = self.source.options.allow_overwrites;
-        let stamp = Stamp::of(&file.location, file.size, file.modified_micros, is_exact).await?;
-        Ok(Stamp { batch, ..stamp })
+        let stamp = Stamp::of(&file.location, file.size, file.modified_micros, is_exact).await;
+        // A file that has not stood still yet may be gone, which is no failure.
+        if let (Err(_), Some(settling)) = (&stamp, &file.settling) {
+            settling.clone().await?;
+        }
+        Ok(Stamp { batch, ..stamp? })
     }
 
     /// The file, unless it is gone or has changed in every round. `bytes_ahead` are read before it.
@@ -225,10 +229,13 @@ impl FileStream<'_> {
         let Some(watch) = Watch::over(&file, self.request) else {
             return Ok(Some(file));
         };
-        let has_other_work = self.purpose == Purpose::Planning || bytes_ahead >= BACKLOG_BYTES;
+        self.request.expect_commit();
         let is_read_later = self.source.has_fixed_columns() && !self.limit.is_set();
-        if self.may_start_over && has_other_work && is_read_later && watch.is_early() {
-            return Ok(Some(watch.left_to_reader()));
+        if self.may_start_over && is_read_later {
+            let has_backlog = bytes_ahead >= BACKLOG_BYTES;
+            if self.purpose == Purpose::Planning || (has_backlog && watch.is_early()) {
+                return Ok(Some(watch.left_to_reader()));
+            }
         }
         watch.settled(rounds).await
     }

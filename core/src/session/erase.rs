@@ -137,8 +137,9 @@ impl Execution<'_> {
                 continue;
             }
             let file = folder.at(listed.location);
-            let mut report: Report = file.read_json().await?;
-            if report.forget_rows() {
+            if let Some(mut report) = file.read_json_unless_lost::<Report>().await?
+                && report.forget_rows()
+            {
                 file.replace_json(&report).await?;
             }
         }

@@ -9,7 +9,7 @@
 //! Any [`folder`] can be listed.
 //!
 //! [`damage`] explains a table that has lost a file, and [`on_spark`] places the tables that
-//! Apache Spark writes.
+//! Apache Spark writes. The tables of [`metrics`] record the refreshes of lake views.
 
 pub(crate) mod about;
 pub(crate) mod access;
@@ -17,6 +17,7 @@ pub(crate) mod catalog;
 mod damage;
 mod folder;
 pub(crate) mod lakehouse;
+pub(crate) mod metrics;
 pub(crate) mod on_spark;
 pub(crate) mod progress;
 mod purge;

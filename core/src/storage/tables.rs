@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::catalog::Entry;
 use super::lakehouse::Lakehouse;
+use super::metrics;
 use super::progress::Progress;
 use super::table::compaction::due_for_merging;
 use super::table::{
@@ -29,9 +30,9 @@ pub(crate) struct Tables {
     store: Arc<dyn TableStore>,
     /// The engine that rewrites files. It keeps the order of their rows.
     pub(super) engine: Engine,
-    diagnostics: Diagnostics,
+    pub(super) diagnostics: Diagnostics,
     /// The time of each commit.
-    now: DateTime<Utc>,
+    pub(super) now: DateTime<Utc>,
     /// The dialect in which checks are tested, unless a statement has its own.
     dialect: Dialect,
     snapshots: Memo<Option<Snapshot>>,
@@ -76,7 +77,12 @@ impl Tables {
 
     /// The latest version of the table at `root`, if there is one.
     pub(crate) async fn snapshot(&self, root: &Location) -> Result<Option<Snapshot>> {
-        let load = self.store().snapshot(root, None);
+        let load = async {
+            if metrics::lies_at(root) {
+                Box::pin(self.catch_up_metrics(root)).await?;
+            }
+            self.store().snapshot(root, None).await
+        };
         self.snapshots.get(root.to_string(), load).await
     }
 

@@ -11,7 +11,6 @@ use super::schedule::Schedule;
 use super::summary::summary;
 use super::{Invocation, bundle, ctrl_c, init, setup, terminal};
 use crate::python::Subprocess;
-use crate::store;
 
 /// Runs updates, and shows how each went.
 struct Runner<'a> {
@@ -54,7 +53,6 @@ pub(super) async fn run(invocation: &Invocation, arguments: RunArguments) -> Res
 impl Runner<'_> {
     /// One update of the pipeline, or of each of a bundle's.
     async fn once(&self) -> Result<()> {
-        store::flush_early(&self.invocation.folder);
         let mut pipelines = Vec::new();
         if self.selection.refresh.is_empty() && self.selection.full_refresh.is_empty() {
             pipelines = bundle::unchosen_pipelines(self.invocation).await?;

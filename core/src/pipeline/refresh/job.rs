@@ -107,6 +107,9 @@ impl<'a> Job<'a> {
             refresh,
             reason,
         });
+        if refresh != Refresh::None {
+            self.request.expect_commit();
+        }
         if refresh == Refresh::Full {
             self.report.rows_deleted = self.transaction.remove_all();
             self.transaction.count_on_from(None);

@@ -176,7 +176,7 @@ impl Update {
         let request = &self.request;
         let (in_event_log, in_metrics) = futures::join!(
             report.save(&request.lakehouse, request.host.now()),
-            metrics::record(request, report)
+            metrics::record(&request.tables, report)
         );
         let help = "the datasets were refreshed as reported, but the update is not on record";
         for result in [in_event_log, in_metrics] {

@@ -43,6 +43,9 @@ pub(crate) struct Progress {
     /// `txnAppId`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub applications: BTreeMap<String, i64>,
+    /// The paths of the files of idle updates that a table of metrics has taken last.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub idle_files: BTreeSet<String>,
 }
 
 /// What an incremental refresh goes on from.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use object_store::PutPayload;
@@ -12,8 +12,17 @@ use object_store::PutPayload;
 pub(super) struct Placement {
     /// Whether a file of that name is replaced. If not, it is an error.
     pub replaces: bool,
-    /// Whether the file and its name are on the disk by the time the write returns.
-    pub syncs: bool,
+    pub syncs: Syncs,
+}
+
+/// When a file and its name have to be on the disk.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Syncs {
+    /// By the time the write returns.
+    AtOnce,
+    /// After a call of [`sync`].
+    Later,
+    Never,
 }
 
 /// Writes a file under a temporary name, and then gives it its own.
@@ -25,7 +34,7 @@ pub(super) fn write(path: &Path, payload: &PutPayload, placement: Placement) -> 
     let placed = write_through(Path::new(&draft), path, payload, placement);
     fs::remove_file(&draft).ok();
     placed?;
-    if placement.syncs {
+    if placement.syncs == Syncs::AtOnce {
         sync_folder_of(path)?;
     }
     Ok(())
@@ -37,12 +46,15 @@ fn write_through(
     payload: &PutPayload,
     placement: Placement,
 ) -> io::Result<()> {
-    create_folder_of(path)?;
+    match path.parent() {
+        Some(folder) if placement.syncs == Syncs::Never => fs::create_dir_all(folder)?,
+        _ => create_folder_of(path)?,
+    }
     let mut file = File::create_new(draft)?;
     for bytes in payload {
         file.write_all(bytes)?;
     }
-    if placement.syncs {
+    if placement.syncs == Syncs::AtOnce {
         file.sync_all()?;
     }
     if placement.replaces {
@@ -67,8 +79,7 @@ pub(super) fn sync(path: &Path) -> io::Result<()> {
 ///
 /// A sync also waits for all that other programs have left there, such as input that was just
 /// copied. Begun early, that wait passes while the first commit is still being computed.
-pub(crate) fn flush_early(folder: &Path) {
-    let folder = folder.to_owned();
+pub(crate) fn flush_early(folder: PathBuf) {
     let flush = move || File::open(folder)?.sync_all();
     // Each commit syncs by itself, so a failure here loses nothing.
     thread::Builder::new().spawn(flush).ok();

@@ -2,6 +2,7 @@
 //!
 //! A data file means nothing until a commit names it, so it is synced in the background. Any other
 //! file first waits for those, is then synced under a temporary name, and only then gets its own.
+//! What an idle update leaves is not synced at all.
 
 mod durable;
 mod names;
@@ -16,11 +17,12 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use durable::Placement;
 pub(crate) use durable::flush_early;
+use durable::{Placement, Syncs};
 use futures::future::{BoxFuture, Shared, try_join_all};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
+use lakeloom_core::host::IDLE_SUFFIX;
 use lakeloom_core::table_log::is_vector_file;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
@@ -85,14 +87,14 @@ impl ObjectStore for Disk {
         payload: PutPayload,
         options: PutOptions,
     ) -> Result<PutResult> {
-        let is_data = is_data_file(path);
-        if !is_data {
+        let syncs = syncing_of(path);
+        if syncs == Syncs::AtOnce {
             self.finish_syncs().await?;
         }
         let file = self.path_of(path)?;
         let placement = Placement {
             replaces: options.mode == PutMode::Overwrite,
-            syncs: !is_data,
+            syncs,
         };
         let target = file.clone();
         let written = spawn_blocking(move || durable::write(&target, &payload, placement)).await?;
@@ -106,7 +108,7 @@ impl ObjectStore for Disk {
             let file = file.display();
             return Err(failure(format!("{file} cannot be written: {error}")));
         }
-        if is_data {
+        if syncs == Syncs::Later {
             self.sync_later(file);
         }
         Ok(PutResult {
@@ -143,12 +145,14 @@ impl ObjectStore for Disk {
         }
         // An update reads a hundred of these, each in less time than it takes to wake another
         // thread.
-        if is_log_file(path)
-            && options.range.is_none()
-            && !options.head
-            && let Ok(Some(small)) = read::small_file(path, &self.path_of(path)?)
-        {
-            return Ok(small);
+        if is_log_file(path) && options.range.is_none() && !options.head {
+            match read::small_file(path, &self.path_of(path)?) {
+                Ok(Some(small)) => return Ok(small),
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    return Err(failure_at(path, error));
+                }
+                _ => {}
+            }
         }
         self.files.get_opts(path, options).await
     }
@@ -207,9 +211,16 @@ fn file_path(files: &LocalFileSystem, path: &Path) -> Result<PathBuf> {
     Ok(names::unescape(file))
 }
 
-fn is_data_file(path: &Path) -> bool {
+fn syncing_of(path: &Path) -> Syncs {
     let name = path.filename().unwrap_or_default();
-    (name.starts_with("part-") && name.ends_with(".parquet")) || is_vector_file(name)
+    let is_part = name.starts_with("part-") && name.ends_with(".parquet");
+    if is_part || is_vector_file(name) {
+        Syncs::Later
+    } else if name.ends_with(IDLE_SUFFIX) {
+        Syncs::Never
+    } else {
+        Syncs::AtOnce
+    }
 }
 
 fn is_log_file(path: &Path) -> bool {

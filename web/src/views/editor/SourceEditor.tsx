@@ -4,7 +4,7 @@ import { extensionOf } from "../../project/paths";
 import { useProblems } from "../../state/problems";
 import { setState, useStore } from "../../state/store";
 import { CodeEditor } from "./CodeEditor";
-import { language } from "./languages";
+import { useLanguage } from "./languages";
 
 interface Props {
   path: string;
@@ -19,13 +19,14 @@ export function SourceEditor({ path, text, onChange }: Props): ReactNode {
     () => problems.filter(({ position }) => isIn(position, path)),
     [problems, path],
   );
+  const language = useLanguage(extensionOf(path));
   const position = useStore(({ reveal }) => (isIn(reveal, path) ? reveal : null));
   return (
     <CodeEditor
       label={path}
       text={text}
       onChange={onChange}
-      extensions={language(extensionOf(path))}
+      extensions={language}
       diagnostics={diagnostics}
       reveal={position ? { position, onRevealed: () => setState({ reveal: null }) } : undefined}
     />

@@ -14,7 +14,7 @@ import { runCells } from "../../../state/cellQueue";
 import { editCell, notebookAt } from "../../../state/notebooks";
 import { setState } from "../../../state/store";
 import { CodeEditor } from "../CodeEditor";
-import { language } from "../languages";
+import { useLanguage } from "../languages";
 import { CellActions } from "./CellActions";
 import { CellMarkdown } from "./CellMarkdown";
 import { CellHeader, CellOutput } from "./CellRun";
@@ -120,10 +120,10 @@ export const CellView = memo(function CellView(props: CellProps): ReactNode {
 
 function CellEditor(props: CellProps & { onChange: (source: string) => void }): ReactNode {
   const { path, cell, index, isReadOnly, selection, select, diagnostics, reveal, onChange } = props;
-  const name = languageOf(cell);
+  const language = useLanguage(languageOf(cell));
   const extensions = useMemo(
-    () => [language(name), EditorState.readOnly.of(isReadOnly)],
-    [name, isReadOnly],
+    () => [language, EditorState.readOnly.of(isReadOnly)],
+    [language, isReadOnly],
   );
   const onFocusTaken = (): void => select({ id: cell.id, wantsFocus: false });
   return (

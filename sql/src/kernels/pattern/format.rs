@@ -12,17 +12,43 @@ impl Pattern {
     pub fn format(&self, instant: i64, zone: Zone) -> Option<String> {
         let local = zone.to_local(instant)?;
         let time = calendar::datetime(local)?;
+        // Before the year 1, a year has a sign unless the pattern has an era.
+        let year = if time.year() < 1 && self.first_of("G").is_some() {
+            time.year_ce().1 as i32
+        } else {
+            time.year()
+        };
+        let format_field = |letter, width| match letter {
+            'y' => format_year(year, width),
+            'V' => zone.to_string(),
+            'z' => zone.abbreviation(instant),
+            'O' | 'X' | 'x' | 'Z' => format_offset(local - instant, letter, width),
+            _ => format_field(time, letter, width),
+        };
+        Some(self.fill_in(&format_field))
+    }
+
+    fn fill_in(&self, format_field: &dyn Fn(char, usize) -> String) -> String {
         let format_element = |element: &Element| match *element {
-            Element::Literal(ref text) => Some(text.clone()),
-            Element::Optional(ref section) => section.format(instant, zone),
-            Element::Field { letter, width } => Some(match letter {
-                'V' => zone.to_string(),
-                'z' => zone.abbreviation(instant),
-                'O' | 'X' | 'x' | 'Z' => format_offset(local - instant, letter, width),
-                _ => format_field(time, letter, width),
-            }),
+            Element::Literal(ref text) => text.clone(),
+            Element::Optional(ref section) => section.fill_in(format_field),
+            Element::Field { letter, width } => format_field(letter, width),
         };
         self.0.iter().map(format_element).collect()
+    }
+}
+
+fn format_year(year: i32, width: usize) -> String {
+    if width == 2 {
+        return format!("{:02}", year.abs() % 100);
+    }
+    let digits = format!("{:0width$}", year.abs());
+    if year < 0 {
+        format!("-{digits}")
+    } else if width >= 4 && digits.len() > width {
+        format!("+{digits}")
+    } else {
+        digits
     }
 }
 
@@ -32,7 +58,6 @@ pub(super) fn format_field(time: NaiveDateTime, letter: char, width: usize) -> S
         ('G', 4) => "Before Christ".into(),
         ('G', _) if time.year() > 0 => "AD".into(),
         ('G', _) => "BC".into(),
-        ('y', 4) if time.year() > 9999 => format!("+{}", time.year()),
         ('Q' | 'q', 3) => format!("Q{}", time.quarter()),
         ('Q' | 'q', 4..) => format!("{} quarter", QUARTERS[time.quarter() as usize - 1]),
         ('M' | 'L', 3..) => name_for_width(MONTHS[time.month0() as usize], width).into(),

@@ -80,6 +80,41 @@ const BY_PARTITIONS: [Case; 9] = [
     ),
 ];
 
+/// Four files of a hundred rows. Each has one day of a year of its own, and its own shares.
+fn four_years(host: Host) -> Project {
+    let mut project = Project::new(host);
+    project.sql(
+        "CREATE TABLE t (id INT, n INT, day DATE, at TIMESTAMP, local TIMESTAMP_NTZ,
+                         share DOUBLE, weight FLOAT)",
+    );
+    for file in 0..4 {
+        project.sql(&format!(
+            "INSERT INTO t
+             SELECT id, 0, at, at, at, id / 100 - 1, id
+             FROM (SELECT id, make_timestamp(2021 + {file}, 12, 31, id % 24, 0, 0) AS at
+                   FROM range({file} * 100, {file} * 100 + 100))"
+        ));
+    }
+    project
+}
+
+const BY_FUNCTIONS: [Case; 14] = [
+    ("year(day) = 2022", &[1]),
+    ("2022 < year(at)", &[2, 3]),
+    ("extract(YEAR FROM local) IN (2021, 2022)", &[0, 1]),
+    ("year(day) = 2021 OR id = 399", &[0, 3]),
+    ("date(at) = '2023-12-31'", &[2]),
+    ("to_date(at) BETWEEN '2022-01-01' AND '2023-12-30'", &[1]),
+    ("day > TIMESTAMP '2023-12-31 00:00:01'", &[3]),
+    ("trunc(day, 'MM') <= '2021-12-01'", &[0]),
+    ("date_trunc('hour', at) = '2022-12-31 23:00:00'", &[1]),
+    ("date_trunc('quarter', day) >= '2024-01-01'", &[3]),
+    ("share > 2.5", &[3]),
+    ("share = -0.0D", &[1]),
+    ("share IN (0.5, 1.5)", &[1, 2]),
+    ("weight < 50", &[0]),
+];
+
 /// Does `work` while only the `needed` ones of `files` are there.
 fn with_only<T>(files: &[PathBuf], needed: &[usize], work: impl FnOnce() -> T) -> T {
     let mut hidden = Vec::new();
@@ -126,6 +161,82 @@ fn a_query_skips_files_by_their_statistics() {
 }
 
 #[test]
+fn a_query_skips_files_by_parts_of_times_and_by_floats() {
+    for host in [Host::Delta, Host::Journal] {
+        check_queries(four_years(host), &BY_FUNCTIONS);
+    }
+}
+
+/// Each comparison of `value` with what it gives for some row finds the rows that it does inside an
+/// aggregate, where it skips nothing.
+fn check_comparisons(project: &mut Project, settings: &str, value: &str, ty: &str) {
+    let constants = project.sql(&format!(
+        "{settings}; SELECT DISTINCT CAST({value} AS STRING) FROM t WHERE {value} IS NOT NULL"
+    ));
+    assert!(constants.len() > 1, "{value}");
+    for constant in constants {
+        let conditions = ["<", "<=", "=", ">=", ">"]
+            .map(|operator| format!("{value} {operator} CAST('{constant}' AS {ty})"));
+        let skipping = conditions
+            .each_ref()
+            .map(|condition| format!("(SELECT count(*) FROM t WHERE {condition})"));
+        let reading = conditions.map(|condition| format!("count_if({condition})"));
+        assert_eq!(
+            project.sql(&format!("{settings}; SELECT {}", skipping.join(", "))),
+            project.sql(&format!("{settings}; SELECT {} FROM t", reading.join(", "))),
+            "{settings}: {value} against {constant}"
+        );
+    }
+}
+
+/// At 00:01 of 2006-10-29, which was 02:31 in UTC, St. John's went back to 23:01 of the day before.
+#[test]
+fn no_row_is_skipped_where_clocks_go_back_across_midnight() {
+    let mut project = Project::new(Host::Journal);
+    project.sql("CREATE TABLE t (at TIMESTAMP)");
+    for time in ["02:29:00", "02:30:30", "02:32:00", "03:31:00"] {
+        project.sql(&format!("INSERT INTO t VALUES ('2006-10-29 {time}')"));
+    }
+    project.sql("INSERT INTO t VALUES (NULL), ('-0044-03-15'), ('+12000-01-01')");
+    for zone in ["America/St_Johns", "-02:30"] {
+        let settings = format!("SET TIME ZONE '{zone}'");
+        check_comparisons(&mut project, &settings, "date(at)", "DATE");
+        check_comparisons(
+            &mut project,
+            &settings,
+            "date_trunc('day', at)",
+            "TIMESTAMP",
+        );
+        check_comparisons(
+            &mut project,
+            &settings,
+            "CAST(at AS TIMESTAMP_NTZ)",
+            "TIMESTAMP_NTZ",
+        );
+    }
+}
+
+#[test]
+fn no_nan_zero_or_infinity_is_skipped() {
+    for ty in ["DOUBLE", "FLOAT"] {
+        let mut project = Project::new(Host::Delta);
+        project.sql(&format!("CREATE TABLE t (x {ty})"));
+        for values in [
+            "'NaN', '1'",
+            "'-0.0'",
+            "'0.0', NULL",
+            "'0.1', '2'",
+            "'-Infinity', '3'",
+        ] {
+            project.sql(&format!(
+                "INSERT INTO t SELECT CAST(col AS {ty}) FROM explode(array({values}))"
+            ));
+        }
+        check_comparisons(&mut project, "SET TIME ZONE 'UTC'", "x", ty);
+    }
+}
+
+#[test]
 fn a_query_skips_partitions_by_any_expression() {
     for host in [Host::Delta, Host::Journal] {
         check_queries(four_partitions(host), &BY_PARTITIONS);
@@ -167,6 +278,7 @@ fn check_changes(mut project: Project, cases: &[Case]) {
 #[test]
 fn update_delete_and_merge_skip_files() {
     check_changes(four_files(Host::Journal), &BY_STATISTICS);
+    check_changes(four_years(Host::Journal), &BY_FUNCTIONS);
 }
 
 #[test]
@@ -224,6 +336,22 @@ fn every_statement_skips_row_groups() {
     );
     let rows = project.sorted_rows("SELECT id - 134000, n FROM t WHERE id >= 134000");
     assert_eq!(rows, ["0, 0", "2, 1", "3, 3", "4, 2", "5, 0", "6, 0"]);
+}
+
+#[test]
+fn row_groups_are_skipped_by_parts_of_times_and_by_floats() {
+    let mut project = Project::new(Host::Journal);
+    project.sql(&format!(
+        "CREATE TABLE t AS SELECT id, timestamp_seconds(id * 3600) AS at, id / 2 AS half
+         FROM {TWO_ROW_GROUPS}"
+    ));
+    damage_first_row_group(&project.folder_of("t").data_files()[0]);
+    assert!(fails(&mut project, "SELECT sum(id) FROM t"));
+
+    for (condition, first) in [("year(at) = 1985", "131496"), ("half > 66000", "132001")] {
+        let query = format!("SELECT min(id) FROM t WHERE {condition}");
+        assert_eq!(project.sql(&query), [first], "{condition}");
+    }
 }
 
 /// Five pages of 4,096 rows, in the order of each of these keys.

@@ -20,6 +20,7 @@ use datafusion::scalar::ScalarValue;
 
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
+use crate::kernels::calendar::Zone;
 use crate::kernels::text::to_text;
 use crate::types;
 use crate::value::Value;
@@ -78,6 +79,32 @@ impl Nature {
     }
 }
 
+/// How a formula's result follows its first argument, while the others stay. Files are skipped by it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trend {
+    Unknown,
+    /// It is a number that Spark takes for equal.
+    Level,
+    /// It never falls as the argument rises.
+    Rising,
+    /// It may fall where clocks are set back, but not from one time to another that is
+    /// [`Self::DAYS`] later.
+    RisingOverDays,
+}
+
+impl Trend {
+    /// No zone has ever set its clocks back by more than a day.
+    pub(crate) const DAYS: i64 = 2;
+
+    /// The trend of a result that rises with the clocks of a zone.
+    pub(crate) fn with_clocks_of(zone: Zone) -> Self {
+        match zone {
+            Zone::Offset(_) => Self::Rising,
+            Zone::Region(_) => Self::RisingOverDays,
+        }
+    }
+}
+
 /// Held data that makes no formula differ from another, such as the place for an error message.
 pub struct Uncompared<T>(pub T);
 
@@ -132,6 +159,7 @@ pub struct Failure {
 pub struct Formula {
     pub name: String,
     pub nature: Nature,
+    pub(crate) trend: Trend,
     /// Where its code is written. The addresses of functions cannot be compared.
     written_at: &'static Location<'static>,
     closure: Box<dyn AnyClosure>,
@@ -149,6 +177,7 @@ impl Formula {
         Self {
             name: name.into(),
             nature: Nature::Pure,
+            trend: Trend::Unknown,
             written_at: Location::caller(),
             closure: Box::new(Closure { held, run }),
             failure: None,
@@ -157,6 +186,10 @@ impl Formula {
 
     pub fn with_nature(self, nature: Nature) -> Self {
         Self { nature, ..self }
+    }
+
+    pub(crate) fn with_trend(self, trend: Trend) -> Self {
+        Self { trend, ..self }
     }
 
     pub(crate) fn with_failure(self, failure: Option<Failure>) -> Self {
@@ -194,7 +227,7 @@ impl Formula {
         Some(&typed.formula)
     }
 
-    fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
+    pub(crate) fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         let result = self.closure.run(columns)?;
         if let Some(Failure { cause, dialect }) = self.failure
             && let Some(row) = first_failed_row(columns, &result)

@@ -11,7 +11,7 @@ use datafusion::scalar::ScalarValue;
 use crate::diagnostic::span::Span;
 use crate::diagnostic::{At, Error, Kind, Result};
 use crate::dialect::Dialect;
-use crate::formula::{Failure, Formula, FormulaFn, Nature, Uncompared};
+use crate::formula::{Failure, Formula, FormulaFn, Nature, Trend, Uncompared};
 use crate::kernels::cast::CastMode;
 use crate::types;
 use crate::value::Value;
@@ -26,6 +26,7 @@ pub struct Args {
     pub spans: Vec<Span>,
     /// The cause to report where arguments that are not NULL give NULL. Without one, NULL stands.
     pub failure: Option<&'static str>,
+    pub trend: Trend,
     pub dialect: Dialect,
 }
 
@@ -37,6 +38,7 @@ impl Args {
             values: values.into_iter().collect(),
             spans: Vec::new(),
             failure: None,
+            trend: Trend::Unknown,
             dialect,
         }
     }
@@ -60,6 +62,11 @@ impl Args {
             name: name.to_owned(),
             ..self
         }
+    }
+
+    /// The same call, of a kernel whose result has this trend.
+    pub(super) fn with_trend(self, trend: Trend) -> Self {
+        Self { trend, ..self }
     }
 
     /// The same call in another dialect.
@@ -305,6 +312,7 @@ impl Args {
         let failure = self.failure.map(|cause| Failure { cause, dialect });
         let formula = Formula::new(&self.name, held, run)
             .with_nature(Nature::in_dialect(dialect))
+            .with_trend(self.trend)
             .with_failure(failure);
         Ok(formula.call(self.all(types)?, returns))
     }

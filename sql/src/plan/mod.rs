@@ -9,6 +9,7 @@ pub(crate) mod guard;
 pub mod null_lists;
 pub mod position;
 pub mod projection;
+pub mod ranges;
 pub(crate) mod rounds;
 pub(crate) mod row_order;
 pub mod scan;

@@ -7,7 +7,7 @@ use datafusion::scalar::ScalarValue;
 use super::Value;
 use crate::diagnostic::{Kind, Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::{Formula, Nature};
+use crate::formula::{Formula, Nature, Trend};
 use crate::kernels::cast::CastMode;
 use crate::{kernels, types};
 
@@ -43,8 +43,13 @@ impl Value {
         let formula = Formula::new(name, held, |(to, mode, dialect), columns| {
             kernels::cast::cast(&columns[0], to, mode, *dialect)
         });
-        let nature = Nature::in_dialect(dialect);
-        formula.with_nature(nature).call([self], to.clone())
+        let trend = if types::is_datetime(&self.ty) && types::is_datetime(to) {
+            Trend::with_clocks_of(dialect.zone)
+        } else {
+            Trend::Unknown
+        };
+        let formula = formula.with_nature(Nature::in_dialect(dialect));
+        formula.with_trend(trend).call([self], to.clone())
     }
 
     /// A cast that the user wrote. Even one that changes nothing makes a literal count with all

@@ -18,7 +18,7 @@ use datafusion::scalar::ScalarValue;
 
 use crate::diagnostic::{Result, bail};
 use crate::dialect::Dialect;
-use crate::formula::{Formula, FormulaFn, Uncompared};
+use crate::formula::{Formula, FormulaFn, Trend, Uncompared};
 use crate::kernels::{interval, nested, number};
 use crate::plan::correlation;
 use crate::plan::evaluate::evaluate;
@@ -129,12 +129,14 @@ impl Value {
             return self;
         }
         let double = self.cast(&DataType::Float64, Dialect::DEFAULT);
-        Self::kernel("one_zero", [double], DataType::Float64, |columns| {
+        let formula = Formula::new("one_zero", (), |(), columns| {
             let doubles = columns[0].as_primitive::<Float64Type>();
             // -0.0 + 0.0 is 0.0.
             let normal = doubles.unary::<_, Float64Type>(|double| number::one_nan(double + 0.0));
             Ok(Arc::new(normal))
-        })
+        });
+        let formula = formula.with_trend(Trend::Level);
+        formula.call([double], DataType::Float64)
     }
 
     /// Bytes that compare as the value does, with NULL first. They are never NULL themselves.

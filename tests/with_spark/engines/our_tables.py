@@ -135,8 +135,10 @@ def check_statistics(lake: Lake) -> None:
         "day": [date(1, 1, 1), date(1969, 12, 31), date(9999, 12, 31)],
         "at": [datetime(year, 12, 31, 23, 59, 59, 999123, timezone.utc) for year in (1500, 1969, 2025)],
         "local": [datetime(year, 12, 31, 23, 59, 59, 999123) for year in (1500, 1969, 2025)],
+        "share": [-1.7976931348623157e308, 5e-324, 0.1 + 0.2],
+        "weight": [-0.0, 0.10000000149011612, 16777216.0],
     }
-    types = ["BIGINT", "DECIMAL(38, 18)", "STRING", "DATE", "TIMESTAMP", "TIMESTAMP_NTZ"]
+    types = ["BIGINT", "DECIMAL(38, 18)", "STRING", "DATE", "TIMESTAMP", "TIMESTAMP_NTZ", "DOUBLE", "FLOAT"]
     literals = {name: [f"CAST('{value}' AS {kind})" for value in rows[name]] for name, kind in zip(rows, types)}
     lake.ours(f"CREATE TABLE t (id INT, {', '.join(map(' '.join, zip(rows, types)))}); INSERT INTO t (id) VALUES (-1)")
     for number, row in enumerate(zip(*literals.values())):

@@ -39,8 +39,7 @@ use super::DataFile;
 use super::key_search::KeySearch;
 use super::keys::{Wanted, asks_for_whole_keys};
 use super::older_files::OlderFiles;
-use super::statistics::{has_range, integer_ranges, row_count, stored_rows};
-use crate::engine::bounds_of_keys;
+use super::statistics::{has_range, integer_ranges, is_finite, row_count, stored_rows};
 use crate::location::Location;
 
 /// How many files have their footer or their deletion vector read at the same time.
@@ -158,8 +157,16 @@ impl Files {
         &self,
         session: &dyn Session,
         conditions: &[Expr],
+        files: &[usize],
     ) -> datafusion::error::Result<ParquetSource> {
-        let ranges = conditions.iter().filter_map(bounds_of_keys).collect_vec();
+        let has_no_nan = |column: &str| {
+            let mut files = files.iter().map(|index| &self.files[*index]);
+            files.all(|file| is_finite(file, column))
+        };
+        let ranges = conditions
+            .iter()
+            .filter_map(|condition| self.range_of(condition, &has_no_nan))
+            .collect_vec();
         let searches = conditions
             .iter()
             .filter_map(|condition| Some((condition, self.wanted(condition)?)));
@@ -241,7 +248,7 @@ impl TableProvider for Files {
             footers: Arc::new(DefaultCache::new(DEFAULT_METADATA_CACHE_LIMIT)),
         };
         let groups = self.groups(&candidates.files, &search, threads).await?;
-        let mut source = self.source(session, conditions)?;
+        let mut source = self.source(session, conditions, &candidates.files)?;
         if !search.pages.is_empty() {
             let readers =
                 CachedParquetFileReaderFactory::new(self.root.store.clone(), search.footers);

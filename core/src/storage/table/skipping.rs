@@ -13,6 +13,7 @@ use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 use datafusion::scalar::ScalarValue;
 use itertools::Itertools;
 use lakeloom_sql::diagnostic::Result;
+use lakeloom_sql::plan::ranges::Ranges;
 
 use super::key_search::KeySearch;
 use super::provider::Files;
@@ -68,10 +69,22 @@ impl Files {
     /// For each file, whether its statistics leave room for a row that meets the condition.
     fn may_meet(&self, session: &dyn Session, condition: &Expr) -> Result<Vec<bool>> {
         let schema = self.schema.table_schema();
-        let condition = bounds_of_keys(condition).unwrap_or_else(|| condition.clone());
+        // A file that may have a NaN has no range.
+        let wider = self.range_of(condition, &|_| true);
+        let condition = wider.unwrap_or_else(|| condition.clone());
         let predicate = session.create_physical_expr(condition, &schema.clone().try_into()?);
         let pruning = PruningPredicateBuilder::new().with_file_schema(schema.clone());
         Ok(pruning.try_build(predicate?)?.prune(self)?)
+    }
+
+    /// A wider condition that statistics can answer, for one that they cannot.
+    pub(super) fn range_of(
+        &self,
+        condition: &Expr,
+        shows_nan: &dyn Fn(&str) -> bool,
+    ) -> Option<Expr> {
+        let schema = self.schema.table_schema();
+        bounds_of_keys(condition).or_else(|| Ranges { schema, shows_nan }.implied_by(condition))
     }
 
     /// Computes a condition on partition columns alone, which may call any function.

@@ -25,8 +25,16 @@ const COLUMNS_WITH_STATISTICS: usize = 32;
 /// About how many files an estimate looks at.
 const SAMPLED_FILES: usize = 8;
 
-/// Whether a file's least and greatest value of this type are recorded. Parquet leaves NaN out of
-/// a float's range, and Delta has no range for booleans and bytes.
+/// The member that names the floating-point columns which have neither NaN nor an infinity. Parquet
+/// leaves NaN out of a range, and so do some writers of logs, so no other float's range is trusted.
+const FINITE: &str = "lakeloomFinite";
+
+/// Some logs have this for a time in the year 0, where the first day of the year 1 begins in a zone
+/// ahead of UTC.
+const AMBIGUOUS_DAY: &str = "\"0001-12-31T";
+
+/// Whether every file's least and greatest value of this type are recorded. Delta has no range for
+/// booleans and bytes.
 pub(crate) fn has_range(ty: &DataType) -> bool {
     let is_exact_number = types::digits(ty).is_some() && !is_wide_amount(ty);
     is_exact_number || types::is_datetime(ty) || *ty == DataType::Utf8
@@ -43,19 +51,28 @@ fn has_exact_range(ty: &DataType) -> bool {
     has_range(ty) && !matches!(ty, DataType::Decimal128(16.., _))
 }
 
-/// The statistics of the file that has this footer, as Delta's JSON.
-pub(crate) fn describe(footer: &ParquetMetaData, schema: &Schema) -> Result<String> {
+/// The statistics of the file that has this footer, as Delta's JSON. `finite` has the positions of
+/// the floating-point columns that have only finite numbers.
+pub(crate) fn describe(
+    footer: &ParquetMetaData,
+    schema: &Schema,
+    finite: &[usize],
+) -> Result<String> {
     let groups = footer.row_groups();
     let parquet_schema = footer.file_metadata().schema_descr();
     let mut least = Vec::new();
     let mut greatest = Vec::new();
     let mut nulls = Vec::new();
-    for field in schema.fields().iter().take(COLUMNS_WITH_STATISTICS) {
-        if !has_range(field.data_type()) {
+    let mut floats = Vec::new();
+    let fields = schema.fields().iter().take(COLUMNS_WITH_STATISTICS);
+    for (index, field) in fields.enumerate() {
+        let name = json::quoted(field.name());
+        if finite.contains(&index) {
+            floats.push(format!("{name}:true"));
+        } else if !has_range(field.data_type()) {
             continue;
         }
         let column = StatisticsConverter::try_new(field.name(), schema, parquet_schema)?;
-        let name = json::quoted(field.name());
         let minima = column.row_group_mins(groups)?;
         let maxima = column.row_group_maxes(groups)?;
         if let Some(value) = first_as_json(&minima, SortOptions::default().asc())? {
@@ -68,12 +85,15 @@ pub(crate) fn describe(footer: &ParquetMetaData, schema: &Schema) -> Result<Stri
         let null_count: u64 = null_counts.iter().flatten().sum();
         nulls.push(format!("{name}:{null_count}"));
     }
-    let members = [
+    let mut members = vec![
         format!(r#""numRecords":{}"#, footer.file_metadata().num_rows()),
         format!(r#""minValues":{{{}}}"#, least.join(",")),
         format!(r#""maxValues":{{{}}}"#, greatest.join(",")),
         format!(r#""nullCount":{{{}}}"#, nulls.join(",")),
     ];
+    if !floats.is_empty() {
+        members.push(format!(r#""{FINITE}":{{{}}}"#, floats.join(",")));
+    }
     Ok(format!("{{{}}}", members.join(",")))
 }
 
@@ -121,6 +141,11 @@ pub(super) fn null_count(file: &DataFile, column: &str) -> Option<u64> {
     lookup(file, &["nullCount", column])?.parse().ok()
 }
 
+/// Whether a file is known to have only finite numbers in a floating-point column.
+pub(super) fn is_finite(file: &DataFile, column: &str) -> bool {
+    lookup(file, &[FINITE, column]).is_some()
+}
+
 /// The range of each column whose bounds are whole numbers, in a sample of the files.
 pub(super) fn integer_ranges(files: &[DataFile]) -> HashMap<String, RangeInclusive<i64>> {
     let sample = files.iter().step_by(files.len() / SAMPLED_FILES + 1);
@@ -155,7 +180,7 @@ pub(super) enum Bound {
 
 /// For each file, a value that none of a column's lies beyond. It is NULL where that is unknown.
 pub(super) fn bounds(files: &[DataFile], bound: Bound, field: &Field) -> Result<Option<ArrayRef>> {
-    if !has_exact_range(field.data_type()) {
+    if !has_exact_range(field.data_type()) && !field.data_type().is_floating() {
         return Ok(None);
     }
     Ok(Some(match bound {
@@ -175,10 +200,15 @@ pub(super) fn may_hold(files: &[DataFile], field: &Field, keys: &SortedKeys) -> 
     keys.may_lie_in(&Ranges { least, greatest }, may_have_null)
 }
 
-/// One statistic of a column, with a value for each file. It is NULL where a file lacks it.
+/// One end of a column's range, with a value for each file. It is NULL where none can be trusted.
 fn statistic(files: &[DataFile], name: &str, field: &Field) -> Result<ArrayRef> {
     let path = [name, field.name()];
-    let texts = files.iter().map(|file| lookup(file, &path)).collect_vec();
+    let text_of = |file| {
+        let text = lookup(file, &path)?;
+        let may_hide_nan = field.data_type().is_floating() && !is_finite(file, field.name());
+        (!may_hide_nan && !text.starts_with(AMBIGUOUS_DAY)).then_some(text)
+    };
+    let texts = files.iter().map(text_of).collect_vec();
     Ok(json::read(&texts, field.data_type(), None, Dialect::STORAGE)?.column)
 }
 

@@ -233,12 +233,13 @@ impl Writer {
     }
 
     async fn store(&mut self, partition: Partition, file: Encoder) -> Result<()> {
+        let finite = file.finite_columns.clone();
         let (bytes, footer) = file.finish().await?;
         let name_of = |index: &usize| self.schema.field(*index).name().clone();
         let names = self.partition_columns.iter().map(name_of);
         let partition_values: IndexMap<_, _> = names.zip(partition).collect();
         let stored_schema = self.schema.project(&self.data_columns())?;
-        let stats = statistics::describe(&footer, &stored_schema)?;
+        let stats = statistics::describe(&footer, &stored_schema, &finite)?;
         let folders = if self.has_log {
             table_folders(&partition_values)
         } else {

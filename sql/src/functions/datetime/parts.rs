@@ -4,6 +4,7 @@ use chrono::{Datelike, NaiveDate};
 use datafusion::arrow::datatypes::DataType::{self, Decimal128, Float64, Int8, Int32};
 
 use crate::diagnostic::{Result, bail};
+use crate::formula::Trend;
 use crate::functions::{Args, Function, rowwise, scalar, structs};
 use crate::kernels::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::kernels::interval::IntervalField;
@@ -43,6 +44,10 @@ fn part(args: Args) -> Result<Value> {
         "dayofweek_iso" => |date| date.weekday().number_from_monday() as i32,
         "weekday" => |date| date.weekday().num_days_from_monday() as i32,
         other => bail!(NotFound, "a date has no part `{other}`"),
+    };
+    let args = match args.name.as_str() {
+        "year" => args.with_trend(Trend::Rising),
+        _ => args,
     };
     rowwise!(args, [of_date] fn(days: Date) -> Int { calendar::date(days).map(of_date) })
 }

@@ -4,6 +4,7 @@ use chrono::{Datelike, Weekday};
 
 use super::arithmetic::whole_months;
 use crate::diagnostic::Result;
+use crate::formula::Trend;
 use crate::functions::{Args, Function, rowwise, scalar};
 use crate::kernels::calendar::{self, DAY, Zone};
 use crate::kernels::interval::{self, IntervalField};
@@ -19,6 +20,7 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn trunc(args: Args) -> Result<Value> {
+    let args = args.with_trend(Trend::Rising);
     rowwise!(args, fn(date: Date, unit: Text) -> Date { Grain::named(unit)?.truncate_date(date) })
 }
 
@@ -30,6 +32,7 @@ fn date_trunc(args: Args) -> Result<Value> {
     {
         let time = args.get(1, &types::timestamp())?;
         let args = args.call(&format!("date_trunc {unit}"), [time]);
+        let args = args.with_trend(Trend::with_clocks_of(zone));
         return rowwise!(args, [grain, zone] fn(time: Timestamp) -> Timestamp {
             grain.truncate(time, zone)
         });

@@ -15,7 +15,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{
+    DataType, FieldRef, Float32Type, Float64Type, Schema, SchemaRef,
+};
 use datafusion::common::HashSet;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::parquet::arrow::arrow_writer::{
@@ -60,6 +62,8 @@ pub(crate) struct Encoder {
     file: Mutex<Option<ParquetFile>>,
     /// How many rows it has been given.
     pub rows: usize,
+    /// The positions of the floating-point columns that have had only finite numbers.
+    pub finite_columns: Vec<usize>,
     /// The rows of the next row group.
     waiting: Vec<RecordBatch>,
     waiting_rows: usize,
@@ -95,7 +99,9 @@ impl ParquetFile {
 
 impl Encoder {
     pub(crate) fn new(schema: SchemaRef) -> Self {
+        let is_floating = |field: &FieldRef| field.data_type().is_floating();
         Self {
+            finite_columns: schema.fields().iter().positions(is_floating).collect(),
             schema,
             file: Mutex::new(None),
             rows: 0,
@@ -117,6 +123,8 @@ impl Encoder {
 
     pub(crate) fn write(&mut self, batch: RecordBatch) -> Result<()> {
         self.rows += batch.num_rows();
+        self.finite_columns
+            .retain(|index| are_finite(batch.column(*index)));
         self.waiting_rows += batch.num_rows();
         self.waiting_bytes += engine::size_of(&batch) + batch.num_columns() * OVERHEAD_BYTES;
         self.waiting.push(batch);
@@ -190,6 +198,14 @@ impl Encoder {
         let footer = writer.finish()?;
         Ok((std::mem::take(writer.inner_mut()), footer))
     }
+}
+
+fn are_finite(floats: &ArrayRef) -> bool {
+    if let Some(doubles) = floats.as_primitive_opt::<Float64Type>() {
+        return doubles.iter().flatten().all(f64::is_finite);
+    }
+    let singles = floats.as_primitive_opt::<Float32Type>();
+    singles.is_some_and(|singles| singles.iter().flatten().all(f32::is_finite))
 }
 
 /// How the `parquet` crate is to encode its columns.

@@ -262,9 +262,12 @@ pub(super) fn format_float<T: Copy + Into<f64> + Display + LowerExp>(value: T) -
             with_point(&value.to_string())
         }
         _ => {
-            let text = format!("{value:e}");
-            let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
-            format!("{}E{exponent}", with_point(mantissa))
+            let mut text = format!("{value:e}");
+            // Java writes two digits at least, and in the tiniest numbers the second is not 0.
+            if !text.contains('.') {
+                text = format!("{value:.1e}");
+            }
+            text.replace('e', "E")
         }
     }
 }

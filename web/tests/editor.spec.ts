@@ -130,3 +130,14 @@ test("the console shows every statement's result", async ({ playground }) => {
   await playground.expectRows("Result", ["first", "second"]);
   await expect(playground.output).toContainText(/first.*Created.*second/s);
 });
+
+test("Python and YAML are coloured once their grammars have arrived", async ({
+  playground,
+  page,
+}) => {
+  const coloured = (word: string) => page.locator(".cm-line span").getByText(word, { exact: true });
+  await playground.open("#example=python");
+  await expect(coloured("import").first()).toBeVisible();
+  await playground.button("pipeline.yml").click();
+  await expect(coloured("name")).toBeVisible();
+});

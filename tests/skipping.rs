@@ -5,7 +5,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Host, Project, Vectors, errors};
+use crate::support::{Host, Project, Vectors, assert_contains, errors};
 
 /// A condition on `t`, and the positions of the files that may have a row for it.
 type Case = (&'static str, &'static [usize]);
@@ -234,6 +234,32 @@ fn no_nan_zero_or_infinity_is_skipped() {
         }
         check_comparisons(&mut project, "SET TIME ZONE 'UTC'", "x", ty);
     }
+}
+
+fn first_commit(project: &Project) -> PathBuf {
+    let table = project.folder_of("t").path;
+    table.join("_delta_log/00000000000000000000.json")
+}
+
+#[test]
+fn the_range_of_a_float_holds_for_the_double_that_it_may_be_widened_to() {
+    let mut project = Project::new(Host::Delta);
+    project.sql("CREATE TABLE t AS SELECT 0.1F AS x");
+    let commit = fs::read_to_string(first_commit(&project)).unwrap();
+    assert_contains(&commit, &["0.10000000149011612"]);
+    assert_eq!(project.sql("SELECT x FROM t WHERE x = 0.1F"), ["0.1"]);
+}
+
+#[test]
+fn a_log_that_has_the_year_0_as_1_hides_no_row() {
+    let mut project = Project::new(Host::Delta);
+    project.sql("CREATE TABLE t AS SELECT TIMESTAMP '0001-01-01 00:00:00+01:00' AS at");
+    let path = first_commit(&project);
+    let commit = fs::read_to_string(&path).unwrap();
+    assert_contains(&commit, &["0000-12-31T23"]);
+    fs::write(path, commit.replace("0000-12-31", "0001-12-31")).unwrap();
+    let query = "SELECT count(*) FROM t WHERE at < '0001-01-01'";
+    assert_eq!(project.sql(query), ["1"]);
 }
 
 #[test]

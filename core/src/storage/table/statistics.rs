@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::compute::kernels::numeric;
-use datafusion::arrow::compute::{SortOptions, sort};
+use datafusion::arrow::compute::{SortOptions, cast, sort};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::file::metadata::ParquetMetaData;
@@ -99,7 +99,11 @@ pub(crate) fn describe(
 
 /// The first of `values` in this order that is not NULL, as JSON.
 fn first_as_json(values: &ArrayRef, order: SortOptions) -> Result<Option<String>> {
-    let sorted = sort(values, Some(order.nulls_last()))?;
+    let mut sorted = sort(values, Some(order.nulls_last()))?;
+    // The column may be widened later, and the double 0.1 lies below the float 0.1.
+    if *sorted.data_type() == DataType::Float32 {
+        sorted = cast(&sorted, &DataType::Float64)?;
+    }
     let keep_nulls = false;
     let texts = json::write(&sorted, keep_nulls, Dialect::STORAGE)?;
     Ok(texts.iter().next().flatten().map(str::to_owned))

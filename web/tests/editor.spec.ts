@@ -135,9 +135,9 @@ test("Python and YAML are coloured once their grammars have arrived", async ({
   playground,
   page,
 }) => {
-  const coloured = (word: string) => page.locator(".cm-line span").getByText(word, { exact: true });
+  const coloured = page.locator(".cm-line span");
   await playground.open("#example=python");
-  await expect(coloured("import").first()).toBeVisible();
+  await expect(coloured.getByText("import", { exact: true }).first()).toBeVisible();
   await playground.button("pipeline.yml").click();
-  await expect(coloured("name")).toBeVisible();
+  await expect(coloured.getByText("name", { exact: true })).toBeVisible();
 });

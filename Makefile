@@ -8,19 +8,26 @@ BENCH_TOOLS := $(LAKELOOM_CACHE)/bench/requirements.txt
 MATURIN_VERSION := $(shell sed -n 's/.*"maturin==\(.*\)".*/\1/p' pyproject.toml)
 MATURIN := $(LAKELOOM_CACHE)/maturin-$(MATURIN_VERSION)/bin/maturin
 WITH_PAGE := LAKELOOM_PAGE='$(CURDIR)/web/dist-native' LAKELOOM_SITE='$(CURDIR)/dist/site'
+BROTLI := wasm/brotli/src/lib.rs
 EXAMPLE ?= medallion
 
-.PHONY: run build wasm site page playground test test-slow test-browsers test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
+.PHONY: run brotli build wasm site page playground test test-slow test-browsers test-engines test-kafka test-spark test-wheel soak lint types bench release wheel
 
 run: build
 	rm -rf dist/example
 	$(LAKELOOM) init dist/example --example $(EXAMPLE)
 	$(LAKELOOM) -C dist/example run
 
-build:
+# DataFusion depends on this file, which is new in every clone. While it is the same, it keeps its first time.
+brotli:
+	@mkdir -p $(LAKELOOM_CACHE)
+	@cmp -s $(BROTLI) $(LAKELOOM_CACHE)/brotli.rs || cp -p $(BROTLI) $(LAKELOOM_CACHE)/brotli.rs
+	@touch -r $(LAKELOOM_CACHE)/brotli.rs $(BROTLI)
+
+build: brotli
 	cargo build --locked --package lakeloom
 
-wasm:
+wasm: brotli
 	scripts/build-wasm
 
 site: wasm web/node_modules web/packages
@@ -89,7 +96,7 @@ types:
 	UPDATE=1 cargo test --locked --package lakeloom -- types_of_the_protocol
 
 # For example: make bench BENCH_OPTIONS='--scale 0.1 --only build,append'
-bench: $(BENCH_TOOLS)
+bench: brotli $(BENCH_TOOLS)
 	cargo build --locked --release --package lakeloom
 	$(LAKELOOM_CACHE)/bench/bin/python -m bench --bin $(CARGO_TARGET_DIR)/release/lakeloom $(BENCH_OPTIONS)
 

@@ -138,6 +138,7 @@ test("Python and YAML are coloured once their grammars have arrived", async ({
   const coloured = page.locator(".cm-line span");
   await playground.open("#example=python");
   await expect(coloured.getByText("import", { exact: true }).first()).toBeVisible();
+  await playground.tab("Files");
   await playground.button("pipeline.yml").click();
   await expect(coloured.getByText("name", { exact: true })).toBeVisible();
 });

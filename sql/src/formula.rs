@@ -227,7 +227,7 @@ impl Formula {
         Some(&typed.formula)
     }
 
-    pub(crate) fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
+    fn run(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         let result = self.closure.run(columns)?;
         if let Some(Failure { cause, dialect }) = self.failure
             && let Some(row) = first_failed_row(columns, &result)

@@ -2,12 +2,15 @@
 //! the statistics of a file can answer: `year(day) = 2025` into the days of that year.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use datafusion::arrow::array::ArrayRef;
-use datafusion::arrow::datatypes::{DataType, Schema, TimeUnit};
-use datafusion::logical_expr::{BinaryExpr, Expr, Operator, lit};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit};
+use datafusion::physical_expr::PhysicalExpr;
 use datafusion::scalar::ScalarValue;
 
+use super::evaluate::compile;
 use crate::formula::{Formula, Nature, Trend};
 use crate::kernels::calendar::DAY;
 
@@ -52,11 +55,7 @@ impl Ranges<'_> {
                 of_right.unwrap_or_else(|| kept(right)),
             ),
         };
-        Some(Expr::BinaryExpr(BinaryExpr::new(
-            left.into(),
-            op,
-            right.into(),
-        )))
+        Some(binary_expr(left, op, right))
     }
 
     /// The range from the least of the constants to the greatest.
@@ -113,9 +112,10 @@ impl Ranges<'_> {
 
 /// Formulas around one column of dates or times, whose result rises with that column.
 struct TimeFunction<'a> {
-    function: &'a Expr,
+    function: Arc<dyn PhysicalExpr>,
     column: &'a Expr,
-    ty: &'a DataType,
+    /// It has only that column.
+    schema: SchemaRef,
     /// How many of the column's units make a day.
     day: i64,
     /// Over so many days, the result is sure not to fall.
@@ -123,7 +123,7 @@ struct TimeFunction<'a> {
 }
 
 impl<'a> TimeFunction<'a> {
-    fn of(function: &'a Expr, schema: &'a Schema) -> Option<Self> {
+    fn of(function: &'a Expr, table: &Schema) -> Option<Self> {
         let mut column = function;
         let mut slack_days = 0;
         while let Some(formula) = Formula::of(column) {
@@ -135,16 +135,17 @@ impl<'a> TimeFunction<'a> {
             column = first_argument(column)?;
         }
         let name = &column.try_as_col()?.name;
-        let ty = schema.field_with_name(name).ok()?.data_type();
-        let day = match ty {
+        let field = table.field_with_name(name).ok()?;
+        let day = match field.data_type() {
             DataType::Date32 => 1,
             DataType::Timestamp(TimeUnit::Microsecond, _) => DAY,
             _ => return None,
         };
+        let schema = Arc::new(Schema::new(vec![field.clone()]));
         Some(Self {
-            function,
+            function: compile(function.clone(), schema.clone()).ok()?,
             column,
-            ty,
+            schema,
             day,
             slack_days,
         })
@@ -175,7 +176,8 @@ impl<'a> TimeFunction<'a> {
     /// How the result for one time compares with a constant, unless it is NULL or an error.
     fn compare(&self, time: i64, constant: &ScalarValue) -> Option<Ordering> {
         let times = self.value_of(time)?.to_array().ok()?;
-        let results = compute(self.function, &times)?;
+        let row = RecordBatch::try_new(self.schema.clone(), vec![times]).ok()?;
+        let results = self.function.evaluate(&row).ok()?.into_array(1).ok()?;
         let result = ScalarValue::try_from_array(&results, 0).ok()?;
         if result.is_null() {
             return None;
@@ -184,7 +186,7 @@ impl<'a> TimeFunction<'a> {
     }
 
     fn value_of(&self, time: i64) -> Option<ScalarValue> {
-        Some(match self.ty {
+        Some(match self.schema.field(0).data_type() {
             DataType::Timestamp(_, zone) => {
                 ScalarValue::TimestampMicrosecond(Some(time), zone.clone())
             }
@@ -201,19 +203,6 @@ fn first_argument(call: &Expr) -> Option<&Expr> {
     let (first, others) = call.args.split_first()?;
     let are_constant = others.iter().all(|other| other.as_literal().is_some());
     are_constant.then_some(first)
-}
-
-/// The value of formulas and constants around one column, for one row of that column.
-fn compute(expr: &Expr, column: &ArrayRef) -> Option<ArrayRef> {
-    match expr {
-        Expr::Literal(constant, _) => constant.to_array().ok(),
-        Expr::ScalarFunction(call) => {
-            let arguments = call.args.iter().map(|argument| compute(argument, column));
-            let arguments: Option<Vec<_>> = arguments.collect();
-            Formula::of(expr)?.run(&arguments?).ok()
-        }
-        _ => Some(column.clone()),
-    }
 }
 
 /// Halves the way from `start` to `end`, for the farthest point that `holds`. None if not even

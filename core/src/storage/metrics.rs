@@ -6,8 +6,6 @@
 
 use std::collections::BTreeSet;
 
-use datafusion::arrow::array::RecordBatch;
-use itertools::Itertools;
 use lakeloom_sql::diagnostic::{Error, Kind, Result};
 use lakeloom_sql::name::{SchemaName, TableName};
 use lakeloom_sql::rows;
@@ -115,7 +113,7 @@ impl Tables {
 
         if !all_rows.is_empty() {
             let batch = rows::batch(COLUMNS, all_rows)?;
-            let columns = columns_of(&batch);
+            let columns = ColumnMeta::of_fields(batch.schema_ref().fields());
             let metadata = match &base {
                 Some(base) if base.metadata.columns == columns => Metadata::clone(&base.metadata),
                 Some(_) => return Err(name_is_taken()),
@@ -159,12 +157,6 @@ async fn waiting_at(root: &Location) -> Result<BTreeSet<String>> {
         .filter_map(|file| root.relative(&file.location));
     let idle = paths.filter(|path| path.ends_with(IDLE_SUFFIX));
     Ok(idle.map(str::to_owned).collect())
-}
-
-fn columns_of(batch: &RecordBatch) -> Vec<ColumnMeta> {
-    let fields = batch.schema_ref().fields().iter();
-    let columns = fields.map(|field| ColumnMeta::new(field.name(), field.data_type().clone()));
-    columns.collect_vec()
 }
 
 fn name_is_taken() -> Error {

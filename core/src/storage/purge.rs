@@ -58,7 +58,5 @@ async fn columns_in(file: &Location) -> Result<Metadata> {
     let schema = DFParquetMetadata::new(&*file.store, &listed)
         .fetch_schema()
         .await?;
-    let fields = schema.fields().iter();
-    let columns = fields.map(|field| ColumnMeta::new(field.name(), field.data_type().clone()));
-    Ok(Metadata::new(columns.collect()))
+    Ok(Metadata::new(ColumnMeta::of_fields(schema.fields())))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use lakeloom_sql::diagnostic::{At, Kind, Result, bail};
 use lakeloom_sql::dialect::Dialect;
 use lakeloom_sql::name::repeated;
@@ -64,6 +64,12 @@ impl ColumnMeta {
             default: None,
             mapping: None,
         }
+    }
+
+    /// Plain columns with the names and types of these fields.
+    pub(crate) fn of_fields(fields: &Fields) -> Vec<Self> {
+        let column = |field: &FieldRef| Self::new(field.name(), field.data_type().clone());
+        fields.iter().map(column).collect()
     }
 
     /// The column that a definition declares, which must give it a type.

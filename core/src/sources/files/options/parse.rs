@@ -277,10 +277,7 @@ fn parse_schema(text: &str) -> Result<Vec<ColumnMeta>> {
             "a schema is a list of columns, such as 'id INT, name STRING'"
         );
     };
-    let columns = fields
-        .iter()
-        .map(|field| ColumnMeta::new(field.name(), field.data_type().clone()));
-    Ok(columns.collect())
+    Ok(ColumnMeta::of_fields(&fields))
 }
 
 fn take_evolution(
